@@ -1,0 +1,48 @@
+# `make` builds $(BUILD)/leadsamp. The files in make/ add the other targets.
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+
+# From the top down: a folder includes only folders after it.
+FOLDERS := cli record report script replay transcribe ledger format symbols base
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DLEADSAMP_VERSION='"$(VERSION)"' -I.
+ifdef SYSROOT
+TRIPLET := $(shell $(CC) -dumpmachine)
+CROSS_CFLAGS := --sysroot=$(SYSROOT) -isystem $(SYSROOT)/usr/include/$(TRIPLET)
+CROSS_LDFLAGS := --sysroot=$(SYSROOT) \
+	$(foreach dir,usr/lib lib,-L$(SYSROOT)/$(dir)/$(TRIPLET) -Wl,-rpath-link,$(SYSROOT)/$(dir)/$(TRIPLET))
+endif
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CROSS_CFLAGS) -pthread $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CROSS_LDFLAGS) -pthread $(CFLAGS) $(LDFLAGS)
+LIBS := -ldw -lelf -lzstd -lpfm -liberty -lz -lm
+
+SOURCES := $(sort $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*/*.c)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+CLI_OBJECTS := $(filter $(BUILD)/cli/%,$(OBJECTS))
+# Everything below cli/, for the program and the unit tests to link against.
+CORE := $(BUILD)/core.a
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+all: $(BUILD)/leadsamp
+
+$(BUILD)/leadsamp: $(CLI_OBJECTS) $(CORE)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(CORE): $(filter-out $(CLI_OBJECTS),$(OBJECTS))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+include $(sort $(wildcard make/*.mk))
+-include $(OBJECTS:.o=.d)

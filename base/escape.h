@@ -1,0 +1,23 @@
+/*
+ * Names from a workload are any bytes. These keep them text in each format; a byte that is not
+ * UTF-8 becomes the four characters \xNN in all of them.
+ */
+#pragma once
+
+#include "base/output.h"
+
+/* Control and direction characters become \xNN too. Returns the columns that it takes. */
+size_t output_inert(struct output *output, const char *text);
+/* The same, cut to `width` columns with "..." at the end. */
+size_t output_inert_within(struct output *output, const char *text, size_t width);
+size_t inert_width(const char *text);
+
+/* Quoted, or null for NULL. It is safe inside an HTML script element too. */
+void output_json_string(struct output *output, const char *text);
+/* null for NaN and the infinities. */
+void output_json_number(struct output *output, double value);
+
+/* RFC 4180; empty for NULL. A cell that a spreadsheet would run gets a leading '. */
+void output_csv_cell(struct output *output, const char *text);
+/* Empty for NaN and the infinities. */
+void output_csv_number(struct output *output, double value);

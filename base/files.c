@@ -1,0 +1,93 @@
+#include "base/files.h"
+
+#include "base/vector.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+int open_regular(const char *path, int flags)
+{
+	/* O_PATH pins the file without running a driver's open(). */
+	AUTO_CLOSE int pinned = open(path, O_PATH | O_CLOEXEC | flags);
+	struct stat status;
+	if (pinned < 0 || fstat(pinned, &status) < 0)
+		return -1;
+	if (!S_ISREG(status.st_mode)) {
+		errno = EINVAL;
+		return -1;
+	}
+	char link[40];
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", pinned);
+	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+char *read_text_file(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *path = xvasprintf(format, arguments);
+	va_end(arguments);
+
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	AUTO_VECTOR VECTOR(char) text = { 0 };
+	for (;;) {
+		vector_reserve(&text, text.count + 4096);
+		ssize_t got = read(fd, text.items + text.count, text.capacity - text.count);
+		if (got == 0)
+			break;
+		if (got > 0)
+			text.count += (size_t)got;
+		else if (errno != EINTR)
+			return NULL;
+	}
+	while (text.count && isspace((unsigned char)*vector_last(&text)))
+		text.count--;
+	vector_push(&text, '\0');
+	return TAKE(text.items);
+}
+
+bool write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)bytes + done, size - done);
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+bool read_all_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+		if (got == 0)
+			errno = ENODATA;
+		if (got > 0)
+			done += (size_t)got;
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+struct error *open_scratch_file(int *fd)
+{
+	const char *folder = getenv("TMPDIR");
+	if (!folder || !*folder)
+		folder = "/tmp";
+	AUTO_FREE char *path = xasprintf("%s/leadsamp.XXXXXX", folder);
+	*fd = mkostemp(path, O_CLOEXEC);
+	if (*fd < 0)
+		return error_append(
+			error_from_errno(errno, "cannot create a temporary file in %s", folder),
+			"; set TMPDIR to a folder that you can write to");
+	unlink(path);
+	return NULL;
+}

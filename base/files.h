@@ -1,0 +1,21 @@
+/* Whole reads and writes, and opening paths that cannot be trusted. */
+#pragma once
+
+#include "base/error.h"
+
+/*
+ * Opens a regular file for reading, or returns -1 with errno set (EINVAL for another kind).
+ * A device is never opened and a FIFO never waited for, so the path may come from a recording
+ * or a profiled process. `flags` may add O_NOFOLLOW.
+ */
+int open_regular(const char *path, int flags);
+
+/* A small file, such as one in /proc or /sys, without trailing white space; NULL with errno set. */
+char *read_text_file(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* These return false with errno set. A file that ends too soon gives ENODATA. */
+bool write_all(int fd, const void *bytes, size_t size) MUST_USE;
+bool read_all_at(int fd, void *bytes, size_t size, uint64_t offset) MUST_USE;
+
+/* An unlinked file in $TMPDIR. */
+struct error *open_scratch_file(int *fd) MUST_USE;

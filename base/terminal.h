@@ -1,0 +1,32 @@
+/* Where a command's result goes, and how it may look there. */
+#pragma once
+
+#include "base/output.h"
+
+#include <sys/types.h>
+
+struct destination {
+	struct output output;
+	size_t columns; /* of the terminal; 0 elsewhere, where nothing is cut to fit */
+	bool colour;	/* on a terminal, unless NO_COLOR is set or TERM is dumb */
+	bool owns_fd;
+	pid_t pager;
+};
+
+/* `path` NULL or "-" is standard output, through a pager if `paged` and it is a terminal. */
+struct error *destination_open(struct destination *destination, const char *path, bool paged)
+	MUST_USE;
+/* Flushes, and waits for the pager. A reader that has gone away is no failure. */
+struct error *destination_close(struct destination *destination) MUST_USE;
+
+/* A bar on standard error, if that is a terminal and the work turns out to be long. */
+struct progress {
+	const char *label;
+	uint64_t started_ns, drawn_ns;
+	bool enabled;
+};
+
+void progress_init(struct progress *progress, const char *label);
+/* Wipes the bar. */
+void progress_deinit(struct progress *progress);
+void progress_update(struct progress *progress, uint64_t done, uint64_t total);

@@ -1,0 +1,64 @@
+"""Runs leadsamp as a user would, and reads what it prints."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent
+ROOT = TESTS.parent
+LEADSAMP = os.environ.get("LEADSAMP", str(ROOT / "build" / "leadsamp"))
+
+
+def compile_workload(source, program, *flags, compiler=None):
+    compiler = compiler or ("c++" if source.endswith(".cpp") else "cc")
+    common = ["-O1", "-g", "-fno-omit-frame-pointer", "-pthread", "-D_GNU_SOURCE"]
+    path = TESTS / "workloads" / source
+    subprocess.run([compiler, *common, "-o", program, path, *flags], check=True)
+    return program
+
+
+def leadsamp(*arguments, status=0, **options):
+    """The finished process. It must exit with `status`, unless that is None."""
+    options = {"encoding": "utf-8", "timeout": 120, "capture_output": True, **options}
+    done = subprocess.run([LEADSAMP, *map(str, arguments)], **options)
+    assert status is None or done.returncode == status, (done.returncode, done.stderr)
+    return done
+
+
+def report(*arguments, **options):
+    """`report --format json`, after checking that every event adds up."""
+    result = json.loads(leadsamp("report", "--format", "json", *arguments, **options).stdout)
+    for event in result["events"]:
+        if event["total"] is not None:
+            assert event["sampled"] + event["gap"] + event["tail"] == event["total"]
+            assert sum(row["counts"][event["name"]] for row in result["rows"]) == event["total"]
+    return result
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def script(*arguments, **options):
+    """`script --format jsonl`, as a list."""
+    return json_lines(leadsamp("script", "--format", "jsonl", *arguments, **options).stdout)
+
+
+def event_of(result, name):
+    return next(event for event in result["events"] if event["name"] == name)
+
+
+def count_of(result, event, **keys):
+    """The event's count over the report's rows that match, as in symbol="parse"."""
+    rows = [row for row in result["rows"] if keys.items() <= row.items()]
+    return sum(row["counts"][event] for row in rows)
+
+
+def share_of(result, event, **keys):
+    """The same as a percentage of the event's total."""
+    return 100 * count_of(result, event, **keys) / event_of(result, event)["total"]
+
+
+def finding_codes(result):
+    return {finding["code"] for finding in result["findings"]}
