@@ -1,0 +1,10 @@
+/* What leadsamp says on standard error. Names from a workload are made inert. */
+#pragma once
+
+#include "base/alloc.h"
+#include "ledger/findings.h"
+
+/* "leadsamp: TEXT". A line end in TEXT stays one only if an indent of two spaces follows it. */
+void say(const char *format, ...) PRINTF_LIKE(1, 2);
+/* "leadsamp: CODE: MESSAGE" for each. */
+void say_findings(const struct findings *findings);

@@ -1,0 +1,45 @@
+/* The readouts of one chunk, with the dictionaries that they refer to. */
+#pragma once
+
+#include "format/records.h"
+
+enum {
+	BLOCK_ROWS_MAX = 1 << 16,
+	BLOCK_FRAMES_MAX = 1 << 20,
+};
+
+/* A node of the block's call tree. */
+struct frame {
+	uint32_t location; /* the call site */
+	uint32_t caller;   /* a lower frame, or 0 at the outermost */
+};
+
+struct row {
+	uint64_t time_ns;
+	uint32_t origin;
+	uint32_t location; /* 0 for a gap or a tail */
+	uint32_t caller;   /* the frame that called `location`, or 0 */
+	uint8_t kind;	   /* enum readout_kind */
+	uint8_t cause;	   /* enum gap_cause */
+	bool truncated;	   /* the stack's outer end is missing */
+};
+
+/* All zeros is an empty block. Reading into one again reuses its memory. */
+struct block {
+	uint32_t event; /* a leader, or a member that sampled itself */
+	uint32_t width; /* count i of a row belongs to event `event + i` */
+	VECTOR(struct row) rows;
+	u64_vector counts; /* `width` for each row */
+	VECTOR(struct origin) origins;
+	VECTOR(struct location) locations; /* entry 0 stands for none */
+	VECTOR(struct frame) frames;	   /* entry 0 stands for none */
+};
+
+void block_deinit(struct block *block);
+/* Leaves it with no rows, and only the entries that stand for none. */
+void block_reset(struct block *block, uint32_t event, uint32_t width);
+
+static inline uint64_t *block_counts(const struct block *block, size_t row)
+{
+	return block->counts.items + row * block->width;
+}

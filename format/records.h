@@ -1,0 +1,201 @@
+/* What a recording holds, apart from how it is stored (docs/format.md). */
+#pragma once
+
+#include "base/arena.h"
+
+enum {
+	EVENTS_MAX = 4096,
+	GROUP_EVENTS_MAX = 64,
+	STACK_DEPTH_MAX = 1024,
+	NAME_BYTES_MAX = 65536,
+	BUILD_ID_BYTES_MAX = 20,
+	COMM_BYTES = 16,
+	UNKNOWN_ID = -1, /* as a pid, tid or cpu */
+};
+
+enum event_flag {
+	EVENT_CLOCK = 1 << 0,	  /* counts nanoseconds and samples by timer */
+	EVENT_USER_ONLY = 1 << 1, /* takes no samples in the kernel */
+	EVENT_SAMPLES = 1 << 2,	  /* samples on its own overflow: leaders, and members without :S */
+	EVENT_FREQUENCY = 1 << 3, /* `period` is in Hz, and the kernel varies the true period */
+};
+
+struct event {
+	const char *name;
+	const char *unit;	 /* "ns" for clocks, "" for plain counts */
+	const char *unavailable; /* why it cannot count, or NULL. Its counts are then all 0 */
+	double scale;		 /* a count times this is in `unit` */
+	uint64_t period;	 /* with EVENT_SAMPLES; 0 if unknown */
+	uint32_t leader;	 /* its own index for a leader. A group's events stand together */
+	uint32_t flags;
+};
+
+enum call_graph {
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FRAME_POINTER,
+	CALL_GRAPH_DWARF,
+};
+
+/* What was measured, and where. Text is never NULL, and lives in `arena`. */
+struct description {
+	VECTOR(struct event) events;
+	const char *producer; /* leadsamp 0.1.0 */
+	const char *command;  /* the workload, quoted for a shell */
+	const char *target;   /* the flags that chose it, such as "-p 70"; "" for a command */
+	const char *host, *kernel, *architecture, *cpu_model;
+	uint32_t cpu_count;
+	enum call_graph call_graph;
+	uint64_t start_ns; /* CLOCK_MONOTONIC, as every other time */
+	uint64_t start_unix_ns;
+	struct arena arena;
+};
+
+void description_init(struct description *description);
+void description_deinit(struct description *description);
+
+/*
+ * How many counts a readout of `event` holds. They are those of the events from `event` on: the
+ * whole group for a leader, and only its own for a member.
+ */
+uint32_t readout_width(const struct description *description, uint32_t event);
+
+static inline bool event_leads(const struct description *description, uint32_t event)
+{
+	return description->events.items[event].leader == event;
+}
+
+/* The event whose samples place `event` in a profile: itself if it samples, else its leader. */
+static inline uint32_t event_placed_by(const struct description *description, uint32_t event)
+{
+	const struct event *placed = &description->events.items[event];
+	return placed->flags & EVENT_SAMPLES ? event : placed->leader;
+}
+
+enum readout_kind {
+	READOUT_SAMPLE,
+	READOUT_GAP,
+	READOUT_TAIL,
+};
+
+enum gap_cause {
+	GAP_NONE,
+	GAP_LOST,
+	GAP_THROTTLED,
+	GAP_DAMAGED,
+	GAP_KERNEL,
+	GAP_STALLED,
+	GAP_CAUSES,
+};
+
+const char *readout_kind_name(enum readout_kind kind);
+const char *gap_cause_name(enum gap_cause cause); /* NULL for GAP_NONE */
+
+/* Whose counts a readout holds. */
+struct origin {
+	uint64_t stream; /* numbered from 1 in a recording; 0 for counts of no one stream */
+	int32_t pid, tid, cpu;
+	char comm[COMM_BYTES]; /* padded with NULs; "" if unknown */
+};
+
+/* One stream's counts since its previous readout. */
+struct readout {
+	enum readout_kind kind;
+	enum gap_cause cause;
+	uint32_t event; /* the leader, or the member that sampled itself */
+	uint64_t time_ns;
+	struct origin origin;
+	const uint64_t *counts; /* readout_width() of them */
+};
+
+/* An address, and where in which object it fell when it ran. */
+struct location {
+	uint64_t ip;
+	uint64_t offset;   /* of the instruction: for a return address, that of the byte before */
+	uint32_t object;   /* 0 if no map held it */
+	uint32_t function; /* not stored: replay/ fills it in */
+};
+
+enum object_kind {
+	OBJECT_FILE,	  /* offsets are those in the file */
+	OBJECT_KERNEL,	  /* the kernel or a module; offsets are addresses */
+	OBJECT_VDSO,	  /* offsets are those in its image */
+	OBJECT_ANONYMOUS, /* one process's generated code; offsets are addresses */
+};
+
+struct object_record {
+	uint32_t id; /* from 1 */
+	enum object_kind kind;
+	const char *path;
+	const char *problem; /* why its names could not be read, or NULL */
+	uint8_t build_id[BUILD_ID_BYTES_MAX];
+	uint8_t build_id_size;
+};
+
+struct function_record {
+	uint32_t object;
+	uint64_t start, size; /* in the object's offsets */
+	const char *name;     /* as in the symbol table, still mangled */
+	bool unnamed;	      /* only its range is known, and `name` is FILENAME+0xSTART */
+};
+
+enum journal_type {
+	JOURNAL_MAP = 1,
+	JOURNAL_COMM,
+	JOURNAL_EXEC,
+	JOURNAL_FORK,
+	JOURNAL_EXIT,
+	JOURNAL_LOST,
+	JOURNAL_THROTTLE,
+	JOURNAL_UNTHROTTLE,
+	JOURNAL_NOTE,
+};
+
+enum lost_records {
+	LOST_SAMPLES,
+	LOST_EXITS,
+	LOST_MAPS_AND_TASKS,
+};
+
+/* Something that happened beside the readouts. */
+struct journal_entry {
+	enum journal_type type;
+	uint64_t time_ns;
+	int32_t pid, tid, cpu;
+	union {
+		struct {
+			uint64_t start, size, offset;
+			uint32_t object;
+		} map;
+		const char *comm; /* JOURNAL_COMM and JOURNAL_EXEC */
+		struct {
+			int32_t pid, tid;
+		} parent; /* JOURNAL_FORK */
+		struct {
+			enum lost_records what;
+			uint64_t count; /* 0 if the kernel did not say */
+			uint64_t since_ns;
+		} lost;
+		uint32_t event; /* JOURNAL_THROTTLE and JOURNAL_UNTHROTTLE */
+		struct {
+			const char *code, *message;
+		} note; /* a finding that only the recorder could make */
+	};
+};
+
+const char *journal_type_name(enum journal_type type);
+
+struct event_total {
+	bool known; /* whether `count` is the kernel's own */
+	uint64_t count;
+	uint64_t running_ns;  /* how long its group was counting */
+	uint64_t expected_ns; /* how long it should have been; 0 if unknown */
+	uint64_t throttled_ns;
+};
+
+/* How the recording ended. */
+struct summary {
+	VECTOR(struct event_total) totals; /* one for each event */
+	uint64_t end_ns;
+	uint64_t wall_ns;    /* from the start of counting to its end */
+	int32_t exit_status; /* the command's, as a shell gives it; -1 without one */
+};

@@ -1,0 +1,59 @@
+/* Where each event's count went, and what a reader should know before trusting it. */
+#pragma once
+
+#include "format/block.h"
+#include "ledger/findings.h"
+#include "ledger/histogram.h"
+
+/* By the readouts that place the event: its own if it samples, else its leader's. */
+struct event_account {
+	uint64_t samples;
+	uint64_t total, sampled, gap, tail; /* total = sampled + gap + tail */
+	uint64_t gap_by_cause[GAP_CAUSES];
+	uint64_t unnamed;	  /* the part of `sampled` in code with no name */
+	struct histogram periods; /* of its samples' counts; empty unless it samples itself */
+	/* The rest is set by account_finish(). */
+	bool total_from_kernel;
+	double coverage;	 /* the share of the time that it counted; NaN if unknown */
+	const char *unavailable; /* why its counts mean nothing and must be shown as null */
+};
+
+struct loss {
+	uint64_t records, stretches;
+	uint64_t from_ns, to_ns;
+};
+
+/* What is known of a recording without its readouts. All zeros is a blank one. */
+struct condition {
+	bool ended; /* the end chunk was read, and `summary` holds */
+	struct summary summary;
+	uint64_t damaged_places, first_damage_offset;
+	struct loss lost[LOST_MAPS_AND_TASKS + 1];
+	uint64_t throttles;
+	struct findings notes;
+};
+
+void condition_deinit(struct condition *condition);
+void condition_add(struct condition *condition, const struct journal_entry *entry);
+
+struct account {
+	const struct description *description;
+	VECTOR(struct event_account) events;
+	/* The rest is set by account_finish(). */
+	bool complete; /* ended and undamaged: if not, a reader's exit status is 3 */
+	struct findings findings;
+};
+
+/* `description` must outlive the account. */
+void account_init(struct account *account, const struct description *description);
+void account_deinit(struct account *account);
+
+/* Give it every block, the members' too. */
+void account_add_block(struct account *account, const struct block *block);
+/* For sums made on several threads. */
+void account_merge(struct account *account, const struct account *other);
+/* `filtered`: readouts were left out, so the kernel's totals do not apply. */
+void account_finish(struct account *account, const struct condition *condition, bool filtered);
+
+/* The count that full coverage would have given, or NaN where the raw count stands alone. */
+double account_estimate(const struct event_account *event, uint64_t count);

@@ -1,0 +1,52 @@
+/*
+ * Turns running counter values into readouts, such that for every event
+ * total = sampled + gap + tail, to the unit. Call it in time order. It does no I/O.
+ */
+#pragma once
+
+#include "format/records.h"
+
+/* The kernel's counters, as they stood at one moment. */
+struct reading {
+	uint32_t event;	    /* the one that sampled; for a cut or an exit, the group's leader */
+	uint32_t instance;  /* which opening of the group: each CPU or thread has its own */
+	uint32_t ring;	    /* where that instance's samples go */
+	bool inherited;	    /* each task has its own copy of the instance, counting from 0 */
+	uint64_t stream_id; /* the kernel's name for that copy; needed for inherited samples */
+	uint64_t time_ns;
+	uint64_t period; /* the one in force, if the kernel said */
+	int32_t pid, tid, cpu;
+	const uint64_t *values; /* readout_width() of them */
+};
+
+/* Gets each readout, with no comm yet. It may change it, and must not keep it. */
+typedef void readout_sink(void *context, struct readout *readout);
+
+/* `description` must outlive the ledger. */
+struct ledger *ledger_create(const struct description *description, readout_sink *sink,
+			     void *context);
+void ledger_destroy(struct ledger *ledger);
+
+/* An overflow. It gives a sample, a gap, or a gap and then a sample. */
+void ledger_sample(struct ledger *ledger, const struct reading *reading);
+/* An overflow with no values: a sample that weighs `period`. */
+void ledger_weighted_sample(struct ledger *ledger, const struct reading *reading);
+/* The task leaves the CPU: a tail for the leader and for each member that samples. */
+void ledger_cut(struct ledger *ledger, const struct reading *reading);
+/* The same with the stream's last values, after which it is forgotten. */
+void ledger_exit(struct ledger *ledger, const struct reading *reading);
+/* A thread that calls exec takes over the id of its process, and keeps its counts. */
+void ledger_exec(struct ledger *ledger, int32_t pid);
+/* Where the kernel writes no exit records: the task's streams will not be heard of again. */
+void ledger_forget(struct ledger *ledger, int32_t pid, int32_t tid);
+
+/* Samples in `ring` may have been dropped since its last record. */
+void ledger_loss(struct ledger *ledger, uint32_t ring);
+/* `values` is not used. */
+void ledger_throttle(struct ledger *ledger, const struct reading *reading, bool throttled);
+
+/*
+ * Gives what is left of each known total as a readout with no task, and fills in the throttled
+ * times. A total that is less than its readouts is no longer `known`, and the result is false.
+ */
+bool ledger_finish(struct ledger *ledger, struct summary *summary);

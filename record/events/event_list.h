@@ -1,0 +1,39 @@
+/* From what follows -e to the attributes that perf_event_open takes. Nothing is opened here. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#include <linux/perf_event.h>
+
+struct event_spec {
+	const char *name; /* as output shows it; unique in the list */
+	const char *unit; /* "ns" for clocks, else from sysfs or "" */
+	double scale;
+	/* Set: type, the configs, bp_type, exclude_*, precise_ip, and the period or frequency. */
+	struct perf_event_attr attr;
+	uint32_t leader;  /* its own index for a leader. A group's events stand together */
+	bool samples;	  /* on its own overflow: a leader, or a member of a group without :S */
+	bool clock;	  /* task-clock or cpu-clock */
+	bool hardware;	  /* needs a PMU counter, so it can be multiplexed */
+	bool scope_given; /* :u or :k was typed */
+	const char *unavailable; /* the name is good but this machine lacks it: why; else NULL */
+};
+
+/* All zeros is an empty list. */
+struct event_list {
+	VECTOR(struct event_spec) events;
+	struct arena arena;
+};
+
+void event_list_deinit(struct event_list *list);
+
+/* Adds the groups of one -e. A period is set only where a term gives one. */
+struct error *event_list_parse(struct event_list *list, const char *text) MUST_USE;
+
+/*
+ * Gives each event that samples, and has no term of its own, a period: for leaders that of -c or
+ * -F as typed (NULL if absent), else the default. A clock's frequency becomes a period.
+ */
+struct error *event_list_set_periods(struct event_list *list, const char *count,
+				     const char *frequency) MUST_USE;

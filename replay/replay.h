@@ -1,0 +1,53 @@
+/* An open recording, handed out as blocks of named readouts. */
+#pragma once
+
+#include "base/error.h"
+#include "ledger/account.h"
+#include "replay/filter.h"
+
+struct replay;
+
+/* `path` "-" is standard input. Every chunk is checked here. Errors name the file. */
+struct error *replay_open(const char *path, struct replay **replay) MUST_USE;
+void replay_destroy(struct replay *replay);
+DEFINE_AUTO_DESTROY(replay)
+
+const char *replay_path(const struct replay *replay);
+const struct description *replay_description(const struct replay *replay);
+const struct condition *replay_condition(const struct replay *replay);
+/* The end of the recording or, if it is incomplete, of its last chunk. */
+uint64_t replay_end_ns(const struct replay *replay);
+
+struct block_info {
+	uint32_t event;
+	uint64_t first_ns, last_ns;
+};
+
+/* Blocks are in file order. What damaged chunks held is in gap blocks at the end. */
+size_t replay_block_count(const struct replay *replay);
+const struct block_info *replay_block_info(const struct replay *replay, size_t index);
+
+/* Reads blocks. Each thread needs its own; any number may share a replay. */
+struct block_reader *block_reader_create(const struct replay *replay, const struct filter *filter);
+void block_reader_destroy(struct block_reader *reader);
+DEFINE_AUTO_DESTROY(block_reader)
+
+/* Fills `block`, filtered, with the `function` of each location set, and adds it to `account`. */
+struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,
+				struct block *block) MUST_USE;
+
+/* After the last block: account_finish(), and the findings about names. */
+void replay_finish_account(const struct replay *replay, const struct filter *filter,
+			   struct account *account);
+
+/*
+ * Functions are numbered from 0, which is that of a gap or a tail and has no name. Code outside
+ * any known range is one function for each object, called [unknown].
+ */
+size_t replay_function_count(const struct replay *replay);
+const struct function_record *replay_function(const struct replay *replay, uint32_t function);
+/* Demangled when first asked for, so for one thread only. NULL for function 0. */
+const char *replay_symbol(struct replay *replay, uint32_t function);
+/* Object 0, and one whose record was damaged, have the path [unknown]. */
+size_t replay_object_count(const struct replay *replay);
+const struct object_record *replay_object(const struct replay *replay, uint32_t object);

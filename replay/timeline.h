@@ -1,0 +1,25 @@
+/* The readouts of a recording, one at a time, in time order. */
+#pragma once
+
+#include "replay/replay.h"
+
+/* It holds until the next call. */
+struct moment {
+	const struct block *block;
+	const struct row *row;
+	const struct origin *origin;
+	const struct location *location;
+	const uint64_t *counts;
+	uint64_t block_serial; /* differs for each block read, for caches by dictionary index */
+};
+
+/* `members`: also hand out the readouts of members that sampled themselves. */
+struct timeline *timeline_create(const struct replay *replay, const struct filter *filter,
+				 bool members);
+void timeline_destroy(struct timeline *timeline);
+DEFINE_AUTO_DESTROY(timeline)
+
+/* At the end, `moment->row` is NULL. */
+struct error *timeline_next(struct timeline *timeline, struct moment *moment) MUST_USE;
+/* Of the whole selection, once the end has been reached. */
+const struct account *timeline_account(const struct timeline *timeline);

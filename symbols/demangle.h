@@ -1,0 +1,5 @@
+/* C++ and Rust names, as their authors wrote them. */
+#pragma once
+
+/* The caller frees the result. NULL if `name` is not mangled. A suffix such as @plt is kept. */
+char *demangle(const char *name);

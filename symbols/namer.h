@@ -1,0 +1,73 @@
+/*
+ * Follows the address spaces of a workload, and names the code in them. It is told of maps, forks
+ * and execs in time order, and answers for the moment that it has reached. One thread at a time.
+ */
+#pragma once
+
+#include "base/alloc.h"
+
+enum code_kind {
+	CODE_FILE,	/* offsets are those in the file */
+	CODE_KERNEL,	/* the kernel or a module; offsets are addresses */
+	CODE_VDSO,	/* offsets are those in its image */
+	CODE_ANONYMOUS, /* one process's generated code; offsets are addresses */
+};
+
+struct build_id {
+	uint8_t bytes[20];
+	uint8_t size; /* 0 for none */
+};
+
+/* An executable mapping, as the kernel reports it. */
+struct mapping {
+	int32_t pid;
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	uint64_t start, size, offset;
+	const char *path;
+	struct build_id build_id;
+	uint32_t major, minor;
+	uint64_t inode; /* 0 where the kernel gave a build id instead */
+};
+
+struct code_object {
+	enum code_kind kind;
+	const char *path; /* or [kernel], [vdso], [anon] */
+	struct build_id build_id;
+	const char *problem; /* why it has no names, or NULL; known after namer_function() */
+};
+
+struct code_address {
+	uint32_t object; /* from 1; 0 if no map holds the address */
+	uint64_t offset;
+};
+
+struct code_function {
+	uint64_t start, size; /* in the object's offsets. An object's functions do not overlap */
+	const char *name;     /* mangled; it holds until the next call */
+	bool unnamed;	      /* only the range is known, and `name` is FILENAME+0xSTART */
+};
+
+struct namer *namer_create(void);
+void namer_destroy(struct namer *namer);
+
+/* Opens the file while it is still the one that was mapped. Returns its object. */
+uint32_t namer_map(struct namer *namer, const struct mapping *mapping);
+/* A task began: a thread of `pid` if that equals `parent_pid`, else a copy of the parent. */
+void namer_fork(struct namer *namer, int32_t pid, int32_t parent_pid);
+void namer_exec(struct namer *namer, int32_t pid);
+/* A task of `pid` ended. Its process may live on, even if this was its first thread. */
+void namer_exit(struct namer *namer, int32_t pid);
+/* Map or task records were lost, so what is known of any process may be stale. */
+void namer_records_lost(struct namer *namer, uint64_t time_ns);
+
+/* For every frame of every sample. An object's first hit reads its symbols. */
+struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t address);
+struct code_address namer_locate_kernel(struct namer *namer, uint64_t address);
+
+/* Objects are numbered 1 to the count. The pointer holds until the next call that is not const. */
+uint32_t namer_object_count(const struct namer *namer);
+const struct code_object *namer_object(const struct namer *namer, uint32_t object);
+
+/* The function at the address, only the first time that it is asked for; else false. */
+bool namer_function(struct namer *namer, struct code_address address,
+		    struct code_function *function);

@@ -1,0 +1,71 @@
+/*
+ * Kernel records in, a recording out: the path that the recorder and the perf.data reader share.
+ * Feed it in time order, from one thread at a time. After a failed write it takes no more.
+ */
+#pragma once
+
+#include "format/kernel_record.h"
+#include "ledger/account.h"
+
+enum counter_role {
+	COUNTER_EVENT,	   /* one of the description's events */
+	COUNTER_EXITS,	   /* a dummy member whose READ records hold a task's last values */
+	COUNTER_SWITCHES,  /* a member that samples at each task switch, to cut the stream there */
+	COUNTER_SIDE_BAND, /* reports maps and tasks */
+};
+
+/* What the kernel's id of an opened event stands for. */
+struct counter {
+	uint64_t id;
+	enum counter_role role;
+	uint32_t event;	   /* for a helper in a group, the group's leader */
+	uint32_t instance; /* the same for all the counters that were opened as one group */
+	uint32_t ring;	   /* where that group's samples go, numbered from 0 */
+	int32_t cpu;	   /* the one that it is bound to, or UNKNOWN_ID */
+	bool inherited;
+	bool exits_reported; /* READ records will come for the tasks of this group */
+	struct kernel_layout layout;
+};
+
+struct transcriber;
+
+/* Writes the header and the description. `fd` and `description` must outlive the transcriber. */
+struct error *transcriber_create(int fd, const struct description *description,
+				 struct transcriber **transcriber) MUST_USE;
+void transcriber_destroy(struct transcriber *transcriber);
+DEFINE_AUTO_DESTROY(transcriber)
+
+/* Before its first record. */
+void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter);
+const struct counter *transcriber_find_counter(const struct transcriber *transcriber, uint64_t id);
+
+/* `record` came from `counter`, and was decoded with its layout. */
+struct error *transcriber_feed(struct transcriber *transcriber, const struct counter *counter,
+			       const struct kernel_record *record) MUST_USE;
+/*
+ * The sample ring had no room after the record that was last fed from it. The kernel reports a
+ * loss only ahead of the next record that fits, which may be after a task's exit, or never.
+ */
+void transcriber_ring_was_full(struct transcriber *transcriber, uint32_t ring);
+/* The last values of a group that is not inherited, from a read() after its task has ended. */
+struct error *transcriber_close_group(struct transcriber *transcriber, const struct counter *leader,
+				      const struct kernel_record *values) MUST_USE;
+/* Stores a finding. */
+void transcriber_note(struct transcriber *transcriber, const char *code, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
+/* Writes all that is held, names first. */
+struct error *transcriber_flush(struct transcriber *transcriber) MUST_USE;
+/* Writes the last tails and the end chunk. The ledger fills in the throttled times. */
+struct error *transcriber_finish(struct transcriber *transcriber, const struct summary *summary)
+	MUST_USE;
+
+/* For the recorder's closing words. */
+struct transcript {
+	const struct account *account; /* with its findings, once finished */
+	const struct condition *condition;
+	uint64_t tasks; /* seen in a fork, an exec or a readout */
+	uint64_t size_bytes;
+};
+
+struct transcript transcriber_transcript(const struct transcriber *transcriber);
