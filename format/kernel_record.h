@@ -9,6 +9,7 @@
 /* What of an event's attributes decides the shape of its records. */
 struct kernel_layout {
 	uint64_t sample_type, read_format, branch_sample_type, user_registers;
+	uint32_t stack_depth_max;
 	bool sample_id_all;
 };
 

@@ -1,0 +1,91 @@
+#include "format/block_builder.h"
+
+/* Well within the format's limits. Larger blocks hardly compress better, and cost readers memory.
+ */
+enum {
+	FULL_ROWS = BLOCK_ROWS_MAX / 4,
+	FULL_FRAMES = BLOCK_FRAMES_MAX / 8,
+};
+
+void block_builder_init(struct block_builder *builder, uint32_t event, uint32_t width)
+{
+	*builder = (struct block_builder){ 0 };
+	block_reset(&builder->block, event, width);
+}
+
+void block_builder_deinit(struct block_builder *builder)
+{
+	block_deinit(&builder->block);
+	map_deinit(&builder->origin_by_task);
+	map_deinit(&builder->location_by_address);
+	map_deinit(&builder->frame_by_call);
+}
+
+void block_builder_clear(struct block_builder *builder)
+{
+	block_reset(&builder->block, builder->block.event, builder->block.width);
+	map_clear(&builder->origin_by_task);
+	map_clear(&builder->location_by_address);
+	map_clear(&builder->frame_by_call);
+}
+
+bool block_builder_is_full(const struct block_builder *builder)
+{
+	return builder->block.rows.count >= FULL_ROWS || builder->block.frames.count >= FULL_FRAMES;
+}
+
+static uint32_t add_origin(struct block_builder *builder, const struct origin *origin)
+{
+	struct block *block = &builder->block;
+	uint32_t fresh = (uint32_t)block->origins.count;
+	uint64_t task = (uint64_t)(uint32_t)origin->tid << 32 | (uint32_t)origin->cpu;
+	uint32_t *index = map_insert(&builder->origin_by_task, origin->stream, task, fresh);
+	if (*index != fresh) {
+		const struct origin *known = &block->origins.items[*index];
+		if (known->pid == origin->pid && !memcmp(known->comm, origin->comm, COMM_BYTES))
+			return *index;
+	}
+	vector_push(&block->origins, *origin);
+	return *index = fresh;
+}
+
+static uint32_t add_location(struct block_builder *builder, const struct location *location)
+{
+	struct block *block = &builder->block;
+	uint32_t fresh = (uint32_t)block->locations.count;
+	uint64_t where = (uint64_t)location->object << 32 | (uint32_t)location->offset;
+	uint32_t *index = map_insert(&builder->location_by_address, location->ip, where, fresh);
+	if (*index != fresh && block->locations.items[*index].offset == location->offset)
+		return *index;
+	vector_push(&block->locations, *location);
+	return *index = fresh;
+}
+
+static uint32_t add_frame(struct block_builder *builder, struct frame frame)
+{
+	uint32_t fresh = (uint32_t)builder->block.frames.count;
+	uint32_t index = *map_insert(&builder->frame_by_call, frame.location, frame.caller, fresh);
+	if (index == fresh)
+		vector_push(&builder->block.frames, frame);
+	return index;
+}
+
+void block_builder_add(struct block_builder *builder, const struct readout *readout,
+		       const struct stack *stack)
+{
+	struct row row = {
+		.time_ns = readout->time_ns,
+		.origin = add_origin(builder, &readout->origin),
+		.kind = readout->kind,
+		.cause = readout->cause,
+		.truncated = stack->truncated,
+	};
+	/* From the outside in, so that a row's new frames are consecutive, as the format needs. */
+	for (uint32_t level = stack->depth; level-- > 0;) {
+		if (row.location)
+			row.caller = add_frame(builder, (struct frame){ row.location, row.caller });
+		row.location = add_location(builder, &stack->locations[level]);
+	}
+	vector_push(&builder->block.rows, row);
+	vector_append(&builder->block.counts, readout->counts, builder->block.width);
+}

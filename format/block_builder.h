@@ -1,0 +1,25 @@
+/* Gathers readouts into a block, keeping each origin, location and frame once. */
+#pragma once
+
+#include "base/map.h"
+#include "format/block.h"
+
+struct stack {
+	const struct location *locations; /* innermost first; at most STACK_DEPTH_MAX */
+	uint32_t depth;			  /* 1 without call graphs; 0 for a gap or a tail */
+	bool truncated;
+};
+
+struct block_builder {
+	struct block block;
+	struct map origin_by_task, location_by_address, frame_by_call;
+};
+
+void block_builder_init(struct block_builder *builder, uint32_t event, uint32_t width);
+void block_builder_deinit(struct block_builder *builder);
+
+void block_builder_add(struct block_builder *builder, const struct readout *readout,
+		       const struct stack *stack);
+/* Then it must be written and cleared before the next readout. */
+bool block_builder_is_full(const struct block_builder *builder);
+void block_builder_clear(struct block_builder *builder);

@@ -1,0 +1,55 @@
+/* A block as the payload of a readouts chunk. */
+#pragma once
+
+#include "format/block.h"
+#include "format/payload.h"
+
+enum block_tag {
+	TAG_ORIGIN_STREAM = 1,
+	TAG_ORIGIN_PID,
+	TAG_ORIGIN_TID,
+	TAG_ORIGIN_CPU,
+	TAG_ORIGIN_COMM,
+	TAG_REGION_OBJECT,
+	TAG_REGION_BIAS,
+	TAG_REGION_LENGTH,
+	TAG_LOCATION_OFFSET,
+	TAG_FRAME_LOCATION,
+	TAG_ROW_KIND,
+	TAG_ROW_ORIGIN,
+	TAG_ROW_STEP,
+	TAG_ROW_LOCATION,
+	TAG_ROW_ANCHOR,
+	TAG_ROW_NEW_FRAMES,
+	TAG_ROW_COUNTS,
+};
+
+enum {
+	ROW_KIND_MASK = 3,
+	ROW_CAUSE_SHIFT = 2,
+	ROW_TRUNCATED = 64,
+};
+
+enum count_reference {
+	REFERENCE_NONE,
+	REFERENCE_STEP,
+	REFERENCE_FIRST_COUNT,
+};
+
+/* Renumbers the locations of a block from a block_builder, by object and offset. */
+void block_sort_locations(struct block *block);
+/* After block_sort_locations(). */
+void block_encode(const struct block *block, struct payload *payload);
+
+/* Memory that is kept from one block to the next. All zeros is a new one. */
+struct block_decoder {
+	u64_vector columns[TAG_ROW_COUNTS + 1];
+	u64_vector last_times;
+	u32_vector depths;
+};
+
+void block_decoder_deinit(struct block_decoder *decoder);
+
+/* Fills a block after block_reset(). Every index in it is then within its table. */
+struct error *block_decode(struct block_decoder *decoder, struct cursor payload, uint64_t first_ns,
+			   struct block *block) MUST_USE;

@@ -1,0 +1,167 @@
+#include "format/block_codec.h"
+#include "format/column.h"
+
+void block_decoder_deinit(struct block_decoder *decoder)
+{
+	for (size_t tag = 0; tag < ARRAY_SIZE(decoder->columns); tag++)
+		vector_deinit(&decoder->columns[tag]);
+	vector_deinit(&decoder->last_times);
+	vector_deinit(&decoder->depths);
+}
+
+/* Whether the columns of one table, `first` to `last`, are equally long. */
+static bool table_is_even(const struct block_decoder *decoder, int first, int last)
+{
+	for (int tag = first; tag <= last; tag++)
+		if (decoder->columns[tag].count != decoder->columns[first].count)
+			return false;
+	return true;
+}
+
+static bool build_origins(const struct block_decoder *decoder, struct cursor comms,
+			  struct block *block)
+{
+	const u64_vector *columns = decoder->columns;
+	if (!table_is_even(decoder, TAG_ORIGIN_STREAM, TAG_ORIGIN_CPU))
+		return false;
+	vector_resize(&block->origins, columns[TAG_ORIGIN_STREAM].count);
+	for (size_t i = 0; i < block->origins.count; i++) {
+		struct origin *origin = &block->origins.items[i];
+		origin->stream = columns[TAG_ORIGIN_STREAM].items[i];
+		origin->pid = (int32_t)(columns[TAG_ORIGIN_PID].items[i] - 1);
+		origin->tid = (int32_t)(columns[TAG_ORIGIN_TID].items[i] - 1);
+		origin->cpu = (int32_t)(columns[TAG_ORIGIN_CPU].items[i] - 1);
+		const char *comm = cursor_string(&comms);
+		memcpy(origin->comm, comm, strnlen(comm, COMM_BYTES - 1));
+	}
+	return !comms.failed;
+}
+
+static bool build_locations(const struct block_decoder *decoder, struct block *block)
+{
+	const u64_vector *columns = decoder->columns, *deltas = &columns[TAG_LOCATION_OFFSET];
+	if (!table_is_even(decoder, TAG_REGION_OBJECT, TAG_REGION_LENGTH))
+		return false;
+	struct location *locations = vector_extend(&block->locations, deltas->count);
+	size_t done = 0;
+	for (size_t region = 0; region < columns[TAG_REGION_OBJECT].count; region++) {
+		uint64_t object = columns[TAG_REGION_OBJECT].items[region];
+		uint64_t bias = columns[TAG_REGION_BIAS].items[region];
+		uint64_t length = columns[TAG_REGION_LENGTH].items[region];
+		if (object > OBJECTS_MAX || length > deltas->count - done)
+			return false;
+		for (uint64_t offset = 0; length > 0; length--, done++) {
+			offset += deltas->items[done];
+			locations[done] =
+				(struct location){ offset + bias, offset, (uint32_t)object };
+		}
+	}
+	return done == deltas->count;
+}
+
+static bool build_stack(struct block_decoder *decoder, size_t index, struct block *block)
+{
+	const u64_vector *call_sites = &decoder->columns[TAG_FRAME_LOCATION];
+	uint64_t caller = decoder->columns[TAG_ROW_ANCHOR].items[index];
+	uint64_t added = decoder->columns[TAG_ROW_NEW_FRAMES].items[index];
+	if (caller >= block->frames.count || added > call_sites->count - (block->frames.count - 1))
+		return false;
+	for (; added > 0; added--) {
+		uint64_t location = call_sites->items[block->frames.count - 1];
+		uint32_t depth = decoder->depths.items[caller] + 1;
+		if (!location || location >= block->locations.count || depth >= STACK_DEPTH_MAX)
+			return false;
+		vector_push(&decoder->depths, depth);
+		vector_push(&block->frames, (struct frame){ (uint32_t)location, (uint32_t)caller });
+		caller = block->frames.count - 1;
+	}
+	block->rows.items[index].caller = (uint32_t)caller;
+	return true;
+}
+
+static bool build_rows(struct block_decoder *decoder, uint64_t previous_ns, struct block *block)
+{
+	const u64_vector *columns = decoder->columns;
+	if (!table_is_even(decoder, TAG_ROW_KIND, TAG_ROW_NEW_FRAMES))
+		return false;
+	struct row *rows = vector_extend(&block->rows, columns[TAG_ROW_KIND].count);
+	decoder->last_times.count = decoder->depths.count = 0;
+	vector_resize(&decoder->depths, 1);
+
+	for (size_t i = 0; i < block->rows.count; i++) {
+		uint64_t code = columns[TAG_ROW_KIND].items[i], kind = code & ROW_KIND_MASK;
+		uint64_t cause = (code & ~(uint64_t)ROW_TRUNCATED) >> ROW_CAUSE_SHIFT;
+		uint64_t origin = columns[TAG_ROW_ORIGIN].items[i];
+		uint64_t location = columns[TAG_ROW_LOCATION].items[i];
+		if (origin == decoder->last_times.count && origin < block->origins.count)
+			vector_push(&decoder->last_times, previous_ns);
+		if (kind > READOUT_TAIL || cause >= GAP_CAUSES ||
+		    (kind == READOUT_GAP) != (cause != 0) || origin >= decoder->last_times.count ||
+		    location >= block->locations.count ||
+		    (kind == READOUT_SAMPLE) != (location != 0))
+			return false;
+		previous_ns = decoder->last_times.items[origin] += columns[TAG_ROW_STEP].items[i];
+		rows[i] = (struct row){
+			.time_ns = previous_ns,
+			.origin = (uint32_t)origin,
+			.location = (uint32_t)location,
+			.kind = (uint8_t)kind,
+			.cause = (uint8_t)cause,
+			.truncated = code & ROW_TRUNCATED,
+		};
+		if (!build_stack(decoder, i, block) || (rows[i].caller && !location))
+			return false;
+	}
+	return true;
+}
+
+static bool build_counts(struct block_decoder *decoder, struct cursor body, uint32_t event,
+			 struct block *block)
+{
+	u64_vector *column = &decoder->columns[TAG_ROW_COUNTS];
+	uint64_t reference = cursor_varint_up_to(&body, REFERENCE_STEP + event);
+	column_decode(&body, BLOCK_ROWS_MAX, column);
+	if (body.failed || column->count != block->rows.count)
+		return false;
+	const uint64_t *steps = decoder->columns[TAG_ROW_STEP].items;
+	for (size_t i = 0; i < column->count; i++) {
+		uint64_t *counts = block_counts(block, i), count = column->items[i];
+		if (reference == REFERENCE_STEP)
+			count += steps[i];
+		else if (reference != REFERENCE_NONE)
+			count += counts[reference - REFERENCE_FIRST_COUNT];
+		counts[event] = count;
+	}
+	return true;
+}
+
+struct error *block_decode(struct block_decoder *decoder, struct cursor payload, uint64_t first_ns,
+			   struct block *block)
+{
+	for (size_t tag = 0; tag < ARRAY_SIZE(decoder->columns); tag++)
+		decoder->columns[tag].count = 0;
+	struct cursor body, comms = cursor_over(NULL, 0), counts[GROUP_EVENTS_MAX];
+	uint32_t width = 0;
+	for (uint64_t tag, previous = 0; next_record(&payload, &tag, &body); previous = tag) {
+		bool per_row = tag < TAG_ORIGIN_COMM || tag >= TAG_ROW_KIND;
+		if (tag == TAG_ROW_COUNTS && width < block->width)
+			counts[width++] = body;
+		else if (tag <= TAG_ROW_COUNTS && tag <= previous)
+			cursor_fail(&body);
+		else if (tag == TAG_ORIGIN_COMM)
+			comms = body;
+		else if (tag < TAG_ROW_COUNTS)
+			column_decode(&body, per_row ? BLOCK_ROWS_MAX : BLOCK_FRAMES_MAX,
+				      &decoder->columns[tag]);
+		TRY(cursor_check(&body, "or oversized column"));
+	}
+	TRY(cursor_check(&payload, "record"));
+
+	bool sound = width == block->width && build_origins(decoder, comms, block) &&
+		     build_locations(decoder, block) && build_rows(decoder, first_ns, block);
+	if (sound)
+		vector_extend(&block->counts, block->rows.count * width);
+	for (uint32_t event = 0; sound && event < width; event++)
+		sound = build_counts(decoder, counts[event], event, block);
+	return sound ? NULL : error_failure("its tables do not fit together, or exceed a limit");
+}

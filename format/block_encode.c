@@ -1,0 +1,189 @@
+#include "base/arithmetic.h"
+#include "format/block_codec.h"
+#include "format/column.h"
+
+static uint64_t bias_of(const struct location *location)
+{
+	return location->ip - location->offset;
+}
+
+static bool same_region(const struct location *a, const struct location *b)
+{
+	return a->object == b->object && bias_of(a) == bias_of(b);
+}
+
+static int compare_locations(const void *left, const void *right)
+{
+	const struct location *a = left, *b = right;
+	if (same_region(a, b))
+		return COMPARE(a->offset, b->offset);
+	return COMPARE(a->object, b->object) ?: COMPARE(bias_of(a), bias_of(b));
+}
+
+void block_sort_locations(struct block *block)
+{
+	struct location *locations = block->locations.items;
+	size_t count = block->locations.count;
+	/* The field is not stored, so it can carry the old number through the sort. */
+	for (size_t i = 0; i < count; i++)
+		locations[i].function = (uint32_t)i;
+	qsort(locations + 1, count - 1, sizeof(*locations), compare_locations);
+
+	AUTO_FREE uint32_t *renumbered = xcalloc(count, sizeof(*renumbered));
+	for (size_t i = 0; i < count; i++) {
+		renumbered[locations[i].function] = (uint32_t)i;
+		locations[i].function = 0;
+	}
+	vector_for_each(frame, &block->frames)
+		frame->location = renumbered[frame->location];
+	vector_for_each(row, &block->rows)
+		row->location = renumbered[row->location];
+}
+
+struct encoder {
+	const struct block *block;
+	struct payload *payload;
+	u64_vector values, steps;
+};
+
+static void encoder_deinit(struct encoder *encoder)
+{
+	vector_deinit(&encoder->values);
+	vector_deinit(&encoder->steps);
+}
+
+/* A column of `value`, which is an expression of `i`. */
+#define ENCODE_COLUMN(encoder, tag, length, value)                                                 \
+	({                                                                                         \
+		(encoder)->values.count = 0;                                                       \
+		uint64_t *column = vector_extend(&(encoder)->values, length);                      \
+		for (size_t i = 0; i < (encoder)->values.count; i++)                               \
+			column[i] = (value);                                                       \
+		column_encode((encoder)->payload, tag, column, (encoder)->values.count);           \
+	})
+
+static void encode_origins(struct encoder *encoder)
+{
+	const struct origin *origins = encoder->block->origins.items;
+	size_t count = encoder->block->origins.count;
+	ENCODE_COLUMN(encoder, TAG_ORIGIN_STREAM, count, origins[i].stream);
+	ENCODE_COLUMN(encoder, TAG_ORIGIN_PID, count, (uint32_t)origins[i].pid + 1);
+	ENCODE_COLUMN(encoder, TAG_ORIGIN_TID, count, (uint32_t)origins[i].tid + 1);
+	ENCODE_COLUMN(encoder, TAG_ORIGIN_CPU, count, (uint32_t)origins[i].cpu + 1);
+	for (size_t i = 0; i < count; i++)
+		encode_text(&encoder->payload->body, origins[i].comm);
+	payload_end_record(encoder->payload, TAG_ORIGIN_COMM);
+}
+
+static void encode_locations(struct encoder *encoder)
+{
+	const struct location *all = encoder->block->locations.items + 1;
+	size_t count = encoder->block->locations.count - 1;
+	AUTO_VECTOR VECTOR(size_t) starts = { 0 };
+	for (size_t i = 0; i < count; i++)
+		if (!i || !same_region(&all[i - 1], &all[i]))
+			vector_push(&starts, i);
+	size_t regions = starts.count;
+	vector_push(&starts, count);
+	const size_t *start = starts.items;
+
+	ENCODE_COLUMN(encoder, TAG_REGION_OBJECT, regions, all[start[i]].object);
+	ENCODE_COLUMN(encoder, TAG_REGION_BIAS, regions, bias_of(&all[start[i]]));
+	ENCODE_COLUMN(encoder, TAG_REGION_LENGTH, regions, start[i + 1] - start[i]);
+	ENCODE_COLUMN(encoder, TAG_LOCATION_OFFSET, count,
+		      all[i].offset -
+			      (i && same_region(&all[i - 1], &all[i]) ? all[i - 1].offset : 0));
+}
+
+static void find_steps(struct encoder *encoder)
+{
+	const struct block *block = encoder->block;
+	AUTO_FREE uint64_t *last_times = xcalloc(block->origins.count, sizeof(*last_times));
+	uint64_t previous_ns = encoder->payload->first_ns;
+	uint32_t origins_seen = 0;
+	vector_for_each(row, &block->rows) {
+		/* The builder numbers origins in the order of their first rows. */
+		if (row->origin == origins_seen)
+			last_times[origins_seen++] = previous_ns;
+		vector_push(&encoder->steps, row->time_ns - last_times[row->origin]);
+		last_times[row->origin] = previous_ns = row->time_ns;
+	}
+}
+
+static void encode_stacks(struct encoder *encoder)
+{
+	const struct block *block = encoder->block;
+	size_t count = block->rows.count;
+	AUTO_FREE uint64_t *anchors = xcalloc(count, sizeof(*anchors));
+	AUTO_FREE uint64_t *new_frames = xcalloc(count, sizeof(*new_frames));
+	uint32_t next = 1;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t caller = block->rows.items[i].caller;
+		anchors[i] = caller < next ? caller : block->frames.items[next].caller;
+		new_frames[i] = caller < next ? 0 : caller + 1 - next;
+		next += (uint32_t)new_frames[i];
+	}
+	column_encode(encoder->payload, TAG_ROW_ANCHOR, anchors, count);
+	column_encode(encoder->payload, TAG_ROW_NEW_FRAMES, new_frames, count);
+}
+
+static uint64_t count_less_reference(const struct encoder *encoder, size_t row, uint32_t column,
+				     uint32_t reference)
+{
+	const uint64_t *counts = block_counts(encoder->block, row);
+	if (reference == REFERENCE_NONE)
+		return counts[column];
+	if (reference == REFERENCE_STEP)
+		return counts[column] - encoder->steps.items[row];
+	return counts[column] - counts[reference - REFERENCE_FIRST_COUNT];
+}
+
+/* A clock moves with the time, and two clocks with each other: their jitter is stored once. */
+static uint32_t best_reference(const struct encoder *encoder, uint32_t column)
+{
+	size_t rows = encoder->block->rows.count, taken = MIN(rows, (size_t)COLUMN_PROBES);
+	uint32_t best = REFERENCE_NONE;
+	unsigned best_cost = UINT32_MAX;
+	for (uint32_t tried = 0; tried < REFERENCE_FIRST_COUNT + column && best_cost; tried++) {
+		uint64_t probes[COLUMN_PROBES];
+		for (size_t i = 0; i < taken; i++)
+			probes[i] = count_less_reference(encoder, i * rows / taken, column, tried);
+		unsigned cost = column_cost(probes, taken);
+		if (cost < best_cost) {
+			best = tried;
+			best_cost = cost;
+		}
+	}
+	return best;
+}
+
+void block_encode(const struct block *block, struct payload *payload)
+{
+	CLEANUP(encoder_deinit) struct encoder encoder = { .block = block, .payload = payload };
+	const struct row *rows = block->rows.items;
+	size_t count = block->rows.count;
+	payload->first_ns = count ? rows[0].time_ns : 0;
+	for (size_t i = 0; i < count; i++) {
+		payload->first_ns = MIN(payload->first_ns, rows[i].time_ns);
+		payload->last_ns = MAX(payload->last_ns, rows[i].time_ns);
+	}
+	find_steps(&encoder);
+
+	encode_origins(&encoder);
+	encode_locations(&encoder);
+	ENCODE_COLUMN(&encoder, TAG_FRAME_LOCATION, block->frames.count - 1,
+		      block->frames.items[i + 1].location);
+	ENCODE_COLUMN(&encoder, TAG_ROW_KIND, count,
+		      rows[i].kind | rows[i].cause << ROW_CAUSE_SHIFT |
+			      (rows[i].truncated ? ROW_TRUNCATED : 0));
+	ENCODE_COLUMN(&encoder, TAG_ROW_ORIGIN, count, rows[i].origin);
+	ENCODE_COLUMN(&encoder, TAG_ROW_STEP, count, encoder.steps.items[i]);
+	ENCODE_COLUMN(&encoder, TAG_ROW_LOCATION, count, rows[i].location);
+	encode_stacks(&encoder);
+	for (uint32_t event = 0; event < block->width; event++) {
+		uint32_t reference = best_reference(&encoder, event);
+		encode_varint(&payload->body, reference);
+		ENCODE_COLUMN(&encoder, TAG_ROW_COUNTS, count,
+			      count_less_reference(&encoder, i, event, reference));
+	}
+}

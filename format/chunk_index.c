@@ -1,0 +1,109 @@
+#include "format/chunk_index.h"
+
+#include "base/arithmetic.h"
+#include "base/files.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+enum {
+	SEARCH_WINDOW_BYTES = 16 * 1024,
+};
+
+struct scan {
+	struct chunk_index *index;
+	int fd;
+	uint64_t size, at;
+	byte_vector bytes;
+};
+
+static void scan_deinit(struct scan *scan)
+{
+	vector_deinit(&scan->bytes);
+}
+
+void chunk_index_deinit(struct chunk_index *index)
+{
+	vector_deinit(&index->chunks);
+	vector_deinit(&index->damage);
+}
+
+/* As much of `size` bytes as the file has. */
+static struct error *read_at(struct scan *scan, uint64_t offset, size_t size)
+{
+	size = MIN(size, scan->size - offset);
+	scan->bytes.count = 0;
+	if (!read_all_at(scan->fd, vector_extend(&scan->bytes, size), size, offset))
+		return error_from_errno(errno, "cannot read at byte %" PRIu64, offset);
+	return NULL;
+}
+
+static void step_over_damage(struct scan *scan, uint64_t size)
+{
+	struct chunk_index *index = scan->index;
+	struct damage *last = index->damage.count ? vector_last(&index->damage) : NULL;
+	if (last && last->offset + last->size == scan->at)
+		last->size += size;
+	else
+		vector_push(&index->damage, (struct damage){ scan->at, size });
+	scan->at += size;
+}
+
+static struct error *skip_to_next_header(struct scan *scan)
+{
+	TRY(read_at(scan, scan->at, SEARCH_WINDOW_BYTES));
+	size_t skipped = 1;
+	struct chunk chunk;
+	while (skipped + CHUNK_HEADER_BYTES <= scan->bytes.count &&
+	       !chunk_header_decode(scan->bytes.items + skipped, &chunk))
+		skipped++;
+	step_over_damage(scan, skipped);
+	return NULL;
+}
+
+static struct error *scan_chunk(struct scan *scan)
+{
+	struct chunk_index *index = scan->index;
+	struct chunk chunk = { .offset = scan->at };
+	TRY(read_at(scan, scan->at, CHUNK_HEADER_BYTES));
+	if (!chunk_header_decode(scan->bytes.items, &chunk))
+		return skip_to_next_header(scan);
+	if (MAX(chunk.stored_size, chunk.raw_size) > CHUNK_PAYLOAD_BYTES_MAX)
+		return error_failure("the chunk at byte %" PRIu64 " exceeds the limit of %d MiB",
+				     scan->at, CHUNK_PAYLOAD_BYTES_MAX >> 20);
+	uint64_t size = CHUNK_HEADER_BYTES + (uint64_t)chunk.stored_size;
+	if (size > scan->size - scan->at) {
+		scan->at = scan->size;
+		return NULL;
+	}
+	TRY(read_at(scan, scan->at, size));
+	uint32_t expected = index->chunks.count ? vector_last(&index->chunks)->sequence + 1 : 0;
+	if (!chunk_payload_is_intact(&chunk, scan->bytes.items) || chunk.sequence < expected) {
+		step_over_damage(scan, size);
+		return NULL;
+	}
+	if (chunk.sequence > expected)
+		step_over_damage(scan, 0);
+	vector_push(&index->chunks, chunk);
+	scan->at += size;
+	if (chunk.type == CHUNK_END && scan->at < scan->size)
+		step_over_damage(scan, scan->size - scan->at);
+	return NULL;
+}
+
+struct error *chunk_index_build(struct chunk_index *index, int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return error_from_errno(errno, "cannot read");
+	CLEANUP(scan_deinit) struct scan scan = { index, fd, (uint64_t)status.st_size };
+	bool damaged = false;
+	TRY(read_at(&scan, 0, FILE_HEADER_BYTES));
+	TRY(file_header_check(scan.bytes.items, scan.bytes.count, &damaged));
+	if (damaged)
+		step_over_damage(&scan, FILE_HEADER_BYTES);
+	for (scan.at = FILE_HEADER_BYTES; scan.size - scan.at >= CHUNK_HEADER_BYTES;)
+		TRY(scan_chunk(&scan));
+	return NULL;
+}

@@ -1,0 +1,92 @@
+#include "format/column.h"
+
+#include "base/arithmetic.h"
+
+enum {
+	/* A shorter stretch does not repay an entropy table of its own. */
+	BREAK_BYTES_MIN = 200,
+};
+
+static uint64_t zigzag(uint64_t difference)
+{
+	return difference << 1 ^ -(difference >> 63);
+}
+
+static unsigned bit_length(uint64_t value)
+{
+	return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
+static int compare_signed(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static uint64_t median(uint64_t *probes, size_t count)
+{
+	if (!count)
+		return 0;
+	qsort(probes, count, sizeof(*probes), compare_signed);
+	return probes[count / 2];
+}
+
+unsigned column_cost(uint64_t *probes, size_t count)
+{
+	uint64_t base = median(probes, count);
+	unsigned bits = 0;
+	for (size_t i = 0; i < count; i++)
+		bits += bit_length(zigzag(probes[i] - base));
+	return bits;
+}
+
+static uint64_t typical_value(const uint64_t *values, size_t count)
+{
+	uint64_t probes[COLUMN_PROBES];
+	size_t taken = MIN(count, (size_t)COLUMN_PROBES);
+	for (size_t i = 0; i < taken; i++)
+		probes[i] = values[i * count / taken];
+	return median(probes, taken);
+}
+
+void column_encode(struct payload *payload, uint64_t tag, uint64_t *values, size_t count)
+{
+	uint64_t base = typical_value(values, count), all_bits = 0;
+	for (size_t i = 0; i < count; i++) {
+		values[i] = zigzag(values[i] - base);
+		all_bits |= values[i];
+	}
+	unsigned width = (bit_length(all_bits) + 7) / 8;
+	encode_varint(&payload->body, count);
+	encode_varint(&payload->body, base);
+	encode_unsigned(&payload->body, width, 1);
+	for (unsigned plane = 0; plane < width; plane++) {
+		uint8_t *bytes = vector_extend(&payload->body, count);
+		for (size_t i = 0; i < count; i++)
+			bytes[i] = (uint8_t)(values[i] >> 8 * plane);
+	}
+	payload_end_record(payload, tag);
+	if (count >= BREAK_BYTES_MIN)
+		for (unsigned left = width; left-- > 0;)
+			vector_push(&payload->breaks,
+				    (uint32_t)(payload->bytes.count - left * count));
+}
+
+void column_decode(struct cursor *body, size_t count_max, u64_vector *values)
+{
+	size_t count = cursor_varint_up_to(body, count_max);
+	uint64_t base = cursor_varint(body);
+	unsigned width = cursor_u8(body);
+	if (width > 8)
+		cursor_fail(body);
+	const uint8_t *restrict planes = cursor_array(body, count, width);
+	values->count = 0;
+	if (body->failed)
+		return;
+	uint64_t *restrict value = vector_extend(values, count);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t code = 0;
+		for (unsigned plane = width; plane-- > 0;)
+			code = code << 8 | planes[plane * count + i];
+		value[i] = base + (code >> 1 ^ -(code & 1));
+	}
+}

@@ -1,0 +1,148 @@
+#include "format/description_codec.h"
+
+#include <math.h>
+
+enum {
+	TAG_RUN = 1,
+	TAG_EVENT,
+	TAG_ENDING,
+	TAG_TOTAL,
+};
+
+union double_bits {
+	double value;
+	uint64_t bits;
+};
+
+void description_encode(const struct description *description, struct payload *payload)
+{
+	byte_vector *body = &payload->body;
+	encode_text(body, description->producer);
+	encode_text(body, description->command);
+	encode_text(body, description->target);
+	encode_text(body, description->host);
+	encode_text(body, description->kernel);
+	encode_text(body, description->architecture);
+	encode_text(body, description->cpu_model);
+	encode_varint(body, description->cpu_count);
+	encode_varint(body, description->call_graph);
+	encode_varint(body, description->start_ns);
+	encode_varint(body, description->start_unix_ns);
+	payload_end_record(payload, TAG_RUN);
+
+	vector_for_each(event, &description->events) {
+		encode_text(body, event->name);
+		encode_text(body, event->unit);
+		encode_text(body, event->unavailable);
+		encode_unsigned(body, (union double_bits){ .value = event->scale }.bits, 8);
+		encode_varint(body, event->period);
+		encode_varint(body, event->leader);
+		encode_varint(body, event->flags);
+		payload_end_record(payload, TAG_EVENT);
+	}
+}
+
+void summary_encode(const struct summary *summary, struct payload *payload)
+{
+	byte_vector *body = &payload->body;
+	encode_varint(body, summary->end_ns);
+	encode_varint(body, summary->wall_ns);
+	encode_id(body, summary->exit_status);
+	payload_end_record(payload, TAG_ENDING);
+
+	vector_for_each(total, &summary->totals) {
+		encode_varint(body, total->known);
+		encode_varint(body, total->count);
+		encode_varint(body, total->running_ns);
+		encode_varint(body, total->expected_ns);
+		encode_varint(body, total->throttled_ns);
+		payload_end_record(payload, TAG_TOTAL);
+	}
+}
+
+static const char *keep_text(struct cursor *body, struct description *description)
+{
+	return arena_strdup(&description->arena, cursor_text(body));
+}
+
+static void decode_run(struct cursor *body, struct description *description)
+{
+	description->producer = keep_text(body, description);
+	description->command = keep_text(body, description);
+	description->target = keep_text(body, description);
+	description->host = keep_text(body, description);
+	description->kernel = keep_text(body, description);
+	description->architecture = keep_text(body, description);
+	description->cpu_model = keep_text(body, description);
+	description->cpu_count = (uint32_t)cursor_varint_up_to(body, UINT32_MAX);
+	description->call_graph = (enum call_graph)cursor_varint_up_to(body, CALL_GRAPH_DWARF);
+	description->start_ns = cursor_varint(body);
+	description->start_unix_ns = cursor_varint(body);
+}
+
+static struct error *decode_event(struct cursor *body, struct description *description)
+{
+	size_t index = description->events.count;
+	if (index == EVENTS_MAX)
+		return error_failure("it has more than the limit of %d events", EVENTS_MAX);
+	struct event event;
+	event.name = keep_text(body, description);
+	event.unit = keep_text(body, description);
+	event.unavailable = keep_text(body, description);
+	if (!*event.unavailable)
+		event.unavailable = NULL;
+	event.scale = (union double_bits){ .bits = cursor_u64(body) }.value;
+	event.period = cursor_varint(body);
+	event.leader = (uint32_t)cursor_varint_up_to(body, index);
+	event.flags = (uint32_t)cursor_varint(body);
+
+	if (event.leader == index)
+		event.flags |= EVENT_SAMPLES;
+	else if (event.leader != vector_last(&description->events)->leader)
+		cursor_fail(body);
+	if (!isfinite(event.scale))
+		cursor_fail(body);
+	if (!body->failed && index - event.leader >= GROUP_EVENTS_MAX)
+		return error_failure("a group has more than the limit of %d events",
+				     GROUP_EVENTS_MAX);
+	vector_push(&description->events, event);
+	return NULL;
+}
+
+struct error *description_decode(struct cursor payload, struct description *description)
+{
+	struct cursor body;
+	for (uint64_t tag; next_record(&payload, &tag, &body);) {
+		if (tag == TAG_RUN)
+			decode_run(&body, description);
+		else if (tag == TAG_EVENT)
+			TRY(decode_event(&body, description));
+		TRY(cursor_check(&body, "description"));
+	}
+	TRY(cursor_check(&payload, "record"));
+	return description->events.count ? NULL : error_failure("it describes no event");
+}
+
+struct error *summary_decode(struct cursor payload, size_t events, struct summary *summary)
+{
+	struct cursor body;
+	for (uint64_t tag; summary->totals.count <= events && next_record(&payload, &tag, &body);) {
+		if (tag == TAG_ENDING) {
+			summary->end_ns = cursor_varint(&body);
+			summary->wall_ns = cursor_varint(&body);
+			summary->exit_status = cursor_id(&body);
+		} else if (tag == TAG_TOTAL) {
+			struct event_total *total = vector_extend(&summary->totals, 1);
+			total->known = cursor_varint_up_to(&body, 1);
+			total->count = cursor_varint(&body);
+			total->running_ns = cursor_varint(&body);
+			total->expected_ns = cursor_varint(&body);
+			total->throttled_ns = cursor_varint(&body);
+		}
+		TRY(cursor_check(&body, "total"));
+	}
+	TRY(cursor_check(&payload, "record"));
+	if (summary->totals.count != events)
+		return error_failure("its totals do not match the events");
+	return NULL;
+}

@@ -1,0 +1,13 @@
+/* The payloads of the description and end chunks. */
+#pragma once
+
+#include "format/payload.h"
+
+void description_encode(const struct description *description, struct payload *payload);
+/* After description_encode(), for an end chunk. */
+void summary_encode(const struct summary *summary, struct payload *payload);
+
+/* Into a description fresh from description_init(). */
+struct error *description_decode(struct cursor payload, struct description *description) MUST_USE;
+struct error *summary_decode(struct cursor payload, size_t events, struct summary *summary)
+	MUST_USE;

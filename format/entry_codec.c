@@ -1,0 +1,178 @@
+#include "format/entry_codec.h"
+
+enum {
+	TAG_OBJECT = 1,
+	TAG_FUNCTION,
+};
+
+enum {
+	FUNCTION_UNNAMED = 1,
+};
+
+void object_encode(const struct object_record *object, struct payload *payload)
+{
+	byte_vector *body = &payload->body;
+	encode_varint(body, object->id);
+	encode_varint(body, object->kind);
+	encode_text(body, object->path);
+	encode_text(body, object->problem);
+	encode_varint(body, object->build_id_size);
+	vector_append(body, object->build_id, object->build_id_size);
+	payload_end_record(payload, TAG_OBJECT);
+}
+
+static uint32_t cursor_object(struct cursor *body)
+{
+	uint32_t object = (uint32_t)cursor_varint_up_to(body, OBJECTS_MAX);
+	if (!object)
+		cursor_fail(body);
+	return object;
+}
+
+static struct error *visit_object(struct cursor *body, const struct entry_visitor *visitor)
+{
+	struct object_record object = { .id = cursor_object(body) };
+	object.kind = (enum object_kind)cursor_varint_up_to(body, OBJECT_ANONYMOUS);
+	object.path = cursor_text(body);
+	object.problem = cursor_text(body);
+	if (!*object.problem)
+		object.problem = NULL;
+	object.build_id_size = (uint8_t)cursor_varint_up_to(body, BUILD_ID_BYTES_MAX);
+	const uint8_t *build_id = cursor_bytes(body, object.build_id_size);
+	if (build_id)
+		memcpy(object.build_id, build_id, object.build_id_size);
+	TRY(cursor_check(body, "object"));
+	return visitor->object ? visitor->object(visitor->context, &object) : NULL;
+}
+
+void function_encode(const struct function_record *function, struct payload *payload)
+{
+	byte_vector *body = &payload->body;
+	encode_varint(body, function->object);
+	encode_varint(body, function->start);
+	encode_varint(body, function->size);
+	encode_varint(body, function->unnamed ? FUNCTION_UNNAMED : 0);
+	encode_text(body, function->name);
+	payload_end_record(payload, TAG_FUNCTION);
+}
+
+static struct error *visit_function(struct cursor *body, const struct entry_visitor *visitor)
+{
+	struct function_record function = { .object = cursor_object(body) };
+	function.start = cursor_varint(body);
+	function.size = cursor_varint(body);
+	function.unnamed = cursor_varint(body) & FUNCTION_UNNAMED;
+	function.name = cursor_text(body);
+	TRY(cursor_check(body, "function"));
+	return visitor->function ? visitor->function(visitor->context, &function) : NULL;
+}
+
+struct error *names_decode(struct cursor payload, const struct entry_visitor *visitor)
+{
+	struct cursor body;
+	for (uint64_t tag; next_record(&payload, &tag, &body);) {
+		if (tag == TAG_OBJECT)
+			TRY(visit_object(&body, visitor));
+		else if (tag == TAG_FUNCTION)
+			TRY(visit_function(&body, visitor));
+	}
+	return cursor_check(&payload, "record");
+}
+
+void journal_encode(const struct journal_entry *entry, struct payload *payload)
+{
+	byte_vector *body = &payload->body;
+	encode_varint(body, entry->time_ns);
+	encode_id(body, entry->pid);
+	encode_id(body, entry->tid);
+	encode_id(body, entry->cpu);
+	switch (entry->type) {
+	case JOURNAL_MAP:
+		encode_varint(body, entry->map.start);
+		encode_varint(body, entry->map.size);
+		encode_varint(body, entry->map.offset);
+		encode_varint(body, entry->map.object);
+		break;
+	case JOURNAL_COMM:
+	case JOURNAL_EXEC:
+		encode_text(body, entry->comm);
+		break;
+	case JOURNAL_FORK:
+		encode_id(body, entry->parent.pid);
+		encode_id(body, entry->parent.tid);
+		break;
+	case JOURNAL_EXIT:
+		break;
+	case JOURNAL_LOST:
+		encode_varint(body, entry->lost.what);
+		encode_varint(body, entry->lost.count);
+		encode_varint(body, entry->lost.since_ns);
+		break;
+	case JOURNAL_THROTTLE:
+	case JOURNAL_UNTHROTTLE:
+		encode_varint(body, entry->event);
+		break;
+	case JOURNAL_NOTE:
+		encode_text(body, entry->note.code);
+		encode_text(body, entry->note.message);
+		break;
+	}
+	payload_end_record(payload, entry->type);
+	payload_cover_time(payload, entry->time_ns);
+}
+
+static void decode_entry(struct cursor *body, size_t events, struct journal_entry *entry)
+{
+	entry->time_ns = cursor_varint(body);
+	entry->pid = cursor_id(body);
+	entry->tid = cursor_id(body);
+	entry->cpu = cursor_id(body);
+	switch (entry->type) {
+	case JOURNAL_MAP:
+		entry->map.start = cursor_varint(body);
+		entry->map.size = cursor_varint(body);
+		entry->map.offset = cursor_varint(body);
+		entry->map.object = (uint32_t)cursor_varint_up_to(body, OBJECTS_MAX);
+		break;
+	case JOURNAL_COMM:
+	case JOURNAL_EXEC:
+		entry->comm = cursor_text(body);
+		break;
+	case JOURNAL_FORK:
+		entry->parent.pid = cursor_id(body);
+		entry->parent.tid = cursor_id(body);
+		break;
+	case JOURNAL_EXIT:
+		break;
+	case JOURNAL_LOST:
+		entry->lost.what =
+			(enum lost_records)cursor_varint_up_to(body, LOST_MAPS_AND_TASKS);
+		entry->lost.count = cursor_varint(body);
+		entry->lost.since_ns = cursor_varint(body);
+		break;
+	case JOURNAL_THROTTLE:
+	case JOURNAL_UNTHROTTLE:
+		entry->event = (uint32_t)cursor_varint_up_to(body, events - 1);
+		break;
+	case JOURNAL_NOTE:
+		entry->note.code = cursor_text(body);
+		entry->note.message = cursor_text(body);
+		break;
+	}
+}
+
+struct error *journal_decode(struct cursor payload, size_t events,
+			     const struct entry_visitor *visitor)
+{
+	struct cursor body;
+	for (uint64_t tag; next_record(&payload, &tag, &body);) {
+		if (tag < JOURNAL_MAP || tag > JOURNAL_NOTE)
+			continue;
+		struct journal_entry entry = { .type = (enum journal_type)tag };
+		decode_entry(&body, events, &entry);
+		TRY(cursor_check(&body, "journal entry"));
+		if (visitor->journal)
+			TRY(visitor->journal(visitor->context, &entry));
+	}
+	return cursor_check(&payload, "record");
+}

@@ -1,0 +1,59 @@
+#include "format/records.h"
+
+void description_init(struct description *description)
+{
+	*description = (struct description){
+		.producer = "",
+		.command = "",
+		.target = "",
+		.host = "",
+		.kernel = "",
+		.architecture = "",
+		.cpu_model = "",
+	};
+}
+
+void description_deinit(struct description *description)
+{
+	vector_deinit(&description->events);
+	arena_deinit(&description->arena);
+}
+
+uint32_t readout_width(const struct description *description, uint32_t event)
+{
+	uint32_t end = event + 1;
+	while (end < description->events.count && description->events.items[end].leader == event)
+		end++;
+	return end - event;
+}
+
+const char *readout_kind_name(enum readout_kind kind)
+{
+	static const char *const names[] = {
+		[READOUT_SAMPLE] = "sample",
+		[READOUT_GAP] = "gap",
+		[READOUT_TAIL] = "tail",
+	};
+	return names[kind];
+}
+
+const char *gap_cause_name(enum gap_cause cause)
+{
+	static const char *const names[] = {
+		[GAP_LOST] = "lost",	 [GAP_THROTTLED] = "throttled", [GAP_DAMAGED] = "damaged",
+		[GAP_KERNEL] = "kernel", [GAP_STALLED] = "stalled",
+	};
+	return names[cause];
+}
+
+const char *journal_type_name(enum journal_type type)
+{
+	static const char *const names[] = {
+		[JOURNAL_MAP] = "map",		 [JOURNAL_COMM] = "comm",
+		[JOURNAL_EXEC] = "exec",	 [JOURNAL_FORK] = "fork",
+		[JOURNAL_EXIT] = "exit",	 [JOURNAL_LOST] = "lost",
+		[JOURNAL_THROTTLE] = "throttle", [JOURNAL_UNTHROTTLE] = "unthrottle",
+		[JOURNAL_NOTE] = "note",
+	};
+	return names[type];
+}

@@ -1,0 +1,167 @@
+#include "format/writer.h"
+
+#include "base/files.h"
+#include "format/block_codec.h"
+#include "format/chunk.h"
+#include "format/description_codec.h"
+#include "format/entry_codec.h"
+
+#include <errno.h>
+#include <zstd.h>
+
+enum {
+	HELD_BYTES_FULL = 1 << 20,
+	/* Columns are mostly noise, in which a harder search finds nothing more. */
+	LEVEL_FOR_COLUMNS = 1,
+	LEVEL_FOR_TEXT = 3,
+};
+
+struct writer {
+	int fd;
+	const struct description *description;
+	ZSTD_CCtx *compressor;
+	struct payload names, journal, scratch;
+	byte_vector stored;
+	uint32_t sequence;
+	uint64_t size;
+};
+
+static struct error *write_stored(struct writer *writer)
+{
+	if (!write_all(writer->fd, writer->stored.items, writer->stored.count))
+		return error_from_errno(errno, "cannot write the recording");
+	writer->size += writer->stored.count;
+	writer->stored.count = 0;
+	return NULL;
+}
+
+static struct error *compress_part(struct writer *writer, ZSTD_inBuffer *input,
+				   ZSTD_EndDirective ending)
+{
+	byte_vector *stored = &writer->stored;
+	for (size_t left = 1; left;) {
+		vector_reserve(stored,
+			       stored->count + ZSTD_compressBound(input->size - input->pos));
+		ZSTD_outBuffer output = { stored->items, stored->capacity, stored->count };
+		left = ZSTD_compressStream2(writer->compressor, &output, input, ending);
+		if (ZSTD_isError(left))
+			return error_failure("cannot compress a chunk: %s",
+					     ZSTD_getErrorName(left));
+		stored->count = output.pos;
+	}
+	return NULL;
+}
+
+static struct error *compress_payload(struct writer *writer, const struct payload *payload,
+				      int level)
+{
+	ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setPledgedSrcSize(writer->compressor, payload->bytes.count);
+	ZSTD_inBuffer input = { .src = payload->bytes.items };
+	vector_for_each(end, &payload->breaks) {
+		input.size = *end;
+		TRY(compress_part(writer, &input, ZSTD_e_flush));
+	}
+	input.size = payload->bytes.count;
+	return compress_part(writer, &input, ZSTD_e_end);
+}
+
+static struct error *write_chunk(struct writer *writer, enum chunk_type type, uint32_t event,
+				 struct payload *payload)
+{
+	if (!payload->bytes.count)
+		return NULL;
+	if (ZSTD_compressBound(payload->bytes.count) > CHUNK_PAYLOAD_BYTES_MAX)
+		return error_failure("a %s chunk would exceed the limit of %d MiB",
+				     chunk_type_name(type), CHUNK_PAYLOAD_BYTES_MAX >> 20);
+	size_t start = writer->stored.count;
+	vector_extend(&writer->stored, CHUNK_HEADER_BYTES);
+	TRY(compress_payload(writer, payload,
+			     type == CHUNK_READOUTS ? LEVEL_FOR_COLUMNS : LEVEL_FOR_TEXT));
+	struct chunk chunk = {
+		.type = type,
+		.event = (uint16_t)event,
+		.sequence = writer->sequence++,
+		.stored_size = (uint32_t)(writer->stored.count - start - CHUNK_HEADER_BYTES),
+		.raw_size = (uint32_t)payload->bytes.count,
+		.first_ns = payload->first_ns,
+		.last_ns = payload->last_ns,
+	};
+	chunk_header_encode(&chunk, writer->stored.items + start);
+	payload_clear(payload);
+	return write_stored(writer);
+}
+
+struct error *writer_create(int fd, const struct description *description, struct writer **result)
+{
+	AUTO_DESTROY(writer) *writer = xcalloc(1, sizeof(*writer));
+	writer->fd = fd;
+	writer->description = description;
+	writer->compressor = ZSTD_createCCtx();
+	if (!writer->compressor)
+		out_of_memory();
+	file_header_encode(&writer->stored);
+	description_encode(description, &writer->scratch);
+	TRY(write_chunk(writer, CHUNK_DESCRIPTION, 0, &writer->scratch));
+	*result = TAKE(writer);
+	return NULL;
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	ZSTD_freeCCtx(writer->compressor);
+	payload_deinit(&writer->names);
+	payload_deinit(&writer->journal);
+	payload_deinit(&writer->scratch);
+	vector_deinit(&writer->stored);
+	free(writer);
+}
+
+void writer_add_object(struct writer *writer, const struct object_record *object)
+{
+	object_encode(object, &writer->names);
+}
+
+void writer_add_function(struct writer *writer, const struct function_record *function)
+{
+	function_encode(function, &writer->names);
+}
+
+void writer_add_journal(struct writer *writer, const struct journal_entry *entry)
+{
+	journal_encode(entry, &writer->journal);
+}
+
+bool writer_is_full(const struct writer *writer)
+{
+	return writer->names.bytes.count + writer->journal.bytes.count >= HELD_BYTES_FULL;
+}
+
+struct error *writer_flush(struct writer *writer)
+{
+	TRY(write_chunk(writer, CHUNK_NAMES, 0, &writer->names));
+	return write_chunk(writer, CHUNK_JOURNAL, 0, &writer->journal);
+}
+
+struct error *writer_write_block(struct writer *writer, const struct block *block)
+{
+	TRY(writer_flush(writer));
+	block_encode(block, &writer->scratch);
+	return write_chunk(writer, CHUNK_READOUTS, block->event, &writer->scratch);
+}
+
+struct error *writer_finish(struct writer *writer, const struct summary *summary)
+{
+	TRY(writer_flush(writer));
+	description_encode(writer->description, &writer->scratch);
+	summary_encode(summary, &writer->scratch);
+	payload_cover_time(&writer->scratch, summary->end_ns);
+	return write_chunk(writer, CHUNK_END, 0, &writer->scratch);
+}
+
+uint64_t writer_size(const struct writer *writer)
+{
+	return writer->size;
+}
