@@ -39,6 +39,7 @@ void condition_add(struct condition *condition, const struct journal_entry *entr
 struct account {
 	const struct description *description;
 	VECTOR(struct event_account) events;
+	u64_vector unnamed_by_object; /* the first event's count in code with no name */
 	/* The rest is set by account_finish(). */
 	bool complete; /* ended and undamaged: if not, a reader's exit status is 3 */
 	struct findings findings;
@@ -50,6 +51,7 @@ void account_deinit(struct account *account);
 
 /* Give it every block, the members' too. */
 void account_add_block(struct account *account, const struct block *block);
+void account_add_unnamed(struct account *account, uint32_t object, uint64_t count);
 /* For sums made on several threads. */
 void account_merge(struct account *account, const struct account *other);
 /* `filtered`: readouts were left out, so the kernel's totals do not apply. */
@@ -57,3 +59,8 @@ void account_finish(struct account *account, const struct condition *condition, 
 
 /* The count that full coverage would have given, or NaN where the raw count stands alone. */
 double account_estimate(const struct event_account *event, uint64_t count);
+
+/* The parts of account_finish() that need no readouts. */
+double total_coverage(const struct event_total *total);
+const char *event_unavailable(const struct description *description,
+			      const struct condition *condition, uint32_t event);

@@ -38,10 +38,10 @@ void ledger_exit(struct ledger *ledger, const struct reading *reading);
 /* A thread that calls exec takes over the id of its process, and keeps its counts. */
 void ledger_exec(struct ledger *ledger, int32_t pid);
 /* Where the kernel writes no exit records: the task's streams will not be heard of again. */
-void ledger_forget(struct ledger *ledger, int32_t pid, int32_t tid);
+void ledger_forget(struct ledger *ledger, int32_t tid);
 
-/* Samples in `ring` may have been dropped since its last record. */
-void ledger_loss(struct ledger *ledger, uint32_t ring);
+/* Samples in `ring` were dropped since its last record or, unless `certain`, may have been. */
+void ledger_loss(struct ledger *ledger, uint32_t ring, bool certain);
 /* `values` is not used. */
 void ledger_throttle(struct ledger *ledger, const struct reading *reading, bool throttled);
 

@@ -1,0 +1,145 @@
+#include "ledger/account.h"
+
+#include "base/arithmetic.h"
+#include "ledger/diagnosis.h"
+
+#include <math.h>
+
+/* A group and the clock outside it start and stop microseconds apart. */
+static const double FULL_COVERAGE = 0.995;
+
+void condition_deinit(struct condition *condition)
+{
+	vector_deinit(&condition->summary.totals);
+	findings_deinit(&condition->notes);
+}
+
+void condition_add(struct condition *condition, const struct journal_entry *entry)
+{
+	if (entry->type == JOURNAL_THROTTLE)
+		condition->throttles++;
+	if (entry->type == JOURNAL_NOTE)
+		findings_add(&condition->notes, entry->note.code, "%s", entry->note.message);
+	if (entry->type != JOURNAL_LOST)
+		return;
+	struct loss *loss = &condition->lost[entry->lost.what];
+	uint64_t since_ns = entry->lost.since_ns;
+	loss->from_ns = loss->stretches++ ? MIN(loss->from_ns, since_ns) : since_ns;
+	loss->to_ns = MAX(loss->to_ns, entry->time_ns);
+	loss->records += entry->lost.count;
+}
+
+void account_init(struct account *account, const struct description *description)
+{
+	*account = (struct account){ .description = description };
+	vector_resize(&account->events, description->events.count);
+}
+
+void account_deinit(struct account *account)
+{
+	vector_for_each(event, &account->events)
+		histogram_deinit(&event->periods);
+	vector_deinit(&account->events);
+	vector_deinit(&account->unnamed_by_object);
+	findings_deinit(&account->findings);
+}
+
+static void add_column(struct event_account *event, const struct block *block, uint32_t column)
+{
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		uint64_t count = block_counts(block, i)[column];
+		if (row->kind == READOUT_SAMPLE) {
+			event->samples++;
+			event->sampled += count;
+			if (column == 0)
+				histogram_add(&event->periods, count);
+		} else if (row->kind == READOUT_GAP) {
+			event->gap += count;
+			event->gap_by_cause[row->cause] += count;
+		} else {
+			event->tail += count;
+			if (block->origins.items[row->origin].stream)
+				event->longest_tail = MAX(event->longest_tail, count);
+		}
+	}
+	event->total = event->sampled + event->gap + event->tail;
+}
+
+void account_add_block(struct account *account, const struct block *block)
+{
+	for (uint32_t column = 0; column < block->width; column++)
+		if (event_placed_by(account->description, block->event + column) == block->event)
+			add_column(&account->events.items[block->event + column], block, column);
+}
+
+void account_add_unnamed(struct account *account, uint32_t object, uint64_t count)
+{
+	if (object >= account->unnamed_by_object.count)
+		vector_resize(&account->unnamed_by_object, (size_t)object + 1);
+	account->unnamed_by_object.items[object] += count;
+}
+
+void account_merge(struct account *account, const struct account *other)
+{
+	for (size_t i = 0; i < account->events.count; i++) {
+		struct event_account *event = &account->events.items[i];
+		const struct event_account *more = &other->events.items[i];
+		event->samples += more->samples;
+		event->total += more->total;
+		event->sampled += more->sampled;
+		event->gap += more->gap;
+		event->tail += more->tail;
+		for (int cause = 0; cause < GAP_CAUSES; cause++)
+			event->gap_by_cause[cause] += more->gap_by_cause[cause];
+		event->longest_tail = MAX(event->longest_tail, more->longest_tail);
+		histogram_merge(&event->periods, &more->periods);
+	}
+	for (uint32_t object = 0; object < other->unnamed_by_object.count; object++)
+		account_add_unnamed(account, object, other->unnamed_by_object.items[object]);
+}
+
+double total_coverage(const struct event_total *total)
+{
+	if (!total->expected_ns)
+		return total->known && !total->throttled_ns ? 1 : NAN;
+	double expected = (double)total->expected_ns;
+	double running = (double)total->running_ns / expected;
+	if (running >= FULL_COVERAGE)
+		running = 1;
+	return fmax(running - (double)total->throttled_ns / expected, 0);
+}
+
+const char *event_unavailable(const struct description *description,
+			      const struct condition *condition, uint32_t event)
+{
+	if (description->events.items[event].unavailable || !condition->ended)
+		return description->events.items[event].unavailable;
+	const struct event_total *total = &condition->summary.totals.items[event];
+	if (total->known && !total->count && total->expected_ns && !total->running_ns)
+		return "its group never got onto the CPU's counters, because others held them; "
+		       "record fewer events, or free one with 'sysctl kernel.nmi_watchdog=0'";
+	return NULL;
+}
+
+void account_finish(struct account *account, const struct condition *condition, bool filtered)
+{
+	account->complete = condition->ended && !condition->damaged_places;
+	for (uint32_t i = 0; i < account->events.count; i++) {
+		struct event_account *event = &account->events.items[i];
+		event->unavailable = event_unavailable(account->description, condition, i);
+		event->coverage = NAN;
+		if (!condition->ended)
+			continue;
+		const struct event_total *total = &condition->summary.totals.items[i];
+		event->total_from_kernel =
+			total->known && !filtered && total->count == event->total;
+		event->coverage = event->unavailable ? 0 : total_coverage(total);
+	}
+	diagnose(account, condition, filtered);
+}
+
+double account_estimate(const struct event_account *event, uint64_t count)
+{
+	return event->coverage > 0 && event->coverage < 1 ? (double)count / event->coverage : NAN;
+}

@@ -1,0 +1,235 @@
+#include "ledger/diagnosis.h"
+
+#include "base/arithmetic.h"
+#include "base/output.h"
+#include "base/units.h"
+
+#include <inttypes.h>
+
+enum {
+	/* Below this, one sample is worth over a point. */
+	ENOUGH_SAMPLES = 100,
+	SAMPLES_TO_JUDGE_TIMER = 20,
+	/* A tail is under one period, unless the interrupts stopped. */
+	STOPPED_TAIL_PERIODS = 10,
+};
+
+static const double SLOW_TIMER_RATIO = 1.2;
+static const double NOTABLE_PERCENT = 5;
+
+struct patient {
+	struct findings *findings;
+	const struct description *description;
+	const struct event_account *accounts;
+	const struct condition *condition;
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+static double gap_percent(const struct event_account *account, enum gap_cause cause)
+{
+	return percent(account->gap_by_cause[cause], account->total);
+}
+
+/* The event that has the largest share in gaps of this cause. */
+static uint32_t worst_hit(const struct patient *patient, enum gap_cause cause)
+{
+	uint32_t worst = 0;
+	for (uint32_t event = 1; event < patient->description->events.count; event++)
+		if (gap_percent(&patient->accounts[event], cause) >
+		    gap_percent(&patient->accounts[worst], cause))
+			worst = event;
+	return worst;
+}
+
+/* "12.5% of cycles is in [gap]", by the first event unless that was spared. */
+static char *describe_gap(const struct patient *patient, enum gap_cause cause)
+{
+	uint32_t event = patient->accounts[0].gap_by_cause[cause] ? 0 : worst_hit(patient, cause);
+	const struct event_account *account = &patient->accounts[event];
+	if (!account->gap_by_cause[cause])
+		return xstrdup("");
+	double share = gap_percent(account, cause);
+	return xasprintf(", so %s%.1f%% of %s is in [gap]", share < 0.1 ? "under " : "",
+			 MAX(share, 0.1), patient->description->events.items[event].name);
+}
+
+static void diagnose_file(const struct patient *patient)
+{
+	const struct condition *condition = patient->condition;
+	if (!condition->ended)
+		findings_add(
+			patient->findings, "incomplete",
+			"the recording has no end: the recorder is still running or was killed, "
+			"the disk filled up, or the file was cut. Totals cover only what was "
+			"written; record again for the rest");
+	if (!condition->damaged_places)
+		return;
+	AUTO_FREE char *gap = describe_gap(patient, GAP_DAMAGED);
+	findings_add(patient->findings, "damaged",
+		     "the file is damaged in %" PRIu64 " place%s, first at byte %" PRIu64
+		     ". The chunks there were left out%s; copy or record it again",
+		     condition->damaged_places, condition->damaged_places == 1 ? "" : "s",
+		     condition->first_damage_offset, gap);
+}
+
+static void diagnose_loss(const struct patient *patient, enum lost_records what)
+{
+	static const struct {
+		const char *records, *effect;
+	} texts[] = {
+		[LOST_SAMPLES] = { "samples", NULL },
+		[LOST_EXITS] = { "exit records",
+				 ", so some tasks' last counts are in a tail with no task" },
+		[LOST_MAPS_AND_TASKS] = { "records of maps and tasks",
+					  ", so some code and tasks may lack names" },
+	};
+	const struct loss *loss = &patient->condition->lost[what];
+	AUTO_FREE char *gap = describe_gap(patient, GAP_LOST);
+	if (!loss->stretches && (what != LOST_SAMPLES || !*gap))
+		return;
+	uint64_t start_ns = patient->description->start_ns;
+	AUTO_FREE char *when =
+		loss->stretches ? xasprintf(" between %.3f s and %.3f s",
+					    (double)subtract_or_zero(loss->from_ns, start_ns) / 1e9,
+					    (double)subtract_or_zero(loss->to_ns, start_ns) / 1e9)
+				: xstrdup("");
+	findings_add(patient->findings, "lost",
+		     "%s %s were lost%s, as the recorder fell behind%s; record with a larger ring "
+		     "(-m)%s",
+		     loss->records ? format_count(loss->records).text : "some", texts[what].records,
+		     when, texts[what].effect ?: gap,
+		     what == LOST_SAMPLES ? " or a longer period (-c)" : "");
+}
+
+static void diagnose_throttling(const struct patient *patient)
+{
+	uint64_t throttles = patient->condition->throttles;
+	if (!throttles)
+		return;
+	AUTO_FREE char *gap = describe_gap(patient, GAP_THROTTLED);
+	findings_add(patient->findings, "throttled",
+		     "the kernel throttled sampling %s time%s%s. Counters stop or misread while "
+		     "throttled, so the totals are not to be trusted either; record with a longer "
+		     "period (-c), or raise kernel.perf_event_max_sample_rate",
+		     format_count(throttles).text, throttles == 1 ? "" : "s", gap);
+}
+
+static void diagnose_scope(const struct patient *patient)
+{
+	CLEANUP(output_deinit) struct output names;
+	output_init(&names, OUTPUT_TO_MEMORY, NULL);
+	size_t count = 0;
+	vector_for_each(event, &patient->description->events)
+		if (event->flags & EVENT_USER_ONLY && !event->unavailable)
+			output_printf(&names, "%s%s", count++ ? ", " : "", event->name);
+	if (!count)
+		return;
+	AUTO_FREE char *gap = describe_gap(patient, GAP_KERNEL);
+	findings_add(patient->findings, "user-only",
+		     "the kernel's work is not sampled for %s%s. To include it, record without :u, "
+		     "as root or with kernel.perf_event_paranoid at 1 or below",
+		     output_text(&names), gap);
+}
+
+static void diagnose_coverage(const struct patient *patient, uint32_t leader)
+{
+	if (!patient->condition->ended || patient->accounts[leader].unavailable)
+		return;
+	struct event_total unthrottled = patient->condition->summary.totals.items[leader];
+	unthrottled.throttled_ns = 0;
+	double coverage = total_coverage(&unthrottled);
+	if (coverage < 1)
+		findings_add(
+			patient->findings, "multiplexed",
+			"the group of %s shared the CPU's counters and ran %.1f%% of the time. "
+			"Counts are not scaled, and the estimates are only that; record fewer "
+			"events at once",
+			patient->description->events.items[leader].name, 100 * coverage);
+}
+
+static void diagnose_sampling(const struct patient *patient, uint32_t index)
+{
+	const struct event *event = &patient->description->events.items[index];
+	const struct event_account *account = &patient->accounts[index];
+	if (gap_percent(account, GAP_STALLED) > NOTABLE_PERCENT)
+		findings_add(patient->findings, "sampling-stopped",
+			     "the timer of %s did not fire for %.1f%% of the time, which is in "
+			     "[gap]. A virtual machine's host may have taken the CPU away; record "
+			     "again on a quieter machine",
+			     event->name, gap_percent(account, GAP_STALLED));
+	if (!event->period || event->flags & EVENT_FREQUENCY)
+		return;
+	uint64_t median = histogram_quantile(&account->periods, 0.5);
+	if (event->flags & EVENT_CLOCK && account->samples >= SAMPLES_TO_JUDGE_TIMER &&
+	    (double)median > SLOW_TIMER_RATIO * (double)event->period)
+		findings_add(patient->findings, "slow-timer",
+			     "%s was to sample every %s, but the timer achieved %s. No count is "
+			     "lost; a longer period (-c) disturbs the workload less",
+			     event->name, format_duration(event->period).text,
+			     format_duration(median).text);
+	if (!(event->flags & EVENT_CLOCK) &&
+	    account->longest_tail / STOPPED_TAIL_PERIODS > MAX(event->period, median))
+		findings_add(
+			patient->findings, "sampling-stopped",
+			"%s counted %s in one task without overflowing, so %.1f%% of it is in "
+			"[tail]. Its interrupts did not arrive; lead the group with task-clock",
+			event->name, format_count(account->longest_tail).text,
+			percent(account->tail, account->total));
+}
+
+static void diagnose_amount(const struct patient *patient, bool filtered)
+{
+	const struct description *description = patient->description;
+	const struct condition *condition = patient->condition;
+	uint64_t samples = 0;
+	bool ran = false;
+	for (uint32_t event = 0; event < description->events.count; event++) {
+		if (event_leads(description, event))
+			samples += patient->accounts[event].samples;
+		ran |= patient->accounts[event].total != 0;
+		if (condition->ended)
+			ran |= condition->summary.totals.items[event].expected_ns != 0;
+	}
+	if (!ran && condition->ended && !filtered && condition->summary.totals.items[0].known)
+		findings_add(patient->findings, "idle",
+			     "the target did not run during the recording, so every count is 0; "
+			     "record while it is at work");
+	else if (filtered && !samples)
+		findings_add(patient->findings, "few-samples",
+			     "no sample passes the filters; widen them");
+	else if (samples < ENOUGH_SAMPLES)
+		findings_add(patient->findings, "few-samples",
+			     "%" PRIu64
+			     " sample%s too few to place the counts well; record for longer, "
+			     "or with a shorter period (-c)",
+			     samples, samples == 1 ? " is" : "s are");
+}
+
+void diagnose(struct account *account, const struct condition *condition, bool filtered)
+{
+	const struct description *description = account->description;
+	struct patient patient = { &account->findings, description, account->events.items,
+				   condition };
+	diagnose_file(&patient);
+	for (int what = LOST_SAMPLES; what <= LOST_MAPS_AND_TASKS; what++)
+		diagnose_loss(&patient, what);
+	diagnose_throttling(&patient);
+	for (uint32_t event = 0; event < description->events.count; event++) {
+		const struct event *described = &description->events.items[event];
+		const char *unavailable = account->events.items[event].unavailable;
+		if (unavailable)
+			findings_add(&account->findings, "unavailable", "%s: %s", described->name,
+				     unavailable);
+		if (event_leads(description, event))
+			diagnose_coverage(&patient, event);
+		if (described->flags & EVENT_SAMPLES)
+			diagnose_sampling(&patient, event);
+	}
+	diagnose_scope(&patient);
+	findings_add_all(&account->findings, &condition->notes);
+	diagnose_amount(&patient, filtered);
+}

@@ -1,0 +1,350 @@
+#include "ledger/ledger.h"
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "ledger/streams.h"
+
+enum {
+	RECENT_PERIODS = 15,
+	/* The kernel raises a shorter timer period to this. */
+	TIMER_PERIOD_MIN_NS = 10 * NS_PER_US,
+	/* No timer is so slow that it cannot keep this period. */
+	TIMER_PERIOD_SAFE_NS = 100 * NS_PER_US,
+	/* A throttle ends at the next tick; any longer, and the task was not running. */
+	THROTTLE_MAX_NS = 10 * NS_PER_MS,
+};
+
+/* The readouts of one sampling event. */
+struct series {
+	const struct event *event;
+	uint32_t width;
+	uint64_t *sums;	    /* of all its readouts */
+	uint64_t open_ends; /* streams that had samples, and whose last values never came */
+	uint64_t throttled_ns;
+	bool ends_throttled;
+	uint64_t recent[RECENT_PERIODS], recent_count, median; /* of a clock's deltas */
+};
+
+struct ledger {
+	const struct description *description;
+	readout_sink *sink;
+	void *context;
+	struct series *series; /* by event */
+	struct streams streams;
+	u64_vector losses; /* by ring */
+	bool samples_were_lost;
+	uint64_t forgotten_tasks;
+};
+
+struct ledger *ledger_create(const struct description *description, readout_sink *sink,
+			     void *context)
+{
+	struct ledger *ledger = xcalloc(1, sizeof(*ledger));
+	ledger->description = description;
+	ledger->sink = sink;
+	ledger->context = context;
+	ledger->series = xcalloc(description->events.count, sizeof(*ledger->series));
+	for (uint32_t event = 0; event < description->events.count; event++) {
+		struct series *series = &ledger->series[event];
+		series->event = &description->events.items[event];
+		series->width = readout_width(description, event);
+		series->sums = xcalloc(series->width, sizeof(*series->sums));
+	}
+	return ledger;
+}
+
+void ledger_destroy(struct ledger *ledger)
+{
+	if (!ledger)
+		return;
+	for (size_t event = 0; event < ledger->description->events.count; event++)
+		free(ledger->series[event].sums);
+	free(ledger->series);
+	streams_deinit(&ledger->streams);
+	vector_deinit(&ledger->losses);
+	free(ledger);
+}
+
+static int compare_periods(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void note_clock_delta(struct series *series, uint64_t delta_ns)
+{
+	series->recent[series->recent_count++ % RECENT_PERIODS] = delta_ns;
+	if (series->recent_count % RECENT_PERIODS == 0)
+		series->median = 0;
+}
+
+/* What a sample of this stream should weigh; 0 if that is not known. */
+static uint64_t asked_period(const struct series *series, const struct stream *stream)
+{
+	uint64_t period = series->event->flags & EVENT_FREQUENCY ? 0 : series->event->period;
+	if (stream && stream->period)
+		period = stream->period;
+	if (period && series->event->flags & EVENT_CLOCK)
+		period = MAX(period, (uint64_t)TIMER_PERIOD_MIN_NS);
+	return period;
+}
+
+/* The same, unless the timer is slow throughout. */
+static uint64_t achieved_period(struct series *series, const struct stream *stream)
+{
+	uint64_t asked = asked_period(series, stream);
+	if (!asked || series->recent_count < RECENT_PERIODS)
+		return asked;
+	if (!series->median) {
+		uint64_t sorted[RECENT_PERIODS];
+		memcpy(sorted, series->recent, sizeof(sorted));
+		qsort(sorted, RECENT_PERIODS, sizeof(*sorted), compare_periods);
+		series->median = sorted[RECENT_PERIODS / 2];
+	}
+	/* A program that lives in system calls makes most user-only deltas long, timer or no. */
+	if (series->event->flags & EVENT_USER_ONLY)
+		return MAX(asked, MIN(series->median, (uint64_t)TIMER_PERIOD_SAFE_NS));
+	return MAX(asked, series->median);
+}
+
+static void emit(struct ledger *ledger, struct readout readout)
+{
+	struct series *series = &ledger->series[readout.event];
+	uint64_t any = 0;
+	for (uint32_t i = 0; i < series->width; i++) {
+		series->sums[i] += readout.counts[i];
+		any |= readout.counts[i];
+	}
+	if (any || readout.kind == READOUT_SAMPLE)
+		ledger->sink(ledger->context, &readout);
+}
+
+static void emit_gap(struct ledger *ledger, struct readout readout, enum gap_cause cause)
+{
+	readout.kind = READOUT_GAP;
+	readout.cause = cause;
+	emit(ledger, readout);
+}
+
+/* `kept` of a clock's delta stays what it is, with that share of every member; the rest is gap. */
+static void emit_split(struct ledger *ledger, struct readout readout, uint64_t kept)
+{
+	const struct series *series = &ledger->series[readout.event];
+	uint64_t share[GROUP_EVENTS_MAX], rest[GROUP_EVENTS_MAX];
+	for (uint32_t i = 0; i < series->width; i++) {
+		share[i] = proportion(readout.counts[i], kept, readout.counts[0]);
+		rest[i] = readout.counts[i] - share[i];
+	}
+	readout.counts = rest;
+	emit_gap(ledger, readout,
+		 series->event->flags & EVENT_USER_ONLY ? GAP_KERNEL : GAP_STALLED);
+	readout.counts = share;
+	emit(ledger, readout);
+}
+
+/* Half a period of slack for jitter and skid: beyond it, an overflow went by without a sample. */
+static bool spans_an_overflow(uint64_t delta, uint64_t period)
+{
+	return !period || delta - delta / 3 > period;
+}
+
+static uint64_t losses_of(const struct ledger *ledger, uint32_t ring)
+{
+	return ring < ledger->losses.count ? ledger->losses.items[ring] : 0;
+}
+
+static struct readout readout_of(const struct reading *reading, const struct stream *stream,
+				 enum readout_kind kind, const uint64_t *counts)
+{
+	return (struct readout){
+		.kind = kind,
+		.event = stream->event,
+		.time_ns = reading->time_ns,
+		.origin = { stream->number, reading->pid, reading->tid, reading->cpu },
+		.counts = counts,
+	};
+}
+
+static void advance(struct ledger *ledger, struct stream *stream, const struct reading *reading,
+		    enum readout_kind kind)
+{
+	struct series *series = &ledger->series[stream->event];
+	const uint64_t *values = reading->values + (stream->event - reading->event);
+	uint64_t deltas[GROUP_EVENTS_MAX];
+	deltas[0] = 0;
+	for (uint32_t i = 0; i < series->width; i++) {
+		/* An NMI can put a later reading first in the ring. */
+		deltas[i] = subtract_or_zero(values[i], stream->values[i]);
+		stream->values[i] += deltas[i];
+	}
+	struct readout readout = readout_of(reading, stream, kind, deltas);
+	bool after_loss = stream->losses_seen != losses_of(ledger, reading->ring);
+	/* The sample that trips a throttle follows its THROTTLE record, and is sound. */
+	bool throttled =
+		stream->was_throttled || (kind == READOUT_TAIL && stream->throttled_since_ns);
+	stream->losses_seen = losses_of(ledger, reading->ring);
+	stream->was_throttled = false;
+
+	bool clock = series->event->flags & EVENT_CLOCK;
+	uint64_t period = asked_period(series, stream);
+	if (clock && spans_an_overflow(deltas[0], period))
+		period = achieved_period(series, stream);
+	bool too_long = spans_an_overflow(deltas[0], period);
+	/* One dropped user-only tick gives twice the period, give or take jitter. */
+	bool ticks_missed =
+		series->event->flags & EVENT_USER_ONLY ? too_long : deltas[0] / 2 > period;
+	if (throttled) {
+		emit_gap(ledger, readout, GAP_THROTTLED);
+	} else if (after_loss && too_long) {
+		ledger->samples_were_lost = true;
+		emit_gap(ledger, readout, GAP_LOST);
+	} else if (clock && period && ticks_missed) {
+		emit_split(ledger, readout, period);
+	} else {
+		emit(ledger, readout);
+	}
+	if (clock && kind == READOUT_SAMPLE && !throttled && !after_loss)
+		note_clock_delta(series, deltas[0]);
+}
+
+static struct stream *stream_of(struct ledger *ledger, const struct reading *reading,
+				uint32_t event)
+{
+	return streams_get(&ledger->streams, reading, event, ledger->series[event].width);
+}
+
+void ledger_sample(struct ledger *ledger, const struct reading *reading)
+{
+	struct stream *stream = stream_of(ledger, reading, reading->event);
+	stream->period = reading->period;
+	advance(ledger, stream, reading, READOUT_SAMPLE);
+}
+
+void ledger_weighted_sample(struct ledger *ledger, const struct reading *reading)
+{
+	struct stream *stream = stream_of(ledger, reading, reading->event);
+	uint64_t counts[GROUP_EVENTS_MAX];
+	memset(counts, 0, ledger->series[reading->event].width * sizeof(*counts));
+	counts[0] = reading->period;
+	emit(ledger, readout_of(reading, stream, READOUT_SAMPLE, counts));
+}
+
+static void write_tails(struct ledger *ledger, const struct reading *reading, bool last)
+{
+	/* The record's stream id is that of the helper which wrote it. */
+	struct reading by_task = *reading;
+	by_task.stream_id = 0;
+	uint32_t end = reading->event + ledger->series[reading->event].width;
+	for (uint32_t event = reading->event; event < end; event++) {
+		if (!(ledger->series[event].event->flags & EVENT_SAMPLES))
+			continue;
+		struct stream *stream = stream_of(ledger, &by_task, event);
+		advance(ledger, stream, reading, READOUT_TAIL);
+		if (last)
+			streams_remove(&ledger->streams, stream);
+	}
+}
+
+void ledger_cut(struct ledger *ledger, const struct reading *reading)
+{
+	write_tails(ledger, reading, false);
+}
+
+void ledger_exit(struct ledger *ledger, const struct reading *reading)
+{
+	write_tails(ledger, reading, true);
+}
+
+void ledger_exec(struct ledger *ledger, int32_t pid)
+{
+	streams_follow_exec(&ledger->streams, pid);
+}
+
+static void leave_open(void *context, const struct stream *stream)
+{
+	struct series *series = &((struct ledger *)context)->series[stream->event];
+	series->open_ends++;
+	series->ends_throttled |= stream->was_throttled || stream->throttled_since_ns;
+}
+
+void ledger_forget(struct ledger *ledger, int32_t tid)
+{
+	ledger->forgotten_tasks++;
+	streams_remove_task(&ledger->streams, tid, leave_open, ledger);
+}
+
+void ledger_loss(struct ledger *ledger, uint32_t ring, bool certain)
+{
+	if (ring >= ledger->losses.count)
+		vector_resize(&ledger->losses, (size_t)ring + 1);
+	ledger->losses.items[ring]++;
+	ledger->samples_were_lost |= certain;
+}
+
+void ledger_throttle(struct ledger *ledger, const struct reading *reading, bool throttled)
+{
+	struct stream *stream = stream_of(ledger, reading, reading->event);
+	if (!throttled && stream->throttled_since_ns) {
+		uint64_t span_ns = subtract_or_zero(reading->time_ns, stream->throttled_since_ns);
+		ledger->series[reading->event].throttled_ns +=
+			MIN(span_ns, (uint64_t)THROTTLE_MAX_NS);
+	}
+	stream->was_throttled |= !throttled;
+	stream->throttled_since_ns = throttled ? reading->time_ns : 0;
+}
+
+/* What no readout has claimed: the ends of the streams that were left open, and any gaps in them.
+ */
+static void write_remainder(struct ledger *ledger, uint32_t event, const struct summary *summary)
+{
+	struct series *series = &ledger->series[event];
+	uint64_t counts[GROUP_EVENTS_MAX];
+	counts[0] = 0;
+	for (uint32_t i = 0; i < series->width; i++) {
+		const struct event_total *total = &summary->totals.items[event + i];
+		counts[i] = total->known ? total->count - series->sums[i] : 0;
+	}
+	struct readout readout = {
+		.kind = READOUT_TAIL,
+		.event = event,
+		.time_ns = summary->end_ns,
+		.origin = { 0, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID },
+		.counts = counts,
+	};
+	/* Each open end holds less than a period, as does each task that was too short for a
+	 * sample. */
+	uint64_t ends = MAX(series->open_ends + ledger->forgotten_tasks, UINT64_C(1));
+	uint64_t period = achieved_period(series, NULL);
+	bool too_long = spans_an_overflow(counts[0] / ends, period);
+	uint32_t user_clock = EVENT_CLOCK | EVENT_USER_ONLY;
+	if (too_long && ledger->samples_were_lost)
+		emit_gap(ledger, readout, GAP_LOST);
+	else if (series->ends_throttled || (too_long && series->throttled_ns))
+		emit_gap(ledger, readout, GAP_THROTTLED);
+	else if (too_long && period && (series->event->flags & user_clock) == user_clock)
+		emit_split(ledger, readout, ends * period);
+	else
+		emit(ledger, readout);
+}
+
+bool ledger_finish(struct ledger *ledger, struct summary *summary)
+{
+	vector_for_each(stream, &ledger->streams.slots)
+		if (*stream)
+			leave_open(ledger, *stream);
+	size_t events = ledger->description->events.count;
+	struct event_total *totals = summary->totals.items;
+	bool sound = true;
+	for (uint32_t event = 0; event < events; event++) {
+		const struct series *series = &ledger->series[event];
+		for (uint32_t i = 0; i < series->width; i++) {
+			struct event_total *total = &totals[event + i];
+			total->throttled_ns = MAX(total->throttled_ns, series->throttled_ns);
+			if (total->known && total->count < series->sums[i])
+				sound = total->known = false;
+		}
+	}
+	for (uint32_t event = 0; event < events; event++)
+		if (ledger->series[event].event->flags & EVENT_SAMPLES)
+			write_remainder(ledger, event, summary);
+	return sound;
+}
