@@ -1,0 +1,47 @@
+/* What the kernel's event ids stand for, and the ledger's readings that their records make. */
+#pragma once
+
+#include "base/map.h"
+#include "format/kernel_record.h"
+#include "ledger/ledger.h"
+
+enum counter_role {
+	COUNTER_EVENT,	   /* one of the description's events */
+	COUNTER_EXITS,	   /* a dummy member whose READ records hold a task's last values */
+	COUNTER_SWITCHES,  /* a member that samples at each task switch, to cut the stream there */
+	COUNTER_SIDE_BAND, /* reports maps and tasks */
+};
+
+/* What the kernel's id of an opened event stands for. */
+struct counter {
+	uint64_t id;
+	enum counter_role role;
+	uint32_t event;	   /* for a helper in a group, the group's leader */
+	uint32_t instance; /* the same for all the counters that were opened as one group */
+	uint32_t ring;	   /* where that group's samples go, numbered from 0 */
+	int32_t cpu;	   /* the one that it is bound to, or UNKNOWN_ID */
+	bool inherited;
+	bool exits_reported; /* READ records will come for the tasks of this group */
+	struct kernel_layout layout;
+};
+
+/* All zeros is an empty table. */
+struct counters {
+	VECTOR(struct counter *) list;
+	struct map by_id;
+	struct arena arena;
+};
+
+void counters_deinit(struct counters *counters);
+void counters_add(struct counters *counters, const struct counter *counter);
+/* NULL if unknown. The counter never moves. */
+const struct counter *counters_find(const struct counters *counters, uint64_t id);
+
+/* The reading of a sample, READ or throttle record, with no values yet. */
+struct reading reading_of(const struct counter *counter, const struct kernel_record *record);
+/*
+ * Puts the kernel's values in the order of the `width` events from `counter->event` on. One that
+ * is absent, as an unavailable member is, gets 0.
+ */
+void arrange_values(const struct counters *counters, const struct counter *counter,
+		    const struct kernel_values *values, uint32_t width, uint64_t *arranged);

@@ -1,0 +1,24 @@
+/* The names of tasks, and how many there have been. All zeros is an empty table. */
+#pragma once
+
+#include "base/map.h"
+#include "format/records.h"
+
+struct task {
+	char comm[COMM_BYTES];
+	bool counted;
+};
+
+/* An entry stays after its task's exit, since the last counts come later. */
+struct tasks {
+	VECTOR(struct task) list;
+	struct map by_tid;
+	uint64_t counted;
+};
+
+void tasks_deinit(struct tasks *tasks);
+
+void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid);
+void tasks_rename(struct tasks *tasks, int32_t tid, const char *comm);
+/* The task, which from now on counts as measured. The pointer holds until the next call. */
+const struct task *tasks_count(struct tasks *tasks, int32_t tid);

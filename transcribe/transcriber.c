@@ -1,0 +1,340 @@
+#include "transcribe/transcriber.h"
+
+#include "base/arithmetic.h"
+#include "transcribe/binder.h"
+#include "transcribe/stacks.h"
+#include "transcribe/tasks.h"
+
+struct ring_times {
+	uint64_t last_ns[LOST_MAPS_AND_TASKS + 1]; /* of the last record of each kind */
+};
+
+struct transcriber {
+	const struct description *description;
+	struct writer *writer;
+	struct namer *namer;
+	struct ledger *ledger;
+	struct binder binder;
+	struct counters counters;
+	struct tasks tasks;
+	struct condition condition;
+	VECTOR(struct ring_times) rings;
+	bool exits_missing; /* some inherited group gets no READ records */
+	uint64_t now_ns;
+	struct stack stack; /* of the sample being fed */
+	struct location locations[STACK_DEPTH_MAX];
+	struct error *failure; /* the first failed write */
+};
+
+static void store_readout(void *context, struct readout *readout)
+{
+	struct transcriber *transcriber = context;
+	if (transcriber->failure)
+		return;
+	if (readout->origin.tid != UNKNOWN_ID)
+		memcpy(readout->origin.comm,
+		       tasks_count(&transcriber->tasks, readout->origin.tid)->comm, COMM_BYTES);
+	static const struct stack nowhere;
+	transcriber->failure =
+		binder_add(&transcriber->binder, readout,
+			   readout->kind == READOUT_SAMPLE ? &transcriber->stack : &nowhere);
+}
+
+static void store_journal(struct transcriber *transcriber, const struct journal_entry *entry)
+{
+	condition_add(&transcriber->condition, entry);
+	if (transcriber->failure)
+		return;
+	writer_add_journal(transcriber->writer, entry);
+	if (writer_is_full(transcriber->writer))
+		transcriber->failure = binder_flush_journal(&transcriber->binder);
+}
+
+static struct error *failure_so_far(const struct transcriber *transcriber)
+{
+	if (!transcriber->failure)
+		return NULL;
+	struct error *copy = error_failure("%s", transcriber->failure->message);
+	copy->os_error = transcriber->failure->os_error;
+	return copy;
+}
+
+struct error *transcriber_create(int fd, const struct description *description,
+				 struct transcriber **result)
+{
+	struct writer *writer;
+	TRY(writer_create(fd, description, &writer));
+	struct transcriber *transcriber = xcalloc(1, sizeof(*transcriber));
+	transcriber->description = description;
+	transcriber->writer = writer;
+	transcriber->namer = namer_create();
+	transcriber->ledger = ledger_create(description, store_readout, transcriber);
+	transcriber->now_ns = description->start_ns;
+	binder_init(&transcriber->binder, description, writer, transcriber->namer);
+	*result = transcriber;
+	return NULL;
+}
+
+void transcriber_destroy(struct transcriber *transcriber)
+{
+	if (!transcriber)
+		return;
+	binder_deinit(&transcriber->binder);
+	ledger_destroy(transcriber->ledger);
+	namer_destroy(transcriber->namer);
+	writer_destroy(transcriber->writer);
+	counters_deinit(&transcriber->counters);
+	tasks_deinit(&transcriber->tasks);
+	condition_deinit(&transcriber->condition);
+	vector_deinit(&transcriber->rings);
+	error_destroy(transcriber->failure);
+	free(transcriber);
+}
+
+void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter)
+{
+	counters_add(&transcriber->counters, counter);
+	if (counter->role == COUNTER_EVENT && counter->inherited && !counter->exits_reported)
+		transcriber->exits_missing = true;
+}
+
+const struct counter *transcriber_find_counter(const struct transcriber *transcriber, uint64_t id)
+{
+	return counters_find(&transcriber->counters, id);
+}
+
+static void read_values(struct transcriber *transcriber, const struct counter *counter,
+			const struct kernel_record *record,
+			void (*enter)(struct ledger *, const struct reading *))
+{
+	uint64_t values[GROUP_EVENTS_MAX];
+	arrange_values(&transcriber->counters, counter, &record->values,
+		       transcriber->binder.builders.items[counter->event].block.width, values);
+	struct reading reading = reading_of(counter, record);
+	reading.values = values;
+	enter(transcriber->ledger, &reading);
+}
+
+static void feed_sample(struct transcriber *transcriber, const struct counter *counter,
+			const struct kernel_record *record)
+{
+	if (counter->role == COUNTER_SWITCHES)
+		read_values(transcriber, counter, record, ledger_cut);
+	if (counter->role != COUNTER_EVENT)
+		return;
+	const struct event *event = &transcriber->description->events.items[counter->event];
+	if (!(event->flags & EVENT_SAMPLES))
+		return;
+	transcriber->stack =
+		locate_stack(transcriber->namer, &counter->layout, record, transcriber->locations);
+	if (record->values.count) {
+		read_values(transcriber, counter, record, ledger_sample);
+		return;
+	}
+	struct reading reading = reading_of(counter, record);
+	if (!(counter->layout.sample_type & PERF_SAMPLE_PERIOD))
+		reading.period = event->period;
+	ledger_weighted_sample(transcriber->ledger, &reading);
+}
+
+static struct journal_entry entry_for(enum journal_type type, const struct kernel_record *record)
+{
+	return (struct journal_entry){ type, record->time_ns, record->pid, record->tid,
+				       record->cpu };
+}
+
+static void feed_map(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	const struct kernel_map *map = &record->map;
+	if (!map->executable)
+		return;
+	struct mapping mapping = {
+		.pid = record->pid,
+		.time_ns = record->time_ns,
+		.start = map->start,
+		.size = map->size,
+		.offset = map->offset,
+		.path = map->path,
+		.build_id.size = map->build_id_size,
+		.major = map->major,
+		.minor = map->minor,
+		.inode = map->inode,
+	};
+	memcpy(mapping.build_id.bytes, map->build_id, map->build_id_size);
+	uint32_t object = namer_map(transcriber->namer, &mapping);
+	struct journal_entry entry = entry_for(JOURNAL_MAP, record);
+	entry.map.start = map->start;
+	entry.map.size = map->size;
+	entry.map.offset = map->offset;
+	entry.map.object = object <= OBJECTS_MAX ? object : 0;
+	store_journal(transcriber, &entry);
+}
+
+static void feed_comm(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	tasks_rename(&transcriber->tasks, record->tid, record->comm);
+	if (exec) {
+		tasks_count(&transcriber->tasks, record->tid);
+		namer_exec(transcriber->namer, record->pid);
+		ledger_exec(transcriber->ledger, record->pid);
+	}
+	struct journal_entry entry = entry_for(exec ? JOURNAL_EXEC : JOURNAL_COMM, record);
+	entry.comm = record->comm;
+	store_journal(transcriber, &entry);
+}
+
+static void feed_fork(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	tasks_fork(&transcriber->tasks, record->tid, record->parent.tid);
+	namer_fork(transcriber->namer, record->pid, record->parent.pid);
+	struct journal_entry entry = entry_for(JOURNAL_FORK, record);
+	entry.parent.pid = record->parent.pid;
+	entry.parent.tid = record->parent.tid;
+	store_journal(transcriber, &entry);
+}
+
+static void feed_exit(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	namer_exit(transcriber->namer, record->pid);
+	if (transcriber->exits_missing)
+		ledger_forget(transcriber->ledger, record->tid);
+	struct journal_entry entry = entry_for(JOURNAL_EXIT, record);
+	store_journal(transcriber, &entry);
+}
+
+static enum lost_records records_of(const struct counter *counter)
+{
+	return counter->role == COUNTER_EXITS	    ? LOST_EXITS
+	       : counter->role == COUNTER_SIDE_BAND ? LOST_MAPS_AND_TASKS
+						    : LOST_SAMPLES;
+}
+
+static void feed_loss(struct transcriber *transcriber, const struct counter *counter,
+		      const struct kernel_record *record, uint64_t since_ns)
+{
+	struct journal_entry entry = entry_for(JOURNAL_LOST, record);
+	entry.lost.what = records_of(counter);
+	entry.lost.count = record->lost;
+	entry.lost.since_ns = MAX(since_ns, transcriber->description->start_ns);
+	store_journal(transcriber, &entry);
+	if (entry.lost.what == LOST_SAMPLES)
+		ledger_loss(transcriber->ledger, counter->ring, true);
+	if (entry.lost.what == LOST_MAPS_AND_TASKS)
+		namer_records_lost(transcriber->namer, record->time_ns);
+}
+
+static void feed_throttle(struct transcriber *transcriber, const struct counter *counter,
+			  const struct kernel_record *record)
+{
+	bool throttled = record->type == PERF_RECORD_THROTTLE;
+	struct journal_entry entry =
+		entry_for(throttled ? JOURNAL_THROTTLE : JOURNAL_UNTHROTTLE, record);
+	entry.event = counter->event;
+	store_journal(transcriber, &entry);
+	struct reading reading = reading_of(counter, record);
+	if (counter->role == COUNTER_EVENT)
+		ledger_throttle(transcriber->ledger, &reading, throttled);
+}
+
+struct error *transcriber_feed(struct transcriber *transcriber, const struct counter *counter,
+			       const struct kernel_record *record)
+{
+	if (counter->ring >= transcriber->rings.count)
+		vector_resize(&transcriber->rings, (size_t)counter->ring + 1);
+	uint64_t *last_ns = &transcriber->rings.items[counter->ring].last_ns[records_of(counter)];
+	transcriber->now_ns = MAX(transcriber->now_ns, record->time_ns);
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		feed_sample(transcriber, counter, record);
+		break;
+	case PERF_RECORD_READ:
+		if (counter->role == COUNTER_EXITS)
+			read_values(transcriber, counter, record, ledger_exit);
+		break;
+	case PERF_RECORD_MMAP:
+		feed_map(transcriber, record);
+		break;
+	case PERF_RECORD_COMM:
+		feed_comm(transcriber, record);
+		break;
+	case PERF_RECORD_FORK:
+		feed_fork(transcriber, record);
+		break;
+	case PERF_RECORD_EXIT:
+		feed_exit(transcriber, record);
+		break;
+	case PERF_RECORD_LOST:
+		feed_loss(transcriber, counter, record, *last_ns);
+		break;
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
+		feed_throttle(transcriber, counter, record);
+		break;
+	default:
+		break;
+	}
+	*last_ns = record->time_ns;
+	return failure_so_far(transcriber);
+}
+
+void transcriber_ring_was_full(struct transcriber *transcriber, uint32_t ring)
+{
+	ledger_loss(transcriber->ledger, ring, false);
+}
+
+struct error *transcriber_close_group(struct transcriber *transcriber, const struct counter *leader,
+				      const struct kernel_record *values)
+{
+	read_values(transcriber, leader, values, ledger_exit);
+	return failure_so_far(transcriber);
+}
+
+void transcriber_note(struct transcriber *transcriber, const char *code, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	struct journal_entry entry = {
+		JOURNAL_NOTE, transcriber->now_ns, UNKNOWN_ID,
+		UNKNOWN_ID,   UNKNOWN_ID,	   .note = { code, message },
+	};
+	store_journal(transcriber, &entry);
+}
+
+struct error *transcriber_flush(struct transcriber *transcriber)
+{
+	if (!transcriber->failure)
+		transcriber->failure = binder_flush(&transcriber->binder);
+	return failure_so_far(transcriber);
+}
+
+struct error *transcriber_finish(struct transcriber *transcriber, const struct summary *given)
+{
+	struct summary *summary = &transcriber->condition.summary;
+	summary->end_ns = MAX(given->end_ns, transcriber->now_ns);
+	summary->wall_ns = given->wall_ns;
+	summary->exit_status = given->exit_status;
+	vector_append(&summary->totals, given->totals.items, given->totals.count);
+	if (!ledger_finish(transcriber->ledger, summary))
+		transcriber_note(
+			transcriber, "inconsistent",
+			"the kernel's total of an event is less than the sum of its samples, "
+			"so the sum is shown instead; record again, with a longer period (-c)");
+	TRY(transcriber_flush(transcriber));
+	TRY(writer_finish(transcriber->writer, summary));
+	transcriber->condition.ended = true;
+	account_finish(&transcriber->binder.account, &transcriber->condition, false);
+	return NULL;
+}
+
+struct transcript transcriber_transcript(const struct transcriber *transcriber)
+{
+	return (struct transcript){
+		.account = &transcriber->binder.account,
+		.condition = &transcriber->condition,
+		.tasks = transcriber->tasks.counted,
+		.size_bytes = writer_size(transcriber->writer),
+	};
+}
