@@ -32,7 +32,7 @@ struct block_reader *block_reader_create(const struct replay *replay, const stru
 void block_reader_destroy(struct block_reader *reader);
 DEFINE_AUTO_DESTROY(block_reader)
 
-/* Fills `block`, filtered, with the `function` of each location set, and adds it to `account`. */
+/* Fills `block`, filtered, with its functions set, and adds it to `account` unless that is NULL. */
 struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,
 				struct block *block) MUST_USE;
 

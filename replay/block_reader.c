@@ -1,0 +1,81 @@
+#include "format/block_codec.h"
+#include "replay/internal.h"
+
+struct block_reader {
+	const struct replay *replay;
+	const struct filter *filter;
+	struct chunk_reader chunks;
+	struct block_decoder decoder;
+};
+
+struct block_reader *block_reader_create(const struct replay *replay, const struct filter *filter)
+{
+	struct block_reader *reader = xcalloc(1, sizeof(*reader));
+	reader->replay = replay;
+	reader->filter = filter;
+	chunk_reader_init(&reader->chunks, replay->fd);
+	return reader;
+}
+
+void block_reader_destroy(struct block_reader *reader)
+{
+	if (!reader)
+		return;
+	chunk_reader_deinit(&reader->chunks);
+	block_decoder_deinit(&reader->decoder);
+	free(reader);
+}
+
+static struct error *load_block(struct block_reader *reader, const struct chunk *chunk,
+				struct block *block)
+{
+	struct cursor payload;
+	TRY(chunk_reader_load(&reader->chunks, chunk, &payload));
+	TRY(block_decode(&reader->decoder, payload, chunk->first_ns, block));
+	vector_for_each(row, &block->rows)
+		if (row->time_ns < chunk->first_ns || row->time_ns > chunk->last_ns)
+			return error_failure("a readout lies outside its time span");
+	names_resolve(&reader->replay->names, block);
+	return NULL;
+}
+
+static void make_damage_gap(const struct block_source *source, struct block *block)
+{
+	vector_push(&block->origins, (struct origin){ 0, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID });
+	vector_push(&block->rows, (struct row){
+					  .time_ns = source->info.first_ns,
+					  .kind = READOUT_GAP,
+					  .cause = GAP_DAMAGED,
+				  });
+	vector_append(&block->counts, source->damaged_counts, block->width);
+}
+
+static void count_unnamed(const struct names *names, const struct block *block,
+			  struct account *account)
+{
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct location *location =
+			&block->locations.items[block->rows.items[i].location];
+		if (names->functions.items[location->function].unnamed)
+			account_add_unnamed(account, location->object, *block_counts(block, i));
+	}
+}
+
+struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,
+				struct block *block)
+{
+	const struct replay *replay = reader->replay;
+	const struct block_source *source = &replay->blocks.items[index];
+	uint32_t event = source->info.event;
+	block_reset(block, event, readout_width(&replay->description, event));
+	if (source->chunk)
+		TRY(blame_chunk(replay, source->chunk, load_block(reader, source->chunk, block)));
+	else
+		make_damage_gap(source, block);
+	filter_block(reader->filter, replay->description.start_ns, block);
+	if (account)
+		account_add_block(account, block);
+	if (account && event == 0)
+		count_unnamed(&replay->names, block, account);
+	return NULL;
+}

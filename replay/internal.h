@@ -1,0 +1,40 @@
+/* What the files of replay/ share. */
+#pragma once
+
+#include "format/chunk_index.h"
+#include "format/chunk_reader.h"
+#include "format/entry_codec.h"
+#include "replay/names.h"
+#include "replay/replay.h"
+
+struct block_source {
+	struct block_info info;
+	const struct chunk *chunk; /* NULL for a gap that stands for damaged chunks */
+	const uint64_t *damaged_counts;
+};
+
+struct replay {
+	char *path;
+	int fd;
+	struct chunk_index index;
+	struct description description;
+	struct condition condition;
+	struct names names;
+	VECTOR(struct block_source) blocks;
+	uint64_t end_ns;
+	struct arena arena;
+};
+
+/* A regular file with the recording in it. A pipe is copied to an unlinked one. */
+struct error *open_input(const char *path, int *fd) MUST_USE;
+
+/* Says which chunk of which file an error is about. It passes NULL through. */
+struct error *blame_chunk(const struct replay *replay, const struct chunk *chunk,
+			  struct error *error) MUST_USE;
+/* Hands out what a names or journal chunk holds; other chunks hold nothing. */
+struct error *visit_entries(const struct replay *replay, struct chunk_reader *reader,
+			    const struct chunk *chunk, const struct entry_visitor *visitor)
+	MUST_USE;
+
+/* Adds the gap blocks that make the readouts of a damaged recording add up to its totals. */
+struct error *add_damage_gaps(struct replay *replay) MUST_USE;

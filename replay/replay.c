@@ -1,0 +1,190 @@
+#include "base/arithmetic.h"
+#include "format/description_codec.h"
+#include "replay/internal.h"
+
+#include <inttypes.h>
+
+struct error *blame_chunk(const struct replay *replay, const struct chunk *chunk,
+			  struct error *error)
+{
+	return error_prefix(error, "%s: cannot use the %s chunk at byte %" PRIu64 ": ",
+			    replay->path, chunk_type_name(chunk->type), chunk->offset);
+}
+
+struct error *visit_entries(const struct replay *replay, struct chunk_reader *reader,
+			    const struct chunk *chunk, const struct entry_visitor *visitor)
+{
+	if (chunk->type != CHUNK_NAMES && chunk->type != CHUNK_JOURNAL)
+		return NULL;
+	struct cursor payload;
+	TRY(chunk_reader_load(reader, chunk, &payload));
+	if (chunk->type == CHUNK_NAMES)
+		return names_decode(payload, visitor);
+	return journal_decode(payload, replay->description.events.count, visitor);
+}
+
+static struct error *keep_object(void *replay, const struct object_record *object)
+{
+	names_add_object(&((struct replay *)replay)->names, object);
+	return NULL;
+}
+
+static struct error *keep_function(void *replay, const struct function_record *function)
+{
+	names_add_function(&((struct replay *)replay)->names, function);
+	return NULL;
+}
+
+static struct error *keep_journal(void *replay, const struct journal_entry *entry)
+{
+	condition_add(&((struct replay *)replay)->condition, entry);
+	return NULL;
+}
+
+static struct error *load_description(struct replay *replay, struct chunk_reader *reader,
+				      const struct chunk *chunk)
+{
+	struct cursor payload;
+	TRY(chunk_reader_load(reader, chunk, &payload));
+	TRY(description_decode(payload, &replay->description));
+	replay->end_ns = replay->description.start_ns;
+	replay->condition.ended = chunk->type == CHUNK_END;
+	if (!replay->condition.ended)
+		return NULL;
+	return summary_decode(payload, replay->description.events.count,
+			      &replay->condition.summary);
+}
+
+/* The end chunk if there is one, since it also has the totals. */
+static const struct chunk *find_description(const struct chunk_index *index)
+{
+	if (!index->chunks.count)
+		return NULL;
+	if (vector_last(&index->chunks)->type == CHUNK_END)
+		return vector_last(&index->chunks);
+	return index->chunks.items[0].type == CHUNK_DESCRIPTION ? index->chunks.items : NULL;
+}
+
+static struct error *load_chunk(struct replay *replay, struct chunk_reader *reader,
+				const struct chunk *chunk)
+{
+	replay->end_ns = MAX(replay->end_ns, chunk->last_ns);
+	if (chunk->type != CHUNK_READOUTS)
+		return visit_entries(replay, reader, chunk,
+				     &(struct entry_visitor){ replay, keep_object, keep_function,
+							      keep_journal });
+	if (chunk->event >= replay->description.events.count ||
+	    event_placed_by(&replay->description, chunk->event) != chunk->event)
+		return error_failure("it belongs to no event that samples");
+	vector_push(
+		&replay->blocks,
+		(struct block_source){ { chunk->event, chunk->first_ns, chunk->last_ns }, chunk });
+	return NULL;
+}
+
+static struct error *load(struct replay *replay)
+{
+	const struct chunk_index *index = &replay->index;
+	const struct chunk *described = find_description(index);
+	if (!described)
+		return error_failure("%s: the file is %s its description, so nothing in it can be "
+				     "read; copy or record it again",
+				     replay->path,
+				     index->damage.count ? "damaged in"
+							 : "cut short before the end of");
+	CLEANUP(chunk_reader_deinit) struct chunk_reader reader;
+	chunk_reader_init(&reader, replay->fd);
+	TRY(blame_chunk(replay, described, load_description(replay, &reader, described)));
+	vector_for_each(chunk, &index->chunks)
+		TRY(blame_chunk(replay, chunk, load_chunk(replay, &reader, chunk)));
+	names_seal(&replay->names);
+	if (!index->damage.count)
+		return NULL;
+	replay->condition.damaged_places = index->damage.count;
+	replay->condition.first_damage_offset = index->damage.items[0].offset;
+	return add_damage_gaps(replay);
+}
+
+struct error *replay_open(const char *path, struct replay **result)
+{
+	AUTO_DESTROY(replay) *replay = xcalloc(1, sizeof(*replay));
+	replay->path = xstrdup(strcmp(path, "-") ? path : "standard input");
+	replay->fd = -1;
+	description_init(&replay->description);
+	names_init(&replay->names);
+	TRY(error_prefix(open_input(path, &replay->fd), "%s: ", replay->path));
+	TRY(error_prefix(chunk_index_build(&replay->index, replay->fd), "%s: ", replay->path));
+	TRY(load(replay));
+	*result = TAKE(replay);
+	return NULL;
+}
+
+void replay_destroy(struct replay *replay)
+{
+	if (!replay)
+		return;
+	close_indirect(&replay->fd);
+	free(replay->path);
+	chunk_index_deinit(&replay->index);
+	description_deinit(&replay->description);
+	condition_deinit(&replay->condition);
+	names_deinit(&replay->names);
+	vector_deinit(&replay->blocks);
+	arena_deinit(&replay->arena);
+	free(replay);
+}
+
+const char *replay_path(const struct replay *replay)
+{
+	return replay->path;
+}
+
+const struct description *replay_description(const struct replay *replay)
+{
+	return &replay->description;
+}
+
+const struct condition *replay_condition(const struct replay *replay)
+{
+	return &replay->condition;
+}
+
+uint64_t replay_end_ns(const struct replay *replay)
+{
+	return replay->end_ns;
+}
+
+size_t replay_block_count(const struct replay *replay)
+{
+	return replay->blocks.count;
+}
+
+const struct block_info *replay_block_info(const struct replay *replay, size_t index)
+{
+	return &replay->blocks.items[index].info;
+}
+
+size_t replay_function_count(const struct replay *replay)
+{
+	return replay->names.functions.count;
+}
+
+const struct function_record *replay_function(const struct replay *replay, uint32_t function)
+{
+	return &replay->names.functions.items[function];
+}
+
+const char *replay_symbol(struct replay *replay, uint32_t function)
+{
+	return names_symbol(&replay->names, function);
+}
+
+size_t replay_object_count(const struct replay *replay)
+{
+	return replay->names.objects.count;
+}
+
+const struct object_record *replay_object(const struct replay *replay, uint32_t object)
+{
+	return &replay->names.objects.items[object < replay->names.objects.count ? object : 0];
+}
