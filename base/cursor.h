@@ -16,7 +16,7 @@ struct cursor {
 
 static inline struct cursor cursor_over(const void *bytes, size_t size)
 {
-	const uint8_t *start = bytes ? bytes : (const void *)"";
+	const uint8_t *start = bytes || size ? bytes : (const void *)"";
 	return (struct cursor){ start, start, start + size, false };
 }
 

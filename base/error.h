@@ -12,7 +12,7 @@ enum error_code {
 
 struct error {
 	enum error_code code;
-	int os_error;  /* the errno behind it, or 0 */
+	int os_error; /* the errno behind it, or 0 */
 	char *message; /* the cause, then the next step; no prefix and no final newline */
 };
 

@@ -13,7 +13,7 @@ enum {
 
 struct output {
 	VECTOR(char) buffer;
-	int fd;		  /* not owned */
+	int fd; /* not owned */
 	const char *name; /* for messages */
 	int os_error;
 };

@@ -8,7 +8,7 @@
 struct destination {
 	struct output output;
 	size_t columns; /* of the terminal; 0 elsewhere, where nothing is cut to fit */
-	bool colour;	/* on a terminal, unless NO_COLOR is set or TERM is dumb */
+	bool colour; /* on a terminal, unless NO_COLOR is set or TERM is dumb */
 	bool owns_fd;
 	pid_t pager;
 };

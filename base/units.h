@@ -15,4 +15,4 @@ struct short_text {
 
 struct short_text format_duration(uint64_t ns); /* 1.25 ms */
 struct short_text format_count(uint64_t count); /* 1,234,567 */
-struct short_text format_size(uint64_t bytes);	/* 12.3 kB */
+struct short_text format_size(uint64_t bytes); /* 12.3 kB */

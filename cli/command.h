@@ -6,13 +6,13 @@
 
 /* Each kind names the type of the field that it sets. */
 enum flag_kind {
-	FLAG_SWITCH,	    /* bool */
-	FLAG_IGNORED,	    /* none: accepted for the sake of perf's users */
-	FLAG_TEXT,	    /* const char * */
-	FLAG_TEXTS,	    /* string_vector, which the command frees; the flag may repeat */
-	FLAG_COUNT,	    /* uint64_t, above 0 */
+	FLAG_SWITCH, /* bool */
+	FLAG_IGNORED, /* none: accepted for the sake of perf's users */
+	FLAG_TEXT, /* const char * */
+	FLAG_TEXTS, /* string_vector, which the command frees; the flag may repeat */
+	FLAG_COUNT, /* uint64_t, above 0 */
 	FLAG_COUNT_OR_ZERO, /* uint64_t */
-	FLAG_DURATION,	    /* uint64_t nanoseconds; a bare number is milliseconds */
+	FLAG_DURATION, /* uint64_t nanoseconds; a bare number is milliseconds */
 	FLAG_CHOICE, /* an enum: the place of the value among those in `value`, as in text|csv */
 };
 
@@ -20,7 +20,7 @@ struct flag {
 	char letter; /* or 0 */
 	const char *name;
 	enum flag_kind kind;
-	size_t offset;	   /* of the field, in the struct that its set fills */
+	size_t offset; /* of the field, in the struct that its set fills */
 	const char *value; /* what --help calls the value; NULL if it takes none */
 	const char *help;
 };
@@ -37,11 +37,11 @@ struct example {
 
 struct command {
 	const char *name;
-	const char *operands;		  /* what follows the flags in the usage line */
-	const char *summary;		  /* one line, in lower case */
-	const char *details;		  /* paragraphs, or NULL */
+	const char *operands; /* what follows the flags in the usage line */
+	const char *summary; /* one line, in lower case */
+	const char *details; /* paragraphs, or NULL */
 	const struct flag_set *flag_sets; /* up to one with no flags */
-	const struct example *examples;	  /* up to one with no line */
+	const struct example *examples; /* up to one with no line */
 	/* Its flags end at the first operand, and its own failures exit with 125. */
 	bool runs_workload;
 	/* argv[0] is the command's name. With no error, `*status` (0 at first) is the exit status.

@@ -14,7 +14,7 @@ struct reader_options {
 	struct arena arena;
 };
 
-extern const struct flag reader_flags[];	/* -i, -o and the filters */
+extern const struct flag reader_flags[]; /* -i, -o and the filters */
 extern const struct flag reader_metric_flags[]; /* --metric, on the same struct */
 
 void reader_options_deinit(struct reader_options *options);

@@ -11,17 +11,17 @@ enum {
 /* A node of the block's call tree. */
 struct frame {
 	uint32_t location; /* the call site */
-	uint32_t caller;   /* a lower frame, or 0 at the outermost */
+	uint32_t caller; /* a lower frame, or 0 at the outermost */
 };
 
 struct row {
 	uint64_t time_ns;
 	uint32_t origin;
 	uint32_t location; /* 0 for a gap or a tail */
-	uint32_t caller;   /* the frame that called `location`, or 0 */
-	uint8_t kind;	   /* enum readout_kind */
-	uint8_t cause;	   /* enum gap_cause */
-	bool truncated;	   /* the stack's outer end is missing */
+	uint32_t caller; /* the frame that called `location`, or 0 */
+	uint8_t kind; /* enum readout_kind */
+	uint8_t cause; /* enum gap_cause */
+	bool truncated; /* the stack's outer end is missing */
 };
 
 /* All zeros is an empty block. Reading into one again reuses its memory. */
@@ -32,7 +32,7 @@ struct block {
 	u64_vector counts; /* `width` for each row */
 	VECTOR(struct origin) origins;
 	VECTOR(struct location) locations; /* entry 0 stands for none */
-	VECTOR(struct frame) frames;	   /* entry 0 stands for none */
+	VECTOR(struct frame) frames; /* entry 0 stands for none */
 };
 
 void block_deinit(struct block *block);

@@ -6,7 +6,7 @@
 
 struct stack {
 	const struct location *locations; /* innermost first; at most STACK_DEPTH_MAX */
-	uint32_t depth;			  /* 1 without call graphs; 0 for a gap or a tail */
+	uint32_t depth; /* 1 without call graphs; 0 for a gap or a tail */
 	bool truncated;
 };
 

@@ -220,7 +220,7 @@ struct error *kernel_record_decode(const struct kernel_layout *layout, const voi
 	struct cursor cursor = cursor_over(bytes, size);
 	record->type = cursor_u32(&cursor);
 	record->misc = cursor_u16(&cursor);
-	cursor_u16(&cursor); /* the size, which the caller has used */
+	cursor_bytes(&cursor, 2); /* the size, which the caller has used */
 	record->time_ns = record->id = record->stream_id = 0;
 	record->pid = record->tid = record->cpu = UNKNOWN_ID;
 	record->values.count = 0;

@@ -29,7 +29,7 @@ struct error *kernel_values_decode(uint64_t read_format, const void *bytes, size
 
 struct kernel_sample {
 	uint64_t ip;
-	uint64_t period;	  /* 0 without PERF_SAMPLE_PERIOD */
+	uint64_t period; /* 0 without PERF_SAMPLE_PERIOD */
 	const uint8_t *callchain; /* for load_u64(), with the kernel's context marks */
 	uint64_t callchain_length;
 	const uint8_t *registers; /* one for each bit of `register_mask`, or NULL */

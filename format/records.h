@@ -15,19 +15,19 @@ enum {
 };
 
 enum event_flag {
-	EVENT_CLOCK = 1 << 0,	  /* counts nanoseconds and samples by timer */
+	EVENT_CLOCK = 1 << 0, /* counts nanoseconds and samples by timer */
 	EVENT_USER_ONLY = 1 << 1, /* takes no samples in the kernel */
-	EVENT_SAMPLES = 1 << 2,	  /* samples on its own overflow: leaders, and members without :S */
+	EVENT_SAMPLES = 1 << 2, /* samples on its own overflow: leaders, and members without :S */
 	EVENT_FREQUENCY = 1 << 3, /* `period` is in Hz, and the kernel varies the true period */
 };
 
 struct event {
 	const char *name;
-	const char *unit;	 /* "ns" for clocks, "" for plain counts */
+	const char *unit; /* "ns" for clocks, "" for plain counts */
 	const char *unavailable; /* why it cannot count, or NULL. Its counts are then all 0 */
-	double scale;		 /* a count times this is in `unit` */
-	uint64_t period;	 /* with EVENT_SAMPLES; 0 if unknown */
-	uint32_t leader;	 /* its own index for a leader. A group's events stand together */
+	double scale; /* a count times this is in `unit` */
+	uint64_t period; /* with EVENT_SAMPLES; 0 if unknown */
+	uint32_t leader; /* its own index for a leader. A group's events stand together */
 	uint32_t flags;
 };
 
@@ -41,8 +41,8 @@ enum call_graph {
 struct description {
 	VECTOR(struct event) events;
 	const char *producer; /* leadsamp 0.1.0 */
-	const char *command;  /* the workload, quoted for a shell */
-	const char *target;   /* the flags that chose it, such as "-p 70"; "" for a command */
+	const char *command; /* the workload, quoted for a shell */
+	const char *target; /* the flags that chose it, such as "-p 70"; "" for a command */
 	const char *host, *kernel, *architecture, *cpu_model;
 	uint32_t cpu_count;
 	enum call_graph call_graph;
@@ -111,15 +111,15 @@ struct readout {
 /* An address, and where in which object it fell when it ran. */
 struct location {
 	uint64_t ip;
-	uint64_t offset;   /* of the instruction: for a return address, that of the byte before */
-	uint32_t object;   /* 0 if no map held it */
+	uint64_t offset; /* of the instruction: for a return address, that of the byte before */
+	uint32_t object; /* 0 if no map held it */
 	uint32_t function; /* not stored: replay/ fills it in */
 };
 
 enum object_kind {
-	OBJECT_FILE,	  /* offsets are those in the file */
-	OBJECT_KERNEL,	  /* the kernel or a module; offsets are addresses */
-	OBJECT_VDSO,	  /* offsets are those in its image */
+	OBJECT_FILE, /* offsets are those in the file */
+	OBJECT_KERNEL, /* the kernel or a module; offsets are addresses */
+	OBJECT_VDSO, /* offsets are those in its image */
 	OBJECT_ANONYMOUS, /* one process's generated code; offsets are addresses */
 };
 
@@ -135,8 +135,8 @@ struct object_record {
 struct function_record {
 	uint32_t object;
 	uint64_t start, size; /* in the object's offsets */
-	const char *name;     /* as in the symbol table, still mangled */
-	bool unnamed;	      /* only its range is known, and `name` is FILENAME+0xSTART */
+	const char *name; /* as in the symbol table, still mangled */
+	bool unnamed; /* only its range is known, and `name` is FILENAME+0xSTART */
 };
 
 enum journal_type {
@@ -188,7 +188,7 @@ const char *journal_type_name(enum journal_type type);
 struct event_total {
 	bool known; /* whether `count` is the kernel's own */
 	uint64_t count;
-	uint64_t running_ns;  /* how long its group was counting */
+	uint64_t running_ns; /* how long its group was counting */
 	uint64_t expected_ns; /* how long it should have been; 0 if unknown */
 	uint64_t throttled_ns;
 };
@@ -197,6 +197,6 @@ struct event_total {
 struct summary {
 	VECTOR(struct event_total) totals; /* one for each event */
 	uint64_t end_ns;
-	uint64_t wall_ns;    /* from the start of counting to its end */
+	uint64_t wall_ns; /* from the start of counting to its end */
 	int32_t exit_status; /* the command's, as a shell gives it; -1 without one */
 };

@@ -10,11 +10,11 @@ struct event_account {
 	uint64_t samples;
 	uint64_t total, sampled, gap, tail; /* total = sampled + gap + tail */
 	uint64_t gap_by_cause[GAP_CAUSES];
-	uint64_t unnamed;	  /* the part of `sampled` in code with no name */
+	uint64_t longest_tail; /* of any one stream */
 	struct histogram periods; /* of its samples' counts; empty unless it samples itself */
 	/* The rest is set by account_finish(). */
 	bool total_from_kernel;
-	double coverage;	 /* the share of the time that it counted; NaN if unknown */
+	double coverage; /* the share of the time that it counted; NaN if unknown */
 	const char *unavailable; /* why its counts mean nothing and must be shown as null */
 };
 

@@ -18,7 +18,7 @@ enum {
 struct series {
 	const struct event *event;
 	uint32_t width;
-	uint64_t *sums;	    /* of all its readouts */
+	uint64_t *sums; /* of all its readouts */
 	uint64_t open_ends; /* streams that had samples, and whose last values never came */
 	uint64_t throttled_ns;
 	bool ends_throttled;

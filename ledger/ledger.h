@@ -8,10 +8,10 @@
 
 /* The kernel's counters, as they stood at one moment. */
 struct reading {
-	uint32_t event;	    /* the one that sampled; for a cut or an exit, the group's leader */
-	uint32_t instance;  /* which opening of the group: each CPU or thread has its own */
-	uint32_t ring;	    /* where that instance's samples go */
-	bool inherited;	    /* each task has its own copy of the instance, counting from 0 */
+	uint32_t event; /* the one that sampled; for a cut or an exit, the group's leader */
+	uint32_t instance; /* which opening of the group: each CPU or thread has its own */
+	uint32_t ring; /* where that instance's samples go */
+	bool inherited; /* each task has its own copy of the instance, counting from 0 */
 	uint64_t stream_id; /* the kernel's name for that copy; needed for inherited samples */
 	uint64_t time_ns;
 	uint64_t period; /* the one in force, if the kernel said */

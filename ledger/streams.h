@@ -6,14 +6,14 @@
 
 /* One sampling event's view of a stream: the leader and each sampling member have their own. */
 struct stream {
-	uint64_t number;    /* as the recording calls it */
+	uint64_t number; /* as the recording calls it */
 	uint64_t kernel_id; /* 0 unless it is inherited and has had a sample */
 	uint32_t event, instance, slot;
-	int32_t pid, tid;	     /* UNKNOWN_ID unless it is inherited */
-	uint64_t losses_seen;	     /* how many its ring had had at its last readout */
-	uint64_t period;	     /* of its last sample, if the kernel said */
+	int32_t pid, tid; /* UNKNOWN_ID unless it is inherited */
+	uint64_t losses_seen; /* how many its ring had had at its last readout */
+	uint64_t period; /* of its last sample, if the kernel said */
 	uint64_t throttled_since_ns; /* 0 while it runs */
-	bool was_throttled;	     /* since its last readout */
+	bool was_throttled; /* since its last readout */
 	uint64_t values[];
 };
 

@@ -7,9 +7,9 @@
 #include "base/alloc.h"
 
 enum code_kind {
-	CODE_FILE,	/* offsets are those in the file */
-	CODE_KERNEL,	/* the kernel or a module; offsets are addresses */
-	CODE_VDSO,	/* offsets are those in its image */
+	CODE_FILE, /* offsets are those in the file */
+	CODE_KERNEL, /* the kernel or a module; offsets are addresses */
+	CODE_VDSO, /* offsets are those in its image */
 	CODE_ANONYMOUS, /* one process's generated code; offsets are addresses */
 };
 
@@ -43,8 +43,8 @@ struct code_address {
 
 struct code_function {
 	uint64_t start, size; /* in the object's offsets. An object's functions do not overlap */
-	const char *name;     /* mangled; it holds until the next call */
-	bool unnamed;	      /* only the range is known, and `name` is FILENAME+0xSTART */
+	const char *name; /* mangled; it holds until the next call */
+	bool unnamed; /* only the range is known, and `name` is FILENAME+0xSTART */
 };
 
 struct namer *namer_create(void);

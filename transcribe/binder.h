@@ -9,9 +9,9 @@
 struct binder {
 	struct writer *writer; /* not owned, nor is the namer */
 	struct namer *namer;
-	struct account account;		       /* of the blocks that were written */
+	struct account account; /* of the blocks that were written */
 	VECTOR(struct block_builder) builders; /* by event */
-	VECTOR(const char *) problems;	       /* as written, for each object that was */
+	VECTOR(const char *) problems; /* as written, for each object that was */
 };
 
 void binder_init(struct binder *binder, const struct description *description,

@@ -6,9 +6,9 @@
 #include "ledger/ledger.h"
 
 enum counter_role {
-	COUNTER_EVENT,	   /* one of the description's events */
-	COUNTER_EXITS,	   /* a dummy member whose READ records hold a task's last values */
-	COUNTER_SWITCHES,  /* a member that samples at each task switch, to cut the stream there */
+	COUNTER_EVENT, /* one of the description's events */
+	COUNTER_EXITS, /* a dummy member whose READ records hold a task's last values */
+	COUNTER_SWITCHES, /* a member that samples at each task switch, to cut the stream there */
 	COUNTER_SIDE_BAND, /* reports maps and tasks */
 };
 
@@ -16,10 +16,10 @@ enum counter_role {
 struct counter {
 	uint64_t id;
 	enum counter_role role;
-	uint32_t event;	   /* for a helper in a group, the group's leader */
+	uint32_t event; /* for a helper in a group, the group's leader */
 	uint32_t instance; /* the same for all the counters that were opened as one group */
-	uint32_t ring;	   /* where that group's samples go, numbered from 0 */
-	int32_t cpu;	   /* the one that it is bound to, or UNKNOWN_ID */
+	uint32_t ring; /* where that group's samples go, numbered from 0 */
+	int32_t cpu; /* the one that it is bound to, or UNKNOWN_ID */
 	bool inherited;
 	bool exits_reported; /* READ records will come for the tasks of this group */
 	struct kernel_layout layout;

@@ -12,10 +12,10 @@ struct event_spec {
 	double scale;
 	/* Set: type, the configs, bp_type, exclude_*, precise_ip, and the period or frequency. */
 	struct perf_event_attr attr;
-	uint32_t leader;  /* its own index for a leader. A group's events stand together */
-	bool samples;	  /* on its own overflow: a leader, or a member of a group without :S */
-	bool clock;	  /* task-clock or cpu-clock */
-	bool hardware;	  /* needs a PMU counter, so it can be multiplexed */
+	uint32_t leader; /* its own index for a leader. A group's events stand together */
+	bool samples; /* on its own overflow: a leader, or a member of a group without :S */
+	bool clock; /* task-clock or cpu-clock */
+	bool hardware; /* needs a PMU counter, so it can be multiplexed */
 	bool scope_given; /* :u or :k was typed */
 	const char *unavailable; /* the name is good but this machine lacks it: why; else NULL */
 };
