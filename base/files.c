@@ -91,3 +91,24 @@ struct error *open_scratch_file(int *fd)
 	unlink(path);
 	return NULL;
 }
+
+bool is_system_path(const char *path)
+{
+	return (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/")) ||
+	       starts_with(path, "/proc/");
+}
+
+struct error *create_file(const char *path, int *fd)
+{
+	int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY;
+	*fd = open(path, flags | (is_system_path(path) ? 0 : O_NOFOLLOW), 0666);
+	if (*fd >= 0)
+		return NULL;
+	if (errno == ELOOP)
+		return error_failure(
+			"%s is a symbolic link, which leadsamp does not write through; "
+			"give -o the file itself",
+			path);
+	return error_append(error_from_errno(errno, "cannot write to %s", path),
+			    "; choose another place with -o");
+}

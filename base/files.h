@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 /*
  * Opens a regular file for reading, or returns -1 with errno set (EINVAL for another kind).
  * A device is never opened and a FIFO never waited for, so the path may come from a recording
@@ -19,3 +21,20 @@ bool read_all_at(int fd, void *bytes, size_t size, uint64_t offset) MUST_USE;
 
 /* An unlinked file in $TMPDIR. */
 struct error *open_scratch_file(int *fd) MUST_USE;
+
+/* In /dev or /proc, where a link such as /dev/stdout is the system's and may be followed. */
+bool is_system_path(const char *path);
+/* Creates or empties a file for a result. It never writes through a symbolic link. */
+struct error *create_file(const char *path, int *fd) MUST_USE;
+
+/* What follows the last slash. */
+static inline const char *file_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash && slash[1] ? slash + 1 : path;
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}

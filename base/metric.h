@@ -1,7 +1,7 @@
 /* Metrics: arithmetic over the counts of events, such as mpki=1000*cache-misses/instructions. */
 #pragma once
 
-#include "base/error.h"
+#include "base/units.h"
 #include "base/vector.h"
 
 struct metric {
@@ -23,3 +23,5 @@ void metrics_deinit(metric_vector *metrics);
 
 /* `values` has one for each event, NaN where unknown. NaN too after a division by zero. */
 double metric_evaluate(const struct metric *metric, const double *values);
+/* For text output; NaN is a dash. */
+struct short_text format_metric(const struct metric *metric, double value);

@@ -19,6 +19,22 @@ struct error *destination_open(struct destination *destination, const char *path
 /* Flushes, and waits for the pager. A reader that has gone away is no failure. */
 struct error *destination_close(struct destination *destination) MUST_USE;
 
+/* Sets `columns` and `colour` by what the output's descriptor is. */
+void destination_inspect(struct destination *destination);
+/* 0 if `fd` is no terminal. */
+size_t terminal_columns(int fd);
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_DIM,
+	STYLE_RED,
+	STYLE_GREEN,
+	STYLE_YELLOW,
+};
+
+void set_style(struct destination *destination, enum style style);
+
 /* A bar on standard error, if that is a terminal and the work turns out to be long. */
 struct progress {
 	const char *label;

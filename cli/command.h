@@ -69,3 +69,5 @@ extern const struct command script_command;
 /* Fills `options`. `*operands` gets the rest of argv, up to its NULL. --help prints and exits. */
 struct error *parse_flags(const struct command *command, int argc, char **argv, void *options,
 			  char ***operands) MUST_USE;
+/* An error if `word` has a dash, quote or space that a word processor put there. */
+struct error *refuse_pasted(const char *word) MUST_USE;

@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "ledger/findings.h"
 
-/* "leadsamp: TEXT". A line end in TEXT stays one only if an indent of two spaces follows it. */
+/* "leadsamp: TEXT", on one line. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
 /* "leadsamp: CODE: MESSAGE" for each. */
 void say_findings(const struct findings *findings);

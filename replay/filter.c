@@ -18,10 +18,7 @@ bool filter_is_active(const struct filter *filter)
 
 static bool accepts_id(const id_ranges *ranges, int32_t id)
 {
-	vector_for_each(range, ranges)
-		if (id != UNKNOWN_ID && id >= range->first && id <= range->last)
-			return true;
-	return !ranges->count;
+	return !ranges->count || id_ranges_hold(ranges, id);
 }
 
 static bool accepts_comm(const string_vector *comms, const struct origin *origin)

@@ -1,13 +1,8 @@
 /* Selects whole readouts. All zeros selects every one. */
 #pragma once
 
+#include "base/id_list.h"
 #include "format/block.h"
-
-struct id_range {
-	int32_t first, last;
-};
-
-typedef VECTOR(struct id_range) id_ranges;
 
 struct filter {
 	uint64_t from_ns, to_ns; /* from the recording's start, half-open; `to_ns` 0 is its end */

@@ -14,11 +14,21 @@ struct event_spec {
 	struct perf_event_attr attr;
 	uint32_t leader; /* its own index for a leader. A group's events stand together */
 	bool samples; /* on its own overflow: a leader, or a member of a group without :S */
-	bool clock; /* task-clock or cpu-clock */
-	bool hardware; /* needs a PMU counter, so it can be multiplexed */
+	bool reads_only_by_leader; /* its group was written with :S */
 	bool scope_given; /* :u or :k was typed */
-	const char *unavailable; /* the name is good but this machine lacks it: why; else NULL */
+	bool hardware; /* needs a counter of a PMU, so it can be multiplexed */
+	bool kernel_side; /* happens only in the kernel, so it counts nothing in user mode */
+	bool per_package; /* an uncore or energy event, which no task owns */
+	bool uninheritable; /* a uprobe, whose inheritance would make the workload's forks fail */
+	const char *cpus; /* those on which its PMU counts, such as 0-3; NULL for all */
+	const char *unavailable; /* why it cannot count here, or NULL */
 };
+
+static inline bool is_clock(const struct event_spec *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
 
 /* All zeros is an empty list. */
 struct event_list {
@@ -30,6 +40,9 @@ void event_list_deinit(struct event_list *list);
 
 /* Adds the groups of one -e. A period is set only where a term gives one. */
 struct error *event_list_parse(struct event_list *list, const char *text) MUST_USE;
+
+/* One past the last event of the group that `leader` leads. */
+uint32_t event_list_group_end(const struct event_list *list, uint32_t leader);
 
 /*
  * Gives each event that samples, and has no term of its own, a period: for leaders that of -c or

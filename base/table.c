@@ -1,0 +1,136 @@
+#include "base/table.h"
+
+#include "base/arithmetic.h"
+#include "base/escape.h"
+
+enum {
+	GUTTER = 2,
+	TEXT_WIDTH_MIN = 14,
+	/* Off a terminal nothing is cut, but one long name must not widen every row. */
+	TEXT_WIDTH_ALIGNED_MAX = 60,
+};
+
+void table_deinit(struct table *table)
+{
+	vector_deinit(&table->columns);
+	vector_deinit(&table->cells);
+	arena_deinit(&table->arena);
+}
+
+struct table_column *table_add_column(struct table *table, const char *label, enum column_kind kind)
+{
+	vector_push(&table->columns, (struct table_column){ arena_strdup(&table->arena, label),
+							    kind, .width = inert_width(label) });
+	return vector_last(&table->columns);
+}
+
+void table_add(struct table *table, enum style style, const char *text)
+{
+	struct table_column *column =
+		&table->columns.items[table->cells.count % table->columns.count];
+	column->width = MAX(column->width, inert_width(text));
+	vector_push(&table->cells, (struct table_cell){ arena_strdup(&table->arena, text), style });
+}
+
+void table_addf(struct table *table, enum style style, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *text = xvasprintf(format, arguments);
+	va_end(arguments);
+	table_add(table, style, text);
+}
+
+static size_t total_width(const struct table *table, size_t text_width_max)
+{
+	size_t total = 0;
+	vector_for_each(column, &table->columns)
+		if (column->width)
+			total += GUTTER + (column->kind == COLUMN_TEXT
+						   ? MIN(column->width, text_width_max)
+						   : column->width);
+	return subtract_or_zero(total, GUTTER);
+}
+
+static bool drop_a_column(struct table *table)
+{
+	struct table_column *victim = NULL;
+	vector_for_each(column, &table->columns)
+		if (column->width && column->dispensable >= (victim ? victim->dispensable : 1))
+			victim = column;
+	if (victim)
+		victim->width = 0;
+	return victim;
+}
+
+static void fit(struct table *table, size_t columns)
+{
+	size_t limit = columns ?: TEXT_WIDTH_ALIGNED_MAX;
+	while (columns && total_width(table, 2 * (size_t)TEXT_WIDTH_MIN) > columns &&
+	       drop_a_column(table))
+		continue;
+	while (columns && limit > TEXT_WIDTH_MIN && total_width(table, limit) > columns)
+		limit--;
+	vector_for_each(column, &table->columns)
+		if (column->kind == COLUMN_TEXT)
+			column->width = MIN(column->width, limit);
+}
+
+static void print_row(const struct table *table, const struct table_cell *cells,
+		      struct destination *destination)
+{
+	struct output *output = &destination->output;
+	size_t owed = 0; /* spaces, held back so that no line ends in them */
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct table_column *column = &table->columns.items[i];
+		struct table_cell cell =
+			cells ? cells[i] : (struct table_cell){ column->label, STYLE_BOLD };
+		if (!column->width)
+			continue;
+		if (!*cell.text) {
+			owed += column->width + GUTTER;
+			continue;
+		}
+		bool to_right = column->kind == COLUMN_NUMBER;
+		output_repeat(output, ' ',
+			      owed + (to_right ? column->width - inert_width(cell.text) : 0));
+		if (cell.style)
+			set_style(destination, cell.style);
+		size_t used = destination->columns
+				      ? output_inert_within(output, cell.text, column->width)
+				      : output_inert(output, cell.text);
+		if (cell.style)
+			set_style(destination, STYLE_PLAIN);
+		owed = GUTTER + (to_right ? 0 : subtract_or_zero(column->width, used));
+	}
+	output_char(output, '\n');
+}
+
+void table_print(struct table *table, struct destination *destination)
+{
+	fit(table, destination->columns);
+	bool labelled = false;
+	vector_for_each(column, &table->columns)
+		labelled |= *column->label != '\0';
+	if (labelled)
+		print_row(table, NULL, destination);
+	for (size_t at = 0; at < table->cells.count; at += table->columns.count)
+		print_row(table, table->cells.items + at, destination);
+}
+
+void output_paragraph(struct output *output, const char *text, size_t columns, size_t indent)
+{
+	for (size_t used = 0; *text;) {
+		size_t spaces = strspn(text, " ");
+		AUTO_FREE char *word = xstrndup(text + spaces, strcspn(text + spaces, " "));
+		text += spaces + strlen(word);
+		if (columns && used > indent && used + spaces + inert_width(word) > columns) {
+			output_char(output, '\n');
+			used = 0;
+			spaces = indent;
+		}
+		output_repeat(output, ' ', spaces);
+		used += spaces + output_inert(output, word);
+	}
+	output_char(output, '\n');
+}

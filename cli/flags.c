@@ -1,0 +1,192 @@
+#include "base/clock.h"
+#include "base/spelling.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/help.h"
+
+#include <getopt.h>
+
+enum {
+	FIRST_LONG_CODE = 256,
+};
+
+struct bound_flag {
+	const struct flag *flag;
+	void *field;
+};
+
+/* The command's flags, as getopt_long wants them. */
+struct parser {
+	VECTOR(struct bound_flag) flags;
+	VECTOR(struct option) long_options;
+	VECTOR(char) letters;
+};
+
+static void add_flag(struct parser *parser, const struct flag *flag, void *field)
+{
+	vector_push(&parser->long_options,
+		    (struct option){ flag->name, flag->value ? required_argument : no_argument,
+				     NULL, FIRST_LONG_CODE + (int)parser->flags.count });
+	vector_push(&parser->flags, (struct bound_flag){ flag, field });
+	if (flag->letter)
+		vector_push(&parser->letters, flag->letter);
+	if (flag->letter && flag->value)
+		vector_push(&parser->letters, ':');
+}
+
+static void parser_init(struct parser *parser, const struct command *command, char *options)
+{
+	*parser = (struct parser){ 0 };
+	/* + stops at the first operand; - hands operands over where they stand. */
+	vector_append(&parser->letters, command->runs_workload ? "+:" : "-:", 2);
+	for (const struct flag_set *set = command->flag_sets; set->flags; set++)
+		for (const struct flag *flag = set->flags; flag->name; flag++)
+			add_flag(parser, flag, options + set->offset + flag->offset);
+	add_flag(parser, &help_flag, NULL);
+	vector_push(&parser->long_options, (struct option){ 0 });
+	vector_push(&parser->letters, '\0');
+}
+
+static void parser_deinit(struct parser *parser)
+{
+	vector_deinit(&parser->flags);
+	vector_deinit(&parser->long_options);
+	vector_deinit(&parser->letters);
+}
+
+struct error *refuse_pasted(const char *word)
+{
+	static const struct {
+		const char *character, *name, *meant;
+	} pasted[] = {
+		{ "—", "an em dash (U+2014)", "--" },
+		{ "–", "an en dash (U+2013)", "- or --" },
+		{ "−", "a minus sign (U+2212)", "-" },
+		{ "‐", "a typeset hyphen (U+2010)", "-" },
+		{ "‑", "a non-breaking hyphen (U+2011)", "-" },
+		{ "‘", "a curly quote (U+2018)", "'" },
+		{ "’", "a curly quote (U+2019)", "'" },
+		{ "“", "a curly quote (U+201C)", "\"" },
+		{ "”", "a curly quote (U+201D)", "\"" },
+		{ "\u00a0", "a non-breaking space (U+00A0)", "a plain space" },
+	};
+	if (access(word, F_OK) == 0)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(pasted); i++)
+		if (strstr(word, pasted[i].character))
+			return error_usage(
+				"'%s' has %s, %s, as text pasted from mail or a page often "
+				"does; type %s instead",
+				word, pasted[i].character, pasted[i].name, pasted[i].meant);
+	return NULL;
+}
+
+static struct error *choose(const char *choices, const char *typed, int *place)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR string_vector names = { 0 };
+	split_list(&arena, choices, "|", &names);
+	AUTO_FREE char *word = trimmed_copy(typed, strlen(typed));
+	for (*place = 0; *place < (int)names.count; ++*place)
+		if (same_spelling(word, names.items[*place]))
+			return NULL;
+	return error_usage("'%s' is not one of %s", typed, choices);
+}
+
+static struct error *set_field(const struct flag *flag, void *field, const char *value)
+{
+	switch (flag->kind) {
+	case FLAG_SWITCH:
+		*(bool *)field = true;
+		break;
+	case FLAG_IGNORED:
+		break;
+	case FLAG_TEXT:
+		*(const char **)field = value;
+		break;
+	case FLAG_TEXTS:
+		vector_push((string_vector *)field, value);
+		break;
+	case FLAG_COUNT:
+		TRY(parse_count(value, field));
+		return *(uint64_t *)field ? NULL : error_usage("it must be above 0");
+	case FLAG_COUNT_OR_ZERO:
+		return parse_count(value, field);
+	case FLAG_DURATION:
+		return parse_duration(value, NS_PER_MS, field);
+	case FLAG_CHOICE:
+		return choose(flag->value, value, field);
+	}
+	return NULL;
+}
+
+static struct error *apply(const struct bound_flag *bound, bool by_letter, const char *value)
+{
+	const struct flag *flag = bound->flag;
+	/* Names and paths may hold any character; a word that starts or ends in one was pasted. */
+	bool free_text = value && (!strcmp(flag->value, "FILE") || !strcmp(flag->value, "COMM") ||
+				   !strcmp(flag->value, "COMMAND") || !strcmp(flag->value, "DIR"));
+	struct error *error = value && !free_text ? refuse_pasted(value) : NULL;
+	error = error ?: set_field(flag, bound->field, value);
+	return by_letter ? error_prefix(error, "-%c: ", flag->letter)
+			 : error_prefix(error, "--%s: ", flag->name);
+}
+
+static struct error *unknown_flag(const struct parser *parser, const struct command *command,
+				  const char *word)
+{
+	TRY(refuse_pasted(word));
+	AUTO_VECTOR string_vector names = { 0 };
+	vector_for_each(bound, &parser->flags)
+		vector_push(&names, bound->flag->name);
+	const char *start = word + strspn(word, "-");
+	AUTO_FREE char *name = xstrndup(start, strcspn(start, "="));
+	AUTO_FREE char *suggestion = suggest_spelling(name, &names);
+	return error_usage("%s does not take '%s'%s%s", command->name, word, suggestion,
+			   *suggestion ? "" : "; --help lists its flags");
+}
+
+static const struct bound_flag *find_flag(const struct parser *parser, int code, const char *word)
+{
+	if (code >= FIRST_LONG_CODE) {
+		/* getopt_long takes abbreviations, which a later flag could make ambiguous. */
+		const struct bound_flag *bound = &parser->flags.items[code - FIRST_LONG_CODE];
+		return strcspn(word + 2, "=") == strlen(bound->flag->name) ? bound : NULL;
+	}
+	vector_for_each(bound, &parser->flags)
+		if (bound->flag->letter == code)
+			return bound;
+	return NULL;
+}
+
+struct error *parse_flags(const struct command *command, int argc, char **argv, void *options,
+			  char ***operands)
+{
+	CLEANUP(parser_deinit) struct parser parser;
+	parser_init(&parser, command, options);
+	int kept = 0; /* operands are gathered at the front of argv */
+	for (;;) {
+		char *word = argv[optind];
+		int code = getopt_long(argc, argv, parser.letters.items, parser.long_options.items,
+				       NULL);
+		if (code == -1)
+			break;
+		if (code == 1) {
+			TRY(refuse_pasted(word));
+			argv[kept++] = word;
+			continue;
+		}
+		if (code == ':')
+			return error_usage("%s needs a value; see 'leadsamp %s --help'", word,
+					   command->name);
+		const struct bound_flag *bound = find_flag(&parser, code, word);
+		if (!bound)
+			return unknown_flag(&parser, command, word);
+		if (bound->flag == &help_flag)
+			exit(print_help(command));
+		TRY(apply(bound, code < FIRST_LONG_CODE, optarg));
+	}
+	memmove(argv + kept, argv + optind, (size_t)(argc - optind + 1) * sizeof(*argv));
+	*operands = argv;
+	return command->runs_workload && argv[0] ? refuse_pasted(argv[0]) : NULL;
+}

@@ -1,0 +1,101 @@
+#include "cli/reader.h"
+
+#include "base/spelling.h"
+#include "base/units.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#define FIELD(name) offsetof(struct reader_options, name)
+
+const struct flag reader_flags[] = {
+	{ 'i', "input", FLAG_TEXTS, FIELD(inputs), "FILE",
+	  "a recording to read; - is standard input (default: leadsamp.data)" },
+	{ 'o', "output", FLAG_TEXT, FIELD(output), "FILE", "write the result here" },
+	{ 0, "time", FLAG_TEXT, FIELD(time), "FROM,TO",
+	  "only readouts in this span from the start, such as 0.5s,2s; either end may be left "
+	  "out" },
+	{ 0, "pid", FLAG_TEXTS, FIELD(pids), "PID,...", "only these processes" },
+	{ 0, "tid", FLAG_TEXTS, FIELD(tids), "TID,...", "only these threads" },
+	{ 0, "comm", FLAG_TEXTS, FIELD(comms), "COMM",
+	  "only tasks with this name, or one of a list" },
+	{ 0, "cpu", FLAG_TEXTS, FIELD(cpus), "CPUS", "only these CPUs, such as 0,2-3" },
+	{ 0 },
+};
+
+const struct flag reader_metric_flags[] = {
+	{ 0, "metric", FLAG_TEXTS, FIELD(metrics), "NAME=EXPRESSION",
+	  "add a column, such as mpki=1000*cache-misses/instructions" },
+	{ 0 },
+};
+
+void reader_options_deinit(struct reader_options *options)
+{
+	vector_deinit(&options->inputs);
+	vector_deinit(&options->metrics);
+	vector_deinit(&options->pids);
+	vector_deinit(&options->tids);
+	vector_deinit(&options->cpus);
+	vector_deinit(&options->comms);
+	filter_deinit(&options->filter);
+	arena_deinit(&options->arena);
+}
+
+static struct error *parse_span(const char *text, struct filter *filter)
+{
+	const char *comma = strchr(text, ',');
+	if (!comma || strchr(comma + 1, ','))
+		return error_usage("write FROM,TO with one comma, such as 0.5s,2s");
+	AUTO_FREE char *from = trimmed_copy(text, (size_t)(comma - text));
+	AUTO_FREE char *to = trimmed_copy(comma + 1, strlen(comma + 1));
+	if (*from)
+		TRY(parse_duration(from, 0, &filter->from_ns));
+	if (*to)
+		TRY(parse_duration(to, 0, &filter->to_ns));
+	if (*to && filter->to_ns <= filter->from_ns)
+		return error_usage("'%s' ends before it begins", text);
+	return NULL;
+}
+
+static struct error *parse_filters(struct reader_options *options)
+{
+	struct filter *filter = &options->filter;
+	if (options->time)
+		TRY(error_prefix(parse_span(options->time, filter), "--time: "));
+	TRY(parse_id_lists("--pid", &options->pids, &filter->pids));
+	TRY(parse_id_lists("--tid", &options->tids, &filter->tids));
+	TRY(parse_id_lists("--cpu", &options->cpus, &filter->cpus));
+	/* A name may itself hold a comma, so the whole text counts as well as its parts. */
+	vector_for_each(comm, &options->comms) {
+		vector_push(&filter->comms, *comm);
+		split_list(&options->arena, *comm, ",", &filter->comms);
+	}
+	return NULL;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+	return !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+struct error *reader_options_finish(struct reader_options *options, char **operands,
+				    size_t inputs_max)
+{
+	/* A reader that has seen enough, such as head, is no failure. */
+	signal(SIGPIPE, SIG_IGN);
+	for (; *operands; operands++)
+		vector_push(&options->inputs, *operands);
+	if (!options->inputs.count)
+		vector_push(&options->inputs, "leadsamp.data");
+	if (options->inputs.count > inputs_max)
+		return error_usage("this command reads one recording, but got '%s' and '%s'",
+				   options->inputs.items[0], options->inputs.items[1]);
+	vector_for_each(input, &options->inputs)
+		if (options->output && same_file(*input, options->output))
+			return error_usage(
+				"-o %s would overwrite the recording; -i names the input",
+				options->output);
+	return parse_filters(options);
+}

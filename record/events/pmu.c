@@ -1,0 +1,163 @@
+#include "base/id_list.h"
+#include "base/spelling.h"
+#include "record/events/sources.h"
+#include "record/events/sysfs.h"
+
+#include <errno.h>
+
+static __u64 *config_named(const char *name, struct perf_event_attr *attr)
+{
+	return same_spelling(name, "config")	? &attr->config
+	       : same_spelling(name, "config1") ? &attr->config1
+	       : same_spelling(name, "config2") ? &attr->config2
+						: NULL;
+}
+
+/* `format` is like config:0-7,32-35. The value's bits fill those places, lowest first. */
+static struct error *deposit(const char *format, uint64_t value, struct perf_event_attr *attr)
+{
+	AUTO_FREE char *field = xstrndup(format, strcspn(format, ":"));
+	__u64 *config = config_named(field, attr);
+	AUTO_VECTOR id_ranges bits = { 0 };
+	if (!config || !format[strlen(field)])
+		return error_usage("its format, %s, is not supported", format);
+	TRY(parse_id_list(format + strlen(field) + 1, &bits));
+	for (int bit = 0; bit < 64; bit++) {
+		if (!id_ranges_hold(&bits, bit))
+			continue;
+		*config = (*config & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
+		value >>= 1;
+	}
+	return value ? error_usage("the value does not fit in %s", format) : NULL;
+}
+
+static struct error *unknown_term(struct arena *arena, const char *pmu, const char *name)
+{
+	AUTO_VECTOR string_vector known = { 0 };
+	list_folder(arena, pmu_path(arena, "/%s/format", pmu), &known);
+	list_folder(arena, pmu_path(arena, "/%s/events", pmu), &known);
+	AUTO_FREE char *suggestion = suggest_spelling(name, &known);
+	return error_usage("the PMU %s has no term or event '%s'%s", pmu, name,
+			   *suggestion ? suggestion : "; 'leadsamp list' shows its events");
+}
+
+static struct error *apply_term(struct arena *arena, const char *pmu, const char *term,
+				struct event_spec *event)
+{
+	const char *equals = strchr(term, '=');
+	AUTO_FREE char *name = trimmed_copy(term, strcspn(term, "="));
+	uint64_t value = 1;
+	if (equals) {
+		char *end;
+		errno = 0;
+		value = strtoull(equals + 1, &end, strpbrk(equals, "xX") ? 16 : 10);
+		if (errno || end == equals + 1 || *end || strchr(equals, '-'))
+			return error_usage("'%s' needs a number, such as 60 or 0x3c", term);
+	}
+	__u64 *config = config_named(name, &event->attr);
+	if (config) {
+		*config = value;
+		return NULL;
+	}
+	const char *known = find_in_folder(arena, pmu_path(arena, "/%s/format", pmu), name);
+	const char *format =
+		known ? pmu_read(arena, pmu, arena_printf(arena, "format/%s", known)) : NULL;
+	if (!format)
+		return unknown_term(arena, pmu, name);
+	return error_prefix(deposit(format, value, &event->attr), "'%s': ", term);
+}
+
+static const char *find_alias(struct arena *arena, const char *pmu, const char *typed)
+{
+	return strchr(typed, '.')
+		       ? NULL
+		       : find_in_folder(arena, pmu_path(arena, "/%s/events", pmu), typed);
+}
+
+static struct error *apply_alias(struct arena *arena, const char *pmu, const char *alias,
+				 struct event_spec *event)
+{
+	AUTO_VECTOR string_vector terms = { 0 };
+	split_list(arena, pmu_read(arena, pmu, arena_printf(arena, "events/%s", alias)) ?: "", ",",
+		   &terms);
+	/* A value of ? is left for the user to give. */
+	vector_for_each(term, &terms)
+		if (!strchr(*term, '?'))
+			TRY(apply_term(arena, pmu, *term, event));
+	const char *scale = pmu_read(arena, pmu, arena_printf(arena, "events/%s.scale", alias));
+	event->scale = scale ? strtod(scale, NULL) : 1;
+	event->unit = pmu_read(arena, pmu, arena_printf(arena, "events/%s.unit", alias)) ?: "";
+	return NULL;
+}
+
+static void describe_pmu(struct arena *arena, const char *pmu, struct event_spec *event)
+{
+	const char *cpumask = pmu_read(arena, pmu, "cpumask");
+	event->attr.type = (uint32_t)strtoul(pmu_read(arena, pmu, "type") ?: "0", NULL, 10);
+	event->cpus = cpumask ?: pmu_read(arena, pmu, "cpus");
+	event->per_package = cpumask;
+	event->hardware = event->cpus || !strcmp(pmu, "cpu");
+}
+
+static struct error *resolve_bare_alias(struct arena *arena, const char *typed,
+					struct event_spec *event)
+{
+	AUTO_VECTOR string_vector pmus = { 0 };
+	list_folder(arena, pmu_path(arena, "/"), &pmus);
+	const char *owner = NULL;
+	vector_for_each(pmu, &pmus) {
+		const char *alias = find_alias(arena, *pmu, typed);
+		if (alias && owner)
+			return error_usage("more than one PMU has '%s'; write %s/%s/ or %s/%s/",
+					   typed, owner, alias, *pmu, alias);
+		if (alias) {
+			owner = *pmu;
+			event->name = alias;
+		}
+	}
+	if (!owner)
+		return NULL;
+	describe_pmu(arena, owner, event);
+	return apply_alias(arena, owner, event->name, event);
+}
+
+struct error *resolve_pmu(struct arena *arena, const char *typed, const string_vector *terms,
+			  struct event_spec *event)
+{
+	if (!typed)
+		return resolve_bare_alias(arena, terms->items[0], event);
+	const char *pmu = find_in_folder(arena, pmu_path(arena, "/"), typed);
+	const char *name = arena_printf(arena, "%s/", pmu ?: typed);
+	if (pmu)
+		describe_pmu(arena, pmu, event);
+	else
+		event->unavailable =
+			arena_printf(arena, "this machine has no PMU called %s", typed);
+	vector_for_each(term, terms) {
+		const char *alias = pmu ? find_alias(arena, pmu, *term) : NULL;
+		if (pmu)
+			TRY(alias ? apply_alias(arena, pmu, alias, event)
+				  : apply_term(arena, pmu, *term, event));
+		name = arena_printf(arena, "%s%s%s", name, term == terms->items ? "" : ",",
+				    alias ?: *term);
+	}
+	event->name = arena_printf(arena, "%s/", name);
+	return NULL;
+}
+
+void catalog_pmus(struct catalog *catalog)
+{
+	struct arena *arena = &catalog->arena;
+	AUTO_VECTOR string_vector pmus = { 0 };
+	list_folder(arena, pmu_path(arena, "/"), &pmus);
+	vector_for_each(pmu, &pmus) {
+		AUTO_VECTOR string_vector aliases = { 0 };
+		list_folder(arena, pmu_path(arena, "/%s/events", *pmu), &aliases);
+		vector_for_each(alias, &aliases)
+			if (!strchr(*alias, '.'))
+				catalog_add(catalog, arena_printf(arena, "%s/%s/", *pmu, *alias),
+					    "pmu",
+					    pmu_read(arena, *pmu,
+						     arena_printf(arena, "events/%s", *alias)));
+	}
+}

@@ -1,0 +1,25 @@
+/* The kernel's descriptions of PMUs. SYSFS_PATH moves the root, as it does for perf. */
+#pragma once
+
+#include "base/arena.h"
+
+/* The folder of all PMUs, followed by the formatted text. It lives in `arena`. */
+const char *pmu_path(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The text of a file in a PMU's folder, or NULL. */
+const char *pmu_read(struct arena *arena, const char *pmu, const char *file);
+
+/* Adds the names in a folder, sorted, leaving out those that start with a dot. */
+void list_folder(struct arena *arena, const char *path, string_vector *names);
+/* The folder's own spelling of a name, or NULL. */
+const char *find_in_folder(struct arena *arena, const char *path, const char *typed);
+
+struct core_kind {
+	uint32_t type; /* of its PMU */
+	const char *cpus;
+};
+
+typedef VECTOR(struct core_kind) core_kinds;
+
+/* One for each kind of core on a hybrid CPU; none on any other. */
+void find_core_kinds(struct arena *arena, core_kinds *kinds);
+bool has_core_pmu(void);
