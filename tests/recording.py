@@ -1,0 +1,330 @@
+"""Writes and takes apart version-1 recordings. It follows docs/format.md, not the C code.
+
+    made = Recording("{task-clock,page-faults}:S", call_graph=1)
+    made.sample("parse", [1000, 3], callers=["load", "main"], tid=71, comm="worker")
+    made.sample(made.function("memcpy", "/usr/lib/libc.so.6"), [1000, 0])
+    made.gap([5000, 9], "lost")
+    made.tail([200, 1])
+    made.end(coverage=0.5)  # without this, it is a killed recorder's file
+    made.write("leadsamp.data")
+
+In a group without ":S" the members sample too: made.sample("parse", [97], event="page-faults").
+"""
+
+import re
+import struct
+import zlib
+from collections import namedtuple
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+import zstandard
+
+DESCRIPTION, NAMES, JOURNAL, READOUTS, END = range(1, 6)
+CLOCK, USER_ONLY, SAMPLES, FREQUENCY = 1, 2, 4, 8
+KINDS = ["sample", "gap", "tail"]
+CAUSES = [None, "lost", "throttled", "damaged", "kernel", "stalled"]
+OBJECT_KINDS = ["file", "kernel", "vdso", "generated"]
+JOURNAL_TAGS = [None, *"map comm exec fork exit lost throttle unthrottle note".split()]
+
+SYNC = b"\xc5LS\x1a"
+FILE_HEADER_BYTES, CHUNK_HEADER_BYTES = 24, 44
+CHUNK_FIELDS = struct.Struct("<4sHHIIIQQ")
+ROWS_MAX = 65536
+MASK = 2**64 - 1
+
+START_NS = 5_000_000_000
+APP = "/usr/bin/app"
+BIAS = 0x550000000000  # the address of a file's first byte, plus 2**32 for each object
+
+Place = namedtuple("Place", "object offset")  # Place(0, address) lies in no map
+Row = namedtuple("Row", "code time origin stack counts")
+Chunk = namedtuple("Chunk", "offset end type event sequence first_ns last_ns payload")
+
+
+def varint(value):
+    low, high = value & 127, (value & MASK) >> 7
+    return bytes([low | 128]) + varint(high) if high else bytes([low])
+
+
+def plus_one(number):
+    return 0 if number is None else number + 1
+
+
+def field(value):
+    """An int is a varint and a str a text, with surrogate escapes for stray bytes."""
+    if isinstance(value, str):
+        return value.encode(errors="surrogateescape") + b"\0"
+    return value if isinstance(value, bytes) else varint(value)
+
+
+def record(tag, *fields):
+    body = b"".join(map(field, fields))
+    return varint(tag) + varint(len(body)) + body
+
+
+def column(values):
+    values = list(values)
+    base = values[0] if values else 0
+    distances = [(value - base) & MASK for value in values]
+    codes = [(distance << 1 ^ -(distance >> 63)) & MASK for distance in distances]
+    width = (max(codes, default=0).bit_length() + 7) // 8
+    planes = bytes(code >> 8 * plane & 255 for plane in range(width) for code in codes)
+    return varint(len(values)) + varint(base) + bytes([width]) + planes
+
+
+def with_crc(data):
+    return data + struct.pack("<I", zlib.crc32(data))
+
+
+def file_header(version=1, compatible=0, incompatible=0):
+    return with_crc(b"LEADSAMP" + struct.pack("<III", version, compatible, incompatible))
+
+
+def encode_chunk(chunk_type, sequence, payload, event=0, first_ns=0, last_ns=0):
+    stored = zstandard.compress(payload)
+    fields = CHUNK_FIELDS.pack(
+        SYNC, chunk_type, event, sequence, len(stored), len(payload), first_ns, last_ns
+    )
+    return with_crc(fields + struct.pack("<I", zlib.crc32(fields + stored))) + stored
+
+
+def chunks(data):
+    """The whole chunks of a recording's bytes, decompressed. Damage fails an assertion."""
+    assert data[:FILE_HEADER_BYTES] == file_header()
+    found, at = [], FILE_HEADER_BYTES
+    while at + CHUNK_HEADER_BYTES <= len(data):
+        sync, kind, event, sequence, size, raw_size, *span = CHUNK_FIELDS.unpack_from(data, at)
+        start, end = at + CHUNK_HEADER_BYTES, at + CHUNK_HEADER_BYTES + size
+        if end > len(data):
+            break
+        fields, stored = data[at:at + CHUNK_FIELDS.size], data[start:end]
+        assert sync == SYNC and sequence == len(found)
+        assert data[at:start] == with_crc(fields + struct.pack("<I", zlib.crc32(fields + stored)))
+        payload = zstandard.decompress(stored, max_output_size=raw_size)
+        assert len(payload) == raw_size
+        found.append(Chunk(at, end, kind, event, sequence, *span, payload))
+        at = end
+    return found
+
+
+def assemble(parts):
+    """The reverse of chunks(), with new sequence numbers: for a list that a test has edited."""
+    return file_header() + b"".join(
+        encode_chunk(part.type, number, part.payload, part.event, part.first_ns, part.last_ns)
+        for number, part in enumerate(parts)
+    )
+
+
+def read_varint(data, at):
+    """The value, and the position after it."""
+    value = shift = 0
+    while data[at] & 128:
+        value, shift, at = value | (data[at] & 127) << shift, shift + 7, at + 1
+    return value | data[at] << shift, at + 1
+
+
+def records(payload):
+    """Each (tag, body) of a chunk's payload."""
+    found, at = [], 0
+    while at < len(payload):
+        tag, at = read_varint(payload, at)
+        size, at = read_varint(payload, at)
+        found.append((tag, payload[at:at + size]))
+        at += size
+    return found
+
+
+@dataclass
+class Event:
+    name: str
+    leader: int
+    flags: int
+    unit: str = ""
+    period: int = 97
+    scale: float = 1.0
+    unavailable: str = ""
+
+
+def parse_events(text):
+    events = []
+    for group, leader_only, single in re.findall(r"\{(.*?)\}(:S)?|([^,]+)", text):
+        leader = len(events)
+        for name in (group or single).split(","):
+            event = Event(name, leader, SAMPLES if len(events) == leader or not leader_only else 0)
+            if name.endswith(":u"):
+                event.flags |= USER_ONLY
+            if "-clock" in name:
+                event.flags, event.unit, event.period = event.flags | CLOCK, "ns", 1000003
+            events.append(event)
+    return events
+
+
+class Recording:
+    """`events` is spelled as for -e; edit `self.events` for the rest. Times count from START_NS."""
+
+    def __init__(self, events="task-clock", *, call_graph=0, command="./app", target=""):
+        self.events = parse_events(events)
+        self.run = ["recording.py", command, target, "host", "6.12.0", "x86_64", "CPU"]
+        self.run += [4, call_graph, START_NS, 1_700_000_000 * 10**9]
+        self.now = 0
+        self.sums = {}  # by (the event that sampled, the event that counted)
+        self.objects, self.biases, self.functions, self.streams = {}, {0: 0}, {}, {}
+        self.names, self.entries, self.rows, self.parts = [], [], {}, []
+
+    def index(self, event):
+        return event if isinstance(event, int) else [e.name for e in self.events].index(event)
+
+    def object(self, path, kind="file", problem="", build_id=b""):
+        """The object's number. It is declared on first use."""
+        if path not in self.objects:
+            number = self.objects[path] = len(self.objects) + 1
+            self.biases[number] = BIAS + (number << 32) if kind in ("file", "vdso") else 0
+            fields = number, OBJECT_KINDS.index(kind), path, problem, len(build_id), build_id
+            self.names.append(record(1, *fields))
+        return self.objects[path]
+
+    def function(self, name, path=APP, start=None, size=0x100, unnamed=False):
+        """The Place of the function's first byte. It is declared on first use."""
+        key = name, path, start
+        if key not in self.functions:
+            start = 0x1000 + 0x100 * len(self.functions) if start is None else start
+            place = self.functions[key] = Place(self.object(path), start)
+            self.names.append(record(2, place.object, start, size, int(unnamed), name))
+        return self.functions[key]
+
+    def sample(self, where, counts, callers=(), truncated=False, **origin):
+        """`where` and the callers, innermost first, are each a Place or a function of APP."""
+        stack = [self.function(at) if isinstance(at, str) else at for at in (where, *callers)]
+        self.readout(64 * truncated, counts, stack, **origin)
+
+    def gap(self, counts, cause="lost", **origin):
+        self.readout(KINDS.index("gap") + 4 * CAUSES.index(cause), counts, [], **origin)
+
+    def tail(self, counts, **origin):
+        self.readout(KINDS.index("tail"), counts, [], **origin)
+
+    def readout(self, code, counts, stack, event=0, time=None, pid=70, tid=0, cpu=0, comm="app"):
+        """By default 1 ms after the last, in the first thread. With pid=None it has no task."""
+        event, tid = self.index(event), tid or pid
+        assert len(counts) == max(1, sum(other.leader == event for other in self.events))
+        self.now = self.now + 1_000_000 if time is None else time
+        if pid is None:
+            origin = 0, 0, 0, 0, ""
+        else:
+            stream = self.streams.setdefault((event, tid, cpu), len(self.streams) + 1)
+            origin = stream, pid + 1, tid + 1, plus_one(cpu), comm
+        for counted, count in enumerate(counts, event):
+            self.sums[event, counted] = self.sums.get((event, counted), 0) + count
+        rows = self.rows.setdefault(event, [])
+        rows.append(Row(code, START_NS + self.now, origin, stack, counts))
+        if len(rows) == ROWS_MAX:
+            self.flush()
+
+    def journal(self, kind, *fields, time=None, pid=70, tid=0, cpu=0):
+        """`fields` as stored, as in journal("lost", 0, 12, START_NS) or ("note", code, text)."""
+        time = START_NS + (self.now if time is None else time)
+        ids = map(plus_one, (pid, tid or pid, cpu))
+        self.entries.append((time, record(JOURNAL_TAGS.index(kind), time, *ids, *fields)))
+
+    def chunk(self, chunk_type, payload, event=0, times=(0,)):
+        self.parts.append(Chunk(0, 0, chunk_type, event, 0, min(times), max(times), payload))
+
+    def flush(self):
+        """Ends the current chunks, as the recorder does four times a second."""
+        if self.names:
+            self.chunk(NAMES, b"".join(self.names))
+        if self.entries:
+            times, entries = zip(*self.entries)
+            self.chunk(JOURNAL, b"".join(entries), times=times)
+        for event, rows in self.rows.items():
+            self.chunk(READOUTS, encode_rows(rows, self.biases), event, [row.time for row in rows])
+        self.names, self.entries, self.rows = [], [], {}
+
+    def end(self, totals=(), coverage=1.0, throttled_ns=0, known=True, wall_ns=None, status=0):
+        """Each total is its readouts' sum, unless the dict `totals` names more.
+
+        As in the recorder, what a series lacks of its total becomes a tail with no task.
+        `coverage` is a share, None for unknown, or a dict of them by leader's name.
+        """
+        counts = [
+            dict(totals).get(event.name, max(self.sums.get((i, i), 0),
+                                             self.sums.get((event.leader, i), 0)))
+            for i, event in enumerate(self.events)
+        ]
+        for i, event in enumerate(self.events):
+            series = [j for j, other in enumerate(self.events) if i in (j, other.leader)]
+            rest = [counts[j] - self.sums.get((i, j), 0) for j in series]
+            if event.flags & SAMPLES and any(rest):
+                assert min(rest) >= 0
+                self.tail(rest, event=i, pid=None, time=self.now)
+        self.flush()
+        wall_ns = self.now if wall_ns is None else wall_ns
+        busy_ns = max(self.now, 1_000_000)
+        ending = record(3, START_NS + self.now, wall_ns, plus_one(status))
+        for event, count in zip(self.events, counts):
+            share = coverage
+            if isinstance(coverage, dict):
+                share = coverage.get(self.events[event.leader].name, 1.0)
+            times = (busy_ns, 0) if share is None else (round(busy_ns * share), busy_ns)
+            ending += record(4, int(known), count, *times, throttled_ns)
+        self.chunk(END, self.description() + ending, times=[START_NS + self.now])
+        return self
+
+    def description(self):
+        return record(1, *self.run) + b"".join(
+            record(2, event.name, event.unit, event.unavailable, struct.pack("<d", event.scale),
+                   event.period, event.leader, event.flags)
+            for event in self.events
+        )
+
+    def to_bytes(self):
+        self.flush()
+        return assemble([Chunk(0, 0, DESCRIPTION, 0, 0, 0, 0, self.description()), *self.parts])
+
+    def write(self, path="leadsamp.data"):
+        Path(path).write_bytes(self.to_bytes())
+        return path
+
+
+def encode_rows(rows, biases):
+    """The payload of a readouts chunk."""
+    origins = {origin: i for i, origin in enumerate(dict.fromkeys(row.origin for row in rows))}
+    places = sorted({place for row in rows for place in row.stack})
+    locations = {place: number for number, place in enumerate(places, 1)}
+    regions = {}
+    for place in places:
+        regions.setdefault(place.object, []).append(place.offset)
+
+    frames, anchors, new_frames, steps = {}, [], [], []
+    last_times, previous = {}, min(row.time for row in rows)
+    for row in rows:
+        steps.append(row.time - last_times.get(row.origin, previous))
+        last_times[row.origin] = previous = row.time
+        known = len(frames)
+        path = list(accumulate(
+            reversed(row.stack[1:]),
+            lambda caller, place: frames.setdefault((locations[place], caller), len(frames) + 1),
+            initial=0,
+        ))
+        anchors.append(max(frame for frame in path if frame <= known))
+        new_frames.append(len(frames) - known)
+
+    tables = [
+        *(column(origin[i] for origin in origins) for i in range(4)),
+        b"".join(field(origin[4]) for origin in origins),
+        column(regions),
+        column(biases[number] for number in regions),
+        column(map(len, regions.values())),
+        column(b - a for offsets in regions.values() for a, b in zip([0, *offsets], offsets)),
+        column(location for location, _ in frames),
+        column(row.code for row in rows),
+        column(origins[row.origin] for row in rows),
+        column(steps),
+        column(locations[row.stack[0]] if row.stack else 0 for row in rows),
+        column(anchors),
+        column(new_frames),
+    ]
+    counts = [record(17, 0, column(values)) for values in zip(*(row.counts for row in rows))]
+    return b"".join([*(record(tag, body) for tag, body in enumerate(tables, 1)), *counts])
