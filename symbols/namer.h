@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/alloc.h"
+#include "symbols/mapping.h"
 
 enum code_kind {
 	CODE_FILE, /* offsets are those in the file */
@@ -13,25 +13,9 @@ enum code_kind {
 	CODE_ANONYMOUS, /* one process's generated code; offsets are addresses */
 };
 
-struct build_id {
-	uint8_t bytes[20];
-	uint8_t size; /* 0 for none */
-};
-
-/* An executable mapping, as the kernel reports it. */
-struct mapping {
-	int32_t pid;
-	uint64_t time_ns; /* CLOCK_MONOTONIC */
-	uint64_t start, size, offset;
-	const char *path;
-	struct build_id build_id;
-	uint32_t major, minor;
-	uint64_t inode; /* 0 where the kernel gave a build id instead */
-};
-
 struct code_object {
 	enum code_kind kind;
-	const char *path; /* or [kernel], [vdso], [anon] */
+	const char *path; /* or [kernel], [MODULE], [vdso], [anon] */
 	struct build_id build_id;
 	const char *problem; /* why it has no names, or NULL; known after namer_function() */
 };
@@ -60,7 +44,9 @@ void namer_exit(struct namer *namer, int32_t pid);
 /* Map or task records were lost, so what is known of any process may be stale. */
 void namer_records_lost(struct namer *namer, uint64_t time_ns);
 
-/* For every frame of every sample. An object's first hit reads its symbols. */
+/* Before each sample's frames. */
+void namer_reach_time(struct namer *namer, uint64_t time_ns);
+/* For every frame of every sample. The first kernel address reads the kernel's symbols. */
 struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t address);
 struct code_address namer_locate_kernel(struct namer *namer, uint64_t address);
 

@@ -41,6 +41,7 @@ struct stack locate_stack(struct namer *namer, const struct kernel_layout *layou
 			  struct location locations[STACK_DEPTH_MAX])
 {
 	const struct kernel_sample *sample = &record->sample;
+	namer_reach_time(namer, record->time_ns);
 	enum side side = side_of_sample(record);
 	struct stack stack = { .locations = locations, .depth = 1 };
 	locations[0] = locate(namer, side, record->pid, sample->ip, false);

@@ -1,0 +1,90 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+
+static bool read_segments(struct elf_file *file)
+{
+	size_t count;
+	if (elf_getphdrnum(file->elf, &count) < 0)
+		return false;
+	bool based = false;
+	for (size_t i = 0; i < count; i++) {
+		GElf_Phdr segment;
+		if (!gelf_getphdr(file->elf, (int)i, &segment))
+			return false;
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (!based)
+			file->base = segment.p_vaddr - segment.p_offset;
+		based = true;
+		if (segment.p_flags & PF_X)
+			vector_push(&file->code, segment);
+	}
+	return true;
+}
+
+static bool read_headers(struct elf_file *file)
+{
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header) || !read_segments(file))
+		return false;
+	/* libelf takes a file that ends before its section headers for one without any. */
+	size_t sections;
+	if (elf_getshdrnum(file->elf, &sections) < 0 || sections < file->header.e_shnum)
+		return false;
+	const void *id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+	if (size > 0 && (size_t)size <= sizeof(file->build_id.bytes)) {
+		memcpy(file->build_id.bytes, id, (size_t)size);
+		file->build_id.size = (uint8_t)size;
+	}
+	return true;
+}
+
+bool elf_file_init(struct elf_file *file, int fd)
+{
+	elf_version(EV_CURRENT);
+	*file = (struct elf_file){ .elf = elf_begin(fd, ELF_C_READ, NULL) };
+	return read_headers(file);
+}
+
+bool elf_file_init_image(struct elf_file *file, void *image, size_t size)
+{
+	elf_version(EV_CURRENT);
+	*file = (struct elf_file){ .elf = elf_memory(image, size) };
+	return read_headers(file);
+}
+
+void elf_file_deinit(struct elf_file *file)
+{
+	elf_end(TAKE(file->elf));
+	vector_deinit(&file->code);
+}
+
+bool elf_file_next_section(const struct elf_file *file, struct elf_section *section)
+{
+	size_t names;
+	section->handle = elf_nextscn(file->elf, section->handle);
+	if (!section->handle || !gelf_getshdr(section->handle, &section->header) ||
+	    elf_getshdrstrndx(file->elf, &names) < 0)
+		return false;
+	section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
+	return true;
+}
+
+Elf_Data *elf_section_data(const struct elf_section *section)
+{
+	Elf_Data *data = elf_getdata(section->handle, NULL);
+	return data && data->d_buf ? data : NULL;
+}
+
+uint64_t elf_file_place(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	vector_for_each(segment, &file->code) {
+		uint64_t within = address - segment->p_vaddr;
+		if (within < segment->p_filesz) {
+			*offset = segment->p_offset + within;
+			return segment->p_filesz - within;
+		}
+	}
+	return 0;
+}

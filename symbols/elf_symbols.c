@@ -1,0 +1,86 @@
+/* Claims from .symtab and .dynsym. */
+#include "base/files.h"
+#include "symbols/elf_claims.h"
+
+enum {
+	VERSION_HIDDEN = 0x8000
+};
+
+struct symbol_table {
+	const struct elf_file *source;
+	struct elf_section section;
+	Elf_Data *versions; /* or NULL */
+};
+
+/* The bytes from a symbol to the end of its section; 0 outside code. */
+static uint64_t room_in_section(const struct elf_file *source, const GElf_Sym *symbol)
+{
+	GElf_Shdr section;
+	if (!gelf_getshdr(elf_getscn(source->elf, symbol->st_shndx), &section) ||
+	    !(section.sh_flags & SHF_EXECINSTR))
+		return 0;
+	return subtract_or_zero(section.sh_size, symbol->st_value - section.sh_addr);
+}
+
+/* Arm's $x and $d, the assembler's own labels, and the ends of sections. */
+static bool is_marker(const char *name)
+{
+	return name[0] == '$' || starts_with(name, ".L") || starts_with(name, ".annobin") ||
+	       starts_with(name, "__start_") || starts_with(name, "__stop_");
+}
+
+static bool is_old_version(const struct symbol_table *table, int index, const char *suffix)
+{
+	GElf_Versym version;
+	if (table->versions && gelf_getversym(table->versions, index, &version))
+		return version & VERSION_HIDDEN;
+	return suffix && suffix[1] != '@';
+}
+
+static void claim_symbol(struct elf_claims *claims, const struct symbol_table *table, int index,
+			 const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+	    symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
+		return;
+	const char *name =
+		elf_strptr(table->source->elf, table->section.header.sh_link, symbol->st_name);
+	if (!name || !*name || (type == STT_NOTYPE && is_marker(name)))
+		return;
+	const char *version = strchr(name + 1, '@');
+	struct claim claim = {
+		/* Prelinking moves a file, and leaves its debug file as it was. */
+		.start = symbol->st_value - table->source->base + claims->file->base,
+		.name = version ? arena_copy(&claims->names, name, (size_t)(version - name)) : name,
+		.evidence = symbol->st_size ? EVIDENCE_SYMBOL : EVIDENCE_LABEL,
+		.local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
+		.second_choice = type == STT_NOTYPE || is_old_version(table, index, version),
+		.indirect = type == STT_GNU_IFUNC,
+	};
+	if (claims->file->header.e_machine == EM_ARM)
+		claim.start &= ~UINT64_C(1); /* the mark of Thumb code */
+	uint64_t size = symbol->st_size ?: room_in_section(table->source, symbol);
+	if (!elf_claims_add(claims, claim, size) || !claim.indirect)
+		return;
+	uint32_t added = (uint32_t)claims->claims.count - 1;
+	uint32_t *best = map_insert(&claims->resolvers, claim.start, 0, added);
+	if (compare_aliases(&claim, &claims->claims.items[*best]) < 0)
+		*best = added;
+}
+
+bool claim_symbols(struct elf_claims *claims, const struct elf_file *source, uint32_t table_type)
+{
+	struct symbol_table table = { source };
+	for (struct elf_section section = { 0 }; elf_file_next_section(source, &section);) {
+		if (section.header.sh_type == table_type)
+			table.section = section;
+		if (section.header.sh_type == SHT_GNU_versym && table_type == SHT_DYNSYM)
+			table.versions = elf_section_data(&section);
+	}
+	Elf_Data *data = elf_section_data(&table.section);
+	GElf_Sym symbol;
+	for (int index = 0; data && gelf_getsym(data, index, &symbol); index++)
+		claim_symbol(claims, &table, index, &symbol);
+	return data;
+}

@@ -1,0 +1,48 @@
+/* An object's functions, sorted and without overlaps, and how they are chosen. */
+#pragma once
+
+#include "base/arena.h"
+
+struct function {
+	uint64_t start;
+	const char *name; /* NULL where only the range is known */
+	uint32_t size;
+	bool reported; /* for the table's user */
+};
+
+/* All zeros is an empty table. */
+struct function_table {
+	VECTOR(struct function) functions;
+	struct arena names;
+};
+
+/* The most trusted first. */
+enum evidence {
+	EVIDENCE_SYMBOL,
+	EVIDENCE_LABEL, /* a symbol with no size: `size` is only the most that it could be */
+	EVIDENCE_UNWIND, /* a range with no name */
+};
+
+/* A claim to a stretch of code. Claims may repeat, nest and overlap. */
+struct claim {
+	uint64_t start;
+	const char *name; /* not owned */
+	uint32_t size;
+	uint8_t evidence;
+	bool local;
+	bool second_choice; /* among aliases, as an old version of a symbol is */
+	bool indirect; /* the code only picks the function of that name, at load time */
+};
+
+typedef VECTOR(struct claim) claim_vector;
+
+void function_table_deinit(struct function_table *table);
+
+/* Fills an empty table, with copies of the names. It reorders `claims`. */
+void function_table_settle(struct function_table *table, claim_vector *claims);
+
+/* NULL if no function holds the offset. */
+struct function *function_table_find(const struct function_table *table, uint64_t offset);
+
+/* Below 0 if people would sooner know the code by the name of `a` than by that of `b`. */
+int compare_aliases(const struct claim *a, const struct claim *b);

@@ -1,0 +1,111 @@
+#include "symbols/mapped_file.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+static const char GONE[] = "it was deleted or replaced before its names could be read; leave it "
+			   "in place for a moment after it runs, and record again";
+static const char FORBIDDEN[] = "you may not read it; record as a user who may";
+static const char NO_DESCRIPTORS[] = "too many files were open; raise `ulimit -n` and record again";
+static const char NOT_ELF[] = "it is not a whole ELF file";
+
+static struct file_stamp stamp_of(const struct stat *status)
+{
+	return (struct file_stamp){ status->st_dev, status->st_ino, (uint64_t)status->st_size,
+				    timespec_to_ns(status->st_mtim) };
+}
+
+static bool has_stamp(const struct stat *status, const struct file_stamp *stamp)
+{
+	struct file_stamp found = stamp_of(status);
+	return !memcmp(&found, stamp, sizeof(found));
+}
+
+bool mapped_file_is_at(const struct mapped_file *file, const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && has_stamp(&status, &file->stamp);
+}
+
+void mapped_file_close(struct mapped_file *file)
+{
+	elf_file_deinit(&file->elf);
+	close_indirect(&file->fd);
+	file->fd = -1;
+}
+
+static bool was_written_since(const struct mapped_file *file, const struct stat *status,
+			      const struct mapping *mapping)
+{
+	uint64_t age_ns = monotonic_ns() - mapping->time_ns;
+	uint64_t mapped_ns = clock_ns(CLOCK_REALTIME) - age_ns;
+	if (timespec_to_ns(status->st_ctim) <= mapped_ns)
+		return false;
+	/* `cp -p` sets the time of writing back, so only a move or a deletion excuses a change. */
+	AUTO_FREE char *inside = xasprintf("/proc/%d/root%s", mapping->pid, mapping->path);
+	return file->stamp.modified_ns > mapped_ns || mapped_file_is_at(file, mapping->path) ||
+	       mapped_file_is_at(file, inside);
+}
+
+static const char *try_place(struct mapped_file *file, const struct mapping *mapping,
+			     const char *place)
+{
+	file->fd = open_regular(place, 0);
+	if (file->fd < 0 && (errno == EMFILE || errno == ENFILE))
+		return NO_DESCRIPTORS;
+	if (file->fd < 0)
+		return errno == EACCES && place == mapping->path ? FORBIDDEN : GONE;
+	struct stat status;
+	if (fstat(file->fd, &status) < 0)
+		return GONE;
+	file->stamp = stamp_of(&status);
+	if (mapping->build_id.size) {
+		bool same = elf_file_init(&file->elf, file->fd) &&
+			    same_build_id(&file->elf.build_id, &mapping->build_id);
+		return same ? NULL : GONE;
+	}
+	/* Not the device too: on overlayfs and btrfs, stat() gives another than the map has. */
+	if (status.st_ino != mapping->inode || was_written_since(file, &status, mapping))
+		return GONE;
+	return elf_file_init(&file->elf, file->fd) ? NULL : NOT_ELF;
+}
+
+const char *mapped_file_open(struct mapped_file *file, const struct mapping *mapping)
+{
+	*file = (struct mapped_file){ .fd = -1 };
+	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
+					   mapping->start, mapping->start + mapping->size);
+	AUTO_FREE char *inside = xasprintf("/proc/%d/root%s", mapping->pid, mapping->path);
+	/* Unlike map_files, this needs no privilege, and it too outlasts a deletion. */
+	AUTO_FREE char *program = xasprintf("/proc/%d/exe", mapping->pid);
+	const char *places[] = { mapped, inside, mapping->path, program };
+	const char *reason = GONE;
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		const char *problem = try_place(file, mapping, places[i]);
+		if (!problem)
+			return NULL;
+		mapped_file_close(file);
+		if (reason == GONE)
+			reason = problem;
+	}
+	return reason;
+}
+
+const char *mapped_file_resume(struct mapped_file *file, int fd, const struct file_stamp *stamp,
+			       const struct build_id *build_id)
+{
+	*file = (struct mapped_file){ .fd = fd, .stamp = *stamp };
+	if (mapped_file_check(file) || !elf_file_init(&file->elf, fd))
+		return GONE;
+	return same_build_id(&file->elf.build_id, build_id) ? NULL : GONE;
+}
+
+const char *mapped_file_check(const struct mapped_file *file)
+{
+	struct stat status;
+	return fstat(file->fd, &status) == 0 && has_stamp(&status, &file->stamp) ? NULL : GONE;
+}

@@ -1,0 +1,227 @@
+#include "symbols/namer.h"
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "symbols/kallsyms.h"
+#include "symbols/processes.h"
+
+#include <inttypes.h>
+
+/* As a region's object. It stands for another in each process that shares the space. */
+enum {
+	ANONYMOUS = 0
+};
+
+struct namer {
+	struct objects objects;
+	struct processes processes;
+	struct space *kernel; /* NULL before the first kernel address */
+	uint64_t now_ns, lost_ns; /* lost_ns is 0 while no record was lost */
+	struct process *current; /* that of the last address, if its space is settled; or NULL */
+	struct region last; /* of the last address, in `current` */
+	char *made_name;
+};
+
+struct namer *namer_create(void)
+{
+	return xcalloc(1, sizeof(struct namer));
+}
+
+void namer_destroy(struct namer *namer)
+{
+	if (!namer)
+		return;
+	objects_deinit(&namer->objects);
+	processes_deinit(&namer->processes);
+	space_destroy(namer->kernel);
+	free(namer->made_name);
+	free(namer);
+}
+
+void namer_reach_time(struct namer *namer, uint64_t time_ns)
+{
+	namer->now_ns = MAX(namer->now_ns, time_ns);
+}
+
+static struct region region_of(struct namer *namer, const struct mapping *mapping)
+{
+	struct region region = { mapping->start, mapping->start + mapping->size,
+				 .object = objects_identify(&namer->objects, mapping) };
+	if (region.object == ANONYMOUS)
+		return region;
+	bool is_file = namer_object(namer, region.object)->kind == CODE_FILE;
+	region.bias = mapping->start - (is_file ? mapping->offset : 0);
+	return region;
+}
+
+static void take_snapshot(struct namer *namer, struct process *process)
+{
+	CLEANUP(arena_deinit) struct arena paths = { 0 };
+	AUTO_VECTOR mapping_vector mappings = { 0 };
+	space_destroy(TAKE(process->snapshot));
+	uint64_t now_ns = monotonic_ns();
+	read_process_mappings(process->pid, &paths, &mappings);
+	vector_for_each(mapping, &mappings)
+		space_add(&process->snapshot, region_of(namer, mapping));
+	process->snapshot_ns = now_ns;
+}
+
+/*
+ * After a loss /proc has the truth, but of a later moment than the records have reached. Until they
+ * reach it, only the maps on which it agrees with them are trusted.
+ */
+static void settle(struct namer *namer, struct process *process)
+{
+	if (process->doubted) {
+		if (process->snapshot_ns <= namer->lost_ns)
+			take_snapshot(namer, process);
+		struct space *agreed = space_intersect(process->space, process->snapshot);
+		space_destroy(process->space);
+		process->space = agreed;
+		process->doubted = false;
+	}
+	if (process->snapshot && namer->now_ns >= process->snapshot_ns) {
+		space_destroy(process->space);
+		process->space = TAKE(process->snapshot);
+		process->snapshot_ns = 0;
+	}
+}
+
+/* Every change to a process starts here, as it outdates `current`. */
+static struct process *process_of(struct namer *namer, int32_t pid)
+{
+	namer->current = NULL;
+	struct process *process = processes_find(&namer->processes, pid);
+	if (process)
+		return process;
+	processes_expire(&namer->processes);
+	process = processes_add(&namer->processes, pid);
+	processes_set_tasks(&namer->processes, process, 0);
+	process->doubted = namer->lost_ns;
+	return process;
+}
+
+static uint32_t anonymous_object(struct namer *namer, struct process *process)
+{
+	if (!process->anonymous)
+		process->anonymous = objects_add(&namer->objects, CODE_ANONYMOUS, "[anon]");
+	return process->anonymous;
+}
+
+uint32_t namer_map(struct namer *namer, const struct mapping *mapping)
+{
+	namer_reach_time(namer, mapping->time_ns);
+	struct region region = region_of(namer, mapping);
+	struct process *process = process_of(namer, mapping->pid);
+	settle(namer, process);
+	space_add(&process->space, region);
+	return region.object == ANONYMOUS ? anonymous_object(namer, process) : region.object;
+}
+
+void namer_fork(struct namer *namer, int32_t pid, int32_t parent_pid)
+{
+	struct process *parent = process_of(namer, parent_pid);
+	if (pid == parent_pid) {
+		processes_set_tasks(&namer->processes, parent, MAX(parent->tasks, 1) + 1);
+		return;
+	}
+	settle(namer, parent);
+	struct space *space = space_copy(parent->space);
+	bool partial = parent->snapshot;
+	struct process *child = process_of(namer, pid);
+	process_reset(child, space);
+	child->doubted = partial;
+	processes_set_tasks(&namer->processes, child, 1);
+}
+
+void namer_exec(struct namer *namer, int32_t pid)
+{
+	struct process *process = process_of(namer, pid);
+	process_reset(process, NULL);
+	processes_set_tasks(&namer->processes, process, 1);
+}
+
+void namer_exit(struct namer *namer, int32_t pid)
+{
+	struct process *process = processes_find(&namer->processes, pid);
+	if (process)
+		processes_set_tasks(&namer->processes, process, MAX(process->tasks, 1) - 1);
+}
+
+void namer_records_lost(struct namer *namer, uint64_t time_ns)
+{
+	namer_reach_time(namer, time_ns);
+	namer->lost_ns = MAX(namer->now_ns, 1);
+	namer->current = NULL;
+	vector_for_each(process, &namer->processes.all) {
+		process->doubted = true;
+		processes_set_tasks(&namer->processes, process, 0);
+	}
+}
+
+static __attribute__((noinline)) struct code_address locate_afresh(struct namer *namer, int32_t pid,
+								   uint64_t address)
+{
+	struct process *process = namer->current;
+	if (!process || process->pid != pid) {
+		process = process_of(namer, pid);
+		settle(namer, process);
+		namer->current = process->snapshot ? NULL : process;
+		namer->last = (struct region){ 0 };
+	}
+	const struct region *region = space_find(process->space, address);
+	if (!region)
+		return (struct code_address){ 0 };
+	namer->last = *region;
+	if (region->object == ANONYMOUS)
+		namer->last.object = anonymous_object(namer, process);
+	return (struct code_address){ namer->last.object, address - region->bias };
+}
+
+struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t address)
+{
+	const struct region *last = &namer->last;
+	if (namer->current && namer->current->pid == pid &&
+	    address - last->start < last->end - last->start)
+		return (struct code_address){ last->object, address - last->bias };
+	return locate_afresh(namer, pid, address);
+}
+
+struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
+{
+	if (!namer->kernel)
+		namer->kernel = read_kallsyms("/proc/kallsyms", &namer->objects);
+	const struct region *region = space_find(namer->kernel, address);
+	return (struct code_address){ region ? region->object : 0, address };
+}
+
+uint32_t namer_object_count(const struct namer *namer)
+{
+	return (uint32_t)namer->objects.all.count;
+}
+
+const struct code_object *namer_object(const struct namer *namer, uint32_t object)
+{
+	return &objects_get(&namer->objects, object)->shown;
+}
+
+bool namer_function(struct namer *namer, struct code_address address,
+		    struct code_function *function)
+{
+	if (!address.object)
+		return false;
+	struct function *found = function_table_find(
+		objects_functions(&namer->objects, address.object), address.offset);
+	if (!found || found->reported)
+		return false;
+	found->reported = true;
+	*function = (struct code_function){ found->start, found->size, found->name, !found->name };
+	if (function->unnamed) {
+		free(namer->made_name);
+		function->name = namer->made_name = xasprintf(
+			"%s+0x%" PRIx64, file_name(namer_object(namer, address.object)->path),
+			found->start);
+	}
+	return true;
+}

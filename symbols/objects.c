@@ -1,0 +1,224 @@
+#include "symbols/objects.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "symbols/elf_functions.h"
+#include "symbols/vdso.h"
+
+/* The counters need descriptors more. */
+enum {
+	HELD_FILES_MAX = 64
+};
+
+struct identity {
+	uint64_t path, content;
+};
+
+void objects_deinit(struct objects *objects)
+{
+	vector_for_each(object, &objects->all) {
+		function_table_deinit(&object->table);
+		close_indirect(&object->fd);
+	}
+	vector_deinit(&objects->all);
+	string_table_deinit(&objects->paths);
+	string_table_deinit(&objects->build_ids);
+	map_deinit(&objects->by_identity);
+}
+
+uint32_t objects_add(struct objects *objects, enum code_kind kind, const char *path)
+{
+	uint32_t number = string_table_add(&objects->paths, path);
+	vector_push(&objects->all,
+		    (struct object){
+			    .shown = { kind, string_table_get(&objects->paths, number) },
+			    .fd = -1,
+		    });
+	return (uint32_t)objects->all.count;
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	while (*prefixes && !starts_with(text, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
+/* Package managers replace files by renaming, which leaves an open one as it was. */
+static bool is_packaged(const char *path)
+{
+	static const char *const folders[] = {
+		"/usr/lib", "/usr/bin/", "/usr/sbin/",	"/lib/", "/lib64/",
+		"/bin/",    "/sbin/",	 "/nix/store/", NULL,
+	};
+	return starts_with_any(path, folders);
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const names[] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+					     NULL };
+	return path[0] != '/' || starts_with_any(path, names);
+}
+
+static void read_file(struct object *object, const struct mapped_file *file)
+{
+	elf_read_functions(&file->elf, object->shown.path, object->pid, &object->table);
+	object->shown.problem = mapped_file_check(file);
+	if (object->shown.problem)
+		function_table_deinit(&object->table);
+}
+
+/* A file that may be rewritten in place is read at once, and any other at its first hit. */
+static void adopt_file(struct objects *objects, struct object *object, struct mapped_file *file)
+{
+	object->shown.build_id = file->elf.build_id;
+	object->stamp = file->stamp;
+	bool may_hold = objects->held_files < HELD_FILES_MAX;
+	object->unread = is_packaged(object->shown.path) &&
+			 (may_hold || mapped_file_is_at(file, object->shown.path));
+	if (!object->unread) {
+		read_file(object, file);
+	} else if (may_hold) {
+		object->fd = take_fd(&file->fd);
+		objects->held_files++;
+	}
+}
+
+struct function_table *objects_functions(struct objects *objects, uint32_t id)
+{
+	struct object *object = objects_get(objects, id);
+	if (!object->unread)
+		return &object->table;
+	object->unread = false;
+	objects->held_files -= object->fd >= 0;
+	int fd = object->fd >= 0 ? take_fd(&object->fd) : open_regular(object->shown.path, 0);
+	CLEANUP(mapped_file_close) struct mapped_file file;
+	object->shown.problem =
+		mapped_file_resume(&file, fd, &object->stamp, &object->shown.build_id);
+	if (!object->shown.problem)
+		read_file(object, &file);
+	return &object->table;
+}
+
+static struct identity identity_by_build(struct objects *objects, const char *path,
+					 const struct build_id *id)
+{
+	return (struct identity){ string_table_add(&objects->paths, path),
+				  string_table_add_bytes(&objects->build_ids, id->bytes,
+							 id->size) };
+}
+
+static struct identity identity_of(struct objects *objects, const struct mapping *mapping)
+{
+	if (mapping->build_id.size)
+		return identity_by_build(objects, mapping->path, &mapping->build_id);
+	/* Never 0, which keeps the two kinds of identity apart. */
+	uint64_t device = (mapping->major << 20 | mapping->minor) + UINT64_C(1);
+	return (struct identity){ device << 32 | string_table_add(&objects->paths, mapping->path),
+				  mapping->inode };
+}
+
+static uint32_t recall(const struct objects *objects, struct identity identity)
+{
+	const uint32_t *id = map_find(&objects->by_identity, identity.path, identity.content);
+	return id ? *id : 0;
+}
+
+static void remember(struct objects *objects, struct identity identity, uint32_t id)
+{
+	map_set(&objects->by_identity, identity.path, identity.content, id);
+}
+
+static bool is_usable(const struct objects *objects, uint32_t id)
+{
+	return id && !objects_get(objects, id)->shown.problem;
+}
+
+static uint32_t identify_missing(struct objects *objects, const struct mapping *mapping,
+				 const char *problem)
+{
+	/* Apart from the readable object, which a later map may still turn out to be. */
+	struct identity identity = identity_of(objects, mapping);
+	identity.content = ~identity.content;
+	uint32_t id = recall(objects, identity);
+	if (!id) {
+		id = objects_add(objects, CODE_FILE, mapping->path);
+		objects_get(objects, id)->shown.build_id = mapping->build_id;
+		objects_get(objects, id)->shown.problem = problem;
+		remember(objects, identity, id);
+	}
+	return id;
+}
+
+/* `known` is what the mapping's identity stood for last, or 0. */
+static uint32_t identify_open(struct objects *objects, const struct mapping *mapping,
+			      struct mapped_file *file, uint32_t known)
+{
+	const struct build_id *build_id = &file->elf.build_id;
+	struct identity build = identity_by_build(objects, mapping->path, build_id);
+	if (build_id->size && is_usable(objects, recall(objects, build)))
+		return recall(objects, build);
+	if (!build_id->size && is_usable(objects, known) &&
+	    !memcmp(&objects_get(objects, known)->stamp, &file->stamp, sizeof(file->stamp)))
+		return known;
+	uint32_t id = objects_add(objects, CODE_FILE, mapping->path);
+	objects_get(objects, id)->pid = mapping->pid;
+	adopt_file(objects, objects_get(objects, id), file);
+	if (build_id->size)
+		remember(objects, build, id);
+	return id;
+}
+
+static uint32_t identify_file(struct objects *objects, const struct mapping *mapping)
+{
+	struct identity identity = identity_of(objects, mapping);
+	uint32_t id = recall(objects, identity);
+	/* An inode proves nothing about what was mapped after it was last checked. */
+	if (is_usable(objects, id) &&
+	    (mapping->build_id.size || mapping->time_ns <= objects_get(objects, id)->checked_ns))
+		return id;
+
+	uint64_t now_ns = monotonic_ns();
+	CLEANUP(mapped_file_close) struct mapped_file file;
+	const char *problem = mapped_file_open(&file, mapping);
+	if (problem && !mapping->build_id.size && starts_with(mapping->path, "/memfd:"))
+		return 0; /* a compiler's second view of the code that it generates */
+	if (problem)
+		return identify_missing(objects, mapping, problem);
+	id = identify_open(objects, mapping, &file, id);
+	objects_get(objects, id)->checked_ns = now_ns;
+	remember(objects, identity, id);
+	return id;
+}
+
+static uint32_t identify_vdso(struct objects *objects, const struct mapping *mapping)
+{
+	bool foreign = mapping->start <= UINT32_MAX;
+	uint32_t *id = foreign ? &objects->foreign_vdso : &objects->vdso;
+	if (*id)
+		return *id;
+	*id = objects_add(objects, CODE_VDSO, mapping->path);
+	struct object *object = objects_get(objects, *id);
+	if (foreign)
+		object->shown.problem = "the vdso of 32-bit programs is not read";
+	else
+		read_own_vdso(&object->table, &object->shown.build_id);
+	return *id;
+}
+
+uint32_t objects_identify(struct objects *objects, const struct mapping *mapping)
+{
+	if (!strcmp(mapping->path, "[vdso]"))
+		return identify_vdso(objects, mapping);
+	if (is_anonymous(mapping->path))
+		return 0;
+	static const char deleted[] = " (deleted)";
+	size_t length = strlen(mapping->path), suffix = strlen(deleted);
+	if (length > suffix && !strcmp(mapping->path + length - suffix, deleted))
+		length -= suffix;
+	AUTO_FREE char *path = xstrndup(mapping->path, length);
+	struct mapping plain = *mapping;
+	plain.path = path;
+	return identify_file(objects, &plain);
+}

@@ -1,0 +1,43 @@
+/* The objects that hold code, each with its functions. All zeros is an empty set. */
+#pragma once
+
+#include "base/string_table.h"
+#include "symbols/function_table.h"
+#include "symbols/mapped_file.h"
+#include "symbols/namer.h"
+
+struct object {
+	struct code_object shown;
+	struct function_table table;
+	bool unread; /* `table` is still to be filled */
+
+	/* For a file. */
+	int fd; /* held while it is unread, or -1 */
+	int32_t pid; /* the first to map it, whose root may hold its debug file */
+	struct file_stamp stamp;
+	uint64_t checked_ns; /* when it was last seen to have that stamp */
+};
+
+struct objects {
+	VECTOR(struct object) all;
+	struct string_table paths;
+	struct map by_identity; /* a path, and a build id or an inode, to the latest such object */
+	struct string_table build_ids;
+	size_t held_files;
+	uint32_t vdso, foreign_vdso;
+};
+
+void objects_deinit(struct objects *objects);
+
+/* Ids start at 1. The pointer holds until an object is added. */
+static inline struct object *objects_get(const struct objects *objects, uint32_t id)
+{
+	return &objects->all.items[id - 1];
+}
+
+/* With no functions. */
+uint32_t objects_add(struct objects *objects, enum code_kind kind, const char *path);
+/* The object that is mapped there, which may be new; 0 for anonymous memory. */
+uint32_t objects_identify(struct objects *objects, const struct mapping *mapping);
+/* Reads them if need be. */
+struct function_table *objects_functions(struct objects *objects, uint32_t id);

@@ -1,0 +1,37 @@
+/* The processes that are alive, and the last few that ended. All zeros is an empty set. */
+#pragma once
+
+#include "base/map.h"
+#include "symbols/space.h"
+
+struct process {
+	int32_t pid;
+	uint32_t tasks; /* at least this many are alive */
+	uint32_t anonymous; /* the object of its generated code, or 0 before it needs one */
+	bool leaving; /* it is in the queue */
+	bool doubted; /* records were lost since `space` was last known to be right */
+	struct space *space;
+	struct space *snapshot; /* what /proc showed at a time that is still to come */
+	uint64_t snapshot_ns; /* 0 for no snapshot */
+};
+
+struct processes {
+	VECTOR(struct process) all;
+	struct map by_pid;
+	VECTOR(int32_t) leaving; /* a queue of those that may have ended, from `first_leaving` on */
+	size_t first_leaving;
+};
+
+void processes_deinit(struct processes *processes);
+
+/* Pointers hold until the next processes_add() or processes_expire(). */
+struct process *processes_find(const struct processes *processes, int32_t pid);
+/* Set its tasks next. */
+struct process *processes_add(struct processes *processes, int32_t pid);
+/* Samples can follow an exit, so a process with no known task is only queued for removal. */
+void processes_set_tasks(struct processes *processes, struct process *process, uint32_t tasks);
+/* Removes those that ended long ago. */
+void processes_expire(struct processes *processes);
+
+/* Starts it afresh in `space`, which it takes over. */
+void process_reset(struct process *process, struct space *space);

@@ -1,0 +1,54 @@
+#include "symbols/vdso.h"
+
+#include "base/cursor.h"
+#include "symbols/elf_file.h"
+#include "symbols/elf_functions.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+/* Where an export does nothing but jump, or else 0. */
+static uint64_t jump_target(const struct elf_file *file, struct cursor code,
+			    const struct function *function)
+{
+	enum {
+		X86_ENDBR64 = 0xfa1e0ff3,
+		X86_JMP = 0xe9,
+		X86_JMP_BYTES = 5
+	};
+	cursor_bytes(&code, function->start);
+	code = cursor_slice(&code, function->size);
+	if (file->header.e_machine != EM_X86_64 ||
+	    (function->size > X86_JMP_BYTES && cursor_u32(&code) != X86_ENDBR64) ||
+	    cursor_left(&code) != X86_JMP_BYTES || cursor_u8(&code) != X86_JMP)
+		return 0;
+	return function->start + function->size + (uint64_t)(int32_t)cursor_u32(&code);
+}
+
+/* The image is stripped, and clock_gettime may be one jump to a body that has lost its name. */
+static void name_bodies(const struct elf_file *file, struct cursor image,
+			struct function_table *table)
+{
+	vector_for_each(function, &table->functions) {
+		uint64_t target = jump_target(file, image, function);
+		struct function *body = function_table_find(table, target);
+		if (body && body->start == target && !body->name)
+			body->name = function->name;
+	}
+}
+
+void read_own_vdso(struct function_table *table, struct build_id *build_id)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	if (!header)
+		return;
+	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	AUTO_FREE void *image = memcpy(xmalloc(size), header, size);
+	CLEANUP(elf_file_deinit) struct elf_file file = { 0 };
+	if (!elf_file_init_image(&file, image, size))
+		return;
+	*build_id = file.build_id;
+	elf_read_functions(&file, "[vdso]", 0, table);
+	name_bodies(&file, cursor_over(image, size), table);
+}
