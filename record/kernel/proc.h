@@ -1,0 +1,24 @@
+/* What /proc and /sys say about tasks and CPUs. */
+#pragma once
+
+#include "base/id_list.h"
+
+typedef VECTOR(int32_t) id_vector;
+
+bool id_vector_holds(const id_vector *ids, int32_t id);
+/* Adds the ids that are not there yet. */
+void id_vector_add(id_vector *ids, int32_t id);
+
+void list_processes(id_vector *pids);
+void list_threads(int32_t pid, id_vector *tids);
+/* A number from /proc/TID/status, such as Tgid; -1 if the task is gone. */
+int32_t task_status(int32_t tid, const char *field);
+/* Not gone and not a zombie. A process lives while any of its threads does. */
+bool thread_lives(int32_t tid);
+bool process_lives(int32_t pid);
+
+struct error *list_online_cpus(id_vector *cpus) MUST_USE;
+/* `list` is as sysfs writes it, such as 0-3,8; NULL is all. */
+bool cpu_list_holds(const char *list, int32_t cpu);
+/* The caller frees it; "" if unknown. */
+char *read_cpu_model(void);
