@@ -127,6 +127,26 @@ void output_json_number(struct output *output, double value)
 		output_string(output, "null");
 }
 
+bool spreadsheet_would_run(const char *cell)
+{
+	char first = cell[strspn(cell, " \n")];
+	return first && strchr("=+-@\t\r", first);
+}
+
+void output_csv_item(struct output *output, const char *text, char separator)
+{
+	while (*text) {
+		struct character character = next_character(text);
+		if (*text == '"')
+			output_char(output, '"');
+		if (character.code < 0 || *text == separator)
+			output_byte_codes(output, text, 1);
+		else
+			output_bytes(output, text, character.length);
+		text += character.length;
+	}
+}
+
 void output_csv_cell(struct output *output, const char *text)
 {
 	if (!text || !*text)
@@ -134,19 +154,9 @@ void output_csv_cell(struct output *output, const char *text)
 	bool quoted = strpbrk(text, ",\"\r\n;\t");
 	if (quoted)
 		output_char(output, '"');
-	char first = text[strspn(text, " \n")];
-	if (first && strchr("=+-@\t\r", first))
+	if (spreadsheet_would_run(text))
 		output_char(output, '\'');
-	while (*text) {
-		struct character character = next_character(text);
-		if (*text == '"')
-			output_char(output, '"');
-		if (character.code < 0)
-			output_byte_codes(output, text, 1);
-		else
-			output_bytes(output, text, character.length);
-		text += character.length;
-	}
+	output_csv_item(output, text, '\0');
 	if (quoted)
 		output_char(output, '"');
 }

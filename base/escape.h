@@ -19,5 +19,8 @@ void output_json_number(struct output *output, double value);
 
 /* RFC 4180; empty for NULL. A cell that a spreadsheet would run gets a leading '. */
 void output_csv_cell(struct output *output, const char *text);
+bool spreadsheet_would_run(const char *cell);
+/* One item of a list, between the quotes of a cell. A `separator` in it becomes \xNN. */
+void output_csv_item(struct output *output, const char *text, char separator);
 /* Empty for NaN and the infinities. */
 void output_csv_number(struct output *output, double value);

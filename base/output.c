@@ -78,6 +78,14 @@ void output_hex(struct output *output, uint64_t value)
 		*--at = "0123456789abcdef"[value & 15];
 }
 
+void output_hex_column(struct output *output, uint64_t value)
+{
+	char *at = (char *)memset(output_claim(output, 16), ' ', 16) + 16;
+	do
+		*--at = "0123456789abcdef"[value & 15];
+	while (value >>= 4);
+}
+
 void output_printf(struct output *output, const char *format, ...)
 {
 	va_list arguments;

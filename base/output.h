@@ -57,6 +57,7 @@ static inline void output_repeat(struct output *output, char character, size_t c
 /* Right-aligned in at least `width` characters. */
 void output_padded(struct output *output, uint64_t value, size_t width, char fill);
 void output_hex(struct output *output, uint64_t value); /* 0x1f */
+void output_hex_column(struct output *output, uint64_t value); /* 1f, right-aligned in 16 */
 void output_printf(struct output *output, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline void output_u64(struct output *output, uint64_t value)

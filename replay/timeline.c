@@ -138,17 +138,8 @@ struct error *timeline_next(struct timeline *timeline, struct moment *moment)
 		*moment = (struct moment){ 0 };
 		return NULL;
 	}
-	const struct block *block = &open->block;
-	size_t index = open->order.items[open->next++].index;
-	const struct row *row = &block->rows.items[index];
-	*moment = (struct moment){
-		.block = block,
-		.row = row,
-		.origin = &block->origins.items[row->origin],
-		.location = &block->locations.items[row->location],
-		.counts = block_counts(block, index),
-		.block_serial = open->serial,
-	};
+	*moment =
+		moment_in_block(&open->block, open->order.items[open->next++].index, open->serial);
 	return NULL;
 }
 

@@ -13,6 +13,20 @@ struct moment {
 	uint64_t block_serial; /* differs for each block read, for caches by dictionary index */
 };
 
+static inline struct moment moment_in_block(const struct block *block, size_t index,
+					    uint64_t block_serial)
+{
+	const struct row *row = &block->rows.items[index];
+	return (struct moment){
+		.block = block,
+		.row = row,
+		.origin = &block->origins.items[row->origin],
+		.location = &block->locations.items[row->location],
+		.counts = block_counts(block, index),
+		.block_serial = block_serial,
+	};
+}
+
 /* `members`: also hand out the readouts of members that sampled themselves. */
 struct timeline *timeline_create(const struct replay *replay, const struct filter *filter,
 				 bool members);

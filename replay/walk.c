@@ -43,10 +43,17 @@ static struct error *visit_chunk(struct walk *walk, const struct chunk *chunk)
 		return visit_entries(walk->replay, &walk->chunks, chunk,
 				     &(struct entry_visitor){ walker->context, walker->object,
 							      walker->function, walker->journal });
-	if (!walker->block)
-		return NULL;
-	TRY(block_reader_read(walk->blocks, walk->next_block++, NULL, &walk->block));
-	return walker->block(walker->context, &walk->block);
+	TRY(block_reader_read(walk->blocks, walk->next_block++, walker->account, &walk->block));
+	return walker->block ? walker->block(walker->context, &walk->block) : NULL;
+}
+
+/* The gaps that stand for damaged chunks are not stored, but they count. */
+static struct error *finish_account(struct walk *walk, struct account *account)
+{
+	while (walk->next_block < replay_block_count(walk->replay))
+		TRY(block_reader_read(walk->blocks, walk->next_block++, account, &walk->block));
+	replay_finish_account(walk->replay, NULL, account);
+	return NULL;
 }
 
 struct error *replay_walk(const struct replay *replay, const struct walker *walker)
@@ -56,5 +63,6 @@ struct error *replay_walk(const struct replay *replay, const struct walker *walk
 	walk.blocks = block_reader_create(replay, NULL);
 	vector_for_each(chunk, &replay->index.chunks)
 		TRY(visit_chunk(&walk, chunk));
-	return visit_damage_up_to(&walk, UINT64_MAX);
+	TRY(visit_damage_up_to(&walk, UINT64_MAX));
+	return walker->account ? finish_account(&walk, walker->account) : NULL;
 }

@@ -16,6 +16,7 @@ struct walker {
 	struct error *(*journal)(void *context, const struct journal_entry *entry);
 	/* Unfiltered, with functions set. */
 	struct error *(*block)(void *context, const struct block *block);
+	struct account *account; /* if not NULL, it gets every readout and is finished */
 };
 
 struct error *replay_walk(const struct replay *replay, const struct walker *walker) MUST_USE;

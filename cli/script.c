@@ -1,0 +1,94 @@
+#include "script/script.h"
+
+#include "cli/messages.h"
+#include "cli/reader.h"
+
+struct script_options {
+	struct reader_options reader;
+	struct script_request request;
+};
+
+#define FIELD(name) offsetof(struct script_request, name)
+
+static const struct flag script_flags[] = {
+	{ 'F', "fields", FLAG_TEXTS, FIELD(fields), "FIELD,...",
+	  "the columns, in this order; +FIELD and -FIELD change the usual ones" },
+	{ 0, "cumulative", FLAG_SWITCH, FIELD(cumulative), NULL,
+	  "the sum of the rows so far, in place of each row's own counts" },
+	{ 0, "members", FLAG_SWITCH, FIELD(members), NULL,
+	  "add the samples that a group's members took of themselves" },
+	{ 0, "raw", FLAG_SWITCH, FIELD(raw), NULL,
+	  "every stored record in file order, with counters as running values" },
+	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|jsonl",
+	  "how to print (default: text)" },
+	{ 0 },
+};
+
+static void script_options_deinit(struct script_options *options)
+{
+	reader_options_deinit(&options->reader);
+	vector_deinit(&options->request.fields);
+}
+
+static struct error *print_recording(const struct script_options *options, struct replay *replay)
+{
+	CLEANUP(layout_deinit) struct layout layout = { 0 };
+	TRY(layout_init(&layout, replay, &options->request));
+	struct destination destination;
+	TRY(destination_open(&destination, options->reader.output,
+			     options->request.format == SCRIPT_TEXT));
+	CLEANUP(findings_deinit) struct findings findings = { 0 };
+	struct error *error = script_print(replay, &layout, &destination, &findings);
+	TRY(error_first(error, destination_close(&destination)));
+	say_findings(&findings);
+	return NULL;
+}
+
+static struct error *run_script(int argc, char **argv, int *status)
+{
+	CLEANUP(script_options_deinit) struct script_options options = { 0 };
+	char **operands;
+	TRY(parse_flags(&script_command, argc, argv, &options, &operands));
+	TRY(reader_options_finish(&options.reader, operands, 1));
+	if (options.request.raw && options.request.cumulative)
+		return error_usage("--raw has running values of its own; leave out --cumulative");
+	options.request.metrics = &options.reader.metrics;
+	options.request.filter = &options.reader.filter;
+
+	AUTO_DESTROY(replay) *replay = NULL;
+	TRY(replay_open(options.reader.inputs.items[0], &replay));
+	TRY(print_recording(&options, replay));
+	const struct condition *condition = replay_condition(replay);
+	if (!condition->ended || condition->damaged_places)
+		*status = STATUS_INCOMPLETE;
+	return NULL;
+}
+
+const struct command script_command = {
+	.name = "script",
+	.operands = "[FILE]",
+	.summary = "print one row a readout, in time order",
+	.details = "A row holds what its task counted since its previous row on that CPU. Counts "
+		   "that no function can claim are in [gap] and [tail] rows, so each event's "
+		   "column adds up to its total.\n"
+		   "Fields: kind, cause, time_ns, cpu, pid, tid, comm, event, ip, symbol, object, "
+		   "counts, weight, metrics, stack, truncated, stream, chunk, and the name of any "
+		   "event or metric.",
+	.flag_sets =
+		(const struct flag_set[]){
+			{ script_flags, offsetof(struct script_options, request) },
+			{ reader_metric_flags, offsetof(struct script_options, reader) },
+			{ reader_flags, offsetof(struct script_options, reader) },
+			{ 0 },
+		},
+	.examples =
+		(const struct example[]){
+			{ "leadsamp script", "read the rows of leadsamp.data" },
+			{ "leadsamp script --format csv -o rows.csv",
+			  "save them for a spreadsheet" },
+			{ "leadsamp script --time 1s,2s -F time,page-faults,symbol",
+			  "three columns of the second second" },
+			{ 0 },
+		},
+	.run = run_script,
+};

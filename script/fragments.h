@@ -1,0 +1,39 @@
+/* Output that is rendered once and copied after that. A key that loses its slot is rendered anew.
+ */
+#pragma once
+
+#include "base/output.h"
+
+struct fragment {
+	uint64_t key;
+	struct output text;
+};
+
+/* All zeros holds nothing, and may only be deinitialised. */
+struct fragments {
+	struct fragment *slots;
+	size_t slot_count; /* a power of two */
+};
+
+/* Keys below `key_count` never share a slot. */
+void fragments_init(struct fragments *fragments, size_t key_count);
+void fragments_deinit(struct fragments *fragments);
+
+/* The text for `key`. If `*fresh`, it is empty and the caller must render it. */
+static inline struct output *fragments_find(struct fragments *fragments, uint64_t key, bool *fresh)
+{
+	struct fragment *slot = &fragments->slots[key & (fragments->slot_count - 1)];
+	*fresh = slot->key != key || !slot->text.buffer.items;
+	if (*fresh) {
+		if (!slot->text.buffer.items)
+			output_init(&slot->text, OUTPUT_TO_MEMORY, NULL);
+		slot->key = key;
+		slot->text.buffer.count = 0;
+	}
+	return &slot->text;
+}
+
+static inline void output_fragment(struct output *output, const struct output *text)
+{
+	output_bytes(output, text->buffer.items, text->buffer.count);
+}

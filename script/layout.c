@@ -1,0 +1,282 @@
+#include "script/layout.h"
+
+#include "base/spelling.h"
+
+static const struct {
+	const char *key, *alias; /* the alias is perf's word, or the label in text */
+} spellings[FIELDS] = {
+	[FIELD_KIND] = { "kind" },
+	[FIELD_CAUSE] = { "cause" },
+	[FIELD_CHUNK] = { "chunk" },
+	[FIELD_STREAM] = { "stream" },
+	[FIELD_TIME] = { "time_ns", "time" },
+	[FIELD_CPU] = { "cpu" },
+	[FIELD_PID] = { "pid" },
+	[FIELD_TID] = { "tid" },
+	[FIELD_COMM] = { "comm" },
+	[FIELD_EVENT] = { "event" },
+	[FIELD_IP] = { "ip" },
+	[FIELD_SYMBOL] = { "symbol", "sym" },
+	[FIELD_OBJECT] = { "object", "dso" },
+	[FIELD_COUNTS] = { "counts", "period" },
+	[FIELD_WEIGHT] = { "weight" },
+	[FIELD_METRICS] = { "metrics" },
+	[FIELD_STACK] = { "stack" },
+	[FIELD_TRUNCATED] = { "truncated" },
+};
+
+/* Names have no fixed width, so in text they come after the numbers. */
+static const enum field text_order[FIELDS] = {
+	FIELD_CHUNK,   FIELD_STREAM,	FIELD_TIME,  FIELD_CPU,	   FIELD_PID,	 FIELD_TID,
+	FIELD_COMM,    FIELD_KIND,	FIELD_CAUSE, FIELD_EVENT,  FIELD_COUNTS, FIELD_WEIGHT,
+	FIELD_METRICS, FIELD_TRUNCATED, FIELD_IP,    FIELD_SYMBOL, FIELD_OBJECT, FIELD_STACK,
+};
+
+/* One word of -F. */
+struct choice {
+	char sign; /* + or -, or 0 */
+	enum field field;
+	int item; /* one event or metric of the field, or -1 for the whole of it */
+};
+
+typedef VECTOR(struct choice) choice_vector;
+
+const char *field_key(enum field field)
+{
+	return spellings[field].key;
+}
+
+static size_t place_of(const u32_vector *list, uint32_t value)
+{
+	size_t place = 0;
+	while (place < list->count && list->items[place] != value)
+		place++;
+	return place;
+}
+
+static void set_listed(u32_vector *list, uint32_t value, bool listed)
+{
+	size_t place = place_of(list, value);
+	if (listed && place == list->count)
+		vector_push(list, value);
+	if (!listed && place < list->count)
+		memmove(list->items + place, list->items + place + 1,
+			(--list->count - place) * sizeof(*list->items));
+}
+
+bool layout_has(const struct layout *layout, enum field field)
+{
+	return place_of(&layout->fields, field) < layout->fields.count;
+}
+
+/* Why the rows cannot have this field, or NULL. */
+static const char *obstacle(const struct layout *layout, enum field field)
+{
+	const struct script_request *request = layout->request;
+	if ((field == FIELD_STACK || field == FIELD_TRUNCATED) && !layout->description->call_graph)
+		return "the recording has no call graphs; record with -g";
+	if (field == FIELD_WEIGHT && (!request->members || request->raw))
+		return "it comes with --members, and not with --raw";
+	if (field == FIELD_CHUNK && !request->raw)
+		return "it comes with --raw";
+	if (field == FIELD_METRICS && !layout->metrics.count)
+		return "there are none; define one with --metric";
+	return NULL;
+}
+
+static bool is_default(const struct layout *layout, enum field field)
+{
+	const struct script_request *request = layout->request;
+	bool text = request->format == SCRIPT_TEXT;
+	switch (field) {
+	case FIELD_STREAM:
+		return request->raw;
+	case FIELD_KIND:
+	case FIELD_PID:
+		return !text || request->raw;
+	case FIELD_EVENT:
+		return !text || request->raw || request->members;
+	case FIELD_CAUSE:
+	case FIELD_TRUNCATED:
+		return !text && !obstacle(layout, field);
+	default:
+		return !obstacle(layout, field);
+	}
+}
+
+struct matcher {
+	const char *at;
+	size_t longest;
+	struct choice best;
+	string_vector known;
+};
+
+/* The longest name wins, since an event's may hold commas. */
+static void try_name(struct matcher *matcher, const char *name, enum field field, int item)
+{
+	size_t length = strlen(name);
+	vector_push(&matcher->known, name);
+	if (length <= matcher->longest || !spelling_starts_with(matcher->at, name) ||
+	    !strchr(", \t\r\n", matcher->at[length]))
+		return;
+	matcher->longest = length;
+	matcher->best.field = field;
+	matcher->best.item = item;
+}
+
+static struct error *unknown_field(const struct layout *layout, const struct matcher *matcher)
+{
+	AUTO_FREE char *word = xstrndup(matcher->at, strcspn(matcher->at, ", \t\r\n"));
+	AUTO_FREE char *suggestion = suggest_spelling(word, &matcher->known);
+	struct error *error = error_usage("-F: there is no field '%s'%s", word, suggestion);
+	if (*suggestion)
+		return error;
+	error = error_append(error, "; choose among:");
+	for (enum field field = 0; field < FIELDS; field++)
+		if (!obstacle(layout, field))
+			error = error_append(error, " %s", field_key(field));
+	vector_for_each(event, &layout->description->events)
+		error = error_append(error, " %s", event->name);
+	vector_for_each(metric, &layout->metrics)
+		error = error_append(error, " %s", metric->name);
+	return error;
+}
+
+static struct error *parse_choice(const struct layout *layout, const char **at,
+				  choice_vector *choices)
+{
+	char sign = **at == '+' || **at == '-' ? *(*at)++ : '\0';
+	struct matcher matcher = { *at, .best.sign = sign };
+	for (enum field field = 0; field < FIELDS; field++) {
+		try_name(&matcher, spellings[field].key, field, -1);
+		if (spellings[field].alias)
+			try_name(&matcher, spellings[field].alias, field, -1);
+	}
+	for (uint32_t i = 0; i < layout->description->events.count; i++)
+		try_name(&matcher, layout_event(layout, i)->name, FIELD_COUNTS, (int)i);
+	for (uint32_t i = 0; i < layout->metrics.count; i++)
+		try_name(&matcher, layout->metrics.items[i].name, FIELD_METRICS, (int)i);
+	struct error *error = matcher.longest ? NULL : unknown_field(layout, &matcher);
+	vector_deinit(&matcher.known);
+	TRY(error);
+	const char *why_not = obstacle(layout, matcher.best.field);
+	if (why_not && sign != '-')
+		return error_usage("-F %s: %s", field_key(matcher.best.field), why_not);
+	vector_push(choices, matcher.best);
+	*at += matcher.longest;
+	return NULL;
+}
+
+static struct error *parse_choices(const struct layout *layout, choice_vector *choices)
+{
+	vector_for_each(list, &layout->request->fields)
+		for (const char *at = *list; *(at += strspn(at, ", \t\r\n"));)
+			TRY(parse_choice(layout, &at, choices));
+	if (layout->request->fields.count && !choices->count)
+		return error_usage("-F names no field; write a list such as time,symbol,counts");
+	vector_for_each(choice, choices)
+		if (!choice->sign != !choices->items[0].sign)
+			return error_usage("-F either lists the fields, or changes the usual ones "
+					   "with + and -; give each a sign, or none");
+	return NULL;
+}
+
+static void apply_choice(struct layout *layout, struct choice choice)
+{
+	bool shown = choice.sign != '-';
+	if (choice.field == FIELD_COUNTS || choice.field == FIELD_METRICS) {
+		bool counts = choice.field == FIELD_COUNTS;
+		u32_vector *items = counts ? &layout->events : &layout->shown_metrics;
+		size_t all = counts ? layout->description->events.count : layout->metrics.count;
+		for (uint32_t item = 0; item < all; item++)
+			if (choice.item < 0 || item == (uint32_t)choice.item)
+				set_listed(items, item, shown);
+		shown = items->count;
+	}
+	set_listed(&layout->fields, choice.field, shown);
+}
+
+static void put_in_usual_order(struct layout *layout)
+{
+	for (enum field place = 0; place < FIELDS; place++) {
+		enum field field =
+			layout->request->format == SCRIPT_TEXT ? text_order[place] : place;
+		bool shown = layout_has(layout, field);
+		set_listed(&layout->fields, field, false);
+		set_listed(&layout->fields, field, shown);
+	}
+}
+
+/* A member's row must not lose its number, nor a stack the mark that it is cut short. */
+static void add_companions(struct layout *layout)
+{
+	if (layout_has(layout, FIELD_COUNTS) && !obstacle(layout, FIELD_WEIGHT))
+		set_listed(&layout->fields, FIELD_WEIGHT, true);
+	if (!layout_has(layout, FIELD_STACK))
+		return;
+	if (layout->request->format != SCRIPT_TEXT) {
+		set_listed(&layout->fields, FIELD_TRUNCATED, true);
+		return;
+	}
+	/* In text it goes below its row. */
+	set_listed(&layout->fields, FIELD_STACK, false);
+	set_listed(&layout->fields, FIELD_STACK, true);
+}
+
+static struct error *choose_fields(struct layout *layout)
+{
+	AUTO_VECTOR choice_vector choices = { 0 };
+	TRY(parse_choices(layout, &choices));
+	bool from_defaults = !choices.count || choices.items[0].sign;
+	for (enum field field = 0; from_defaults && field < FIELDS; field++)
+		if (is_default(layout, field))
+			apply_choice(layout, (struct choice){ '+', field, -1 });
+	vector_for_each(choice, &choices) {
+		apply_choice(layout, *choice);
+		layout->named[choice->field] = true;
+	}
+	if (from_defaults)
+		put_in_usual_order(layout);
+	if (!from_defaults)
+		add_companions(layout);
+	return layout->fields.count ? NULL : error_usage("-F leaves no field to print");
+}
+
+static struct error *define_metrics(struct layout *layout)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	vector_for_each(event, &layout->description->events)
+		vector_push(&names, event->name);
+	TRY(metrics_init(&layout->metrics, &names, layout->request->metrics));
+	vector_for_each(metric, &layout->metrics) {
+		for (enum field field = 0; field < FIELDS; field++)
+			if (same_spelling(metric->name, field_key(field)))
+				return error_usage(
+					"--metric %s: a field has that name; choose another",
+					metric->name);
+	}
+	return NULL;
+}
+
+struct error *layout_init(struct layout *layout, const struct replay *replay,
+			  const struct script_request *request)
+{
+	const struct description *description = replay_description(replay);
+	layout->request = request;
+	layout->description = description;
+	layout->unavailable = xcalloc(description->events.count, sizeof(bool));
+	for (uint32_t event = 0; event < description->events.count; event++)
+		layout->unavailable[event] =
+			event_unavailable(description, replay_condition(replay), event);
+	TRY(define_metrics(layout));
+	return choose_fields(layout);
+}
+
+void layout_deinit(struct layout *layout)
+{
+	vector_deinit(&layout->fields);
+	vector_deinit(&layout->events);
+	vector_deinit(&layout->shown_metrics);
+	metrics_deinit(&layout->metrics);
+	free(layout->unavailable);
+}

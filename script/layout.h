@@ -1,0 +1,67 @@
+/* Which columns the rows have, whatever their format. */
+#pragma once
+
+#include "base/metric.h"
+#include "replay/replay.h"
+
+enum script_format {
+	SCRIPT_TEXT,
+	SCRIPT_CSV,
+	SCRIPT_JSONL,
+};
+
+struct script_request {
+	enum script_format format;
+	bool cumulative, members, raw;
+	string_vector fields; /* each -F, as typed */
+	const string_vector *metrics;
+	const struct filter *filter;
+};
+
+/* In the order of CSV and JSON Lines. */
+enum field {
+	FIELD_KIND,
+	FIELD_CAUSE,
+	FIELD_CHUNK,
+	FIELD_STREAM,
+	FIELD_TIME,
+	FIELD_CPU,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_COMM,
+	FIELD_EVENT,
+	FIELD_IP,
+	FIELD_SYMBOL,
+	FIELD_OBJECT,
+	FIELD_COUNTS,
+	FIELD_WEIGHT,
+	FIELD_METRICS,
+	FIELD_STACK,
+	FIELD_TRUNCATED,
+	FIELDS,
+};
+
+const char *field_key(enum field field);
+
+struct layout {
+	const struct script_request *request;
+	const struct description *description;
+	u32_vector fields; /* each once, in the order shown */
+	bool named[FIELDS]; /* by -F, so a key that rows have even where it is null */
+	u32_vector events; /* those of FIELD_COUNTS */
+	u32_vector shown_metrics; /* those of FIELD_METRICS, as places in `metrics` */
+	metric_vector metrics;
+	bool *unavailable; /* by event */
+};
+
+/* `layout` starts as all zeros. The other two must outlive it. */
+struct error *layout_init(struct layout *layout, const struct replay *replay,
+			  const struct script_request *request) MUST_USE;
+void layout_deinit(struct layout *layout);
+
+bool layout_has(const struct layout *layout, enum field field);
+
+static inline const struct event *layout_event(const struct layout *layout, uint32_t event)
+{
+	return &layout->description->events.items[event];
+}

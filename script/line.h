@@ -1,0 +1,85 @@
+/* What is printed, apart from how: a readout, or another of the records that a file stores. */
+#pragma once
+
+#include "replay/timeline.h"
+#include "script/layout.h"
+
+enum value_type {
+	VALUE_NULL,
+	VALUE_NUMBER,
+	VALUE_ADDRESS,
+	VALUE_FLAG,
+	VALUE_REAL,
+	VALUE_TEXT,
+};
+
+struct value {
+	enum value_type type;
+	union {
+		uint64_t number; /* also of an address or a flag */
+		double real;
+		const char *text;
+	};
+};
+
+#define NULL_VALUE ((struct value){ VALUE_NULL })
+#define NUMBER_VALUE(value) ((struct value){ VALUE_NUMBER, .number = (value) })
+#define ADDRESS_VALUE(value) ((struct value){ VALUE_ADDRESS, .number = (value) })
+#define FLAG_VALUE(value) ((struct value){ VALUE_FLAG, .number = (value) })
+
+static inline struct value text_value(const char *text)
+{
+	return text && *text ? (struct value){ VALUE_TEXT, .text = text } : NULL_VALUE;
+}
+
+static inline struct value id_value(int32_t id)
+{
+	return id < 0 ? NULL_VALUE : NUMBER_VALUE((uint64_t)id);
+}
+
+struct line {
+	struct moment moment;
+	const uint64_t *counts; /* as shown: changes or running values. NULL where unknown */
+	bool weighs; /* its one count is a weight, which must stay out of the events' sums */
+	uint32_t chunk;
+};
+
+/* Not for the fields that hold several values: counts, metrics and the stack. */
+struct value line_value(struct replay *replay, const struct line *line, enum field field);
+
+static inline bool line_holds(const struct line *line, uint32_t event)
+{
+	return !line->weighs && event - line->moment.block->event < line->moment.block->width;
+}
+
+/* NULL where the line has no count of that event. */
+static inline const uint64_t *line_count(const struct layout *layout, const struct line *line,
+					 uint32_t event)
+{
+	if (!line_holds(line, event) || !line->counts || layout->unavailable[event])
+		return NULL;
+	return &line->counts[event - line->moment.block->event];
+}
+
+/* `frame` is each of the row's callers in turn, innermost first. */
+#define line_for_each_caller(frame, line)                                                          \
+	for (const struct frame *frames_ = (line)->moment.block->frames.items,                     \
+				*(frame) = frames_ + (line)->moment.row->caller;                   \
+	     (frame) != frames_; (frame) = frames_ + (frame)->caller)
+
+static inline const struct location *line_call_site(const struct line *line,
+						    const struct frame *frame)
+{
+	return &line->moment.block->locations.items[frame->location];
+}
+
+struct detail {
+	const char *key;
+	struct value value;
+};
+
+/* A record that is no readout. All zeros, as a value, is null. */
+struct stored_record {
+	struct value fields[FIELDS];
+	const struct detail *details; /* what no field holds, up to one with no key */
+};

@@ -1,0 +1,170 @@
+#include "script/printer.h"
+
+#include "base/escape.h"
+
+#include <math.h>
+
+enum {
+	KIND_KEYS = 32, /* of a kind with its cause */
+	ORIGIN_SLOTS = 4096,
+	/* Sets apart the slots of blocks that are open together. Odd, and above any origin. */
+	BLOCK_STRIDE = 2 * BLOCK_ROWS_MAX + 397,
+};
+
+static const struct syntax *const syntaxes[] = {
+	[SCRIPT_TEXT] = &text_syntax,
+	[SCRIPT_CSV] = &csv_syntax,
+	[SCRIPT_JSONL] = &jsonl_syntax,
+};
+
+static const enum dependence dependences[FIELDS] = {
+	[FIELD_KIND] = ON_KIND,	      [FIELD_CAUSE] = ON_KIND,	[FIELD_EVENT] = ON_KIND,
+	[FIELD_STREAM] = ON_ORIGIN,   [FIELD_CPU] = ON_ORIGIN,	[FIELD_PID] = ON_ORIGIN,
+	[FIELD_TID] = ON_ORIGIN,      [FIELD_COMM] = ON_ORIGIN, [FIELD_SYMBOL] = ON_FUNCTION,
+	[FIELD_OBJECT] = ON_FUNCTION,
+};
+
+static size_t key_count(const struct printer *printer, enum dependence dependence)
+{
+	if (dependence == ON_KIND)
+		return KIND_KEYS * printer->layout->description->events.count;
+	if (dependence == ON_ORIGIN)
+		return ORIGIN_SLOTS;
+	return KIND_KEYS + replay_function_count(printer->replay);
+}
+
+static uint64_t key_of(const struct moment *moment, enum dependence dependence)
+{
+	const struct row *row = moment->row;
+	if (dependence == ON_ORIGIN)
+		return moment->block_serial * BLOCK_STRIDE + row->origin;
+	uint64_t kind = (uint64_t)row->cause * 4 + row->kind;
+	if (dependence == ON_KIND)
+		return (uint64_t)moment->block->event * KIND_KEYS + kind;
+	return row->location ? KIND_KEYS + (uint64_t)moment->location->function : kind;
+}
+
+static void plan_runs(struct printer *printer)
+{
+	vector_for_each(field, &printer->layout->fields) {
+		enum dependence dependence = dependences[*field];
+		struct run *last = printer->runs.count ? vector_last(&printer->runs) : NULL;
+		if (dependence != ON_ROW && last && last->dependence == dependence) {
+			last->count++;
+			continue;
+		}
+		struct run run = { dependence, field, 1 };
+		if (dependence != ON_ROW)
+			fragments_init(&run.fragments, key_count(printer, dependence));
+		vector_push(&printer->runs, run);
+	}
+}
+
+void printer_init(struct printer *printer, struct replay *replay, const struct layout *layout,
+		  struct destination *destination)
+{
+	*printer = (struct printer){
+		.replay = replay,
+		.layout = layout,
+		.syntax = syntaxes[layout->request->format],
+		.destination = destination,
+		.output = &destination->output,
+	};
+	size_t event_count = layout->description->events.count;
+	struct arena *arena = &printer->arena;
+	printer->events = arena_alloc(arena, event_count * sizeof(struct heading));
+	printer->metrics = arena_alloc(arena, layout->metrics.count * sizeof(struct heading));
+	printer->metric_inputs = arena_alloc(arena, event_count * sizeof(double));
+	if (layout_has(layout, FIELD_STACK))
+		fragments_init(&printer->frames, replay_function_count(replay));
+	plan_runs(printer);
+	printer->syntax->begin(printer);
+}
+
+void printer_deinit(struct printer *printer)
+{
+	vector_for_each(run, &printer->runs)
+		fragments_deinit(&run->fragments);
+	vector_deinit(&printer->runs);
+	fragments_deinit(&printer->frames);
+	arena_deinit(&printer->arena);
+}
+
+static void print_cached(struct printer *printer, struct run *run, const struct line *line)
+{
+	bool fresh;
+	struct output *text =
+		fragments_find(&run->fragments, key_of(&line->moment, run->dependence), &fresh);
+	for (size_t i = 0; fresh && i < run->count; i++)
+		printer->syntax->cell(printer, text, run->fields[i], line);
+	output_fragment(printer->output, text);
+}
+
+void printer_line(struct printer *printer, const struct line *line)
+{
+	const struct syntax *syntax = printer->syntax;
+	vector_for_each(run, &printer->runs) {
+		if (run->dependence != ON_ROW)
+			print_cached(printer, run, line);
+		else if (run->fields[0] == FIELD_COUNTS)
+			syntax->counts(printer, line);
+		else if (run->fields[0] == FIELD_METRICS)
+			syntax->metrics(printer, line);
+		else if (run->fields[0] == FIELD_STACK)
+			syntax->stack(printer, line);
+		else
+			syntax->cell(printer, printer->output, run->fields[0], line);
+	}
+	syntax->end_line(printer);
+}
+
+double printer_metric(struct printer *printer, const struct line *line, uint32_t number)
+{
+	const struct layout *layout = printer->layout;
+	const struct metric *metric = &layout->metrics.items[number];
+	vector_for_each(event, &metric->events) {
+		const uint64_t *count = line_count(layout, line, *event);
+		if (!count)
+			return NAN;
+		printer->metric_inputs[*event] =
+			(double)*count * layout_event(layout, *event)->scale;
+	}
+	return metric_evaluate(metric, printer->metric_inputs);
+}
+
+void output_bare_value(struct output *output, struct value value)
+{
+	switch (value.type) {
+	case VALUE_NUMBER:
+		output_u64(output, value.number);
+		break;
+	case VALUE_ADDRESS:
+		output_hex(output, value.number);
+		break;
+	case VALUE_FLAG:
+		output_string(output, value.number ? "true" : "false");
+		break;
+	case VALUE_REAL:
+		output_csv_number(output, value.real);
+		break;
+	case VALUE_TEXT:
+		output_string(output, value.text);
+		break;
+	case VALUE_NULL:
+		break;
+	}
+}
+
+void output_details(struct output *output, const struct detail *details)
+{
+	const char *separator = "";
+	for (const struct detail *detail = details; detail->key; detail++) {
+		if (detail->value.type == VALUE_NULL)
+			continue;
+		output_string(output, separator);
+		output_string(output, detail->key);
+		output_char(output, '=');
+		output_bare_value(output, detail->value);
+		separator = " ";
+	}
+}

@@ -1,0 +1,93 @@
+/* Turns lines into output. It decides what is rendered when; a syntax decides how. */
+#pragma once
+
+#include "base/terminal.h"
+#include "script/fragments.h"
+#include "script/line.h"
+
+struct printer;
+
+/* One output format. A function with an `output` may be rendering into a cache. */
+struct syntax {
+	/* Sets the widths or keys that it needs, and prints the header. */
+	void (*begin)(struct printer *printer);
+	/* The cell may depend on no more of `line` than its field does. */
+	void (*cell)(const struct printer *printer, struct output *output, enum field field,
+		     const struct line *line);
+	void (*counts)(struct printer *printer, const struct line *line);
+	void (*metrics)(struct printer *printer, const struct line *line);
+	void (*stack)(struct printer *printer, const struct line *line);
+	/* What printer_frame() copies for a function. */
+	void (*frame)(const struct printer *printer, struct output *output, uint32_t function);
+	void (*record)(struct printer *printer, const struct stored_record *record);
+	void (*end_line)(struct printer *printer);
+};
+
+extern const struct syntax text_syntax, csv_syntax, jsonl_syntax;
+
+/* What a field's text depends on. */
+enum dependence {
+	ON_ROW,
+	ON_KIND, /* kind, cause and event */
+	ON_ORIGIN,
+	ON_FUNCTION, /* or, without one, kind and cause */
+};
+
+/* Neighbouring fields that are rendered together. */
+struct run {
+	enum dependence dependence;
+	const uint32_t *fields;
+	size_t count;
+	struct fragments fragments;
+};
+
+/* What a syntax works out once for a field, an event or a metric. */
+struct heading {
+	const char *key; /* ready to print */
+	size_t key_length;
+	size_t width;
+};
+
+struct printer {
+	struct replay *replay;
+	const struct layout *layout;
+	const struct syntax *syntax;
+	struct destination *destination;
+	struct output *output;
+	struct heading fields[FIELDS], *events, *metrics;
+	VECTOR(struct run) runs;
+	struct fragments frames;
+	double *metric_inputs; /* by event */
+	struct arena arena;
+};
+
+/* It prints the header. */
+void printer_init(struct printer *printer, struct replay *replay, const struct layout *layout,
+		  struct destination *destination);
+void printer_deinit(struct printer *printer);
+
+void printer_line(struct printer *printer, const struct line *line);
+
+/* The rest is for the syntaxes. */
+
+/* NaN unless the line has every count that the metric reads. */
+double printer_metric(struct printer *printer, const struct line *line, uint32_t metric);
+
+static inline void printer_frame(struct printer *printer, uint32_t function)
+{
+	bool fresh;
+	struct output *text = fragments_find(&printer->frames, function, &fresh);
+	if (fresh)
+		printer->syntax->frame(printer, text, function);
+	output_fragment(printer->output, text);
+}
+
+static inline bool printer_starts_with(const struct printer *printer, enum field field)
+{
+	return printer->layout->fields.items[0] == field;
+}
+
+/* Text is neither quoted nor escaped, and null is nothing. */
+void output_bare_value(struct output *output, struct value value);
+/* key=value key=value, for people; not escaped. */
+void output_details(struct output *output, const struct detail *details);

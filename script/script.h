@@ -1,0 +1,13 @@
+/* Prints a recording's readouts, one row each. */
+#pragma once
+
+#include "base/terminal.h"
+#include "replay/replay.h"
+#include "script/layout.h"
+
+/*
+ * Adds to `findings` what a reader should know. It stops at once if the output fails, which
+ * destination_close() then reports.
+ */
+struct error *script_print(struct replay *replay, const struct layout *layout,
+			   struct destination *destination, struct findings *findings) MUST_USE;

@@ -1,0 +1,366 @@
+/* Rows as aligned text. Widths are fixed before the first row, from what the file says of itself.
+ */
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/files.h"
+#include "script/printer.h"
+
+enum {
+	GUTTER = 2,
+	TIME_DECIMALS = 6,
+	UNBOUNDED_COUNT_WIDTH = 13,
+	METRIC_WIDTH = 8,
+	FRAME_INDENT = 4,
+	NAME_WIDTH_MIN = 40, /* on a narrow terminal, lines wrap rather than lose their names */
+	OBJECT_SHARE =
+		3, /* of the room for a symbol and its object, the object may take 1 in this */
+};
+
+static const struct {
+	size_t width;
+	bool left;
+} shapes[FIELDS] = {
+	[FIELD_KIND] = { 10, true },
+	[FIELD_CAUSE] = { 9, true },
+	[FIELD_STREAM] = { 7 },
+	[FIELD_PID] = { 7 },
+	[FIELD_TID] = { 7 },
+	[FIELD_COMM] = { 15, true },
+	[FIELD_EVENT] = { 0, true },
+	[FIELD_IP] = { 16 },
+	[FIELD_SYMBOL] = { 40, true },
+	[FIELD_OBJECT] = { 24, true },
+	[FIELD_TRUNCATED] = { 0, true },
+};
+
+static void separate(const struct printer *printer, struct output *output, enum field field,
+		     size_t item)
+{
+	if (item || !printer_starts_with(printer, field))
+		output_repeat(output, ' ', GUTTER);
+}
+
+/* Whether no more than `others` columns follow this one. The stack is no column. */
+static bool is_near_end(const struct layout *layout, enum field field, size_t others)
+{
+	size_t count = layout->fields.count - (*vector_last(&layout->fields) == FIELD_STACK);
+	return count > others && layout->fields.items[count - 1 - others] == field;
+}
+
+/* At the end of a row, the object follows its symbol in brackets, and neither needs a width. */
+static bool ends_with_place(const struct layout *layout)
+{
+	return is_near_end(layout, FIELD_SYMBOL, 1) && is_near_end(layout, FIELD_OBJECT, 0);
+}
+
+static void print_style(const struct printer *printer, struct output *output, enum style style)
+{
+	struct destination into = { *output, .colour = printer->destination->colour };
+	set_style(&into, style);
+	*output = into.output;
+}
+
+static void print_right(struct output *output, const char *text, size_t width)
+{
+	output_repeat(output, ' ', subtract_or_zero(width, inert_width(text)));
+	output_inert(output, text);
+}
+
+/* The same, faster, for text of our own. */
+static void print_ascii_right(struct output *output, const char *text, size_t width)
+{
+	output_repeat(output, ' ', subtract_or_zero(width, strlen(text)));
+	output_string(output, text);
+}
+
+/* Only a terminal gets a name cut to fit. */
+static size_t print_name(const struct printer *printer, struct output *output, const char *name,
+			 size_t width)
+{
+	return output_inert_within(output, name, printer->destination->columns ? width : SIZE_MAX);
+}
+
+static void print_left(const struct printer *printer, struct output *output, enum field field,
+		       const char *text)
+{
+	size_t width = printer->fields[field].width;
+	size_t used = print_name(printer, output, text, width);
+	if (!is_near_end(printer->layout, field, 0))
+		output_repeat(output, ' ', subtract_or_zero(width, used));
+}
+
+static void print_place(const struct printer *printer, struct output *output, uint32_t function,
+			size_t width)
+{
+	struct replay *replay = printer->replay;
+	const char *symbol = replay_symbol(replay, function) ?: "-";
+	const char *object =
+		file_name(replay_object(replay, replay_function(replay, function)->object)->path);
+	width -= strlen(" ()");
+	size_t object_width =
+		MIN(inert_width(object),
+		    MAX(width / OBJECT_SHARE, subtract_or_zero(width, inert_width(symbol))));
+	print_name(printer, output, symbol, width - object_width);
+	print_style(printer, output, STYLE_DIM);
+	output_string(output, " (");
+	print_name(printer, output, object, object_width);
+	output_char(output, ')');
+	print_style(printer, output, STYLE_PLAIN);
+}
+
+static size_t digit_count(uint64_t value)
+{
+	size_t digits = 1;
+	while (value /= 10)
+		digits++;
+	return digits;
+}
+
+/* No row holds more than the total. */
+static size_t count_width(const struct printer *printer, uint32_t event)
+{
+	const struct condition *condition = replay_condition(printer->replay);
+	if (!condition->ended || !condition->summary.totals.items[event].known)
+		return UNBOUNDED_COUNT_WIDTH;
+	return MAX(digit_count(condition->summary.totals.items[event].count), strlen("n/a"));
+}
+
+static void set_heading(struct heading *heading, const char *label, size_t width)
+{
+	heading->key = label;
+	heading->width = MAX(width, inert_width(label));
+}
+
+static void measure(struct printer *printer)
+{
+	const struct layout *layout = printer->layout;
+	struct heading *fields = printer->fields;
+	for (enum field field = 0; field < FIELDS; field++)
+		set_heading(&fields[field], field_key(field), shapes[field].width);
+	uint64_t span_ns =
+		subtract_or_zero(replay_end_ns(printer->replay), layout->description->start_ns);
+	set_heading(&fields[FIELD_TIME], "time(s)",
+		    digit_count(span_ns / NS_PER_S) + 1 + TIME_DECIMALS);
+	fields[FIELD_CPU].width =
+		MAX(fields[FIELD_CPU].width, digit_count(layout->description->cpu_count));
+	for (uint32_t i = 0; i < layout->description->events.count; i++) {
+		const struct event *event = layout_event(layout, i);
+		const char *label = event->name;
+		if (*event->unit && event->scale == 1)
+			label = arena_printf(&printer->arena, "%s(%s)", label, event->unit);
+		size_t width = count_width(printer, i);
+		set_heading(&printer->events[i], label, width);
+		fields[FIELD_EVENT].width =
+			MAX(fields[FIELD_EVENT].width, inert_width(event->name));
+		if (event->leader != i && event->flags & EVENT_SAMPLES)
+			fields[FIELD_WEIGHT].width = MAX(fields[FIELD_WEIGHT].width, width);
+	}
+	for (size_t i = 0; i < layout->metrics.count; i++)
+		set_heading(&printer->metrics[i], layout->metrics.items[i].name, METRIC_WIDTH);
+}
+
+/* These two return the columns that they took, with a gutter for each label. */
+static size_t print_labels(struct printer *printer, enum field field, const u32_vector *shown,
+			   const struct heading *headings)
+{
+	size_t used = 0;
+	for (size_t item = 0; item < shown->count; item++) {
+		const struct heading *heading = &headings[shown->items[item]];
+		separate(printer, printer->output, field, item);
+		print_right(printer->output, heading->key, heading->width);
+		used += heading->width + GUTTER;
+	}
+	return used;
+}
+
+static size_t print_label(struct printer *printer, enum field field, size_t used)
+{
+	const struct layout *layout = printer->layout;
+	struct heading *heading = &printer->fields[field];
+	if (field == FIELD_COUNTS)
+		return print_labels(printer, field, &layout->events, printer->events);
+	if (field == FIELD_METRICS)
+		return print_labels(printer, field, &layout->shown_metrics, printer->metrics);
+	if (field == FIELD_STACK || (field == FIELD_OBJECT && ends_with_place(layout)))
+		return 0;
+	bool place = field == FIELD_SYMBOL && ends_with_place(layout);
+	if (place || (shapes[field].left && is_near_end(layout, field, 0)))
+		heading->width =
+			MAX(subtract_or_zero(printer->destination->columns, used), NAME_WIDTH_MIN);
+	separate(printer, printer->output, field, 0);
+	if (place)
+		output_string(printer->output, "symbol (object)");
+	else if (shapes[field].left)
+		print_left(printer, printer->output, field, heading->key);
+	else
+		print_right(printer->output, heading->key, heading->width);
+	return heading->width + GUTTER;
+}
+
+static void begin(struct printer *printer)
+{
+	measure(printer);
+	set_style(printer->destination, STYLE_BOLD);
+	size_t used = 0;
+	vector_for_each(field, &printer->layout->fields)
+		used += print_label(printer, *field, used);
+	if (printer_starts_with(printer, FIELD_STACK))
+		output_string(printer->output, field_key(FIELD_STACK));
+	set_style(printer->destination, STYLE_PLAIN);
+	output_char(printer->output, '\n');
+}
+
+/* From the start of the recording, as --time takes it. */
+static void print_time(const struct printer *printer, struct output *output, uint64_t time_ns)
+{
+	uint64_t elapsed_ns = subtract_or_zero(time_ns, printer->layout->description->start_ns);
+	output_padded(output, elapsed_ns / NS_PER_S,
+		      printer->fields[FIELD_TIME].width - 1 - TIME_DECIMALS, ' ');
+	output_char(output, '.');
+	output_padded(output, elapsed_ns % NS_PER_S / NS_PER_US, TIME_DECIMALS, '0');
+}
+
+static void print_value(const struct printer *printer, struct output *output, enum field field,
+			struct value value)
+{
+	size_t width = printer->fields[field].width;
+	if (value.type == VALUE_NUMBER && field == FIELD_TIME)
+		print_time(printer, output, value.number);
+	else if (value.type == VALUE_NUMBER)
+		output_padded(output, value.number, width, ' ');
+	else if (value.type == VALUE_ADDRESS)
+		output_hex_column(output, value.number);
+	else if (value.type == VALUE_FLAG)
+		print_left(printer, output, field, value.number ? "true" : "false");
+	else if (value.type == VALUE_TEXT)
+		print_left(printer, output, field,
+			   field == FIELD_OBJECT ? file_name(value.text) : value.text);
+	else if (shapes[field].left)
+		print_left(printer, output, field, "-");
+	else
+		print_ascii_right(output, "-", width);
+}
+
+static void print_placeless(const struct printer *printer, struct output *output,
+			    const struct row *row)
+{
+	const char *cause = gap_cause_name(row->cause);
+	AUTO_FREE char *mark =
+		xasprintf("[%s%s%s]", readout_kind_name(row->kind), cause ? ": " : "", cause ?: "");
+	print_style(printer, output, row->kind == READOUT_GAP ? STYLE_YELLOW : STYLE_DIM);
+	if (ends_with_place(printer->layout))
+		output_string(output, mark);
+	else
+		print_left(printer, output, FIELD_SYMBOL, mark);
+	print_style(printer, output, STYLE_PLAIN);
+}
+
+static void cell(const struct printer *printer, struct output *output, enum field field,
+		 const struct line *line)
+{
+	if (field == FIELD_OBJECT && ends_with_place(printer->layout))
+		return;
+	separate(printer, output, field, 0);
+	if (field == FIELD_SYMBOL && !line->moment.row->location)
+		print_placeless(printer, output, line->moment.row);
+	else if (field == FIELD_SYMBOL && ends_with_place(printer->layout))
+		print_place(printer, output, line->moment.location->function,
+			    printer->fields[field].width);
+	else
+		print_value(printer, output, field, line_value(printer->replay, line, field));
+}
+
+static void counts(struct printer *printer, const struct line *line)
+{
+	const struct layout *layout = printer->layout;
+	for (size_t item = 0; item < layout->events.count; item++) {
+		uint32_t event = layout->events.items[item];
+		size_t width = printer->events[event].width;
+		const uint64_t *count = line_count(layout, line, event);
+		separate(printer, printer->output, FIELD_COUNTS, item);
+		if (count)
+			output_padded(printer->output, *count, width, ' ');
+		else
+			print_ascii_right(printer->output, line_holds(line, event) ? "n/a" : "-",
+					  width);
+	}
+}
+
+static void metrics(struct printer *printer, const struct line *line)
+{
+	const struct layout *layout = printer->layout;
+	for (size_t item = 0; item < layout->shown_metrics.count; item++) {
+		uint32_t metric = layout->shown_metrics.items[item];
+		struct short_text value = format_metric(&layout->metrics.items[metric],
+							printer_metric(printer, line, metric));
+		separate(printer, printer->output, FIELD_METRICS, item);
+		print_ascii_right(printer->output, value.text, printer->metrics[metric].width);
+	}
+}
+
+static void frame(const struct printer *printer, struct output *output, uint32_t function)
+{
+	size_t used = FRAME_INDENT + shapes[FIELD_IP].width + GUTTER;
+	output_repeat(output, ' ', GUTTER);
+	print_place(printer, output, function,
+		    MAX(subtract_or_zero(printer->destination->columns, used), NAME_WIDTH_MIN));
+}
+
+static void start_frame(struct output *output)
+{
+	output_char(output, '\n');
+	output_repeat(output, ' ', FRAME_INDENT);
+}
+
+static void print_frame(struct printer *printer, const struct location *location)
+{
+	start_frame(printer->output);
+	output_hex_column(printer->output, location->ip);
+	printer_frame(printer, location->function);
+}
+
+static void stack(struct printer *printer, const struct line *line)
+{
+	if (!line->moment.row->location)
+		return;
+	print_frame(printer, line->moment.location);
+	line_for_each_caller(caller, line)
+		print_frame(printer, line_call_site(line, caller));
+	if (line->moment.row->truncated) {
+		start_frame(printer->output);
+		output_repeat(printer->output, ' ', shapes[FIELD_IP].width + GUTTER);
+		output_string(printer->output, "[stack cut short]");
+	}
+	output_char(printer->output, '\n');
+}
+
+static void end_line(struct printer *printer)
+{
+	output_char(printer->output, '\n');
+}
+
+/* It fills the columns that it can, and its details take the place of the rest. */
+static void record(struct printer *printer, const struct stored_record *stored)
+{
+	struct output *output = printer->output;
+	CLEANUP(output_deinit) struct output details;
+	output_init(&details, OUTPUT_TO_MEMORY, NULL);
+	bool has_kind = false;
+	vector_for_each(field, &printer->layout->fields) {
+		if (*field > FIELD_EVENT)
+			break;
+		separate(printer, output, *field, 0);
+		print_value(printer, output, *field, stored->fields[*field]);
+		has_kind |= *field == FIELD_KIND;
+	}
+	if (!has_kind)
+		output_printf(&details, "%s ", stored->fields[FIELD_KIND].text);
+	output_details(&details, stored->details);
+	if (details.buffer.count)
+		output_repeat(output, ' ', GUTTER);
+	output_inert(output, output_text(&details));
+	end_line(printer);
+}
+
+const struct syntax text_syntax = { begin, cell, counts, metrics, stack, frame, record, end_line };
