@@ -16,6 +16,8 @@ CROSS_CFLAGS := --sysroot=$(SYSROOT) -isystem $(SYSROOT)/usr/include/$(TRIPLET)
 CROSS_LDFLAGS := --sysroot=$(SYSROOT) \
 	$(foreach dir,usr/lib lib,-L$(SYSROOT)/$(dir)/$(TRIPLET) -Wl,-rpath-link,$(SYSROOT)/$(dir)/$(TRIPLET))
 endif
+# V=1 shows whole commands.
+show = $(if $(V),,@echo '  $(1) $@';)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CROSS_CFLAGS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CROSS_LDFLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 LIBS := -ldw -lelf -lzstd -lpfm -liberty -lz -lm
@@ -26,20 +28,26 @@ CLI_OBJECTS := $(filter $(BUILD)/cli/%,$(OBJECTS))
 # Everything below cli/, for the program and the unit tests to link against.
 CORE := $(BUILD)/core.a
 
-.PHONY: all clean
+.PHONY: all clean FORCE
 .DELETE_ON_ERROR:
 all: $(BUILD)/leadsamp
 
 $(BUILD)/leadsamp: $(CLI_OBJECTS) $(CORE)
-	$(LINK) -o $@ $^ $(LIBS)
+	$(call show,LD) $(LINK) -o $@ $^ $(LIBS)
 
 $(CORE): $(filter-out $(CLI_OBJECTS),$(OBJECTS))
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/%.o: %.c
+# Rewritten only when the commands change, so that other flags rebuild everything.
+$(BUILD)/flags: export COMMANDS = $(COMPILE) $(LINK) $(LIBS)
+$(BUILD)/flags: FORCE | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
-	$(COMPILE) -MMD -MP -c -o $@ $<
+	@printf '%s\n' "$$COMMANDS" | cmp -s - $@ || printf '%s\n' "$$COMMANDS" >$@
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(call show,CC) $(COMPILE) -MMD -MP -c -o $@ $<
 
 clean:
 	rm -rf $(BUILD)

@@ -1,14 +1,34 @@
 PYTEST ?= /usr/bin/python3 -m pytest
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+RUN_PYTEST = LEADSAMP=$(abspath $(BUILD)/leadsamp) $(PYTEST)
 
 $(UNIT_TESTS): %: %.o $(CORE)
-	$(LINK) -o $@ $^ -lcmocka $(LIBS)
+	$(call show,LD) $(LINK) -o $@ $^ -lcmocka $(LIBS)
 
-.PHONY: test test-unit
+.PHONY: test test-programs test-unit test-sanitized test-guest guest-program warnings
+test-programs: all $(UNIT_TESTS)
+
 test-unit: $(UNIT_TESTS)
 	@set -e; for program in $^; do $$program; done
 
 test: all test-unit
-	LEADSAMP=$(abspath $(BUILD)/leadsamp) $(PYTEST) -m 'not guest' $(PYTEST_FLAGS)
+	$(RUN_PYTEST) -m 'not guest' $(PYTEST_FLAGS)
+
+# A sanitizer's own exit status is 1, which some tests expect of leadsamp. An abort, none does.
+test-sanitized: | $(filter deps,$(MAKECMDGOALS))
+	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 \
+		$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test
+
+guest-program: | $(filter deps,$(MAKECMDGOALS))
+	sysroot=$$(tests/guest/pmu-guest sysroot) && \
+		$(MAKE) BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc SYSROOT="$$sysroot" all
+
+test-guest: all guest-program
+	LEADSAMP_ARM64=$(abspath $(BUILD)/arm64/leadsamp) $(RUN_PYTEST) -m guest $(PYTEST_FLAGS)
+
+warnings: | $(filter deps,$(MAKECMDGOALS))
+	$(MAKE) BUILD=$(BUILD)/gcc CC=gcc WERROR=1 test-programs
+	$(MAKE) BUILD=$(BUILD)/clang CC=clang WERROR=1 test-programs
 
 -include $(UNIT_TESTS:=.d)

@@ -5,6 +5,33 @@ import functools
 import pytest
 
 import harness
+import skips
+from guest.machines import Guest, Host, host_has_counters
+
+
+def pytest_addoption(parser):
+    parser.addoption("--strict-skips", action="store_true", help=skips.__doc__)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if item.config.option.strict_skips:
+        skips.fail_if_unexpected(report)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector):
+    report = (yield).get_result()
+    if collector.config.option.strict_skips:
+        skips.fail_if_unexpected(report)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "guest" in item.fixturenames:
+            item.add_marker("guest")
 
 
 @pytest.fixture(autouse=True)
@@ -22,3 +49,26 @@ def workload(tmp_path_factory):
         return harness.compile_workload(source, program, *flags)
 
     return build
+
+
+@pytest.fixture(scope="session")
+def guest(tmp_path_factory):
+    """The emulated machine. A boot takes seconds: call run() in a fixture of module scope."""
+    return Guest(lambda: tmp_path_factory.mktemp("guest"))
+
+
+@pytest.fixture(scope="session", params=["host", pytest.param("guest", marks=pytest.mark.guest)])
+def machine(request, tmp_path_factory):
+    """Each machine with hardware counters: the host in `make test`, else the guest."""
+    if request.param == "guest":
+        return request.getfixturevalue("guest")
+    if not host_has_counters():
+        pytest.skip(skips.NO_COUNTERS)
+    return Host(lambda: tmp_path_factory.mktemp("host"))
+
+
+@pytest.fixture
+def no_counters():
+    """For tests of what a host without hardware counters does."""
+    if host_has_counters():
+        pytest.skip(skips.HAS_COUNTERS)

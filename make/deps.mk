@@ -1,0 +1,42 @@
+# `make deps GOAL...` first installs what those goals need; `make deps` alone, what `test` needs.
+DEPS_GOALS := $(or $(filter-out deps,$(MAKECMDGOALS)),test)
+DEPS_SETS := build $(if $(filter test%,$(DEPS_GOALS)),test) \
+	$(if $(filter test-guest guest-program,$(DEPS_GOALS)),guest) \
+	$(if $(filter lint% test-sanitized warnings,$(DEPS_GOALS)),lint)
+
+# For programs that often come from elsewhere: $(call unless_found,PROGRAM,PACKAGE)
+unless_found = $(if $(shell command -v $(1)),,$(2))
+
+apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty-dev zlib1g-dev
+apt_test = libcmocka-dev python3 python3-pytest python3-zstandard g++ clang lld binutils \
+	libc6-dbg pkg-config xz-utils less tmux locales procps util-linux \
+	$(call unless_found,perf,linux-perf) $(call unless_found,rustc,rustc)
+apt_guest = qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
+apt_lint = clang libclang-rt-dev clang-format clang-tidy flake8 shellcheck python3 git
+
+dnf_build = gcc elfutils-devel libzstd-devel libpfm-devel binutils-devel zlib-devel
+dnf_test = libcmocka-devel python3-pytest python3-zstandard gcc-c++ clang lld pkgconf xz less \
+	tmux glibc-locale-source procps-ng util-linux perf rust
+dnf_lint = clang compiler-rt clang-tools-extra python3-flake8 ShellCheck git
+
+pacman_build = gcc libelf zstd libpfm binutils zlib
+pacman_test = cmocka python-pytest python-zstandard clang lld pkgconf xz less tmux procps-ng \
+	util-linux perf rust
+pacman_lint = clang compiler-rt flake8 shellcheck git
+
+packages = $(sort $(foreach set,$(DEPS_SETS),$($(1)_$(set))))
+APT_GET = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive \
+	apt-get -q -oDPkg::Lock::Timeout=300
+INSTALLED = $(shell dpkg-query -Wf '$${db:Status-Status}:$${Package}\n' | sed -n 's/^installed://p')
+MISSING = $(filter-out $(INSTALLED),$(call packages,apt))
+
+.PHONY: deps
+deps:
+ifneq ($(shell command -v apt-get),)
+	$(if $(MISSING),$(APT_GET) update && $(APT_GET) install -y --no-install-recommends $(MISSING))
+	@echo 'All the packages that are needed are installed.'
+else
+	@echo 'This machine has no apt. If the build fails, install the packages with one of:'
+	@echo '  sudo dnf install $(call packages,dnf)'
+	@echo '  sudo pacman -S --needed $(call packages,pacman)'
+endif

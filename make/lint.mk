@@ -1,0 +1,32 @@
+# `make lint ONLY=record/events` checks only the C files under those paths.
+ONLY ?= $(FOLDERS) tests $(wildcard include)
+LINTED := $(sort $(shell find $(wildcard $(ONLY)) -name '*.[ch]' -o -name '*.cpp'))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINTED)))
+SHELL_SCRIPTS = .ci/run tests/guest/pmu-guest $(shell find tests make -name '*.sh')
+
+LINTS := lint-format lint-layers lint-python lint-shell lint-tidy
+.PHONY: lint $(LINTS)
+lint: $(LINTS)
+$(LINTS) $(TIDY_STAMPS): | $(filter deps,$(MAKECMDGOALS))
+
+lint-format:
+	@clang-format --dry-run --Werror $(LINTED)
+
+lint-layers:
+	/usr/bin/python3 tests/lint/layers.py $(FOLDERS)
+
+lint-python:
+	/usr/bin/python3 -m flake8
+
+lint-shell:
+	shellcheck $(SHELL_SCRIPTS)
+
+lint-tidy: $(TIDY_STAMPS)
+
+$(BUILD)/lint/%.tidy: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $@.d $<
+	$(call show,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@touch $@
+
+-include $(TIDY_STAMPS:=.d)

@@ -1,0 +1,26 @@
+"""With --strict-skips, a skip fails the run unless this machine gives cause for it."""
+
+import harness
+from guest.machines import host_has_counters
+
+NO_COUNTERS = "this machine has no hardware counters"
+HAS_COUNTERS = "this machine has hardware counters"
+
+
+def is_expected(reason):
+    if NO_COUNTERS in reason:
+        return not host_has_counters()
+    if HAS_COUNTERS in reason:
+        return host_has_counters()
+    if "perf-data" in reason:
+        return not (harness.ROOT.parent / "shared" / "perf-data").is_dir()
+    return False
+
+
+def fail_if_unexpected(report):
+    if report.skipped:
+        reason = getattr(report, "wasxfail", None) or str(report.longrepr[-1])
+        if not is_expected(reason):
+            vars(report).pop("wasxfail", None)
+            report.outcome = "failed"
+            report.longrepr = f"an unexpected skip (see tests/skips.py): {reason}"
