@@ -190,6 +190,7 @@ static void add_ratios(metric_vector *metrics, const string_vector *names, const
 				continue;
 			struct metric *metric =
 				add_metric(metrics, xasprintf("%s%s", name, modifiers));
+			metric->built_in = true;
 			metric->percent = strstr(name, "-rate");
 			add_step(metric, (struct step){ 'n', .number = factor });
 			add_step(metric, (struct step){ 'e', above });

@@ -6,6 +6,7 @@
 
 struct metric {
 	char *name;
+	bool built_in; /* nobody asked for it */
 	bool percent; /* a fraction that text output shows as a percentage */
 	u32_vector events; /* those that it reads, each once */
 	struct expression *expression;

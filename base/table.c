@@ -19,8 +19,8 @@ void table_deinit(struct table *table)
 
 struct table_column *table_add_column(struct table *table, const char *label, enum column_kind kind)
 {
-	vector_push(&table->columns, (struct table_column){ arena_strdup(&table->arena, label),
-							    kind, .width = inert_width(label) });
+	vector_push(&table->columns,
+		    (struct table_column){ arena_strdup(&table->arena, label), kind });
 	return vector_last(&table->columns);
 }
 
@@ -28,7 +28,7 @@ void table_add(struct table *table, enum style style, const char *text)
 {
 	struct table_column *column =
 		&table->columns.items[table->cells.count % table->columns.count];
-	column->width = MAX(column->width, inert_width(text));
+	column->cells_width = MAX(column->cells_width, inert_width(text));
 	vector_push(&table->cells, (struct table_cell){ arena_strdup(&table->arena, text), style });
 }
 
@@ -52,6 +52,44 @@ static size_t total_width(const struct table *table, size_t text_width_max)
 	return subtract_or_zero(total, GUTTER);
 }
 
+/* Breaks the label after the punctuation that leaves the column narrowest. */
+static void fold_label(struct table_column *column)
+{
+	const char *label = column->label;
+	size_t whole = inert_width(label);
+	for (const char *at = label; (at = strpbrk(at, "-_:/,")) && *++at;) {
+		size_t below = inert_width(at);
+		size_t width = MAX(MAX(whole - below, below), column->cells_width);
+		if (width < column->width) {
+			column->width = width;
+			column->fold = (size_t)(at - label);
+		}
+	}
+}
+
+static void reset_widths(struct table *table)
+{
+	vector_for_each(column, &table->columns) {
+		column->width = MAX(column->cells_width, inert_width(column->label));
+		column->fold = 0;
+	}
+}
+
+bool table_fits(struct table *table, size_t columns, size_t text_width)
+{
+	reset_widths(table);
+	if (total_width(table, SIZE_MAX) <= columns)
+		return true;
+	vector_for_each(column, &table->columns)
+		if (column->width_max)
+			column->width = MIN(column->width, column->width_max);
+	if (total_width(table, MAX(text_width, TEXT_WIDTH_ALIGNED_MAX)) > columns)
+		vector_for_each(column, &table->columns)
+			if (column->kind == COLUMN_NUMBER)
+				fold_label(column);
+	return total_width(table, text_width) <= columns;
+}
+
 static bool drop_a_column(struct table *table)
 {
 	struct table_column *victim = NULL;
@@ -59,21 +97,24 @@ static bool drop_a_column(struct table *table)
 		if (column->width && column->dispensable >= (victim ? victim->dispensable : 1))
 			victim = column;
 	if (victim)
-		victim->width = 0;
+		victim->width = victim->fold = 0;
 	return victim;
 }
 
-static void fit(struct table *table, size_t columns)
+void table_fit(struct table *table, size_t columns)
 {
 	size_t limit = columns ?: TEXT_WIDTH_ALIGNED_MAX;
-	while (columns && total_width(table, 2 * (size_t)TEXT_WIDTH_MIN) > columns &&
-	       drop_a_column(table))
-		continue;
+	if (!columns)
+		reset_widths(table);
+	else if (!table_fits(table, columns, TABLE_TEXT_WIDTH_FAIR))
+		while (drop_a_column(table) && total_width(table, TABLE_TEXT_WIDTH_FAIR) > columns)
+			continue;
 	while (columns && limit > TEXT_WIDTH_MIN && total_width(table, limit) > columns)
 		limit--;
 	vector_for_each(column, &table->columns)
 		if (column->kind == COLUMN_TEXT)
 			column->width = MIN(column->width, limit);
+	table->fitted = true;
 }
 
 static void print_row(const struct table *table, const struct table_cell *cells,
@@ -83,8 +124,7 @@ static void print_row(const struct table *table, const struct table_cell *cells,
 	size_t owed = 0; /* spaces, held back so that no line ends in them */
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct table_column *column = &table->columns.items[i];
-		struct table_cell cell =
-			cells ? cells[i] : (struct table_cell){ column->label, STYLE_BOLD };
+		struct table_cell cell = cells[i];
 		if (!column->width)
 			continue;
 		if (!*cell.text) {
@@ -106,14 +146,27 @@ static void print_row(const struct table *table, const struct table_cell *cells,
 	output_char(output, '\n');
 }
 
+/* One of the two lines of labels, unless it is blank. */
+static void print_labels(struct table *table, bool upper, struct destination *destination)
+{
+	AUTO_VECTOR VECTOR(struct table_cell) cells = { 0 };
+	bool blank = true;
+	vector_for_each(column, &table->columns) {
+		const char *text = upper ? arena_copy(&table->arena, column->label, column->fold)
+					 : column->label + column->fold;
+		vector_push(&cells, (struct table_cell){ text, STYLE_BOLD });
+		blank &= !*text;
+	}
+	if (!blank)
+		print_row(table, cells.items, destination);
+}
+
 void table_print(struct table *table, struct destination *destination)
 {
-	fit(table, destination->columns);
-	bool labelled = false;
-	vector_for_each(column, &table->columns)
-		labelled |= *column->label != '\0';
-	if (labelled)
-		print_row(table, NULL, destination);
+	if (!table->fitted)
+		table_fit(table, destination->columns);
+	print_labels(table, true, destination);
+	print_labels(table, false, destination);
 	for (size_t at = 0; at < table->cells.count; at += table->columns.count)
 		print_row(table, table->cells.items + at, destination);
 }
@@ -133,4 +186,19 @@ void output_paragraph(struct output *output, const char *text, size_t columns, s
 		used += spaces + output_inert(output, word);
 	}
 	output_char(output, '\n');
+}
+
+void output_styled_paragraph(struct destination *destination, enum style style, const char *text,
+			     size_t columns_max, size_t indent)
+{
+	CLEANUP(output_deinit) struct output wrapped;
+	output_init(&wrapped, OUTPUT_TO_MEMORY, NULL);
+	output_paragraph(&wrapped, text, MIN(destination->columns, columns_max), indent);
+	/* A pager forgets the style at the end of each line. */
+	for (const char *line = output_text(&wrapped); *line; line += strcspn(line, "\n") + 1) {
+		set_style(destination, style);
+		output_bytes(&destination->output, line, strcspn(line, "\n"));
+		set_style(destination, STYLE_PLAIN);
+		output_char(&destination->output, '\n');
+	}
 }

@@ -5,6 +5,11 @@
 #include "ledger/findings.h"
 #include "ledger/histogram.h"
 
+enum {
+	/* Below this, one sample is worth over a point. */
+	ENOUGH_SAMPLES = 100,
+};
+
 /* By the readouts that place the event: its own if it samples, else its leader's. */
 struct event_account {
 	uint64_t samples;

@@ -7,8 +7,6 @@
 #include <inttypes.h>
 
 enum {
-	/* Below this, one sample is worth over a point. */
-	ENOUGH_SAMPLES = 100,
 	SAMPLES_TO_JUDGE_TIMER = 20,
 	/* A tail is under one period, unless the interrupts stopped. */
 	STOPPED_TAIL_PERIODS = 10,

@@ -1,0 +1,10 @@
+/* A profile in each format. docs/report.md describes them. */
+#pragma once
+
+#include "base/terminal.h"
+#include "report/profile.h"
+
+void print_profile_text(const struct profile *profile, struct destination *destination);
+/* It has no place for the findings. */
+void print_profile_csv(const struct profile *profile, struct destination *destination);
+void print_profile_json(const struct profile *profile, struct destination *destination);

@@ -1,0 +1,89 @@
+/* Counts by function or by task, over one recording or several. The printers work from this. */
+#pragma once
+
+#include "base/metric.h"
+#include "base/string_table.h"
+#include "replay/replay.h"
+#include "report/sort.h"
+
+enum {
+	/* With fewer of any of its events, chance alone moves a ratio by a quarter or more. */
+	METRIC_SAMPLES_MIN = 20,
+	ESTIMATE_FRACTION_BITS = 32,
+};
+
+/* One event in one row. */
+struct amount {
+	uint64_t count, samples;
+	/* In fixed point, so that the order of the additions cannot show. */
+	unsigned __int128 estimate;
+};
+
+struct profile_row {
+	const struct row_key *key; /* NULL for the total */
+	struct amount *amounts; /* one for each event */
+	bool has_tail;
+};
+
+struct profile_event {
+	const char *name, *unit;
+	double scale;
+	uint32_t leader, placed_by; /* UINT32_MAX where the recordings disagree */
+	uint64_t sampled, gap, tail;
+	uint64_t gap_by_cause[GAP_CAUSES];
+	double coverage; /* NaN if unknown */
+	bool total_from_kernel;
+	bool estimated; /* it counted for only part of the time */
+	bool unavailable; /* in any of the recordings; its counts must not be shown */
+};
+
+struct profile_source {
+	const char *path;
+	const char *subject; /* the command, or else the flags that chose the target */
+	uint64_t duration_ns;
+};
+
+struct profile {
+	struct sort sort;
+	VECTOR(struct profile_source) sources;
+	VECTOR(struct profile_event) events; /* in the order of the first recording */
+	uint32_t main_event; /* it orders the rows */
+	metric_vector metrics;
+	VECTOR(struct profile_row) rows; /* the largest first */
+	struct profile_row total;
+	uint64_t samples; /* of the leaders */
+	bool complete, filtered, cut_in_time;
+	struct findings findings;
+	VECTOR(struct amount) amounts; /* those of the total, then those of the rows */
+	struct string_table text, keys;
+};
+
+struct profile_request {
+	const string_vector *paths; /* at least one */
+	const struct filter *filter;
+	struct sort sort;
+	const char *event; /* the main one; NULL for the first */
+	const string_vector *metrics; /* NAME=EXPRESSION */
+	/* May be NULL. */
+	void (*advance)(void *context, uint64_t done, uint64_t total);
+	void *context;
+};
+
+/* `profile` is all zeros, and needs profile_deinit() even after an error. */
+struct error *profile_build(const struct profile_request *request, struct profile *profile)
+	MUST_USE;
+void profile_deinit(struct profile *profile);
+
+/* A copy that lives as long as the profile; equal texts share one. NULL stays NULL. */
+static inline const char *profile_keep(struct profile *profile, const char *text)
+{
+	return text ? string_table_get(&profile->text, string_table_add(&profile->text, text))
+		    : NULL;
+}
+
+/* The count that full coverage would have given. */
+static inline double amount_estimate(const struct amount *amount)
+{
+	unsigned __int128 half = UINT64_C(1) << (ESTIMATE_FRACTION_BITS - 1);
+	return (double)((amount->estimate + half) >> ESTIMATE_FRACTION_BITS);
+}

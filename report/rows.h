@@ -1,0 +1,17 @@
+/* The rows of a profile: tallies given names, merged and put in order. */
+#pragma once
+
+#include "report/profile.h"
+#include "report/tally.h"
+
+/* The recording that a tally was made from. */
+struct tallied {
+	struct replay *replay;
+	const struct account *account; /* finished */
+	const uint32_t *places; /* of its events in the profile */
+};
+
+/* Until rows_finish(), rows have no `amounts`. */
+void rows_add_tally(struct profile *profile, const struct tallied *from, const struct tally *tally);
+/* Sums the total, drops the rows that hold nothing, and orders the rest. */
+void rows_finish(struct profile *profile);

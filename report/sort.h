@@ -1,0 +1,44 @@
+/* The fields that tell one row of a profile from another. */
+#pragma once
+
+#include "base/error.h"
+#include "format/records.h"
+
+enum sort_field {
+	SORT_SYMBOL,
+	SORT_OBJECT,
+	SORT_COMM,
+	SORT_PID,
+	SORT_TID,
+	SORT_CPU,
+	SORT_FILE,
+	SORT_FIELDS,
+};
+
+/* Each field at most once, in the order given. */
+struct sort {
+	enum sort_field fields[SORT_FIELDS];
+	size_t count;
+};
+
+/* `lists` hold names between commas. With no lists, it is symbol,object. */
+struct error *sort_parse(const string_vector *lists, struct sort *sort) MUST_USE;
+bool sort_has(const struct sort *sort, enum sort_field field);
+/* Whether rows stand for code. If not, a task's gaps and tails count with its samples. */
+bool sort_is_by_code(const struct sort *sort);
+
+const char *sort_field_name(enum sort_field field);
+bool sort_field_is_number(enum sort_field field);
+
+/* What is unknown, or not sorted by, is NULL or UNKNOWN_ID. It has no padding. */
+struct row_key {
+	const char *symbol, *object, *comm, *file;
+	int32_t pid, tid, cpu;
+	enum readout_kind kind; /* READOUT_SAMPLE unless the row is [gap] or [tail] */
+};
+
+/* Each is for its own kind of field. */
+const char *row_key_text(const struct row_key *key, enum sort_field field);
+int32_t row_key_number(const struct row_key *key, enum sort_field field);
+
+int row_key_compare(const struct sort *sort, const struct row_key *a, const struct row_key *b);

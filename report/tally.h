@@ -1,0 +1,52 @@
+/* Sums the blocks of one recording by task and function, in the recording's own numbers. */
+#pragma once
+
+#include "base/string_table.h"
+#include "format/block.h"
+#include "report/sort.h"
+
+/* The readouts of one event that share a task, a kind and a function. */
+struct bucket {
+	uint32_t task;
+	uint32_t function; /* 0 for gaps and tails, and unless the sort is by code */
+	uint32_t event, width; /* as in a block */
+	enum readout_kind kind;
+	size_t first_sum;
+};
+
+/* Where the last sample at a location went. */
+struct shortcut {
+	uint32_t task;
+	size_t first_sum;
+};
+
+/* Set `sort`, and leave the rest zero. */
+struct tally {
+	const struct sort *sort;
+	VECTOR(struct bucket) buckets;
+	u64_vector sums; /* for each bucket: its number of readouts, then `width` counts */
+	struct map bucket_by_key;
+	struct string_table tasks; /* origins, less what is not sorted by */
+	u32_vector task_by_origin; /* these two are for the block at hand */
+	VECTOR(struct shortcut) shortcut_by_location;
+};
+
+void tally_deinit(struct tally *tally);
+
+void tally_add_block(struct tally *tally, const struct block *block);
+
+static inline const struct origin *bucket_origin(const struct tally *tally,
+						 const struct bucket *bucket)
+{
+	return (const void *)string_table_get(&tally->tasks, bucket->task);
+}
+
+static inline uint64_t bucket_readouts(const struct tally *tally, const struct bucket *bucket)
+{
+	return tally->sums.items[bucket->first_sum];
+}
+
+static inline const uint64_t *bucket_counts(const struct tally *tally, const struct bucket *bucket)
+{
+	return &tally->sums.items[bucket->first_sum + 1];
+}
