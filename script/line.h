@@ -61,11 +61,11 @@ static inline const uint64_t *line_count(const struct layout *layout, const stru
 	return &line->counts[event - line->moment.block->event];
 }
 
-/* `frame` is each of the row's callers in turn, innermost first. */
-#define line_for_each_caller(frame, line)                                                          \
+/* `at` is each of the row's callers in turn, innermost first. */
+#define line_for_each_caller(at, line)                                                             \
 	for (const struct frame *frames_ = (line)->moment.block->frames.items,                     \
-				*(frame) = frames_ + (line)->moment.row->caller;                   \
-	     (frame) != frames_; (frame) = frames_ + (frame)->caller)
+				*(at) = frames_ + (line)->moment.row->caller;                      \
+	     (at) != frames_; (at) = frames_ + (at)->caller)
 
 static inline const struct location *line_call_site(const struct line *line,
 						    const struct frame *frame)
