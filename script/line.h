@@ -23,9 +23,9 @@ struct value {
 };
 
 #define NULL_VALUE ((struct value){ VALUE_NULL })
-#define NUMBER_VALUE(value) ((struct value){ VALUE_NUMBER, .number = (value) })
-#define ADDRESS_VALUE(value) ((struct value){ VALUE_ADDRESS, .number = (value) })
-#define FLAG_VALUE(value) ((struct value){ VALUE_FLAG, .number = (value) })
+#define NUMBER_VALUE(held) ((struct value){ VALUE_NUMBER, .number = (held) })
+#define ADDRESS_VALUE(held) ((struct value){ VALUE_ADDRESS, .number = (held) })
+#define FLAG_VALUE(held) ((struct value){ VALUE_FLAG, .number = (held) })
 
 static inline struct value text_value(const char *text)
 {
