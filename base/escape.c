@@ -139,8 +139,9 @@ void output_csv_item(struct output *output, const char *text, char separator)
 		struct character character = next_character(text);
 		if (*text == '"')
 			output_char(output, '"');
-		if (character.code < 0 || *text == separator)
-			output_byte_codes(output, text, 1);
+		if (character.code < 0 || *text == separator ||
+		    (output->on_terminal && acts_on_terminal(character.code)))
+			output_byte_codes(output, text, character.length);
 		else
 			output_bytes(output, text, character.length);
 		text += character.length;
@@ -164,5 +165,5 @@ void output_csv_cell(struct output *output, const char *text)
 void output_csv_number(struct output *output, double value)
 {
 	if (isfinite(value))
-		output_printf(output, "%.15g", value);
+		output_keep(output, put_significant(output_room(output, DIGITS_ROOM), value, 15));
 }

@@ -17,7 +17,10 @@ void output_json_string(struct output *output, const char *text);
 /* null for NaN and the infinities. */
 void output_json_number(struct output *output, double value);
 
-/* RFC 4180; empty for NULL. A cell that a spreadsheet would run gets a leading '. */
+/*
+ * RFC 4180; empty for NULL. A cell that a spreadsheet would run gets a leading '. Control
+ * characters stay as they are, except on a terminal.
+ */
 void output_csv_cell(struct output *output, const char *text);
 bool spreadsheet_would_run(const char *cell);
 /* One item of a list, between the quotes of a cell. A `separator` in it becomes \xNN. */

@@ -1,10 +1,10 @@
 #include "base/metric.h"
 
+#include "base/digits.h"
 #include "base/spelling.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 
 enum {
 	EXPRESSION_BYTES_MAX = 4096,
@@ -262,11 +262,15 @@ struct short_text format_metric(const struct metric *metric, double value)
 	double size = fabs(value);
 	if (isnan(value))
 		return result;
-	if (metric->percent)
-		snprintf(result.text, sizeof(result.text), "%.2f%%", 100 * value);
-	else if (size >= 1e12 || (size < 0.1 && size != 0))
-		snprintf(result.text, sizeof(result.text), "%.3g", value);
-	else
-		snprintf(result.text, sizeof(result.text), "%.*f", size < 1000 ? 2 : 0, value);
+	char *end = result.text;
+	if (metric->percent && size < 1e12) {
+		end = put_fixed(end, 100 * value, 2);
+		*end++ = '%';
+	} else if (size >= 1e12 || (size < 0.1 && size != 0)) {
+		end = put_significant(end, value, 3);
+	} else {
+		end = put_fixed(end, value, size < 1000 ? 2 : 0);
+	}
+	*end = '\0';
 	return result;
 }

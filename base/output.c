@@ -12,6 +12,7 @@ enum {
 void output_init(struct output *output, int fd, const char *name)
 {
 	*output = (struct output){ .fd = fd, .name = name };
+	output->on_terminal = fd != OUTPUT_TO_MEMORY && isatty(fd);
 	vector_reserve(&output->buffer, fd == OUTPUT_TO_MEMORY ? 64 : FILE_BUFFER_BYTES);
 }
 
@@ -43,47 +44,33 @@ void output_make_room(struct output *output, size_t size)
 	vector_reserve(&output->buffer, output->buffer.count + size);
 }
 
-static size_t decimal_digits(uint64_t value)
+/* Returns where the `length` characters go that end a field of `width`. */
+static inline char *pad(struct output *output, size_t length, size_t width, char fill)
 {
-	size_t digits = 1;
-	for (; value >= 10000; value /= 10000)
-		digits += 4;
-	return digits + (value >= 10) + (value >= 100) + (value >= 1000);
+	char *start = output_room(output, width + DIGITS_ROOM);
+	char *end = start + subtract_or_zero(width, length);
+	/* Pieces of a fixed size need no call. */
+	do
+		memset(start, fill, 16);
+	while ((start += 16) < end);
+	return end;
 }
 
 void output_padded(struct output *output, uint64_t value, size_t width, char fill)
 {
-	size_t digits = decimal_digits(value);
-	width = MAX(width, digits);
-	char *start = output_claim(output, width), *at = start + width;
-	if (width > digits)
-		memset(start, fill, width - digits);
-	for (; value >= 100; value /= 100) {
-		unsigned pair = (unsigned)(value % 100);
-		*--at = (char)('0' + pair % 10);
-		*--at = (char)('0' + pair / 10);
-	}
-	*--at = (char)('0' + value % 10);
-	if (value >= 10)
-		*--at = (char)('0' + value / 10);
+	unsigned length = decimal_length(value);
+	output_keep(output, put_digits(pad(output, length, width, fill), value, length));
 }
 
 void output_hex(struct output *output, uint64_t value)
 {
-	size_t digits = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
-	char *start = output_claim(output, 2 + digits);
-	start[0] = '0';
-	start[1] = 'x';
-	for (char *at = start + 2 + digits; at > start + 2; value >>= 4)
-		*--at = "0123456789abcdef"[value & 15];
+	output_string(output, "0x");
+	output_keep(output, put_hex(output_room(output, DIGITS_ROOM), value));
 }
 
 void output_hex_column(struct output *output, uint64_t value)
 {
-	char *at = (char *)memset(output_claim(output, 16), ' ', 16) + 16;
-	do
-		*--at = "0123456789abcdef"[value & 15];
-	while (value >>= 4);
+	output_keep(output, put_hex(pad(output, hex_length(value), 16, ' '), value));
 }
 
 void output_printf(struct output *output, const char *format, ...)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -16,6 +17,7 @@ struct output {
 	int fd; /* not owned */
 	const char *name; /* for messages */
 	int os_error;
+	bool on_terminal; /* where even CSV must not carry control characters */
 };
 
 void output_init(struct output *output, int fd, const char *name);
@@ -24,13 +26,25 @@ void output_deinit(struct output *output);
 struct error *output_flush(struct output *output) MUST_USE;
 void output_make_room(struct output *output, size_t size);
 
-/* `size` bytes for the caller to fill. */
-static inline char *output_claim(struct output *output, size_t size)
+/* Where to write up to `size` bytes. output_keep() then says where they end. */
+static inline char *output_room(struct output *output, size_t size)
 {
 	if (output->buffer.capacity - output->buffer.count < size)
 		output_make_room(output, size);
+	return output->buffer.items + output->buffer.count;
+}
+
+static inline void output_keep(struct output *output, const char *end)
+{
+	output->buffer.count = (size_t)(end - output->buffer.items);
+}
+
+/* `size` bytes for the caller to fill. */
+static inline char *output_claim(struct output *output, size_t size)
+{
+	char *start = output_room(output, size);
 	output->buffer.count += size;
-	return output->buffer.items + output->buffer.count - size;
+	return start;
 }
 
 static inline void output_bytes(struct output *output, const void *bytes, size_t size)
@@ -62,7 +76,8 @@ void output_printf(struct output *output, const char *format, ...) PRINTF_LIKE(2
 
 static inline void output_u64(struct output *output, uint64_t value)
 {
-	output_padded(output, value, 0, ' ');
+	output_keep(output,
+		    put_digits(output_room(output, DIGITS_ROOM), value, decimal_length(value)));
 }
 
 /* What an OUTPUT_TO_MEMORY holds so far, NUL-terminated. It holds until the next write. */

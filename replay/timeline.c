@@ -13,7 +13,7 @@ struct open_block {
 	struct block block;
 	turn_vector order; /* of its rows */
 	size_t next;
-	uint64_t serial;
+	size_t index; /* in the file */
 };
 
 struct timeline {
@@ -24,24 +24,46 @@ struct timeline {
 	struct account account;
 	turn_vector waiting; /* the blocks, by their earliest times */
 	size_t opened;
+	turn_vector spare; /* for sorting */
 	/* Only blocks whose spans overlap are open together: about one for each event. */
 	VECTOR(struct open_block) blocks;
 	size_t open_count; /* the rest of `blocks` is memory to reuse */
 };
 
-static int compare_turns(const void *left, const void *right)
+static size_t end_of_run(const turn_vector *turns, size_t at)
 {
-	const struct turn *a = left, *b = right;
-	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->index, b->index);
+	while (++at < turns->count && turns->items[at].time_ns >= turns->items[at - 1].time_ns)
+		continue;
+	return MIN(at, turns->count);
 }
 
-static void put_in_order(turn_vector *turns)
+/* Merges each pair of neighbouring runs. */
+static void merge_runs(const turn_vector *turns, struct turn *into)
 {
-	for (size_t i = 1; i < turns->count; i++) {
-		if (turns->items[i].time_ns < turns->items[i - 1].time_ns) {
-			vector_sort(turns, compare_turns);
-			return;
+	const struct turn *items = turns->items;
+	for (size_t left = 0, end; left < turns->count; left = end) {
+		size_t middle = end_of_run(turns, left), right = middle;
+		end = end_of_run(turns, middle);
+		while (left < middle && right < end) {
+			bool later = items[right].time_ns < items[left].time_ns;
+			*into++ = items[later ? right : left];
+			right += later;
+			left += !later;
 		}
+		into = mempcpy(into, items + left, (middle - left) * sizeof(*into));
+		into = mempcpy(into, items + right, (end - right) * sizeof(*into));
+	}
+}
+
+/* Stable. Rows come in long runs, one for each ring drained, of which qsort() makes no use. */
+static void put_in_order(turn_vector *turns, turn_vector *spare)
+{
+	while (end_of_run(turns, 0) < turns->count) {
+		spare->count = 0;
+		merge_runs(turns, vector_extend(spare, turns->count));
+		turn_vector merged = *spare;
+		*spare = *turns;
+		*turns = merged;
 	}
 }
 
@@ -57,7 +79,7 @@ struct timeline *timeline_create(const struct replay *replay, const struct filte
 	for (size_t i = 0; i < replay_block_count(replay); i++)
 		vector_push(&timeline->waiting,
 			    (struct turn){ replay_block_info(replay, i)->first_ns, i });
-	put_in_order(&timeline->waiting);
+	put_in_order(&timeline->waiting, &timeline->spare);
 	return timeline;
 }
 
@@ -71,6 +93,7 @@ void timeline_destroy(struct timeline *timeline)
 	}
 	vector_deinit(&timeline->blocks);
 	vector_deinit(&timeline->waiting);
+	vector_deinit(&timeline->spare);
 	account_deinit(&timeline->account);
 	block_reader_destroy(timeline->reader);
 	free(timeline);
@@ -88,17 +111,24 @@ static struct error *open_next_block(struct timeline *timeline)
 	    !(timeline->members || event_leads(timeline->account.description, block->event)))
 		return NULL;
 	open->order.count = open->next = 0;
-	open->serial = timeline->opened;
+	struct turn *turns = vector_extend(&open->order, block->rows.count);
+	open->index = index;
 	for (size_t i = 0; i < block->rows.count; i++)
-		vector_push(&open->order, (struct turn){ block->rows.items[i].time_ns, i });
-	put_in_order(&open->order);
+		turns[i] = (struct turn){ block->rows.items[i].time_ns, i };
+	put_in_order(&open->order, &timeline->spare);
 	timeline->open_count++;
 	return NULL;
 }
 
 static struct turn turn_of(const struct open_block *open)
 {
-	return (struct turn){ open->order.items[open->next].time_ns, open->serial };
+	return (struct turn){ open->order.items[open->next].time_ns, open->index };
+}
+
+/* Rows of one time keep the order of the file, and so that of their stream. */
+static bool comes_before(struct turn a, struct turn b)
+{
+	return a.time_ns < b.time_ns || (a.time_ns == b.time_ns && a.index < b.index);
 }
 
 /* Also closes the blocks that are used up. */
@@ -113,8 +143,7 @@ static struct open_block *find_earliest(struct timeline *timeline)
 			timeline->blocks.items[timeline->open_count] = spent;
 			continue;
 		}
-		struct turn turn = turn_of(open), best = turn_of(earliest ?: open);
-		if (compare_turns(&turn, &best) <= 0)
+		if (!earliest || comes_before(turn_of(open), turn_of(earliest)))
 			earliest = open;
 		i++;
 	}
@@ -125,8 +154,7 @@ struct error *timeline_next(struct timeline *timeline, struct moment *moment)
 {
 	struct open_block *open = find_earliest(timeline);
 	while (timeline->opened < timeline->waiting.count &&
-	       (!open ||
-		timeline->waiting.items[timeline->opened].time_ns < turn_of(open).time_ns)) {
+	       (!open || comes_before(timeline->waiting.items[timeline->opened], turn_of(open)))) {
 		TRY(open_next_block(timeline));
 		open = find_earliest(timeline);
 	}
@@ -138,8 +166,7 @@ struct error *timeline_next(struct timeline *timeline, struct moment *moment)
 		*moment = (struct moment){ 0 };
 		return NULL;
 	}
-	*moment =
-		moment_in_block(&open->block, open->order.items[open->next++].index, open->serial);
+	*moment = moment_in_block(&open->block, open->order.items[open->next++].index, open->index);
 	return NULL;
 }
 

@@ -1,7 +1,8 @@
 #include "script/fragments.h"
 
-void fragments_init(struct fragments *fragments, size_t key_count)
+void fragments_init(struct fragments *fragments, size_t key_count, const struct output *destination)
 {
+	fragments->on_terminal = destination->on_terminal;
 	fragments->slot_count = 1;
 	while (fragments->slot_count < key_count)
 		fragments->slot_count *= 2;

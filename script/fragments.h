@@ -1,5 +1,4 @@
-/* Output that is rendered once and copied after that. A key that loses its slot is rendered anew.
- */
+/* Output that is rendered once and then copied. A key that loses its slot is rendered anew. */
 #pragma once
 
 #include "base/output.h"
@@ -13,10 +12,12 @@ struct fragment {
 struct fragments {
 	struct fragment *slots;
 	size_t slot_count; /* a power of two */
+	bool on_terminal;
 };
 
 /* Keys below `key_count` never share a slot. */
-void fragments_init(struct fragments *fragments, size_t key_count);
+void fragments_init(struct fragments *fragments, size_t key_count,
+		    const struct output *destination);
 void fragments_deinit(struct fragments *fragments);
 
 /* The text for `key`. If `*fresh`, it is empty and the caller must render it. */
@@ -27,6 +28,7 @@ static inline struct output *fragments_find(struct fragments *fragments, uint64_
 	if (*fresh) {
 		if (!slot->text.buffer.items)
 			output_init(&slot->text, OUTPUT_TO_MEMORY, NULL);
+		slot->text.on_terminal = fragments->on_terminal;
 		slot->key = key;
 		slot->text.buffer.count = 0;
 	}

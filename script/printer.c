@@ -55,7 +55,8 @@ static void plan_runs(struct printer *printer)
 		}
 		struct run run = { dependence, field, 1 };
 		if (dependence != ON_ROW)
-			fragments_init(&run.fragments, key_count(printer, dependence));
+			fragments_init(&run.fragments, key_count(printer, dependence),
+				       printer->output);
 		vector_push(&printer->runs, run);
 	}
 }
@@ -76,7 +77,7 @@ void printer_init(struct printer *printer, struct replay *replay, const struct l
 	printer->metrics = arena_alloc(arena, layout->metrics.count * sizeof(struct heading));
 	printer->metric_inputs = arena_alloc(arena, event_count * sizeof(double));
 	if (layout_has(layout, FIELD_STACK))
-		fragments_init(&printer->frames, replay_function_count(replay));
+		fragments_init(&printer->frames, replay_function_count(replay), printer->output);
 	plan_runs(printer);
 	printer->syntax->begin(printer);
 }

@@ -1,5 +1,4 @@
-/* Rows as aligned text. Widths are fixed before the first row, from what the file says of itself.
- */
+/* Rows as aligned text. Widths are fixed before the first row, from the file's totals. */
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/escape.h"
@@ -14,7 +13,7 @@ enum {
 	FRAME_INDENT = 4,
 	NAME_WIDTH_MIN = 40, /* on a narrow terminal, lines wrap rather than lose their names */
 	OBJECT_SHARE =
-		3, /* of the room for a symbol and its object, the object may take 1 in this */
+		3, /* an object may take a third of the room that it shares with its symbol */
 };
 
 static const struct {
@@ -109,21 +108,13 @@ static void print_place(const struct printer *printer, struct output *output, ui
 	print_style(printer, output, STYLE_PLAIN);
 }
 
-static size_t digit_count(uint64_t value)
-{
-	size_t digits = 1;
-	while (value /= 10)
-		digits++;
-	return digits;
-}
-
 /* No row holds more than the total. */
 static size_t count_width(const struct printer *printer, uint32_t event)
 {
 	const struct condition *condition = replay_condition(printer->replay);
 	if (!condition->ended || !condition->summary.totals.items[event].known)
 		return UNBOUNDED_COUNT_WIDTH;
-	return MAX(digit_count(condition->summary.totals.items[event].count), strlen("n/a"));
+	return MAX(decimal_length(condition->summary.totals.items[event].count), strlen("n/a"));
 }
 
 static void set_heading(struct heading *heading, const char *label, size_t width)
@@ -141,9 +132,9 @@ static void measure(struct printer *printer)
 	uint64_t span_ns =
 		subtract_or_zero(replay_end_ns(printer->replay), layout->description->start_ns);
 	set_heading(&fields[FIELD_TIME], "time(s)",
-		    digit_count(span_ns / NS_PER_S) + 1 + TIME_DECIMALS);
+		    decimal_length(span_ns / NS_PER_S) + 1 + TIME_DECIMALS);
 	fields[FIELD_CPU].width =
-		MAX(fields[FIELD_CPU].width, digit_count(layout->description->cpu_count));
+		MAX(fields[FIELD_CPU].width, decimal_length(layout->description->cpu_count));
 	for (uint32_t i = 0; i < layout->description->events.count; i++) {
 		const struct event *event = layout_event(layout, i);
 		const char *label = event->name;
