@@ -44,7 +44,7 @@ static uint32_t address_encoding(const struct elf_file *file, const Dwarf_CIE *c
 		if (*letter == 'R')
 			return cursor_left(&data) ? cursor_u8(&data) : DW_EH_PE_omit;
 		if (*letter == 'L')
-			cursor_u8(&data);
+			cursor_bytes(&data, 1);
 		if (*letter == 'P')
 			read_number(file, &data, cursor_u8(&data));
 	}
@@ -66,10 +66,11 @@ static void claim_range(struct elf_claims *claims, const Dwarf_FDE *entry, uint3
 		elf_claims_add(claims, (struct claim){ start, .evidence = EVIDENCE_UNWIND }, size);
 }
 
-static void claim_section(struct elf_claims *claims, const struct elf_section *section)
+void claim_unwind_ranges(struct elf_claims *claims)
 {
+	struct elf_section section = elf_file_section(claims->file, ".eh_frame");
 	CLEANUP(map_deinit) struct map encodings = { 0 };
-	Elf_Data *data = elf_section_data(section);
+	Elf_Data *data = elf_section_data(&section);
 	Dwarf_CFI_Entry entry;
 	for (Dwarf_Off at = 0, next;
 	     data && !dwarf_next_cfi(claims->file->header.e_ident, data, true, at, &next, &entry);
@@ -81,14 +82,6 @@ static void claim_section(struct elf_claims *claims, const struct elf_section *s
 		const uint32_t *encoding = map_find(&encodings, entry.fde.CIE_pointer, 0);
 		uint64_t within = (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
 		if (encoding)
-			claim_range(claims, &entry.fde, *encoding,
-				    section->header.sh_addr + within);
+			claim_range(claims, &entry.fde, *encoding, section.header.sh_addr + within);
 	}
-}
-
-void claim_unwind_ranges(struct elf_claims *claims)
-{
-	for (struct elf_section section = { 0 }; elf_file_next_section(claims->file, &section);)
-		if (!strcmp(section.name, ".eh_frame"))
-			claim_section(claims, &section);
 }

@@ -7,17 +7,11 @@ static bool read_segments(struct elf_file *file)
 	size_t count;
 	if (elf_getphdrnum(file->elf, &count) < 0)
 		return false;
-	bool based = false;
 	for (size_t i = 0; i < count; i++) {
 		GElf_Phdr segment;
 		if (!gelf_getphdr(file->elf, (int)i, &segment))
 			return false;
-		if (segment.p_type != PT_LOAD)
-			continue;
-		if (!based)
-			file->base = segment.p_vaddr - segment.p_offset;
-		based = true;
-		if (segment.p_flags & PF_X)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
 			vector_push(&file->code, segment);
 	}
 	return true;
@@ -69,6 +63,14 @@ bool elf_file_next_section(const struct elf_file *file, struct elf_section *sect
 		return false;
 	section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
 	return true;
+}
+
+struct elf_section elf_file_section(const struct elf_file *file, const char *name)
+{
+	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);)
+		if (!strcmp(section.name, name))
+			return section;
+	return (struct elf_section){ 0 };
 }
 
 Elf_Data *elf_section_data(const struct elf_section *section)

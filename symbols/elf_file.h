@@ -10,7 +10,6 @@ struct elf_file {
 	Elf *elf;
 	GElf_Ehdr header;
 	struct build_id build_id;
-	uint64_t base; /* the address that its first byte was linked for */
 	VECTOR(GElf_Phdr) code; /* the executable segments */
 };
 
@@ -28,6 +27,8 @@ void elf_file_deinit(struct elf_file *file);
 
 /* Steps from a section of all zeros through each in turn. */
 bool elf_file_next_section(const struct elf_file *file, struct elf_section *section);
+/* The first of that name, or all zeros. */
+struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 /* The section's bytes, or NULL if it has none in this file. */
 Elf_Data *elf_section_data(const struct elf_section *section);
 

@@ -10,6 +10,7 @@ struct symbol_table {
 	const struct elf_file *source;
 	struct elf_section section;
 	Elf_Data *versions; /* or NULL */
+	uint64_t shift; /* prelinking moves a file, and leaves its debug file as it was */
 };
 
 /* The bytes from a symbol to the end of its section; 0 outside code. */
@@ -50,8 +51,7 @@ static void claim_symbol(struct elf_claims *claims, const struct symbol_table *t
 		return;
 	const char *version = strchr(name + 1, '@');
 	struct claim claim = {
-		/* Prelinking moves a file, and leaves its debug file as it was. */
-		.start = symbol->st_value - table->source->base + claims->file->base,
+		.start = symbol->st_value + table->shift,
 		.name = version ? arena_copy(&claims->names, name, (size_t)(version - name)) : name,
 		.evidence = symbol->st_size ? EVIDENCE_SYMBOL : EVIDENCE_LABEL,
 		.local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
@@ -71,7 +71,11 @@ static void claim_symbol(struct elf_claims *claims, const struct symbol_table *t
 
 bool claim_symbols(struct elf_claims *claims, const struct elf_file *source, uint32_t table_type)
 {
-	struct symbol_table table = { source };
+	struct symbol_table table = {
+		.source = source,
+		.shift = elf_file_section(claims->file, ".text").header.sh_addr -
+			 elf_file_section(source, ".text").header.sh_addr,
+	};
 	for (struct elf_section section = { 0 }; elf_file_next_section(source, &section);) {
 		if (section.header.sh_type == table_type)
 			table.section = section;

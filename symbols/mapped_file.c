@@ -5,7 +5,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
 static const char GONE[] = "it was deleted or replaced before its names could be read; leave it "
 			   "in place for a moment after it runs, and record again";
@@ -38,12 +41,41 @@ void mapped_file_close(struct mapped_file *file)
 	file->fd = -1;
 }
 
-static bool was_written_since(const struct mapped_file *file, const struct stat *status,
-			      const struct mapping *mapping)
+static bool take_descriptor(struct mapped_file *file, int fd)
+{
+	*file = (struct mapped_file){ .fd = fd };
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return false;
+	file->stamp = stamp_of(&status);
+	file->changed_ns = timespec_to_ns(status.st_ctim);
+	return true;
+}
+
+const char *mapped_file_adopt(struct mapped_file *file, int fd, const struct build_id *build_id)
+{
+	bool same = take_descriptor(file, fd) && elf_file_init(&file->elf, fd) &&
+		    same_build_id(&file->elf.build_id, build_id);
+	return same ? NULL : GONE;
+}
+
+static bool has_mapped_inode(const struct mapped_file *file, const struct mapping *mapping)
+{
+	if (file->stamp.inode != mapping->inode)
+		return false;
+	if (file->stamp.device == makedev(mapping->major, mapping->minor))
+		return true;
+	/* The likes of overlayfs and btrfs make up a device for stat(), which no map shows. */
+	struct statfs system;
+	return !major(file->stamp.device) && fstatfs(file->fd, &system) == 0 &&
+	       system.f_type != TMPFS_MAGIC;
+}
+
+static bool was_written_since(const struct mapped_file *file, const struct mapping *mapping)
 {
 	uint64_t age_ns = monotonic_ns() - mapping->time_ns;
 	uint64_t mapped_ns = clock_ns(CLOCK_REALTIME) - age_ns;
-	if (timespec_to_ns(status->st_ctim) <= mapped_ns)
+	if (file->changed_ns <= mapped_ns)
 		return false;
 	/* `cp -p` sets the time of writing back, so only a move or a deletion excuses a change. */
 	AUTO_FREE char *inside = xasprintf("/proc/%d/root%s", mapping->pid, mapping->path);
@@ -54,24 +86,17 @@ static bool was_written_since(const struct mapped_file *file, const struct stat 
 static const char *try_place(struct mapped_file *file, const struct mapping *mapping,
 			     const char *place)
 {
-	file->fd = open_regular(place, 0);
-	if (file->fd < 0 && (errno == EMFILE || errno == ENFILE))
+	int fd = open_regular(place, 0);
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
 		return NO_DESCRIPTORS;
-	if (file->fd < 0)
+	if (fd < 0)
 		return errno == EACCES && place == mapping->path ? FORBIDDEN : GONE;
-	struct stat status;
-	if (fstat(file->fd, &status) < 0)
+	if (mapping->build_id.size)
+		return mapped_file_adopt(file, fd, &mapping->build_id);
+	if (!take_descriptor(file, fd) || !has_mapped_inode(file, mapping) ||
+	    was_written_since(file, mapping))
 		return GONE;
-	file->stamp = stamp_of(&status);
-	if (mapping->build_id.size) {
-		bool same = elf_file_init(&file->elf, file->fd) &&
-			    same_build_id(&file->elf.build_id, &mapping->build_id);
-		return same ? NULL : GONE;
-	}
-	/* Not the device too: on overlayfs and btrfs, stat() gives another than the map has. */
-	if (status.st_ino != mapping->inode || was_written_since(file, &status, mapping))
-		return GONE;
-	return elf_file_init(&file->elf, file->fd) ? NULL : NOT_ELF;
+	return elf_file_init(&file->elf, fd) ? NULL : NOT_ELF;
 }
 
 const char *mapped_file_open(struct mapped_file *file, const struct mapping *mapping)
@@ -93,15 +118,6 @@ const char *mapped_file_open(struct mapped_file *file, const struct mapping *map
 			reason = problem;
 	}
 	return reason;
-}
-
-const char *mapped_file_resume(struct mapped_file *file, int fd, const struct file_stamp *stamp,
-			       const struct build_id *build_id)
-{
-	*file = (struct mapped_file){ .fd = fd, .stamp = *stamp };
-	if (mapped_file_check(file) || !elf_file_init(&file->elf, fd))
-		return GONE;
-	return same_build_id(&file->elf.build_id, build_id) ? NULL : GONE;
 }
 
 const char *mapped_file_check(const struct mapped_file *file)

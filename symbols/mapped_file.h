@@ -13,13 +13,13 @@ struct mapped_file {
 	int fd;
 	struct elf_file elf;
 	struct file_stamp stamp;
+	uint64_t changed_ns; /* which no tool can set back, but which a rename moves too */
 };
 
 /* These return NULL, or else why the file gives no names, as text that lasts. */
 const char *mapped_file_open(struct mapped_file *file, const struct mapping *mapping);
-/* Takes over `fd`, which may be -1, of a file that had this stamp and build id. */
-const char *mapped_file_resume(struct mapped_file *file, int fd, const struct file_stamp *stamp,
-			       const struct build_id *build_id);
+/* Takes over `fd`, which may be -1, of a file that should be this build. */
+const char *mapped_file_adopt(struct mapped_file *file, int fd, const struct build_id *build_id);
 /* For after it was read. */
 const char *mapped_file_check(const struct mapped_file *file);
 

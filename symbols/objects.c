@@ -69,13 +69,14 @@ static void read_file(struct object *object, const struct mapped_file *file)
 		function_table_deinit(&object->table);
 }
 
-/* A file that may be rewritten in place is read at once, and any other at its first hit. */
+/* Reading waits for the first hit only if the file is likely to last, and can prove that it did. */
 static void adopt_file(struct objects *objects, struct object *object, struct mapped_file *file)
 {
 	object->shown.build_id = file->elf.build_id;
 	object->stamp = file->stamp;
+	object->changed_ns = file->changed_ns;
 	bool may_hold = objects->held_files < HELD_FILES_MAX;
-	object->unread = is_packaged(object->shown.path) &&
+	object->unread = file->elf.build_id.size && is_packaged(object->shown.path) &&
 			 (may_hold || mapped_file_is_at(file, object->shown.path));
 	if (!object->unread) {
 		read_file(object, file);
@@ -94,8 +95,7 @@ struct function_table *objects_functions(struct objects *objects, uint32_t id)
 	objects->held_files -= object->fd >= 0;
 	int fd = object->fd >= 0 ? take_fd(&object->fd) : open_regular(object->shown.path, 0);
 	CLEANUP(mapped_file_close) struct mapped_file file;
-	object->shown.problem =
-		mapped_file_resume(&file, fd, &object->stamp, &object->shown.build_id);
+	object->shown.problem = mapped_file_adopt(&file, fd, &object->shown.build_id);
 	if (!object->shown.problem)
 		read_file(object, &file);
 	return &object->table;
@@ -151,6 +151,12 @@ static uint32_t identify_missing(struct objects *objects, const struct mapping *
 	return id;
 }
 
+static bool is_unchanged(const struct object *object, const struct mapped_file *file)
+{
+	return object->changed_ns == file->changed_ns &&
+	       !memcmp(&object->stamp, &file->stamp, sizeof(file->stamp));
+}
+
 /* `known` is what the mapping's identity stood for last, or 0. */
 static uint32_t identify_open(struct objects *objects, const struct mapping *mapping,
 			      struct mapped_file *file, uint32_t known)
@@ -160,7 +166,7 @@ static uint32_t identify_open(struct objects *objects, const struct mapping *map
 	if (build_id->size && is_usable(objects, recall(objects, build)))
 		return recall(objects, build);
 	if (!build_id->size && is_usable(objects, known) &&
-	    !memcmp(&objects_get(objects, known)->stamp, &file->stamp, sizeof(file->stamp)))
+	    is_unchanged(objects_get(objects, known), file))
 		return known;
 	uint32_t id = objects_add(objects, CODE_FILE, mapping->path);
 	objects_get(objects, id)->pid = mapping->pid;

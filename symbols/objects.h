@@ -15,7 +15,8 @@ struct object {
 	int fd; /* held while it is unread, or -1 */
 	int32_t pid; /* the first to map it, whose root may hold its debug file */
 	struct file_stamp stamp;
-	uint64_t checked_ns; /* when it was last seen to have that stamp */
+	uint64_t changed_ns;
+	uint64_t checked_ns; /* when it was last seen unchanged */
 };
 
 struct objects {

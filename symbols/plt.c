@@ -35,7 +35,7 @@ static uint64_t decode_x86_64(struct cursor *code, uint64_t section_address)
 {
 	skip(code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
 	if (skip(code, "\x41\xbb")) /* mov $index, %r11d */
-		cursor_u32(code);
+		cursor_bytes(code, 4);
 	skip(code, "\xf2"); /* bnd */
 	if (!skip(code, "\xff\x25")) /* jmp *distance(%rip) */
 		return 0;
