@@ -1,7 +1,5 @@
 #include "base/digits.h"
 
-#include "base/arithmetic.h"
-
 #include <math.h>
 #include <stdio.h>
 
@@ -61,7 +59,7 @@ static char *put_scaled(char *at, double sign, uint64_t scaled, unsigned decimal
 	if (signbit(sign))
 		*at++ = '-';
 	uint64_t whole = scaled / powers_of_ten[decimals];
-	at = put_digits(at, whole, decimal_length(whole));
+	at = put_decimal(at, whole);
 	if (!decimals)
 		return at;
 	*at++ = '.';

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "base/arithmetic.h"
+
 #include <endian.h>
 #include <stdint.h>
 #include <string.h>
@@ -59,6 +61,25 @@ static inline char *put_digits(char *at, uint64_t value, unsigned count)
 	}
 	at = put_spread(at, spread_decimal((uint32_t)high), count - 8);
 	return put_spread(at, spread_decimal((uint32_t)(value % eight)), 8);
+}
+
+static inline char *put_decimal(char *at, uint64_t value)
+{
+	if (value >= 10)
+		return put_digits(at, value, decimal_length(value));
+	*at = (char)('0' + value);
+	return at + 1;
+}
+
+/* Spaces, so that `length` more characters end a field of `width`. It needs that much more room. */
+static inline char *put_padding(char *at, size_t length, size_t width)
+{
+	char *end = at + subtract_or_zero(width, length);
+	/* Pieces of a fixed size need no call. */
+	memset(at, ' ', 16);
+	while ((at += 16) < end)
+		memset(at, ' ', 16);
+	return end;
 }
 
 char *put_hex(char *at, uint64_t value); /* %x */

@@ -1,6 +1,5 @@
 #include "base/output.h"
 
-#include "base/arithmetic.h"
 #include "base/files.h"
 
 #include <errno.h>
@@ -44,33 +43,10 @@ void output_make_room(struct output *output, size_t size)
 	vector_reserve(&output->buffer, output->buffer.count + size);
 }
 
-/* Returns where the `length` characters go that end a field of `width`. */
-static inline char *pad(struct output *output, size_t length, size_t width, char fill)
-{
-	char *start = output_room(output, width + DIGITS_ROOM);
-	char *end = start + subtract_or_zero(width, length);
-	/* Pieces of a fixed size need no call. */
-	do
-		memset(start, fill, 16);
-	while ((start += 16) < end);
-	return end;
-}
-
-void output_padded(struct output *output, uint64_t value, size_t width, char fill)
-{
-	unsigned length = decimal_length(value);
-	output_keep(output, put_digits(pad(output, length, width, fill), value, length));
-}
-
 void output_hex(struct output *output, uint64_t value)
 {
 	output_string(output, "0x");
 	output_keep(output, put_hex(output_room(output, DIGITS_ROOM), value));
-}
-
-void output_hex_column(struct output *output, uint64_t value)
-{
-	output_keep(output, put_hex(pad(output, hex_length(value), 16, ' '), value));
 }
 
 void output_printf(struct output *output, const char *format, ...)

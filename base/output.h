@@ -68,16 +68,19 @@ static inline void output_repeat(struct output *output, char character, size_t c
 	memset(output_claim(output, count), character, count);
 }
 
-/* Right-aligned in at least `width` characters. */
-void output_padded(struct output *output, uint64_t value, size_t width, char fill);
 void output_hex(struct output *output, uint64_t value); /* 0x1f */
-void output_hex_column(struct output *output, uint64_t value); /* 1f, right-aligned in 16 */
 void output_printf(struct output *output, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline void output_u64(struct output *output, uint64_t value)
 {
-	output_keep(output,
-		    put_digits(output_room(output, DIGITS_ROOM), value, decimal_length(value)));
+	output_keep(output, put_decimal(output_room(output, DIGITS_ROOM), value));
+}
+
+/* Right-aligned in at least `width` characters. */
+static inline void output_padded(struct output *output, uint64_t value, size_t width)
+{
+	char *at = output_room(output, width + DIGITS_ROOM);
+	output_keep(output, put_decimal(put_padding(at, decimal_length(value), width), value));
 }
 
 /* What an OUTPUT_TO_MEMORY holds so far, NUL-terminated. It holds until the next write. */

@@ -40,7 +40,9 @@ static struct error *print_recording(const struct script_options *options, struc
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
 	struct error *error = script_print(replay, &layout, &destination, &findings);
 	TRY(error_first(error, destination_close(&destination)));
-	say_findings(&findings);
+	/* Otherwise the reader has gone, as head does. */
+	if (!destination.output.os_error)
+		say_findings(&findings);
 	return NULL;
 }
 

@@ -2,8 +2,8 @@
 #include "base/escape.h"
 #include "script/printer.h"
 
-static void separate(const struct printer *printer, struct output *output, enum field field,
-		     size_t item)
+static inline void separate(const struct printer *printer, struct output *output, enum field field,
+			    size_t item)
 {
 	if (item || !printer_starts_with(printer, field))
 		output_char(output, ',');
@@ -34,7 +34,7 @@ static void begin(struct printer *printer)
 			output_csv_cell(printer->output, label(layout, *field, item));
 		}
 	}
-	output_string(printer->output, layout->request->raw ? ",details\n" : "\n");
+	output_string(printer->output, layout->request->raw ? ",details\r\n" : "\r\n");
 }
 
 static void print_value(struct output *output, struct value value)
@@ -52,14 +52,29 @@ static void cell(const struct printer *printer, struct output *output, enum fiel
 	print_value(output, line_value(printer->replay, line, field));
 }
 
+static void row_time(struct printer *printer, const struct line *line)
+{
+	separate(printer, printer->output, FIELD_TIME, 0);
+	output_u64(printer->output, line->moment.row->time_ns);
+}
+
+static void address(struct printer *printer, const struct line *line)
+{
+	separate(printer, printer->output, FIELD_IP, 0);
+	if (line->moment.row->location)
+		output_hex(printer->output, line->moment.location->ip);
+}
+
 static void counts(struct printer *printer, const struct line *line)
 {
-	const struct layout *layout = printer->layout;
-	for (size_t item = 0; item < layout->events.count; item++) {
-		separate(printer, printer->output, FIELD_COUNTS, item);
-		const uint64_t *count = line_count(layout, line, layout->events.items[item]);
+	const u32_vector events = printer->layout->events;
+	const struct holding holding = line_holding(printer->layout, line);
+	struct output *output = printer->output;
+	for (size_t item = 0; item < events.count; item++) {
+		separate(printer, output, FIELD_COUNTS, item);
+		const uint64_t *count = held_count(holding, events.items[item]);
 		if (count)
-			output_u64(printer->output, *count);
+			output_u64(output, *count);
 	}
 }
 
@@ -100,7 +115,7 @@ static void end_line(struct printer *printer)
 {
 	if (printer->layout->request->raw)
 		output_char(printer->output, ',');
-	output_char(printer->output, '\n');
+	output_string(printer->output, "\r\n");
 }
 
 static void record(struct printer *printer, const struct stored_record *stored)
@@ -116,7 +131,20 @@ static void record(struct printer *printer, const struct stored_record *stored)
 	output_details(&details, stored->details);
 	output_char(output, ',');
 	output_csv_cell(output, output_text(&details));
-	output_char(output, '\n');
+	output_string(output, "\r\n");
 }
 
-const struct syntax csv_syntax = { begin, cell, counts, metrics, stack, frame, record, end_line };
+const struct syntax csv_syntax = {
+	.begin = begin,
+	.cell = cell,
+	.own = {
+		[FIELD_TIME] = row_time,
+		[FIELD_IP] = address,
+		[FIELD_COUNTS] = counts,
+		[FIELD_METRICS] = metrics,
+		[FIELD_STACK] = stack,
+	},
+	.frame = frame,
+	.record = record,
+	.end_line = end_line,
+};

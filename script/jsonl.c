@@ -38,21 +38,25 @@ static void print_inner_key(struct output *output, const struct heading *heading
 	output_bytes(output, heading->key + first, heading->key_length - first);
 }
 
+static void print_address(struct output *output, uint64_t ip)
+{
+	output_char(output, '"');
+	output_hex(output, ip);
+	output_char(output, '"');
+}
+
 static void print_value(struct output *output, struct value value)
 {
-	if (value.type == VALUE_NULL) {
+	if (value.type == VALUE_NULL)
 		output_string(output, "null");
-	} else if (value.type == VALUE_TEXT) {
+	else if (value.type == VALUE_TEXT)
 		output_json_string(output, value.text);
-	} else if (value.type == VALUE_REAL) {
+	else if (value.type == VALUE_REAL)
 		output_json_number(output, value.real);
-	} else if (value.type == VALUE_ADDRESS) {
-		output_char(output, '"');
-		output_hex(output, value.number);
-		output_char(output, '"');
-	} else {
+	else if (value.type == VALUE_ADDRESS)
+		print_address(output, value.number);
+	else
 		output_bare_value(output, value);
-	}
 }
 
 /* Some keys belong to some rows only. The first key stays, since it opens the object. */
@@ -74,21 +78,36 @@ static void cell(const struct printer *printer, struct output *output, enum fiel
 	print_value(output, line_value(printer->replay, line, field));
 }
 
+static void row_time(struct printer *printer, const struct line *line)
+{
+	print_key(printer->output, &printer->fields[FIELD_TIME]);
+	output_u64(printer->output, line->moment.row->time_ns);
+}
+
+static void address(struct printer *printer, const struct line *line)
+{
+	print_key(printer->output, &printer->fields[FIELD_IP]);
+	if (line->moment.row->location)
+		print_address(printer->output, line->moment.location->ip);
+	else
+		output_string(printer->output, "null");
+}
+
 static void counts(struct printer *printer, const struct line *line)
 {
 	if (is_left_out(printer, FIELD_COUNTS, line))
 		return;
 	struct output *output = printer->output;
-	const struct block *block = line->moment.block;
+	const struct holding holding = line_holding(printer->layout, line);
 	print_key(output, &printer->fields[FIELD_COUNTS]);
 	output_char(output, '{');
 	bool first = true;
-	for (uint32_t event = block->event; line_holds(line, event); event++) {
+	for (uint32_t event = holding.first; holds(holding, event); event++) {
 		if (!printer->events[event].key)
 			continue;
 		print_inner_key(output, &printer->events[event], first);
 		first = false;
-		const uint64_t *count = line_count(printer->layout, line, event);
+		const uint64_t *count = held_count(holding, event);
 		if (count)
 			output_u64(output, *count);
 		else
@@ -156,4 +175,17 @@ static void record(struct printer *printer, const struct stored_record *stored)
 	output_string(output, "}\n");
 }
 
-const struct syntax jsonl_syntax = { begin, cell, counts, metrics, stack, frame, record, end_line };
+const struct syntax jsonl_syntax = {
+	.begin = begin,
+	.cell = cell,
+	.own = {
+		[FIELD_TIME] = row_time,
+		[FIELD_IP] = address,
+		[FIELD_COUNTS] = counts,
+		[FIELD_METRICS] = metrics,
+		[FIELD_STACK] = stack,
+	},
+	.frame = frame,
+	.record = record,
+	.end_line = end_line,
+};

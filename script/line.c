@@ -10,8 +10,6 @@ static const char *kind_name(const struct description *description, const struct
 static struct value place_value(struct replay *replay, const struct location *location,
 				enum field field)
 {
-	if (field == FIELD_IP)
-		return ADDRESS_VALUE(location->ip);
 	if (field == FIELD_SYMBOL)
 		return text_value(replay_symbol(replay, location->function));
 	uint32_t object = replay_function(replay, location->function)->object;
@@ -30,8 +28,6 @@ struct value line_value(struct replay *replay, const struct line *line, enum fie
 		return NUMBER_VALUE(line->chunk);
 	case FIELD_STREAM:
 		return moment->origin->stream ? NUMBER_VALUE(moment->origin->stream) : NULL_VALUE;
-	case FIELD_TIME:
-		return NUMBER_VALUE(moment->row->time_ns);
 	case FIELD_CPU:
 		return id_value(moment->origin->cpu);
 	case FIELD_PID:
@@ -43,7 +39,6 @@ struct value line_value(struct replay *replay, const struct line *line, enum fie
 	case FIELD_EVENT:
 		return text_value(
 			replay_description(replay)->events.items[moment->block->event].name);
-	case FIELD_IP:
 	case FIELD_SYMBOL:
 	case FIELD_OBJECT:
 		return moment->row->location ? place_value(replay, moment->location, field)

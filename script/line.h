@@ -44,21 +44,34 @@ struct line {
 	uint32_t chunk;
 };
 
-/* Not for the fields that hold several values: counts, metrics and the stack. */
+/* Not for the fields that a syntax prints by itself: time, ip, counts, metrics and the stack. */
 struct value line_value(struct replay *replay, const struct line *line, enum field field);
 
-static inline bool line_holds(const struct line *line, uint32_t event)
+/* The events from `first` on that a line has counts of. */
+struct holding {
+	uint32_t first, width;
+	const uint64_t *counts;
+	const bool *unavailable;
+};
+
+static inline struct holding line_holding(const struct layout *layout, const struct line *line)
 {
-	return !line->weighs && event - line->moment.block->event < line->moment.block->width;
+	const struct block *block = line->moment.block;
+	return (struct holding){ block->event, line->weighs ? 0 : block->width, line->counts,
+				 layout->unavailable };
 }
 
-/* NULL where the line has no count of that event. */
-static inline const uint64_t *line_count(const struct layout *layout, const struct line *line,
-					 uint32_t event)
+static inline bool holds(struct holding holding, uint32_t event)
 {
-	if (!line_holds(line, event) || !line->counts || layout->unavailable[event])
+	return event - holding.first < holding.width;
+}
+
+/* NULL where there is no count of that event. */
+static inline const uint64_t *held_count(struct holding holding, uint32_t event)
+{
+	if (!holds(holding, event) || !holding.counts || holding.unavailable[event])
 		return NULL;
-	return &line->counts[event - line->moment.block->event];
+	return &holding.counts[event - holding.first];
 }
 
 /* `at` is each of the row's callers in turn, innermost first. */

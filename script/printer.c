@@ -53,7 +53,7 @@ static void plan_runs(struct printer *printer)
 			last->count++;
 			continue;
 		}
-		struct run run = { dependence, field, 1 };
+		struct run run = { dependence, printer->syntax->own[*field], field, 1 };
 		if (dependence != ON_ROW)
 			fragments_init(&run.fragments, key_count(printer, dependence),
 				       printer->output);
@@ -70,6 +70,7 @@ void printer_init(struct printer *printer, struct replay *replay, const struct l
 		.syntax = syntaxes[layout->request->format],
 		.destination = destination,
 		.output = &destination->output,
+		.first_field = layout->fields.items[0],
 	};
 	size_t event_count = layout->description->events.count;
 	struct arena *arena = &printer->arena;
@@ -105,14 +106,10 @@ void printer_line(struct printer *printer, const struct line *line)
 {
 	const struct syntax *syntax = printer->syntax;
 	vector_for_each(run, &printer->runs) {
-		if (run->dependence != ON_ROW)
+		if (run->own)
+			run->own(printer, line);
+		else if (run->dependence != ON_ROW)
 			print_cached(printer, run, line);
-		else if (run->fields[0] == FIELD_COUNTS)
-			syntax->counts(printer, line);
-		else if (run->fields[0] == FIELD_METRICS)
-			syntax->metrics(printer, line);
-		else if (run->fields[0] == FIELD_STACK)
-			syntax->stack(printer, line);
 		else
 			syntax->cell(printer, printer->output, run->fields[0], line);
 	}
@@ -124,7 +121,7 @@ double printer_metric(struct printer *printer, const struct line *line, uint32_t
 	const struct layout *layout = printer->layout;
 	const struct metric *metric = &layout->metrics.items[number];
 	vector_for_each(event, &metric->events) {
-		const uint64_t *count = line_count(layout, line, *event);
+		const uint64_t *count = held_count(line_holding(layout, line), *event);
 		if (!count)
 			return NAN;
 		printer->metric_inputs[*event] =

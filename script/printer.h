@@ -7,6 +7,8 @@
 
 struct printer;
 
+typedef void field_printer(struct printer *printer, const struct line *line);
+
 /* One output format. A function with an `output` may be rendering into a cache. */
 struct syntax {
 	/* Sets the widths or keys that it needs, and prints the header. */
@@ -14,9 +16,8 @@ struct syntax {
 	/* The cell may depend on no more of `line` than its field does. */
 	void (*cell)(const struct printer *printer, struct output *output, enum field field,
 		     const struct line *line);
-	void (*counts)(struct printer *printer, const struct line *line);
-	void (*metrics)(struct printer *printer, const struct line *line);
-	void (*stack)(struct printer *printer, const struct line *line);
+	/* For the fields that change with every row, or hold several values. */
+	field_printer *own[FIELDS];
 	/* What printer_frame() copies for a function. */
 	void (*frame)(const struct printer *printer, struct output *output, uint32_t function);
 	void (*record)(struct printer *printer, const struct stored_record *record);
@@ -36,6 +37,7 @@ enum dependence {
 /* Neighbouring fields that are rendered together. */
 struct run {
 	enum dependence dependence;
+	field_printer *own; /* or NULL */
 	const uint32_t *fields;
 	size_t count;
 	struct fragments fragments;
@@ -54,6 +56,7 @@ struct printer {
 	const struct syntax *syntax;
 	struct destination *destination;
 	struct output *output;
+	enum field first_field;
 	struct heading fields[FIELDS], *events, *metrics;
 	VECTOR(struct run) runs;
 	struct fragments frames;
@@ -84,7 +87,7 @@ static inline void printer_frame(struct printer *printer, uint32_t function)
 
 static inline bool printer_starts_with(const struct printer *printer, enum field field)
 {
-	return printer->layout->fields.items[0] == field;
+	return printer->first_field == field;
 }
 
 /* Text is neither quoted nor escaped, and null is nothing. */

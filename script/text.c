@@ -10,6 +10,7 @@ enum {
 	TIME_DECIMALS = 6,
 	UNBOUNDED_COUNT_WIDTH = 13,
 	METRIC_WIDTH = 8,
+	ADDRESS_WIDTH = 16,
 	FRAME_INDENT = 4,
 	NAME_WIDTH_MIN = 40, /* on a narrow terminal, lines wrap rather than lose their names */
 	OBJECT_SHARE =
@@ -27,14 +28,14 @@ static const struct {
 	[FIELD_TID] = { 7 },
 	[FIELD_COMM] = { 15, true },
 	[FIELD_EVENT] = { 0, true },
-	[FIELD_IP] = { 16 },
+	[FIELD_IP] = { ADDRESS_WIDTH },
 	[FIELD_SYMBOL] = { 40, true },
 	[FIELD_OBJECT] = { 24, true },
 	[FIELD_TRUNCATED] = { 0, true },
 };
 
-static void separate(const struct printer *printer, struct output *output, enum field field,
-		     size_t item)
+static inline void separate(const struct printer *printer, struct output *output, enum field field,
+			    size_t item)
 {
 	if (item || !printer_starts_with(printer, field))
 		output_repeat(output, ' ', GUTTER);
@@ -69,8 +70,9 @@ static void print_right(struct output *output, const char *text, size_t width)
 /* The same, faster, for text of our own. */
 static void print_ascii_right(struct output *output, const char *text, size_t width)
 {
-	output_repeat(output, ' ', subtract_or_zero(width, strlen(text)));
-	output_string(output, text);
+	size_t length = strlen(text);
+	char *at = output_room(output, width + length + DIGITS_ROOM);
+	output_keep(output, mempcpy(put_padding(at, length, width), text, length));
 }
 
 /* Only a terminal gets a name cut to fit. */
@@ -206,10 +208,34 @@ static void begin(struct printer *printer)
 static void print_time(const struct printer *printer, struct output *output, uint64_t time_ns)
 {
 	uint64_t elapsed_ns = subtract_or_zero(time_ns, printer->layout->description->start_ns);
-	output_padded(output, elapsed_ns / NS_PER_S,
-		      printer->fields[FIELD_TIME].width - 1 - TIME_DECIMALS, ' ');
-	output_char(output, '.');
-	output_padded(output, elapsed_ns % NS_PER_S / NS_PER_US, TIME_DECIMALS, '0');
+	uint64_t seconds = elapsed_ns / NS_PER_S;
+	size_t width = printer->fields[FIELD_TIME].width;
+	char *at = output_room(output, width + DIGITS_ROOM);
+	at = put_padding(at, decimal_length(seconds) + 1 + TIME_DECIMALS, width);
+	at = put_decimal(at, seconds);
+	*at++ = '.';
+	output_keep(output, put_digits(at, elapsed_ns % NS_PER_S / NS_PER_US, TIME_DECIMALS));
+}
+
+static void row_time(struct printer *printer, const struct line *line)
+{
+	separate(printer, printer->output, FIELD_TIME, 0);
+	print_time(printer, printer->output, line->moment.row->time_ns);
+}
+
+static void print_address(struct output *output, uint64_t ip)
+{
+	char *at = output_room(output, ADDRESS_WIDTH + DIGITS_ROOM);
+	output_keep(output, put_hex(put_padding(at, hex_length(ip), ADDRESS_WIDTH), ip));
+}
+
+static void address(struct printer *printer, const struct line *line)
+{
+	separate(printer, printer->output, FIELD_IP, 0);
+	if (line->moment.row->location)
+		print_address(printer->output, line->moment.location->ip);
+	else
+		print_ascii_right(printer->output, "-", ADDRESS_WIDTH);
 }
 
 static void print_value(const struct printer *printer, struct output *output, enum field field,
@@ -219,9 +245,7 @@ static void print_value(const struct printer *printer, struct output *output, en
 	if (value.type == VALUE_NUMBER && field == FIELD_TIME)
 		print_time(printer, output, value.number);
 	else if (value.type == VALUE_NUMBER)
-		output_padded(output, value.number, width, ' ');
-	else if (value.type == VALUE_ADDRESS)
-		output_hex_column(output, value.number);
+		output_padded(output, value.number, width);
 	else if (value.type == VALUE_FLAG)
 		print_left(printer, output, field, value.number ? "true" : "false");
 	else if (value.type == VALUE_TEXT)
@@ -264,17 +288,18 @@ static void cell(const struct printer *printer, struct output *output, enum fiel
 
 static void counts(struct printer *printer, const struct line *line)
 {
-	const struct layout *layout = printer->layout;
-	for (size_t item = 0; item < layout->events.count; item++) {
-		uint32_t event = layout->events.items[item];
+	const u32_vector events = printer->layout->events;
+	const struct holding holding = line_holding(printer->layout, line);
+	struct output *output = printer->output;
+	for (size_t item = 0; item < events.count; item++) {
+		uint32_t event = events.items[item];
 		size_t width = printer->events[event].width;
-		const uint64_t *count = line_count(layout, line, event);
-		separate(printer, printer->output, FIELD_COUNTS, item);
+		const uint64_t *count = held_count(holding, event);
+		separate(printer, output, FIELD_COUNTS, item);
 		if (count)
-			output_padded(printer->output, *count, width, ' ');
+			output_padded(output, *count, width);
 		else
-			print_ascii_right(printer->output, line_holds(line, event) ? "n/a" : "-",
-					  width);
+			print_ascii_right(output, holds(holding, event) ? "n/a" : "-", width);
 	}
 }
 
@@ -292,7 +317,7 @@ static void metrics(struct printer *printer, const struct line *line)
 
 static void frame(const struct printer *printer, struct output *output, uint32_t function)
 {
-	size_t used = FRAME_INDENT + shapes[FIELD_IP].width + GUTTER;
+	size_t used = FRAME_INDENT + ADDRESS_WIDTH + GUTTER;
 	output_repeat(output, ' ', GUTTER);
 	print_place(printer, output, function,
 		    MAX(subtract_or_zero(printer->destination->columns, used), NAME_WIDTH_MIN));
@@ -307,7 +332,7 @@ static void start_frame(struct output *output)
 static void print_frame(struct printer *printer, const struct location *location)
 {
 	start_frame(printer->output);
-	output_hex_column(printer->output, location->ip);
+	print_address(printer->output, location->ip);
 	printer_frame(printer, location->function);
 }
 
@@ -320,7 +345,7 @@ static void stack(struct printer *printer, const struct line *line)
 		print_frame(printer, line_call_site(line, caller));
 	if (line->moment.row->truncated) {
 		start_frame(printer->output);
-		output_repeat(printer->output, ' ', shapes[FIELD_IP].width + GUTTER);
+		output_repeat(printer->output, ' ', ADDRESS_WIDTH + GUTTER);
 		output_string(printer->output, "[stack cut short]");
 	}
 	output_char(printer->output, '\n');
@@ -354,4 +379,17 @@ static void record(struct printer *printer, const struct stored_record *stored)
 	end_line(printer);
 }
 
-const struct syntax text_syntax = { begin, cell, counts, metrics, stack, frame, record, end_line };
+const struct syntax text_syntax = {
+	.begin = begin,
+	.cell = cell,
+	.own = {
+		[FIELD_TIME] = row_time,
+		[FIELD_IP] = address,
+		[FIELD_COUNTS] = counts,
+		[FIELD_METRICS] = metrics,
+		[FIELD_STACK] = stack,
+	},
+	.frame = frame,
+	.record = record,
+	.end_line = end_line,
+};
