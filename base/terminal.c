@@ -16,6 +16,7 @@ enum {
 	PROGRESS_AFTER_MS = 400,
 	PROGRESS_EVERY_MS = 100,
 	PROGRESS_BAR_WIDTH = 30,
+	PROGRESS_FIGURES_WIDTH = 26, /* what the line holds besides the label and the bar */
 };
 
 size_t terminal_columns(int fd)
@@ -36,7 +37,7 @@ static void start_pager(struct destination *destination)
 {
 	/* The shell falls back on cat, so that output is never lost to a missing pager. */
 	static const char script[] =
-		"export LESS=\"${LESS-FRX}\"; pager=${PAGER-less}; "
+		"export LESS=\"-R ${LESS--FX}\"; pager=${PAGER-less}; "
 		"command -v \"${pager%% *}\" >/dev/null || pager=cat; eval exec \"$pager\"";
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
@@ -127,12 +128,18 @@ void progress_update(struct progress *progress, uint64_t done, uint64_t total)
 	    now_ns - progress->drawn_ns < PROGRESS_EVERY_MS * NS_PER_MS)
 		return;
 	progress->drawn_ns = now_ns;
-	size_t filled = proportion(PROGRESS_BAR_WIDTH, MIN(done, total), total);
+	/* A line that wraps cannot be wiped. */
+	size_t width = MIN(subtract_or_zero(terminal_columns(STDERR_FILENO),
+					    strlen(progress->label) + PROGRESS_FIGURES_WIDTH),
+			   PROGRESS_BAR_WIDTH);
+	if (!width)
+		return;
+	size_t filled = proportion(width, MIN(done, total), total);
 	CLEANUP(output_deinit) struct output line;
 	output_init(&line, OUTPUT_TO_MEMORY, NULL);
 	output_printf(&line, "\r%s [", progress->label);
 	output_repeat(&line, '#', filled);
-	output_repeat(&line, ' ', PROGRESS_BAR_WIDTH - filled);
+	output_repeat(&line, ' ', width - filled);
 	output_printf(&line, "] %d%%", (int)proportion(100, done, total));
 	if (done && done < total)
 		output_printf(&line, ", %s left",

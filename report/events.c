@@ -116,7 +116,7 @@ void events_add_account(struct profile *profile, const struct account *account,
 			event->coverage = more->coverage;
 		event->total_from_kernel &= more->total_from_kernel;
 		event->estimated |= !isnan(account_estimate(more, 1));
-		event->unavailable |= more->unavailable != NULL;
+		event->unavailable = event->unavailable ?: profile_keep(profile, more->unavailable);
 		if (event->leader != places[description->events.items[i].leader])
 			event->leader = UINT32_MAX;
 		if (event->placed_by != places[event_placed_by(description, i)])
@@ -124,6 +124,20 @@ void events_add_account(struct profile *profile, const struct account *account,
 		if (event_leads(description, i))
 			profile->samples += more->samples;
 	}
+}
+
+struct error *events_settle_main(struct profile *profile, bool named)
+{
+	const struct profile_event *events = profile->events.items;
+	const struct profile_event *wanted = &events[profile->main_event];
+	if (named && wanted->unavailable)
+		return error_failure("cannot order the rows by %s, which is unavailable: %s",
+				     wanted->name, wanted->unavailable);
+	for (uint32_t i = 0; events[profile->main_event].unavailable && i < profile->events.count;
+	     i++)
+		if (!events[i].unavailable)
+			profile->main_event = i;
+	return NULL;
 }
 
 void events_finish(struct profile *profile)

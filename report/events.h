@@ -11,5 +11,7 @@ struct error *events_match(const struct profile *profile, const struct replay *r
 			   u32_vector *places) MUST_USE;
 void events_add_account(struct profile *profile, const struct account *account,
 			const uint32_t *places);
+/* After the last recording. `named`: the user chose the main event, so no other may stand in. */
+struct error *events_settle_main(struct profile *profile, bool named) MUST_USE;
 /* After the last recording, once the total row is whole. */
 void events_finish(struct profile *profile);

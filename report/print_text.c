@@ -1,9 +1,7 @@
 #include "base/escape.h"
+#include "report/legend.h"
 #include "report/print.h"
-#include "report/ratios.h"
 #include "report/text_table.h"
-
-#include <math.h>
 
 enum {
 	/* Longer lines of prose are hard to follow. */
@@ -70,57 +68,14 @@ static void print_omissions(const struct table *table, struct destination *desti
 	print_prose(destination, STYLE_DIM, output_text(&line));
 }
 
-static void explain_gap(const struct profile *profile, struct destination *destination)
-{
-	CLEANUP(output_deinit) struct output line;
-	output_init(&line, OUTPUT_TO_MEMORY, NULL);
-	for (enum gap_cause cause = GAP_LOST; cause < GAP_CAUSES; cause++) {
-		bool occurs = false;
-		vector_for_each(event, &profile->events)
-			occurs |= event->gap_by_cause[cause] != 0;
-		if (occurs)
-			output_printf(&line, "%s %s",
-				      line.buffer.count
-					      ? ","
-					      : "[gap]: counted at no known address; cause:",
-				      gap_cause_name(cause));
-	}
-	if (line.buffer.count)
-		print_prose(destination, STYLE_DIM, output_text(&line));
-}
-
-static bool leaves_out_a_metric(const struct profile *profile)
-{
-	vector_for_each(row, &profile->rows)
-		vector_for_each(metric, &profile->metrics)
-			if (isnan(row_metric(profile, row, metric)))
-				return true;
-	return false;
-}
-
 static void print_legend(const struct profile *profile, struct destination *destination)
 {
-	bool gap = false, tail = false, estimated = false,
-	     by_code = sort_is_by_code(&profile->sort);
-	vector_for_each(event, &profile->events) {
-		gap |= by_code && event->gap;
-		tail |= by_code && event->tail;
-		estimated |= event->estimated;
-	}
-	bool dashes = leaves_out_a_metric(profile);
-	if (gap || tail || estimated || dashes)
+	CLEANUP(legend_deinit) struct legend legend;
+	legend_init(&legend, profile);
+	if (legend.notes.count)
 		output_char(&destination->output, '\n');
-	if (gap)
-		explain_gap(profile, destination);
-	if (tail)
-		print_prose(destination, STYLE_DIM,
-			    "[tail]: counted after a task's last sample; --sort comm shows whose");
-	if (estimated)
-		print_prose(destination, STYLE_DIM,
-			    "~: an estimate, as if the event had been counted all the time");
-	if (dashes)
-		print_prose(destination, STYLE_DIM,
-			    "-: a ratio with too few samples behind it, or nothing to divide by");
+	vector_for_each(note, &legend.notes)
+		print_prose(destination, STYLE_DIM, *note);
 }
 
 void print_profile_text(const struct profile *profile, struct destination *destination)

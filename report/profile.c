@@ -102,6 +102,7 @@ struct error *profile_build(const struct profile_request *request, struct profil
 	CLEANUP(remarks_deinit) struct remarks remarks = { 0 };
 	vector_for_each(path, request->paths)
 		TRY(add_recording(request, *path, profile, &remarks));
+	TRY(events_settle_main(profile, request->event != NULL));
 	rows_finish(profile);
 	events_finish(profile);
 	remarks_finish(&remarks, profile);
@@ -118,4 +119,14 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->amounts);
 	string_table_deinit(&profile->text);
 	string_table_deinit(&profile->keys);
+}
+
+bool row_may_be_blended(const struct profile *profile, const struct profile_row *row)
+{
+	if (!sort_is_by_code(&profile->sort) || row->key->kind != READOUT_SAMPLE)
+		return false;
+	for (uint32_t event = 0; event < profile->events.count; event++)
+		if (event_borrows_samples(profile, event))
+			return true;
+	return false;
 }

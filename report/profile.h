@@ -22,7 +22,7 @@ struct amount {
 struct profile_row {
 	const struct row_key *key; /* NULL for the total */
 	struct amount *amounts; /* one for each event */
-	bool has_tail;
+	bool has_tail; /* of a known task */
 };
 
 struct profile_event {
@@ -31,10 +31,11 @@ struct profile_event {
 	uint32_t leader, placed_by; /* UINT32_MAX where the recordings disagree */
 	uint64_t sampled, gap, tail;
 	uint64_t gap_by_cause[GAP_CAUSES];
+	uint64_t taskless; /* the part of `gap` and `tail` that no task can claim */
 	double coverage; /* NaN if unknown */
 	bool total_from_kernel;
 	bool estimated; /* it counted for only part of the time */
-	bool unavailable; /* in any of the recordings; its counts must not be shown */
+	const char *unavailable; /* why, if so in any recording; its counts must not be shown */
 };
 
 struct profile_source {
@@ -80,6 +81,16 @@ static inline const char *profile_keep(struct profile *profile, const char *text
 	return text ? string_table_get(&profile->text, string_table_add(&profile->text, text))
 		    : NULL;
 }
+
+/* Its counts go to whichever function another event's sample fell in. */
+static inline bool event_borrows_samples(const struct profile *profile, uint32_t index)
+{
+	const struct profile_event *event = &profile->events.items[index];
+	return event->placed_by != index && !event->unavailable;
+}
+
+/* Whether some of its counts may have built up in other code. */
+bool row_may_be_blended(const struct profile *profile, const struct profile_row *row);
 
 /* The count that full coverage would have given. */
 static inline double amount_estimate(const struct amount *amount)

@@ -30,16 +30,34 @@ static bool share_readouts(const struct profile *profile, const struct metric *m
 	return true;
 }
 
+/* Whether the row holds all of the event's count for its tasks, or so nearly as not to matter. */
+static bool is_whole(const struct profile *profile, const struct profile_row *row, uint32_t index)
+{
+	const struct profile_event *event = &profile->events.items[index];
+	const struct amount *amount = &row->amounts[index];
+	bool split_by_task = row->key && sort_is_by_task(&profile->sort);
+	if (event->total_from_kernel && !split_by_task)
+		return true;
+	if (!row->has_tail || profile->cut_in_time)
+		return false;
+	/* A task that has samples may have left its last counts in a tail with no task. */
+	return !amount->samples ||
+	       (event->total_from_kernel && event->taskless <= amount->count / METRIC_SAMPLES_MIN);
+}
+
 /* The counts cover one and the same stretch of work, however few samples fell in it. */
 static bool is_exact(const struct profile *profile, const struct profile_row *row,
 		     const struct metric *metric)
 {
+	/* With one event it is no ratio, but the count in another unit. */
+	if (metric->events.count < 2)
+		return true;
 	if (row->key && sort_is_by_code(&profile->sort))
 		return row->key->kind != READOUT_SAMPLE && share_readouts(profile, metric);
-	bool whole = !row->key;
-	for (size_t i = 0; i < metric->events.count; i++)
-		whole &= operand(profile, metric, i)->total_from_kernel;
-	return whole || (row->has_tail && !profile->cut_in_time) || share_readouts(profile, metric);
+	bool whole = true;
+	vector_for_each(index, &metric->events)
+		whole &= is_whole(profile, row, *index);
+	return whole || share_readouts(profile, metric);
 }
 
 double row_metric(const struct profile *profile, const struct profile_row *row,

@@ -4,14 +4,15 @@
 #include "report/profile.h"
 
 struct remark {
-	const char *code, *message;
-	uint32_t first_source, sources;
+	const char *code, *message; /* as the first source has them */
+	uint32_t first_source, last_source, sources;
+	bool figures_differ;
 };
 
 /* All zeros is an empty list. */
 struct remarks {
 	VECTOR(struct remark) list;
-	struct map by_text;
+	struct map by_wording;
 };
 
 void remarks_deinit(struct remarks *remarks);

@@ -66,7 +66,8 @@ void rows_add_tally(struct profile *profile, const struct tallied *from, const s
 	vector_for_each(bucket, &tally->buckets) {
 		struct row_key key = key_of(profile, from->replay, tally, bucket);
 		size_t row = find_row(profile, &key);
-		profile->rows.items[row].has_tail |= bucket->kind == READOUT_TAIL;
+		bool has_task = bucket_has_task(tally, bucket);
+		profile->rows.items[row].has_tail |= has_task && bucket->kind == READOUT_TAIL;
 		for (uint32_t column = 0; column < bucket->width; column++) {
 			uint32_t event = bucket->event + column;
 			if (event_placed_by(from->account->description, event) != bucket->event)
@@ -78,6 +79,8 @@ void rows_add_tally(struct profile *profile, const struct tallied *from, const s
 					    estimate_factor(&from->account->events.items[event]);
 			if (bucket->kind == READOUT_SAMPLE)
 				amount->samples += bucket_readouts(tally, bucket);
+			else if (!has_task)
+				profile->events.items[from->places[event]].taskless += count;
 		}
 	}
 }

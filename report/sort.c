@@ -65,6 +65,12 @@ bool sort_is_by_code(const struct sort *sort)
 	return sort_has(sort, SORT_SYMBOL) || sort_has(sort, SORT_OBJECT);
 }
 
+bool sort_is_by_task(const struct sort *sort)
+{
+	return sort_has(sort, SORT_COMM) || sort_has(sort, SORT_PID) || sort_has(sort, SORT_TID) ||
+	       sort_has(sort, SORT_CPU);
+}
+
 const char *sort_field_name(enum sort_field field)
 {
 	return fields[field].name;

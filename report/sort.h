@@ -26,6 +26,7 @@ struct error *sort_parse(const string_vector *lists, struct sort *sort) MUST_USE
 bool sort_has(const struct sort *sort, enum sort_field field);
 /* Whether rows stand for code. If not, a task's gaps and tails count with its samples. */
 bool sort_is_by_code(const struct sort *sort);
+bool sort_is_by_task(const struct sort *sort); /* or by CPU */
 
 const char *sort_field_name(enum sort_field field);
 bool sort_field_is_number(enum sort_field field);

@@ -17,6 +17,7 @@ static uint32_t task_of(struct tally *tally, const struct origin *origin)
 	/* Its bytes are the key, padding included. */
 	struct origin task;
 	memset(&task, 0, sizeof(task));
+	task.stream = origin->tid != UNKNOWN_ID;
 	task.pid = sort_has(tally->sort, SORT_PID) ? origin->pid : UNKNOWN_ID;
 	task.tid = sort_has(tally->sort, SORT_TID) ? origin->tid : UNKNOWN_ID;
 	task.cpu = sort_has(tally->sort, SORT_CPU) ? origin->cpu : UNKNOWN_ID;

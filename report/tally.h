@@ -41,6 +41,12 @@ static inline const struct origin *bucket_origin(const struct tally *tally,
 	return (const void *)string_table_get(&tally->tasks, bucket->task);
 }
 
+/* Whatever the sort. All that is kept of a stream is whether it had a task. */
+static inline bool bucket_has_task(const struct tally *tally, const struct bucket *bucket)
+{
+	return bucket_origin(tally, bucket)->stream;
+}
+
 static inline uint64_t bucket_readouts(const struct tally *tally, const struct bucket *bucket)
 {
 	return tally->sums.items[bucket->first_sum];

@@ -1,0 +1,109 @@
+#include "report/legend.h"
+
+#include "base/output.h"
+#include "report/ratios.h"
+
+#include <math.h>
+
+/* Each writes its note, or nothing. */
+typedef void explain_fn(const struct profile *profile, struct output *note);
+
+static void explain_gap(const struct profile *profile, struct output *note)
+{
+	if (!sort_is_by_code(&profile->sort))
+		return;
+	for (enum gap_cause cause = GAP_LOST; cause < GAP_CAUSES; cause++) {
+		bool occurs = false;
+		vector_for_each(event, &profile->events)
+			occurs |= event->gap_by_cause[cause] != 0;
+		if (occurs)
+			output_printf(note, "%s %s",
+				      note->buffer.count
+					      ? ","
+					      : "[gap]: counted at no known address; cause:",
+				      gap_cause_name(cause));
+	}
+}
+
+static void explain_tail(const struct profile *profile, struct output *note)
+{
+	bool occurs = false;
+	vector_for_each(event, &profile->events)
+		occurs |= event->tail != 0;
+	if (!occurs || !sort_is_by_code(&profile->sort))
+		return;
+	output_string(note, "[tail]: counted after a task's last sample");
+	if (profile->total.has_tail && !sort_is_by_task(&profile->sort))
+		output_string(note, "; --sort comm,symbol shows whose");
+}
+
+static void explain_taskless(const struct profile *profile, struct output *note)
+{
+	bool occurs = false;
+	vector_for_each(event, &profile->events)
+		occurs |= event->taskless != 0;
+	if (occurs && sort_is_by_task(&profile->sort))
+		output_string(note,
+			      "[unknown]: counts with no task, such as the last ones of tasks "
+			      "whose exit was not recorded");
+}
+
+static void explain_borrowing(const struct profile *profile, struct output *note)
+{
+	if (!sort_is_by_code(&profile->sort) || !profile->samples)
+		return;
+	for (uint32_t event = 0; event < profile->events.count; event++)
+		if (event_borrows_samples(profile, event))
+			output_printf(note, "%s%s", note->buffer.count ? ", " : "",
+				      profile->events.items[event].name);
+	if (note->buffer.count)
+		output_string(note, ": placed by the leader's samples, which is right only for "
+				    "functions that run longer than a period; without :S, each "
+				    "event places itself");
+}
+
+static void explain_estimates(const struct profile *profile, struct output *note)
+{
+	bool occurs = false;
+	vector_for_each(event, &profile->events)
+		occurs |= event->estimated;
+	if (occurs)
+		output_string(note,
+			      "~: an estimate, as if the event had been counted all the time");
+}
+
+static void explain_dashes(const struct profile *profile, struct output *note)
+{
+	bool occurs = false;
+	vector_for_each(row, &profile->rows)
+		vector_for_each(metric, &profile->metrics)
+			occurs = occurs || isnan(row_metric(profile, row, metric));
+	if (occurs)
+		output_printf(note,
+			      "-: a ratio with under %d samples of one of its events, or "
+			      "nothing to divide by",
+			      METRIC_SAMPLES_MIN);
+}
+
+void legend_init(struct legend *legend, const struct profile *profile)
+{
+	static explain_fn *const explanations[] = {
+		explain_gap,	   explain_tail,      explain_taskless,
+		explain_borrowing, explain_estimates, explain_dashes,
+	};
+	*legend = (struct legend){ 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(explanations); i++) {
+		CLEANUP(output_deinit) struct output note;
+		output_init(&note, OUTPUT_TO_MEMORY, NULL);
+		explanations[i](profile, &note);
+		if (note.buffer.count)
+			vector_push(&legend->notes,
+				    arena_strdup(&legend->arena, output_text(&note)));
+	}
+}
+
+void legend_deinit(struct legend *legend)
+{
+	vector_deinit(&legend->notes);
+	arena_deinit(&legend->arena);
+}
