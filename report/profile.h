@@ -31,7 +31,8 @@ struct profile_event {
 	uint32_t leader, placed_by; /* UINT32_MAX where the recordings disagree */
 	uint64_t sampled, gap, tail;
 	uint64_t gap_by_cause[GAP_CAUSES];
-	uint64_t taskless; /* the part of `gap` and `tail` that no task can claim */
+	uint64_t taskless; /* the part of the total that no task can claim */
+	uint64_t by_leader; /* what the leader's readouts give to tasks, whoever places it */
 	double coverage; /* NaN if unknown */
 	bool total_from_kernel;
 	bool estimated; /* it counted for only part of the time */

@@ -1,5 +1,7 @@
 #include "report/ratios.h"
 
+#include "base/arithmetic.h"
+
 #include <math.h>
 
 static const struct profile_event *operand(const struct profile *profile,
@@ -60,16 +62,38 @@ static bool is_exact(const struct profile *profile, const struct profile_row *ro
 	return whole || share_readouts(profile, metric);
 }
 
+/* Each event's samples are in chunks of their own, so a cut or damage may take one event's only. */
+static bool lacks_chunks(const struct profile *profile, uint32_t index)
+{
+	const struct profile_event *event = &profile->events.items[index];
+	uint64_t total = profile->total.amounts[index].count, own = total - event->taskless;
+	uint64_t mismatch = MAX(own, event->by_leader) - MIN(own, event->by_leader);
+	return !profile->complete &&
+	       MAX(mismatch, event->gap_by_cause[GAP_DAMAGED]) > total / METRIC_SAMPLES_MIN;
+}
+
+static bool samples_suffice(const struct profile *profile, const struct profile_row *row,
+			    const struct metric *metric)
+{
+	bool together = share_readouts(profile, metric);
+	vector_for_each(index, &metric->events)
+		if (row->amounts[*index].samples < METRIC_SAMPLES_MIN ||
+		    (!together && lacks_chunks(profile, *index)))
+			return false;
+	return true;
+}
+
 double row_metric(const struct profile *profile, const struct profile_row *row,
 		  const struct metric *metric)
 {
-	bool exact = is_exact(profile, row, metric);
+	if (!is_exact(profile, row, metric) && !samples_suffice(profile, row, metric))
+		return NAN;
 	bool estimated = metric_is_estimated(profile, metric);
 	double values[EVENTS_MAX]; /* only those that the metric reads are set */
 	vector_for_each(index, &metric->events) {
 		const struct profile_event *event = &profile->events.items[*index];
 		const struct amount *amount = &row->amounts[*index];
-		if (event->unavailable || (!exact && amount->samples < METRIC_SAMPLES_MIN))
+		if (event->unavailable)
 			return NAN;
 		values[*index] = event->scale *
 				 (estimated ? amount_estimate(amount) : (double)amount->count);

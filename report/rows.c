@@ -61,28 +61,37 @@ static uint64_t estimate_factor(const struct event_account *account)
 	return (uint64_t)ldexp(isnan(factor) ? 1 : fmin(factor, INT32_MAX), ESTIMATE_FRACTION_BITS);
 }
 
+static void add_bucket(struct profile *profile, const struct tallied *from,
+		       const struct tally *tally, const struct bucket *bucket)
+{
+	const struct description *description = from->account->description;
+	struct row_key key = key_of(profile, from->replay, tally, bucket);
+	size_t row = find_row(profile, &key);
+	bool has_task = bucket_has_task(tally, bucket);
+	profile->rows.items[row].has_tail |= has_task && bucket->kind == READOUT_TAIL;
+	for (uint32_t column = 0; column < bucket->width; column++) {
+		uint32_t index = bucket->event + column;
+		uint64_t count = bucket_counts(tally, bucket)[column];
+		struct profile_event *event = &profile->events.items[from->places[index]];
+		if (has_task && event_leads(description, bucket->event))
+			event->by_leader += count;
+		if (event_placed_by(description, index) != bucket->event)
+			continue;
+		struct amount *amount = &amounts_of(profile, row)[from->places[index]];
+		amount->count += count;
+		amount->estimate += (unsigned __int128)count *
+				    estimate_factor(&from->account->events.items[index]);
+		if (bucket->kind == READOUT_SAMPLE)
+			amount->samples += bucket_readouts(tally, bucket);
+		if (!has_task)
+			event->taskless += count;
+	}
+}
+
 void rows_add_tally(struct profile *profile, const struct tallied *from, const struct tally *tally)
 {
-	vector_for_each(bucket, &tally->buckets) {
-		struct row_key key = key_of(profile, from->replay, tally, bucket);
-		size_t row = find_row(profile, &key);
-		bool has_task = bucket_has_task(tally, bucket);
-		profile->rows.items[row].has_tail |= has_task && bucket->kind == READOUT_TAIL;
-		for (uint32_t column = 0; column < bucket->width; column++) {
-			uint32_t event = bucket->event + column;
-			if (event_placed_by(from->account->description, event) != bucket->event)
-				continue;
-			struct amount *amount = &amounts_of(profile, row)[from->places[event]];
-			uint64_t count = bucket_counts(tally, bucket)[column];
-			amount->count += count;
-			amount->estimate += (unsigned __int128)count *
-					    estimate_factor(&from->account->events.items[event]);
-			if (bucket->kind == READOUT_SAMPLE)
-				amount->samples += bucket_readouts(tally, bucket);
-			else if (!has_task)
-				profile->events.items[from->places[event]].taskless += count;
-		}
-	}
+	vector_for_each(bucket, &tally->buckets)
+		add_bucket(profile, from, tally, bucket);
 }
 
 static int compare_rows(const void *left, const void *right, void *context)

@@ -1,6 +1,6 @@
 #include "report/tally.h"
 
-static const uint32_t NO_TASK = UINT32_MAX;
+#include "base/arithmetic.h"
 
 void tally_deinit(struct tally *tally)
 {
@@ -9,7 +9,7 @@ void tally_deinit(struct tally *tally)
 	map_deinit(&tally->bucket_by_key);
 	string_table_deinit(&tally->tasks);
 	vector_deinit(&tally->task_by_origin);
-	vector_deinit(&tally->shortcut_by_location);
+	vector_deinit(&tally->shortcut_by_function);
 }
 
 static uint32_t task_of(struct tally *tally, const struct origin *origin)
@@ -45,33 +45,35 @@ static void enter_block(struct tally *tally, const struct block *block)
 	vector_resize(&tally->task_by_origin, block->origins.count);
 	for (size_t i = 0; i < block->origins.count; i++)
 		tally->task_by_origin.items[i] = task_of(tally, &block->origins.items[i]);
-	vector_resize(&tally->shortcut_by_location, block->locations.count);
-	vector_for_each(shortcut, &tally->shortcut_by_location)
-		shortcut->task = NO_TASK;
+	size_t functions = tally->shortcut_by_function.count;
+	vector_for_each(location, &block->locations)
+		functions = MAX(functions, (size_t)location->function + 1);
+	vector_resize(&tally->shortcut_by_function, functions);
 }
 
 void tally_add_block(struct tally *tally, const struct block *block)
 {
 	enter_block(tally, block);
-	bool by_code = sort_is_by_code(tally->sort);
-	struct bucket wanted = { .event = block->event, .width = block->width };
+	/* Locals, since a store to a sum might otherwise change any of these. */
+	const uint32_t event = block->event, width = block->width;
+	const uint32_t location_mask = sort_is_by_code(tally->sort) ? UINT32_MAX : 0;
+	const uint32_t *tasks = tally->task_by_origin.items;
+	const struct location *locations = block->locations.items;
+	struct shortcut *shortcuts = tally->shortcut_by_function.items;
 	const uint64_t *counts = block->counts.items;
-	vector_for_each(row, &block->rows) {
-		uint32_t task = tally->task_by_origin.items[row->origin];
-		uint32_t location = by_code ? row->location : 0;
-		struct shortcut unused = { NO_TASK };
-		struct shortcut *shortcut = row->kind == READOUT_SAMPLE
-						    ? &tally->shortcut_by_location.items[location]
-						    : &unused;
-		if (shortcut->task != task) {
-			wanted.task = task;
-			wanted.kind = row->kind;
-			wanted.function = block->locations.items[location].function;
-			*shortcut = (struct shortcut){ task, find_bucket(tally, wanted) };
+	const struct row *end = block->rows.items + block->rows.count;
+	for (const struct row *row = block->rows.items; row < end; row++) {
+		uint32_t task = tasks[row->origin];
+		uint32_t function = locations[row->location & location_mask].function;
+		uint64_t tag = (uint64_t)task << 32 | event << 8 | (row->kind + 1);
+		struct shortcut *shortcut = &shortcuts[function];
+		if (shortcut->tag != tag) {
+			struct bucket wanted = { task, function, event, width, row->kind };
+			*shortcut = (struct shortcut){ tag, find_bucket(tally, wanted) };
 		}
 		uint64_t *sums = tally->sums.items + shortcut->first_sum;
 		*sums++ += 1;
-		for (uint32_t i = 0; i < wanted.width; i++)
+		for (uint32_t i = 0; i < width; i++)
 			sums[i] += *counts++;
 	}
 }

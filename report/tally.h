@@ -14,9 +14,9 @@ struct bucket {
 	size_t first_sum;
 };
 
-/* Where the last sample at a location went. */
+/* Where a function's last readout went. */
 struct shortcut {
-	uint32_t task;
+	uint64_t tag; /* its task, event and kind; never 0 */
 	size_t first_sum;
 };
 
@@ -27,8 +27,8 @@ struct tally {
 	u64_vector sums; /* for each bucket: its number of readouts, then `width` counts */
 	struct map bucket_by_key;
 	struct string_table tasks; /* origins, less what is not sorted by */
-	u32_vector task_by_origin; /* these two are for the block at hand */
-	VECTOR(struct shortcut) shortcut_by_location;
+	u32_vector task_by_origin; /* for the block at hand */
+	VECTOR(struct shortcut) shortcut_by_function;
 };
 
 void tally_deinit(struct tally *tally);

@@ -20,6 +20,7 @@ enum dispensable {
 	DROP_METRIC,
 	DROP_OBJECT,
 	DROP_LATER_METRIC,
+	DROP_UNAVAILABLE, /* a finding tells of it */
 };
 
 enum {
@@ -81,7 +82,8 @@ static void add_columns(const struct layout *layout)
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];
 		bool is_main = i == profile->main_event;
-		add_number_column(layout->table, event->name, is_main ? 0 : DROP_EVENT);
+		enum dispensable rank = event->unavailable ? DROP_UNAVAILABLE : DROP_EVENT;
+		add_number_column(layout->table, event->name, is_main ? 0 : rank);
 		if (event->estimated) {
 			AUTO_FREE char *label = xasprintf("~%s", event->name);
 			add_number_column(layout->table, label, is_main ? DROP_LAST : DROP_EVENT);
