@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/spelling.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -54,7 +55,8 @@ static void parser_deinit(struct parser *parser)
 	vector_deinit(&parser->letters);
 }
 
-struct error *refuse_pasted(const char *word)
+/* With `at_start`, only the word's first character is looked at. */
+static struct error *refuse_typeset(const char *word, bool at_start)
 {
 	static const struct {
 		const char *character, *name, *meant;
@@ -70,15 +72,31 @@ struct error *refuse_pasted(const char *word)
 		{ "”", "a curly quote (U+201D)", "\"" },
 		{ "\u00a0", "a non-breaking space (U+00A0)", "a plain space" },
 	};
-	if (access(word, F_OK) == 0)
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(pasted); i++)
-		if (strstr(word, pasted[i].character))
+	for (size_t i = 0; i < ARRAY_SIZE(pasted); i++) {
+		const char *found = strstr(word, pasted[i].character);
+		if (found && (!at_start || found == word))
 			return error_usage(
 				"'%s' has %s, %s, as text pasted from mail or a page often "
 				"does; type %s instead",
 				word, pasted[i].character, pasted[i].name, pasted[i].meant);
+	}
 	return NULL;
+}
+
+static struct error *refuse_pasted_word(const char *word, bool at_start)
+{
+	if (access(word, F_OK) == 0)
+		return NULL;
+	if (*word && word[strlen(word) - 1] == '\r')
+		return error_usage("'%.*s' ends in a carriage return, as lines written on Windows "
+				   "do; convert the script with dos2unix",
+				   (int)strlen(word) - 1, word);
+	return refuse_typeset(word, at_start);
+}
+
+struct error *refuse_pasted(const char *word)
+{
+	return refuse_pasted_word(word, false);
 }
 
 static struct error *choose(const char *choices, const char *typed, int *place)
@@ -120,13 +138,23 @@ static struct error *set_field(const struct flag *flag, void *field, const char 
 	return NULL;
 }
 
+static struct error *check_value(const struct flag *flag, const char *value)
+{
+	if (!*value || !strcmp(value, "--"))
+		return error_usage("its value, %s, is missing", flag->value);
+	/* Names and paths may hold any character, but one that starts with a dash or quote was
+	 * pasted. */
+	static const char *const free_texts[] = { "FILE", "DIR", "COMM", "COMMAND" };
+	for (size_t i = 0; i < ARRAY_SIZE(free_texts); i++)
+		if (!strcmp(flag->value, free_texts[i]))
+			return refuse_pasted_word(value, true);
+	return refuse_typeset(value, false);
+}
+
 static struct error *apply(const struct bound_flag *bound, bool by_letter, const char *value)
 {
 	const struct flag *flag = bound->flag;
-	/* Names and paths may hold any character; a word that starts or ends in one was pasted. */
-	bool free_text = value && (!strcmp(flag->value, "FILE") || !strcmp(flag->value, "COMM") ||
-				   !strcmp(flag->value, "COMMAND") || !strcmp(flag->value, "DIR"));
-	struct error *error = value && !free_text ? refuse_pasted(value) : NULL;
+	struct error *error = flag->value ? check_value(flag, value) : NULL;
 	error = error ?: set_field(flag, bound->field, value);
 	return by_letter ? error_prefix(error, "-%c: ", flag->letter)
 			 : error_prefix(error, "--%s: ", flag->name);
@@ -136,12 +164,18 @@ static struct error *unknown_flag(const struct parser *parser, const struct comm
 				  const char *word)
 {
 	TRY(refuse_pasted(word));
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
-	vector_for_each(bound, &parser->flags)
-		vector_push(&names, bound->flag->name);
 	const char *start = word + strspn(word, "-");
-	AUTO_FREE char *name = xstrndup(start, strcspn(start, "="));
-	AUTO_FREE char *suggestion = suggest_spelling(name, &names);
+	const char *name = arena_printf(&arena, "--%.*s", (int)strcspn(start, "="), start);
+	vector_for_each(bound, &parser->flags) {
+		vector_push(&names, arena_printf(&arena, "--%s", bound->flag->name));
+		if (starts_with(word, "--") && !strcmp(name, *vector_last(&names)))
+			return error_usage("%s takes no value", name);
+	}
+	/* A lone letter is near everything. */
+	AUTO_FREE char *suggestion =
+		strlen(start) > 1 ? suggest_spelling(name, &names) : xstrdup("");
 	return error_usage("%s does not take '%s'%s%s", command->name, word, suggestion,
 			   *suggestion ? "" : "; --help lists its flags");
 }

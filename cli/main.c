@@ -61,7 +61,7 @@ int main(int argc, char **argv)
 	if (argc < 2)
 		return print_help(NULL) ?: STATUS_USAGE;
 	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version"))
-		return puts("leadsamp " LEADSAMP_VERSION) < 0;
+		return puts("leadsamp " LEADSAMP_VERSION) < 0 || fflush(stdout);
 	bool help =
 		!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
 	if (help && argc == 2)

@@ -25,8 +25,10 @@ pacman_test = cmocka python-pytest python-zstandard clang lld pkgconf xz less tm
 pacman_lint = clang compiler-rt flake8 shellcheck git
 
 packages = $(sort $(foreach set,$(DEPS_SETS),$($(1)_$(set))))
-APT_GET = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive \
-	apt-get -q -oDPkg::Lock::Timeout=300
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+APT_GET = $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -q -oDPkg::Lock::Timeout=300
+# Debian lets only root count. Whoever asks for `deps` expects sudo; other goals never call it.
+AS_PROFILER = $(if $(filter deps,$(MAKECMDGOALS)),$(SUDO))
 INSTALLED = $(shell dpkg-query -Wf '$${db:Status-Status}:$${Package}\n' | sed -n 's/^installed://p')
 MISSING = $(filter-out $(INSTALLED),$(call packages,apt))
 

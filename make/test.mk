@@ -1,7 +1,8 @@
-PYTEST ?= /usr/bin/python3 -m pytest
+# It leaves no caches in the tree, where they could belong to root.
+PYTEST ?= /usr/bin/python3 -B -m pytest -p no:cacheprovider
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-RUN_PYTEST = LEADSAMP=$(abspath $(BUILD)/leadsamp) $(PYTEST)
+RUN_PYTEST = env LEADSAMP=$(abspath $(BUILD)/leadsamp) $(PYTEST)
 
 $(UNIT_TESTS): %: %.o $(CORE)
 	$(call show,LD) $(LINK) -o $@ $^ -lcmocka $(LIBS)
@@ -10,10 +11,10 @@ $(UNIT_TESTS): %: %.o $(CORE)
 test-programs: all $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
-	@set -e; for program in $^; do $$program; done
+	@set -e; for program in $^; do $(AS_PROFILER) $$program; done
 
 test: all test-unit
-	$(RUN_PYTEST) -m 'not guest' $(PYTEST_FLAGS)
+	$(AS_PROFILER) $(RUN_PYTEST) -m 'not guest' $(PYTEST_FLAGS)
 
 # A sanitizer's own exit status is 1, which some tests expect of leadsamp. An abort, none does.
 test-sanitized: | $(filter deps,$(MAKECMDGOALS))

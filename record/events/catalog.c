@@ -1,5 +1,16 @@
 #include "record/events/sources.h"
 
+#include <ctype.h>
+
+char *plain_spelling(struct arena *arena, const char *typed)
+{
+	char *spelling = arena_alloc(arena, strlen(typed) + 1), *at = spelling;
+	for (; *typed; typed++)
+		if (!isspace((unsigned char)*typed))
+			*at++ = (char)tolower((unsigned char)*typed);
+	return spelling;
+}
+
 void catalog_deinit(struct catalog *catalog)
 {
 	vector_deinit(&catalog->events);

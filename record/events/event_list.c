@@ -11,8 +11,6 @@ enum {
 	TYPED_GROUP_EVENTS_MAX = GROUP_EVENTS_MAX - 1,
 };
 
-static const char SPACES[] = " \t\r\n";
-
 void event_list_deinit(struct event_list *list)
 {
 	vector_deinit(&list->events);
@@ -40,7 +38,8 @@ static struct error *add_event(struct event_list *list, const char *start, const
 {
 	AUTO_FREE char *text = trimmed_copy(start, (size_t)(end - start));
 	if (!*text)
-		return error_usage("an event is missing before or after a comma or brace");
+		return error_usage("an event is missing; a list with spaces or braces needs "
+				   "quotes, as in -e '{a, b}'");
 	if (list->events.count == LIST_EVENTS_MAX)
 		return error_usage("there are more than the limit of %d events", LIST_EVENTS_MAX);
 	if (list->events.count - leader == TYPED_GROUP_EVENTS_MAX)
@@ -83,9 +82,9 @@ static struct error *add_group(struct event_list *list, const char **text)
 	if (*closing != '}')
 		return error_usage(*closing ? "groups cannot be nested"
 					    : "the } that ends the group is missing");
-	const char *letters = closing + 1 + strspn(closing + 1, ": \t\r\n");
+	const char *letters = closing + 1 + strspn(closing + 1, ":" SPACES);
 	AUTO_FREE char *modifiers = trimmed_copy(letters, strcspn(letters, ","));
-	if (strspn(modifiers, "ukpsUKPS") != strlen(modifiers))
+	if (strspn(modifiers, MODIFIERS) != strlen(modifiers))
 		return error_usage("'%s' is not a group's modifier; they are S, u, k and p",
 				   modifiers);
 
@@ -93,9 +92,10 @@ static struct error *add_group(struct event_list *list, const char **text)
 	for (const char *at = *text; at != closing; at = end_of_event(at + 1))
 		TRY(add_event(list, at + 1, end_of_event(at + 1), modifiers, leader));
 	*text = letters + strcspn(letters, ",");
-	if (strpbrk(modifiers, "sS") || list->events.items[leader].reads_only_by_leader)
-		return apply_leader_sampling(list, leader);
-	return NULL;
+	bool by_leader = strpbrk(modifiers, "sS");
+	for (size_t index = leader; index < list->events.count; index++)
+		by_leader |= list->events.items[index].reads_only_by_leader;
+	return by_leader ? apply_leader_sampling(list, leader) : NULL;
 }
 
 struct error *event_list_parse(struct event_list *list, const char *text)

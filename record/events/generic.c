@@ -7,6 +7,7 @@ enum {
 	/* Newer than some of the kernel headers that the project builds with. */
 	SW_CGROUP_SWITCHES = 11,
 	RAW_DIGITS_MAX = 16,
+	WORDS_MAX = 6, /* with the NULL after them */
 };
 
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
@@ -47,36 +48,36 @@ static const struct generic_event {
 };
 
 /* In the order of the kernel's numbers. The usual spelling comes first. */
-static const char *const caches[][5] = {
+static const char *const caches[][WORDS_MAX] = {
 	{ "L1-dcache", "l1-d", "l1d", "L1-data" },
 	{ "L1-icache", "l1-i", "l1i", "L1-instruction" },
 	{ "LLC", "L2" },
 	{ "dTLB", "d-tlb", "Data-TLB" },
 	{ "iTLB", "i-tlb", "Instruction-TLB" },
-	{ "branch", "bpu", "btb", "bpc" },
+	{ "branch", "branches", "bpu", "btb", "bpc" },
 	{ "node" },
 };
 
-static const char *const operations[][5] = {
+static const char *const operations[][WORDS_MAX] = {
 	{ "loads", "load", "read" },
 	{ "stores", "store", "write" },
-	{ "prefetches", "prefetch" },
+	{ "prefetches", "prefetch", "speculative-read", "speculative-load" },
 };
 
-static const char *const results[][5] = {
+static const char *const results[][WORDS_MAX] = {
 	{ "refs", "reference", "ops", "access" },
 	{ "misses", "miss" },
 };
 
 /* Steps over one of `words` and the dash after it. Returns its number, or -1. */
-static int take_word(const char **text, const char *const (*words)[5], size_t count)
+static int take_word(const char **text, const char *const (*words)[WORDS_MAX], size_t count)
 {
 	for (size_t number = 0; number < count; number++) {
 		for (const char *const *word = words[number]; *word; word++) {
 			if (!spelling_starts_with(*text, *word))
 				continue;
 			const char *after = *text + strlen(*word);
-			if (!*after || *after == '-' || *after == '_') {
+			if (!*after || (strchr("-_", *after) && after[1])) {
 				*text = after + (*after != '\0');
 				return (int)number;
 			}
@@ -115,12 +116,17 @@ static void resolve_raw(struct arena *arena, const char *name, struct event_spec
 	if (!length || length > RAW_DIGITS_MAX ||
 	    strspn(digits, "0123456789abcdefABCDEF") != length)
 		return;
-	char *spelling = arena_strdup(arena, name);
-	for (char *letter = spelling; *letter; letter++)
-		*letter = (char)tolower((unsigned char)*letter);
-	event->name = spelling;
+	event->name = plain_spelling(arena, name);
 	event->attr.type = PERF_TYPE_RAW;
 	event->attr.config = strtoull(digits, NULL, 16);
+}
+
+const char *other_generic_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(generic_events); i++)
+		if (same_spelling(name, generic_events[i].name))
+			return generic_events[i].alias;
+	return NULL;
 }
 
 void resolve_generic(struct arena *arena, const char *name, struct event_spec *event)

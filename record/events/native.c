@@ -1,3 +1,4 @@
+#include "base/spelling.h"
 #include "record/events/sources.h"
 
 #include <ctype.h>
@@ -65,6 +66,17 @@ static void catalog_event(struct catalog *catalog, const pfm_event_info_t *info)
 				    arena_printf(&catalog->arena, "%s:%s", info->name, mask.name),
 				    "native", mask.desc);
 	}
+}
+
+bool is_native_mask(const char *name)
+{
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	const char *after_pmu = strstr(name, "::"), *own = after_pmu ? after_pmu + 2 : name;
+	catalog_native(&catalog);
+	vector_for_each(known, &catalog.events)
+		if (same_spelling(known->name, own))
+			return true;
+	return false;
 }
 
 void catalog_native(struct catalog *catalog)

@@ -23,7 +23,7 @@ static void parts_deinit(struct parts *parts)
 /* The slash that opens the terms, or NULL. Those of a path or a breakpoint's length do not. */
 static const char *find_terms(const char *text)
 {
-	text += strspn(text, " \t\r\n");
+	text += strspn(text, SPACES);
 	const char *at = text;
 	if (spelling_starts_with(text, "uprobe:"))
 		at = text + strlen("uprobe:") + strcspn(text + strlen("uprobe:"), ":");
@@ -43,7 +43,19 @@ const char *end_of_event(const char *text)
 
 static bool are_modifiers(const char *text)
 {
-	return *text && strspn(text, "ukpUKPS") == strlen(text);
+	return *text && strspn(text, MODIFIERS) == strlen(text);
+}
+
+/* The colon before the modifiers, or NULL. A function or a unit mask may be called "ps" too. */
+static const char *find_modifiers(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+	if (!colon || colon == name || !are_modifiers(colon + 1 + strspn(colon + 1, SPACES)))
+		return NULL;
+	if (spelling_starts_with(name, "uprobe:"))
+		return colon == strchr(name + strlen("uprobe:"), ':') || colon[-1] == ':' ? NULL
+											  : colon;
+	return is_native_mask(name) ? NULL : colon;
 }
 
 static const char *keep_trimmed(struct arena *arena, const char *text, size_t length)
@@ -62,13 +74,13 @@ static struct error *split_event(struct arena *arena, const char *text, struct p
 			return error_usage("the / that ends its terms is missing");
 		split_list(arena, arena_copy(arena, opening + 1, (size_t)(closing - opening - 1)),
 			   ",", &parts->terms);
-		after = closing + 1 + strspn(closing + 1, ": ");
+		after = closing + 1 + strspn(closing + 1, ":" SPACES);
 		if (*after && !are_modifiers(after))
 			return error_usage("'%s' is not a modifier; they are u, k and p", after);
 	}
-	const char *colon = strrchr(parts->name, ':'), *before = "";
-	if (colon && are_modifiers(colon + 1 + strspn(colon + 1, " "))) {
-		before = colon + 1 + strspn(colon + 1, " ");
+	const char *colon = find_modifiers(parts->name), *before = "";
+	if (colon) {
+		before = colon + 1;
 		parts->name = keep_trimmed(arena, parts->name, (size_t)(colon - parts->name));
 	}
 	parts->modifiers = arena_printf(arena, "%s%s", before, after);
@@ -80,12 +92,15 @@ static struct error *unknown_event(const char *name)
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	catalog_fill(&catalog, strchr(name, ':'));
 	AUTO_VECTOR string_vector names = { 0 };
-	vector_for_each(known, &catalog.events)
+	vector_for_each(known, &catalog.events) {
 		vector_push(&names, known->name);
+		if (other_generic_name(known->name))
+			vector_push(&names, other_generic_name(known->name));
+	}
 	AUTO_FREE char *suggestion = suggest_spelling(name, &names);
 	return error_usage("no event has this name%s",
 			   *suggestion ? suggestion
-				       : "; 'leadsamp list' shows those that open here");
+				       : "; try cycles, instructions, task-clock or page-faults");
 }
 
 static struct error *resolve_name(struct arena *arena, const char *name, struct event_spec *event)
@@ -144,6 +159,14 @@ static void apply_modifiers(struct arena *arena, const char *typed, struct event
 					   user ? "u" : "", kernel ? "k" : "", (int)precise, "ppp");
 }
 
+static struct error *apply_name(struct arena *arena, const char *typed, struct event_spec *event)
+{
+	size_t length = strlen(typed);
+	bool quoted = length >= 2 && strchr("'\"", *typed) && typed[length - 1] == *typed;
+	event->name = quoted ? keep_trimmed(arena, typed + 1, length - 2) : typed;
+	return *event->name ? NULL : error_usage("name= is empty");
+}
+
 struct error *parse_event(struct arena *arena, const char *text, const char *group_modifiers,
 			  struct event_spec *event)
 {
@@ -169,11 +192,8 @@ struct error *parse_event(struct arena *arena, const char *text, const char *gro
 		return error_usage("period= and freq= both set the period; give one of them");
 	if (period || frequency)
 		TRY(period ? parse_period(period, event) : parse_frequency(frequency, event));
-	event->reads_only_by_leader = strchr(parts.modifiers, 'S');
+	event->reads_only_by_leader = strpbrk(parts.modifiers, "sS");
 	apply_modifiers(arena, arena_printf(arena, "%s%s", parts.modifiers, group_modifiers),
 			event);
-	if (name && !*name)
-		return error_usage("name= is empty");
-	event->name = name ?: event->name;
-	return NULL;
+	return name ? apply_name(arena, name, event) : NULL;
 }

@@ -3,7 +3,10 @@
 
 #include "record/events/event_list.h"
 
-/* `group_modifiers`: those after the group's brace, less S. */
+#define SPACES " \t\r\n"
+#define MODIFIERS "ukpsUKPS"
+
+/* `group_modifiers`: those after the group's brace. */
 struct error *parse_event(struct arena *arena, const char *text, const char *group_modifiers,
 			  struct event_spec *event) MUST_USE;
 

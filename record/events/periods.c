@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/units.h"
 #include "record/events/sources.h"
 
@@ -59,9 +60,10 @@ struct error *parse_period(const char *text, struct event_spec *event)
 
 struct error *parse_frequency(const char *text, struct event_spec *event)
 {
-	const char *unit = strcasestr(text, "hz");
-	AUTO_FREE char *number =
-		xstrndup(text, unit && !unit[2] ? (size_t)(unit - text) : strlen(text));
+	AUTO_FREE char *number = trimmed_copy(text, strlen(text));
+	char *unit = strcasestr(number, "hz");
+	if (unit && unit != number && !unit[2])
+		*unit = '\0';
 	AUTO_FREE char *limit_text = read_text_file("/proc/sys/kernel/perf_event_max_sample_rate");
 	uint64_t limit = limit_text ? strtoull(limit_text, NULL, 10) : NS_PER_S, hertz = limit;
 	if (strcasecmp(number, "max") != 0)

@@ -37,8 +37,10 @@ static struct error *unknown_term(struct arena *arena, const char *pmu, const ch
 	list_folder(arena, pmu_path(arena, "/%s/format", pmu), &known);
 	list_folder(arena, pmu_path(arena, "/%s/events", pmu), &known);
 	AUTO_FREE char *suggestion = suggest_spelling(name, &known);
-	return error_usage("the PMU %s has no term or event '%s'%s", pmu, name,
-			   *suggestion ? suggestion : "; 'leadsamp list' shows its events");
+	if (!*suggestion)
+		return error_usage("the PMU %s has no term or event '%s'; they are listed in %s",
+				   pmu, name, pmu_path(arena, "/%s/{format,events}", pmu));
+	return error_usage("the PMU %s has no term or event '%s'%s", pmu, name, suggestion);
 }
 
 static struct error *apply_term(struct arena *arena, const char *pmu, const char *term,
@@ -69,21 +71,38 @@ static struct error *apply_term(struct arena *arena, const char *pmu, const char
 
 static const char *find_alias(struct arena *arena, const char *pmu, const char *typed)
 {
-	return strchr(typed, '.')
-		       ? NULL
-		       : find_in_folder(arena, pmu_path(arena, "/%s/events", pmu), typed);
+	if (strchr(typed, '.'))
+		return NULL;
+	const char *folder = pmu_path(arena, "/%s/events", pmu), *other = other_generic_name(typed);
+	const char *alias = find_in_folder(arena, folder, typed);
+	return alias || !other ? alias : find_in_folder(arena, folder, other);
+}
+
+static bool gives_term(const string_vector *typed, const char *term)
+{
+	size_t length = strcspn(term, "=");
+	vector_for_each(given, typed)
+		if (!strncasecmp(*given, term, length) && strchr("= ", (*given)[length]))
+			return true;
+	return false;
 }
 
 static struct error *apply_alias(struct arena *arena, const char *pmu, const char *alias,
-				 struct event_spec *event)
+				 const string_vector *typed, struct event_spec *event)
 {
 	AUTO_VECTOR string_vector terms = { 0 };
 	split_list(arena, pmu_read(arena, pmu, arena_printf(arena, "events/%s", alias)) ?: "", ",",
 		   &terms);
-	/* A value of ? is left for the user to give. */
-	vector_for_each(term, &terms)
-		if (!strchr(*term, '?'))
-			TRY(apply_term(arena, pmu, *term, event));
+	/* A typed term wins, wherever it stands. */
+	vector_for_each(term, &terms) {
+		if (gives_term(typed, *term))
+			continue;
+		if (strchr(*term, '?'))
+			return error_usage(
+				"it needs a value: write %s/%s,%s/ with a number for the ?", pmu,
+				alias, *term);
+		TRY(apply_term(arena, pmu, *term, event));
+	}
 	const char *scale = pmu_read(arena, pmu, arena_printf(arena, "events/%s.scale", alias));
 	event->scale = scale ? strtod(scale, NULL) : 1;
 	event->unit = pmu_read(arena, pmu, arena_printf(arena, "events/%s.unit", alias)) ?: "";
@@ -118,7 +137,7 @@ static struct error *resolve_bare_alias(struct arena *arena, const char *typed,
 	if (!owner)
 		return NULL;
 	describe_pmu(arena, owner, event);
-	return apply_alias(arena, owner, event->name, event);
+	return apply_alias(arena, owner, event->name, &(string_vector){ 0 }, event);
 }
 
 struct error *resolve_pmu(struct arena *arena, const char *typed, const string_vector *terms,
@@ -126,8 +145,10 @@ struct error *resolve_pmu(struct arena *arena, const char *typed, const string_v
 {
 	if (!typed)
 		return resolve_bare_alias(arena, terms->items[0], event);
+	if (!*typed)
+		return error_usage("the PMU's name is missing before the /");
 	const char *pmu = find_in_folder(arena, pmu_path(arena, "/"), typed);
-	const char *name = arena_printf(arena, "%s/", pmu ?: typed);
+	const char *name = arena_printf(arena, "%s/", pmu ?: plain_spelling(arena, typed));
 	if (pmu)
 		describe_pmu(arena, pmu, event);
 	else
@@ -136,10 +157,10 @@ struct error *resolve_pmu(struct arena *arena, const char *typed, const string_v
 	vector_for_each(term, terms) {
 		const char *alias = pmu ? find_alias(arena, pmu, *term) : NULL;
 		if (pmu)
-			TRY(alias ? apply_alias(arena, pmu, alias, event)
+			TRY(alias ? apply_alias(arena, pmu, alias, terms, event)
 				  : apply_term(arena, pmu, *term, event));
 		name = arena_printf(arena, "%s%s%s", name, term == terms->items ? "" : ",",
-				    alias ?: *term);
+				    alias ?: plain_spelling(arena, *term));
 	}
 	event->name = arena_printf(arena, "%s/", name);
 	return NULL;

@@ -12,21 +12,28 @@ static struct error *resolve_breakpoint(const char *text, struct event_spec *eve
 	char *at;
 	struct perf_event_attr *attr = &event->attr;
 	attr->type = PERF_TYPE_BREAKPOINT;
-	attr->bp_addr = strtoull(text, &at, strpbrk(text, "xX") == text + 1 ? 16 : 10);
-	bool sound = at != text;
-	if (*at == '/')
+	/* nm prints 0000000000404040, which must not pass for a decimal number. */
+	if (text[0] == '0' && isxdigit((unsigned char)text[1]))
+		return error_usage("write a hexadecimal address with 0x, as in mem:0x%s", text);
+	errno = 0;
+	attr->bp_addr = strtoull(text, &at, 0);
+	bool sound = isdigit((unsigned char)*text) && !errno;
+	if (*at == '/') {
 		attr->bp_len = strtoull(at + 1, &at, 10);
+		if (__builtin_popcountll(attr->bp_len) != 1 || attr->bp_len > HW_BREAKPOINT_LEN_8)
+			return error_usage("a breakpoint's length is 1, 2, 4 or 8");
+	}
 	if (*at == ':') {
-		for (at++; *at && strchr("rwx", tolower((unsigned char)*at)); at++) {
-			int access = tolower((unsigned char)*at);
-			attr->bp_type |= access == 'r'	 ? HW_BREAKPOINT_R
-					 : access == 'w' ? HW_BREAKPOINT_W
-							 : HW_BREAKPOINT_X;
-		}
+		for (at++; *at && strchr("rwx", *at); at++)
+			attr->bp_type |= *at == 'r'   ? HW_BREAKPOINT_R
+					 : *at == 'w' ? HW_BREAKPOINT_W
+						      : HW_BREAKPOINT_X;
 	}
 	if (!sound || *at)
 		return error_usage(
 			"write a breakpoint as mem:ADDRESS[/LENGTH][:rwx], such as mem:0x404040:w");
+	if (attr->bp_type > HW_BREAKPOINT_X)
+		return error_usage("a breakpoint watches either execution (x) or data (r, w)");
 	attr->bp_type = attr->bp_type ?: HW_BREAKPOINT_RW;
 	if (attr->bp_len)
 		return NULL;
@@ -62,14 +69,14 @@ static struct error *resolve_uprobe(struct arena *arena, const char *text, struc
 
 struct error *resolve_probe(struct arena *arena, const char *name, struct event_spec *event)
 {
-	const char *rest = name + strcspn(name, ":");
 	if (spelling_starts_with(name, "mem:")) {
-		event->name = arena_printf(arena, "mem%s", rest);
-		return resolve_breakpoint(rest + 1, event);
+		event->name = plain_spelling(arena, name);
+		return resolve_breakpoint(event->name + strlen("mem:"), event);
 	}
 	if (spelling_starts_with(name, "uprobe:")) {
-		event->name = arena_printf(arena, "uprobe%s", rest);
-		return resolve_uprobe(arena, rest + 1, event);
+		const char *rest = name + strlen("uprobe:");
+		event->name = arena_printf(arena, "uprobe:%s", rest);
+		return resolve_uprobe(arena, rest, event);
 	}
 	return NULL;
 }

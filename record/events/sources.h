@@ -22,9 +22,14 @@ void catalog_add(struct catalog *catalog, const char *name, const char *kind,
 /* Every name that this machine knows, whether or not it opens. */
 void catalog_fill(struct catalog *catalog, bool tracepoints);
 
+/* In lower case and without white space: the one name of an event that is typed as numbers. */
+char *plain_spelling(struct arena *arena, const char *typed);
+
 /* perf's generic hardware, software and cache names, and rNNN. */
 void resolve_generic(struct arena *arena, const char *name, struct event_spec *event);
 void catalog_generic(struct catalog *catalog);
+/* cpu-cycles for cycles; NULL if there is none. */
+const char *other_generic_name(const char *name);
 
 /* `terms` of PMU/TERMS/; or, with `pmu` NULL, one term that is some PMU's name for an event. */
 struct error *resolve_pmu(struct arena *arena, const char *pmu, const string_vector *terms,
@@ -34,6 +39,8 @@ void catalog_pmus(struct catalog *catalog);
 /* libpfm4's names for this CPU. */
 void resolve_native(struct arena *arena, const char *name, struct event_spec *event);
 void catalog_native(struct catalog *catalog);
+/* Whether this is EVENT:MASK. Some masks, such as PS, are spelled like our modifiers. */
+bool is_native_mask(const char *name);
 
 /* SUBSYSTEM:EVENT */
 void resolve_tracepoint(struct arena *arena, const char *name, struct event_spec *event);
