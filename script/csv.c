@@ -115,6 +115,9 @@ static void end_line(struct printer *printer)
 {
 	if (printer->layout->request->raw)
 		output_char(printer->output, ',');
+	/* Parsers skip a blank line, so a row of one empty cell needs quotes. */
+	if (*vector_last(&printer->output->buffer) == '\n')
+		output_string(printer->output, "\"\"");
 	output_string(printer->output, "\r\n");
 }
 

@@ -66,7 +66,8 @@ static bool is_left_out(const struct printer *printer, enum field field, const s
 		    (field == FIELD_TRUNCATED && !line->moment.row->truncated) ||
 		    (field == FIELD_WEIGHT && !line->weighs) ||
 		    ((field == FIELD_COUNTS || field == FIELD_METRICS) && line->weighs);
-	return idle && !printer->layout->named[field] && !printer_starts_with(printer, field);
+	bool asked = printer->layout->named[field] && field != FIELD_COUNTS;
+	return idle && !asked && !printer_starts_with(printer, field);
 }
 
 static void cell(const struct printer *printer, struct output *output, enum field field,
