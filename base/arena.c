@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 enum {
+	FIRST_SLAB_BYTES = 1024,
 	SLAB_BYTES = 32 * 1024,
 };
 
@@ -25,8 +26,10 @@ void *arena_alloc(struct arena *arena, size_t size)
 		return add_slab(arena, size);
 	size = (size + 7) & ~(size_t)7;
 	if (size > arena->left || !arena->next) {
-		arena->next = add_slab(arena, SLAB_BYTES);
-		arena->left = SLAB_BYTES;
+		/* A small first slab, as there may be thousands of arenas that hold little. */
+		bool small = !arena->slabs.count && size <= FIRST_SLAB_BYTES;
+		arena->left = small ? FIRST_SLAB_BYTES : SLAB_BYTES;
+		arena->next = add_slab(arena, arena->left);
 	}
 	char *memory = arena->next;
 	arena->next += size;

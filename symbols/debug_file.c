@@ -5,6 +5,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -26,14 +27,28 @@ static bool has_symbol_table(const struct elf_file *file)
 	return false;
 }
 
-static bool belongs(const struct elf_file *file, int fd, uint32_t checksum)
+static bool open_separate(struct debug_file *debug, const struct elf_file *file, const char *path,
+			  uint32_t checksum)
 {
-	CLEANUP(elf_file_deinit) struct elf_file debug = { 0 };
+	debug->fd = open_regular(path, 0);
 	/* A debug link may bear the name of the stripped file itself. */
-	if (!elf_file_init(&debug, fd) || !has_symbol_table(&debug))
+	if (debug->fd < 0 || !elf_file_init(&debug->elf, debug->fd) ||
+	    !has_symbol_table(&debug->elf))
 		return false;
-	return file->build_id.size ? same_build_id(&file->build_id, &debug.build_id)
-				   : has_checksum(fd, checksum);
+	return file->build_id.size ? same_build_id(&file->build_id, &debug->elf.build_id)
+				   : has_checksum(debug->fd, checksum);
+}
+
+/* Fedora and its kin keep a compressed table of the functions in each stripped file. */
+static bool open_embedded(struct debug_file *debug, const struct elf_file *file)
+{
+	struct elf_section section = elf_file_section(file, ".gnu_debugdata");
+	const Elf_Data *data = elf_section_data(&section);
+	if (!data)
+		return false;
+	debug->fd = memfd_create("debugdata", MFD_CLOEXEC);
+	return debug->fd >= 0 && write_all(debug->fd, data->d_buf, data->d_size) &&
+	       elf_file_init_compressed(&debug->elf, debug->fd);
 }
 
 static char *path_by_build_id(struct arena *arena, const struct build_id *id)
@@ -44,8 +59,10 @@ static char *path_by_build_id(struct arena *arena, const struct build_id *id)
 	return arena_printf(arena, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex, hex + 2);
 }
 
-int open_debug_file(const struct elf_file *file, const char *path, int32_t pid)
+bool debug_file_open(struct debug_file *debug, const struct elf_file *file, const char *path,
+		     int32_t pid)
 {
+	*debug = (struct debug_file){ .fd = -1 };
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_VECTOR string_vector places = { 0 };
 	if (file->build_id.size)
@@ -63,9 +80,16 @@ int open_debug_file(const struct elf_file *file, const char *path, int32_t pid)
 		vector_push(&places, arena_printf(&arena, "/proc/%d/root%s", pid, places.items[i]));
 
 	vector_for_each(place, &places) {
-		AUTO_CLOSE int fd = open_regular(*place, 0);
-		if (fd >= 0 && belongs(file, fd, checksum))
-			return take_fd(&fd);
+		if (open_separate(debug, file, *place, checksum))
+			return true;
+		debug_file_close(debug);
 	}
-	return -1;
+	return open_embedded(debug, file);
+}
+
+void debug_file_close(struct debug_file *debug)
+{
+	elf_file_deinit(&debug->elf);
+	close_indirect(&debug->fd);
+	debug->fd = -1;
 }

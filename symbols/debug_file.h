@@ -1,10 +1,19 @@
-/* The separate file that holds what was stripped from another. */
+/* The symbols that were stripped from a file, and kept elsewhere. */
 #pragma once
 
 #include "symbols/elf_file.h"
 
+struct debug_file {
+	int fd;
+	struct elf_file elf;
+};
+
 /*
- * Looks by build id and by debug link, under the root of process `pid` (unless 0) and under ours.
- * `path` is that of `file`. Returns a descriptor of a file that is proven to belong, or -1.
+ * Looks by build id and by debug link, under our root and that of process `pid` (unless 0), and
+ * last in the file's own .gnu_debugdata. `path` is that of `file`. False if nothing is proven to
+ * belong to it.
  */
-int open_debug_file(const struct elf_file *file, const char *path, int32_t pid);
+bool debug_file_open(struct debug_file *debug, const struct elf_file *file, const char *path,
+		     int32_t pid) MUST_USE;
+/* Also after a failed open. */
+void debug_file_close(struct debug_file *debug);

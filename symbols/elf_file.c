@@ -41,6 +41,13 @@ bool elf_file_init(struct elf_file *file, int fd)
 	return read_headers(file);
 }
 
+bool elf_file_init_compressed(struct elf_file *file, int fd)
+{
+	elf_version(EV_CURRENT);
+	*file = (struct elf_file){ .elf = dwelf_elf_begin(fd) };
+	return read_headers(file);
+}
+
 bool elf_file_init_image(struct elf_file *file, void *image, size_t size)
 {
 	elf_version(EV_CURRENT);

@@ -21,6 +21,8 @@ struct elf_section {
 
 /* False if it is no ELF file, or a cut one. The descriptor or the image must outlive `file`. */
 bool elf_file_init(struct elf_file *file, int fd) MUST_USE;
+/* This one does map the file, so it must be ours alone. */
+bool elf_file_init_compressed(struct elf_file *file, int fd) MUST_USE;
 bool elf_file_init_image(struct elf_file *file, void *image, size_t size) MUST_USE;
 /* Also after a failed init, and for all zeros. */
 void elf_file_deinit(struct elf_file *file);

@@ -11,22 +11,19 @@
 /* A file's symbols, with the debug file that their names may point into. */
 struct symbols {
 	struct elf_claims all;
-	struct elf_file debug;
-	int debug_fd;
+	struct debug_file debug;
 	bool stripped; /* only its exports are known */
 };
 
 static void symbols_init(struct symbols *symbols, const struct elf_file *file, const char *path,
 			 int32_t pid)
 {
-	*symbols = (struct symbols){ .all.file = file, .debug_fd = -1 };
+	*symbols = (struct symbols){ .all.file = file, .debug.fd = -1 };
 	claim_symbols(&symbols->all, file, SHT_DYNSYM);
 	if (claim_symbols(&symbols->all, file, SHT_SYMTAB))
 		return;
-	symbols->debug_fd = open_debug_file(file, path, pid);
-	symbols->stripped = symbols->debug_fd < 0 ||
-			    !elf_file_init(&symbols->debug, symbols->debug_fd) ||
-			    !claim_symbols(&symbols->all, &symbols->debug, SHT_SYMTAB);
+	symbols->stripped = !debug_file_open(&symbols->debug, file, path, pid) ||
+			    !claim_symbols(&symbols->all, &symbols->debug.elf, SHT_SYMTAB);
 }
 
 static void symbols_deinit(struct symbols *symbols)
@@ -34,8 +31,7 @@ static void symbols_deinit(struct symbols *symbols)
 	vector_deinit(&symbols->all.claims);
 	map_deinit(&symbols->all.resolvers);
 	arena_deinit(&symbols->all.names);
-	elf_file_deinit(&symbols->debug);
-	close_indirect(&symbols->debug_fd);
+	debug_file_close(&symbols->debug);
 }
 
 void elf_read_functions(const struct elf_file *file, const char *path, int32_t pid,
