@@ -39,7 +39,7 @@ void catalog_pmus(struct catalog *catalog);
 /* libpfm4's names for this CPU. */
 void resolve_native(struct arena *arena, const char *name, struct event_spec *event);
 void catalog_native(struct catalog *catalog);
-/* Whether this is EVENT:MASK. Some masks, such as PS, are spelled like our modifiers. */
+/* Whether this is EVENT:MASK. Some masks, such as SS, are spelled like our modifiers. */
 bool is_native_mask(const char *name);
 
 /* SUBSYSTEM:EVENT */
