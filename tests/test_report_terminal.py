@@ -1,0 +1,118 @@
+"""report on a terminal: width, colour, the pager and progress."""
+
+import contextlib
+import fcntl
+import os
+import re
+import struct
+import subprocess
+import termios
+import time
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from harness import LEADSAMP, leadsamp
+from recording import Recording
+
+STYLE = re.compile(r"\033\[\d+m")
+EVENTS = ["cycles", "instructions", "cache-misses", "branch-misses"]
+
+
+def on_terminal(*arguments, columns=80, feed=None, **variables):
+    """All that a successful report wrote. `feed` is called with its standard input."""
+    ours, theirs = os.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "TERM": "xterm",
+                   "PAGER": "cat", **variables}
+    with subprocess.Popen(["timeout", "60", LEADSAMP, "report", *arguments], env=environment,
+                          stdin=subprocess.PIPE, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        with process.stdin:
+            if feed:
+                feed(process.stdin)
+        written = b""
+        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+            while more := terminal.read(65536):
+                written += more
+    assert process.returncode == 0, written
+    return written.decode().replace("\r\n", "\n")
+
+
+def width_of(line):
+    return sum(1 + (unicodedata.east_asian_width(letter) == "W") for letter in line)
+
+
+@pytest.fixture(autouse=True)
+def recording(in_scratch_folder):
+    made = Recording("{" + ",".join(EVENTS) + "}:S", command="./app " + "--flag " * 40)
+    for name in "parse", "long_" * 60, "漢字" * 60:
+        for _ in range(20):
+            made.sample(made.function(name, "/lib/lib" + "x" * 50 + ".so"),
+                        [2_000_003, 3_000_000, 1234, 567])
+    made.tail([1, 1, 1, 1])
+    made.end().write()
+    return made
+
+
+@pytest.mark.parametrize("columns", [40, 60, 80, 100, 132, 200])
+def test_it_fits_and_names_what_it_leaves_out(columns):
+    text = on_terminal(columns=columns, NO_COLOR="1")
+    assert max(map(width_of, text.splitlines())) <= columns
+    assert re.search(r"40\.0M 33\.3% .* parse\n|40,000,060  33\.3% .* parse\n", text)
+    labels = text[:text.index("[total]")].split("\n\n")[-1]
+    assert "ipc" in labels or re.search(r"No room for[^;]*ipc", text)
+
+
+def test_80_columns_hold_the_default_events_and_ipc():
+    row = next(line for line in on_terminal(NO_COLOR="1").splitlines() if "parse" in line)
+    assert row.split() == ["40.0M", *["33.3%"] * len(EVENTS), "1.50", "parse"]
+
+
+def test_nothing_is_cut_or_coloured_in_a_pipe():
+    text = leadsamp("report").stdout
+    assert "long_" * 60 in text and "\033" not in text
+
+
+def test_colour_changes_nothing_else():
+    coloured, plain = on_terminal(), on_terminal(NO_COLOR="1")
+    assert coloured != plain and STYLE.sub("", coloured) == plain
+    assert on_terminal(TERM="dumb") == plain
+    assert on_terminal(NO_COLOR="") == coloured
+
+
+def test_only_text_goes_through_the_pager():
+    assert on_terminal(PAGER="tr a-z A-Z", NO_COLOR="1").count("PARSE") == 1
+    assert "parse" in on_terminal("--format", "csv", PAGER="tr a-z A-Z")
+    assert on_terminal("-o", "out", PAGER="echo paged") == ""
+    assert "parse" in Path("out").read_text()
+
+
+@pytest.mark.parametrize("pager", ["", "no-such-pager --flag"])
+def test_a_missing_pager_loses_nothing(pager):
+    assert on_terminal(PAGER=pager) == on_terminal()
+
+
+def test_quitting_the_pager_early_is_no_failure():
+    made = Recording()
+    for number in range(5000):
+        made.sample(f"function_{number}", [1000])
+    assert on_terminal(made.end().write(), PAGER="head -1", NO_COLOR="1") == "./app\n"
+
+
+@pytest.mark.parametrize("columns", [40, 80])
+def test_progress_shows_when_the_work_is_long_and_is_wiped(recording, columns):
+    def slowly(pipe):
+        data = recording.to_bytes()
+        pipe.write(data[:100])
+        pipe.flush()
+        while fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)) != bytes(4):
+            time.sleep(0.01)
+        time.sleep(0.5)
+        pipe.write(data[100:])
+
+    *bars, rest = on_terminal("-", columns=columns, feed=slowly).split("\033[K")
+    assert bars[0].startswith("\rreading [") and bars[-1] == "\r"
+    assert max(map(len, bars)) <= columns
+    assert "parse" in rest
