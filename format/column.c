@@ -71,6 +71,17 @@ void column_encode(struct payload *payload, uint64_t tag, uint64_t *values, size
 				    (uint32_t)(payload->bytes.count - left * count));
 }
 
+static inline void join_planes(const uint8_t *restrict planes, unsigned width, size_t count,
+			       uint64_t base, uint64_t *restrict values)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t code = 0;
+		for (unsigned plane = width; plane-- > 0;)
+			code = code << 8 | planes[plane * count + i];
+		values[i] = base + (code >> 1 ^ -(code & 1));
+	}
+}
+
 void column_decode(struct cursor *body, size_t count_max, u64_vector *values)
 {
 	size_t count = cursor_varint_up_to(body, count_max);
@@ -78,15 +89,18 @@ void column_decode(struct cursor *body, size_t count_max, u64_vector *values)
 	unsigned width = cursor_u8(body);
 	if (width > 8)
 		cursor_fail(body);
-	const uint8_t *restrict planes = cursor_array(body, count, width);
+	const uint8_t *planes = cursor_array(body, count, width);
 	values->count = 0;
 	if (body->failed)
 		return;
-	uint64_t *restrict value = vector_extend(values, count);
-	for (size_t i = 0; i < count; i++) {
-		uint64_t code = 0;
-		for (unsigned plane = width; plane-- > 0;)
-			code = code << 8 | planes[plane * count + i];
-		value[i] = base + (code >> 1 ^ -(code & 1));
-	}
+	uint64_t *value = vector_extend(values, count);
+	/* Nearly all columns are this narrow, and a constant width unrolls the inner loop. */
+	if (width == 0)
+		join_planes(planes, 0, count, base, value);
+	else if (width == 1)
+		join_planes(planes, 1, count, base, value);
+	else if (width == 2)
+		join_planes(planes, 2, count, base, value);
+	else
+		join_planes(planes, width, count, base, value);
 }
