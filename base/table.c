@@ -117,6 +117,14 @@ void table_fit(struct table *table, size_t columns)
 	table->fitted = true;
 }
 
+static size_t print_within(struct output *output, const struct table_column *column,
+			   const char *text)
+{
+	AUTO_FREE char *shorter =
+		column->shorten && inert_width(text) > column->width ? column->shorten(text) : NULL;
+	return output_inert_within(output, shorter ?: text, column->width);
+}
+
 static void print_row(const struct table *table, const struct table_cell *cells,
 		      struct destination *destination)
 {
@@ -136,9 +144,8 @@ static void print_row(const struct table *table, const struct table_cell *cells,
 			      owed + (to_right ? column->width - inert_width(cell.text) : 0));
 		if (cell.style)
 			set_style(destination, cell.style);
-		size_t used = destination->columns
-				      ? output_inert_within(output, cell.text, column->width)
-				      : output_inert(output, cell.text);
+		size_t used = destination->columns ? print_within(output, column, cell.text)
+						   : output_inert(output, cell.text);
 		if (cell.style)
 			set_style(destination, STYLE_PLAIN);
 		owed = GUTTER + (to_right ? 0 : subtract_or_zero(column->width, used));

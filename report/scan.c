@@ -49,7 +49,7 @@ static size_t threads_worth_using(const struct replay *replay)
 	size_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? CPU_SETSIZE
 								      : (size_t)CPU_COUNT(&allowed);
 	size_t useful = MIN(cpus, replay_block_count(replay) / BLOCKS_PER_THREAD_MIN);
-	return MIN(useful, SCAN_THREADS_MAX) ?: 1;
+	return useful < 2 ? 1 : MIN(useful, SCAN_THREADS_MAX);
 }
 
 /* Blocks are claimed in order, so the earliest bad one was always reached by some thread. */

@@ -70,6 +70,8 @@ static void add_field_column(const struct layout *layout, enum sort_field field)
 	struct table_column *column =
 		table_add_column(layout->table, sort_field_name(field),
 				 sort_field_is_number(field) ? COLUMN_NUMBER : COLUMN_TEXT);
+	if (field == SORT_SYMBOL)
+		column->shorten = shorten_symbol;
 	if (field == SORT_OBJECT && sort_has(&layout->fields, SORT_SYMBOL)) {
 		column->dispensable = DROP_OBJECT;
 		column->width_max = MAX(layout->columns / OBJECT_WIDTH_SHARE, OBJECT_WIDTH_MIN);

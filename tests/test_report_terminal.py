@@ -70,6 +70,21 @@ def test_80_columns_hold_the_default_events_and_ipc():
     assert row.split() == ["40.0M", *["33.3%"] * len(EVENTS), "1.50", "parse"]
 
 
+@pytest.mark.parametrize("name, shown", [
+    ("map<pair<int, ARGS> >::find(ARGS) const", "map<..>::find(..) const"),
+    ("(anonymous namespace)::f<ARGS>()", "(anonymous namespace)::f<..>()"),
+    ("less<ARGS>::operator()(ARGS)", "less<..>::operator()(..)"),
+    ("box<ARGS>::operator<", "box<..>::operator<"),
+    ("<Vec<fn() -> ARGS> as Drop>::drop", "<Vec<..> as Drop>::drop"),
+    ("f<ARGS>::unclosed<int", "f<..>::unclosed<int"),
+    ("fits<int, long>(char)", "fits<int, long>(char)"),
+])
+def test_a_long_name_loses_its_arguments_first(name, shown):
+    made = Recording()
+    made.sample(name.replace("ARGS", "argument, " * 20), [1000])
+    assert f"  {shown}\n" in on_terminal(made.end().write(), NO_COLOR="1")
+
+
 def test_nothing_is_cut_or_coloured_in_a_pipe():
     text = leadsamp("report").stdout
     assert "long_" * 60 in text and "\033" not in text
