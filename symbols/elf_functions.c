@@ -74,6 +74,11 @@ static struct error *no_such_function(const struct symbols *symbols, const char 
 			   *suggestion ? suggestion : advice);
 }
 
+static bool is_old(const struct claim *claim)
+{
+	return claim->binding == BINDING_OLD_VERSION;
+}
+
 static struct error *choose_function(const struct symbols *symbols, const char *path,
 				     const char *name, uint64_t *offset)
 {
@@ -81,11 +86,10 @@ static struct error *choose_function(const struct symbols *symbols, const char *
 	vector_for_each(claim, &symbols->all.claims) {
 		if (!answers_to(claim->name, name))
 			continue;
-		if (!found || claim->second_choice < found->second_choice) {
+		if (!found || is_old(claim) < is_old(found)) {
 			found = claim;
 			rival = NULL;
-		} else if (claim->second_choice == found->second_choice &&
-			   claim->start != found->start) {
+		} else if (is_old(claim) == is_old(found) && claim->start != found->start) {
 			rival = claim;
 		}
 	}

@@ -38,6 +38,15 @@ static bool is_old_version(const struct symbol_table *table, int index, const ch
 	return suffix && suffix[1] != '@';
 }
 
+static enum binding binding_of(const GElf_Sym *symbol, bool old_version)
+{
+	if (GELF_ST_BIND(symbol->st_info) == STB_LOCAL)
+		return BINDING_LOCAL;
+	if (old_version)
+		return BINDING_OLD_VERSION;
+	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? BINDING_WEAK : BINDING_GLOBAL;
+}
+
 static void claim_symbol(struct elf_claims *claims, const struct symbol_table *table, int index,
 			 const GElf_Sym *symbol)
 {
@@ -54,8 +63,9 @@ static void claim_symbol(struct elf_claims *claims, const struct symbol_table *t
 		.start = symbol->st_value + table->shift,
 		.name = version ? arena_copy(&claims->names, name, (size_t)(version - name)) : name,
 		.evidence = symbol->st_size ? EVIDENCE_SYMBOL : EVIDENCE_LABEL,
-		.local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
-		.second_choice = type == STT_NOTYPE || is_old_version(table, index, version),
+		.binding = binding_of(symbol, is_old_version(table, index, version)),
+		/* glibc calls its own functions by a second name. */
+		.second_choice = type == STT_NOTYPE || starts_with(name, "__GI_"),
 		.indirect = type == STT_GNU_IFUNC,
 	};
 	if (claims->file->header.e_machine == EM_ARM)

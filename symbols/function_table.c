@@ -23,8 +23,8 @@ int compare_aliases(const struct claim *a, const struct claim *b)
 	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
 	if (a_underscores != b_underscores)
 		return COMPARE(a_underscores, b_underscores);
-	if (a->local != b->local)
-		return COMPARE(a->local, b->local);
+	if (a->binding != b->binding)
+		return COMPARE(a->binding, b->binding);
 	return COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
 }
 

@@ -23,14 +23,22 @@ enum evidence {
 	EVIDENCE_UNWIND, /* a range with no name */
 };
 
+/* Among aliases, the likeliest to be the name in the source first. */
+enum binding {
+	BINDING_GLOBAL,
+	BINDING_WEAK,
+	BINDING_OLD_VERSION,
+	BINDING_LOCAL,
+};
+
 /* A claim to a stretch of code. Claims may repeat, nest and overlap. */
 struct claim {
 	uint64_t start;
 	const char *name; /* not owned */
 	uint32_t size;
 	uint8_t evidence;
-	bool local;
-	bool second_choice; /* among aliases, as an old version of a symbol is */
+	uint8_t binding;
+	bool second_choice; /* among aliases, as the mark of a section's start is */
 	bool indirect; /* the code only picks the function of that name, at load time */
 };
 

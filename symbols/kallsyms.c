@@ -55,12 +55,13 @@ static void add_line(struct listing *listing, char *line)
 	/* The padding before each function, and Arm's marks within them. */
 	if (starts_with(name, "__pfx_") || name[0] == '$' || starts_with(name, ".L"))
 		return;
-	struct kernel_symbol symbol = { { address, .local = type == 't' }, listing->kernel };
+	struct kernel_symbol symbol = { { address }, listing->kernel };
 	if (strchr("tTwW", type) && !ends_text(name) && !(module && is_generated(module))) {
 		if (module)
 			symbol.object = module_object(listing, module);
 		struct object *object = objects_get(listing->objects, symbol.object);
 		symbol.claim.name = arena_strdup(&object->table.names, name);
+		symbol.claim.binding = type == 't' ? BINDING_LOCAL : BINDING_GLOBAL;
 		/* The bounds of sections, and the wrappers that share a system call's code. */
 		symbol.claim.second_choice = strstr(name, "text_start") ||
 					     strstr(name, "text_end") || !strcmp(name, "_stext") ||

@@ -71,7 +71,7 @@ static bool has_mapped_inode(const struct mapped_file *file, const struct mappin
 	       system.f_type != TMPFS_MAGIC;
 }
 
-static bool was_written_since(const struct mapped_file *file, const struct mapping *mapping)
+bool mapped_file_written_since(const struct mapped_file *file, const struct mapping *mapping)
 {
 	uint64_t age_ns = monotonic_ns() - mapping->time_ns;
 	uint64_t mapped_ns = clock_ns(CLOCK_REALTIME) - age_ns;
@@ -94,7 +94,7 @@ static const char *try_place(struct mapped_file *file, const struct mapping *map
 	if (mapping->build_id.size)
 		return mapped_file_adopt(file, fd, &mapping->build_id);
 	if (!take_descriptor(file, fd) || !has_mapped_inode(file, mapping) ||
-	    was_written_since(file, mapping))
+	    mapped_file_written_since(file, mapping))
 		return GONE;
 	return elf_file_init(&file->elf, fd) ? NULL : NOT_ELF;
 }

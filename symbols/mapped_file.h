@@ -25,5 +25,7 @@ const char *mapped_file_check(const struct mapped_file *file);
 
 void mapped_file_close(struct mapped_file *file);
 
+/* Whether it may have been written to after the mapping was made. */
+bool mapped_file_written_since(const struct mapped_file *file, const struct mapping *mapping);
 /* Whether the path leads to this file, here and now. */
 bool mapped_file_is_at(const struct mapped_file *file, const char *path);

@@ -11,7 +11,7 @@ enum {
 };
 
 struct identity {
-	uint64_t path, content;
+	uint64_t path, proof;
 };
 
 void objects_deinit(struct objects *objects)
@@ -22,7 +22,7 @@ void objects_deinit(struct objects *objects)
 	}
 	vector_deinit(&objects->all);
 	string_table_deinit(&objects->paths);
-	string_table_deinit(&objects->build_ids);
+	string_table_deinit(&objects->proofs);
 	map_deinit(&objects->by_identity);
 }
 
@@ -73,8 +73,6 @@ static void read_file(struct object *object, const struct mapped_file *file)
 static void adopt_file(struct objects *objects, struct object *object, struct mapped_file *file)
 {
 	object->shown.build_id = file->elf.build_id;
-	object->stamp = file->stamp;
-	object->changed_ns = file->changed_ns;
 	bool may_hold = objects->held_files < HELD_FILES_MAX;
 	object->unread = file->elf.build_id.size && is_packaged(object->shown.path) &&
 			 (may_hold || mapped_file_is_at(file, object->shown.path));
@@ -101,33 +99,31 @@ struct function_table *objects_functions(struct objects *objects, uint32_t id)
 	return &object->table;
 }
 
-static struct identity identity_by_build(struct objects *objects, const char *path,
-					 const struct build_id *id)
+/* Proofs of different kinds differ in size, which keeps them apart. */
+static struct identity identity_by(struct objects *objects, const char *path, const void *proof,
+				   size_t size)
 {
 	return (struct identity){ string_table_add(&objects->paths, path),
-				  string_table_add_bytes(&objects->build_ids, id->bytes,
-							 id->size) };
+				  string_table_add_bytes(&objects->proofs, proof, size) };
 }
 
 static struct identity identity_of(struct objects *objects, const struct mapping *mapping)
 {
-	if (mapping->build_id.size)
-		return identity_by_build(objects, mapping->path, &mapping->build_id);
-	/* Never 0, which keeps the two kinds of identity apart. */
-	uint64_t device = (mapping->major << 20 | mapping->minor) + UINT64_C(1);
-	return (struct identity){ device << 32 | string_table_add(&objects->paths, mapping->path),
-				  mapping->inode };
+	const struct build_id *id = &mapping->build_id;
+	uint64_t inode[] = { mapping->major, mapping->minor, mapping->inode };
+	return id->size ? identity_by(objects, mapping->path, id->bytes, id->size)
+			: identity_by(objects, mapping->path, inode, sizeof(inode));
 }
 
 static uint32_t recall(const struct objects *objects, struct identity identity)
 {
-	const uint32_t *id = map_find(&objects->by_identity, identity.path, identity.content);
+	const uint32_t *id = map_find(&objects->by_identity, identity.path, identity.proof);
 	return id ? *id : 0;
 }
 
 static void remember(struct objects *objects, struct identity identity, uint32_t id)
 {
-	map_set(&objects->by_identity, identity.path, identity.content, id);
+	map_set(&objects->by_identity, identity.path, identity.proof, id);
 }
 
 static bool is_usable(const struct objects *objects, uint32_t id)
@@ -140,7 +136,7 @@ static uint32_t identify_missing(struct objects *objects, const struct mapping *
 {
 	/* Apart from the readable object, which a later map may still turn out to be. */
 	struct identity identity = identity_of(objects, mapping);
-	identity.content = ~identity.content;
+	identity.proof = ~identity.proof;
 	uint32_t id = recall(objects, identity);
 	if (!id) {
 		id = objects_add(objects, CODE_FILE, mapping->path);
@@ -151,49 +147,52 @@ static uint32_t identify_missing(struct objects *objects, const struct mapping *
 	return id;
 }
 
-static bool is_unchanged(const struct object *object, const struct mapped_file *file)
-{
-	return object->changed_ns == file->changed_ns &&
-	       !memcmp(&object->stamp, &file->stamp, sizeof(file->stamp));
-}
-
-/* `known` is what the mapping's identity stood for last, or 0. */
 static uint32_t identify_open(struct objects *objects, const struct mapping *mapping,
-			      struct mapped_file *file, uint32_t known)
+			      struct mapped_file *file)
 {
-	const struct build_id *build_id = &file->elf.build_id;
-	struct identity build = identity_by_build(objects, mapping->path, build_id);
-	if (build_id->size && is_usable(objects, recall(objects, build)))
-		return recall(objects, build);
-	if (!build_id->size && is_usable(objects, known) &&
-	    is_unchanged(objects_get(objects, known), file))
-		return known;
-	uint32_t id = objects_add(objects, CODE_FILE, mapping->path);
+	/* No device, so that the containers of one image share an object. */
+	struct {
+		uint64_t inode, size, modified_ns, changed_ns;
+		uint8_t build_id[24];
+	} version = { file->stamp.inode, file->stamp.size, file->stamp.modified_ns,
+		      file->changed_ns };
+	memcpy(version.build_id, file->elf.build_id.bytes, file->elf.build_id.size);
+	struct identity identity = identity_by(objects, mapping->path, &version, sizeof(version));
+	uint32_t id = recall(objects, identity);
+	if (is_usable(objects, id))
+		return id;
+	id = objects_add(objects, CODE_FILE, mapping->path);
 	objects_get(objects, id)->pid = mapping->pid;
 	adopt_file(objects, objects_get(objects, id), file);
-	if (build_id->size)
-		remember(objects, build, id);
+	remember(objects, identity, id);
 	return id;
 }
 
+/*
+ * An inode proves nothing about what was mapped after it was last checked. A build id proves the
+ * code, but GNU ld leaves the symbols out of it: a function may have been renamed in a new build.
+ */
 static uint32_t identify_file(struct objects *objects, const struct mapping *mapping)
 {
 	struct identity identity = identity_of(objects, mapping);
 	uint32_t id = recall(objects, identity);
-	/* An inode proves nothing about what was mapped after it was last checked. */
-	if (is_usable(objects, id) &&
-	    (mapping->build_id.size || mapping->time_ns <= objects_get(objects, id)->checked_ns))
+	bool same_code = is_usable(objects, id) && mapping->build_id.size;
+	if ((same_code && is_packaged(mapping->path)) ||
+	    (is_usable(objects, id) && mapping->time_ns <= objects_get(objects, id)->checked_ns))
 		return id;
 
 	uint64_t now_ns = monotonic_ns();
 	CLEANUP(mapped_file_close) struct mapped_file file;
 	const char *problem = mapped_file_open(&file, mapping);
+	if (same_code && (problem || mapped_file_written_since(&file, mapping)))
+		return id;
 	if (problem && !mapping->build_id.size && starts_with(mapping->path, "/memfd:"))
 		return 0; /* a compiler's second view of the code that it generates */
 	if (problem)
 		return identify_missing(objects, mapping, problem);
-	id = identify_open(objects, mapping, &file, id);
-	objects_get(objects, id)->checked_ns = now_ns;
+	id = identify_open(objects, mapping, &file);
+	/* A file that was moved aside says nothing of later maps of its path. */
+	objects_get(objects, id)->checked_ns = mapped_file_is_at(&file, mapping->path) ? now_ns : 0;
 	remember(objects, identity, id);
 	return id;
 }

@@ -14,16 +14,14 @@ struct object {
 	/* For a file. */
 	int fd; /* held while it is unread, or -1 */
 	int32_t pid; /* the first to map it, whose root may hold its debug file */
-	struct file_stamp stamp;
-	uint64_t changed_ns;
 	uint64_t checked_ns; /* when it was last seen unchanged */
 };
 
 struct objects {
 	VECTOR(struct object) all;
 	struct string_table paths;
-	struct map by_identity; /* a path, and a build id or an inode, to the latest such object */
-	struct string_table build_ids;
+	struct map by_identity; /* a path and a proof, to the latest such object */
+	struct string_table proofs; /* build ids, inodes and versions of files */
 	size_t held_files;
 	uint32_t vdso, foreign_vdso;
 };

@@ -78,7 +78,8 @@ static void test_claims_that_nest_and_repeat(void **state)
 	const struct claim given[] = {
 		{ 100, "__libc_outer", 100 },
 		{ 100, "outer", 100 },
-		{ 100, "old", 100, .second_choice = true },
+		{ 100, "old", 100, .binding = BINDING_OLD_VERSION },
+		{ 100, "weak", 100, .binding = BINDING_WEAK },
 		{ 100, NULL, 100, EVIDENCE_UNWIND },
 		{ 120, "inner", 10 },
 		{ 150, "loop", 1000, EVIDENCE_LABEL },
