@@ -82,6 +82,14 @@ static inline char *put_padding(char *at, size_t length, size_t width)
 	return end;
 }
 
+static inline char *put_padded(char *at, uint64_t value, size_t width)
+{
+	if (value < 10)
+		return put_decimal(put_padding(at, 1, width), value);
+	unsigned length = decimal_length(value);
+	return put_digits(put_padding(at, length, width), value, length);
+}
+
 char *put_hex(char *at, uint64_t value); /* %x */
 /* %.*f, with at most 8 decimals. A value that would not fit is cut. */
 char *put_fixed(char *at, double value, unsigned decimals);

@@ -80,7 +80,7 @@ static inline void output_u64(struct output *output, uint64_t value)
 static inline void output_padded(struct output *output, uint64_t value, size_t width)
 {
 	char *at = output_room(output, width + DIGITS_ROOM);
-	output_keep(output, put_decimal(put_padding(at, decimal_length(value), width), value));
+	output_keep(output, put_padded(at, value, width));
 }
 
 /* What an OUTPUT_TO_MEMORY holds so far, NUL-terminated. It holds until the next write. */

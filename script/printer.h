@@ -74,7 +74,7 @@ void printer_line(struct printer *printer, const struct line *line);
 /* The rest is for the syntaxes. */
 
 /* NaN unless the line has every count that the metric reads. */
-double printer_metric(struct printer *printer, const struct line *line, uint32_t metric);
+double printer_metric(struct printer *printer, const struct line *line, uint32_t number);
 
 static inline void printer_frame(struct printer *printer, uint32_t function)
 {

@@ -211,8 +211,7 @@ static void print_time(const struct printer *printer, struct output *output, uin
 	uint64_t seconds = elapsed_ns / NS_PER_S;
 	size_t width = printer->fields[FIELD_TIME].width;
 	char *at = output_room(output, width + DIGITS_ROOM);
-	at = put_padding(at, decimal_length(seconds) + 1 + TIME_DECIMALS, width);
-	at = put_decimal(at, seconds);
+	at = put_padded(at, seconds, width - 1 - TIME_DECIMALS);
 	*at++ = '.';
 	output_keep(output, put_digits(at, elapsed_ns % NS_PER_S / NS_PER_US, TIME_DECIMALS));
 }
