@@ -26,6 +26,14 @@ def leadsamp(*arguments, status=0, **options):
     return done
 
 
+def refusal(*arguments, status, **options):
+    """The message of a command that must fail with one line and print nothing else."""
+    done = leadsamp(*arguments, status=status, **options)
+    assert not done.stdout and done.stderr.startswith("leadsamp: "), done
+    assert done.stderr.count("\n") == 1, done.stderr
+    return done.stderr
+
+
 def report(*arguments, **options):
     """`report --format json`, after checking that every event adds up."""
     result = json.loads(leadsamp("report", "--format", "json", *arguments, **options).stdout)

@@ -89,6 +89,8 @@ static struct error *split_event(struct arena *arena, const char *text, struct p
 
 static struct error *unknown_event(const char *name)
 {
+	if (strpbrk(name, SPACES ";"))
+		return error_usage("no event has this name; put commas between events");
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
 	catalog_fill(&catalog, strchr(name, ':'));
 	AUTO_VECTOR string_vector names = { 0 };
