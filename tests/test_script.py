@@ -125,6 +125,20 @@ def test_overlapping_chunks_come_out_in_time_order_and_add_up():
         assert sum(row["counts"].get(event["name"], 0) for row in rows) == event["total"]
 
 
+@pytest.mark.parametrize("group", [GROUP, "{task-clock,page-faults}"])
+def test_a_real_recording_gives_each_thread_its_faults(workload, group):
+    names = [f"worker{number}" for number in range(4)]
+    leadsamp("record", "-c", "100us", "-e", group, "--", workload("named_threads.c"), *names)
+    rows = script()
+    assert [row["time_ns"] for row in rows] == sorted(row["time_ns"] for row in rows)
+    for event in report()["events"]:
+        assert event["total_source"] == "kernel"
+        assert sum(column(rows, event["name"])) == event["total"]
+    for name in names:
+        assert 500 <= sum(column(script("--comm", name), "page-faults")) < 520
+    assert column(script("--cumulative"), "page-faults")[-1] == sum(column(rows, "page-faults"))
+
+
 def test_rows_of_one_time_keep_the_order_of_the_file():
     made = Recording()
     made.gap([1], time=50)
