@@ -80,8 +80,8 @@ static void explain_dashes(const struct profile *profile, struct output *note)
 			occurs = occurs || isnan(row_metric(profile, row, metric));
 	if (occurs)
 		output_printf(note,
-			      "-: no ratio: an event has under %d samples, counts are missing, or "
-			      "the divisor is 0",
+			      "-: no ratio: an event has under %d samples, too much of it is "
+			      "missing or in [tail], or the divisor is 0",
 			      METRIC_SAMPLES_MIN);
 }
 

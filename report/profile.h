@@ -7,7 +7,7 @@
 #include "report/sort.h"
 
 enum {
-	/* With fewer of any of its events, chance alone moves a ratio by a quarter or more. */
+	/* With fewer of any of its events, chance alone moves a ratio by over a fifth. */
 	METRIC_SAMPLES_MIN = 20,
 	ESTIMATE_FRACTION_BITS = 32,
 };

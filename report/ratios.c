@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* It allows as much error as chance does with METRIC_SAMPLES_MIN. */
+static const double PLACED_RATIO_MIN = 0.8;
+
 static const struct profile_event *operand(const struct profile *profile,
 					   const struct metric *metric, size_t i)
 {
@@ -72,6 +75,19 @@ static bool lacks_chunks(const struct profile *profile, uint32_t index)
 	       MAX(mismatch, event->gap_by_cause[GAP_DAMAGED]) > total / METRIC_SAMPLES_MIN;
 }
 
+/* In short tasks a rare event is mostly tail, so every function has too little of it. */
+static bool tails_are_alike(const struct profile *profile, const struct metric *metric)
+{
+	double least = 1, most = 0;
+	vector_for_each(index, &metric->events) {
+		double total = (double)profile->total.amounts[*index].count;
+		double placed = 1 - (double)profile->events.items[*index].tail / total;
+		least = fmin(least, placed);
+		most = fmax(most, placed);
+	}
+	return least >= PLACED_RATIO_MIN * most;
+}
+
 static bool samples_suffice(const struct profile *profile, const struct profile_row *row,
 			    const struct metric *metric)
 {
@@ -80,7 +96,8 @@ static bool samples_suffice(const struct profile *profile, const struct profile_
 		if (row->amounts[*index].samples < METRIC_SAMPLES_MIN ||
 		    (!together && lacks_chunks(profile, *index)))
 			return false;
-	return true;
+	return together || !row->key || !sort_is_by_code(&profile->sort) ||
+	       tails_are_alike(profile, metric);
 }
 
 double row_metric(const struct profile *profile, const struct profile_row *row,

@@ -82,6 +82,16 @@ def test_a_tail_with_no_task_leaves_tasks_incomplete():
     assert metric_by(report("-s", "file"), "file") == {"leadsamp.data": 0.55}
 
 
+@pytest.mark.parametrize("tail, ipc", [(5000, 1), (10000, None)])
+def test_no_ratio_for_functions_when_one_event_is_much_in_the_tail(tail, ipc):
+    made = Recording("{cycles,instructions}")
+    work(made, "parse", 30, 30)
+    made.tail([0, tail])
+    made.tail([tail], event="instructions")
+    assert metric_by(report(made.end().write()), "symbol")["parse"] == ipc
+    assert metric_by(report("-s", "pid"), "pid") == {70: pytest.approx(1 + tail / 30000)}
+
+
 def test_groups_that_ran_apart_are_compared_by_their_estimates():
     made = Recording("cycles,instructions")
     for _ in range(20):
