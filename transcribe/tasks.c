@@ -1,9 +1,14 @@
 #include "transcribe/tasks.h"
 
+enum {
+	CPUS_MAX = 1 << 16,
+};
+
 void tasks_deinit(struct tasks *tasks)
 {
 	vector_deinit(&tasks->list);
 	map_deinit(&tasks->by_tid);
+	vector_deinit(&tasks->exiting);
 }
 
 static struct task *task_of(struct tasks *tasks, int32_t tid)
@@ -19,7 +24,6 @@ void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid)
 	struct task child = *task_of(tasks, parent_tid);
 	child.counted = false;
 	*task_of(tasks, tid) = child;
-	tasks_count(tasks, tid);
 }
 
 void tasks_rename(struct tasks *tasks, int32_t tid, const char *comm)
@@ -27,6 +31,28 @@ void tasks_rename(struct tasks *tasks, int32_t tid, const char *comm)
 	struct task *task = task_of(tasks, tid);
 	memset(task->comm, 0, COMM_BYTES);
 	memcpy(task->comm, comm, strnlen(comm, COMM_BYTES - 1));
+}
+
+void tasks_exit(struct tasks *tasks, int32_t cpu, int32_t pid, int32_t tid)
+{
+	if (cpu < 0 || cpu >= CPUS_MAX)
+		return;
+	if ((size_t)cpu >= tasks->exiting.count)
+		vector_resize(&tasks->exiting, (size_t)cpu + 1);
+	tasks->exiting.items[cpu] = (struct task_ids){ pid, tid };
+}
+
+void tasks_identify(struct tasks *tasks, int32_t cpu, int32_t *pid, int32_t *tid)
+{
+	if ((size_t)cpu >= tasks->exiting.count)
+		return;
+	struct task_ids *exiting = &tasks->exiting.items[cpu];
+	if (*tid == UNKNOWN_ID && exiting->tid) {
+		*pid = exiting->pid;
+		*tid = exiting->tid;
+	} else if (*tid != exiting->tid) {
+		exiting->tid = 0;
+	}
 }
 
 const struct task *tasks_count(struct tasks *tasks, int32_t tid)

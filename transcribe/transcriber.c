@@ -112,6 +112,8 @@ static void read_values(struct transcriber *transcriber, const struct counter *c
 		       transcriber->binder.builders.items[counter->event].block.width, values);
 	struct reading reading = reading_of(counter, record);
 	reading.values = values;
+	if (!counter->inherited && record->type == PERF_RECORD_SAMPLE)
+		tasks_identify(&transcriber->tasks, reading.cpu, &reading.pid, &reading.tid);
 	enter(transcriber->ledger, &reading);
 }
 
@@ -175,7 +177,8 @@ static void feed_comm(struct transcriber *transcriber, const struct kernel_recor
 	bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
 	tasks_rename(&transcriber->tasks, record->tid, record->comm);
 	if (exec) {
-		tasks_count(&transcriber->tasks, record->tid);
+		if (transcriber->exits_missing)
+			tasks_count(&transcriber->tasks, record->tid);
 		namer_exec(transcriber->namer, record->pid);
 		ledger_exec(transcriber->ledger, record->pid);
 	}
@@ -187,6 +190,8 @@ static void feed_comm(struct transcriber *transcriber, const struct kernel_recor
 static void feed_fork(struct transcriber *transcriber, const struct kernel_record *record)
 {
 	tasks_fork(&transcriber->tasks, record->tid, record->parent.tid);
+	if (transcriber->exits_missing)
+		tasks_count(&transcriber->tasks, record->tid);
 	namer_fork(transcriber->namer, record->pid, record->parent.pid);
 	struct journal_entry entry = entry_for(JOURNAL_FORK, record);
 	entry.parent.pid = record->parent.pid;
@@ -197,6 +202,7 @@ static void feed_fork(struct transcriber *transcriber, const struct kernel_recor
 static void feed_exit(struct transcriber *transcriber, const struct kernel_record *record)
 {
 	namer_exit(transcriber->namer, record->pid);
+	tasks_exit(&transcriber->tasks, record->cpu, record->pid, record->tid);
 	if (transcriber->exits_missing)
 		ledger_forget(transcriber->ledger, record->tid);
 	struct journal_entry entry = entry_for(JOURNAL_EXIT, record);
@@ -249,8 +255,7 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 		feed_sample(transcriber, counter, record);
 		break;
 	case PERF_RECORD_READ:
-		if (counter->role == COUNTER_EXITS)
-			read_values(transcriber, counter, record, ledger_exit);
+		read_values(transcriber, counter, record, ledger_exit);
 		break;
 	case PERF_RECORD_MMAP:
 		feed_map(transcriber, record);
@@ -281,13 +286,6 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 void transcriber_ring_was_full(struct transcriber *transcriber, uint32_t ring)
 {
 	ledger_loss(transcriber->ledger, ring, false);
-}
-
-struct error *transcriber_close_group(struct transcriber *transcriber, const struct counter *leader,
-				      const struct kernel_record *values)
-{
-	read_values(transcriber, leader, values, ledger_exit);
-	return failure_so_far(transcriber);
 }
 
 void transcriber_note(struct transcriber *transcriber, const char *code, const char *format, ...)

@@ -19,7 +19,10 @@ DEFINE_AUTO_DESTROY(transcriber)
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter);
 const struct counter *transcriber_find_counter(const struct transcriber *transcriber, uint64_t id);
 
-/* `record` came from `counter`, and was decoded with its layout. */
+/*
+ * `record` came from `counter`, and was decoded with its layout. A READ record holds the last
+ * values of a stream: it comes from a group's helper for exits, or from its leader.
+ */
 struct error *transcriber_feed(struct transcriber *transcriber, const struct counter *counter,
 			       const struct kernel_record *record) MUST_USE;
 /*
@@ -27,9 +30,6 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
  * loss only ahead of the next record that fits, which may be after a task's exit, or never.
  */
 void transcriber_ring_was_full(struct transcriber *transcriber, uint32_t ring);
-/* The last values of a group that is not inherited, from a read() after its task has ended. */
-struct error *transcriber_close_group(struct transcriber *transcriber, const struct counter *leader,
-				      const struct kernel_record *values) MUST_USE;
 /* Stores a finding. */
 void transcriber_note(struct transcriber *transcriber, const char *code, const char *format, ...)
 	PRINTF_LIKE(3, 4);

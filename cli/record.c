@@ -1,0 +1,102 @@
+#include "base/output.h"
+#include "base/units.h"
+#include "cli/messages.h"
+#include "cli/sampling_flags.h"
+#include "cli/target_flags.h"
+
+static const struct flag record_flags[] = {
+	{ 'o', "output", FLAG_TEXT, offsetof(struct record_options, output), "FILE",
+	  "where to (default: leadsamp.data); %h is the host, %p the pid, %q{NAME} a variable" },
+	{ 0 },
+};
+
+static void say_notice(const char *text)
+{
+	say("%s", text);
+}
+
+static void output_amount(struct output *line, uint64_t count, const char *noun)
+{
+	output_printf(line, "%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
+}
+
+static void output_period(struct output *line, const struct account *account)
+{
+	const struct event *leader = account->description->events.items;
+	uint64_t median = histogram_quantile(&account->events.items->periods, 0.5);
+	if (median && leader->flags & EVENT_CLOCK)
+		output_printf(line, ", one every %s of %s", format_duration(median).text, leader->name);
+	else if (median)
+		output_printf(line, ", one every %s %s", format_count(median).text, leader->name);
+}
+
+static void output_losses(struct output *line, const struct condition *condition)
+{
+	uint64_t records = 0, stretches = 0;
+	for (size_t kind = 0; kind < ARRAY_SIZE(condition->lost); kind++) {
+		records += condition->lost[kind].records;
+		stretches += condition->lost[kind].stretches;
+	}
+	if (records)
+		output_amount(line, records, "record");
+	else
+		output_string(line, stretches ? "some records" : "nothing");
+	output_string(line, " lost");
+}
+
+static void say_closing_line(const char *path, const struct transcript *transcript)
+{
+	const struct account *account = transcript->account;
+	say_findings(&account->findings);
+	uint64_t samples = 0;
+	for (uint32_t event = 0; event < account->events.count; event++)
+		if (event_leads(account->description, event))
+			samples += account->events.items[event].samples;
+	CLEANUP(output_deinit) struct output line;
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	output_amount(&line, samples, "sample");
+	output_string(&line, " from ");
+	output_amount(&line, transcript->tasks, "task");
+	output_period(&line, account);
+	output_string(&line, "; ");
+	output_losses(&line, transcript->condition);
+	say("%s; %s in %s", output_text(&line), format_size(transcript->size_bytes).text,
+	    strcmp(path, "-") ? path : "standard output");
+}
+
+static struct error *run(int argc, char **argv, int *status)
+{
+	CLEANUP(sampling_options_deinit) struct sampling_options options = { 0 };
+	TRY(parse_flags(&record_command, argc, argv, &options, &options.record.target.command));
+	TRY(sampling_options_settle(&options));
+	static const struct record_listener spoken = { say_notice, say_closing_line }, silent;
+	return record(&options.record, options.quiet ? &silent : &spoken, status);
+}
+
+const struct command record_command = {
+	.name = "record",
+	.operands = "[--] COMMAND",
+	.summary = "sample groups of counters into a file",
+	.details = "Every thread and child of COMMAND is measured. With -p, -t, -a, -C or -G, COMMAND\n"
+		   "is optional, and only sets how long to measure.\n"
+		   "\n"
+		   "The exit status is the command's own, or 125 if leadsamp fails.",
+	.flag_sets =
+		(const struct flag_set[]){
+			{ record_flags, offsetof(struct sampling_options, record) },
+			{ sampling_flags, 0 },
+			{ target_flags, offsetof(struct sampling_options, record.target) },
+			{ 0 },
+		},
+	.examples =
+		(const struct example[]){
+			{ "leadsamp record -- make -j2", "profile a build with the default events" },
+			{ "leadsamp record -e '{cycles,instructions}:S' -c 2M -- ./app",
+			  "read both counters every two million cycles" },
+			{ "leadsamp record -g -p 4242 --timeout 10s",
+			  "call graphs of a running process" },
+			{ 0 },
+		},
+	.runs_workload = true,
+	.run = run,
+};

@@ -1,0 +1,17 @@
+/* The flags that say how to sample, for `record` and `batch`. */
+#pragma once
+
+#include "cli/command.h"
+#include "record/recorder.h"
+
+struct sampling_options {
+	struct record_options record;
+	bool frame_pointers, quiet;
+	const char *call_graph;
+};
+
+extern const struct flag sampling_flags[];
+
+void sampling_options_deinit(struct sampling_options *options);
+/* After parse_flags(): completes `options->record`. */
+struct error *sampling_options_settle(struct sampling_options *options) MUST_USE;

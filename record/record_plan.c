@@ -1,0 +1,78 @@
+#include "record/record_plan.h"
+
+#include <ctype.h>
+
+#include "base/units.h"
+
+enum {
+	RING_PAGES_MAX = 1 << 18,
+};
+
+static const char hardware_defaults[] = "{cycles,instructions,cache-misses,branch-misses}";
+static const char software_defaults[] = "{task-clock,page-faults,context-switches}";
+
+/* As in perf: pages, or bytes with a suffix, and a power of two in the end. */
+static struct error *parse_ring_size(const char *text, uint64_t *pages)
+{
+	static const char suffixes[] = "bkmg";
+	size_t digits = strspn(text, "0123456789 ");
+	const char *suffix = text[digits] ? strchr(suffixes, tolower(text[digits])) : NULL;
+	bool in_bytes = suffix && !text[digits + 1 + strspn(text + digits + 1, "iIbB ")];
+	AUTO_FREE char *number = in_bytes ? xstrndup(text, digits) : xstrdup(text);
+	uint64_t count;
+	TRY(error_prefix(parse_count(number, &count), "-m: "));
+	double wanted = (double)count;
+	if (in_bytes)
+		wanted *= (double)(1 << 10 * (suffix - suffixes)) / getpagesize();
+	if (!count || wanted > RING_PAGES_MAX)
+		return error_usage("-m takes 1 to %d pages, or a size such as 8M; not '%s'",
+				   RING_PAGES_MAX, text);
+	for (*pages = 1; (double)*pages < wanted;)
+		*pages *= 2;
+	return NULL;
+}
+
+static struct error *try_events(struct plan *plan, const struct record_options *options)
+{
+	TRY(event_list_set_periods(&plan->list, options->count, options->frequency));
+	return plan_try(plan);
+}
+
+static struct error *try_defaults(struct plan *plan, const struct record_options *options)
+{
+	plan->defaults = true;
+	TRY(event_list_parse(&plan->list, hardware_defaults));
+	TRY(event_list_set_periods(&plan->list, NULL, NULL));
+	TRY(plan_try(plan));
+	const char *no_cycles = plan->list.events.items->unavailable;
+	plan_drop_unavailable(plan);
+	AUTO_FREE char *group = xstrdup(no_cycles ? software_defaults : "{");
+	if (no_cycles)
+		plan_notice(plan, "sampling %s: %s", software_defaults, no_cycles);
+	else
+		vector_for_each(event, &plan->list.events) {
+			AUTO_FREE char *before = group;
+			group = xasprintf("%s%s%c", before, event->name,
+					  event == vector_last(&plan->list.events) ? '}' : ',');
+		}
+	/* Parsed anew, so that -c and -F are judged against the leader that is used. */
+	event_list_deinit(&plan->list);
+	plan->list = (struct event_list){ 0 };
+	plan->defaults = false;
+	TRY(event_list_parse(&plan->list, group));
+	return try_events(plan, options);
+}
+
+struct error *plan_recording(struct plan *plan, const struct record_options *options)
+{
+	plan->call_graph = options->call_graph;
+	plan->no_switch_cut = options->no_switch_cut;
+	plan->no_buffering = options->no_buffering;
+	if (options->ring_size)
+		TRY(parse_ring_size(options->ring_size, &plan->ring_pages));
+	vector_for_each(text, &options->events)
+		TRY(event_list_parse(&plan->list, *text));
+	TRY(options->events.count ? try_events(plan, options) : try_defaults(plan, options));
+	plan_settle(plan);
+	return NULL;
+}

@@ -1,0 +1,27 @@
+/* Samples a target into a file. */
+#pragma once
+
+#include "record/session/target.h"
+#include "transcribe/transcriber.h"
+
+/* As typed. All zeros is the defaults. */
+struct record_options {
+	struct target_options target;
+	string_vector events;
+	const char *count, *frequency, *output;
+	enum call_graph call_graph;
+	const char *ring_size;
+	bool no_switch_cut, no_buffering;
+};
+
+void record_options_deinit(struct record_options *options);
+
+/* How the recorder speaks to its user. Either may be NULL. */
+struct record_listener {
+	void (*notice)(const char *text);
+	void (*finished)(const char *path, const struct transcript *transcript);
+};
+
+/* Once in a process: see struct session. `*status` is the command's, or else 0. */
+struct error *record(const struct record_options *options, const struct record_listener *listener,
+		     int *status) MUST_USE;
