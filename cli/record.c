@@ -25,7 +25,8 @@ static void output_period(struct output *line, const struct account *account)
 	const struct event *leader = account->description->events.items;
 	uint64_t median = histogram_quantile(&account->events.items->periods, 0.5);
 	if (median && leader->flags & EVENT_CLOCK)
-		output_printf(line, ", one every %s of %s", format_duration(median).text, leader->name);
+		output_printf(line, ", one every %s of %s", format_duration(median).text,
+			      leader->name);
 	else if (median)
 		output_printf(line, ", one every %s %s", format_count(median).text, leader->name);
 }
@@ -77,7 +78,8 @@ const struct command record_command = {
 	.name = "record",
 	.operands = "[--] COMMAND",
 	.summary = "sample groups of counters into a file",
-	.details = "Every thread and child of COMMAND is measured. With -p, -t, -a, -C or -G, COMMAND\n"
+	.details = "Every thread and child of COMMAND is measured. With -p, -t, -a, -C or -G, "
+		   "COMMAND\n"
 		   "is optional, and only sets how long to measure.\n"
 		   "\n"
 		   "The exit status is the command's own, or 125 if leadsamp fails.",
@@ -90,7 +92,8 @@ const struct command record_command = {
 		},
 	.examples =
 		(const struct example[]){
-			{ "leadsamp record -- make -j2", "profile a build with the default events" },
+			{ "leadsamp record -- make -j2",
+			  "profile a build with the default events" },
 			{ "leadsamp record -e '{cycles,instructions}:S' -c 2M -- ./app",
 			  "read both counters every two million cycles" },
 			{ "leadsamp record -g -p 4242 --timeout 10s",

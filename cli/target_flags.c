@@ -5,7 +5,8 @@
 #define FIELD(name) offsetof(struct target_options, name)
 
 const struct flag target_flags[] = {
-	{ 'p', "pid", FLAG_TEXTS, FIELD(pids), "PID,...", "running processes, and what they start" },
+	{ 'p', "pid", FLAG_TEXTS, FIELD(pids), "PID,...",
+	  "running processes, and what they start" },
 	{ 't', "tid", FLAG_TEXTS, FIELD(tids), "TID,...", "running threads, and no others" },
 	{ 'a', "all-cpus", FLAG_SWITCH, FIELD(all_cpus), NULL, "everything, on every CPU" },
 	{ 'C', "cpu", FLAG_TEXTS, FIELD(cpus), "CPUS", "everything on these CPUs, such as 0-3,8" },

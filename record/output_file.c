@@ -60,9 +60,10 @@ static struct error *open_stream(struct output_file *file)
 	if (file->fd < 0)
 		return cannot_write(errno, file->path);
 	if (isatty(file->fd))
-		return error_usage("a recording is binary, and %s is a terminal; pipe it, or name a "
-				   "file with -o",
-				   strcmp(file->path, "-") ? file->path : "standard output");
+		return error_usage(
+			"a recording is binary, and %s is a terminal; pipe it, or name a "
+			"file with -o",
+			strcmp(file->path, "-") ? file->path : "standard output");
 	return NULL;
 }
 
@@ -102,8 +103,9 @@ struct error *output_file_commit(struct output_file *file)
 		return NULL;
 	AUTO_FREE char *old = xasprintf("%s.old", file->path);
 	if (rename(file->path, old) < 0 && errno != ENOENT)
-		return error_append(error_from_errno(errno, "cannot move %s to %s", file->path, old),
-				    "; the new recording is %s", temporary);
+		return error_append(
+			error_from_errno(errno, "cannot move %s to %s", file->path, old),
+			"; the new recording is %s", temporary);
 	if (rename(temporary, file->path) < 0)
 		return error_append(error_from_errno(errno, "cannot write %s", file->path),
 				    "; the new recording is %s", temporary);

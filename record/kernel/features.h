@@ -14,5 +14,6 @@ struct features {
 
 /* An error if no event at all can be opened. */
 struct error *probe_features(struct features *features) MUST_USE;
-/* Whether a task writes its last values at exit: Linux 6.19. It forks, so call it before threads. */
+/* Whether a task writes its last values at exit: Linux 6.19. It forks, so call it before threads.
+ */
 bool probe_exit_records(void);

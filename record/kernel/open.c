@@ -63,13 +63,14 @@ char *explain_refusal(int os_error, const struct perf_event_attr *attr, struct p
 	bool whole_cpu = place.is_cgroup || place.task == ANY_TASK;
 	long needed = whole_cpu ? 0 : attr->exclude_kernel ? 2 : 1;
 	if (!may_monitor() && paranoid > needed)
-		return xasprintf("kernel.perf_event_paranoid is %ld, which forbids this user to %s; "
-				 "run as root, or 'sudo sysctl kernel.perf_event_paranoid=%ld'",
-				 paranoid,
-				 whole_cpu     ? "measure whole CPUs"
-				 : needed == 1 ? "count in the kernel"
-					       : "count anything",
-				 needed);
+		return xasprintf(
+			"kernel.perf_event_paranoid is %ld, which forbids this user to %s; "
+			"run as root, or 'sudo sysctl kernel.perf_event_paranoid=%ld'",
+			paranoid,
+			whole_cpu     ? "measure whole CPUs"
+			: needed == 1 ? "count in the kernel"
+				      : "count anything",
+			needed);
 	if (!may_monitor() && place.task > 0 && !place.is_cgroup)
 		return xstrdup("it belongs to another user, or has dropped privileges; run as its "
 			       "user or as root");

@@ -49,8 +49,8 @@ static struct error *open_inherited(struct rig *rig, struct findings *notes)
 		AUTO_VECTOR id_vector tids = { 0 };
 		list_target_threads(target, &tids);
 		TRY(rig_open(rig, &tids));
-		bool settled = rig->wiring.plan->way == WAY_PER_THREAD ||
-			       !has_new_thread(target, &tids);
+		bool settled =
+			rig->wiring.plan->way == WAY_PER_THREAD || !has_new_thread(target, &tids);
 		if (!settled && attempt < ATTEMPTS)
 			continue;
 		if (is_readable(rig)) {
@@ -62,8 +62,9 @@ static struct error *open_inherited(struct rig *rig, struct findings *notes)
 			return NULL;
 		}
 		if (attempt >= ATTEMPTS)
-			return error_failure("cannot attach, as the target starts tasks faster than "
-					     "counters can be opened; try --per-thread");
+			return error_failure(
+				"cannot attach, as the target starts tasks faster than "
+				"counters can be opened; try --per-thread");
 	}
 }
 

@@ -67,11 +67,12 @@ struct perf_event_attr exits_attributes(const struct plan *plan)
 
 struct perf_event_attr switches_attributes(const struct plan *plan)
 {
-	struct perf_event_attr attr = with_common(plan, (struct perf_event_attr){
-								.type = PERF_TYPE_SOFTWARE,
-								.config = PERF_COUNT_SW_CONTEXT_SWITCHES,
-								.sample_period = 1,
-							});
+	struct perf_event_attr attr =
+		with_common(plan, (struct perf_event_attr){
+					  .type = PERF_TYPE_SOFTWARE,
+					  .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+					  .sample_period = 1,
+				  });
 	attr.sample_type |= PERF_SAMPLE_READ;
 	return attr;
 }

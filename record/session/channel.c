@@ -14,8 +14,9 @@ struct channel *channel_create(uint32_t number, enum lost_records carries, struc
 			       uint64_t pages)
 {
 	/* A mapped file must be opened at once, before it can be replaced or deleted. */
-	uint64_t wake_bytes =
-		carries == LOST_MAPS_AND_TASKS ? 1 : pages * (uint64_t)getpagesize() / WAKES_PER_RING;
+	uint64_t wake_bytes = carries == LOST_MAPS_AND_TASKS
+				      ? 1
+				      : pages * (uint64_t)getpagesize() / WAKES_PER_RING;
 	struct perf_event_attr owner = ring_owner_attributes(wake_bytes);
 	struct channel *channel = xcalloc(1, sizeof(*channel));
 	channel->number = number;

@@ -22,7 +22,8 @@ void group_deinit(struct group *group)
 bool group_join(struct group *group, const struct perf_event_attr *attr, struct place place,
 		struct member member)
 {
-	member.fd = open_event(attr, place, group->members.count ? group->members.items->fd : NO_FD);
+	member.fd =
+		open_event(attr, place, group->members.count ? group->members.items->fd : NO_FD);
 	if (member.fd < 0)
 		return false;
 	if (!group->members.count)
@@ -50,7 +51,8 @@ struct error *group_read(const struct group *group, struct kernel_values *values
 	for (uint64_t give_up_ns = 0;; sched_yield()) {
 		ssize_t size = read(group->members.items->fd, bytes, sizeof(bytes));
 		if (size >= 0)
-			return kernel_values_decode(group->read_format, bytes, (size_t)size, values);
+			return kernel_values_decode(group->read_format, bytes, (size_t)size,
+						    values);
 		/* ECHILD: the copy of a task that starts or exits is not whole just now. */
 		int os_error = errno;
 		give_up_ns = give_up_ns ?: monotonic_ns() + READ_PATIENCE_MS * NS_PER_MS;

@@ -110,15 +110,16 @@ static void describe_event(struct plan *plan, uint32_t index)
 			 (event->attr.exclude_kernel ? EVENT_USER_ONLY : 0) |
 			 (samples ? EVENT_SAMPLES : 0) |
 			 (samples && event->attr.freq ? EVENT_FREQUENCY : 0);
-	vector_push(&plan->description.events, (struct event){
-						       .name = event->name,
-						       .unit = event->unit,
-						       .unavailable = event->unavailable,
-						       .scale = event->scale,
-						       .period = samples ? event->attr.sample_period : 0,
-						       .leader = leader,
-						       .flags = flags,
-					       });
+	vector_push(&plan->description.events,
+		    (struct event){
+			    .name = event->name,
+			    .unit = event->unit,
+			    .unavailable = event->unavailable,
+			    .scale = event->scale,
+			    .period = samples ? event->attr.sample_period : 0,
+			    .leader = leader,
+			    .flags = flags,
+		    });
 }
 
 static void describe_run(struct plan *plan)

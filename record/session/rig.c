@@ -13,7 +13,8 @@ enum {
 	SAMPLE_PAGES_MAX = 512,
 	THREAD_PAGES = 32,
 	SIDE_PAGES = 64,
-	/* Each site needs a ring for exits, which an attached process of many threads cannot have. */
+	/* Each site needs a ring for exits, which an attached process of many threads cannot have.
+	 */
 	ATTACHED_SITES_WITH_EXITS_MAX = 64,
 	SPARE_DESCRIPTORS = 64,
 };
@@ -58,7 +59,8 @@ uint64_t rig_sample_pages(const struct rig *rig)
 	if (plan->way == WAY_PER_THREAD)
 		pages = THREAD_PAGES;
 	/* Without samples, a thread's ring serves only to tell of its end. */
-	return plan->purpose == PURPOSE_TOTALS ? 1 : halved(plan->ring_pages ?: pages, rig->halvings);
+	return plan->purpose == PURPOSE_TOTALS ? 1
+					       : halved(plan->ring_pages ?: pages, rig->halvings);
 }
 
 /* Maps can change on any CPU, whichever ones are measured. */
@@ -71,14 +73,15 @@ static struct error *open_rings(struct rig *rig)
 		return NULL;
 	vector_for_each(cpu, &plan->target->online_cpus) {
 		struct place place = { OWN_TASK, *cpu };
-		rig->side_bands.items[*cpu] = wiring_add_channel(
-			&rig->wiring, LOST_MAPS_AND_TASKS, place, halved(SIDE_PAGES, rig->halvings));
+		rig->side_bands.items[*cpu] =
+			wiring_add_channel(&rig->wiring, LOST_MAPS_AND_TASKS, place,
+					   halved(SIDE_PAGES, rig->halvings));
 		if (!rig->side_bands.items[*cpu])
 			return ring_failure();
 		if (plan->way == WAY_PER_THREAD || !id_vector_holds(&plan->target->cpus, *cpu))
 			continue;
-		rig->samples.items[*cpu] =
-			wiring_add_channel(&rig->wiring, LOST_SAMPLES, place, rig_sample_pages(rig));
+		rig->samples.items[*cpu] = wiring_add_channel(&rig->wiring, LOST_SAMPLES, place,
+							      rig_sample_pages(rig));
 		if (!rig->samples.items[*cpu])
 			return ring_failure();
 	}
@@ -127,13 +130,13 @@ static struct error *unless_gone(struct error *error)
 static struct error *open_task(struct rig *rig, int32_t task)
 {
 	const struct plan *plan = rig->wiring.plan;
-	bool on_any_cpu =
-		plan->way == WAY_INHERITED && plan->purpose == PURPOSE_TOTALS && !plan->totals_by_cpu;
+	bool on_any_cpu = plan->way == WAY_INHERITED && plan->purpose == PURPOSE_TOTALS &&
+			  !plan->totals_by_cpu;
 	size_t first = rig->sites.count;
-	struct error *error = on_any_cpu
-				      ? site_open_groups(add_site(rig, (struct place){ task, ANY_CPU }),
-							 &rig->wiring)
-				      : open_on_each_cpu(rig, task);
+	struct error *error =
+		on_any_cpu ? site_open_groups(add_site(rig, (struct place){ task, ANY_CPU }),
+					      &rig->wiring)
+			   : open_on_each_cpu(rig, task);
 	if (error)
 		close_sites_from(rig, first);
 	return unless_gone(error);
@@ -158,8 +161,9 @@ static struct error *open_once(struct rig *rig, const id_vector *tasks)
 static struct error *with_remedy(struct error *error, const struct rig *rig, size_t sites)
 {
 	if (error && error->os_error == ENOMEM)
-		return error_append(error, "; the limit on locked memory is used up. Raise it with "
-					   "'ulimit -l', or 'sudo sysctl kernel.perf_event_mlock_kb=N'");
+		return error_append(error,
+				    "; the limit on locked memory is used up. Raise it with "
+				    "'ulimit -l', or 'sudo sysctl kernel.perf_event_mlock_kb=N'");
 	if (!error || error->os_error != EMFILE)
 		return error;
 	const struct plan *plan = rig->wiring.plan;
@@ -183,7 +187,8 @@ struct error *rig_open(struct rig *rig, const id_vector *tasks)
 		rig->halvings++;
 	}
 	return with_remedy(error, rig,
-			   MAX(tasks->count, (size_t)1) * rig->wiring.plan->target->online_cpus.count);
+			   MAX(tasks->count, (size_t)1) *
+				   rig->wiring.plan->target->online_cpus.count);
 }
 
 static struct error *open_thread(struct rig *rig, struct site *site)
@@ -235,7 +240,8 @@ static struct error *end_thread(struct rig *rig, struct site *site)
 	if (rig->wiring.pump) {
 		channel_drain(site->samples, sample_bytes_max(plan), rig->wiring.pump);
 		TRY(site_conclude(site, &rig->wiring));
-		channel_report_last_loss(site->samples, plan->features.lost_counts, rig->wiring.pump);
+		channel_report_last_loss(site->samples, plan->features.lost_counts,
+					 rig->wiring.pump);
 	}
 	return site_read(site, plan, rig->ended.items);
 }
@@ -280,7 +286,8 @@ void rig_drain(struct rig *rig)
 struct error *rig_read(const struct rig *rig, int32_t cpu, struct event_total *totals)
 {
 	for (size_t event = 0; event < rig->ended.count; event++)
-		totals[event] = cpu == ANY_CPU ? rig->ended.items[event] : (struct event_total){ 0 };
+		totals[event] =
+			cpu == ANY_CPU ? rig->ended.items[event] : (struct event_total){ 0 };
 	vector_for_each(site, &rig->sites)
 		if (cpu == ANY_CPU || site->place.cpu == cpu)
 			TRY(site_read(site, rig->wiring.plan, totals));

@@ -106,7 +106,8 @@ static struct error *open_target(struct session *session)
 struct error *session_open(struct session *session)
 {
 	struct plan *plan = &session->plan;
-	TRY(catch_signals(plan_uses_ptrace(plan) && measures_command(session), &session->signal_fd));
+	TRY(catch_signals(plan_uses_ptrace(plan) && measures_command(session),
+			  &session->signal_fd));
 	if (plan->purpose != PURPOSE_TOTALS)
 		session->pump = pump_create((struct kernel_layout){
 			.sample_type = COMMON_SAMPLE_FIELDS, .sample_id_all = true });
@@ -114,8 +115,7 @@ struct error *session_open(struct session *session)
 	session->follower.rig = &session->rig;
 	TRY(open_target(session));
 	if (session->rig.halvings && plan->ring_pages)
-		plan_notice(plan,
-			    "the rings have %" PRIu64 " pages, as 'ulimit -l' allows no more",
+		plan_notice(plan, "the rings have %" PRIu64 " pages, as 'ulimit -l' allows no more",
 			    rig_sample_pages(&session->rig));
 	uint64_t delay_ns = session->target.options->delay_ns;
 	plan->description.start_ns = monotonic_ns() + delay_ns;
@@ -164,8 +164,8 @@ static void reap(struct session *session)
 			continue;
 		session->command_runs = false;
 		if (!session->over)
-			session->exit_status =
-				WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+			session->exit_status = WIFEXITED(status) ? WEXITSTATUS(status)
+								 : SIGNALLED + WTERMSIG(status);
 		session->over = true;
 	}
 }
@@ -243,7 +243,8 @@ void session_abandon(struct session *session)
 static void drain(struct session *session, uint64_t now_ns)
 {
 	vector_for_each(channel, &session->watch.ended)
-		session->error = error_first(session->error, rig_end_thread(&session->rig, *channel));
+		session->error =
+			error_first(session->error, rig_end_thread(&session->rig, *channel));
 	if (session->pump && !pump_is_full(session->pump)) {
 		rig_drain(&session->rig);
 		pump_send(session->pump, now_ns);
@@ -278,8 +279,10 @@ static void keep_time(struct session *session, uint64_t now_ns)
 bool session_wait(struct session *session, uint64_t until_ns)
 {
 	for (uint64_t now_ns = 0; !session->over && now_ns < until_ns;) {
-		uint64_t wake_ns = MIN(MIN(until_ns, session->next_round_ns), next_deadline(session));
-		bool signalled = watch_sleep(&session->watch, &session->rig, session->signal_fd, wake_ns);
+		uint64_t wake_ns =
+			MIN(MIN(until_ns, session->next_round_ns), next_deadline(session));
+		bool signalled =
+			watch_sleep(&session->watch, &session->rig, session->signal_fd, wake_ns);
 		now_ns = monotonic_ns();
 		drain(session, now_ns);
 		if (signalled)
@@ -299,8 +302,8 @@ static void note_missed_threads(struct session *session)
 	const struct follower *follower = &session->follower;
 	if (follower->missed)
 		findings_add(&session->plan.notes, "incomplete",
-			     "%" PRIu64 " threads are left out of every count: %s", follower->missed,
-			     follower->first_miss->message);
+			     "%" PRIu64 " threads are left out of every count: %s",
+			     follower->missed, follower->first_miss->message);
 }
 
 struct error *session_finish(struct session *session, struct summary *summary)

@@ -83,8 +83,9 @@ static struct error *join_helpers(struct site *site, struct wiring *wiring, stru
 	if (!wiring->exits_pages)
 		return NULL;
 	/* Exiting tasks write here from any CPU, which is safe only if one event does. */
-	struct channel *exits = wiring_add_channel(
-		wiring, LOST_EXITS, (struct place){ OWN_TASK, site->place.cpu }, wiring->exits_pages);
+	struct channel *exits =
+		wiring_add_channel(wiring, LOST_EXITS, (struct place){ OWN_TASK, site->place.cpu },
+				   wiring->exits_pages);
 	if (!exits)
 		return ring_failure();
 	return join(site, wiring, group, exits_attributes(plan),
@@ -130,7 +131,8 @@ static struct error *open_for_each_kind(struct site *site, struct wiring *wiring
 	int32_t cpu = site->place.cpu;
 	bool opened = false;
 	vector_for_each(kind, &plan->core_kinds) {
-		if (cpu == ANY_CPU ? !is_for_any_core(plan, leader) : !cpu_list_holds(kind->cpus, cpu))
+		if (cpu == ANY_CPU ? !is_for_any_core(plan, leader)
+				   : !cpu_list_holds(kind->cpus, cpu))
 			continue;
 		TRY(open_group(site, wiring, leader, kind, opened));
 		opened = true;
@@ -178,7 +180,8 @@ void site_enable(const struct site *site, bool enabled)
 		group_enable(&site->reference, true);
 }
 
-struct error *site_read(const struct site *site, const struct plan *plan, struct event_total *totals)
+struct error *site_read(const struct site *site, const struct plan *plan,
+			struct event_total *totals)
 {
 	struct kernel_values values;
 	bool has_reference = site->reference.members.count;

@@ -29,7 +29,8 @@ struct site {
 
 void site_deinit(struct site *site);
 
-/* These open disabled. In their errors, ESRCH is a task that is gone and ENOMEM a ring too large. */
+/* These open disabled. In their errors, ESRCH is a task that is gone and ENOMEM a ring too large.
+ */
 struct error *site_open_groups(struct site *site, struct wiring *wiring) MUST_USE;
 struct error *site_open_side_band(struct site *site, struct wiring *wiring, struct channel *channel,
 				  bool start_at_exec) MUST_USE;

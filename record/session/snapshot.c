@@ -54,7 +54,8 @@ static void add_maps(struct kernel_record record, struct pump *pump)
 static const char *name_of_task_zero(void)
 {
 	struct stat namespace;
-	bool nested = !stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != FIRST_PID_NAMESPACE;
+	bool nested =
+		!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != FIRST_PID_NAMESPACE;
 	return nested ? "[idle/outside]" : "[idle]";
 }
 

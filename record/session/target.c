@@ -151,13 +151,16 @@ static struct error *choose_kind(struct target *target)
 		return error_usage("-p and -t follow tasks, while -a, -C and -G watch whole CPUs; "
 				   "give one kind");
 	if (options->pids.count && options->tids.count)
-		return error_usage("-p takes whole processes and -t single threads; give one of them");
+		return error_usage(
+			"-p takes whole processes and -t single threads; give one of them");
 	if (cpus && (options->per_thread || options->no_inherit))
-		return error_usage("--per-thread and --no-inherit are about tasks, while -a, -C and "
-				   "-G watch whole CPUs; drop one");
+		return error_usage(
+			"--per-thread and --no-inherit are about tasks, while -a, -C and "
+			"-G watch whole CPUs; drop one");
 	if (!tasks && !cpus && !target_has_command(target))
-		return error_usage("there is nothing to measure; give a command after --, or -p PID, "
-				   "or -a");
+		return error_usage(
+			"there is nothing to measure; give a command after --, or -p PID, "
+			"or -a");
 	target->kind = tasks ? TARGET_TASKS : cpus ? TARGET_CPUS : TARGET_COMMAND;
 	return NULL;
 }

@@ -96,7 +96,8 @@ static const char *foresee(const struct plan *plan, const struct event_spec *eve
 	if (event->kernel_side && event->attr.exclude_kernel)
 		return "it happens only in the kernel, where this user may not count; run as root, "
 		       "or 'sudo sysctl kernel.perf_event_paranoid=1'";
-	if (event->per_package && (plan->target->kind != TARGET_CPUS || plan->target->cgroup_fd >= 0))
+	if (event->per_package &&
+	    (plan->target->kind != TARGET_CPUS || plan->target->cgroup_fd >= 0))
 		return "it counts for a whole package, not for a task; measure with -a";
 	vector_for_each(cpu, &plan->target->cpus)
 		if (cpu_list_holds(event->cpus, *cpu))
@@ -148,8 +149,9 @@ static bool gets_scheduled(const struct trial *trial)
 	while (!values.running_ns && values.enabled_ns < SCHEDULING_WAIT_MS * NS_PER_MS) {
 		uint8_t bytes[sizeof(values)];
 		ssize_t size = read(fd, bytes, sizeof(bytes));
-		AUTO_DESTROY(error) *error = kernel_values_decode(
-			group_read_format(trial->plan), bytes, size < 0 ? 0 : (size_t)size, &values);
+		AUTO_DESTROY(error) *error =
+			kernel_values_decode(group_read_format(trial->plan), bytes,
+					     size < 0 ? 0 : (size_t)size, &values);
 		if (error)
 			break;
 	}
