@@ -62,10 +62,6 @@ static void add_line(struct listing *listing, char *line)
 		struct object *object = objects_get(listing->objects, symbol.object);
 		symbol.claim.name = arena_strdup(&object->table.names, name);
 		symbol.claim.binding = type == 't' ? BINDING_LOCAL : BINDING_GLOBAL;
-		/* The bounds of sections, and the wrappers that share a system call's code. */
-		symbol.claim.second_choice = strstr(name, "text_start") ||
-					     strstr(name, "text_end") || !strcmp(name, "_stext") ||
-					     !strcmp(name, "_text") || starts_with(name, "__ia32_");
 	}
 	if (listing->symbols.count) {
 		const struct claim *last = &vector_last(&listing->symbols)->claim;
@@ -92,6 +88,23 @@ static uint64_t size_of(const struct listing *listing, const struct kernel_symbo
 	return MIN(next->claim.start - start, adjoins ? UINT32_MAX : rest_of_page);
 }
 
+/* The bounds of sections, and the wrappers that share a system call's code, come last. */
+static struct claim ranked(struct claim claim)
+{
+	claim.second_choice = strstr(claim.name, "text_start") || strstr(claim.name, "text_end") ||
+			      !strcmp(claim.name, "_stext") || !strcmp(claim.name, "_text") ||
+			      starts_with(claim.name, "__ia32_");
+	return claim;
+}
+
+static bool is_better_alias(const struct claim *rival, const struct claim *best)
+{
+	if (!rival->name || !best->name)
+		return rival->name;
+	struct claim a = ranked(*rival), b = ranked(*best);
+	return compare_aliases(&a, &b) < 0;
+}
+
 static void fill_tables(struct listing *listing, struct space **space)
 {
 	const struct kernel_symbol *all = listing->symbols.items;
@@ -99,9 +112,7 @@ static void fill_tables(struct listing *listing, struct space **space)
 	for (size_t at = 0, count = listing->symbols.count; at < count;) {
 		const struct kernel_symbol *best = &all[at];
 		while (++at < count && all[at].claim.start == best->claim.start)
-			if (all[at].claim.name &&
-			    (!best->claim.name ||
-			     compare_aliases(&all[at].claim, &best->claim) < 0))
+			if (is_better_alias(&all[at].claim, &best->claim))
 				best = &all[at];
 		if (!best->claim.name)
 			continue;
@@ -125,6 +136,8 @@ static bool read_listing(struct listing *listing, const char *path)
 	FILE *file = fopen(path, "re");
 	if (!file)
 		return false;
+	char buffer[1 << 14]; /* for /proc, stdio would read 1 KiB at a time */
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	AUTO_FREE char *line = NULL;
 	for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
 		add_line(listing, line);
