@@ -18,7 +18,7 @@ from recording import Recording
 
 # A thread's name holds 15 bytes. \udcXX is the lone byte XX.
 NAMES = [
-    'a,"b";c', "two\r\nlines", "\x1b[31mred\x07", "bad\udcff\udcc3", "=1+1", "\t@SUM(A1)",
+    'a,"b";c', "two\r\nlines", "\x1b[31mred\x07", "bad\udcff\udcc3", "=1+1", "\t+SUM(A1)",
     "</script><!--", "back\\slash\u202e", "\x9b2J\x7f", "größe 日本",
 ]
 MANGLED = "_ZN4shop4CartIiSt6vectorIcSaIcEEEclERKS3_i"
