@@ -38,7 +38,11 @@ static bool split_quantity(const char *text, struct quantity *quantity)
 	char clean[64];
 	size_t length = 0;
 	for (; *text; text++) {
-		if (length == sizeof(clean) - 1)
+		/* A space may set off thousands, but "1 30s" is not 130 seconds. */
+		size_t digits = length && isspace((unsigned char)*text)
+					? strspn(text + 1, "0123456789")
+					: 0;
+		if (length == sizeof(clean) - 1 || (digits && digits != 3))
 			return false;
 		if (!isspace((unsigned char)*text) && *text != '_')
 			clean[length++] = (char)tolower((unsigned char)*text);
@@ -73,7 +77,7 @@ static struct error *to_integer(const char *text, long double value, const char 
 	long double whole = roundl(value);
 	if (!(whole < 0x1p63L))
 		return error_usage("'%s' is too large", text);
-	if (fabsl(value - whole) > 1e-6L + whole * 1e-18L)
+	if (fabsl(value - whole) > whole * 1e-18L)
 		return error_usage("'%s' is not %s", text, fractional);
 	*result = (uint64_t)whole;
 	return NULL;
