@@ -1,5 +1,14 @@
 #include "format/records.h"
 
+#include "base/clock.h"
+
+uint64_t event_fixed_period(const struct event *event)
+{
+	if (!(event->flags & EVENT_FREQUENCY))
+		return event->period;
+	return event->flags & EVENT_CLOCK && event->period ? NS_PER_S / event->period : 0;
+}
+
 void description_init(struct description *description)
 {
 	*description = (struct description){

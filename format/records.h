@@ -31,6 +31,9 @@ struct event {
 	uint32_t flags;
 };
 
+/* The period in counts, or 0 if it varies. For a clock, the kernel fixes it from the frequency. */
+uint64_t event_fixed_period(const struct event *event);
+
 enum call_graph {
 	CALL_GRAPH_NONE,
 	CALL_GRAPH_FRAME_POINTER,

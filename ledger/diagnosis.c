@@ -159,18 +159,19 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 			     "[gap]. A virtual machine's host may have taken the CPU away; record "
 			     "again on a quieter machine",
 			     event->name, gap_percent(account, GAP_STALLED));
-	if (!event->period || event->flags & EVENT_FREQUENCY)
+	uint64_t period = event_fixed_period(event);
+	if (!period)
 		return;
 	uint64_t median = histogram_quantile(&account->periods, 0.5);
 	if (event->flags & EVENT_CLOCK && account->samples >= SAMPLES_TO_JUDGE_TIMER &&
-	    (double)median > SLOW_TIMER_RATIO * (double)event->period)
+	    (double)median > SLOW_TIMER_RATIO * (double)period)
 		findings_add(patient->findings, "slow-timer",
 			     "%s was to sample every %s, but the timer achieved %s. No count is "
 			     "lost; a longer period (-c) disturbs the workload less",
-			     event->name, format_duration(event->period).text,
+			     event->name, format_duration(period).text,
 			     format_duration(median).text);
 	if (!(event->flags & EVENT_CLOCK) &&
-	    account->longest_tail / STOPPED_TAIL_PERIODS > MAX(event->period, median))
+	    account->longest_tail / STOPPED_TAIL_PERIODS > MAX(period, median))
 		findings_add(
 			patient->findings, "sampling-stopped",
 			"%s counted %s in one task without overflowing, so %.1f%% of it is in "

@@ -80,9 +80,8 @@ static void note_clock_delta(struct series *series, uint64_t delta_ns)
 /* What a sample of this stream should weigh; 0 if that is not known. */
 static uint64_t asked_period(const struct series *series, const struct stream *stream)
 {
-	uint64_t period = series->event->flags & EVENT_FREQUENCY ? 0 : series->event->period;
-	if (stream && stream->period)
-		period = stream->period;
+	uint64_t period =
+		stream && stream->period ? stream->period : event_fixed_period(series->event);
 	if (period && series->event->flags & EVENT_CLOCK)
 		period = MAX(period, (uint64_t)TIMER_PERIOD_MIN_NS);
 	return period;
@@ -292,8 +291,7 @@ void ledger_throttle(struct ledger *ledger, const struct reading *reading, bool 
 	stream->throttled_since_ns = throttled ? reading->time_ns : 0;
 }
 
-/* What no readout has claimed: the ends of the streams that were left open, and any gaps in them.
- */
+/* What no readout has claimed: the ends of the streams left open, and any gaps in them. */
 static void write_remainder(struct ledger *ledger, uint32_t event, const struct summary *summary)
 {
 	struct series *series = &ledger->series[event];
@@ -310,8 +308,7 @@ static void write_remainder(struct ledger *ledger, uint32_t event, const struct 
 		.origin = { 0, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID },
 		.counts = counts,
 	};
-	/* Each open end holds less than a period, as does each task that was too short for a
-	 * sample. */
+	/* Each open end holds less than a period, as does each task too short for a sample. */
 	uint64_t ends = MAX(series->open_ends + ledger->forgotten_tasks, UINT64_C(1));
 	uint64_t period = achieved_period(series, NULL);
 	bool too_long = spans_an_overflow(counts[0] / ends, period);

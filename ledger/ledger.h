@@ -31,7 +31,7 @@ void ledger_destroy(struct ledger *ledger);
 void ledger_sample(struct ledger *ledger, const struct reading *reading);
 /* An overflow with no values: a sample that weighs `period`. */
 void ledger_weighted_sample(struct ledger *ledger, const struct reading *reading);
-/* The task leaves the CPU: a tail for the leader and for each member that samples. */
+/* On a per-CPU stream, the task leaves: a tail for the leader and each member that samples. */
 void ledger_cut(struct ledger *ledger, const struct reading *reading);
 /* The same with the stream's last values, after which it is forgotten. */
 void ledger_exit(struct ledger *ledger, const struct reading *reading);

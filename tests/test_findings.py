@@ -1,0 +1,104 @@
+"""Each finding of docs/ledger.md appears on its side of the threshold, and only there."""
+
+import pytest
+
+from harness import event_of, finding_codes, report
+from recording import FREQUENCY, START_NS, Recording
+
+MS = 1_000_000
+
+
+def steady(events="task-clock", weight=MS, samples=100):
+    made = Recording(events)
+    for _ in range(samples):
+        made.sample("work", [weight])
+    return made
+
+
+def judged(made, **ending):
+    return report(made.end(**ending).write())
+
+
+def only_message(result, code):
+    assert finding_codes(result) == {code}
+    (finding,) = result["findings"]
+    return finding["message"]
+
+
+def test_few_samples():
+    assert not judged(steady())["findings"]
+    assert "99 samples" in only_message(judged(steady(samples=99)), "few-samples")
+
+
+def test_idle():
+    assert "did not run" in only_message(judged(Recording(), coverage=None), "idle")
+
+
+def test_lost_gives_the_number_the_span_and_the_share():
+    made = steady()
+    made.journal("lost", 0, 25, START_NS + 100 * MS, time=125 * MS)
+    made.gap([25 * MS], "lost")
+    message = only_message(judged(made), "lost")
+    assert "25 samples were lost between 0.100 s and 0.125 s" in message
+    assert "20.0% of task-clock is in [gap]" in message and "-m" in message
+
+
+def test_throttled_time_comes_off_the_coverage():
+    made = steady()
+    made.journal("throttle", 0)
+    result = judged(made, throttled_ns=25 * MS)
+    assert "not to be trusted" in only_message(result, "throttled")
+    assert event_of(result, "task-clock")["coverage"] == 0.75
+
+
+def test_multiplexed_counts_stay_raw():
+    assert not judged(steady("cycles", 97), coverage=0.996)["findings"]
+    result = judged(steady("cycles", 97), coverage=0.5)
+    assert "50.0% of the time" in only_message(result, "multiplexed")
+    assert event_of(result, "cycles")["total"] == 9700
+
+
+def test_a_group_that_never_ran_is_unavailable():
+    result = judged(steady("task-clock,cycles"), coverage={"cycles": 0})
+    assert "cycles: its group never got onto" in only_message(result, "unavailable")
+    assert event_of(result, "cycles")["total"] is None
+
+
+@pytest.mark.parametrize("by_frequency", [False, True])
+def test_slow_timer(by_frequency):
+    def achieving(period_ns):
+        made = steady(weight=period_ns)
+        if by_frequency:
+            made.events[0].flags |= FREQUENCY
+            made.events[0].period = 1000
+        return judged(made)
+
+    assert not achieving(1_150_000)["findings"]
+    assert "achieved 1.25 ms" in only_message(achieving(1_250_000), "slow-timer")
+
+
+@pytest.mark.parametrize("stalled_ms, codes", [(5, set()), (6, {"sampling-stopped"})])
+def test_a_stalled_timer(stalled_ms, codes):
+    made = steady()
+    made.gap([stalled_ms * MS], "stalled")
+    assert finding_codes(judged(made)) == codes
+
+
+@pytest.mark.parametrize("periods, codes", [(10, set()), (11, {"sampling-stopped"})])
+def test_interrupts_that_stopped(periods, codes):
+    made = steady("cycles", 97)
+    made.tail([periods * 97])
+    assert finding_codes(judged(made)) == codes
+
+
+def test_user_only():
+    made = steady("task-clock:u")
+    made.gap([300 * MS], "kernel")
+    assert "75.0% of task-clock:u is in [gap]" in only_message(judged(made), "user-only")
+
+
+def test_no_symbols():
+    made = steady()
+    made.sample(made.function("lib.so+0x10", "/lib.so", unnamed=True), [25 * MS])
+    message = only_message(judged(made), "no-symbols")
+    assert "20.0% of task-clock" in message and "/lib.so" in message
