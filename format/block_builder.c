@@ -1,7 +1,6 @@
 #include "format/block_builder.h"
 
-/* Well within the format's limits. Larger blocks hardly compress better, and cost readers memory.
- */
+/* Well within the format's limits: larger blocks hardly compress better, and cost memory. */
 enum {
 	FULL_ROWS = BLOCK_ROWS_MAX / 4,
 	FULL_FRAMES = BLOCK_FRAMES_MAX / 8,

@@ -142,18 +142,21 @@ struct error *block_decode(struct block_decoder *decoder, struct cursor payload,
 		decoder->columns[tag].count = 0;
 	struct cursor body, comms = cursor_over(NULL, 0), counts[GROUP_EVENTS_MAX];
 	uint32_t width = 0;
-	for (uint64_t tag, previous = 0; next_record(&payload, &tag, &body); previous = tag) {
+	for (uint64_t tag, previous = 0; next_record(&payload, &tag, &body);) {
+		if (tag < TAG_ORIGIN_STREAM || tag > TAG_ROW_COUNTS)
+			continue;
 		bool per_row = tag < TAG_ORIGIN_COMM || tag >= TAG_ROW_KIND;
 		if (tag == TAG_ROW_COUNTS && width < block->width)
 			counts[width++] = body;
-		else if (tag <= TAG_ROW_COUNTS && tag <= previous)
+		else if (tag <= previous)
 			cursor_fail(&body);
 		else if (tag == TAG_ORIGIN_COMM)
 			comms = body;
-		else if (tag < TAG_ROW_COUNTS)
+		else
 			column_decode(&body, per_row ? BLOCK_ROWS_MAX : BLOCK_FRAMES_MAX,
 				      &decoder->columns[tag]);
 		TRY(cursor_check(&body, "or oversized column"));
+		previous = tag;
 	}
 	TRY(cursor_check(&payload, "record"));
 

@@ -38,6 +38,25 @@ void file_header_encode(byte_vector *bytes)
 	encode_unsigned(bytes, crc32(0, bytes->items + bytes->count - FILE_CRC_AT, FILE_CRC_AT), 4);
 }
 
+static struct error *refuse_foreign(const uint8_t *bytes, size_t size)
+{
+	static const struct {
+		const char *magic, *program;
+	} compressors[] = {
+		{ "\x1f\x8b", "gzip" },
+		{ "\x28\xb5\x2f\xfd", "zstd" },
+		{ "\xfd\x37zXZ", "xz" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(compressors); i++) {
+		size_t length = strlen(compressors[i].magic);
+		if (size >= length && !memcmp(bytes, compressors[i].magic, length))
+			return error_failure("this is compressed data, not a recording; unpack it "
+					     "with '%s -d' first",
+					     compressors[i].program);
+	}
+	return error_failure("this is not a recording; name a file that 'leadsamp record' wrote");
+}
+
 struct error *file_header_check(const uint8_t *bytes, size_t size, bool *damaged)
 {
 	if (!size)
@@ -52,8 +71,7 @@ struct error *file_header_check(const uint8_t *bytes, size_t size, bool *damaged
 		return NULL;
 
 	if (memcmp(bytes, FILE_MAGIC, MIN(size, (size_t)MAGIC_BYTES)) != 0)
-		return error_failure("this is not a recording; name a file that "
-				     "'leadsamp record' wrote");
+		return refuse_foreign(bytes, size);
 	if (!whole)
 		return error_failure("the file is cut short inside its header, and holds no "
 				     "readouts; copy or record it again");

@@ -8,13 +8,14 @@
 #include <sys/stat.h>
 
 enum {
-	SEARCH_WINDOW_BYTES = 16 * 1024,
+	SEARCH_WINDOW_BYTES = 4096,
 };
 
 struct scan {
 	struct chunk_index *index;
 	int fd;
 	uint64_t size, at;
+	uint64_t searched_to; /* the end of the last bad chunk that was searched for headers */
 	byte_vector bytes;
 };
 
@@ -50,45 +51,80 @@ static void step_over_damage(struct scan *scan, uint64_t size)
 	scan->at += size;
 }
 
-static struct error *skip_to_next_header(struct scan *scan)
+/* The first sound header after the current byte, or else the end of the file. */
+static struct error *find_next_header(struct scan *scan, uint64_t *found)
 {
-	TRY(read_at(scan, scan->at, SEARCH_WINDOW_BYTES));
-	size_t skipped = 1;
 	struct chunk chunk;
-	while (skipped + CHUNK_HEADER_BYTES <= scan->bytes.count &&
-	       !chunk_header_decode(scan->bytes.items + skipped, &chunk))
-		skipped++;
-	step_over_damage(scan, skipped);
+	for (*found = scan->at + 1; scan->size - *found >= CHUNK_HEADER_BYTES;) {
+		TRY(read_at(scan, *found, SEARCH_WINDOW_BYTES));
+		for (size_t i = 0; i + CHUNK_HEADER_BYTES <= scan->bytes.count; i++, ++*found)
+			if (chunk_header_decode(scan->bytes.items + i, &chunk))
+				return NULL;
+	}
+	*found = scan->size;
 	return NULL;
+}
+
+/* `cut_short`: if no header follows, the file is merely incomplete. */
+static struct error *skip_to_next_header(struct scan *scan, bool cut_short)
+{
+	uint64_t next;
+	TRY(find_next_header(scan, &next));
+	if (cut_short && next == scan->size)
+		scan->at = next;
+	else
+		step_over_damage(scan, next - scan->at);
+	return NULL;
+}
+
+/* Bytes may have dropped out of it, so the next chunk can begin before its stated end. */
+static struct error *skip_bad_chunk(struct scan *scan, uint64_t size)
+{
+	/* Going back into every one of a row of overlapping chunks would take quadratic time. */
+	if (scan->at < scan->searched_to) {
+		step_over_damage(scan, size);
+		return NULL;
+	}
+	scan->searched_to = scan->at + size;
+	return skip_to_next_header(scan, false);
+}
+
+static void accept_chunk(struct scan *scan, const struct chunk *chunk, uint64_t size)
+{
+	struct chunk_index *index = scan->index;
+	const struct chunk *last = index->chunks.count ? vector_last(&index->chunks) : NULL;
+	uint64_t expected = last ? (uint64_t)last->sequence + 1 : 0;
+	if (chunk->sequence < expected) {
+		/* After a second description come the chunks of another recording. */
+		step_over_damage(scan,
+				 chunk->type == CHUNK_DESCRIPTION ? scan->size - scan->at : size);
+		return;
+	}
+	if (chunk->sequence > expected)
+		step_over_damage(scan, 0);
+	vector_push(&index->chunks, *chunk);
+	scan->at += size;
+	if (chunk->type == CHUNK_END && scan->at < scan->size)
+		step_over_damage(scan, scan->size - scan->at);
 }
 
 static struct error *scan_chunk(struct scan *scan)
 {
-	struct chunk_index *index = scan->index;
 	struct chunk chunk = { .offset = scan->at };
 	TRY(read_at(scan, scan->at, CHUNK_HEADER_BYTES));
 	if (!chunk_header_decode(scan->bytes.items, &chunk))
-		return skip_to_next_header(scan);
+		return skip_to_next_header(scan, false);
 	if (MAX(chunk.stored_size, chunk.raw_size) > CHUNK_PAYLOAD_BYTES_MAX)
-		return error_failure("the chunk at byte %" PRIu64 " exceeds the limit of %d MiB",
+		return error_failure("the chunk at byte %" PRIu64 " exceeds the limit of %d MiB; "
+				     "record it again",
 				     scan->at, CHUNK_PAYLOAD_BYTES_MAX >> 20);
 	uint64_t size = CHUNK_HEADER_BYTES + (uint64_t)chunk.stored_size;
-	if (size > scan->size - scan->at) {
-		scan->at = scan->size;
-		return NULL;
-	}
+	if (size > scan->size - scan->at)
+		return skip_to_next_header(scan, true);
 	TRY(read_at(scan, scan->at, size));
-	uint32_t expected = index->chunks.count ? vector_last(&index->chunks)->sequence + 1 : 0;
-	if (!chunk_payload_is_intact(&chunk, scan->bytes.items) || chunk.sequence < expected) {
-		step_over_damage(scan, size);
-		return NULL;
-	}
-	if (chunk.sequence > expected)
-		step_over_damage(scan, 0);
-	vector_push(&index->chunks, chunk);
-	scan->at += size;
-	if (chunk.type == CHUNK_END && scan->at < scan->size)
-		step_over_damage(scan, scan->size - scan->at);
+	if (!chunk_payload_is_intact(&chunk, scan->bytes.items))
+		return skip_bad_chunk(scan, size);
+	accept_chunk(scan, &chunk, size);
 	return NULL;
 }
 

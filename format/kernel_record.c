@@ -237,8 +237,7 @@ struct error *kernel_record_decode(const struct kernel_layout *layout, const voi
 	return cursor_check(&body, "kernel record");
 }
 
-/* `before` are the fields that precede `field` in a sample; `after`, those that follow it in a
- * trailer. */
+/* `before`: the fields that precede `field` in a sample. `after`: those after it in a trailer. */
 static uint64_t peek(const struct kernel_layout *layout, const uint8_t *bytes, size_t size,
 		     uint64_t field, uint64_t before, uint64_t after)
 {

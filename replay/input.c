@@ -5,20 +5,37 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+enum {
+	PIECE_BYTES = 64 * 1024,
+};
+
+/* So that a stream of something else is refused at once, and does not fill the disk. */
+static struct error *check_header(int copy)
+{
+	uint8_t header[FILE_HEADER_BYTES];
+	if (!read_all_at(copy, header, sizeof(header), 0))
+		return error_from_errno(errno, "cannot read its temporary copy");
+	bool damaged;
+	return file_header_check(header, sizeof(header), &damaged);
+}
+
 static struct error *spool(int source, int *fd)
 {
 	AUTO_CLOSE int copy = -1;
 	TRY(open_scratch_file(&copy));
-	enum {
-		PIECE_BYTES = 64 * 1024
-	};
 	AUTO_FREE char *piece = xmalloc(PIECE_BYTES);
+	uint64_t size = 0;
 	for (ssize_t got; (got = read(source, piece, PIECE_BYTES)) != 0;) {
-		if (got < 0 && errno != EINTR)
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got < 0)
 			return error_from_errno(errno, "cannot read");
-		if (got > 0 && !write_all(copy, piece, (size_t)got))
+		if (!write_all(copy, piece, (size_t)got))
 			return error_append(error_from_errno(errno, "cannot keep a temporary copy"),
 					    "; set TMPDIR to a folder with more room");
+		if (size < FILE_HEADER_BYTES && size + (size_t)got >= FILE_HEADER_BYTES)
+			TRY(check_header(copy));
+		size += (size_t)got;
 	}
 	*fd = take_fd(&copy);
 	return NULL;

@@ -7,8 +7,9 @@
 struct error *blame_chunk(const struct replay *replay, const struct chunk *chunk,
 			  struct error *error)
 {
-	return error_prefix(error, "%s: cannot use the %s chunk at byte %" PRIu64 ": ",
-			    replay->path, chunk_type_name(chunk->type), chunk->offset);
+	error = error_prefix(error, "%s: cannot use the %s chunk at byte %" PRIu64 ": ",
+			     replay->path, chunk_type_name(chunk->type), chunk->offset);
+	return error && !error->os_error ? error_append(error, "; copy or record it again") : error;
 }
 
 struct error *visit_entries(const struct replay *replay, struct chunk_reader *reader,
@@ -68,6 +69,8 @@ static const struct chunk *find_description(const struct chunk_index *index)
 static struct error *load_chunk(struct replay *replay, struct chunk_reader *reader,
 				const struct chunk *chunk)
 {
+	if (chunk->type < CHUNK_DESCRIPTION || chunk->type > CHUNK_END)
+		return NULL;
 	replay->end_ns = MAX(replay->end_ns, chunk->last_ns);
 	if (chunk->type != CHUNK_READOUTS)
 		return visit_entries(replay, reader, chunk,

@@ -16,14 +16,15 @@ static int compare_culprits(const void *left, const void *right)
 	return COMPARE(b->count, a->count) ?: COMPARE(a->object, b->object);
 }
 
-static const char *reason_for(const struct object_record *object)
+static const char *reason_for(const struct replay *replay, const struct object_record *object)
 {
 	if (object->problem)
 		return object->problem;
+	if (replay_condition(replay)->damaged_places)
+		return "its names may have been in the damaged part of the file";
 	if (object->kind == OBJECT_FILE)
 		return "it is stripped; install its debug symbols, or build it with them, and "
-		       "record "
-		       "again";
+		       "record again";
 	if (object->kind == OBJECT_ANONYMOUS)
 		return "no file that the recording knows of holds that code";
 	return "its symbol table leaves that code out";
@@ -53,7 +54,7 @@ static void find_unnamed(const struct replay *replay, struct account *account)
 			findings_add(&account->findings, "no-symbols",
 				     "%.1f%% of %s is in code with no name in %s: %s", share,
 				     account->description->events.items[0].name, object->path,
-				     reason_for(object));
+				     reason_for(replay, object));
 	}
 }
 
