@@ -1,0 +1,228 @@
+"""Addresses get the names of the code that ran, or none."""
+
+import lzma
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import TESTS, compile_workload, count_of, leadsamp, report, share_of
+
+FAULTS = 2000  # in each hot function
+LIBRARY = ("-shared", "-fPIC")
+LINGER = "-DLINGER_MS=400"
+BUILD_IDS = ["-Wl,--build-id", "-Wl,--build-id=none"]
+
+
+def run(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def build(path, name="hot", *flags):
+    return compile_workload("names_hot.c", Path(path).resolve(), f"-DHOT={name}", *flags)
+
+
+def faults_in(*command):
+    """The report of a recording that holds every page fault."""
+    leadsamp("record", "-e", "page-faults:u", "-c", 1, "-m", 1024, "--", *command)
+    return report()
+
+
+def time_in(*command, event="task-clock:u"):
+    leadsamp("record", "-e", event, "-c", 100003, "--", *command)
+    return report()
+
+
+def assert_hot(result, symbol, path, times=1):
+    count = count_of(result, "page-faults:u", symbol=symbol, object=str(path))
+    assert times * FAULTS <= count <= times * (FAULTS + 5), result["rows"][:5]
+
+
+def symbols_of(result, path):
+    return {row["symbol"] for row in result["rows"] if row["object"] == str(path)}
+
+
+def address_of(symbol, path):
+    return int(re.search(rf"^(\w+) [tT] {symbol}$", run("nm", path), re.M)[1], 16)
+
+
+def range_name(symbol, path):
+    """What the function is called once it is stripped, by binutils' account of its file offset."""
+    listing = run("objdump", "-dF", f"--start-address={address_of(symbol, path)}", path)
+    return path.name + "+" + re.search(r"\(File Offset: (\w+)\):", listing)[1]
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+@pytest.mark.parametrize(
+    "layout", ["-pie", "-no-pie", "-static", "-static-pie", "-Wl,-z,noseparate-code"]
+)
+def test_programs(linker, layout):
+    program = build("app", "hot", "-fPIE", f"-fuse-ld={linker}", layout)
+    assert_hot(faults_in(program), "hot", program)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-fuse-ld=bfd",
+        "-fuse-ld=lld",
+        "-fuse-ld=bfd -Wl,-Ttext-segment=0x30000000",
+        "-fuse-ld=lld -Wl,--image-base=0x30000000",
+    ],
+)
+def test_libraries(workload, flags):
+    library = build("a library, é.so", "hot", *LIBRARY, *flags.split())
+    assert_hot(faults_in(workload("names_loader.c"), library), "hot", library)
+
+
+@pytest.mark.parametrize("flags", [(), ("-DFORKED",)], ids=["in turn", "in children"])
+def test_two_libraries_at_one_address(workload, flags):
+    first, second = build("a.so", "first", *LIBRARY), build("b.so", "other", *LIBRARY)
+    command = workload("names_loader.c", *flags), first, second, first
+    assert len(set(run(*command).split())) == 1
+    result = faults_in(*command)
+    assert_hot(result, "first", first, times=2)
+    assert_hot(result, "other", second)
+
+
+def test_a_child_that_execs_leaves_its_parent_its_names():
+    parent, child = build("parent", "first", "-no-pie"), build("child", "other", "-no-pie")
+    assert address_of("first", parent) == address_of("other", child)
+    result = faults_in(parent, f"exec {child}")
+    assert_hot(result, "first", parent)
+    assert_hot(result, "other", child)
+
+
+# GNU ld gives two builds one id if they differ only in their symbols.
+@pytest.mark.parametrize("build_id", [*BUILD_IDS, "-Wl,--build-id=0x0123456789abcdef"])
+@pytest.mark.parametrize("replace", ["mv new app", "cp -p new app"])
+def test_a_replaced_program_keeps_the_names_that_ran(build_id, replace):
+    program, new = build("app", "first", build_id, LINGER), build("new", "other", build_id, LINGER)
+    os.utime(new, ns=(0, program.stat().st_mtime_ns))
+    result = faults_in("sh", "-c", f"./app && {replace} && ./app && ./app && rm app")
+    assert_hot(result, "first", program)
+    assert_hot(result, "other", program, times=2)
+
+
+@pytest.mark.parametrize("build_id", BUILD_IDS)
+def test_a_program_that_is_replaced_unseen_gets_no_names(build_id):
+    program = build("app", "first", build_id)
+    build("new", "other", build_id)
+    stop = "kill -STOP $PPID; until grep -q stopped /proc/$PPID/status; do :; done; sleep 0.1"
+    result = faults_in("sh", "-c", f"{stop}; ./app; sleep 0.05; cp new app; kill -CONT $PPID")
+    assert count_of(result, "page-faults:u", object=str(program)) >= FAULTS
+    assert not {"first", "other"} & symbols_of(result, program)
+    assert any("deleted or replaced" in finding["message"] for finding in result["findings"])
+
+
+@pytest.mark.parametrize("build_id", BUILD_IDS)
+def test_a_program_that_was_deleted_before_it_ran(build_id):
+    program = build("app", "hot", build_id, LINGER)
+    result = faults_in("sh", "-c", "exec 7<app; rm app; exec /proc/self/fd/7")
+    assert_hot(result, "hot", program)
+
+
+@pytest.mark.parametrize("build_id", BUILD_IDS)
+def test_a_program_on_a_private_mount(build_id):
+    build("real", "first", build_id, LINGER)
+    os.mkdir("mount")
+    outside = build("mount/app", "other", build_id)
+    inside = "mount -t tmpfs none mount && cp real mount/app && exec mount/app"
+    assert_hot(faults_in("unshare", "-rm", "sh", "-c", inside), "first", outside)
+
+
+def test_stripped_code_is_one_row_and_not_that_of_an_export_before_it(workload):
+    library = build("lib.so", "hot", *LIBRARY)
+    assert address_of("marker", library) == address_of("hot", library)
+    symbol = range_name("hot", library)
+    run("strip", library)
+    result = faults_in(workload("names_loader.c"), library)
+    assert_hot(result, symbol, library)
+    assert any("stripped" in finding["message"] for finding in result["findings"])
+
+
+def split_debug_file(program, place):
+    os.makedirs(Path(place).parent, exist_ok=True)
+    run("objcopy", "--only-keep-debug", program, place)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={place}", program)
+
+
+@pytest.mark.parametrize("flag", [*BUILD_IDS, "-fuse-ld=lld", "-no-pie"])
+@pytest.mark.parametrize("place", ["app.debug", ".debug/app"])
+def test_a_debug_link(flag, place):
+    program = build("app", "hot", flag)
+    split_debug_file(program, place)
+    assert_hot(faults_in(program), "hot", program)
+
+
+@pytest.mark.parametrize("build_id", BUILD_IDS)
+@pytest.mark.parametrize("impostor", ["cp new app.debug", "mkfifo app.debug", "touch app.debug"])
+def test_a_debug_file_that_does_not_belong_is_not_used(build_id, impostor):
+    program = build("app", "first", build_id)
+    build("new", "other", build_id)
+    symbol = range_name("first", program)
+    split_debug_file(program, "app.debug")
+    run("sh", "-c", f"rm app.debug && {impostor}")
+    assert_hot(faults_in(program), symbol, program)
+
+
+def test_a_debug_file_by_build_id_under_the_root_of_the_process():
+    program = build("app", "hot", "-Wl,--build-id=0xab01234567890123", LINGER)
+    os.makedirs("debug/.build-id/ab")
+    shutil.copy(program, "debug/.build-id/ab/01234567890123.debug")
+    run("strip", program)
+    inside = "mount --bind debug /usr/lib/debug && exec ./app"
+    assert_hot(faults_in("unshare", "-rm", "sh", "-c", inside), "hot", program)
+
+
+def test_symbols_that_are_compressed_into_the_program():
+    program = build("app")
+    run("objcopy", "--only-keep-debug", program, "symbols")
+    Path("symbols").write_bytes(lzma.compress(Path("symbols").read_bytes()))
+    run("objcopy", "--strip-all", "--add-section", ".gnu_debugdata=symbols", program)
+    assert_hot(faults_in(program), "hot", program)
+
+
+X86_LINKERS = ["bfd -fcf-protection -Wl,-z,ibtplt", "lld -fcf-protection -Wl,-z,force-ibt"]
+
+
+@pytest.mark.parametrize(
+    "linker", ["bfd", "lld", "bfd -static", *(X86_LINKERS if os.uname()[4] == "x86_64" else [])]
+)
+def test_plt_stubs(workload, linker):
+    flags = f"-fno-builtin -fuse-ld={linker}".split()
+    program = workload("names_calls.c", '-DCALL=strlen("")', *flags)
+    result = time_in(program)
+    assert share_of(result, "task-clock:u", symbol="strlen@plt", object=str(program)) > 1
+
+
+def test_the_vdso(workload):
+    call = "-DCALL=clock_gettime(CLOCK_MONOTONIC_COARSE, &(struct timespec){ 0 })"
+    result = time_in(workload("names_calls.c", call))
+    hottest = next(row for row in result["rows"] if row["object"] == "[vdso]")
+    assert hottest["symbol"].endswith("clock_gettime")
+
+
+def test_the_kernel(workload):
+    result = time_in(workload("names_calls.c", "-DCALL=getppid()"), event="task-clock")
+    listed = {line.split()[2] for line in Path("/proc/kallsyms").read_text().splitlines()}
+    hottest = next(row for row in result["rows"] if row["object"] == "[kernel]")
+    assert hottest["symbol"] in listed
+    assert any("sys_getppid" in symbol for symbol in symbols_of(result, "[kernel]"))
+
+
+def test_cpp(workload):
+    program = workload("names_mangled.cpp")
+    result = faults_in(program)
+    for symbol in "fill(int)", "fill(char const*)", "Cart<long>::load(long)":
+        assert_hot(result, f"shop::{symbol}", program)
+
+
+@pytest.mark.parametrize("flags", [(), ("-Csymbol-mangling-version=v0",)], ids=["default", "v0"])
+def test_rust(flags):
+    source = TESTS / "workloads" / "names_mangled.rs"
+    run("rustc", "-O", *flags, "--crate-name=app", source)
+    assert share_of(time_in("./app"), "task-clock:u", symbol="app::shop::fill") > 30
