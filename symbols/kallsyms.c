@@ -2,32 +2,85 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
+#include "symbols/space.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum {
 	SMALLEST_PAGE = 4096
 };
 
+static const char UNREADABLE[] =
+	"/proc/kallsyms cannot be read; record where it can, as outside a container";
+static const char HIDDEN[] = "/proc/kallsyms hides the kernel's addresses; record as root, with "
+			     "`sysctl kernel.kptr_restrict=1` or 0";
+
 struct kernel_symbol {
 	struct claim claim; /* its name is NULL if it only ends the function before it */
 	uint32_t object;
 };
 
-struct listing {
+struct kallsyms {
 	struct objects *objects;
-	uint32_t kernel; /* the modules' objects follow it, in the order of `modules` */
-	struct string_table modules;
-	VECTOR(struct kernel_symbol) symbols;
-	bool sorted;
+	uint32_t kernel;
+	struct string_table module_names;
+	u32_vector modules; /* the object of each name */
+	struct space *near_modules; /* where /proc/modules says that their code could be */
+	struct space *module_code;
+
+	FILE *file; /* NULL once there is no more to read */
+	bool in_modules; /* they follow the kernel, and unlike it are in no order */
+	VECTOR(struct kernel_symbol) pending; /* read, but in no table yet */
+	char buffer[1 << 14]; /* for /proc, stdio would read 1 KiB at a time */
 };
 
-static uint32_t module_object(struct listing *listing, const char *name)
+static void read_module_places(struct kallsyms *kallsyms, const char *path)
 {
-	uint32_t id = listing->kernel + 1 + string_table_add(&listing->modules, name);
-	if (id > listing->objects->all.count)
-		objects_add(listing->objects, CODE_KERNEL, name);
-	return id;
+	AUTO_FREE char *text = read_text_file("%s", path);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		uint64_t size, start;
+		/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
+		if (sscanf(line, "%*s %" SCNu64 " %*s %*s %*s %" SCNx64, &size, &start) == 2)
+			space_add(&kallsyms->near_modules, (struct region){ start, start + size });
+	}
+}
+
+struct kallsyms *kallsyms_create(const char *kallsyms_path, const char *modules_path,
+				 struct objects *objects)
+{
+	struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
+	kallsyms->objects = objects;
+	kallsyms->kernel = objects_add(objects, CODE_KERNEL, "[kernel]");
+	read_module_places(kallsyms, modules_path);
+	kallsyms->file = fopen(kallsyms_path, "re");
+	if (kallsyms->file)
+		setvbuf(kallsyms->file, kallsyms->buffer, _IOFBF, sizeof(kallsyms->buffer));
+	else
+		objects_get(objects, kallsyms->kernel)->shown.problem = UNREADABLE;
+	return kallsyms;
+}
+
+void kallsyms_destroy(struct kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	if (kallsyms->file)
+		fclose(kallsyms->file);
+	string_table_deinit(&kallsyms->module_names);
+	vector_deinit(&kallsyms->modules);
+	space_destroy(kallsyms->near_modules);
+	space_destroy(kallsyms->module_code);
+	vector_deinit(&kallsyms->pending);
+	free(kallsyms);
+}
+
+static uint32_t module_object(struct kallsyms *kallsyms, const char *name)
+{
+	uint32_t number = string_table_add(&kallsyms->module_names, name);
+	if (number == kallsyms->modules.count)
+		vector_push(&kallsyms->modules, objects_add(kallsyms->objects, CODE_KERNEL, name));
+	return kallsyms->modules.items[number];
 }
 
 /* Generated code comes and goes, between other such code that is not listed. */
@@ -42,32 +95,33 @@ static bool ends_text(const char *name)
 }
 
 /* ADDRESS TYPE NAME, and for a module a tab and [MODULE]. */
-static void add_line(struct listing *listing, char *line)
+static void add_line(struct kallsyms *kallsyms, char *line)
 {
 	char *rest;
 	uint64_t address = strtoull(line, &rest, 16);
-	if (!address || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+	if (rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return;
 	char type = rest[1];
+	if (!address && type == 'T')
+		objects_get(kallsyms->objects, kallsyms->kernel)->shown.problem = HIDDEN;
+	if (!address)
+		return;
 	rest += 3;
 	const char *name = strsep(&rest, "\t\n");
 	const char *module = rest && *rest == '[' ? strsep(&rest, "\n") : NULL;
 	/* The padding before each function, and Arm's marks within them. */
 	if (starts_with(name, "__pfx_") || name[0] == '$' || starts_with(name, ".L"))
 		return;
-	struct kernel_symbol symbol = { { address }, listing->kernel };
+	struct kernel_symbol symbol = { { address }, kallsyms->kernel };
 	if (strchr("tTwW", type) && !ends_text(name) && !(module && is_generated(module))) {
 		if (module)
-			symbol.object = module_object(listing, module);
-		struct object *object = objects_get(listing->objects, symbol.object);
+			symbol.object = module_object(kallsyms, module);
+		struct object *object = objects_get(kallsyms->objects, symbol.object);
 		symbol.claim.name = arena_strdup(&object->table.names, name);
 		symbol.claim.binding = type == 't' ? BINDING_LOCAL : BINDING_GLOBAL;
 	}
-	if (listing->symbols.count) {
-		const struct claim *last = &vector_last(&listing->symbols)->claim;
-		listing->sorted &= last->start <= address;
-	}
-	vector_push(&listing->symbols, symbol);
+	kallsyms->in_modules |= module != NULL;
+	vector_push(&kallsyms->pending, symbol);
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -77,14 +131,14 @@ static int compare_symbols(const void *left, const void *right)
 }
 
 /* The list has no sizes. A module's last function must not reach into one that is loaded later. */
-static uint64_t size_of(const struct listing *listing, const struct kernel_symbol *symbol,
+static uint64_t size_of(const struct kallsyms *kallsyms, const struct kernel_symbol *symbol,
 			const struct kernel_symbol *next)
 {
 	uint64_t start = symbol->claim.start, rest_of_page = SMALLEST_PAGE - start % SMALLEST_PAGE;
 	if (!next)
 		return rest_of_page;
 	bool adjoins = next->object == symbol->object &&
-		       (next->claim.name || symbol->object == listing->kernel);
+		       (next->claim.name || symbol->object == kallsyms->kernel);
 	return MIN(next->claim.start - start, adjoins ? UINT32_MAX : rest_of_page);
 }
 
@@ -105,65 +159,70 @@ static bool is_better_alias(const struct claim *rival, const struct claim *best)
 	return compare_aliases(&a, &b) < 0;
 }
 
-static void fill_tables(struct listing *listing, struct space **space)
+/* Moves the first `count` pending symbols into the tables. They must be sorted. */
+static void fill_tables(struct kallsyms *kallsyms, size_t count)
 {
-	const struct kernel_symbol *all = listing->symbols.items;
+	struct kernel_symbol *all = kallsyms->pending.items;
 	struct region run = { 0 }; /* of one module's functions */
-	for (size_t at = 0, count = listing->symbols.count; at < count;) {
+	for (size_t at = 0; at < count;) {
 		const struct kernel_symbol *best = &all[at];
 		while (++at < count && all[at].claim.start == best->claim.start)
 			if (is_better_alias(&all[at].claim, &best->claim))
 				best = &all[at];
 		if (!best->claim.name)
 			continue;
-		uint64_t size = size_of(listing, best, at < count ? &all[at] : NULL);
+		uint64_t size =
+			size_of(kallsyms, best, at < kallsyms->pending.count ? &all[at] : NULL);
 		vector_push(
-			&objects_get(listing->objects, best->object)->table.functions,
+			&objects_get(kallsyms->objects, best->object)->table.functions,
 			(struct function){ best->claim.start, best->claim.name, (uint32_t)size });
-		if (best->object == listing->kernel)
+		if (best->object == kallsyms->kernel)
 			continue;
 		if (run.object != best->object || run.end != best->claim.start) {
-			space_add(space, run);
+			space_add(&kallsyms->module_code, run);
 			run = (struct region){ best->claim.start, .object = best->object };
 		}
 		run.end = best->claim.start + size;
 	}
-	space_add(space, run);
+	space_add(&kallsyms->module_code, run);
+	kallsyms->pending.count -= count;
+	if (count)
+		memmove(all, all + count, kallsyms->pending.count * sizeof(*all));
 }
 
-static bool read_listing(struct listing *listing, const char *path)
+static bool has_passed(const struct kallsyms *kallsyms, uint64_t address)
 {
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return false;
-	char buffer[1 << 14]; /* for /proc, stdio would read 1 KiB at a time */
-	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	return !kallsyms->in_modules && kallsyms->pending.count &&
+	       vector_last(&kallsyms->pending)->claim.start > address;
+}
+
+static void read_line(struct kallsyms *kallsyms, char **line, size_t *capacity)
+{
+	if (objects_get(kallsyms->objects, kallsyms->kernel)->shown.problem ||
+	    getline(line, capacity, kallsyms->file) <= 0) {
+		fclose(TAKE(kallsyms->file));
+		vector_sort(&kallsyms->pending, compare_symbols);
+		fill_tables(kallsyms, kallsyms->pending.count);
+		return;
+	}
+	add_line(kallsyms, *line);
+	/* A higher address ends the function before it, and that function's aliases. */
+	if (kallsyms->pending.count && has_passed(kallsyms, kallsyms->pending.items->claim.start))
+		fill_tables(kallsyms, kallsyms->pending.count - 1);
+}
+
+void kallsyms_read_past(struct kallsyms *kallsyms, uint64_t address)
+{
 	AUTO_FREE char *line = NULL;
-	for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
-		add_line(listing, line);
-	fclose(file);
-	return true;
+	for (size_t capacity = 0; kallsyms->file && !has_passed(kallsyms, address);)
+		read_line(kallsyms, &line, &capacity);
 }
 
-struct space *read_kallsyms(const char *path, struct objects *objects)
+uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address)
 {
-	struct listing listing = { objects, objects_add(objects, CODE_KERNEL, "[kernel]"),
-				   .sorted = true };
-	if (!read_listing(&listing, path))
-		objects_get(objects, listing.kernel)->shown.problem =
-			"/proc/kallsyms cannot be read; record where it can, as outside a "
-			"container";
-	else if (!listing.symbols.count)
-		objects_get(objects, listing.kernel)->shown.problem =
-			"/proc/kallsyms hides the kernel's addresses; record as root, with "
-			"`sysctl kernel.kptr_restrict=1` or 0";
-	if (!listing.sorted)
-		vector_sort(&listing.symbols, compare_symbols);
-
-	struct space *space = NULL;
-	space_add(&space, (struct region){ .end = UINT64_MAX, .object = listing.kernel });
-	fill_tables(&listing, &space);
-	vector_deinit(&listing.symbols);
-	string_table_deinit(&listing.modules);
-	return space;
+	if (!space_find(kallsyms->near_modules, address))
+		return kallsyms->kernel;
+	kallsyms_read_past(kallsyms, UINT64_MAX);
+	const struct region *region = space_find(kallsyms->module_code, address);
+	return region ? region->object : kallsyms->kernel;
 }

@@ -1,11 +1,19 @@
-/* The functions of the running kernel and of its modules. */
+/*
+ * The functions of the running kernel and of its modules. The kernel takes some 50 ms to list them
+ * all, so the list is read as late and as little as possible.
+ */
 #pragma once
 
 #include "symbols/objects.h"
-#include "symbols/space.h"
 
-/*
- * Adds an object for the kernel and one for each module, from a list such as /proc/kallsyms.
- * Returns a space in which every address that no module holds is the kernel's.
- */
-struct space *read_kallsyms(const char *path, struct objects *objects);
+struct kallsyms;
+
+/* Adds the kernel to `objects`, which must outlive it. The paths are those of files in /proc. */
+struct kallsyms *kallsyms_create(const char *kallsyms_path, const char *modules_path,
+				 struct objects *objects);
+void kallsyms_destroy(struct kallsyms *kallsyms);
+
+/* Every address that no module holds is the kernel's. */
+uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address);
+/* Fills the kernel's table up to the function that holds the address. */
+void kallsyms_read_past(struct kallsyms *kallsyms, uint64_t address);

@@ -16,7 +16,7 @@ enum {
 struct namer {
 	struct objects objects;
 	struct processes processes;
-	struct space *kernel; /* NULL before the first kernel address */
+	struct kallsyms *kernel; /* NULL before the first kernel address */
 	uint64_t now_ns, lost_ns; /* lost_ns is 0 while no record was lost */
 	struct process *current; /* that of the last address, if its space is settled; or NULL */
 	struct region last; /* of the last address, in `current` */
@@ -34,7 +34,7 @@ void namer_destroy(struct namer *namer)
 		return;
 	objects_deinit(&namer->objects);
 	processes_deinit(&namer->processes);
-	space_destroy(namer->kernel);
+	kallsyms_destroy(namer->kernel);
 	free(namer->made_name);
 	free(namer);
 }
@@ -191,9 +191,8 @@ struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t
 struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
 {
 	if (!namer->kernel)
-		namer->kernel = read_kallsyms("/proc/kallsyms", &namer->objects);
-	const struct region *region = space_find(namer->kernel, address);
-	return (struct code_address){ region ? region->object : 0, address };
+		namer->kernel = kallsyms_create("/proc/kallsyms", "/proc/modules", &namer->objects);
+	return (struct code_address){ kallsyms_object_at(namer->kernel, address), address };
 }
 
 uint32_t namer_object_count(const struct namer *namer)
@@ -211,6 +210,8 @@ bool namer_function(struct namer *namer, struct code_address address,
 {
 	if (!address.object)
 		return false;
+	if (namer_object(namer, address.object)->kind == CODE_KERNEL)
+		kallsyms_read_past(namer->kernel, address.offset);
 	struct function *found = function_table_find(
 		objects_functions(&namer->objects, address.object), address.offset);
 	if (!found || found->reported)

@@ -46,7 +46,7 @@ void namer_records_lost(struct namer *namer, uint64_t time_ns);
 
 /* Before each sample's frames. */
 void namer_reach_time(struct namer *namer, uint64_t time_ns);
-/* For every frame of every sample. The first kernel address reads the kernel's symbols. */
+/* For every frame of every sample. */
 struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t address);
 struct code_address namer_locate_kernel(struct namer *namer, uint64_t address);
 

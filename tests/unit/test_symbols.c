@@ -104,14 +104,21 @@ static void test_claims_that_nest_and_repeat(void **state)
 static void assert_kernel_name(const char *listing, uint64_t address, const char *path,
 			       const char *name)
 {
+	const char *loaded = "xfs 40960 1 - Live 0xffffffffc0010000\n"
+			     "kvm 8192 2 kvm_amd, Live 0xffffffffc0000000 (OE)\n";
+	struct scratch modules = scratch_holding(loaded, strlen(loaded));
 	struct scratch file = scratch_holding(listing, strlen(listing));
 	CLEANUP(objects_deinit) struct objects objects = { 0 };
-	struct space *space = read_kallsyms(file.path, &objects);
-	const struct object *object = objects_get(&objects, space_find(space, address)->object);
+	struct kallsyms *kallsyms = kallsyms_create(file.path, modules.path, &objects);
+	uint32_t id = kallsyms_object_at(kallsyms, address);
+	kallsyms_read_past(kallsyms, address - 0x100);
+	kallsyms_read_past(kallsyms, address);
+	const struct object *object = objects_get(&objects, id);
 	assert_string_equal(object->shown.path, path);
 	assert_string_equal(object->shown.problem ? "(hidden)" : name_in(&object->table, address),
 			    name);
-	space_destroy(space);
+	kallsyms_destroy(kallsyms);
+	close(modules.fd);
 	close(file.fd);
 }
 
