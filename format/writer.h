@@ -7,7 +7,7 @@
 struct writer;
 
 /* Writes the header and the description. `fd` and `description` must outlive the writer. */
-struct error *writer_create(int fd, const struct description *description, struct writer **writer)
+struct error *writer_create(int fd, const struct description *description, struct writer **result)
 	MUST_USE;
 void writer_destroy(struct writer *writer);
 DEFINE_AUTO_DESTROY(writer)

@@ -26,10 +26,9 @@ struct series {
 };
 
 struct ledger {
-	const struct description *description;
 	readout_sink *sink;
 	void *context;
-	struct series *series; /* by event */
+	VECTOR(struct series) series; /* by event */
 	struct streams streams;
 	u64_vector losses; /* by ring */
 	bool samples_were_lost;
@@ -40,12 +39,11 @@ struct ledger *ledger_create(const struct description *description, readout_sink
 			     void *context)
 {
 	struct ledger *ledger = xcalloc(1, sizeof(*ledger));
-	ledger->description = description;
 	ledger->sink = sink;
 	ledger->context = context;
-	ledger->series = xcalloc(description->events.count, sizeof(*ledger->series));
+	vector_resize(&ledger->series, description->events.count);
 	for (uint32_t event = 0; event < description->events.count; event++) {
-		struct series *series = &ledger->series[event];
+		struct series *series = &ledger->series.items[event];
 		series->event = &description->events.items[event];
 		series->width = readout_width(description, event);
 		series->sums = xcalloc(series->width, sizeof(*series->sums));
@@ -57,9 +55,9 @@ void ledger_destroy(struct ledger *ledger)
 {
 	if (!ledger)
 		return;
-	for (size_t event = 0; event < ledger->description->events.count; event++)
-		free(ledger->series[event].sums);
-	free(ledger->series);
+	vector_for_each(series, &ledger->series)
+		free(series->sums);
+	vector_deinit(&ledger->series);
 	streams_deinit(&ledger->streams);
 	vector_deinit(&ledger->losses);
 	free(ledger);
@@ -107,7 +105,7 @@ static uint64_t achieved_period(struct series *series, const struct stream *stre
 
 static void emit(struct ledger *ledger, struct readout readout)
 {
-	struct series *series = &ledger->series[readout.event];
+	struct series *series = &ledger->series.items[readout.event];
 	uint64_t any = 0;
 	for (uint32_t i = 0; i < series->width; i++) {
 		series->sums[i] += readout.counts[i];
@@ -127,8 +125,8 @@ static void emit_gap(struct ledger *ledger, struct readout readout, enum gap_cau
 /* `kept` of a clock's delta stays what it is, with that share of every member; the rest is gap. */
 static void emit_split(struct ledger *ledger, struct readout readout, uint64_t kept)
 {
-	const struct series *series = &ledger->series[readout.event];
-	uint64_t share[GROUP_EVENTS_MAX], rest[GROUP_EVENTS_MAX];
+	const struct series *series = &ledger->series.items[readout.event];
+	uint64_t share[GROUP_EVENTS_MAX] = { 0 }, rest[GROUP_EVENTS_MAX] = { 0 };
 	for (uint32_t i = 0; i < series->width; i++) {
 		share[i] = proportion(readout.counts[i], kept, readout.counts[0]);
 		rest[i] = readout.counts[i] - share[i];
@@ -166,7 +164,7 @@ static struct readout readout_of(const struct reading *reading, const struct str
 static void advance(struct ledger *ledger, struct stream *stream, const struct reading *reading,
 		    enum readout_kind kind)
 {
-	struct series *series = &ledger->series[stream->event];
+	struct series *series = &ledger->series.items[stream->event];
 	const uint64_t *values = reading->values + (stream->event - reading->event);
 	uint64_t deltas[GROUP_EVENTS_MAX];
 	deltas[0] = 0;
@@ -208,7 +206,7 @@ static void advance(struct ledger *ledger, struct stream *stream, const struct r
 static struct stream *stream_of(struct ledger *ledger, const struct reading *reading,
 				uint32_t event)
 {
-	return streams_get(&ledger->streams, reading, event, ledger->series[event].width);
+	return streams_get(&ledger->streams, reading, event, ledger->series.items[event].width);
 }
 
 void ledger_sample(struct ledger *ledger, const struct reading *reading)
@@ -222,7 +220,7 @@ void ledger_weighted_sample(struct ledger *ledger, const struct reading *reading
 {
 	struct stream *stream = stream_of(ledger, reading, reading->event);
 	uint64_t counts[GROUP_EVENTS_MAX];
-	memset(counts, 0, ledger->series[reading->event].width * sizeof(*counts));
+	memset(counts, 0, ledger->series.items[reading->event].width * sizeof(*counts));
 	counts[0] = reading->period;
 	emit(ledger, readout_of(reading, stream, READOUT_SAMPLE, counts));
 }
@@ -232,9 +230,9 @@ static void write_tails(struct ledger *ledger, const struct reading *reading, bo
 	/* The record's stream id is that of the helper which wrote it. */
 	struct reading by_task = *reading;
 	by_task.stream_id = 0;
-	uint32_t end = reading->event + ledger->series[reading->event].width;
+	uint32_t end = reading->event + ledger->series.items[reading->event].width;
 	for (uint32_t event = reading->event; event < end; event++) {
-		if (!(ledger->series[event].event->flags & EVENT_SAMPLES))
+		if (!(ledger->series.items[event].event->flags & EVENT_SAMPLES))
 			continue;
 		struct stream *stream = stream_of(ledger, &by_task, event);
 		advance(ledger, stream, reading, READOUT_TAIL);
@@ -260,7 +258,7 @@ void ledger_exec(struct ledger *ledger, int32_t pid)
 
 static void leave_open(void *context, const struct stream *stream)
 {
-	struct series *series = &((struct ledger *)context)->series[stream->event];
+	struct series *series = &((struct ledger *)context)->series.items[stream->event];
 	series->open_ends++;
 	series->ends_throttled |= stream->was_throttled || stream->throttled_since_ns;
 }
@@ -284,7 +282,7 @@ void ledger_throttle(struct ledger *ledger, const struct reading *reading, bool 
 	struct stream *stream = stream_of(ledger, reading, reading->event);
 	if (!throttled && stream->throttled_since_ns) {
 		uint64_t span_ns = subtract_or_zero(reading->time_ns, stream->throttled_since_ns);
-		ledger->series[reading->event].throttled_ns +=
+		ledger->series.items[reading->event].throttled_ns +=
 			MIN(span_ns, (uint64_t)THROTTLE_MAX_NS);
 	}
 	stream->was_throttled |= !throttled;
@@ -294,9 +292,8 @@ void ledger_throttle(struct ledger *ledger, const struct reading *reading, bool 
 /* What no readout has claimed: the ends of the streams left open, and any gaps in them. */
 static void write_remainder(struct ledger *ledger, uint32_t event, const struct summary *summary)
 {
-	struct series *series = &ledger->series[event];
-	uint64_t counts[GROUP_EVENTS_MAX];
-	counts[0] = 0;
+	struct series *series = &ledger->series.items[event];
+	uint64_t counts[GROUP_EVENTS_MAX] = { 0 };
 	for (uint32_t i = 0; i < series->width; i++) {
 		const struct event_total *total = &summary->totals.items[event + i];
 		counts[i] = total->known ? total->count - series->sums[i] : 0;
@@ -328,11 +325,11 @@ bool ledger_finish(struct ledger *ledger, struct summary *summary)
 	vector_for_each(stream, &ledger->streams.slots)
 		if (*stream)
 			leave_open(ledger, *stream);
-	size_t events = ledger->description->events.count;
+	size_t events = ledger->series.count;
 	struct event_total *totals = summary->totals.items;
 	bool sound = true;
 	for (uint32_t event = 0; event < events; event++) {
-		const struct series *series = &ledger->series[event];
+		const struct series *series = &ledger->series.items[event];
 		for (uint32_t i = 0; i < series->width; i++) {
 			struct event_total *total = &totals[event + i];
 			total->throttled_ns = MAX(total->throttled_ns, series->throttled_ns);
@@ -341,7 +338,7 @@ bool ledger_finish(struct ledger *ledger, struct summary *summary)
 		}
 	}
 	for (uint32_t event = 0; event < events; event++)
-		if (ledger->series[event].event->flags & EVENT_SAMPLES)
+		if (ledger->series.items[event].event->flags & EVENT_SAMPLES)
 			write_remainder(ledger, event, summary);
 	return sound;
 }

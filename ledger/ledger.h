@@ -22,7 +22,7 @@ struct reading {
 /* Gets each readout, with no comm yet. It may change it, and must not keep it. */
 typedef void readout_sink(void *context, struct readout *readout);
 
-/* `description` must outlive the ledger. */
+/* `description` must last as long as the ledger is fed. */
 struct ledger *ledger_create(const struct description *description, readout_sink *sink,
 			     void *context);
 void ledger_destroy(struct ledger *ledger);

@@ -20,16 +20,16 @@ static struct error *add_gap_for(struct replay *replay, uint32_t event, uint64_t
 			&replay->condition.summary.totals.items[event + i];
 		missing[i] = total->known ? total->count : 0;
 	}
-	AUTO_DESTROY(block_reader) *reader = NULL;
+	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, NULL);
 	CLEANUP(block_deinit) struct block block = { 0 };
 	for (size_t index = 0; index < replay->blocks.count; index++) {
 		if (replay->blocks.items[index].info.event != event)
 			continue;
-		reader = reader ?: block_reader_create(replay, NULL);
 		TRY(block_reader_read(reader, index, NULL, &block));
-		for (size_t i = 0; i < block.counts.count; i++)
-			missing[i % width] =
-				subtract_or_zero(missing[i % width], block.counts.items[i]);
+		for (size_t row = 0; row < block.rows.count; row++)
+			for (uint32_t i = 0; i < width; i++)
+				missing[i] =
+					subtract_or_zero(missing[i], block_counts(&block, row)[i]);
 	}
 	for (uint32_t i = 0; i < width; i++) {
 		if (missing[i]) {

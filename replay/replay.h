@@ -8,7 +8,7 @@
 struct replay;
 
 /* `path` "-" is standard input. Every chunk is checked here. Errors name the file. */
-struct error *replay_open(const char *path, struct replay **replay) MUST_USE;
+struct error *replay_open(const char *path, struct replay **result) MUST_USE;
 void replay_destroy(struct replay *replay);
 DEFINE_AUTO_DESTROY(replay)
 

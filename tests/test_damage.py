@@ -4,12 +4,16 @@ tests/unit/test_damage.c tries every byte and every bit; these go through the co
 """
 
 import random
+import resource
+import statistics
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 import recording
-from harness import count_of, event_of, finding_codes, leadsamp, report, script
+from harness import LEADSAMP, count_of, event_of, finding_codes, leadsamp, refusal, report, script
 from recording import Recording, chunks
 
 ROUNDS, ROWS, WEIGHT = 3, 40, 1000
@@ -126,4 +130,77 @@ def test_a_members_damaged_chunk_spoils_only_that_member():
 
 def test_a_file_with_neither_description_is_refused():
     Path("leadsamp.data").write_bytes(flipped(PARTS[0].end - 1)[:-1])
-    assert "damaged in its description" in leadsamp("report", status=1).stderr
+    assert "damaged in its description" in refusal("report", status=1)
+
+
+def start_recording(program, *flags, **options):
+    pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+    command = [LEADSAMP, "record", "-q", "-e", "{task-clock,page-faults}:S", *flags, "--", program]
+    recorder = subprocess.Popen(command, text=True, **pipes, **options)
+    assert recorder.stdout.readline() == "started\n"
+    return recorder
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def has_readouts():
+    path = Path("leadsamp.data")
+    return path.exists() and recording.READOUTS in (part.type for part in chunks(path.read_bytes()))
+
+
+def let_finish(recorder):
+    """What the recorder said, once the command has shown that it is unharmed."""
+    output, said = recorder.communicate("hello\n", timeout=60)
+    assert output == "finished with hello\n"
+    return said
+
+
+def check_what_is_left():
+    result = report(status=3)
+    assert "incomplete" in finding_codes(result) and "damaged" not in finding_codes(result)
+    sampled = event_of(result, "task-clock")["sampled"]
+    assert count_of(result, "task-clock", symbol="work") > sampled / 2
+
+
+def test_a_killed_recorder_leaves_all_but_the_last_250_ms(workload):
+    missing_ms = []
+    for delay in 0.1, 0.19, 0.28, 0.37, 0.9:
+        Path("leadsamp.data").unlink(missing_ok=True)
+        with start_recording(workload("until_told.c")) as recorder:
+            wait_until(has_readouts)
+            time.sleep(delay)
+            killed_ns = time.monotonic_ns()
+            recorder.kill()
+            recorder.wait()
+            let_finish(recorder)
+        check_what_is_left()
+        missing_ms.append((killed_ns - script(status=3)[-1]["time_ns"]) / 1e6)
+    # A busy machine may hold up the recorder, or the command, at any one moment.
+    assert statistics.median(missing_ms) < 250, missing_ms
+
+
+def test_a_recorder_that_runs_out_of_room_keeps_what_fitted(workload):
+    with start_recording(workload("until_told.c"), "-c", "200us") as recorder:
+        wait_until(has_readouts)
+        before = Path("leadsamp.data").read_bytes()
+        room = len(before) + 6000
+        resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (room, room))
+        wait_until(lambda: Path("leadsamp.data").stat().st_size >= room)
+        said = let_finish(recorder)
+    assert recorder.returncode == 125
+    assert said.count("\n") == 1 and "File too large" in said and "can be read" in said
+    assert Path("leadsamp.data").read_bytes().startswith(before)
+    check_what_is_left()
+
+
+def test_a_recording_can_be_read_while_it_is_made(workload):
+    with start_recording(workload("until_told.c")) as recorder:
+        wait_until(has_readouts)
+        early = count_of(report(status=3), "task-clock", symbol="work")
+        let_finish(recorder)
+    assert 0 < early <= count_of(report(), "task-clock", symbol="work")

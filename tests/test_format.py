@@ -13,7 +13,7 @@ import pytest
 import zstandard
 
 import recording
-from harness import LEADSAMP, count_of, leadsamp, report, script
+from harness import LEADSAMP, count_of, leadsamp, refusal, report, script
 from recording import Recording, assemble, chunks, column, record, records
 
 READERS = ["report", "script"]
@@ -165,7 +165,7 @@ def test_an_unreadable_file_gets_one_message_with_the_cause_and_the_next_step(ca
 @pytest.mark.parametrize(
     "path, cause", [("absent", "No such file"), (".", "folder"), ("/dev/null", "device")])
 def test_a_path_that_is_no_file_is_refused(path, cause):
-    (message,) = leadsamp("report", path, status=1).stderr.splitlines()
+    message = refusal("report", path, status=1)
     assert cause in message and "leadsamp record" in message
 
 
@@ -197,7 +197,7 @@ def test_standard_input_and_pipes_read_as_the_file_does(reader, tmp_path):
 
 
 def test_an_empty_pipe_is_named():
-    assert "standard input: the file is empty" in leadsamp("report", "-", input="", status=1).stderr
+    assert "standard input: the file is empty" in refusal("report", "-", input="", status=1)
 
 
 def test_a_foreign_stream_is_refused_before_it_ends():
