@@ -3,6 +3,8 @@
 #include "base/files.h"
 #include "base/vector.h"
 
+/* Keeps out libiberty.h, which declares an xmalloc() of its own. */
+#define LIBIBERTY_H
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 

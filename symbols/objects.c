@@ -70,17 +70,19 @@ static void read_file(struct object *object, const struct mapped_file *file)
 }
 
 /* Reading waits for the first hit only if the file is likely to last, and can prove that it did. */
-static void adopt_file(struct objects *objects, struct object *object, struct mapped_file *file)
+static void adopt_file(struct objects *objects, struct object *object,
+		       const struct mapped_file *file)
 {
+	const char *path = object->shown.path;
 	object->shown.build_id = file->elf.build_id;
-	bool may_hold = objects->held_files < HELD_FILES_MAX;
-	object->unread = file->elf.build_id.size && is_packaged(object->shown.path) &&
-			 (may_hold || mapped_file_is_at(file, object->shown.path));
+	object->unread =
+		file->elf.build_id.size && is_packaged(path) && mapped_file_is_at(file, path);
 	if (!object->unread) {
 		read_file(object, file);
-	} else if (may_hold) {
-		object->fd = take_fd(&file->fd);
-		objects->held_files++;
+	} else if (objects->held_files < HELD_FILES_MAX) {
+		/* By our own path: one through /proc would keep the workload from unmounting. */
+		object->fd = open_regular(path, 0);
+		objects->held_files += object->fd >= 0;
 	}
 }
 
@@ -148,7 +150,7 @@ static uint32_t identify_missing(struct objects *objects, const struct mapping *
 }
 
 static uint32_t identify_open(struct objects *objects, const struct mapping *mapping,
-			      struct mapped_file *file)
+			      const struct mapped_file *file)
 {
 	/* No device, so that the containers of one image share an object. */
 	struct {

@@ -25,9 +25,9 @@ def build(path, name="hot", *flags):
     return compile_workload("names_hot.c", Path(path).resolve(), f"-DHOT={name}", *flags)
 
 
-def faults_in(*command):
+def faults_in(*command, flags=()):
     """The report of a recording that holds every page fault."""
-    leadsamp("record", "-e", "page-faults:u", "-c", 1, "-m", 1024, "--", *command)
+    leadsamp("record", "-e", "page-faults:u", "-c", 1, "-m", 1024, *flags, "--", *command)
     return report()
 
 
@@ -132,6 +132,29 @@ def test_a_program_on_a_private_mount(build_id):
     outside = build("mount/app", "other", build_id)
     inside = "mount -t tmpfs none mount && cp real mount/app && exec mount/app"
     assert_hot(faults_in("unshare", "-rm", "sh", "-c", inside), "first", outside)
+
+
+def test_a_workload_can_unmount_what_it_ran_from():
+    build("app", "hot", LINGER)
+    inside = "mount -t tmpfs none /usr/sbin && cp app /usr/sbin && /usr/sbin/app"
+    result = faults_in("unshare", "-rm", "sh", "-c", f"{inside} && umount /usr/sbin")
+    assert_hot(result, "hot", "/usr/sbin/app")
+
+
+@pytest.mark.parametrize("build_id", BUILD_IDS)
+def test_attaching_to_a_program_that_was_replaced(build_id):
+    program = build("app", "first", build_id, LINGER)
+    build("new", "other", build_id)
+    os.mkfifo("gate")
+    with subprocess.Popen([program, "echo ready; cat gate"], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            os.rename("new", program)
+            until_done = f"echo >gate; while grep -q . /proc/{process.pid}/maps; do :; done"
+            result = faults_in("sh", "-c", until_done, flags=("-p", process.pid))
+        finally:
+            process.kill()
+    assert_hot(result, "first", program)
 
 
 def test_stripped_code_is_one_row_and_not_that_of_an_export_before_it(workload):
