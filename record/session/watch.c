@@ -33,7 +33,8 @@ void watch_deinit(struct watch *watch)
 /* A timeout of poll() is relative and has slack, where this is absolute and has none. */
 static void set_timer(struct watch *watch, uint64_t time_ns)
 {
-	struct itimerspec setting = { .it_value = ns_to_timespec(MAX(time_ns, UINT64_C(1))) };
+	time_ns = MAX(time_ns, UINT64_C(1)); /* 0 is a timer that is not set */
+	struct itimerspec setting = { .it_value = ns_to_timespec(time_ns) };
 	if (time_ns != watch->timer_ns)
 		timerfd_settime(watch->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
 	watch->timer_ns = time_ns;
