@@ -217,7 +217,7 @@ X86_LINKERS = ["bfd -fcf-protection -Wl,-z,ibtplt", "lld -fcf-protection -Wl,-z,
 )
 def test_plt_stubs(workload, linker):
     flags = f"-fno-builtin -fuse-ld={linker}".split()
-    program = workload("names_calls.c", '-DCALL=strlen("")', *flags)
+    program = workload("names_calls.c", *flags)
     result = time_in(program)
     assert share_of(result, "task-clock:u", symbol="strlen@plt", object=str(program)) > 1
 

@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+#ifndef CALL
+#define CALL strlen("")
+#endif
+
 int main(void)
 {
 	for (uint64_t end = thread_cpu_ns() + 200000000; thread_cpu_ns() < end;)

@@ -35,6 +35,7 @@ void enter(void)
 
 int main(int count, char **arguments)
 {
+	/* NOLINTNEXTLINE(cert-env33-c): the test supplies the command */
 	if (count > 1 && system(arguments[1]))
 		return 1;
 	enter();
