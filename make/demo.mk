@@ -7,5 +7,7 @@ $(BUILD)/demo: tests/workloads/demo.c tests/workloads/workload.h $(BUILD)/flags
 .PHONY: demo
 demo: all $(BUILD)/demo
 	$(DEMO_LEADSAMP) record -o $(DEMO_DATA) -- $(BUILD)/demo
-	PAGER=cat $(DEMO_LEADSAMP) report $(DEMO_DATA)
-	PAGER=cat $(DEMO_LEADSAMP) script $(DEMO_DATA) | head -n 8
+	$(DEMO_LEADSAMP) report -o $(BUILD)/demo-report.txt $(DEMO_DATA)
+	@$(AS_PROFILER) head -n 20 $(BUILD)/demo-report.txt; echo ...
+	$(DEMO_LEADSAMP) script -o $(BUILD)/demo-readouts.txt $(DEMO_DATA)
+	@$(AS_PROFILER) head -n 8 $(BUILD)/demo-readouts.txt; echo ...

@@ -120,3 +120,10 @@ struct error *event_list_parse(struct event_list *list, const char *text)
 			return NULL;
 	}
 }
+
+bool is_event_name(const char *word)
+{
+	CLEANUP(event_list_deinit) struct event_list list = { 0 };
+	AUTO_DESTROY(error) *error = event_list_parse(&list, word);
+	return !error && !list.events.items[0].unavailable;
+}

@@ -41,6 +41,9 @@ void event_list_deinit(struct event_list *list);
 /* Adds the groups of one -e. A period is set only where a term gives one. */
 struct error *event_list_parse(struct event_list *list, const char *text) MUST_USE;
 
+/* Whether `word` could follow -e, as the rest of a group could that the shell has expanded. */
+bool is_event_name(const char *word);
+
 /* One past the last event of the group that `leader` leads. */
 uint32_t event_list_group_end(const struct event_list *list, uint32_t leader);
 

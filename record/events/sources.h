@@ -31,8 +31,8 @@ void catalog_generic(struct catalog *catalog);
 /* cpu-cycles for cycles; NULL if there is none. */
 const char *other_generic_name(const char *name);
 
-/* `terms` of PMU/TERMS/; or, with `pmu` NULL, one term that is some PMU's name for an event. */
-struct error *resolve_pmu(struct arena *arena, const char *pmu, const string_vector *terms,
+/* `terms` of TYPED/TERMS/; or, with `typed` NULL, one term that is some PMU's name for an event. */
+struct error *resolve_pmu(struct arena *arena, const char *typed, const string_vector *terms,
 			  struct event_spec *event) MUST_USE;
 void catalog_pmus(struct catalog *catalog);
 

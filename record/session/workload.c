@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/files.h"
+#include "record/events/event_list.h"
 
 enum {
 	NEVER_RAN = 127,
@@ -129,6 +130,11 @@ struct error *workload_check_exec(struct workload *workload)
 		return error_create(ERROR_COMMAND_NOT_FOUND,
 				    "cannot run %s: its interpreter was not found; check its first "
 				    "line, and its line ends",
+				    program);
+	if (!is_here && is_event_name(program))
+		return error_create(ERROR_COMMAND_NOT_FOUND,
+				    "cannot run '%s': it is an event, not a command; a group needs "
+				    "quotes, as in -e '{a,b}', or the shell takes it apart",
 				    program);
 	return error_create(ERROR_COMMAND_NOT_FOUND, "cannot run '%s': command not found; %s",
 			    program,

@@ -1,4 +1,4 @@
-/* For `make demo`: two threads, and three functions that each stand out in another column. */
+/* For `make demo`: two threads, which compute, take page faults and sleep. */
 #include "workload.h"
 
 #include <pthread.h>
