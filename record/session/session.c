@@ -15,9 +15,9 @@
 #include "record/session/workload.h"
 
 enum {
-	/* A record is in the file within the sum of these, which is under 250 ms. */
+	/* The sum of these leaves time to read symbols, and still write within 250 ms. */
 	ROUND_NS = 50 * NS_PER_MS,
-	FLUSH_NS = 180 * NS_PER_MS,
+	FLUSH_NS = 130 * NS_PER_MS,
 	SIGNALLED = 128,
 	NO_STATUS = -1,
 };
