@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import LEADSAMP, leadsamp, refusal, report
+from running import measuring
 
 WAYS = [(), ("--per-thread",)]
 
@@ -57,9 +58,7 @@ def test_ctrl_c_reaches_the_command_once_on_its_own_terminal(way):
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_is_passed_on_and_the_recording_is_complete(way, number):
-    command = ["env", "--default-signal", LEADSAMP, "record", *way, "--ready-fd", "1", "sleep", "60"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as recorder:
-        assert recorder.stdout.readline() == b"\n"
+    with measuring("record", *way, "sleep", 60) as recorder:
         recorder.send_signal(number)
         assert recorder.wait(30) == 128 + number
     assert report()["complete"]
@@ -84,7 +83,8 @@ def test_an_older_recording_is_kept_as_old_and_the_new_one_is_private():
     assert stat.S_IMODE(os.stat("a.data").st_mode) == 0o600
 
 
-@pytest.mark.parametrize("arguments, status", [(["./absent"], 127), (["-e", "absent", "true"], 125)])
+@pytest.mark.parametrize("arguments, status",
+                         [(["./absent"], 127), (["-e", "absent", "true"], 125)])
 def test_a_run_that_cannot_start_leaves_the_older_recording_alone(arguments, status):
     Path("leadsamp.data").write_text("older")
     refusal("record", "-q", *arguments, status=status)

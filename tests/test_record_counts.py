@@ -2,13 +2,12 @@
 
 import os
 import signal
-import subprocess
 import time
 
 import pytest
 
-from harness import (LEADSAMP, count_of, event_of, finding_codes, leadsamp, report, script,
-                     share_of)
+from harness import count_of, event_of, finding_codes, leadsamp, report, script, share_of
+from running import measuring, step
 
 GROUPS = ["{task-clock,page-faults}:S", "{task-clock,page-faults}"]
 WAYS = [(), ("--per-thread",)]
@@ -87,17 +86,9 @@ def test_a_second_thread_that_calls_exec_keeps_its_counts(workload, way):
     assert all(line["tid"] is not None for line in script())
 
 
-def step(recorder):
-    recorder.stdin.write("\n")
-    recorder.stdin.flush()
-    assert recorder.stdout.readline() == "done\n"
-
-
 @pytest.mark.parametrize("goes_on", [True, False])
 def test_what_a_stopped_recorder_lost_is_gap(workload, goes_on):
-    command = [LEADSAMP, "record", "-m", "1", "-e", GROUPS[0], "--", workload("paced.c")]
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, text=True, **pipes) as recorder:
+    with measuring("record", "-m", 1, "-e", GROUPS[0], "--", workload("paced.c")) as recorder:
         step(recorder)
         recorder.send_signal(signal.SIGSTOP)
         step(recorder)

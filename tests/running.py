@@ -1,0 +1,38 @@
+"""Processes that run beside a test: a workload to attach to, and the leadsamp that measures it."""
+
+import contextlib
+import subprocess
+
+from harness import LEADSAMP
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """The process, with pipes for its input and output. It is killed at the end of the block."""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*map(str, command)], text=True, **{**pipes, **options}) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def measuring(command, *arguments):
+    """`leadsamp record` or `stat`, once it has begun to count."""
+    with started("env", "--default-signal", LEADSAMP, command, "--ready-fd", 1,
+                 *arguments) as process:
+        assert process.stdout.readline() == "\n", process.stderr.read()
+        yield process
+
+
+def step(process):
+    """Sends a line, and waits for the workload's "done"."""
+    process.stdin.write("\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == "done\n"
+
+
+def stop(process, number):
+    process.send_signal(number)
+    assert process.wait(30) == 0, process.stderr.read()

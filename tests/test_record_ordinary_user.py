@@ -1,0 +1,85 @@
+"""Recording as `nobody`, with kernel.perf_event_paranoid at its usual 2, and under tight limits."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import LEADSAMP, count_of, event_of, finding_codes, report, script
+from running import started
+
+PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
+
+
+@pytest.fixture
+def nobody(workload, monkeypatch):
+    """Runs a shell command as that user, in a folder with leadsamp and two workloads."""
+    level = PARANOID.read_text()
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.chown(folder, "nobody")
+        for program in LEADSAMP, workload("long_calls.c"), workload("tasks.c"):
+            shutil.copy(program, folder)
+        monkeypatch.chdir(folder)
+
+        def run(text, status=0):
+            done = subprocess.run(["bash", "-c", text], user="nobody", extra_groups=[],
+                                  capture_output=True, text=True, timeout=120)
+            assert done.returncode == status, done.stderr
+            return done.stderr
+
+        if level != "2\n":
+            PARANOID.write_text("2")
+        yield run
+        if level != "2\n":
+            PARANOID.write_text(level)
+
+
+def test_kernel_time_is_split_off_and_kernel_events_are_unavailable(nobody):
+    said = nobody("./leadsamp record -e '{task-clock,page-faults,context-switches}' ./long_calls")
+    assert "user-only" in said and "context-switches" in said and "perf_event_paranoid" in said
+    result = report()
+    assert {"user-only", "unavailable"} <= finding_codes(result)
+    assert event_of(result, "context-switches")["total"] is None
+    assert 10e6 < count_of(result, "task-clock", symbol="brief") < 40e6
+    assert sum(line["counts"]["task-clock"] for line in script()
+               if line.get("cause") == "kernel") > 900e6
+
+
+@pytest.mark.parametrize("flags", ["", "--per-thread", "-m 4096"])
+def test_the_rings_shrink_to_the_lock_limit(nobody, flags):
+    said = nobody(f"ulimit -l 0; ./leadsamp record {flags} ./tasks workers")
+    assert ("ulimit -l" in said) == ("-m" in flags)
+    assert report()["complete"]
+
+
+def test_the_soft_file_limit_is_raised(nobody):
+    nobody("ulimit -Sn 16; ./leadsamp record -e task-clock,faults,minor-faults ./tasks faults 10")
+    assert report()["complete"]
+
+
+def test_the_hard_file_limit_is_named_with_a_number_that_is_enough(nobody):
+    command = "./leadsamp record -e task-clock,faults,minor-faults ./tasks faults 10"
+    said = nobody(f"ulimit -n 16; {command}", status=125)
+    needed = re.search(r"the limit is 16, and up to (\d+) are needed", said)
+    assert needed, said
+    nobody(f"ulimit -n {needed[1]}; {command}")
+
+
+def test_the_whole_system_is_refused_with_the_setting_and_the_remedy(nobody):
+    said = nobody("./leadsamp record -a true", status=125)
+    assert "perf_event_paranoid is 2" in said and "perf_event_paranoid=0" in said
+
+
+@pytest.mark.parametrize("flags", ["", "--no-inherit"])
+def test_the_process_of_another_user_is_refused(nobody, flags):
+    with started("sleep", 60) as target:
+        assert "another user" in nobody(f"./leadsamp record {flags} -p {target.pid}", status=125)
+
+
+def test_a_seccomp_filter_is_named(workload):
+    done = subprocess.run([workload("forbid.c"), "perf", LEADSAMP, "record", "true"],
+                          capture_output=True, text=True)
+    assert done.returncode == 125 and "seccomp" in done.stderr and "--cap-add" in done.stderr

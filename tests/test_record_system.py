@@ -1,0 +1,77 @@
+"""Recording whole CPUs and cgroups, where one group of counters serves every task."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import leadsamp, refusal, report, script
+from running import measuring, started, step, stop
+
+EVENTS = ("-e", "{task-clock,page-faults}:S")
+TRUTH = {"old-1": 10_000, "old-2": 20_000, "new-3": 30_000}
+CPU = max(os.sched_getaffinity(0))
+
+
+@pytest.fixture
+def cgroup():
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [mount[1] for mount in mounts if "perf_event" in mount[3].split(",")]
+    roots += [mount[1] for mount in mounts if mount[2] == "cgroup2"]
+    path = Path(roots[0]) / f"leadsamp-test-{os.getpid()}"
+    path.mkdir()
+    yield path
+    path.rmdir()
+
+
+def record_waiting(program, *flags, cgroup=None):
+    """The faults of each thread, with all of them on one CPU."""
+    with started("taskset", "-c", CPU, program) as target:
+        assert target.stdout.readline() == "ready\n"
+        if cgroup:
+            (cgroup / "cgroup.procs").write_text(str(target.pid))
+        with measuring("record", *flags) as recorder:
+            step(target)
+            stop(recorder, signal.SIGINT)
+    rows = report("--sort", "comm", "--pid", target.pid)["rows"]
+    return {row["comm"]: row["counts"]["page-faults"] for row in rows if row["comm"] in TRUTH}
+
+
+@pytest.mark.parametrize("events", [EVENTS, ("-e", "{task-clock,page-faults}")])
+@pytest.mark.parametrize("flags", [("-a",), ("-C", f"{CPU},4000")])
+def test_each_thread_gets_its_own_counts_on_a_shared_cpu(workload, flags, events):
+    faults = record_waiting(workload("waiting.c"), *events, *flags)
+    assert faults == pytest.approx(TRUTH, rel=0.005)
+    assert report()["events"][1]["total_source"] == "kernel"
+    if "-C" in flags:
+        assert {line["cpu"] for line in script()} <= {CPU, None}
+
+
+def test_a_cgroup_holds_its_own_tasks_and_no_others(workload, cgroup):
+    faults = record_waiting(workload("waiting.c"), *EVENTS, "-G", cgroup.name, cgroup=cgroup)
+    assert faults == pytest.approx(TRUTH, rel=0.005)
+    result = report("--sort", "comm")
+    assert {row["comm"] for row in result["rows"]} <= {*TRUTH, "waiting", "child", None}
+
+
+def test_without_the_cut_there_are_no_tails_at_task_switches(workload):
+    record_waiting(workload("waiting.c"), *EVENTS, "-C", CPU, "--no-switch-cut")
+    assert [line["kind"] for line in script()].count("tail") == 1
+
+
+def test_cpus_that_are_all_offline_are_refused():
+    assert "no CPU that is online" in refusal("record", "-C", 4000, "true", status=125)
+
+
+def test_a_missing_cgroup_is_refused():
+    assert "cannot open the cgroup" in refusal("record", "-G", "absent", "true", status=125)
+
+
+def test_an_idle_cpu_shows_as_idle_and_an_offline_one_is_passed_over(guest):
+    steps = guest.run({"all": "echo 0 >/sys/devices/system/cpu/cpu1/online\n"
+                              "leadsamp record -e task-clock -a sleep 1"}, cpus=2)
+    recording = steps["all"].expect().folder / "leadsamp.data"
+    assert report("--sort", "comm", recording)["rows"][0]["comm"] == "[idle]"
+    assert {line["cpu"] for line in script(recording)} <= {0, None}
+    assert "[idle]" in leadsamp("script", recording).stdout
