@@ -9,19 +9,19 @@ unless_found = $(if $(shell command -v $(1)),,$(2))
 
 apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty-dev zlib1g-dev
 apt_test = libcmocka-dev python3 python3-pytest python3-zstandard g++ clang lld binutils \
-	libc6-dbg pkg-config xz-utils less tmux locales procps util-linux \
+	libc6-dbg pkg-config xz-utils time less tmux locales procps util-linux \
 	$(call unless_found,perf,linux-perf) $(call unless_found,rustc,rustc)
 apt_guest = qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
 apt_lint = clang libclang-rt-dev clang-format clang-tidy flake8 shellcheck python3 git
 
 dnf_build = gcc elfutils-devel libzstd-devel libpfm-devel binutils-devel zlib-devel
 dnf_test = libcmocka-devel python3-pytest python3-zstandard gcc-c++ clang lld pkgconf xz less \
-	tmux glibc-locale-source procps-ng util-linux perf rust
+	time tmux glibc-locale-source procps-ng util-linux perf rust
 dnf_lint = clang compiler-rt clang-tools-extra python3-flake8 ShellCheck git
 
 pacman_build = gcc libelf zstd libpfm binutils zlib
 pacman_test = cmocka python-pytest python-zstandard clang lld pkgconf xz less tmux procps-ng \
-	util-linux perf rust
+	time util-linux perf rust
 pacman_lint = clang compiler-rt flake8 shellcheck git
 
 packages = $(sort $(foreach set,$(DEPS_SETS),$($(1)_$(set))))
