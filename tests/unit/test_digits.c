@@ -22,7 +22,7 @@ static uint64_t next_random(uint64_t *state)
 
 #define assert_prints(put, ...)                                                                    \
 	do {                                                                                       \
-		char at[DIGITS_ROOM], expected[DIGITS_ROOM];                                       \
+		char at[2 * DIGITS_ROOM], expected[DIGITS_ROOM];                                   \
 		*(put) = '\0';                                                                     \
 		snprintf(expected, sizeof(expected), __VA_ARGS__);                                 \
 		assert_string_equal(at, expected);                                                 \
@@ -32,6 +32,7 @@ static void check_integer(uint64_t value)
 {
 	assert_prints(put_decimal(at, value), "%" PRIu64, value);
 	assert_prints(put_digits(at, value, 21), "%021" PRIu64, value);
+	assert_prints(put_padded(at, value, value % 21), "%*" PRIu64, (int)(value % 21), value);
 	assert_prints(put_hex(at, value), "%" PRIx64, value);
 }
 
