@@ -120,8 +120,9 @@ void table_fit(struct table *table, size_t columns)
 static size_t print_within(struct output *output, const struct table_column *column,
 			   const char *text)
 {
-	AUTO_FREE char *shorter =
-		column->shorten && inert_width(text) > column->width ? column->shorten(text) : NULL;
+	AUTO_FREE char *shorter = column->shorten && inert_width(text) > column->width
+					  ? column->shorten(text, column->width)
+					  : NULL;
 	return output_inert_within(output, shorter ?: text, column->width);
 }
 

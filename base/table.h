@@ -21,7 +21,7 @@ struct table_column {
 	int dispensable; /* above 0, it is left out of a narrow terminal: the highest first */
 	size_t width_max; /* on a terminal, its text is cut to this before any other; 0 for none */
 	/* May be NULL. A new copy of a text that is too wide, to be tried before cutting it. */
-	char *(*shorten)(const char *text);
+	char *(*shorten)(const char *text, size_t width);
 	/* The rest is the table's to set. */
 	size_t cells_width;
 	size_t fold; /* the bytes of the label that go on a line above the rest */

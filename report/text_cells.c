@@ -1,6 +1,5 @@
 #include "report/text_cells.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -67,53 +66,6 @@ struct short_text format_share(uint64_t part, uint64_t whole)
 	unsigned shown = (unsigned)fmin(round(tenths), 999);
 	struct short_text result;
 	snprintf(result.text, sizeof(result.text), "%u.%u%%", shown / 10, shown % 10);
-	return result;
-}
-
-/* The bracket that closes the one at `open`, or NULL. */
-static const char *closing_bracket(const char *open)
-{
-	char close = *open == '<' ? '>' : ')';
-	size_t depth = 0;
-	for (const char *at = open; *at; at++) {
-		depth += *at == *open;
-		if (*at == close && at[-1] != '-' && !--depth)
-			return at;
-	}
-	return NULL;
-}
-
-/* Not so the brackets of operator<, (anonymous namespace) or Rust's <T as Trait>. */
-static bool opens_arguments(const char *symbol, const char *at)
-{
-	static const char keyword[] = "operator";
-	size_t before = (size_t)(at - symbol), length = sizeof(keyword) - 1;
-	if ((*at != '<' && *at != '(') || !before)
-		return false;
-	if (before >= length && !memcmp(at - length, keyword, length))
-		return false;
-	return isalnum((unsigned char)at[-1]) || strchr("_>)]", at[-1]);
-}
-
-char *shorten_symbol(const char *symbol)
-{
-	static const char elision[] = "..";
-	char *result = xstrdup(symbol), *end = result;
-	for (const char *at = symbol; *at; at++) {
-		*end++ = *at;
-		if (!opens_arguments(symbol, at))
-			continue;
-		const char *close = closing_bracket(at);
-		if (!close) {
-			end = mempcpy(end, at + 1, strlen(at + 1));
-			break;
-		}
-		if (close - at > (ptrdiff_t)sizeof(elision)) {
-			end = stpcpy(end, elision);
-			at = close - 1;
-		}
-	}
-	*end = '\0';
 	return result;
 }
 

@@ -15,9 +15,6 @@ enum {
 /* Only all is 100%, and only nothing is blank. */
 struct short_text format_share(uint64_t part, uint64_t whole);
 
-/* Without template arguments and parameters: map<..>::find(..). The caller frees it. */
-char *shorten_symbol(const char *symbol);
-
 /* The objects of a profile by their file names, where those tell them apart. */
 struct object_names {
 	struct map ambiguous; /* by the address of the path */

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "report/ratios.h"
+#include "report/short_symbol.h"
 #include "report/text_cells.h"
 
 #include <math.h>

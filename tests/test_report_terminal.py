@@ -77,6 +77,8 @@ def test_80_columns_hold_the_default_events_and_ipc():
     ("box<ARGS>::operator<", "box<..>::operator<"),
     ("<Vec<fn() -> ARGS> as Drop>::drop", "<Vec<..> as Drop>::drop"),
     ("f<ARGS>::unclosed<int", "f<..>::unclosed<int"),
+    ("std::operator< <ARGS>(ARGS)", "std::operator< <..>(..)"),
+    ("outer_" * 20 + "::inner::find(ARGS)", "..::inner::find(..)"),
     ("fits<int, long>(char)", "fits<int, long>(char)"),
 ])
 def test_a_long_name_loses_its_arguments_first(name, shown):
