@@ -3,8 +3,6 @@
 #include "base/arithmetic.h"
 #include "base/escape.h"
 
-#include <ctype.h>
-
 static const char ELISION[] = "..";
 
 /* The bracket that closes the one at `open`, or NULL. */
@@ -32,7 +30,7 @@ static bool opens_arguments(const char *symbol, const char *at)
 	/* A space parts operator< from its template arguments. */
 	if (at[-1] == ' ')
 		return before > 1 && at[-2] == '<';
-	return isalnum((unsigned char)at[-1]) || strchr("_>)]", at[-1]);
+	return at[-1] != ':' && !(at[-1] == '<' && *at == '<');
 }
 
 static char *elide_arguments(const char *symbol)

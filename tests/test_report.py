@@ -5,12 +5,13 @@ import io
 import json
 import os
 import random
+import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import count_of, event_of, finding_codes, leadsamp, report
+from harness import count_of, event_of, finding_codes, leadsamp, report, script
 from recording import APP, READOUTS, Place, Recording, assemble, chunks
 
 LIBC = "/usr/lib/libc.so.6"
@@ -346,3 +347,18 @@ def test_many_chunks_sum_alike_in_any_order_and_on_any_number_of_threads():
     Path("leadsamp.data").write_bytes(assemble(parts))
     one_cpu = {min(os.sched_getaffinity(0))}
     assert report("-s", "sym,tid", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)) == result
+
+
+def test_a_real_recording_agrees_with_its_readouts():
+    program = "import json; [json.dumps(list(range(20000))) for _ in range(50)]"
+    leadsamp("record", "-e", "{task-clock,page-faults}:S", "--", sys.executable, "-c", program)
+    truth = Counter()
+    for line in script():
+        for event, count in line["counts"].items():
+            truth[line["symbol"] or f"[{line['kind']}]", line["object"], event] += count
+    result = report()
+    assert result["events"][0]["samples"] > 0
+    assert truth == Counter({
+        (row["symbol"], row["object"], event): count
+        for row in result["rows"] for event, count in row["counts"].items()
+    })

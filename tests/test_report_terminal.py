@@ -79,6 +79,8 @@ def test_80_columns_hold_the_default_events_and_ipc():
     ("f<ARGS>::unclosed<int", "f<..>::unclosed<int"),
     ("std::operator< <ARGS>(ARGS)", "std::operator< <..>(..)"),
     ("outer_" * 20 + "::inner::find(ARGS)", "..::inner::find(..)"),
+    ("box::operator=(std::ARGS)", "box::operator=(..)"),
+    ("operator<<(ARGS)", "operator<<(..)"),
     ("fits<int, long>(char)", "fits<int, long>(char)"),
 ])
 def test_a_long_name_loses_its_arguments_first(name, shown):
