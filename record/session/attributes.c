@@ -32,16 +32,23 @@ static struct perf_event_attr with_common(const struct plan *plan, struct perf_e
 	return attr;
 }
 
-struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
-					const struct core_kind *kind)
+struct perf_event_attr attributes_on_kind(const struct event_spec *event,
+					  const struct core_kind *kind)
 {
-	const struct event_spec *event = &plan->list.events.items[index];
-	struct perf_event_attr attr = with_common(plan, event->attr);
-	attr.disabled = event->leader == index;
+	struct perf_event_attr attr = event->attr;
 	if (kind && (attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE))
 		attr.config |= (uint64_t)kind->type << PMU_TYPE_SHIFT;
 	else if (kind && attr.type == PERF_TYPE_RAW && !event->cpus)
 		attr.type = kind->type;
+	return attr;
+}
+
+struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
+					const struct core_kind *kind)
+{
+	const struct event_spec *event = &plan->list.events.items[index];
+	struct perf_event_attr attr = with_common(plan, attributes_on_kind(event, kind));
+	attr.disabled = event->leader == index;
 	if (plan->purpose == PURPOSE_TOTALS || !event->samples) {
 		attr.sample_period = attr.freq = attr.precise_ip = 0;
 		return attr;

@@ -301,7 +301,7 @@ static void note_missed_threads(struct session *session)
 {
 	const struct follower *follower = &session->follower;
 	if (follower->missed)
-		findings_add(&session->plan.notes, "incomplete",
+		findings_add(&session->plan.notes, "missed-tasks",
 			     "%" PRIu64 " threads are left out of every count: %s",
 			     follower->missed, follower->first_miss->message);
 }

@@ -1,0 +1,69 @@
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "record/list/listing.h"
+
+struct list_options {
+	enum {
+		LIST_TEXT,
+		LIST_JSON
+	} format;
+	const char *output;
+};
+
+static const struct flag list_flags[] = {
+	{ 0, "format", FLAG_CHOICE, offsetof(struct list_options, format), "text|json",
+	  "how to print (default: text)" },
+	{ 'o', "output", FLAG_TEXT, offsetof(struct list_options, output), "FILE",
+	  "write here instead of to standard output" },
+	{ 0 },
+};
+
+static struct error *run_list(int argc, char **argv, int *status)
+{
+	struct list_options options = { 0 };
+	char **operands;
+	TRY(parse_flags(&list_command, argc, argv, &options, &operands));
+	AUTO_VECTOR string_vector patterns = { 0 };
+	for (; *operands; operands++)
+		vector_push(&patterns, *operands);
+	CLEANUP(listing_deinit) struct listing listing = { 0 };
+	TRY(listing_fill(&listing, &patterns));
+
+	struct destination destination;
+	TRY(destination_open(&destination, options.output,
+			     options.format == LIST_TEXT && listing.events.count));
+	if (options.format == LIST_JSON)
+		listing_print_json(&listing, &destination.output);
+	else
+		listing_print_text(&listing, &destination);
+	TRY(destination_close(&destination));
+	if (!listing.events.count)
+		say("%s; 'leadsamp list' shows all that can count here",
+		    listing.refused ? "the events that match cannot count here"
+				    : "no event matches");
+	if (options.format == LIST_TEXT && !destination.output.os_error)
+		say_findings(&listing.findings);
+	*status = 0;
+	return NULL;
+}
+
+const struct command list_command = {
+	.name = "list",
+	.operands = "[PATTERN...]",
+	.summary = "show the events that open on this machine for this user",
+	.details =
+		"A pattern is a part of a name, a whole name with wildcards, or a kind: hardware, "
+		"software, cache, pmu, native or tracepoint. -e also takes rNNN, "
+		"PMU/TERM=VALUE/, mem:ADDRESS[:rwx] and uprobe:FILE:FUNCTION, which no list "
+		"can hold.",
+	.flag_sets = (const struct flag_set[]){ { list_flags, 0 }, { 0 } },
+	.examples =
+		(const struct example[]){
+			{ "leadsamp list fault", "the events with fault in their names" },
+			{ "leadsamp list 'sched:*'", "the scheduler's tracepoints" },
+			{ "leadsamp list --format json native",
+			  "this CPU's own events, for a script" },
+			{ 0 },
+		},
+	.run = run_list,
+};
