@@ -47,6 +47,12 @@ def test_total(runs):
     assert total == pytest.approx(sum(true_counts(runs["user"]).values()), rel=0.005)
 
 
+def test_total_with_the_kernel_is_a_little_more(runs):
+    """Timer ticks and the samples' own interrupts add about 0.6% in the guest."""
+    total = event_of(recorded(runs["all"]), "instructions")["total"]
+    assert 1 < total / sum(true_counts(runs["all"]).values()) < 1.05
+
+
 def test_each_thread_has_its_own_functions(runs):
     lines = script(runs["all"].expect().folder / "leadsamp.data")
     large, medium, small = ({line["tid"] for line in lines if line["symbol"] == function}
