@@ -167,3 +167,19 @@ void output_csv_number(struct output *output, double value)
 	if (isfinite(value))
 		output_keep(output, put_significant(output_room(output, DIGITS_ROOM), value, 15));
 }
+
+void output_shell_word(struct output *text, const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789%+,-./:=@_";
+	if (text->buffer.count)
+		output_char(text, ' ');
+	if (*word && !word[strspn(word, plain)]) {
+		output_string(text, word);
+		return;
+	}
+	output_char(text, '\'');
+	for (; *word; word++)
+		output_string(text, *word == '\'' ? "'\\''" : (char[]){ *word, '\0' });
+	output_char(text, '\'');
+}

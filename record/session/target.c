@@ -6,7 +6,7 @@
 #include <mntent.h>
 #include <stdio.h>
 
-#include "base/output.h"
+#include "base/escape.h"
 #include "base/units.h"
 
 void target_options_deinit(struct target_options *options)
@@ -94,22 +94,6 @@ static struct error *choose_ready_fd(struct target *target, const char *text)
 	if (fd > STDERR_FILENO)
 		fcntl(target->ready_fd, F_SETFD, FD_CLOEXEC);
 	return NULL;
-}
-
-static void output_shell_word(struct output *text, const char *word)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789%+,-./:=@_";
-	if (text->buffer.count)
-		output_char(text, ' ');
-	if (*word && !word[strspn(word, plain)]) {
-		output_string(text, word);
-		return;
-	}
-	output_char(text, '\'');
-	for (; *word; word++)
-		output_string(text, *word == '\'' ? "'\\''" : (char[]){ *word, '\0' });
-	output_char(text, '\'');
 }
 
 static void output_flag(struct output *text, const char *flag, const string_vector *values)
