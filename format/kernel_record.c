@@ -141,7 +141,7 @@ static void decode_file_identity(struct cursor *cursor, uint16_t misc, struct ke
 	map->major = cursor_u32(cursor);
 	map->minor = cursor_u32(cursor);
 	map->inode = cursor_u64(cursor);
-	cursor_u64(cursor); /* the inode's generation */
+	map->generation = (uint32_t)cursor_u64(cursor);
 }
 
 static void decode_map(struct cursor *cursor, struct kernel_record *record)

@@ -42,6 +42,7 @@ struct kernel_map {
 	uint64_t start, size, offset;
 	uint32_t major, minor;
 	uint64_t inode; /* 0 if not given */
+	uint32_t generation; /* of the inode */
 	uint8_t build_id[BUILD_ID_BYTES_MAX];
 	uint8_t build_id_size;
 	bool executable;
