@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/files.h"
+#include "symbols/past/past_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
@@ -78,6 +79,9 @@ bool debug_file_open(struct debug_file *debug, const struct elf_file *file, cons
 	}
 	for (size_t i = 0, count = places.count; pid && i < count; i++)
 		vector_push(&places, arena_printf(&arena, "/proc/%d/root%s", pid, places.items[i]));
+	AUTO_FREE char *cached = build_cache_path(&file->build_id, "debug");
+	if (file->build_id.size && !pid)
+		vector_push(&places, cached);
 
 	vector_for_each(place, &places) {
 		if (open_separate(debug, file, *place, checksum))

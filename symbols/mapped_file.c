@@ -71,6 +71,12 @@ static bool has_mapped_inode(const struct mapped_file *file, const struct mappin
 	       system.f_type != TMPFS_MAGIC;
 }
 
+bool mapped_file_open_inode(struct mapped_file *file, const struct mapping *mapping)
+{
+	return take_descriptor(file, open_regular(mapping->path, 0)) &&
+	       has_mapped_inode(file, mapping) && elf_file_init(&file->elf, file->fd);
+}
+
 bool mapped_file_written_since(const struct mapped_file *file, const struct mapping *mapping)
 {
 	uint64_t age_ns = monotonic_ns() - mapping->time_ns;

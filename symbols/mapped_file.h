@@ -23,6 +23,9 @@ const char *mapped_file_adopt(struct mapped_file *file, int fd, const struct bui
 /* For after it was read. */
 const char *mapped_file_check(const struct mapped_file *file);
 
+/* Opens its path, if that is an ELF file with the inode that was mapped. */
+bool mapped_file_open_inode(struct mapped_file *file, const struct mapping *mapping);
+
 void mapped_file_close(struct mapped_file *file);
 
 /* Whether it may have been written to after the mapping was made. */

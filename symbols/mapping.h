@@ -13,6 +13,7 @@ struct mapping {
 	struct build_id build_id;
 	uint32_t major, minor;
 	uint64_t inode; /* 0 where the kernel gave a build id instead */
+	uint32_t generation; /* of the inode; 0 if unknown */
 };
 
 typedef VECTOR(struct mapping) mapping_vector;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "symbols/kallsyms.h"
+#include "symbols/past/past_kernel.h"
 #include "symbols/processes.h"
 
 #include <inttypes.h>
@@ -17,6 +18,7 @@ struct namer {
 	struct objects objects;
 	struct processes processes;
 	struct kallsyms *kernel; /* NULL before the first kernel address */
+	struct past_kernel past_kernel;
 	uint64_t now_ns, lost_ns; /* lost_ns is 0 while no record was lost */
 	struct process *current; /* that of the last address, if its space is settled; or NULL */
 	struct region last; /* of the last address, in `current` */
@@ -35,8 +37,19 @@ void namer_destroy(struct namer *namer)
 	objects_deinit(&namer->objects);
 	processes_deinit(&namer->processes);
 	kallsyms_destroy(namer->kernel);
+	past_kernel_deinit(&namer->past_kernel);
 	free(namer->made_name);
 	free(namer);
+}
+
+void namer_look_back(struct namer *namer, uint64_t ended_unix_ns)
+{
+	namer->objects.ended_unix_ns = MAX(ended_unix_ns, 1);
+}
+
+void namer_map_kernel(struct namer *namer, const struct mapping *mapping)
+{
+	past_kernel_map(&namer->past_kernel, &namer->objects, mapping);
 }
 
 void namer_reach_time(struct namer *namer, uint64_t time_ns)
@@ -95,7 +108,9 @@ static struct process *process_of(struct namer *namer, int32_t pid)
 	struct process *process = processes_find(&namer->processes, pid);
 	if (process)
 		return process;
-	processes_expire(&namer->processes);
+	/* Only a live process can be asked whether it has ended. */
+	if (!namer->objects.ended_unix_ns)
+		processes_expire(&namer->processes);
 	process = processes_add(&namer->processes, pid);
 	processes_set_tasks(&namer->processes, process, 0);
 	process->doubted = namer->lost_ns;
@@ -190,6 +205,9 @@ struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t
 
 struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
 {
+	if (namer->objects.ended_unix_ns)
+		return past_kernel_locate(&namer->past_kernel, &namer->objects, &namer->kernel,
+					  address);
 	if (!namer->kernel)
 		namer->kernel = kallsyms_create("/proc/kallsyms", "/proc/modules", &namer->objects);
 	return (struct code_address){ kallsyms_object_at(namer->kernel, address), address };
@@ -210,7 +228,7 @@ bool namer_function(struct namer *namer, struct code_address address,
 {
 	if (!address.object)
 		return false;
-	if (namer_object(namer, address.object)->kind == CODE_KERNEL)
+	if (namer_object(namer, address.object)->kind == CODE_KERNEL && namer->kernel)
 		kallsyms_read_past(namer->kernel, address.offset);
 	struct function *found = function_table_find(
 		objects_functions(&namer->objects, address.object), address.offset);

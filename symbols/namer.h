@@ -34,6 +34,14 @@ struct code_function {
 struct namer *namer_create(void);
 void namer_destroy(struct namer *namer);
 
+/*
+ * Before anything else, for a workload that was over by that time and may have run elsewhere.
+ * Nothing is then taken from the processes of this machine, or unproven from its kernel.
+ */
+void namer_look_back(struct namer *namer, uint64_t ended_unix_ns);
+/* For such a workload: where its kernel or a module lay. */
+void namer_map_kernel(struct namer *namer, const struct mapping *mapping);
+
 /* Opens the file while it is still the one that was mapped. Returns its object. */
 uint32_t namer_map(struct namer *namer, const struct mapping *mapping);
 /* A task began: a thread of `pid` if that equals `parent_pid`, else a copy of the parent. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "symbols/elf_functions.h"
+#include "symbols/past/past_file.h"
 #include "symbols/vdso.h"
 
 /* The counters need descriptors more. */
@@ -93,7 +94,8 @@ struct function_table *objects_functions(struct objects *objects, uint32_t id)
 		return &object->table;
 	object->unread = false;
 	objects->held_files -= object->fd >= 0;
-	int fd = object->fd >= 0 ? take_fd(&object->fd) : open_regular(object->shown.path, 0);
+	int fd = object->fd >= 0 ? take_fd(&object->fd)
+				 : open_regular(object->place ?: object->shown.path, 0);
 	CLEANUP(mapped_file_close) struct mapped_file file;
 	object->shown.problem = mapped_file_adopt(&file, fd, &object->shown.build_id);
 	if (!object->shown.problem)
@@ -199,6 +201,47 @@ static uint32_t identify_file(struct objects *objects, const struct mapping *map
 	return id;
 }
 
+/* The running kernel's vdso serves if it is the same build. */
+static bool adopt_own_vdso(struct object *object)
+{
+	struct build_id own = { 0 };
+	read_own_vdso(&object->table, &own);
+	if (own.size && same_build_id(&own, &object->shown.build_id))
+		return true;
+	function_table_deinit(&object->table);
+	return false;
+}
+
+static uint32_t identify_past(struct objects *objects, const struct mapping *mapping,
+			      enum code_kind kind)
+{
+	uint64_t inode[] = { mapping->major, mapping->minor, mapping->inode, mapping->generation };
+	struct identity identity =
+		mapping->build_id.size ? identity_of(objects, mapping)
+				       : identity_by(objects, mapping->path, inode, sizeof(inode));
+	uint32_t id = recall(objects, identity);
+	if (id)
+		return id;
+	id = objects_add(objects, kind, mapping->path);
+	remember(objects, identity, id);
+	struct object *object = objects_get(objects, id);
+	object->shown.build_id = mapping->build_id;
+	if (kind == CODE_VDSO && adopt_own_vdso(object))
+		return id;
+
+	CLEANUP(mapped_file_close) struct mapped_file file;
+	AUTO_FREE char *place = NULL;
+	object->shown.problem = past_file_open(&file, mapping, objects->ended_unix_ns, &place);
+	if (object->shown.problem)
+		return id;
+	object->place = string_table_get(&objects->paths, string_table_add(&objects->paths, place));
+	object->shown.build_id = file.elf.build_id;
+	object->unread = file.elf.build_id.size;
+	if (!object->unread)
+		read_file(object, &file);
+	return id;
+}
+
 static uint32_t identify_vdso(struct objects *objects, const struct mapping *mapping)
 {
 	bool foreign = mapping->start <= UINT32_MAX;
@@ -217,7 +260,8 @@ static uint32_t identify_vdso(struct objects *objects, const struct mapping *map
 uint32_t objects_identify(struct objects *objects, const struct mapping *mapping)
 {
 	if (!strcmp(mapping->path, "[vdso]"))
-		return identify_vdso(objects, mapping);
+		return objects->ended_unix_ns ? identify_past(objects, mapping, CODE_VDSO)
+					      : identify_vdso(objects, mapping);
 	if (is_anonymous(mapping->path))
 		return 0;
 	static const char deleted[] = " (deleted)";
@@ -227,5 +271,6 @@ uint32_t objects_identify(struct objects *objects, const struct mapping *mapping
 	AUTO_FREE char *path = xstrndup(mapping->path, length);
 	struct mapping plain = *mapping;
 	plain.path = path;
-	return identify_file(objects, &plain);
+	return objects->ended_unix_ns ? identify_past(objects, &plain, CODE_FILE)
+				      : identify_file(objects, &plain);
 }

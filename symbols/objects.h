@@ -12,6 +12,7 @@ struct object {
 	bool unread; /* `table` is still to be filled */
 
 	/* For a file. */
+	const char *place; /* where it was found, if not at its path; or NULL */
 	int fd; /* held while it is unread, or -1 */
 	int32_t pid; /* the first to map it, whose root may hold its debug file */
 	uint64_t checked_ns; /* when it was last seen unchanged */
@@ -24,6 +25,7 @@ struct objects {
 	struct string_table proofs; /* build ids, inodes and versions of files */
 	size_t held_files;
 	uint32_t vdso, foreign_vdso;
+	uint64_t ended_unix_ns; /* see namer_look_back(); 0 while the workload runs */
 };
 
 void objects_deinit(struct objects *objects);

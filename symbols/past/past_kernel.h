@@ -1,0 +1,26 @@
+/* The kernel of a recording that perf made. It has names only where its build id proves them. */
+#pragma once
+
+#include "symbols/kallsyms.h"
+#include "symbols/space.h"
+
+/* All zeros is one of which nothing is known. */
+struct past_kernel {
+	struct build_id build_id;
+	char *anchor; /* the symbol whose address perf noted, such as _text */
+	uint64_t anchor_address;
+	uint64_t start, size; /* of its code */
+	struct space *modules;
+	/* The rest is set at the first address. */
+	uint32_t object, other_code;
+	uint64_t shift; /* from its addresses to those of the list of symbols: each boot moves it */
+};
+
+void past_kernel_deinit(struct past_kernel *kernel);
+
+/* `mapping` is perf's record of the kernel, or of a module. */
+void past_kernel_map(struct past_kernel *kernel, struct objects *objects,
+		     const struct mapping *mapping);
+/* Sets `symbols` the first time, if there are any for this kernel. */
+struct code_address past_kernel_locate(struct past_kernel *kernel, struct objects *objects,
+				       struct kallsyms **symbols, uint64_t address);
