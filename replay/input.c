@@ -1,5 +1,7 @@
 #include "base/files.h"
+#include "format/perf/file.h"
 #include "replay/internal.h"
+#include "transcribe/perf/import.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +18,7 @@ static struct error *check_header(int copy)
 	if (!read_all_at(copy, header, sizeof(header), 0))
 		return error_from_errno(errno, "cannot read its temporary copy");
 	bool damaged;
-	return file_header_check(header, sizeof(header), &damaged);
+	return is_perf_magic(header) ? NULL : file_header_check(header, sizeof(header), &damaged);
 }
 
 static struct error *spool(int source, int *fd)
@@ -51,7 +53,7 @@ static const char *advice_for(int os_error)
 	return "";
 }
 
-struct error *open_input(const char *path, int *fd)
+static struct error *open_seekable(const char *path, int *fd)
 {
 	AUTO_CLOSE int source = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
 						  : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -68,5 +70,24 @@ struct error *open_input(const char *path, int *fd)
 				     "record' wrote",
 				     S_ISDIR(status.st_mode) ? "folder" : "terminal or device");
 	*fd = take_fd(&source);
+	return NULL;
+}
+
+struct error *open_input(const char *path, int *fd)
+{
+	AUTO_CLOSE int source = -1;
+	TRY(open_seekable(path, &source));
+	uint8_t magic[PERF_MAGIC_BYTES];
+	if (!read_all_at(source, magic, sizeof(magic), 0) || !is_perf_magic(magic)) {
+		*fd = take_fd(&source);
+		return NULL;
+	}
+	AUTO_CLOSE int imported = -1;
+	TRY(open_scratch_file(&imported));
+	struct error *error = import_perf_data(source, imported);
+	if (error && error->os_error == ENOSPC)
+		return error_append(error, "; set TMPDIR to a folder with more room");
+	TRY(error);
+	*fd = take_fd(&imported);
 	return NULL;
 }

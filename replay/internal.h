@@ -25,7 +25,7 @@ struct replay {
 	struct arena arena;
 };
 
-/* A regular file with the recording in it. A pipe is copied to an unlinked one. */
+/* A regular file with the recording in it. A pipe or perf.data goes into an unlinked one. */
 struct error *open_input(const char *path, int *fd) MUST_USE;
 
 /* Says which chunk of which file an error is about. It passes NULL through. */

@@ -91,6 +91,11 @@ void transcriber_destroy(struct transcriber *transcriber)
 	free(transcriber);
 }
 
+void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns)
+{
+	namer_look_back(transcriber->namer, ended_unix_ns);
+}
+
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter)
 {
 	counters_add(&transcriber->counters, counter);
@@ -135,7 +140,7 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 	}
 	struct reading reading = reading_of(counter, record);
 	if (!(counter->layout.sample_type & PERF_SAMPLE_PERIOD))
-		reading.period = event->period;
+		reading.period = event_fixed_period(event) ?: 1;
 	ledger_weighted_sample(transcriber->ledger, &reading);
 }
 
@@ -161,8 +166,13 @@ static void feed_map(struct transcriber *transcriber, const struct kernel_record
 		.major = map->major,
 		.minor = map->minor,
 		.inode = map->inode,
+		.generation = map->generation,
 	};
 	memcpy(mapping.build_id.bytes, map->build_id, map->build_id_size);
+	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
+		namer_map_kernel(transcriber->namer, &mapping);
+		return;
+	}
 	uint32_t object = namer_map(transcriber->namer, &mapping);
 	struct journal_entry entry = entry_for(JOURNAL_MAP, record);
 	entry.map.start = map->start;

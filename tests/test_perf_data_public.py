@@ -1,0 +1,65 @@
+"""perf.data files from real hardware and many versions of perf."""
+
+import csv
+
+import pytest
+
+from harness import ROOT, finding_codes, report, script
+
+FOLDER = ROOT.parent / "shared" / "perf-data"
+NAMES = sorted(path.stem for path in FOLDER.glob("*.data"))
+
+pytestmark = pytest.mark.skipif(not NAMES, reason="there is no ../shared/perf-data")
+
+
+def public(name):
+    return FOLDER / f"{name}.data"
+
+
+def expected(name):
+    with open(FOLDER / f"{name}.expect.tsv") as table:
+        rows = csv.DictReader(table, delimiter="\t")
+        return [(int(row["samples"]), int(row["period_sum"])) for row in rows]
+
+
+@pytest.mark.parametrize("name", NAMES or [None])
+def test_samples_and_totals(name):
+    result = report(public(name))
+    assert [(event["samples"], event["total"]) for event in result["events"]] == expected(name)
+    assert {event["total_source"] for event in result["events"]} == {"readouts"}
+
+    lines = script(public(name))
+    times = [line["time_ns"] for line in lines]
+    assert times == sorted(times)
+    for event in result["events"]:
+        assert sum(line["counts"].get(event["name"], 0) for line in lines) == event["total"]
+
+
+@pytest.mark.parametrize("name", NAMES or [None])
+def test_code_of_other_machines_gets_no_names_from_this_one(name, monkeypatch, tmp_path):
+    monkeypatch.setenv("PERF_BUILDID_DIR", str(tmp_path))
+    assert {row["symbol"] for row in report(public(name))["rows"]} == {"[unknown]"}
+
+
+@pytest.mark.parametrize(
+    "name, code, words",
+    [
+        ("auxtrace-intelpt-4.14", "not-decoded", "AUX trace"),
+        ("raw-branch-callchain-3.4", "not-decoded", "branch stacks"),
+        ("lost-branch-simpleperf", "lost", "samples were lost"),
+        ("lostsamples-group-4.4", "lost", "samples were lost"),
+        ("throttle-noperiod-3.8", "throttled", "throttled"),
+    ],
+)
+def test_findings(name, code, words):
+    findings = report(public(name))["findings"]
+    assert any(found["code"] == code and words in found["message"] for found in findings)
+
+
+def test_a_plain_file_lacks_only_names():
+    assert finding_codes(report(public("callchain-syswide-3.8"))) == {"no-symbols"}
+
+
+def test_events_that_share_a_name_are_numbered():
+    events = report(public("auxtrace-intelpt-4.14"))["events"]
+    assert [event["name"] for event in events] == ["intel_pt//", "cycles", "dummy:u", "dummy:u#2"]

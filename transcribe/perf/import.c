@@ -1,0 +1,252 @@
+#include "transcribe/perf/import.h"
+
+#include "base/arithmetic.h"
+#include "base/files.h"
+#include "base/units.h"
+#include "format/perf/sorter.h"
+#include "transcribe/perf/describe.h"
+#include "transcribe/transcriber.h"
+
+#include <inttypes.h>
+
+enum {
+	MISC_LOST_BY_FILTER = 1 << 15,
+};
+
+struct import {
+	struct perf_file *file;
+	const struct description *description;
+	struct transcriber *transcriber;
+	VECTOR(struct counter) counters; /* by source */
+	bool one_sampler; /* every sample is the first event's, whatever its id */
+	uint64_t now_ns;
+	uint64_t malformed, strays; /* records that were left out */
+	uint64_t lost_in_rings, lost_by_counters;
+};
+
+static struct error *find_start(const struct perf_file *file, uint64_t *start_ns)
+{
+	if (!(file->events.items->layout.sample_type & PERF_SAMPLE_TIME))
+		return NULL;
+	AUTO_DESTROY(perf_sorter) *sorter = perf_sorter_create(file);
+	struct sorted_record record;
+	do
+		TRY(perf_sorter_next(sorter, &record));
+	while (record.bytes && !record.time_ns);
+	*start_ns = record.time_ns;
+	return NULL;
+}
+
+static void add_counters(struct import *import)
+{
+	const struct perf_file *file = import->file;
+	vector_for_each(source, &file->sources) {
+		const struct perf_file_event *event = &file->events.items[source->event];
+		bool has_values = event->attr.sample_type & PERF_SAMPLE_READ;
+		struct counter counter = {
+			.id = source->id,
+			.event = source->event,
+			.instance = (uint32_t)import->counters.count,
+			.ring = source->ring,
+			.cpu = source->cpu,
+			.inherited = has_values && event->attr.inherit && !source->whole_cpu,
+			.layout = event->layout,
+		};
+		vector_push(&import->counters, counter);
+		transcriber_add_counter(import->transcriber, &counter);
+	}
+	import->one_sampler = readout_width(import->description, 0) == file->events.count;
+}
+
+/* perf lists the build ids apart from the maps, unless it was given --buildid-mmap. */
+static void add_build_id(struct import *import, struct kernel_map *map)
+{
+	const struct perf_build_id *id = perf_file_build_id(
+		import->file,
+		starts_with(map->path, PERF_KERNEL_PATH) ? PERF_KERNEL_PATH : map->path);
+	if (!id || map->build_id_size)
+		return;
+	memcpy(map->build_id, id->bytes, id->size);
+	map->build_id_size = id->size;
+}
+
+static bool is_of_guest(const struct kernel_record *record)
+{
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+/* At its end, perf adds each counter's own sum of losses, with no time. The rings told of most. */
+static bool admit_loss(struct import *import, const struct kernel_record *record)
+{
+	if (record->misc & MISC_LOST_BY_FILTER)
+		return false;
+	bool is_sum = !record->time_ns && import->description->start_ns;
+	*(is_sum ? &import->lost_by_counters : &import->lost_in_rings) += record->lost;
+	return !is_sum;
+}
+
+/* Whether to feed it. */
+static bool prepare(struct import *import, struct kernel_record *record, uint32_t *source)
+{
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		if (!*source && record->values.count)
+			*source = perf_file_source(import->file, record->values.counters[0].id);
+		if (*source || import->one_sampler)
+			return true;
+		import->strays++;
+		return false;
+	case PERF_RECORD_MMAP:
+		add_build_id(import, &record->map);
+		return !is_of_guest(record);
+	case PERF_RECORD_LOST:
+		return admit_loss(import, record);
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
+		*source = perf_file_source(import->file, record->id);
+		return true;
+	case PERF_RECORD_READ: /* from `perf record -s`, and for some tasks only */
+		return false;
+	default:
+		return true;
+	}
+}
+
+static struct error *feed_records(struct import *import, struct perf_sorter *sorter)
+{
+	struct kernel_record record = { PERF_RECORD_COMM, .time_ns = import->now_ns,
+					.cpu = UNKNOWN_ID, .comm = "swapper" };
+	TRY(transcriber_feed(import->transcriber, import->counters.items, &record));
+	for (struct sorted_record sorted;;) {
+		TRY(perf_sorter_next(sorter, &sorted));
+		if (!sorted.bytes)
+			return NULL;
+		AUTO_DESTROY(error) *malformed =
+			kernel_record_decode(&import->counters.items[sorted.source].layout,
+					     sorted.bytes, sorted.size, &record);
+		import->malformed += malformed != NULL;
+		if (malformed || !prepare(import, &record, &sorted.source))
+			continue;
+		record.time_ns = sorted.time_ns ?: import->now_ns;
+		import->now_ns = MAX(import->now_ns, record.time_ns);
+		TRY(transcriber_feed(import->transcriber, &import->counters.items[sorted.source],
+				     &record));
+	}
+}
+
+static void note_event(struct import *import, uint32_t index)
+{
+	const struct event *event = &import->description->events.items[index];
+	const struct perf_event_attr *attr = &import->file->events.items[index].attr;
+	if (!event->period ||
+	    (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY))
+		return;
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		transcriber_note(import->transcriber, "not-decoded",
+				 "the branch stacks of %s are not decoded, only the samples that "
+				 "carry them; read them with 'perf report -b'",
+				 event->name);
+	if (!(attr->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ)) &&
+	    !event_fixed_period(event))
+		transcriber_note(
+			import->transcriber, "not-decoded",
+			"%s was sampled by frequency with no periods stored, so its counts "
+			"are only numbers of samples; record without --no-period",
+			event->name);
+}
+
+static void note_omissions(struct import *import, const struct perf_sorter *sorter)
+{
+	struct transcriber *transcriber = import->transcriber;
+	if (import->file->has_aux_trace)
+		transcriber_note(
+			transcriber, "not-decoded",
+			"the file's AUX trace (Intel PT, CoreSight or SPE) is not decoded; "
+			"turn it into samples with 'perf inject --itrace'");
+	for (uint32_t event = 0; event < import->description->events.count; event++)
+		note_event(import, event);
+	if (import->strays)
+		transcriber_note(transcriber, "not-decoded",
+				 "samples of no event that the file describes were left out (%s); "
+				 "record again",
+				 format_count(import->strays).text);
+	if (import->lost_by_counters > import->lost_in_rings)
+		transcriber_note(
+			transcriber, "lost",
+			"%s samples were lost at times that the file does not give, and are "
+			"in no count; record with a larger ring (-m)",
+			format_count(import->lost_by_counters - import->lost_in_rings).text);
+	if (perf_sorter_fell_short(sorter))
+		transcriber_note(
+			transcriber, "no-symbols",
+			"the records are too far out of order to be sorted in memory, so "
+			"some samples may lack names or have those of another moment; record "
+			"with a smaller ring (-m)");
+}
+
+static bool note_damage(struct import *import, struct perf_ending ending)
+{
+	if (ending.how == PERF_ENDS_DAMAGED)
+		transcriber_note(
+			import->transcriber, "damaged",
+			"the file is damaged near byte %" PRIu64
+			", and perf.data has no marks to go on from; copy or record it again",
+			ending.offset);
+	if (import->malformed)
+		transcriber_note(import->transcriber, "damaged",
+				 "malformed records were left out (%s); copy or record it again",
+				 format_count(import->malformed).text);
+	if (import->file->bad_description)
+		transcriber_note(
+			import->transcriber, "damaged",
+			"part of the file's description is missing or malformed, so events "
+			"and code may lack names; copy or record it again");
+	return ending.how == PERF_ENDS_DAMAGED || import->malformed ||
+	       import->file->bad_description;
+}
+
+/* A recording with no end is how the readers learn that something is missing. */
+static struct error *finish(struct import *import, struct perf_ending ending)
+{
+	if (note_damage(import, ending) || ending.how == PERF_ENDS_CUT || import->file->unfinished)
+		return transcriber_flush(import->transcriber);
+	struct summary summary = {
+		.end_ns = import->now_ns,
+		.wall_ns = import->now_ns - import->description->start_ns,
+		.exit_status = -1,
+	};
+	vector_resize(&summary.totals, import->description->events.count);
+	struct error *error = transcriber_finish(import->transcriber, &summary);
+	vector_deinit(&summary.totals);
+	return error;
+}
+
+static void import_deinit(struct import *import)
+{
+	transcriber_destroy(import->transcriber);
+	vector_deinit(&import->counters);
+}
+
+struct error *import_perf_data(int source, int destination)
+{
+	AUTO_DESTROY(perf_file) *file = NULL;
+	TRY(perf_file_create(source, &file));
+	if (file->counts_only)
+		return error_failure("this is from 'perf stat record', and has counts but no "
+				     "samples; read it with 'perf stat report'");
+	CLEANUP(description_deinit) struct description description;
+	description_init(&description);
+	TRY(describe_perf_file(file, &description));
+	TRY(find_start(file, &description.start_ns));
+
+	CLEANUP(import_deinit)
+	struct import import = { file, &description, .now_ns = description.start_ns };
+	TRY(transcriber_create(destination, &description, &import.transcriber));
+	transcriber_look_back(import.transcriber, file->modified_unix_ns);
+	add_counters(&import);
+	AUTO_DESTROY(perf_sorter) *sorter = perf_sorter_create(file);
+	TRY(feed_records(&import, sorter));
+	note_omissions(&import, sorter);
+	return finish(&import, perf_sorter_ending(sorter));
+}
