@@ -63,9 +63,11 @@ enum exit_status {
 extern const struct command *const commands[];
 
 extern const struct command record_command;
+extern const struct command batch_command;
 extern const struct command list_command;
 extern const struct command report_command;
 extern const struct command script_command;
+extern const struct command compare_command;
 
 /* Fills `options`. `*operands` gets the rest of argv, up to its NULL. --help prints and exits. */
 struct error *parse_flags(const struct command *command, int argc, char **argv, void *options,

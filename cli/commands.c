@@ -2,8 +2,10 @@
 
 const struct command *const commands[] = {
 	&record_command,
+	&batch_command,
 	&list_command,
 	&report_command,
 	&script_command,
+	&compare_command,
 	NULL,
 };

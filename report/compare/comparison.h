@@ -28,7 +28,8 @@ struct contrast {
 struct compared_event {
 	const char *name, *unit; /* wall time is the event wall-time */
 	double scale;
-	bool estimated; /* it counted part of the time in some run, and was scaled up to the whole */
+	bool estimated; /* it counted part of the time in some run, and was scaled up to the whole
+			 */
 	bool borrows_samples; /* its functions are those that another event's samples fell in */
 };
 
@@ -56,7 +57,8 @@ struct variant {
 /* One variant against the base. */
 struct pairing {
 	const struct variant *base, *new;
-	/* First the totals, the main event's leading. Then each event's largest differences first. */
+	/* First the totals, the main event's leading. Then each event's largest differences first.
+	 */
 	VECTOR(struct compared_row) rows;
 	size_t total_count;
 	/* Of the main total, rows.items[0]. NaN and 0 where unknown. */

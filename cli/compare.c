@@ -1,0 +1,160 @@
+#include "base/spelling.h"
+#include "base/units.h"
+#include "cli/messages.h"
+#include "cli/reader.h"
+#include "report/compare/print.h"
+
+#include <math.h>
+
+/* In the order of --format's choices. */
+enum compare_format {
+	FORMAT_TEXT,
+	FORMAT_CSV,
+	FORMAT_JSON,
+	FORMAT_MARKDOWN,
+};
+
+static const struct {
+	void (*print)(const struct comparison *comparison, struct destination *destination);
+	bool holds_findings;
+} formats[] = {
+	[FORMAT_TEXT] = { print_comparison_text, true },
+	[FORMAT_CSV] = { print_comparison_csv, false },
+	[FORMAT_JSON] = { print_comparison_json, true },
+	[FORMAT_MARKDOWN] = { print_comparison_markdown, true },
+};
+
+struct compare_options {
+	struct reader_options reader;
+	const char *every, *event, *fail_over;
+	enum compare_format format;
+};
+
+#define FIELD(name) offsetof(struct compare_options, name)
+
+static const struct flag compare_flags[] = {
+	{ 0, "every", FLAG_TEXT, FIELD(every), "EVENT=COUNT",
+	  "also compare each stretch of this much work, such as instructions=100M" },
+	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME", "only this event, or wall-time" },
+	{ 0, "fail-over", FLAG_TEXT, FIELD(fail_over), "PERCENT",
+	  "exit with 4 if the total of that event, or of the first, surely grew by more" },
+	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|markdown", "(default: text)" },
+	{ 0 },
+};
+
+static void compare_options_deinit(struct compare_options *options)
+{
+	reader_options_deinit(&options->reader);
+}
+
+static struct error *parse_every(const char *text, struct arena *arena,
+				 struct comparison_request *request)
+{
+	const char *equals = strrchr(text, '=');
+	if (!equals || equals == text)
+		return error_usage("write EVENT=COUNT, such as instructions=100M; not '%s'", text);
+	request->work_event = arena_copy(arena, text, (size_t)(equals - text));
+	AUTO_DESTROY(error) *not_a_count = parse_count(equals + 1, &request->work_step);
+	if (not_a_count) {
+		AUTO_DESTROY(error) *nor_a_duration =
+			parse_duration(equals + 1, 0, &request->work_step);
+		if (nor_a_duration)
+			return TAKE(not_a_count);
+		request->work_step_is_duration = true;
+	}
+	return request->work_step ? NULL : error_usage("the count must be above 0");
+}
+
+static struct error *parse_percent(const char *text, double *share)
+{
+	char *end;
+	*share = strtod(text, &end) / 100;
+	AUTO_FREE char *rest = trimmed_copy(end, strlen(end));
+	if (end == text || (*rest && strcmp(rest, "%") != 0) || !isfinite(*share) || *share < 0)
+		return error_usage("'%s' is not a percentage of 0 or more, such as 5 or 2.5%%",
+				   text);
+	return NULL;
+}
+
+static void show_progress(void *progress, uint64_t done, uint64_t total)
+{
+	progress_update(progress, done, total);
+}
+
+static struct error *build(struct compare_options *options, struct comparison *comparison)
+{
+	CLEANUP(progress_deinit) struct progress progress;
+	progress_init(&progress, "reading");
+	struct comparison_request request = {
+		.paths = &options->reader.inputs,
+		.filter = &options->reader.filter,
+		.event = options->event,
+		.limit = NAN,
+		.advance = show_progress,
+		.context = &progress,
+	};
+	if (options->every)
+		TRY(error_prefix(parse_every(options->every, &options->reader.arena, &request),
+				 "--every: "));
+	if (options->fail_over)
+		TRY(error_prefix(parse_percent(options->fail_over, &request.limit),
+				 "--fail-over: "));
+	if (request.paths->count < 2)
+		return error_usage(
+			"compare needs two variants, each a recording or a folder of them, "
+			"as in 'leadsamp compare runs/1 runs/2'");
+	return comparison_build(&request, comparison);
+}
+
+static struct error *run_compare(int argc, char **argv, int *status)
+{
+	CLEANUP(compare_options_deinit) struct compare_options options = { 0 };
+	char **operands;
+	TRY(parse_flags(&compare_command, argc, argv, &options, &operands));
+	TRY(reader_options_finish(&options.reader, operands, SIZE_MAX));
+	CLEANUP(comparison_deinit) struct comparison comparison = { 0 };
+	TRY(build(&options, &comparison));
+
+	struct destination destination;
+	TRY(destination_open(&destination, options.reader.output, options.format == FORMAT_TEXT));
+	formats[options.format].print(&comparison, &destination);
+	TRY(destination_close(&destination));
+	if (!formats[options.format].holds_findings)
+		say_findings(&comparison.findings);
+	*status = comparison.complete ? 0 : STATUS_INCOMPLETE;
+	vector_for_each(pairing, &comparison.pairings) {
+		if (!pairing->tripped)
+			continue;
+		*status = STATUS_TRIPPED;
+		if (options.format != FORMAT_TEXT || options.reader.output)
+			say("%s: %s grew by over the limit of %g%%", pairing->new->path,
+			    pairing->rows.items[0].event->name, 100 * comparison.limit);
+	}
+	return NULL;
+}
+
+const struct command compare_command = {
+	.name = "compare",
+	.operands = "BASE NEW...",
+	.summary = "what changed between sets of runs, how surely, and where",
+	.details = "Each variant is a recording, or a folder of *.data recordings such as "
+		   "'leadsamp batch' makes. A verdict needs at least two runs a side. A recording "
+		   "that is damaged or incomplete is left out, and the exit status is then 3.",
+	.flag_sets =
+		(const struct flag_set[]){
+			{ compare_flags },
+			{ reader_flags, FIELD(reader) },
+			{ 0 },
+		},
+	.examples =
+		(const struct example[]){
+			{ "leadsamp compare runs/1 runs/2",
+			  "did it get slower, and in which function" },
+			{ "leadsamp compare --every instructions=100M runs/1 runs/2",
+			  "where in the work the two part" },
+			{ "leadsamp compare --fail-over 5 --format markdown runs/1 runs/2",
+			  "gate a merge, with a comment for it" },
+			{ 0 },
+		},
+	.run = run_compare,
+};

@@ -1,0 +1,259 @@
+#include "record/batch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/output.h"
+
+enum {
+	SIGNALLED = 128,
+	NOT_FOUND = 127,
+	MESSAGE_BYTES_MAX = 4000,
+	TICK_NS = 500 * NS_PER_MS,
+};
+
+/* A process can record only once, so each run has a child. This is shared with it. */
+struct child_failure {
+	bool failed;
+	enum error_code code;
+	char message[MESSAGE_BYTES_MAX];
+};
+
+struct runner {
+	const struct batch *batch;
+	struct batch_outcome *outcome;
+	struct child_failure *failure;
+	sigset_t awaited, original_mask;
+	int interruption; /* the signal, or 0 */
+	uint64_t done;
+	bool made_folder;
+	size_t made_variants;
+};
+
+static char *variant_folder(const struct batch *batch, size_t command)
+{
+	return xasprintf("%s/%zu", batch->folder, command + 1);
+}
+
+/* Folders that stayed empty go, so that the same batch can be tried again. */
+static void runner_deinit(struct runner *runner)
+{
+	for (size_t i = 0; i < runner->made_variants; i++) {
+		AUTO_FREE char *folder = variant_folder(runner->batch, i);
+		rmdir(folder);
+	}
+	if (runner->made_folder)
+		rmdir(runner->batch->folder);
+	if (runner->failure)
+		munmap(runner->failure, sizeof(*runner->failure));
+}
+
+static struct error *make_folders(struct runner *runner)
+{
+	const struct batch *batch = runner->batch;
+	/* If one of these fails and it matters, so does a variant's folder. */
+	for (const char *slash = batch->folder; (slash = strchr(slash + 1, '/'));) {
+		AUTO_FREE char *parent = xstrndup(batch->folder, (size_t)(slash - batch->folder));
+		mkdir(parent, 0777);
+	}
+	runner->made_folder = !mkdir(batch->folder, 0777);
+	for (; runner->made_variants < batch->command_count; runner->made_variants++) {
+		AUTO_FREE char *folder = variant_folder(batch, runner->made_variants);
+		if (!mkdir(folder, 0777))
+			continue;
+		if (errno == EEXIST)
+			return error_failure("%s exists, and a batch is never overwritten; remove "
+					     "it, or name another folder with -o",
+					     folder);
+		return error_append(error_from_errno(errno, "cannot create %s", folder),
+				    "; name another folder with -o");
+	}
+	return NULL;
+}
+
+static void hold_signals(struct runner *runner)
+{
+	sigemptyset(&runner->awaited);
+	sigaddset(&runner->awaited, SIGINT);
+	sigaddset(&runner->awaited, SIGTERM);
+	sigaddset(&runner->awaited, SIGCHLD);
+	struct sigaction hangup;
+	sigaction(SIGHUP, NULL, &hangup);
+	if (hangup.sa_handler != SIG_IGN)
+		sigaddset(&runner->awaited, SIGHUP);
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &runner->awaited, &runner->original_mask);
+}
+
+static void show_progress(const struct runner *runner)
+{
+	const struct batch *batch = runner->batch;
+	if (batch->advance)
+		batch->advance(batch->context, runner->done,
+			       (batch->warmups + batch->runs) * batch->command_count);
+}
+
+/* The child's status, as a shell gives it. */
+static int await_child(struct runner *runner, pid_t child)
+{
+	const struct timespec tick = ns_to_timespec(TICK_NS), at_once = { 0 };
+	int status;
+	siginfo_t info;
+	while (waitpid(child, &status, WNOHANG) != child) {
+		/* After the first run the bar stands still, so as not to disturb the others. */
+		int number = sigtimedwait(&runner->awaited, &info, runner->done ? NULL : &tick);
+		if (number < 0)
+			show_progress(runner);
+		if (number < 0 || number == SIGCHLD)
+			continue;
+		runner->interruption = number;
+		/* What the terminal sends reaches the child by itself. */
+		if (info.si_code != SI_KERNEL || number == SIGHUP)
+			kill(child, number);
+	}
+	for (int number; (number = sigtimedwait(&runner->awaited, &info, &at_once)) > 0;)
+		if (number != SIGCHLD)
+			runner->interruption = number;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+}
+
+/* Every run gets the same, empty input, and none waits for a terminal to draw its output. */
+static void enter_child(const struct runner *runner)
+{
+	sigprocmask(SIG_SETMASK, &runner->original_mask, NULL);
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	dup2(null, STDIN_FILENO);
+	if (isatty(STDOUT_FILENO))
+		dup2(null, STDOUT_FILENO);
+}
+
+static struct error *record_command_line(const struct runner *runner, char **words,
+					 const char *path, int *status)
+{
+	/* The recorder would expand a % in the path. */
+	CLEANUP(output_deinit) struct output pattern;
+	output_init(&pattern, OUTPUT_TO_MEMORY, NULL);
+	for (const char *at = path; *at; at++)
+		output_repeat(&pattern, *at, *at == '%' ? 2 : 1);
+	struct record_options options = *runner->batch->record;
+	options.output = output_text(&pattern);
+	options.target.command = words;
+	struct record_listener listener = { runner->done ? NULL : runner->batch->notice };
+	return record(&options, &listener, status);
+}
+
+static _Noreturn void run_child(const struct runner *runner, const char *command, const char *path)
+{
+	enter_child(runner);
+	char *words[] = { "/bin/sh", "-c", (char *)command, NULL };
+	if (!path) {
+		execv(words[0], words);
+		_exit(NOT_FOUND);
+	}
+	int status = 0;
+	struct error *error = record_command_line(runner, words, path, &status);
+	if (error) {
+		*runner->failure = (struct child_failure){ true, error->code };
+		snprintf(runner->failure->message, MESSAGE_BYTES_MAX, "%s", error->message);
+	}
+	_exit(status);
+}
+
+/* Records the command into `path`, or with NULL only runs it. `role` names it in an error. */
+static struct error *run_once(struct runner *runner, const char *command, const char *path,
+			      const char *role)
+{
+	pid_t child = fork();
+	if (child < 0)
+		return error_from_errno(errno, "cannot start %s", role);
+	if (!child)
+		run_child(runner, command, path);
+	int status = await_child(runner, child);
+	if (runner->interruption) {
+		runner->outcome->status = SIGNALLED + runner->interruption;
+		return error_failure("interrupted during %s", role);
+	}
+	if (runner->failure->failed)
+		return error_create(runner->failure->code, "%s", runner->failure->message);
+	runner->outcome->status = status;
+	if (!status)
+		return NULL;
+	bool timed_out =
+		path && status == SIGNALLED + SIGTERM && runner->batch->record->target.timeout_ns;
+	return error_failure("%s, '%s', failed with status %d; %s", role, command, status,
+			     timed_out ? "it needs a longer --timeout"
+			     : status == NOT_FOUND
+				     ? "check its spelling, and put each whole command "
+				       "in quotes"
+				     : "if that is expected, add '|| true' to it");
+}
+
+static struct error *run_turn(struct runner *runner, uint64_t round, size_t command)
+{
+	const struct batch *batch = runner->batch;
+	bool warmup = round < batch->warmups;
+	uint64_t number = 1 + (warmup ? round : round - batch->warmups);
+	AUTO_FREE char *role = xasprintf("%s %" PRIu64 " of command %zu",
+					 warmup ? "warm-up" : "run", number, command + 1);
+	if (batch->prepare) {
+		AUTO_FREE char *preparation = xasprintf("--prepare for %s", role);
+		TRY(run_once(runner, batch->prepare, NULL, preparation));
+	}
+	if (warmup)
+		return run_once(runner, batch->commands[command], "/dev/null", role);
+	/* Only a run that succeeded gets a name that `compare` reads. */
+	AUTO_FREE char *folder = variant_folder(batch, command);
+	AUTO_FREE char *path = xasprintf("%s/%03" PRIu64 ".data", folder, number);
+	AUTO_FREE char *partial = xasprintf("%s.part", path);
+	struct error *error = run_once(runner, batch->commands[command], partial, role);
+	if (!error && rename(partial, path) < 0)
+		error = error_from_errno(errno, "cannot write %s", path);
+	if (error)
+		unlink(partial);
+	runner->outcome->recorded += !error;
+	return error;
+}
+
+/* Each command runs once a round, so drift hits all alike; the shuffle evens out who follows whom.
+ */
+static struct error *run_rounds(struct runner *runner)
+{
+	const struct batch *batch = runner->batch;
+	AUTO_FREE size_t *order = xcalloc(batch->command_count, sizeof(*order));
+	srand48((long)monotonic_ns());
+	for (uint64_t round = 0; round < batch->warmups + batch->runs; round++) {
+		for (size_t i = 0; i < batch->command_count; i++) {
+			size_t other = (size_t)(drand48() * (double)(i + 1));
+			order[i] = order[other];
+			order[other] = i;
+		}
+		for (size_t i = 0; i < batch->command_count; i++) {
+			TRY(run_turn(runner, round, order[i]));
+			runner->done++;
+			show_progress(runner);
+		}
+		runner->outcome->rounds += round >= batch->warmups;
+	}
+	return NULL;
+}
+
+struct error *batch_run(const struct batch *batch, struct batch_outcome *outcome)
+{
+	*outcome = (struct batch_outcome){ 0 };
+	CLEANUP(runner_deinit) struct runner runner = { batch, outcome };
+	void *shared = mmap(NULL, sizeof(*runner.failure), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared == MAP_FAILED)
+		out_of_memory();
+	runner.failure = shared;
+	hold_signals(&runner);
+	TRY(make_folders(&runner));
+	return run_rounds(&runner);
+}

@@ -1,0 +1,61 @@
+/* The code of all runs, and which of it is the same function under another path or name. */
+#pragma once
+
+#include "base/string_table.h"
+#include "replay/replay.h"
+
+enum {
+	/* These are their own functions too. */
+	CODE_GAP,
+	CODE_TAIL,
+};
+
+/* One build of a file, at one path. */
+struct inventory_object {
+	uint32_t path, build_id; /* in `text` */
+	enum object_kind kind;
+	u32_vector runs; /* those that mapped it, in order */
+};
+
+/* A name, less the compiler's suffixes, in an object. */
+struct code {
+	uint32_t object, symbol;
+	bool unnamed; /* the symbol is made of a file name and an offset */
+};
+
+struct inventory {
+	struct string_table text;
+	VECTOR(struct inventory_object) objects; /* object 0 is that of gaps and tails */
+	struct map object_by_identity;
+	VECTOR(struct code) codes;
+	struct map code_by_name;
+	/* By the numbers of the recording at hand. Codes are 0 until asked for. */
+	u32_vector run_objects, run_codes;
+	/* Set by inventory_match(). */
+	u32_vector function_by_code;
+	u32_vector symbol_by_function;
+};
+
+void inventory_init(struct inventory *inventory);
+void inventory_deinit(struct inventory *inventory);
+
+/* Makes `replay` the recording at hand. Each `run` is higher than the last. */
+void inventory_enter_run(struct inventory *inventory, const struct replay *replay, uint32_t run);
+uint32_t inventory_code(struct inventory *inventory, struct replay *replay, enum readout_kind kind,
+			uint32_t function);
+
+/* After the last run. */
+void inventory_match(struct inventory *inventory);
+
+static inline const char *inventory_symbol(const struct inventory *inventory, uint32_t function)
+{
+	return string_table_get(&inventory->text, inventory->symbol_by_function.items[function]);
+}
+
+/* NULL for a gap or a tail. */
+static inline const char *inventory_path(const struct inventory *inventory, uint32_t code)
+{
+	uint32_t object = inventory->codes.items[code].object;
+	return object ? string_table_get(&inventory->text, inventory->objects.items[object].path)
+		      : NULL;
+}
