@@ -1,6 +1,11 @@
 #include "cli/sampling_flags.h"
 
+#include "base/arithmetic.h"
 #include "base/spelling.h"
+
+enum {
+	STACK_BYTES_MAX = 65528, /* the kernel's limit */
+};
 
 #define FIELD(name) offsetof(struct sampling_options, name)
 
@@ -12,7 +17,8 @@ const struct flag sampling_flags[] = {
 	{ 'F', "freq", FLAG_TEXT, FIELD(record.frequency), "HZ", "the leaders' samples a second" },
 	{ 'g', "frame-pointers", FLAG_SWITCH, FIELD(frame_pointers), NULL,
 	  "record call graphs by frame pointer" },
-	{ 0, "call-graph", FLAG_TEXT, FIELD(call_graph), "fp", "record call graphs in this way" },
+	{ 0, "call-graph", FLAG_TEXT, FIELD(call_graph), "fp|dwarf[,BYTES]",
+	  "record call graphs; dwarf needs no frame pointers, and reads 16K of stack" },
 	{ 'm', "mmap-pages", FLAG_TEXT, FIELD(record.ring_size), "PAGES",
 	  "the size of each ring of samples, in pages or as in 8M" },
 	{ 0, "no-switch-cut", FLAG_SWITCH, FIELD(record.no_switch_cut), NULL,
@@ -32,11 +38,45 @@ void sampling_options_deinit(struct sampling_options *options)
 	record_options_deinit(&options->record);
 }
 
+static struct error *parse_stack_bytes(const char *text, uint32_t *bytes)
+{
+	static const struct {
+		const char *name;
+		uint32_t bytes;
+	} units[] = { { "", 1 }, { "b", 1 }, { "k", 1024 }, { "kb", 1024 }, { "kib", 1024 } };
+	char *unit;
+	uint64_t count = strtoull(text, &unit, 10);
+	unit += strspn(unit, " ");
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (!same_spelling(unit, units[i].name) || !count || count > 65536 / units[i].bytes)
+			continue;
+		*bytes = (uint32_t)MIN((count * units[i].bytes + 7) / 8 * 8,
+				       (uint64_t)STACK_BYTES_MAX);
+		return NULL;
+	}
+	return error_usage("--call-graph dwarf takes a size of up to 64K, as in dwarf,32K or "
+			   "dwarf,8192; not '%s'",
+			   text);
+}
+
+static struct error *parse_call_graph(const char *text, struct record_options *options)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR string_vector parts = { 0 };
+	split_list(&arena, text, ",", &parts);
+	if (parts.count == 1 && same_spelling(parts.items[0], "fp")) {
+		options->call_graph = CALL_GRAPH_FRAME_POINTER;
+		return NULL;
+	}
+	if (!parts.count || parts.count > 2 || !same_spelling(parts.items[0], "dwarf"))
+		return error_usage("--call-graph takes fp, dwarf or dwarf,BYTES; not '%s'", text);
+	options->call_graph = CALL_GRAPH_DWARF;
+	return parts.count == 2 ? parse_stack_bytes(parts.items[1], &options->stack_bytes) : NULL;
+}
+
 struct error *sampling_options_settle(struct sampling_options *options)
 {
-	if (options->call_graph && !same_spelling(options->call_graph, "fp"))
-		return error_usage("--call-graph takes fp, not '%s'", options->call_graph);
-	if (options->call_graph || options->frame_pointers)
+	if (options->frame_pointers)
 		options->record.call_graph = CALL_GRAPH_FRAME_POINTER;
-	return NULL;
+	return options->call_graph ? parse_call_graph(options->call_graph, &options->record) : NULL;
 }

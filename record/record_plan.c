@@ -1,11 +1,17 @@
 #include "record/record_plan.h"
 
 #include <ctype.h>
+#include <sys/utsname.h>
 
 #include "base/units.h"
+#include "record/session/attributes.h"
+#include "symbols/unwind/machine.h"
 
 enum {
 	RING_PAGES_MAX = 1 << 18,
+	DWARF_STACK_BYTES = 16384,
+	/* Enough to find the caller of a function that sets up no frame, as memcpy and read do. */
+	FRAME_POINTER_STACK_BYTES = 128,
 };
 
 static const char hardware_defaults[] = "{cycles,instructions,cache-misses,branch-misses}";
@@ -63,13 +69,37 @@ static struct error *try_defaults(struct plan *plan, const struct record_options
 	return try_events(plan, options);
 }
 
-struct error *plan_recording(struct plan *plan, const struct record_options *options)
+static struct error *plan_call_graph(struct plan *plan, const struct record_options *options)
 {
 	plan->call_graph = options->call_graph;
+	struct utsname system;
+	uname(&system);
+	plan->machine = plan->call_graph ? machine_named(system.machine) : NULL;
+	if (plan->call_graph != CALL_GRAPH_DWARF) {
+		plan->stack_bytes = plan->machine ? FRAME_POINTER_STACK_BYTES : 0;
+		return NULL;
+	}
+	if (!plan->machine)
+		return error_usage(
+			"--call-graph dwarf works on x86-64 and arm64, not on %s; use -g",
+			system.machine);
+	plan->stack_bytes = options->stack_bytes ?: DWARF_STACK_BYTES;
+	if (plan->ring_pages &&
+	    plan->ring_pages * (uint64_t)getpagesize() < 2 * sample_bytes_max(plan))
+		return error_usage(
+			"-m %s is too small for samples with %u bytes of stack; leave -m "
+			"out, or give 1M or more",
+			options->ring_size, plan->stack_bytes);
+	return NULL;
+}
+
+struct error *plan_recording(struct plan *plan, const struct record_options *options)
+{
 	plan->no_switch_cut = options->no_switch_cut;
 	plan->no_buffering = options->no_buffering;
 	if (options->ring_size)
 		TRY(parse_ring_size(options->ring_size, &plan->ring_pages));
+	TRY(plan_call_graph(plan, options));
 	vector_for_each(text, &options->events)
 		TRY(event_list_parse(&plan->list, *text));
 	TRY(options->events.count ? try_events(plan, options) : try_defaults(plan, options));

@@ -10,6 +10,7 @@ struct record_options {
 	string_vector events;
 	const char *count, *frequency, *output;
 	enum call_graph call_graph;
+	uint32_t stack_bytes; /* for CALL_GRAPH_DWARF; a multiple of 8 */
 	const char *ring_size;
 	bool no_switch_cut, no_buffering;
 };

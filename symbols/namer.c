@@ -223,15 +223,20 @@ const struct code_object *namer_object(const struct namer *namer, uint32_t objec
 	return &objects_get(&namer->objects, object)->shown;
 }
 
+static struct function *find_function(struct namer *namer, struct code_address address)
+{
+	if (!address.object)
+		return NULL;
+	if (namer_object(namer, address.object)->kind == CODE_KERNEL && namer->kernel)
+		kallsyms_read_past(namer->kernel, address.offset);
+	return function_table_find(objects_functions(&namer->objects, address.object),
+				   address.offset);
+}
+
 bool namer_function(struct namer *namer, struct code_address address,
 		    struct code_function *function)
 {
-	if (!address.object)
-		return false;
-	if (namer_object(namer, address.object)->kind == CODE_KERNEL && namer->kernel)
-		kallsyms_read_past(namer->kernel, address.offset);
-	struct function *found = function_table_find(
-		objects_functions(&namer->objects, address.object), address.offset);
+	struct function *found = find_function(namer, address);
 	if (!found || found->reported)
 		return false;
 	found->reported = true;
@@ -243,4 +248,20 @@ bool namer_function(struct namer *namer, struct code_address address,
 			found->start);
 	}
 	return true;
+}
+
+const struct function *namer_peek_function(struct namer *namer, struct code_address address)
+{
+	return find_function(namer, address);
+}
+
+void namer_keep_cfi(struct namer *namer)
+{
+	namer->objects.keep_cfi = true;
+}
+
+const struct cfi *namer_cfi(struct namer *namer, uint32_t object)
+{
+	objects_functions(&namer->objects, object);
+	return objects_get(&namer->objects, object)->cfi;
 }

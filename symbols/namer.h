@@ -65,3 +65,10 @@ const struct code_object *namer_object(const struct namer *namer, uint32_t objec
 /* The function at the address, only the first time that it is asked for; else false. */
 bool namer_function(struct namer *namer, struct code_address address,
 		    struct code_function *function);
+/* The same at any time, or NULL; the pointer holds until the next call. */
+const struct function *namer_peek_function(struct namer *namer, struct code_address address);
+
+/* From now on, a file's call frame information is read with its names. */
+void namer_keep_cfi(struct namer *namer);
+/* NULL if the object has none. */
+const struct cfi *namer_cfi(struct namer *namer, uint32_t object);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "symbols/elf_functions.h"
 #include "symbols/past/past_file.h"
+#include "symbols/unwind/cfi.h"
 #include "symbols/vdso.h"
 
 /* The counters need descriptors more. */
@@ -19,6 +20,7 @@ void objects_deinit(struct objects *objects)
 {
 	vector_for_each(object, &objects->all) {
 		function_table_deinit(&object->table);
+		cfi_destroy(object->cfi);
 		close_indirect(&object->fd);
 	}
 	vector_deinit(&objects->all);
@@ -62,12 +64,17 @@ static bool is_anonymous(const char *path)
 	return path[0] != '/' || starts_with_any(path, names);
 }
 
-static void read_file(struct object *object, const struct mapped_file *file)
+static void read_file(const struct objects *objects, struct object *object,
+		      const struct mapped_file *file)
 {
 	elf_read_functions(&file->elf, object->shown.path, object->pid, &object->table);
+	if (objects->keep_cfi)
+		object->cfi = cfi_create(file->fd);
 	object->shown.problem = mapped_file_check(file);
-	if (object->shown.problem)
+	if (object->shown.problem) {
 		function_table_deinit(&object->table);
+		cfi_destroy(TAKE(object->cfi));
+	}
 }
 
 /* Reading waits for the first hit only if the file is likely to last, and can prove that it did. */
@@ -79,7 +86,7 @@ static void adopt_file(struct objects *objects, struct object *object,
 	object->unread =
 		file->elf.build_id.size && is_packaged(path) && mapped_file_is_at(file, path);
 	if (!object->unread) {
-		read_file(object, file);
+		read_file(objects, object, file);
 	} else if (objects->held_files < HELD_FILES_MAX) {
 		/* By our own path: one through /proc would keep the workload from unmounting. */
 		object->fd = open_regular(path, 0);
@@ -99,7 +106,7 @@ struct function_table *objects_functions(struct objects *objects, uint32_t id)
 	CLEANUP(mapped_file_close) struct mapped_file file;
 	object->shown.problem = mapped_file_adopt(&file, fd, &object->shown.build_id);
 	if (!object->shown.problem)
-		read_file(object, &file);
+		read_file(objects, object, &file);
 	return &object->table;
 }
 
@@ -205,10 +212,11 @@ static uint32_t identify_file(struct objects *objects, const struct mapping *map
 static bool adopt_own_vdso(struct object *object)
 {
 	struct build_id own = { 0 };
-	read_own_vdso(&object->table, &own);
+	object->cfi = read_own_vdso(&object->table, &own);
 	if (own.size && same_build_id(&own, &object->shown.build_id))
 		return true;
 	function_table_deinit(&object->table);
+	cfi_destroy(TAKE(object->cfi));
 	return false;
 }
 
@@ -238,7 +246,7 @@ static uint32_t identify_past(struct objects *objects, const struct mapping *map
 	object->shown.build_id = file.elf.build_id;
 	object->unread = file.elf.build_id.size;
 	if (!object->unread)
-		read_file(object, &file);
+		read_file(objects, object, &file);
 	return id;
 }
 
@@ -253,7 +261,7 @@ static uint32_t identify_vdso(struct objects *objects, const struct mapping *map
 	if (foreign)
 		object->shown.problem = "the vdso of 32-bit programs is not read";
 	else
-		read_own_vdso(&object->table, &object->shown.build_id);
+		object->cfi = read_own_vdso(&object->table, &object->shown.build_id);
 	return *id;
 }
 

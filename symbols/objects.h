@@ -9,6 +9,7 @@
 struct object {
 	struct code_object shown;
 	struct function_table table;
+	struct cfi *cfi; /* or NULL; it is read with `table` */
 	bool unread; /* `table` is still to be filled */
 
 	/* For a file. */
@@ -24,6 +25,7 @@ struct objects {
 	struct map by_identity; /* a path and a proof, to the latest such object */
 	struct string_table proofs; /* build ids, inodes and versions of files */
 	size_t held_files;
+	bool keep_cfi;
 	uint32_t vdso, foreign_vdso;
 	uint64_t ended_unix_ns; /* see namer_look_back(); 0 while the workload runs */
 };

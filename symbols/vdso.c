@@ -1,8 +1,8 @@
 #include "symbols/vdso.h"
 
 #include "base/cursor.h"
-#include "symbols/elf_file.h"
 #include "symbols/elf_functions.h"
+#include "symbols/unwind/cfi.h"
 
 #include <link.h>
 #include <sys/auxv.h>
@@ -37,18 +37,18 @@ static void name_bodies(const struct elf_file *file, struct cursor image,
 	}
 }
 
-void read_own_vdso(struct function_table *table, struct build_id *build_id)
+struct cfi *read_own_vdso(struct function_table *table, struct build_id *build_id)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	if (!header)
-		return;
+		return NULL;
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	AUTO_FREE void *image = memcpy(xmalloc(size), header, size);
-	CLEANUP(elf_file_deinit) struct elf_file file = { 0 };
-	if (!elf_file_init_image(&file, image, size))
-		return;
-	*build_id = file.build_id;
-	elf_read_functions(&file, "[vdso]", 0, table);
-	name_bodies(&file, cursor_over(image, size), table);
+	struct cfi *cfi = cfi_create_from_image(memcpy(xmalloc(size), header, size), size);
+	if (!cfi)
+		return NULL;
+	*build_id = cfi->file.build_id;
+	elf_read_functions(&cfi->file, "[vdso]", 0, table);
+	name_bodies(&cfi->file, cursor_over(cfi->image, size), table);
+	return cfi;
 }

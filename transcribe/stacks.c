@@ -1,5 +1,7 @@
 #include "transcribe/stacks.h"
 
+#include "symbols/function_table.h"
+
 enum side {
 	SIDE_USER,
 	SIDE_KERNEL,
@@ -36,40 +38,196 @@ static enum side side_of_mark(uint64_t mark)
 						       : SIDE_ELSEWHERE;
 }
 
-struct stack locate_stack(struct namer *namer, const struct kernel_layout *layout,
-			  const struct kernel_record *record,
-			  struct location locations[STACK_DEPTH_MAX])
-{
-	const struct kernel_sample *sample = &record->sample;
-	namer_reach_time(namer, record->time_ns);
-	enum side side = side_of_sample(record);
-	struct stack stack = { .locations = locations, .depth = 1 };
-	locations[0] = locate(namer, side, record->pid, sample->ip, false);
+struct walk {
+	struct unwinder *unwinder;
+	const struct kernel_record *record;
+	struct location *locations;
+	uint32_t depth;
+	uint64_t next; /* in the call chain */
+};
 
-	uint32_t addresses = 0;
-	bool returns_there = false;
-	for (uint64_t i = 0; i < sample->callchain_length; i++) {
-		uint64_t ip = load_u64(sample->callchain + i * sizeof(uint64_t));
-		if (ip >= (uint64_t)PERF_CONTEXT_MAX) {
+/* What became of a walk, or of a part of it. */
+enum outcome {
+	WHOLE,
+	CUT,
+	CHAINED, /* the kernel's chain of frame pointers holds the callers of the last frame */
+};
+
+static bool add_frame(struct walk *walk, enum side side, uint64_t ip, bool returns_there)
+{
+	struct location location =
+		locate(walk->unwinder->namer, side, walk->record->pid, ip, returns_there);
+	/* What is no address of code is the workload's data, and must not be stored. */
+	if ((!location.object && returns_there) || walk->depth == STACK_DEPTH_MAX)
+		return false;
+	walk->locations[walk->depth++] = location;
+	return true;
+}
+
+static struct code_address address_of(const struct location *location)
+{
+	return (struct code_address){ location->object, location->offset };
+}
+
+static const struct rule *last_rule(const struct walk *walk)
+{
+	return unwinder_rule_at(walk->unwinder, address_of(&walk->locations[walk->depth - 1]));
+}
+
+/* False at the end of the chain, and at the mark of another side. */
+static bool next_in_chain(struct walk *walk, uint64_t *ip)
+{
+	const struct kernel_sample *sample = &walk->record->sample;
+	if (walk->next == sample->callchain_length)
+		return false;
+	*ip = load_u64(sample->callchain + walk->next * sizeof(uint64_t));
+	walk->next += *ip < (uint64_t)PERF_CONTEXT_MAX;
+	return *ip < (uint64_t)PERF_CONTEXT_MAX;
+}
+
+static bool load_registers(const struct walk *walk, struct registers *registers)
+{
+	const struct kernel_sample *sample = &walk->record->sample;
+	const struct machine *machine = walk->unwinder->machine;
+	if (!machine || !sample->registers || sample->register_abi != PERF_SAMPLE_REGS_ABI_64)
+		return false;
+	machine_load_registers(machine, sample->registers, sample->register_mask, registers);
+	return register_is_known(registers, machine->pc) &&
+	       register_is_known(registers, machine->sp);
+}
+
+/*
+ * Adds the callers of the last frame, whose registers these are, by their rules. With a chain, that
+ * is only as far as the frame at which the kernel began to follow frame pointers.
+ */
+static enum outcome unwind(struct walk *walk, struct registers *registers, bool has_chain)
+{
+	const struct machine *machine = walk->unwinder->machine;
+	const struct kernel_sample *sample = &walk->record->sample;
+	struct stack_copy stack = { sample->stack, registers->values[machine->sp],
+				    sample->stack_size };
+	uint64_t chain_start = registers->values[machine->fp];
+	for (bool returns_there = false;;) {
+		const struct rule *rule = last_rule(walk);
+		if (rule->kind == RULE_OUTERMOST)
+			return WHOLE;
+		if (has_chain && register_is_known(registers, machine->fp) &&
+		    registers->values[machine->fp] == chain_start &&
+		    (rule->kind == RULE_NONE || rule_owns_frame_pointer(rule, machine, registers)))
+			return CHAINED;
+		/* No call comes before the place to which a signal handler returns. */
+		if (rule->kind == RULE_SIGNAL)
+			walk->locations[walk->depth - 1].offset += returns_there;
+		returns_there = rule->kind != RULE_SIGNAL;
+		if (!rule_apply(rule, machine, &stack, registers) ||
+		    !add_frame(walk, SIDE_USER, registers->values[machine->pc], returns_there))
+			return CUT;
+		if (!walk->locations[walk->depth - 1].object) {
+			walk->depth--;
+			return CUT;
+		}
+	}
+}
+
+static bool is_called(const struct walk *walk, uint32_t frame, const char *name)
+{
+	const struct function *function =
+		namer_peek_function(walk->unwinder->namer, address_of(&walk->locations[frame]));
+	return function && function->name && !strcmp(function->name, name);
+}
+
+/* The C library's own start-up code seldom has frame pointers, and nobody misses it. */
+static bool has_reached_start(const struct walk *walk)
+{
+	return is_called(walk, walk->depth - 1, "start_thread") ||
+	       (walk->depth > 1 && is_called(walk, walk->depth - 2, "main"));
+}
+
+static enum outcome follow_user_chain(struct walk *walk)
+{
+	const struct machine *machine = walk->unwinder->machine;
+	for (uint64_t ip; next_in_chain(walk, &ip) && ip;) {
+		if (!add_frame(walk, SIDE_USER, ip, true))
+			return CUT;
+		const struct rule *rule = machine ? last_rule(walk) : NULL;
+		if (rule && rule->kind == RULE_OUTERMOST)
+			return WHOLE;
+		/* Past a function with no frame pointer, the kernel skips callers or reads data. */
+		if (rule && rule->kind != RULE_NONE && !rule->links_frames)
+			return has_reached_start(walk) ? WHOLE : CUT;
+	}
+	/* A function that links frames has a caller, which the kernel could not read. */
+	return machine && last_rule(walk)->links_frames ? CUT : CHAINED;
+}
+
+/* The last frame is the innermost in user code. */
+static enum outcome add_user_callers(struct walk *walk)
+{
+	struct registers registers;
+	enum outcome outcome =
+		load_registers(walk, &registers) ? unwind(walk, &registers, true) : CHAINED;
+	if (outcome == CHAINED)
+		return follow_user_chain(walk);
+	return outcome == CUT && has_reached_start(walk) ? WHOLE : outcome;
+}
+
+/* For a sample whose chain leaves user code out. */
+static enum outcome add_user_stack(struct walk *walk)
+{
+	struct registers registers;
+	if (!load_registers(walk, &registers))
+		return CUT;
+	if (side_of_sample(walk->record) != SIDE_USER &&
+	    !add_frame(walk, SIDE_USER, registers.values[walk->unwinder->machine->pc], false))
+		return CUT;
+	/* A precise sample's address is a little before that of its registers. */
+	struct location *innermost = &walk->locations[walk->depth - 1], sampled = *innermost;
+	*innermost = locate(walk->unwinder->namer, SIDE_USER, walk->record->pid,
+			    registers.values[walk->unwinder->machine->pc], false);
+	enum outcome outcome = unwind(walk, &registers, false);
+	*innermost = sampled;
+	return outcome;
+}
+
+static enum outcome walk_stack(struct walk *walk, uint32_t chain_addresses_max)
+{
+	const struct kernel_sample *sample = &walk->record->sample;
+	enum side side = side_of_sample(walk->record);
+	uint64_t marks = 0, ip = 0;
+	for (bool returns_there = false; walk->next < sample->callchain_length;) {
+		if (!next_in_chain(walk, &ip)) {
 			/* The first address of each side is where it was interrupted. */
 			side = side_of_mark(ip);
 			returns_there = false;
+			walk->next++;
+			marks++;
 			continue;
 		}
 		/* The chain starts with the sampled function again, a little later if precise. */
-		bool repeats_sample = !addresses++ && side == side_of_sample(record);
-		if (ip && !repeats_sample) {
-			struct location caller =
-				locate(namer, side, record->pid, ip, returns_there);
-			/* Code without frame pointers leads the walk into data. */
-			if ((!caller.object && returns_there) || stack.depth == STACK_DEPTH_MAX) {
-				stack.truncated = true;
-				return stack;
-			}
-			locations[stack.depth++] = caller;
-		}
+		bool repeats_sample =
+			walk->next == marks + 1 && side == side_of_sample(walk->record);
+		if (ip && !repeats_sample && !add_frame(walk, side, ip, returns_there))
+			return CUT;
 		returns_there = true;
+		enum outcome outcome = side == SIDE_USER && ip ? add_user_callers(walk) : CHAINED;
+		if (outcome != CHAINED)
+			return outcome;
 	}
-	stack.truncated = addresses && addresses >= layout->stack_depth_max;
-	return stack;
+	if (walk->next > marks && walk->next - marks >= chain_addresses_max)
+		return CUT;
+	bool user_is_chained = side == SIDE_USER && walk->next > marks;
+	return sample->stack && !user_is_chained ? add_user_stack(walk) : WHOLE;
+}
+
+struct stack locate_stack(struct unwinder *unwinder, const struct kernel_layout *layout,
+			  const struct kernel_record *record,
+			  struct location locations[STACK_DEPTH_MAX])
+{
+	namer_reach_time(unwinder->namer, record->time_ns);
+	struct walk walk = { unwinder, record, locations };
+	add_frame(&walk, side_of_sample(record), record->sample.ip, false);
+	bool truncated = walk_stack(&walk, layout->stack_depth_max) == CUT;
+	return (struct stack){ .locations = locations,
+			       .depth = walk.depth,
+			       .truncated = truncated };
 }

@@ -13,6 +13,7 @@ struct transcriber {
 	const struct description *description;
 	struct writer *writer;
 	struct namer *namer;
+	struct unwinder unwinder;
 	struct ledger *ledger;
 	struct binder binder;
 	struct counters counters;
@@ -68,6 +69,8 @@ struct error *transcriber_create(int fd, const struct description *description,
 	transcriber->description = description;
 	transcriber->writer = writer;
 	transcriber->namer = namer_create();
+	unwinder_init(&transcriber->unwinder, transcriber->namer,
+		      description->call_graph ? description->architecture : "");
 	transcriber->ledger = ledger_create(description, store_readout, transcriber);
 	transcriber->now_ns = description->start_ns;
 	binder_init(&transcriber->binder, description, writer, transcriber->namer);
@@ -81,6 +84,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 		return;
 	binder_deinit(&transcriber->binder);
 	ledger_destroy(transcriber->ledger);
+	unwinder_deinit(&transcriber->unwinder);
 	namer_destroy(transcriber->namer);
 	writer_destroy(transcriber->writer);
 	counters_deinit(&transcriber->counters);
@@ -132,8 +136,8 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 	const struct event *event = &transcriber->description->events.items[counter->event];
 	if (!(event->flags & EVENT_SAMPLES))
 		return;
-	transcriber->stack =
-		locate_stack(transcriber->namer, &counter->layout, record, transcriber->locations);
+	transcriber->stack = locate_stack(&transcriber->unwinder, &counter->layout, record,
+					  transcriber->locations);
 	if (record->values.count) {
 		read_values(transcriber, counter, record, ledger_sample);
 		return;

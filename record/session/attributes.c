@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "symbols/unwind/machine.h"
+
 enum {
 	/* Where a generic hardware event names its PMU on a hybrid CPU. */
 	PMU_TYPE_SHIFT = 32,
@@ -9,6 +11,7 @@ enum {
 	CALL_CHAIN_WORDS = 127 + 8,
 	FIXED_SAMPLE_WORDS = 24, /* with a LOST record ahead of it */
 	WORDS_PER_VALUE = 3,
+	USER_STATE_WORDS = REGISTERS_MAX + 3, /* with their ABI, and two sizes of the stack */
 };
 
 uint64_t group_read_format(const struct plan *plan)
@@ -30,6 +33,18 @@ static struct perf_event_attr with_common(const struct plan *plan, struct perf_e
 	attr.use_clockid = true;
 	attr.clockid = CLOCK_MONOTONIC;
 	return attr;
+}
+
+static void add_call_graph(const struct plan *plan, struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (!plan->machine)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_user = plan->call_graph == CALL_GRAPH_DWARF;
+	attr->sample_regs_user =
+		machine_sample_mask(plan->machine, plan->call_graph == CALL_GRAPH_DWARF);
+	attr->sample_stack_user = plan->stack_bytes;
 }
 
 struct perf_event_attr attributes_on_kind(const struct event_spec *event,
@@ -61,7 +76,7 @@ struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
 	if (event->leader != index)
 		attr.read_format = PERF_FORMAT_ID;
 	if (plan->call_graph != CALL_GRAPH_NONE)
-		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+		add_call_graph(plan, &attr);
 	return attr;
 }
 
@@ -116,6 +131,6 @@ uint64_t sample_bytes_max(const struct plan *plan)
 {
 	uint64_t words = FIXED_SAMPLE_WORDS + WORDS_PER_VALUE * (plan->list.events.count + 1);
 	if (plan->call_graph != CALL_GRAPH_NONE)
-		words += CALL_CHAIN_WORDS;
-	return words * sizeof(uint64_t);
+		words += CALL_CHAIN_WORDS + USER_STATE_WORDS;
+	return words * sizeof(uint64_t) + plan->stack_bytes;
 }

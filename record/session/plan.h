@@ -25,6 +25,8 @@ struct plan {
 	struct event_list list;
 	bool defaults; /* nobody asked for these events, so a group may shrink */
 	enum call_graph call_graph;
+	const struct machine *machine; /* with call graphs, if its stacks can be unwound */
+	uint32_t stack_bytes; /* that each sample copies then */
 	uint64_t ring_pages; /* 0 for the default */
 	bool per_thread, no_switch_cut, no_buffering;
 	bool totals_by_cpu; /* PURPOSE_TOTALS: a task's counts are wanted for each CPU */

@@ -12,6 +12,7 @@ enum {
 	SAMPLE_PAGES_MIN = 128,
 	SAMPLE_PAGES_MAX = 512,
 	THREAD_PAGES = 32,
+	DWARF_RING_FACTOR = 8, /* as each sample holds a copy of the stack */
 	SIDE_PAGES = 64,
 	/* Each site needs a ring for exits, which an attached process of many threads cannot have.
 	 */
@@ -58,6 +59,8 @@ uint64_t rig_sample_pages(const struct rig *rig)
 		pages /= 2;
 	if (plan->way == WAY_PER_THREAD)
 		pages = THREAD_PAGES;
+	if (plan->call_graph == CALL_GRAPH_DWARF)
+		pages *= DWARF_RING_FACTOR;
 	/* Without samples, a thread's ring serves only to tell of its end. */
 	return plan->purpose == PURPOSE_TOTALS ? 1
 					       : halved(plan->ring_pages ?: pages, rig->halvings);

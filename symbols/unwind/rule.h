@@ -1,0 +1,45 @@
+/* How to get from the registers at one address to those of its caller. */
+#pragma once
+
+#include "base/string_table.h"
+#include "symbols/unwind/expression.h"
+
+enum rule_kind {
+	RULE_NONE, /* nothing is known of this code */
+	RULE_CALLED,
+	RULE_SIGNAL, /* the "caller" was interrupted, and made no call */
+	RULE_OUTERMOST,
+};
+
+/* The canonical frame address (CFA) is the stack pointer of the caller. */
+struct saved_register {
+	struct expression expression; /* if empty, the register lies at the CFA plus `offset` */
+	int32_t offset;
+	uint8_t number;
+	bool is_value; /* the expression gives the value itself, and not its address */
+};
+
+struct rule {
+	struct expression cfa_expression; /* if empty, the CFA is a register plus an offset */
+	int32_t cfa_offset;
+	uint8_t cfa_register;
+	uint8_t link; /* the register that holds the return address, once it is restored */
+	uint8_t kind; /* enum rule_kind */
+	bool links_frames; /* it has saved the frame pointer and set its own */
+	uint32_t saved_count;
+	struct saved_register saved[REGISTERS_MAX];
+};
+
+/* These fill a rule of all zeros. Expressions live in `expressions`. */
+void rule_from_frame(struct rule *rule, const struct machine *machine, Dwarf_Frame *frame,
+		     struct string_table *expressions);
+/* For code that has not touched the stack since it was called. */
+void rule_at_entry(struct rule *rule, const struct machine *machine);
+void rule_at_arm64_signal_return(struct rule *rule, const struct machine *machine);
+
+/* Whether the frame pointer in `registers` points at this very frame's record. */
+bool rule_owns_frame_pointer(const struct rule *rule, const struct machine *machine,
+			     const struct registers *registers);
+/* Turns `registers` into the caller's. False if the sample does not hold enough for that. */
+bool rule_apply(const struct rule *rule, const struct machine *machine,
+		const struct stack_copy *stack, struct registers *registers);
