@@ -19,7 +19,7 @@ static const struct flag script_flags[] = {
 	  "add the samples that a group's members took of themselves" },
 	{ 0, "raw", FLAG_SWITCH, FIELD(raw), NULL,
 	  "every stored record in file order, with counters as running values" },
-	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|jsonl",
+	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|jsonl|perf",
 	  "how to print (default: text)" },
 	{ 0 },
 };
@@ -54,6 +54,10 @@ static struct error *run_script(int argc, char **argv, int *status)
 	TRY(reader_options_finish(&options.reader, operands, 1));
 	if (options.request.raw && options.request.cumulative)
 		return error_usage("--raw has running values of its own; leave out --cumulative");
+	if (options.request.format == SCRIPT_PERF &&
+	    (options.request.raw || options.request.cumulative || options.reader.metrics.count))
+		return error_usage("--format perf has no room for --raw, --cumulative or --metric; "
+				   "leave them out, or choose another format");
 	options.request.metrics = &options.reader.metrics;
 	options.request.filter = &options.reader.filter;
 

@@ -159,6 +159,9 @@ static struct error *parse_choice(const struct layout *layout, const char **at,
 	struct error *error = matcher.longest ? NULL : unknown_field(layout, &matcher);
 	vector_deinit(&matcher.known);
 	TRY(error);
+	if (layout->request->format == SCRIPT_PERF && matcher.best.field != FIELD_COUNTS)
+		return error_usage("-F %s: the fields of --format perf are fixed; name only events",
+				   field_key(matcher.best.field));
 	const char *why_not = obstacle(layout, matcher.best.field);
 	if (why_not && sign != '-')
 		return error_usage("-F %s: %s", field_key(matcher.best.field), why_not);

@@ -8,6 +8,7 @@ enum script_format {
 	SCRIPT_TEXT,
 	SCRIPT_CSV,
 	SCRIPT_JSONL,
+	SCRIPT_PERF,
 };
 
 struct script_request {

@@ -37,6 +37,18 @@ static inline struct value id_value(int32_t id)
 	return id < 0 ? NULL_VALUE : NUMBER_VALUE((uint64_t)id);
 }
 
+enum {
+	ORIGIN_SLOTS = 4096,
+	/* Sets apart the slots of blocks that are open together. Odd, and above any origin. */
+	BLOCK_STRIDE = 2 * BLOCK_ROWS_MAX + 397,
+};
+
+/* For a cache of ORIGIN_SLOTS. */
+static inline uint64_t moment_origin_key(const struct moment *moment)
+{
+	return moment->block_serial * BLOCK_STRIDE + moment->row->origin;
+}
+
 struct line {
 	struct moment moment;
 	const uint64_t *counts; /* as shown: changes or running values. NULL where unknown */

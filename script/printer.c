@@ -6,9 +6,6 @@
 
 enum {
 	KIND_KEYS = 32, /* of a kind with its cause */
-	ORIGIN_SLOTS = 4096,
-	/* Sets apart the slots of blocks that are open together. Odd, and above any origin. */
-	BLOCK_STRIDE = 2 * BLOCK_ROWS_MAX + 397,
 };
 
 static const struct syntax *const syntaxes[] = {
@@ -37,7 +34,7 @@ static uint64_t key_of(const struct moment *moment, enum dependence dependence)
 {
 	const struct row *row = moment->row;
 	if (dependence == ON_ORIGIN)
-		return moment->block_serial * BLOCK_STRIDE + row->origin;
+		return moment_origin_key(moment);
 	uint64_t kind = (uint64_t)row->cause * 4 + row->kind;
 	if (dependence == ON_KIND)
 		return (uint64_t)moment->block->event * KIND_KEYS + kind;

@@ -1,5 +1,6 @@
 #include "script/script.h"
 
+#include "script/perf_text.h"
 #include "script/printer.h"
 #include "script/raw.h"
 
@@ -48,6 +49,8 @@ static struct error *print_readouts(struct printer *printer, struct findings *fi
 struct error *script_print(struct replay *replay, const struct layout *layout,
 			   struct destination *destination, struct findings *findings)
 {
+	if (layout->request->format == SCRIPT_PERF)
+		return print_perf_text(replay, layout, &destination->output, findings);
 	CLEANUP(printer_deinit) struct printer printer;
 	printer_init(&printer, replay, layout, destination);
 	return layout->request->raw ? print_raw(&printer, findings)

@@ -1,0 +1,189 @@
+#include "script/perf_text.h"
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "script/fragments.h"
+#include "script/line.h"
+
+/* The widths are perf's. */
+enum {
+	COMM_WIDTH = 16,
+	TID_WIDTH = 5,
+	CPU_DIGITS = 3,
+	SECONDS_WIDTH = 5,
+	MICROSECOND_DIGITS = 6,
+	COUNT_WIDTH = 10,
+	ADDRESS_WIDTH = 16,
+};
+
+static const char NOWHERE[] = "               0 ";
+
+struct perf_text {
+	struct replay *replay;
+	const struct layout *layout;
+	struct output *output;
+	bool stacks;
+	struct fragments tasks; /* by block and origin */
+	struct fragments events, symbols, objects; /* by their numbers */
+	size_t event_width;
+};
+
+static void print_comm(struct output *text, const char *comm, bool aligned)
+{
+	comm = *comm ? comm : "[unknown]";
+	/* Collapsers would take such a line for a comment, or for a frame. */
+	bool misleads = *comm == '#' || *comm == ' ';
+	if (aligned)
+		output_repeat(text, ' ', subtract_or_zero(COMM_WIDTH, inert_width(comm)));
+	if (misleads)
+		output_printf(text, "\\x%02x", *comm);
+	output_inert(text, comm + misleads);
+}
+
+static void print_task(struct perf_text *printer, const struct moment *moment)
+{
+	bool fresh;
+	struct output *text = fragments_find(&printer->tasks, moment_origin_key(moment), &fresh);
+	if (fresh) {
+		const struct origin *origin = moment->origin;
+		print_comm(text, origin->comm, !printer->stacks);
+		/* Collapsers read no negative ids. */
+		output_printf(text, " %*d ", TID_WIDTH, MAX(origin->tid, 0));
+		if (origin->cpu != UNKNOWN_ID)
+			output_printf(text, "[%0*d] ", CPU_DIGITS, origin->cpu);
+	}
+	output_fragment(printer->output, text);
+}
+
+static void print_heading(struct perf_text *printer, const struct moment *moment, uint32_t event,
+			  uint64_t count)
+{
+	struct output *output = printer->output;
+	print_task(printer, moment);
+	uint64_t time_ns = moment->row->time_ns;
+	output_padded(output, time_ns / NS_PER_S, SECONDS_WIDTH);
+	output_char(output, '.');
+	output_keep(output, put_digits(output_room(output, DIGITS_ROOM),
+				       time_ns % NS_PER_S / NS_PER_US, MICROSECOND_DIGITS));
+	output_string(output, ": ");
+	output_padded(output, count, COUNT_WIDTH);
+
+	bool fresh;
+	struct output *text = fragments_find(&printer->events, event, &fresh);
+	if (fresh) {
+		const char *name = layout_event(printer->layout, event)->name;
+		output_repeat(text, ' ', 1 + printer->event_width - inert_width(name));
+		output_inert(text, name);
+		output_string(text, ": ");
+	}
+	output_fragment(output, text);
+}
+
+static void print_object(struct perf_text *printer, uint32_t object)
+{
+	bool fresh;
+	struct output *text = fragments_find(&printer->objects, object, &fresh);
+	if (fresh) {
+		const char *path = replay_object(printer->replay, object)->path;
+		output_string(text, " (");
+		output_inert(text, strcmp(path, "[kernel]") ? path : "[kernel.kallsyms]");
+		output_string(text, ")\n");
+	}
+	output_fragment(printer->output, text);
+}
+
+static void print_location(struct perf_text *printer, const struct location *location)
+{
+	struct output *output = printer->output;
+	const struct function_record *function =
+		replay_function(printer->replay, location->function);
+	/* perf shows a return address as it is. Maps start on pages, so the lowest bit tells. */
+	uint64_t offset = location->offset + ((location->ip ^ location->offset) & 1);
+	bool in_file = location->object &&
+		       replay_object(printer->replay, function->object)->kind != OBJECT_KERNEL;
+	uint64_t address = printer->stacks && in_file ? offset : location->ip;
+	char *at = output_room(output, ADDRESS_WIDTH + DIGITS_ROOM);
+	output_keep(output, put_hex(put_padding(at, hex_length(address), ADDRESS_WIDTH), address));
+
+	bool fresh;
+	struct output *text = fragments_find(&printer->symbols, location->function, &fresh);
+	if (fresh) {
+		output_char(text, ' ');
+		output_inert(text, replay_symbol(printer->replay, location->function));
+	}
+	output_fragment(output, text);
+	if (function->size) {
+		output_char(output, '+');
+		output_hex(output, offset - function->start);
+	}
+	print_object(printer, function->object);
+}
+
+static void print_place(struct perf_text *printer, const struct line *line)
+{
+	struct output *output = printer->output;
+	const struct row *row = line->moment.row;
+	output_string(output, printer->stacks ? "\n\t" : " ");
+	if (row->location)
+		print_location(printer, line->moment.location);
+	else
+		output_printf(output, "%s[%s] ([unknown])\n", NOWHERE,
+			      readout_kind_name(row->kind));
+	if (!printer->stacks)
+		return;
+	line_for_each_caller(caller, line) {
+		output_char(output, '\t');
+		print_location(printer, line_call_site(line, caller));
+	}
+	if (row->truncated)
+		output_printf(output, "\t%s[unknown] ([unknown])\n", NOWHERE);
+	output_char(output, '\n');
+}
+
+static void print_readout(struct perf_text *printer, const struct line *line)
+{
+	const struct layout *layout = printer->layout;
+	uint32_t sampler = line->moment.block->event;
+	vector_for_each(event, &layout->events) {
+		if (event_placed_by(layout->description, *event) != sampler)
+			continue;
+		uint64_t count = line->moment.counts[*event - sampler];
+		if (!count)
+			continue;
+		print_heading(printer, &line->moment, *event, count);
+		print_place(printer, line);
+	}
+}
+
+static void perf_text_deinit(struct perf_text *printer)
+{
+	fragments_deinit(&printer->tasks);
+	fragments_deinit(&printer->events);
+	fragments_deinit(&printer->symbols);
+	fragments_deinit(&printer->objects);
+}
+
+struct error *print_perf_text(struct replay *replay, const struct layout *layout,
+			      struct output *output, struct findings *findings)
+{
+	const struct description *description = layout->description;
+	CLEANUP(perf_text_deinit)
+	struct perf_text printer = { replay, layout, output, description->call_graph };
+	fragments_init(&printer.tasks, ORIGIN_SLOTS, output);
+	fragments_init(&printer.events, description->events.count, output);
+	fragments_init(&printer.symbols, replay_function_count(replay), output);
+	fragments_init(&printer.objects, replay_object_count(replay), output);
+	vector_for_each(event, &description->events)
+		printer.event_width = MAX(printer.event_width, inert_width(event->name));
+
+	AUTO_DESTROY(timeline) *timeline = timeline_create(replay, layout->request->filter, true);
+	for (struct line line = { 0 }; !output->os_error;) {
+		TRY(timeline_next(timeline, &line.moment));
+		if (!line.moment.row) {
+			findings_add_all(findings, &timeline_account(timeline)->findings);
+			break;
+		}
+		print_readout(&printer, &line);
+	}
+	return NULL;
+}
