@@ -83,3 +83,10 @@ def test_a_seccomp_filter_is_named(workload):
     done = subprocess.run([workload("forbid.c"), "perf", LEADSAMP, "record", "true"],
                           capture_output=True, text=True)
     assert done.returncode == 125 and "seccomp" in done.stderr and "--cap-add" in done.stderr
+
+
+def test_list_leaves_out_what_this_user_cannot_count(nobody):
+    assert "user-only" in nobody("./leadsamp list >listed")
+    listed = {line.split()[0] for line in Path("listed").read_text().splitlines()}
+    assert "page-faults" in listed
+    assert not {"context-switches", "msr/tsc/", "sched:sched_switch"} & listed

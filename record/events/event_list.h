@@ -17,6 +17,7 @@ struct event_spec {
 	bool reads_only_by_leader; /* its group was written with :S */
 	bool scope_given; /* :u or :k was typed */
 	bool hardware; /* needs a counter of a PMU, so it can be multiplexed */
+	bool native; /* from libpfm4: on a hybrid CPU, its code is that of one kind of core */
 	bool kernel_side; /* happens only in the kernel, so it counts nothing in user mode */
 	bool per_package; /* an uncore or energy event, which no task owns */
 	bool uninheritable; /* a uprobe, whose inheritance would make the workload's forks fail */

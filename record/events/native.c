@@ -46,7 +46,7 @@ void resolve_native(struct arena *arena, const char *name, struct event_spec *ev
 	    !describe(request.index, &info) || !is_native(info.pmu, &pmu))
 		return;
 	event->name = spelling;
-	event->hardware = true;
+	event->hardware = event->native = true;
 	event->attr.type = attr.type;
 	event->attr.config = attr.config;
 	event->attr.config1 = attr.config1;

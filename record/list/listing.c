@@ -87,7 +87,7 @@ static enum verdict try_event(const struct survey *survey, const struct event_sp
 	struct place place = { OWN_TASK, ANY_CPU };
 	if (event->per_package)
 		place = (struct place){ ANY_TASK, (int32_t)strtol(event->cpus, NULL, 10) };
-	if (!survey->kinds.count || !event->hardware || event->cpus)
+	if (!survey->kinds.count || !event->hardware || event->cpus || event->native)
 		return try_at(event->attr, place);
 	enum verdict worst = SAMPLES;
 	vector_for_each(kind, &survey->kinds) {

@@ -37,6 +37,15 @@ bool plan_group_has_hardware(const struct plan *plan, uint32_t leader)
 	return false;
 }
 
+const char *plan_group_cpus(const struct plan *plan, uint32_t leader)
+{
+	const struct event_spec *events = plan->list.events.items;
+	for (uint32_t i = leader; i < event_list_group_end(&plan->list, leader); i++)
+		if (events[i].cpus && !events[i].unavailable)
+			return events[i].cpus;
+	return NULL;
+}
+
 void plan_drop_unavailable(struct plan *plan)
 {
 	uint32_t kept = 0, old_leader = UINT32_MAX, new_leader = 0;
@@ -122,6 +131,31 @@ static void describe_event(struct plan *plan, uint32_t index)
 		    });
 }
 
+static bool covers_target(const struct plan *plan, const char *cpus)
+{
+	vector_for_each(cpu, &plan->target->cpus)
+		if (!cpu_list_holds(cpus, *cpu))
+			return false;
+	return true;
+}
+
+static void note_reach(struct plan *plan, const struct event_spec *event)
+{
+	if (event->unavailable)
+		return;
+	if (event->per_package && plan->purpose == PURPOSE_PROFILE)
+		findings_add(
+			&plan->notes, "blended",
+			"%s counts for a whole package, but goes to whatever ran on CPUs %s, "
+			"where it is read. Use its total and its course over time, not its rows",
+			event->name, event->cpus);
+	if (!event->per_package && !covers_target(plan, event->cpus))
+		findings_add(&plan->notes, "some-cores",
+			     "%s counts only on CPUs %s, and so does a group that it leads. A "
+			     "generic event, such as cycles, counts on every kind of core",
+			     event->name, event->cpus);
+}
+
 static void describe_run(struct plan *plan)
 {
 	struct description *description = &plan->description;
@@ -145,4 +179,6 @@ void plan_settle(struct plan *plan)
 	describe_run(plan);
 	for (uint32_t index = 0; index < plan->list.events.count; index++)
 		describe_event(plan, index);
+	vector_for_each(event, &plan->list.events)
+		note_reach(plan, event);
 }

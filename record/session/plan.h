@@ -62,6 +62,8 @@ void plan_settle(struct plan *plan);
 
 void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 bool plan_group_has_hardware(const struct plan *plan, uint32_t leader);
+/* The CPUs to which one of the group's events is tied, or NULL. */
+const char *plan_group_cpus(const struct plan *plan, uint32_t leader);
 
 static inline bool plan_uses_ptrace(const struct plan *plan)
 {

@@ -116,23 +116,22 @@ static struct error *open_group(struct site *site, struct wiring *wiring, uint32
 	return join_helpers(site, wiring, group);
 }
 
-/* Whether a hybrid CPU needs the group once for each kind of core. */
-static bool is_for_any_core(const struct plan *plan, uint32_t leader)
+/* Whether a site needs the group for this kind of core. */
+static bool needs_kind(const struct plan *plan, uint32_t leader, int32_t cpu,
+		       const struct core_kind *kind)
 {
-	for (uint32_t index = leader; index < event_list_group_end(&plan->list, leader); index++)
-		if (plan->list.events.items[index].cpus)
-			return false;
-	return plan_group_has_hardware(plan, leader);
+	if (cpu != ANY_CPU)
+		return cpu_list_holds(kind->cpus, cpu);
+	const char *cpus = plan_group_cpus(plan, leader);
+	return cpus ? !strcmp(cpus, kind->cpus) : plan_group_has_hardware(plan, leader);
 }
 
 static struct error *open_for_each_kind(struct site *site, struct wiring *wiring, uint32_t leader)
 {
 	const struct plan *plan = wiring->plan;
-	int32_t cpu = site->place.cpu;
 	bool opened = false;
 	vector_for_each(kind, &plan->core_kinds) {
-		if (cpu == ANY_CPU ? !is_for_any_core(plan, leader)
-				   : !cpu_list_holds(kind->cpus, cpu))
+		if (!needs_kind(plan, leader, site->place.cpu, kind))
 			continue;
 		TRY(open_group(site, wiring, leader, kind, opened));
 		opened = true;
@@ -180,17 +179,30 @@ void site_enable(const struct site *site, bool enabled)
 		group_enable(&site->reference, true);
 }
 
+/* An event of one kind of core is not expected to run on another. */
+static struct error *read_reference(const struct site *site, const struct plan *plan,
+				    struct event_total *totals)
+{
+	struct kernel_values values;
+	TRY(group_read(&site->reference, &values));
+	const struct event_spec *events = plan->list.events.items;
+	for (uint32_t index = 0; index < plan->list.events.count; index++) {
+		uint32_t leader = events[index].leader;
+		if (plan_group_has_hardware(plan, leader) &&
+		    counts_on(&events[leader], site->place.cpu) &&
+		    counts_on(&events[index], site->place.cpu))
+			totals[index].expected_ns += values.running_ns;
+	}
+	return NULL;
+}
+
 struct error *site_read(const struct site *site, const struct plan *plan,
 			struct event_total *totals)
 {
 	struct kernel_values values;
 	bool has_reference = site->reference.members.count;
-	if (has_reference) {
-		TRY(group_read(&site->reference, &values));
-		for (uint32_t index = 0; index < plan->list.events.count; index++)
-			if (plan_group_has_hardware(plan, plan->list.events.items[index].leader))
-				totals[index].expected_ns += values.running_ns;
-	}
+	if (has_reference)
+		TRY(read_reference(site, plan, totals));
 	vector_for_each(group, &site->groups) {
 		TRY(group_read(group, &values));
 		uint64_t expected_ns = values.running_ns;

@@ -83,7 +83,11 @@ static const char *explain(const struct trial *trial, uint32_t index, int os_err
 		return "it can count but not sample, so it cannot lead a group";
 	if (event->attr.exclude_kernel && !event->hardware && os_error == EINVAL)
 		return "it cannot be limited to user mode; count it without :u, as root";
-	if (event->hardware && (os_error == ENOENT || os_error == EOPNOTSUPP || os_error == EINVAL))
+	bool lacks = os_error == ENOENT || os_error == EOPNOTSUPP || os_error == EINVAL;
+	if (event->hardware && lacks && trial->kind && !event->cpus)
+		return arena_printf(arena, "the kind of core of CPUs %s has no such counter",
+				    trial->kind->cpus);
+	if (event->hardware && lacks)
 		return "this CPU has no such counter";
 	return arena_printf(arena, "the kernel refuses it (%s)", strerror(os_error));
 }
@@ -126,15 +130,16 @@ static struct error *try_event(struct trial *trial, uint32_t index)
 	if (os_error == EMFILE || os_error == ENFILE)
 		return error_append(error_from_errno(os_error, "cannot open %s", event->name),
 				    "; raise the limit with 'ulimit -n'");
-	if (trial->fds.count && event->hardware && opens_alone(trial, index)) {
-		event->unavailable = "it does not fit in its group";
-		return trial->plan->defaults ? NULL : too_large(trial, index);
-	}
 	/* A member that cannot sample, as msr/tsc/ cannot, is read by its leader's samples. */
-	if (trial->fds.count && event->samples && !event->attr.precise_ip) {
+	if (trial->fds.count && event->samples && !event->attr.precise_ip &&
+	    !opens_alone(trial, index)) {
 		event->samples = false;
 		if (join(trial, index))
 			return NULL;
+	}
+	if (trial->fds.count && event->hardware && opens_alone(trial, index)) {
+		event->unavailable = "it does not fit in its group";
+		return trial->plan->defaults ? NULL : too_large(trial, index);
 	}
 	event->unavailable = explain(trial, index, os_error);
 	return NULL;
@@ -173,6 +178,9 @@ static struct error *try_scheduling(struct trial *trial, uint32_t leader, uint32
 			continue;
 		events[end].unavailable = "others hold the CPU's counters";
 		close_last(trial);
+		if (trial->fds.count && trial->plan->purpose == PURPOSE_PROFILE)
+			plan_notice(trial->plan, "leaving out %s: %s", events[end].name,
+				    events[end].unavailable);
 	}
 	return NULL;
 }
@@ -206,10 +214,9 @@ static struct error *refuse_leader(const struct plan *plan, uint32_t leader)
 	return error_failure("cannot count %s: %s%s", event->name, event->unavailable, remedy);
 }
 
-static struct error *try_group(struct plan *plan, uint32_t leader, uint32_t end)
+static struct error *try_on_cpu(struct plan *plan, uint32_t leader, uint32_t end, int32_t cpu)
 {
 	CLEANUP(trial_deinit) struct trial trial = { plan, { OWN_TASK, ANY_CPU } };
-	int32_t cpu = trial_cpu(plan, leader, end);
 	if (plan->target->kind == TARGET_CPUS)
 		trial.place = (struct place){ ANY_TASK, cpu };
 	vector_for_each(kind, &plan->core_kinds)
@@ -226,6 +233,30 @@ static struct error *try_group(struct plan *plan, uint32_t leader, uint32_t end)
 	return would_run && plan_group_has_hardware(plan, leader)
 		       ? try_scheduling(&trial, leader, end)
 		       : NULL;
+}
+
+/* The kinds of core of a hybrid CPU differ in their events, and in their number of counters. */
+static struct error *try_group(struct plan *plan, uint32_t leader, uint32_t end)
+{
+	if (!plan->core_kinds.count || !plan_group_has_hardware(plan, leader) ||
+	    plan_group_cpus(plan, leader))
+		return try_on_cpu(plan, leader, end, trial_cpu(plan, leader, end));
+	vector_for_each(kind, &plan->core_kinds)
+		vector_for_each(cpu, &plan->target->cpus)
+			if (cpu_list_holds(kind->cpus, *cpu)) {
+				TRY(try_on_cpu(plan, leader, end, *cpu));
+				break;
+			}
+	return NULL;
+}
+
+/* The same code means another event on another kind of core. */
+static void tie_native_events(struct plan *plan)
+{
+	vector_for_each(event, &plan->list.events)
+		vector_for_each(kind, &plan->core_kinds)
+			if (event->native && event->attr.type == kind->type)
+				event->cpus = kind->cpus;
 }
 
 static struct error *try_whole_cpu(const struct plan *plan)
@@ -245,6 +276,7 @@ struct error *plan_try(struct plan *plan)
 {
 	if (plan->target->kind == TARGET_CPUS)
 		TRY(try_whole_cpu(plan));
+	tie_native_events(plan);
 	for (uint32_t leader = 0, end; leader < plan->list.events.count; leader = end) {
 		end = event_list_group_end(&plan->list, leader);
 		TRY(try_group(plan, leader, end));

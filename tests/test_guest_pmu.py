@@ -1,0 +1,214 @@
+"""What a PMU with few counters does to groups, on the oldest and the newest kernel of the guest."""
+
+import json
+
+import pytest
+
+from harness import count_of, event_of, finding_codes, leadsamp, report, script, share_of
+
+TRUTH = {"large": 300e6, "medium": 140e6, "small": 60e6}
+INSTRUCTIONS = sum(TRUTH.values())
+FAULTS = {"old-1": 10_000, "old-2": 20_000, "new-3": 30_000}
+FIVE = "{cycles" + ",instructions:u" * 4 + "}:S"
+
+
+def beside(target, flags):
+    """Records with `flags` while `target`, whose id is $pid, does its one step."""
+    return f"""
+    mkfifo in out ready
+    {target} <in >out & pid=$!
+    exec 3>in 4<out; read line <&4
+    leadsamp record --ready-fd 5 {flags} 5>ready & recorder=$!
+    read line <ready; echo >&3; read line <&4
+    kill $recorder; wait $recorder; kill $pid; rm in out ready
+    """
+
+
+def as_nobody(paranoid, command):
+    return f"""
+    mkdir -p /etc; echo nobody:x:65534:65534::/tmp:/bin/sh >/etc/passwd
+    chmod 755 ../..; chmod 777 .
+    echo {paranoid} >/proc/sys/kernel/perf_event_paranoid
+    su nobody -c "PATH=$PATH; {command}"
+    """
+
+
+SCRIPTS = {
+    "multiplexed": f"leadsamp record -e '{FIVE}' -e '{FIVE}' -- counted",
+    "full": "leadsamp record -e '{cycles" + ",instructions:u" * 6 + "}:S' -- counted",
+    "too large": "leadsamp record -e '{cycles" + ",instructions" * 7 + "}' -- touch ran",
+    "held": "hold_counters cpu 1 leadsamp record -e '{cycles,instructions}' -- touch ran",
+    "held default": "hold_counters cpu 1 leadsamp record -- counted",
+    "all held default": "hold_counters cpu 0 leadsamp record -- tasks faults 1000",
+    "never runs": beside("hold_counters task 1 waiting",
+                         "-e '{cycles,instructions}' -e page-faults -p $pid"),
+    "missing member": "leadsamp record -e '{cycles,cache-misses,instructions:u}' -- counted",
+    "precise": "leadsamp record -e '{cycles:pp,instructions:u}:S' -- counted",
+    "tree": """
+        cp "$(which counted)" cc; cp cc ld
+        leadsamp record -- sh -c 'sh -c "./cc; true" & for i in $(seq 20); do /bin/true; done
+                                  wait; ./ld; true'
+        rm cc ld""",
+    "ptrace": "leadsamp record -e '{cycles,page-faults}:S' -- tasks workers 3",
+    "attach": beside("waiting", "-e '{cycles,instructions,page-faults}:S' -p $pid"),
+    "attach default": beside("waiting", "-p $pid"),
+    "system": beside("waiting", "-e '{cycles,instructions,page-faults}:S' -a"),
+    "list": "leadsamp list --format json",
+    "paranoid 3": as_nobody(3, "leadsamp record -- touch ran"),
+    "paranoid 3 list": as_nobody(3, "leadsamp list"),
+    "paranoid 2": as_nobody(2, "leadsamp record -- counted"),
+    # Last, as the kernel may answer it by lowering its limit on the rate of samples.
+    "throttled": "leadsamp record -c 10007 -e '{cycles,instructions:u}:S' -- counted",
+}
+
+
+@pytest.fixture(scope="module", params=["6.12", "6.1"])
+def kernel(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def runs(guest, kernel):
+    return guest.run(SCRIPTS, ["counted.c", "hold_counters.c", "tasks.c", "waiting.c"],
+                     kernel=kernel)
+
+
+def file_of(step):
+    return step.expect().folder / "leadsamp.data"
+
+
+def refused(step):
+    assert not list(step.expect(125).folder.iterdir()) and step.stderr.count("\n") == 1
+    return step.stderr
+
+
+def assert_true_shares(result, event):
+    for function, count in TRUTH.items():
+        share = 100 * count / INSTRUCTIONS
+        assert share_of(result, event, symbol=function) == pytest.approx(share, abs=2)
+
+
+def test_multiplexed_groups_keep_raw_counts_beside_marked_estimates(runs):
+    result = report(file_of(runs["multiplexed"]))
+    assert "multiplexed" in finding_codes(result) and "multiplexed" in runs["multiplexed"].stderr
+    first, second = (event_of(result, name) for name in ("instructions:u", "instructions:u#5"))
+    assert first["total"] + second["total"] == pytest.approx(INSTRUCTIONS, rel=0.01)
+    for event in first, second:
+        assert event["coverage"] == pytest.approx(0.5, abs=0.05)
+        assert event["estimate"] == pytest.approx(INSTRUCTIONS, rel=0.02)
+    assert "~: an estimate" in leadsamp("report", file_of(runs["multiplexed"])).stdout
+
+
+def test_a_group_that_fills_the_pmu_is_not_multiplexed(runs):
+    result = report(file_of(runs["full"]))
+    assert "multiplexed" not in finding_codes(result)
+    for event in result["events"][1:]:
+        assert event["coverage"] == 1 and "estimate" not in event
+        assert event["total"] == pytest.approx(INSTRUCTIONS, rel=0.005)
+
+
+def test_a_group_that_is_too_large_is_refused(runs):
+    assert "instructions#7 does not fit" in refused(runs["too large"])
+
+
+def test_a_group_that_cannot_get_its_counters_is_refused(runs):
+    assert "never gets onto the CPU" in refused(runs["held"])
+
+
+def test_the_default_group_shrinks_to_the_free_counters(runs):
+    (cycles,) = report(file_of(runs["held default"]))["events"]
+    assert cycles["name"] == "cycles" and cycles["coverage"] == 1
+    assert cycles["total"] == pytest.approx(2 * INSTRUCTIONS, rel=0.05)
+    assert "instructions" in runs["held default"].stderr
+
+
+def test_with_no_free_counter_the_default_is_the_clock(runs):
+    assert report(file_of(runs["all held default"]))["events"][0]["name"] == "task-clock"
+    assert "others hold" in runs["all held default"].stderr
+
+
+def test_a_group_that_never_ran_is_unavailable_and_not_0(runs):
+    result = report(file_of(runs["never runs"]))
+    cycles, instructions, faults = (event["total"] for event in result["events"])
+    assert cycles is None and instructions is None and faults >= sum(FAULTS.values())
+    assert "unavailable" in finding_codes(result) and "idle" not in finding_codes(result)
+
+
+def test_a_missing_member_is_unavailable_between_two_that_count(runs):
+    result = report(file_of(runs["missing member"]))
+    cycles, misses, instructions = (event["total"] for event in result["events"])
+    assert misses is None and "no such counter" in runs["missing member"].stderr
+    assert instructions == pytest.approx(INSTRUCTIONS, rel=0.005)
+    assert cycles == pytest.approx(2 * INSTRUCTIONS, rel=0.05)
+
+
+def test_a_precise_leader(runs):
+    assert_true_shares(report(file_of(runs["precise"])), "cycles:pp")
+
+
+def test_throttled_time_goes_to_no_function(runs):
+    result = report(file_of(runs["throttled"]))
+    assert "throttled" in finding_codes(result) and "multiplexed" not in finding_codes(result)
+    assert event_of(result, "cycles")["coverage"] < 0.9
+    assert share_of(result, "instructions:u", symbol="[gap]") > 10
+    assert event_of(result, "instructions:u")["total"] == pytest.approx(INSTRUCTIONS, rel=0.005)
+
+
+def test_default_events_on_a_tree_of_processes(runs, kernel):
+    result = report("--sort", "comm,symbol", file_of(runs["tree"]))
+    assert ("no-group-reads" in finding_codes(result)) == (kernel == "6.1")
+    assert "ptrace" not in runs["tree"].stderr
+    assert event_of(result, "instructions")["total"] == pytest.approx(2 * INSTRUCTIONS, rel=0.1)
+    for program in "cc", "ld":
+        for function, count in TRUTH.items():
+            cycles = count_of(result, "cycles", comm=program, symbol=function)
+            assert cycles == pytest.approx(2 * count, rel=0.05)
+
+
+def test_leader_sampling_follows_threads_and_children(runs, kernel):
+    assert ("ptrace" in runs["ptrace"].stderr) == (kernel == "6.1")
+    result = report("--sort", "comm", file_of(runs["ptrace"]))
+    assert "no-group-reads" not in finding_codes(result)
+    # Without ptrace, these kernels cannot tell whose the last period's faults are.
+    slack = 10 if kernel == "6.1" else 1000
+    for number in range(1, 5):
+        faults = count_of(result, "page-faults", comm=f"worker-{number}")
+        assert faults == pytest.approx(10_000 * number, abs=slack)
+    if kernel == "6.1":
+        assert {"child-0", "child-1", "child-2"} <= {row["comm"] for row in result["rows"]}
+
+
+@pytest.mark.parametrize("run", ["attach", "system"])
+def test_running_threads_get_their_own_counts(runs, run, kernel):
+    result = report("--sort", "comm", file_of(runs[run]))
+    faults = {comm: count_of(result, "page-faults", comm=comm) for comm in FAULTS}
+    slack = 1000 if (run, kernel) == ("attach", "6.12") else 50
+    assert faults == pytest.approx(FAULTS, abs=slack)
+    assert all(event["coverage"] == 1 for event in result["events"])
+
+
+def test_default_events_on_running_threads(runs):
+    result = report("--sort", "comm", file_of(runs["attach default"]))
+    one, two, three = (count_of(result, "cycles", comm=comm) for comm in FAULTS)
+    assert (two / one, three / one) == pytest.approx((2, 3), rel=0.15)
+    assert {line["kind"] for line in script(file_of(runs["attach default"]))} == {"sample", "tail"}
+
+
+def test_list_has_the_counters_that_open_and_no_others(runs):
+    events = {event["name"]: event for event in json.loads(runs["list"].expect().stdout)["events"]}
+    assert events["cycles"]["can_sample"] and "cache-misses" not in events
+    assert events["INST_RETIRED"]["kind"] == "native"
+    assert "instruction" in events["INST_RETIRED"]["description"].lower()
+    assert any(name.endswith("/inst_retired/") for name in events)
+
+
+def test_paranoid_3_is_named_with_its_remedy(runs):
+    for said in refused(runs["paranoid 3"]), runs["paranoid 3 list"].expect(1).stderr:
+        assert "perf_event_paranoid is 3" in said and "perf_event_paranoid=2" in said
+
+
+def test_an_ordinary_user_counts_user_mode(runs):
+    result = report(file_of(runs["paranoid 2"]))
+    assert "user-only" in finding_codes(result)
+    assert event_of(result, "instructions")["total"] == pytest.approx(INSTRUCTIONS, rel=0.005)
+    assert_true_shares(result, "cycles")

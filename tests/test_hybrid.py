@@ -1,0 +1,134 @@
+"""Hybrid CPUs and energy counters, against a sysfs tree and workloads/pretend.c."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import count_of, event_of, finding_codes, leadsamp, refusal, report, script
+from pretending import pretend
+
+SYSFS = {
+    "cpu_core": {"type": 4, "cpus": "0", "format/event": "config:0-7",
+                 "events/cpu-cycles": "event=0x3c"},
+    "cpu_atom": {"type": 4001, "cpus": f"1-{os.cpu_count() - 1}", "format/event": "config:0-7",
+                 "events/cpu-cycles": "event=0x3c"},
+    "power": {"type": 4002, "cpumask": "0", "format/event": "config:0-7",
+              "events/energy-pkg": "event=0x02", "events/energy-pkg.scale": "1e-9",
+              "events/energy-pkg.unit": "Joules"},
+    "absent": {"type": 4003, "format/event": "config:0-7", "events/nothing": "event=0x01"},
+}
+ENERGY = "power/energy-pkg/"
+
+
+@pytest.fixture
+def work(workload, monkeypatch):
+    """A command that takes 10,000 faults on the first kind of core and 30,000 on the second."""
+    tasks = workload("tasks.c")
+    for pmu, files in SYSFS.items():
+        for name, text in files.items():
+            path = Path("sys/bus/event_source/devices", pmu, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{text}\n")
+    monkeypatch.setenv("SYSFS_PATH", os.path.abspath("sys"))
+    pretend("hybrid", workload, monkeypatch)
+    return "sh", "-c", f"taskset -c 0 {tasks} faults 10000; taskset -c 1 {tasks} faults 30000"
+
+
+def totals(result):
+    return [event["total"] for event in result["events"]]
+
+
+@pytest.mark.parametrize("flags", [(), ("-a",)])
+def test_both_kinds_of_core_are_counted(work, flags):
+    leadsamp("record", *flags, "-c", 100, "-e", "{cycles,r3c,page-faults}:S", *work)
+    result = report("--sort", "cpu,comm")
+    assert not {"multiplexed", "some-cores"} & finding_codes(result)
+    for event in "cycles", "r3c":
+        assert count_of(result, event, cpu=0, comm="tasks") >= 9_900
+        assert count_of(result, event, cpu=1, comm="tasks") >= 29_900
+    assert totals(result) == pytest.approx([totals(result)[2]] * 3, rel=0.001)
+
+
+def test_a_followed_thread_has_a_group_for_each_kind(work):
+    leadsamp("record", "--per-thread", "-c", 100, "-e", "{cycles,instructions}:S", "-e", "faults",
+             "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1")
+    cycles, instructions, faults = totals(report())
+    assert cycles == instructions == faults > 256
+
+
+def test_events_of_one_kind_are_marked_and_not_scaled_up(work):
+    leadsamp("record", "-c", 100, "-e", "{cpu_core/cycles/,instructions}:S",
+             "-e", "{faults,cpu_atom/cycles/}:S", *work)
+    result = report()
+    core, instructions, faults, atom = totals(result)
+    assert core == instructions and core + atom == faults
+    assert 10_000 <= core < 12_000 and 30_000 <= atom < 32_000
+    assert "some-cores" in finding_codes(result) and "multiplexed" not in finding_codes(result)
+    assert all(event["coverage"] == 1 for event in result["events"])
+
+
+def test_a_generic_member_joins_the_kind_of_its_leader(work):
+    leadsamp("record", "--per-thread", "-e", "{cpu_atom/cycles/,instructions}:S", *work)
+    cycles, instructions = totals(report())
+    assert cycles == instructions > 0
+
+
+def test_a_native_code_is_not_used_on_the_other_kind(work, monkeypatch):
+    monkeypatch.setenv("LIBPFM_FORCE_PMU", "skl" if os.uname().machine == "x86_64" else "arm_ac57")
+    leadsamp("record", "-e", "INST_RETIRED", *work)
+    result = report()
+    assert 10_000 <= totals(result)[0] < 12_000 and "some-cores" in finding_codes(result)
+
+
+def test_the_default_group_fits_the_smaller_kind(work):
+    leadsamp("record", *work)
+    assert [event["name"] for event in report()["events"]] == ["cycles", "instructions",
+                                                               "cache-misses"]
+
+
+def test_a_member_that_one_kind_lacks_is_unavailable(work):
+    said = leadsamp("record", "-e", "{cycles,bus-cycles}", *work).stderr
+    assert "bus-cycles: the kind of core of CPUs 1-" in said and totals(report())[1] is None
+    leadsamp("record", "-C", 0, "-e", "{cycles,bus-cycles}", *work)
+    assert totals(report())[1] >= 10_000
+
+
+@pytest.mark.parametrize("flags, message", [
+    (["-e", "{cycles,instructions,branches,branch-misses}"], "branch-misses does not fit"),
+    (["-e", "{cpu_core/cycles/,cpu_atom/cycles/}"], "cannot count them together"),
+    (["-e", "cycles:ppp"], "drop a p"),
+    (["-a", "-e", f"{{cycles,{ENERGY}}}"], "cannot count them together"),
+    (["-a", "-e", ENERGY], f"This works: leadsamp record -e '{{task-clock,{ENERGY}}}' -a"),
+    (["-e", ENERGY], "measure with -a"),
+])
+def test_refusals(work, flags, message):
+    assert message in refusal("record", *flags, "true", status=125)
+
+
+@pytest.mark.parametrize("modifier", ["", ":S"])
+def test_energy_counts_once_a_package_in_its_unit(work, modifier):
+    leadsamp("record", "-a", "-e", f"{{cpu-clock,{ENERGY}}}{modifier}", "sleep", 0.3)
+    result = report()
+    energy = event_of(result, ENERGY)
+    assert (energy["unit"], energy["scale"], energy["coverage"]) == ("Joules", 1e-9, 1)
+    assert energy["total"] >= 0.3e9 and "blended" in finding_codes(result)
+    assert sum(line["counts"][ENERGY] or 0 for line in script() if line["cpu"] == 0) == energy["total"]
+    assert "Joules" in leadsamp("report").stdout
+
+
+@pytest.mark.parametrize("flags", [(), ("-C", 1)])
+def test_energy_is_unavailable_away_from_its_cpu(work, flags):
+    said = leadsamp("record", *flags, "-e", f"{{task-clock,{ENERGY}}}", "true").stderr
+    assert "measure with -a" in said and event_of(report(), ENERGY)["total"] is None
+
+
+def test_list(work):
+    listing = json.loads(leadsamp("list", "--format", "json", "pmu", "hardware", "cache").stdout)
+    events = {event.pop("name"): event for event in listing["events"]}
+    assert {"cycles", "cpu_core/cpu-cycles/", "cpu_atom/cpu-cycles/"} <= events.keys()
+    assert not {"bus-cycles", "LLC-loads", "absent/nothing/"} & events.keys()
+    assert events[ENERGY] == {"kind": "pmu", "description": "event=0x02", "unit": "Joules",
+                              "scale": 1e-9, "can_sample": False, "system_wide": True}
+    assert "[needs -a] [cannot sample] [Joules]" in leadsamp("list", "energy").stdout

@@ -1,0 +1,106 @@
+/*
+ * A library for LD_PRELOAD that makes perf_event_open answer as another machine would.
+ * PRETEND=old: a kernel before 5.12. PRETEND=hybrid: the PMUs of tests/test_hybrid.py, whose
+ * counters all count page faults, and whose energy counter counts nanoseconds.
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+	FORMAT_LOST = 1 << 4,
+	CORE = PERF_TYPE_RAW, /* CPU 0 */
+	ATOM = 4001, /* the other CPUs */
+	POWER = 4002,
+	CORE_COUNTERS = 4,
+	ATOM_COUNTERS = 3,
+	PRECISE_MAX = 2,
+	FDS_MAX = 4096,
+};
+
+/* By the leader's descriptor. */
+static struct group {
+	unsigned pmu, counters;
+} groups[FDS_MAX];
+
+static int old_refusal(const struct perf_event_attr *attr)
+{
+	bool inherits_reads = attr->inherit && attr->sample_type & PERF_SAMPLE_READ;
+	return attr->read_format & FORMAT_LOST || attr->build_id || inherits_reads ? EINVAL : 0;
+}
+
+static unsigned pmu_of(const struct perf_event_attr *attr)
+{
+	if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
+		return (unsigned)(attr->config >> 32) ?: CORE;
+	return attr->type == CORE || attr->type == ATOM || attr->type == POWER ? attr->type : 0;
+}
+
+static int hybrid_refusal(const struct perf_event_attr *attr, int task, int cpu, struct group group)
+{
+	unsigned pmu = pmu_of(attr);
+	if (group.pmu && group.pmu != pmu)
+		return EINVAL;
+	if (pmu == POWER)
+		return task != -1 || attr->sample_period || attr->exclude_kernel ? EINVAL : 0;
+	if (attr->type == PERF_TYPE_HW_CACHE || (cpu >= 0 && (cpu == 0) != (pmu == CORE)))
+		return ENOENT;
+	if (pmu == ATOM && attr->type == PERF_TYPE_HARDWARE &&
+	    (unsigned)attr->config == PERF_COUNT_HW_BUS_CYCLES)
+		return ENOENT;
+	if (attr->precise_ip > PRECISE_MAX)
+		return EOPNOTSUPP;
+	return group.counters == (pmu == CORE ? CORE_COUNTERS : ATOM_COUNTERS) ? EINVAL : 0;
+}
+
+static void replace_by_software(struct perf_event_attr *attr, int cpu)
+{
+	unsigned pmu = pmu_of(attr);
+	attr->type = PERF_TYPE_SOFTWARE;
+	attr->config = pmu == POWER ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_PAGE_FAULTS;
+	/* A software event on any CPU cannot keep to some, so the kinds split the faults by mode. */
+	if (cpu < 0) {
+		attr->exclude_kernel |= pmu == CORE;
+		attr->exclude_user |= pmu == ATOM;
+	}
+}
+
+long syscall(long number, ...)
+{
+	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+	va_list list;
+	va_start(list, number);
+	void *first = va_arg(list, void *);
+	long rest[5];
+	for (int i = 0; i < 5; i++)
+		rest[i] = va_arg(list, long);
+	va_end(list);
+	const char *machine = getenv("PRETEND");
+	if (number != SYS_perf_event_open || !first || !machine)
+		return real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+
+	struct perf_event_attr attr = *(struct perf_event_attr *)first;
+	int task = (int)rest[0], cpu = (int)rest[1], leader = (int)rest[2];
+	struct group group = leader < 0 ? (struct group){ 0 } : groups[leader % FDS_MAX];
+	unsigned pmu = strstr(machine, "hybrid") ? pmu_of(&attr) : 0;
+	int refusal = strstr(machine, "old") ? old_refusal(&attr) : 0;
+	if (pmu) {
+		refusal = refusal ?: hybrid_refusal(&attr, task, cpu, group);
+		replace_by_software(&attr, cpu);
+		group = (struct group){ pmu, group.counters + 1 };
+	}
+	if (refusal) {
+		errno = refusal;
+		return -1;
+	}
+	long fd = real(number, &attr, rest[0], rest[1], rest[2], rest[3]);
+	if (fd >= 0)
+		groups[(leader < 0 ? fd : leader) % FDS_MAX] = group;
+	return fd;
+}
