@@ -17,6 +17,8 @@ SYSFS = {
     "power": {"type": 4002, "cpumask": "0", "format/event": "config:0-7",
               "events/energy-pkg": "event=0x02", "events/energy-pkg.scale": "1e-9",
               "events/energy-pkg.unit": "Joules"},
+    **{f"uncore_imc_{box}": {"type": 4002, "cpumask": "0,1", "format/event": "config:0-7",
+                             "events/cas_count_read": "event=0x04"} for box in range(3)},
     "absent": {"type": 4003, "format/event": "config:0-7", "events/nothing": "event=0x01"},
 }
 ENERGY = "power/energy-pkg/"
@@ -113,9 +115,23 @@ def test_energy_counts_once_a_package_in_its_unit(work, modifier):
     result = report()
     energy = event_of(result, ENERGY)
     assert (energy["unit"], energy["scale"], energy["coverage"]) == ("Joules", 1e-9, 1)
-    assert energy["total"] >= 0.3e9 and "blended" in finding_codes(result)
-    assert sum(line["counts"][ENERGY] or 0 for line in script() if line["cpu"] == 0) == energy["total"]
+    assert energy["total"] >= 0.3e9 and "package-wide" in finding_codes(result)
+    on_its_cpu = [line["counts"][ENERGY] or 0 for line in script() if line["cpu"] == 0]
+    assert sum(on_its_cpu) == energy["total"]
     assert "Joules" in leadsamp("report").stdout
+
+
+def test_two_packages_are_summed(work):
+    reads = "uncore_imc_2/cas_count_read/"
+    leadsamp("record", "-a", "-e", f"{{cpu-clock,{ENERGY},{reads}}}:S", "sleep", 0.5)
+    _, energy, both = totals(report())
+    assert both == pytest.approx(2 * energy, rel=0.2)
+
+
+@pytest.mark.parametrize("pmu", ["uncore_imc", "IMC"])
+def test_a_family_of_pmus_is_answered_with_its_members(work, pmu):
+    said = refusal("record", "-a", "-e", f"{{cpu-clock,{pmu}/cas_count_read/}}", "true", status=125)
+    assert "3 PMUs" in said and "uncore_imc_0 to uncore_imc_2" in said
 
 
 @pytest.mark.parametrize("flags", [(), ("-C", 1)])
@@ -132,3 +148,11 @@ def test_list(work):
     assert events[ENERGY] == {"kind": "pmu", "description": "event=0x02", "unit": "Joules",
                               "scale": 1e-9, "can_sample": False, "system_wide": True}
     assert "[needs -a] [cannot sample] [Joules]" in leadsamp("list", "energy").stdout
+
+
+def test_list_has_libpfm4s_names_and_descriptions(work, monkeypatch):
+    monkeypatch.setenv("LIBPFM_FORCE_PMU", "skl" if os.uname().machine == "x86_64" else "arm_ac57")
+    events = json.loads(leadsamp("list", "--format", "json", "inst-retired").stdout)["events"]
+    assert events and all(event["kind"] == "native" and event["description"] for event in events)
+    for event in events:
+        leadsamp("record", "-e", event["name"], "true")

@@ -21,6 +21,11 @@ def test_text_and_json_hold_the_same_events():
     assert [line.split()[0] for line in leadsamp("list").stdout.splitlines()[1:]] == listed
 
 
+def test_tracepoints_are_sorted():
+    listed = names("tracepoint")
+    assert len(listed) > 100 and listed == sorted(listed)
+
+
 def test_what_is_listed_can_be_recorded():
     listed = names("software", "sched:sched_switch")
     leadsamp("record", "-e", ",".join(listed), "true")

@@ -2,11 +2,14 @@
 
 import os
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import count_of, event_of, finding_codes, leadsamp, report, script, share_of
+from harness import (LEADSAMP, count_of, event_of, finding_codes, leadsamp, report, script,
+                     share_of)
 from running import measuring, step
 
 GROUPS = ["{task-clock,page-faults}:S", "{task-clock,page-faults}"]
@@ -84,6 +87,30 @@ def test_a_second_thread_that_calls_exec_keeps_its_counts(workload, way):
     leadsamp("record", *way, "-e", GROUPS[0], "-c", "100us", "--", workload("tasks.c"), "exec")
     assert 9000 < event_of(report(), "page-faults")["total"] < 9400
     assert all(line["tid"] is not None for line in script())
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_reused_id_starts_from_zero(workload, way):
+    text = f"""for pages in 9000 100 5000; do
+        echo 499 >/proc/sys/kernel/ns_last_pid; {workload("tasks.c")} faults $pages
+    done"""
+    own_ids = ["unshare", "--pid", "--fork", "--mount-proc"]
+    subprocess.run([*own_ids, LEADSAMP, "record", *way, "-e", GROUPS[0], "-c", "100us", "sh", "-c",
+                    text], check=True, timeout=60)
+    lines = [line for line in script() if line["comm"] == "tasks"]
+    assert {line["tid"] for line in lines} == {500}
+    faults = [line["counts"]["page-faults"] for line in lines]
+    assert 14_100 < sum(faults) < 14_600 and max(faults) < 1000
+    assert "inconsistent" not in finding_codes(report())
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_each_job_of_make_gets_its_own_counts(workload, way):
+    Path("Makefile").write_text(f"all: 3000 6000 9000\n%000:\n\t{workload('tasks.c')} faults $@\n")
+    leadsamp("record", *way, "-e", GROUPS[0], "--", "env", "-u", "MAKEFLAGS", "make", "-j2")
+    rows = report("--sort", "pid,comm")["rows"]
+    faults = sorted(row["counts"]["page-faults"] for row in rows if row["comm"] == "tasks")
+    assert faults == pytest.approx([3100, 6100, 9100], abs=100)
 
 
 @pytest.mark.parametrize("goes_on", [True, False])

@@ -9,18 +9,18 @@ from pathlib import Path
 import pytest
 
 from harness import LEADSAMP, count_of, event_of, finding_codes, report, script
-from running import started
+from running import started, step
 
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 
 @pytest.fixture
 def nobody(workload, monkeypatch):
-    """Runs a shell command as that user, in a folder with leadsamp and two workloads."""
+    """Runs a shell command as that user, in a folder with leadsamp and some workloads."""
     level = PARANOID.read_text()
     with tempfile.TemporaryDirectory() as folder:
         shutil.chown(folder, "nobody")
-        for program in LEADSAMP, workload("long_calls.c"), workload("tasks.c"):
+        for program in LEADSAMP, *map(workload, ["long_calls.c", "tasks.c", "paced.c"]):
             shutil.copy(program, folder)
         monkeypatch.chdir(folder)
 
@@ -46,6 +46,33 @@ def test_kernel_time_is_split_off_and_kernel_events_are_unavailable(nobody):
     assert 10e6 < count_of(result, "task-clock", symbol="brief") < 40e6
     assert sum(line["counts"]["task-clock"] for line in script()
                if line.get("cause") == "kernel") > 900e6
+
+
+@pytest.mark.parametrize("call, library, name", [
+    ('strtod("1.234567e89", NULL)', "libc.so", "strtod"),
+    ("clock_gettime(CLOCK_MONOTONIC_COARSE, &(struct timespec){ 0 })", "[vdso]", "clock_gettime"),
+])
+def test_programs_libraries_and_the_vdso_get_names(nobody, workload, call, library, name):
+    shutil.copy(workload("names_calls.c", f"-DCALL={call}"), "app")
+    nobody("./leadsamp record -e task-clock -c 100us ./app; rm app; ./leadsamp report")
+    rows = [(row["object"] or "", row["symbol"]) for row in report()["rows"]]
+    assert any(library in path and name in symbol for path, symbol in rows)
+    assert any(path.endswith("/app") and symbol == "main" for path, symbol in rows)
+
+
+@pytest.mark.parametrize("way", ["", "--no-inherit"])
+def test_a_running_program_that_was_deleted_gets_names(nobody, way):
+    """Only root may open /proc/PID/map_files."""
+    with started("./paced", user="nobody", group="nogroup", extra_groups=[]) as target:
+        step(target)
+        Path("paced").unlink()
+        with started("./leadsamp", "record", "--ready-fd", 1, *way.split(), "-p", target.pid,
+                     user="nobody", group="nogroup", extra_groups=[]) as recorder:
+            assert recorder.stdout.readline() == "\n", recorder.stderr.read()
+            step(target)
+            target.stdin.close()
+            assert recorder.wait(30) == 0
+    assert report()["rows"][0]["symbol"] == "during"
 
 
 @pytest.mark.parametrize("flags", ["", "--per-thread", "-m 4096"])

@@ -55,26 +55,35 @@ void resolve_native(struct arena *arena, const char *name, struct event_spec *ev
 	event->attr.exclude_kernel = attr.exclude_kernel;
 }
 
-static void catalog_event(struct catalog *catalog, const pfm_event_info_t *info)
+static void catalog_event(struct catalog *catalog, const char *pmu, const pfm_event_info_t *info)
 {
-	catalog_add(catalog, info->name, "native", info->desc);
+	/* A bare name means the event of the first PMU that has it, such as the big cores'. */
+	const char *name = pfm_find_event(info->name) == info->idx
+				   ? info->name
+				   : arena_printf(&catalog->arena, "%s::%s", pmu, info->name);
+	catalog_add(catalog, name, "native", info->desc);
 	for (int i = 0; i < info->nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 		if (pfm_get_event_attr_info(info->idx, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
 		    mask.type == PFM_ATTR_UMASK)
 			catalog_add(catalog,
-				    arena_printf(&catalog->arena, "%s:%s", info->name, mask.name),
+				    arena_printf(&catalog->arena, "%s:%s", name, mask.name),
 				    "native", mask.desc);
 	}
+}
+
+static const char *without_pmu(const char *name)
+{
+	const char *mark = strstr(name, "::");
+	return mark ? mark + 2 : name;
 }
 
 bool is_native_mask(const char *name)
 {
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
-	const char *after_pmu = strstr(name, "::"), *own = after_pmu ? after_pmu + 2 : name;
 	catalog_native(&catalog);
 	vector_for_each(known, &catalog.events)
-		if (same_spelling(known->name, own))
+		if (same_spelling(without_pmu(known->name), without_pmu(name)))
 			return true;
 	return false;
 }
@@ -91,6 +100,6 @@ void catalog_native(struct catalog *catalog)
 		for (int index = pmu_info.first_event; index >= 0;
 		     index = pfm_get_event_next(index))
 			if (describe(index, &info))
-				catalog_event(catalog, &info);
+				catalog_event(catalog, pmu_info.name, &info);
 	}
 }

@@ -3,6 +3,7 @@
 #include "record/events/sources.h"
 #include "record/events/sysfs.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 static __u64 *config_named(const char *name, struct perf_event_attr *attr)
@@ -140,6 +141,30 @@ static struct error *resolve_bare_alias(struct arena *arena, const char *typed,
 	return apply_alias(arena, owner, event->name, &(string_vector){ 0 }, event);
 }
 
+static const char *without_uncore(const char *pmu)
+{
+	return spelling_starts_with(pmu, "uncore_") ? pmu + strlen("uncore_") : pmu;
+}
+
+/* perf takes imc or uncore_imc for the sum of uncore_imc_0, uncore_imc_1 and so on. */
+static struct error *refuse_family(struct arena *arena, const char *typed)
+{
+	AUTO_VECTOR string_vector pmus = { 0 }, family = { 0 };
+	list_folder(arena, pmu_path(arena, "/"), &pmus);
+	const char *stem = arena_printf(arena, "%s_", without_uncore(typed));
+	vector_for_each(pmu, &pmus) {
+		const char *name = without_uncore(*pmu);
+		if (spelling_starts_with(name, stem) && isdigit((unsigned char)name[strlen(stem)]))
+			vector_push(&family, *pmu);
+	}
+	if (!family.count)
+		return NULL;
+	if (family.count == 1)
+		return error_usage("the PMU %s is called %s here", typed, family.items[0]);
+	return error_usage("%s is %zu PMUs here, %s to %s; give an event for each one", typed,
+			   family.count, family.items[0], *vector_last(&family));
+}
+
 struct error *resolve_pmu(struct arena *arena, const char *typed, const string_vector *terms,
 			  struct event_spec *event)
 {
@@ -148,6 +173,8 @@ struct error *resolve_pmu(struct arena *arena, const char *typed, const string_v
 	if (!*typed)
 		return error_usage("the PMU's name is missing before the /");
 	const char *pmu = find_in_folder(arena, pmu_path(arena, "/"), typed);
+	if (!pmu)
+		TRY(refuse_family(arena, typed));
 	const char *name = arena_printf(arena, "%s/", pmu ?: plain_spelling(arena, typed));
 	if (pmu)
 		describe_pmu(arena, pmu, event);

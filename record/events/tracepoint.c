@@ -63,12 +63,21 @@ void resolve_tracepoint(struct arena *arena, const char *name, struct event_spec
 	event->kernel_side = !probes_user_code(root, subsystem, point);
 }
 
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 void catalog_tracepoints(struct catalog *catalog)
 {
 	AUTO_CLOSE int mount = -1;
 	const char *root = find_tracefs(&catalog->arena, &mount);
 	AUTO_FREE char *names = root ? read_text_file("%s/../available_events", root) : NULL;
+	AUTO_VECTOR string_vector sorted = { 0 };
 	for (char *rest = names, *name; (name = strsep(&rest, "\n"));)
 		if (*name)
-			catalog_add(catalog, name, "tracepoint", NULL);
+			vector_push(&sorted, name);
+	vector_sort(&sorted, compare_names);
+	vector_for_each(name, &sorted)
+		catalog_add(catalog, *name, "tracepoint", NULL);
 }

@@ -81,6 +81,13 @@ char *explain_refusal(int os_error, const struct perf_event_attr *attr, struct p
 			 strerror(os_error));
 }
 
+const char *explain_breakpoint(int os_error, const struct perf_event_attr *attr)
+{
+	return os_error == ENOSPC && attr->type == PERF_TYPE_BREAKPOINT
+		       ? "the CPU has no free breakpoint register; watch fewer addresses"
+		       : NULL;
+}
+
 const char *explain_missing_pmu(void)
 {
 	AUTO_FREE char *cpus = read_text_file("/proc/cpuinfo");

@@ -30,5 +30,7 @@ struct perf_event_attr dummy_attributes(void);
 
 /* Why the kernel refused with EACCES, EPERM or ENOSYS, and the remedy. The caller frees it. */
 char *explain_refusal(int os_error, const struct perf_event_attr *attr, struct place place);
+/* Why a breakpoint was refused, if it was for want of a register; else NULL. */
+const char *explain_breakpoint(int os_error, const struct perf_event_attr *attr);
 /* Why a machine may have no hardware counters at all. */
 const char *explain_missing_pmu(void);

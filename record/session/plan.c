@@ -145,7 +145,7 @@ static void note_reach(struct plan *plan, const struct event_spec *event)
 		return;
 	if (event->per_package && plan->purpose == PURPOSE_PROFILE)
 		findings_add(
-			&plan->notes, "blended",
+			&plan->notes, "package-wide",
 			"%s counts for a whole package, but goes to whatever ran on CPUs %s, "
 			"where it is read. Use its total and its course over time, not its rows",
 			event->name, event->cpus);

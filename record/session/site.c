@@ -42,6 +42,9 @@ static struct error *open_failure(const char *name, const struct perf_event_attr
 				  struct place place)
 {
 	int os_error = errno == ENODEV && place.cpu == ANY_CPU ? ESRCH : errno;
+	const char *shortage = explain_breakpoint(os_error, attr);
+	if (shortage)
+		return error_failure("cannot open %s: %s", name, shortage);
 	if (os_error != EACCES && os_error != EPERM)
 		return error_from_errno(os_error, "cannot open %s", name);
 	AUTO_FREE char *why = explain_refusal(os_error, attr, place);

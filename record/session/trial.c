@@ -72,8 +72,9 @@ static const char *explain(const struct trial *trial, uint32_t index, int os_err
 	}
 	if (event->hardware && !event->per_package && !has_core_pmu())
 		return explain_missing_pmu();
-	if (os_error == ENOSPC && event->attr.type == PERF_TYPE_BREAKPOINT)
-		return "the CPU has no free breakpoint register; watch fewer addresses";
+	const char *shortage = explain_breakpoint(os_error, &event->attr);
+	if (shortage)
+		return shortage;
 	struct event_spec changed = *event;
 	changed.attr.precise_ip = 0;
 	if (event->attr.precise_ip && opens_as(trial, index, changed))
