@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 
 # From the top down: a folder includes only folders after it.
-FOLDERS := cli record report script replay transcribe ledger format symbols base
+FOLDERS := cli record report script intervals replay transcribe ledger format symbols base
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)

@@ -1,0 +1,104 @@
+/* Intervals in the columns of perf stat -x: a line for each event, with its count scaled. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "intervals/printer.h"
+
+static void print_value(struct output *output, const struct event *event,
+			const struct interval_amount *amount)
+{
+	if (event->unavailable)
+		output_string(output, "<not supported>");
+	else if (!is_counted(amount))
+		output_string(output, "<not counted>");
+	else if (is_in_ns(event))
+		output_printf(output, "%.2f", estimate_of(amount) / (double)NS_PER_MS);
+	else if (event->scale != 1)
+		output_printf(output, "%.2f", estimate_of(amount) * event->scale);
+	else if (is_estimated(amount))
+		output_printf(output, "%.0f", estimate_of(amount));
+	else
+		output_u64(output, amount->count);
+}
+
+static void print_derived(struct interval_printer *printer, double value, const char *unit)
+{
+	if (isfinite(value))
+		output_printf(printer->output, "%.3f", value);
+	output_string(printer->output, printer->layout.separator);
+	if (isfinite(value))
+		output_inert(printer->output, unit);
+	output_char(printer->output, '\n');
+}
+
+/* Each built-in metric stands beside its numerator. */
+static void print_beside(struct interval_printer *printer, const struct interval *row,
+			 uint32_t event)
+{
+	const struct interval_amount *amount = &row->amounts[event];
+	vector_for_each(metric, &printer->metrics)
+		if (metric->built_in && metric->events.items[0] == event) {
+			bool is_ipc = !strncmp(metric->name, "ipc", 3);
+			print_derived(printer,
+				      interval_metric(printer, metric, row->amounts) *
+					      (metric->percent ? 100 : 1),
+				      is_ipc ? "insn per cycle" : metric->name);
+			return;
+		}
+	bool is_clock = printer->events[event].flags & EVENT_CLOCK && is_counted(amount);
+	print_derived(printer, is_clock ? estimate_of(amount) / (double)row->interval_ns : NAN,
+		      "CPUs utilized");
+}
+
+static void print_place(struct interval_printer *printer, const struct interval *row)
+{
+	const char *separator = printer->layout.separator;
+	if (printer->layout.step_ns)
+		output_printf(printer->output, "%6" PRIu64 ".%09" PRIu64 "%s",
+			      row->elapsed_ns / NS_PER_S, row->elapsed_ns % NS_PER_S, separator);
+	if (printer->layout.by_cpu)
+		output_printf(printer->output, "CPU%d%s", row->cpu, separator);
+}
+
+static void print_row(struct interval_printer *printer, const struct interval *row)
+{
+	struct output *output = printer->output;
+	const char *separator = printer->layout.separator;
+	for (uint32_t index = 0; index < printer->event_count; index++) {
+		const struct event *event = &printer->events[index];
+		const struct interval_amount *amount = &row->amounts[index];
+		print_place(printer, row);
+		print_value(output, event, amount);
+		output_string(output, separator);
+		output_inert(output, is_in_ns(event) ? "msec" : event->unit);
+		output_string(output, separator);
+		output_inert(output, printer->layout.perf_names ? printer->layout.perf_names[index]
+								: event->name);
+		output_printf(output, "%s%" PRIu64 "%s%.2f%s", separator, amount->running_ns,
+			      separator, event->unavailable ? 100 : 100 * amount->coverage,
+			      separator);
+		print_beside(printer, row, index);
+	}
+	vector_for_each(metric, &printer->metrics) {
+		if (metric->built_in)
+			continue;
+		print_place(printer, row);
+		output_printf(output, "%s%s%s%s%s", separator, separator, separator, separator,
+			      separator);
+		print_derived(printer, interval_metric(printer, metric, row->amounts),
+			      metric->name);
+	}
+}
+
+/* A script that sums the lines would count a total after rows twice. */
+static void print_total(struct interval_printer *printer, const struct interval *total,
+			const struct findings *findings)
+{
+	(void)findings;
+	if (!printer->rows)
+		print_row(printer, total);
+}
+
+const struct interval_syntax perf_intervals = { print_row, print_total };
