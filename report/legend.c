@@ -62,6 +62,16 @@ static void explain_borrowing(const struct profile *profile, struct output *note
 				    "event places itself");
 }
 
+static void explain_blends(const struct profile *profile, struct output *note)
+{
+	if (profile->blend_remedy)
+		output_printf(
+			note,
+			"*: blended: those counts may have built up in other code that ran in "
+			"the same periods. To place them truly: %s",
+			profile->blend_remedy);
+}
+
 static void explain_estimates(const struct profile *profile, struct output *note)
 {
 	bool occurs = false;
@@ -88,8 +98,8 @@ static void explain_dashes(const struct profile *profile, struct output *note)
 void legend_init(struct legend *legend, const struct profile *profile)
 {
 	static explain_fn *const explanations[] = {
-		explain_gap,	   explain_tail,      explain_taskless,
-		explain_borrowing, explain_estimates, explain_dashes,
+		explain_gap,	explain_tail,	   explain_taskless, explain_borrowing,
+		explain_blends, explain_estimates, explain_dashes,
 	};
 	*legend = (struct legend){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(explanations); i++) {

@@ -58,7 +58,7 @@ static void print_row(struct output *output, const struct profile *profile,
 	}
 	for (size_t i = 0; i < profile->events.count; i++)
 		print_count(output, &events[i], row->amounts[i].samples);
-	output_string(output, row_may_be_blended(profile, row) ? "\r\n" : "false\r\n");
+	output_string(output, row->blended ? "true\r\n" : "false\r\n");
 }
 
 void print_profile_csv(const struct profile *profile, struct destination *destination)

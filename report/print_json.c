@@ -116,7 +116,7 @@ static void print_row(struct output *output, const struct profile *profile,
 	print_amounts(output, profile, row, false);
 	print_estimates(output, profile, row);
 	output_string(output, ",\"blended\":");
-	output_string(output, row_may_be_blended(profile, row) ? "null," : "false,");
+	output_string(output, row->blended ? "true," : "false,");
 	print_metrics(output, profile, row);
 	output_char(output, '}');
 }

@@ -1,6 +1,7 @@
 #include "report/profile.h"
 
 #include "base/arithmetic.h"
+#include "report/blend.h"
 #include "report/events.h"
 #include "report/remarks.h"
 #include "report/rows.h"
@@ -14,19 +15,25 @@ enum {
 struct pass {
 	const struct profile_request *request;
 	size_t recordings_done;
+	const struct description *description;
 	struct tally tallies[SCAN_THREADS_MAX];
+	struct blend_tally blend_tallies[SCAN_THREADS_MAX];
 };
 
 static void pass_deinit(struct pass *pass)
 {
-	for (size_t i = 0; i < SCAN_THREADS_MAX; i++)
+	for (size_t i = 0; i < SCAN_THREADS_MAX; i++) {
 		tally_deinit(&pass->tallies[i]);
+		blend_tally_deinit(&pass->blend_tallies[i]);
+	}
 }
 
 static void tally_block(void *context, size_t thread, const struct block *block)
 {
 	struct pass *pass = context;
 	tally_add_block(&pass->tallies[thread], block);
+	blends_count_block(&pass->blend_tallies[thread], &pass->request->sort, pass->description,
+			   block);
 }
 
 static void advance(void *context, size_t blocks_done, size_t blocks)
@@ -41,17 +48,19 @@ static void advance(void *context, size_t blocks_done, size_t blocks)
 
 static struct error *sum_recording(const struct profile_request *request, struct profile *profile,
 				   struct replay *replay, const uint32_t *places,
-				   struct account *account)
+				   struct account *account, struct blends *blends)
 {
-	CLEANUP(pass_deinit) struct pass pass = { request, profile->sources.count - 1 };
+	CLEANUP(pass_deinit)
+	struct pass pass = { request, profile->sources.count - 1, account->description };
 	for (size_t i = 0; i < SCAN_THREADS_MAX; i++)
 		pass.tallies[i].sort = &profile->sort;
 	struct scan scan = { replay, request->filter, tally_block,
 			     request->advance ? advance : NULL, &pass };
 	TRY(scan_run(&scan, account));
 	for (size_t i = 0; i < SCAN_THREADS_MAX; i++) {
-		rows_add_tally(profile, &(struct tallied){ replay, account, places },
-			       &pass.tallies[i]);
+		const struct tallied from = { replay, account, places };
+		rows_add_tally(profile, &from, &pass.tallies[i]);
+		blends_add_tally(blends, profile, &from, &pass.blend_tallies[i]);
 		tally_deinit(&pass.tallies[i]);
 		pass.tallies[i] = (struct tally){ 0 };
 	}
@@ -75,7 +84,8 @@ static void add_source(struct profile *profile, const struct replay *replay)
 }
 
 static struct error *add_recording(const struct profile_request *request, const char *path,
-				   struct profile *profile, struct remarks *remarks)
+				   struct profile *profile, struct remarks *remarks,
+				   struct blends *blends)
 {
 	AUTO_DESTROY(replay) *replay = NULL;
 	TRY(replay_open(path, &replay));
@@ -87,7 +97,7 @@ static struct error *add_recording(const struct profile_request *request, const 
 
 	CLEANUP(account_deinit) struct account account;
 	account_init(&account, replay_description(replay));
-	TRY(sum_recording(request, profile, replay, places.items, &account));
+	TRY(sum_recording(request, profile, replay, places.items, &account, blends));
 	remarks_add(remarks, profile, &account.findings);
 	return NULL;
 }
@@ -100,12 +110,14 @@ struct error *profile_build(const struct profile_request *request, struct profil
 	profile->filtered = filter_is_active(filter);
 	profile->cut_in_time = filter && (filter->from_ns || filter->to_ns);
 	CLEANUP(remarks_deinit) struct remarks remarks = { 0 };
+	CLEANUP(blends_deinit) struct blends blends = { 0 };
 	vector_for_each(path, request->paths)
-		TRY(add_recording(request, *path, profile, &remarks));
+		TRY(add_recording(request, *path, profile, &remarks, &blends));
 	TRY(events_settle_main(profile, request->event != NULL));
 	rows_finish(profile);
 	events_finish(profile);
 	remarks_finish(&remarks, profile);
+	blends_finish(&blends, profile);
 	return NULL;
 }
 
@@ -119,14 +131,4 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->amounts);
 	string_table_deinit(&profile->text);
 	string_table_deinit(&profile->keys);
-}
-
-bool row_may_be_blended(const struct profile *profile, const struct profile_row *row)
-{
-	if (!sort_is_by_code(&profile->sort) || row->key->kind != READOUT_SAMPLE)
-		return false;
-	for (uint32_t event = 0; event < profile->events.count; event++)
-		if (event_borrows_samples(profile, event))
-			return true;
-	return false;
 }

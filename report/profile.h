@@ -23,6 +23,7 @@ struct profile_row {
 	const struct row_key *key; /* NULL for the total */
 	struct amount *amounts; /* one for each event */
 	bool has_tail; /* of a known task */
+	bool blended; /* its counts of :S members may have built up in other code */
 };
 
 struct profile_event {
@@ -56,6 +57,7 @@ struct profile {
 	uint64_t samples; /* of the leaders */
 	bool complete, filtered, cut_in_time;
 	struct findings findings;
+	const char *blend_remedy; /* a command that places the counts truly; NULL with no blends */
 	VECTOR(struct amount) amounts; /* those of the total, then those of the rows */
 	struct string_table text, keys;
 };
@@ -89,9 +91,6 @@ static inline bool event_borrows_samples(const struct profile *profile, uint32_t
 	const struct profile_event *event = &profile->events.items[index];
 	return event->placed_by != index && !event->unavailable;
 }
-
-/* Whether some of its counts may have built up in other code. */
-bool row_may_be_blended(const struct profile *profile, const struct profile_row *row);
 
 /* The count that full coverage would have given. */
 static inline double amount_estimate(const struct amount *amount)

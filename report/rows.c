@@ -4,6 +4,16 @@
 
 #include <math.h>
 
+void rows_name_function(struct profile *profile, struct replay *replay, uint32_t function,
+			struct row_key *key)
+{
+	uint32_t object = replay_function(replay, function)->object;
+	if (sort_has(&profile->sort, SORT_SYMBOL))
+		key->symbol = profile_keep(profile, replay_symbol(replay, function) ?: "[unknown]");
+	if (sort_has(&profile->sort, SORT_OBJECT))
+		key->object = profile_keep(profile, replay_object(replay, object)->path);
+}
+
 static void name_code(struct profile *profile, struct replay *replay, const struct bucket *bucket,
 		      struct row_key *key)
 {
@@ -14,12 +24,7 @@ static void name_code(struct profile *profile, struct replay *replay, const stru
 		*(by_symbol ? &key->symbol : &key->object) = profile_keep(profile, name);
 		return;
 	}
-	uint32_t object = replay_function(replay, bucket->function)->object;
-	if (by_symbol)
-		key->symbol = profile_keep(profile,
-					   replay_symbol(replay, bucket->function) ?: "[unknown]");
-	if (sort_has(&profile->sort, SORT_OBJECT))
-		key->object = profile_keep(profile, replay_object(replay, object)->path);
+	rows_name_function(profile, replay, bucket->function, key);
 }
 
 static struct row_key key_of(struct profile *profile, struct replay *replay,

@@ -11,6 +11,9 @@ struct tallied {
 	const uint32_t *places; /* of its events in the profile */
 };
 
+/* Sets the key's symbol and object, as far as the profile is sorted by them. */
+void rows_name_function(struct profile *profile, struct replay *replay, uint32_t function,
+			struct row_key *key);
 /* Until rows_finish(), rows have no `amounts`. */
 void rows_add_tally(struct profile *profile, const struct tallied *from, const struct tally *tally);
 /* Sums the total, drops the rows that hold nothing, and orders the rest. */

@@ -99,6 +99,8 @@ static void add_columns(const struct layout *layout)
 				  !metric->built_in		     ? DROP_LAST
 				  : metric == profile->metrics.items ? DROP_METRIC
 								     : DROP_LATER_METRIC);
+	if (profile->blend_remedy)
+		table_add_column(layout->table, "", COLUMN_WORD);
 	for (size_t i = 0; i < layout->fields.count; i++)
 		add_field_column(layout, layout->fields.fields[i]);
 }
@@ -182,6 +184,8 @@ static void add_row(const struct layout *layout, const struct profile_row *row)
 		add_event(layout, row, event);
 	vector_for_each(metric, &layout->profile->metrics)
 		add_metric(layout, row, metric);
+	if (layout->profile->blend_remedy)
+		table_add(layout->table, STYLE_YELLOW, row->blended ? "*" : "");
 	for (size_t i = 0; i < layout->fields.count; i++) {
 		if (row->key)
 			add_field(layout, row->key, layout->fields.fields[i]);

@@ -52,12 +52,12 @@ def test_json_holds_every_count():
         "total_source": "kernel", "sampled": 7000, "gap": 300, "tail": 25, "coverage": 1.0,
     }
     assert result["rows"] == [
-        row("parse", APP, 2, 6000, 3, None),
-        row("memcpy", LIBC, 1, 1000, 40, None),
+        row("parse", APP, 2, 6000, 3, True),
+        row("memcpy", LIBC, 1, 1000, 40, True),
         row("[gap]", None, 0, 300, 8, False),
         row("[tail]", None, 0, 25, 16, False),
     ]
-    assert finding_codes(result) == {"lost", "few-samples"}
+    assert finding_codes(result) == {"lost", "few-samples", "blended"}
 
 
 def test_csv_agrees_with_json_and_leaves_findings_to_standard_error():
@@ -79,8 +79,8 @@ def test_text_labels_counts_and_shares():
     start = lines.index("task-clock samples page-faults object symbol".split())
     assert lines[start + 1:start + 4] == [
         "4.00 ms 100% 2 10,000 100% [total]".split(),
-        "3.00 ms 75.0% 1 1,000 10.0% app parse".split(),
-        "1.00 ms 25.0% 1 9,000 90.0% libc.so.6 memcpy".split(),
+        "3.00 ms 75.0% 1 1,000 10.0% * app parse".split(),
+        "1.00 ms 25.0% 1 9,000 90.0% * libc.so.6 memcpy".split(),
     ]
 
 

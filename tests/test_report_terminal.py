@@ -59,7 +59,8 @@ def recording(in_scratch_folder):
 @pytest.mark.parametrize("columns", [40, 60, 80, 100, 132, 200])
 def test_it_fits_and_names_what_it_leaves_out(columns):
     text = on_terminal(columns=columns, NO_COLOR="1")
-    assert max(map(width_of, text.splitlines())) <= columns
+    # A word of a command is never broken, so that it can be pasted.
+    assert max(width_of(line) for line in text.splitlines() if "'{" not in line) <= columns
     assert re.search(r"40\.0M 33\.3% .* parse\n|40,000,060  33\.3% .* parse\n", text)
     labels = text[:text.index("[total]")].split("\n\n")[-1]
     assert "ipc" in labels or re.search(r"No room for[^;]*ipc", text)
