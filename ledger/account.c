@@ -135,11 +135,15 @@ void account_finish(struct account *account, const struct condition *condition, 
 		event->total_from_kernel =
 			total->known && !filtered && total->count == event->total;
 		event->coverage = event->unavailable ? 0 : total_coverage(total);
+		event->throttled = total->throttled_ns &&
+				   (double)total->throttled_ns >=
+					   (1 - FULL_COVERAGE) * (double)total->expected_ns;
 	}
 	diagnose(account, condition, filtered);
 }
 
 double account_estimate(const struct event_account *event, uint64_t count)
 {
-	return event->coverage > 0 && event->coverage < 1 ? (double)count / event->coverage : NAN;
+	bool scales = event->coverage > 0 && event->coverage < 1 && !event->throttled;
+	return scales ? (double)count / event->coverage : NAN;
 }

@@ -20,6 +20,8 @@ struct event_account {
 	/* The rest is set by account_finish(). */
 	bool total_from_kernel;
 	double coverage; /* the share of the time that it counted; NaN if unknown */
+	/* Meanwhile it may have stopped, counted on or run ahead, so it cannot be estimated. */
+	bool throttled;
 	const char *unavailable; /* why its counts mean nothing and must be shown as null */
 };
 

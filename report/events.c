@@ -115,6 +115,7 @@ void events_add_account(struct profile *profile, const struct account *account,
 		if (isnan(more->coverage) || more->coverage < event->coverage)
 			event->coverage = more->coverage;
 		event->total_from_kernel &= more->total_from_kernel;
+		event->throttled |= more->throttled;
 		event->estimated |= !isnan(account_estimate(more, 1));
 		event->unavailable = event->unavailable ?: profile_keep(profile, more->unavailable);
 		if (event->leader != places[description->events.items[i].leader])

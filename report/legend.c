@@ -45,7 +45,7 @@ static void explain_taskless(const struct profile *profile, struct output *note)
 	if (occurs && sort_is_by_task(&profile->sort))
 		output_string(note,
 			      "[unknown]: counts with no task, such as the last ones of tasks "
-			      "whose exit was not recorded");
+			      "whose exit was not recorded; record --per-thread places those");
 }
 
 static void explain_borrowing(const struct profile *profile, struct output *note)

@@ -37,6 +37,7 @@ struct profile_event {
 	double coverage; /* NaN if unknown */
 	bool total_from_kernel;
 	bool estimated; /* it counted for only part of the time */
+	bool throttled;
 	const char *unavailable; /* why, if so in any recording; its counts must not be shown */
 };
 

@@ -100,10 +100,27 @@ static bool samples_suffice(const struct profile *profile, const struct profile_
 	       tails_are_alike(profile, metric);
 }
 
+/* Of a throttled event, only the readouts between throttles match those of another event. */
+static bool is_skewed_by_throttling(const struct profile *profile, const struct profile_row *row,
+				    const struct metric *metric)
+{
+	bool throttled = false;
+	for (size_t i = 0; i < metric->events.count; i++) {
+		const struct profile_event *event = operand(profile, metric, i);
+		throttled |= event->throttled && event->coverage < 1 - 1.0 / METRIC_SAMPLES_MIN;
+	}
+	bool only_samples =
+		row->key && sort_is_by_code(&profile->sort) && row->key->kind == READOUT_SAMPLE;
+	return throttled && metric->events.count > 1 &&
+	       !(only_samples && share_readouts(profile, metric));
+}
+
 double row_metric(const struct profile *profile, const struct profile_row *row,
 		  const struct metric *metric)
 {
 	if (!is_exact(profile, row, metric) && !samples_suffice(profile, row, metric))
+		return NAN;
+	if (is_skewed_by_throttling(profile, row, metric))
 		return NAN;
 	bool estimated = metric_is_estimated(profile, metric);
 	double values[EVENTS_MAX]; /* only those that the metric reads are set */

@@ -49,6 +49,7 @@ def test_throttled_time_comes_off_the_coverage():
     result = judged(made, throttled_ns=25 * MS)
     assert "not to be trusted" in only_message(result, "throttled")
     assert event_of(result, "task-clock")["coverage"] == 0.75
+    assert "estimate" not in event_of(result, "task-clock")
 
 
 def test_multiplexed_counts_stay_raw():
