@@ -114,6 +114,7 @@ struct perf_event_attr reference_attributes(const struct plan *plan)
 	struct perf_event_attr attr = with_common(plan, dummy_attributes());
 	attr.config = PERF_COUNT_SW_TASK_CLOCK;
 	attr.disabled = true;
+	attr.pinned = true; /* so that it does not wait its turn among hardware groups */
 	return attr;
 }
 

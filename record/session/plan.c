@@ -37,6 +37,14 @@ bool plan_group_has_hardware(const struct plan *plan, uint32_t leader)
 	return false;
 }
 
+const struct core_kind *plan_kind_of_cpu(const struct plan *plan, int32_t cpu)
+{
+	vector_for_each(kind, &plan->core_kinds)
+		if (cpu_list_holds(kind->cpus, cpu))
+			return kind;
+	return NULL;
+}
+
 const char *plan_group_cpus(const struct plan *plan, uint32_t leader)
 {
 	const struct event_spec *events = plan->list.events.items;

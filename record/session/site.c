@@ -142,6 +142,26 @@ static struct error *open_for_each_kind(struct site *site, struct wiring *wiring
 	return opened ? NULL : open_group(site, wiring, leader, NULL, false);
 }
 
+/*
+ * Before Linux 6.2 a task's software events have a clock of their own, which runs on while its
+ * hardware events are switched or torn down; short tasks would seem multiplexed. A hardware member
+ * moves its leader to the other clock for good, and once closed it holds no counter.
+ */
+static void move_reference_to_hardware(const struct site *site, const struct plan *plan)
+{
+	for (uint32_t index = 0; index < plan->list.events.count; index++) {
+		const struct event_spec *event = &plan->list.events.items[index];
+		if (!event->hardware || !counts_on(event, site->place.cpu))
+			continue;
+		struct perf_event_attr attr =
+			event_attributes(plan, index, plan_kind_of_cpu(plan, site->place.cpu));
+		AUTO_CLOSE int fd =
+			open_event(&attr, site->place, site->reference.members.items->fd);
+		if (fd >= 0)
+			return;
+	}
+}
+
 struct error *site_open_groups(struct site *site, struct wiring *wiring)
 {
 	const struct plan *plan = wiring->plan;
@@ -157,9 +177,10 @@ struct error *site_open_groups(struct site *site, struct wiring *wiring)
 		return NULL;
 	struct perf_event_attr attr = reference_attributes(plan);
 	attr.enable_on_exec = wiring->start_at_exec;
-	return group_join(&site->reference, &attr, site->place, (struct member){ 0 })
-		       ? NULL
-		       : open_failure("task-clock", &attr, site->place);
+	if (!group_join(&site->reference, &attr, site->place, (struct member){ 0 }))
+		return open_failure("task-clock", &attr, site->place);
+	move_reference_to_hardware(site, plan);
+	return NULL;
 }
 
 struct error *site_open_side_band(struct site *site, struct wiring *wiring, struct channel *channel,

@@ -220,9 +220,7 @@ static struct error *try_on_cpu(struct plan *plan, uint32_t leader, uint32_t end
 	CLEANUP(trial_deinit) struct trial trial = { plan, { OWN_TASK, ANY_CPU } };
 	if (plan->target->kind == TARGET_CPUS)
 		trial.place = (struct place){ ANY_TASK, cpu };
-	vector_for_each(kind, &plan->core_kinds)
-		if (cpu_list_holds(kind->cpus, cpu))
-			trial.kind = kind;
+	trial.kind = plan_kind_of_cpu(plan, cpu);
 	bool needs_leader = plan->purpose != PURPOSE_TOTALS || end - leader > 1;
 	for (uint32_t index = leader; index < end; index++) {
 		TRY(try_event(&trial, index));
