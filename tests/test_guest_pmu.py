@@ -9,7 +9,7 @@ from harness import count_of, event_of, finding_codes, leadsamp, report, script,
 TRUTH = {"large": 300e6, "medium": 140e6, "small": 60e6}
 INSTRUCTIONS = sum(TRUTH.values())
 FAULTS = {"old-1": 10_000, "old-2": 20_000, "new-3": 30_000}
-FIVE = "{cycles" + ",instructions:u" * 4 + "}:S"
+FIVE = "{cycles" + ",instructions:u" * 4 + "}"
 
 
 def beside(target, flags):
@@ -34,7 +34,8 @@ def as_nobody(paranoid, command):
 
 
 SCRIPTS = {
-    "multiplexed": f"leadsamp record -e '{FIVE}' -e '{FIVE}' -- counted",
+    "multiplexed": f"leadsamp record -e '{FIVE}:S' -e '{FIVE}:S' -- counted",
+    "multiplexed, all sample": f"leadsamp record -e '{FIVE}' -e '{FIVE}' tasks faults 9000",
     "full": "leadsamp record -e '{cycles" + ",instructions:u" * 6 + "}:S' -- counted",
     "too large": "leadsamp record -e '{cycles" + ",instructions" * 7 + "}' -- touch ran",
     "held": "hold_counters cpu 1 leadsamp record -e '{cycles,instructions}' -- touch ran",
@@ -49,16 +50,25 @@ SCRIPTS = {
         leadsamp record -- sh -c 'sh -c "./cc; true" & for i in $(seq 20); do /bin/true; done
                                   wait; ./ld; true'
         rm cc ld""",
+    "short tasks": "leadsamp record -- sh -c 'for i in $(seq 100); do /bin/true; done'",
     "ptrace": "leadsamp record -e '{cycles,page-faults}:S' -- tasks workers 3",
     "attach": beside("waiting", "-e '{cycles,instructions,page-faults}:S' -p $pid"),
     "attach default": beside("waiting", "-p $pid"),
     "system": beside("waiting", "-e '{cycles,instructions,page-faults}:S' -a"),
+    "cgroup": "mkdir /cgroups; mount -t cgroup2 none /cgroups; mkdir /cgroups/own" + beside(
+        "sh -c 'echo $$ >/cgroups/own/cgroup.procs; exec waiting'",
+        "-e '{cycles,instructions,page-faults}:S' -G own"),
+    "uprobe": """leadsamp record -e "{cycles,uprobe:$(which probed):probed/name=calls/}:S" probed""",
     "list": "leadsamp list --format json",
     "paranoid 3": as_nobody(3, "leadsamp record -- touch ran"),
     "paranoid 3 list": as_nobody(3, "leadsamp list"),
     "paranoid 2": as_nobody(2, "leadsamp record -- counted"),
     # Last, as the kernel may answer it by lowering its limit on the rate of samples.
     "throttled": "leadsamp record -c 10007 -e '{cycles,instructions:u}:S' -- counted",
+    "throttled alone": "leadsamp record -c 10007 -- counted",
+    "throttled clock": """
+        echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
+        leadsamp record -c 50us -e '{task-clock,instructions:u}:S' -- counted""",
 }
 
 
@@ -69,8 +79,8 @@ def kernel(request):
 
 @pytest.fixture(scope="module")
 def runs(guest, kernel):
-    return guest.run(SCRIPTS, ["counted.c", "hold_counters.c", "tasks.c", "waiting.c"],
-                     kernel=kernel)
+    workloads = ["counted.c", "hold_counters.c", "probed.c", "tasks.c", "waiting.c"]
+    return guest.run(SCRIPTS, workloads, kernel=kernel)
 
 
 def file_of(step):
@@ -91,6 +101,7 @@ def assert_true_shares(result, event):
 def test_multiplexed_groups_keep_raw_counts_beside_marked_estimates(runs):
     result = report(file_of(runs["multiplexed"]))
     assert "multiplexed" in finding_codes(result) and "multiplexed" in runs["multiplexed"].stderr
+    assert runs["multiplexed, all sample"].expect().stderr.count("multiplexed:") == 2
     first, second = (event_of(result, name) for name in ("instructions:u", "instructions:u#5"))
     assert first["total"] + second["total"] == pytest.approx(INSTRUCTIONS, rel=0.01)
     for event in first, second:
@@ -154,6 +165,25 @@ def test_throttled_time_goes_to_no_function(runs):
     assert event_of(result, "instructions:u")["total"] == pytest.approx(INSTRUCTIONS, rel=0.005)
 
 
+@pytest.mark.parametrize("run", ["throttled", "throttled clock"])
+def test_a_throttled_group_has_no_estimates(runs, run):
+    """Here the members count on, so scaling would make them up to 40 times too large."""
+    result = report(file_of(runs[run]))
+    assert "throttled" in finding_codes(result)
+    assert not any("estimate" in event for event in result["events"])
+
+
+def test_a_throttled_leader_makes_no_false_ratio(runs):
+    result = report(file_of(runs["throttled alone"]))
+    assert "throttled" in finding_codes(result)
+    assert {row["metrics"]["ipc"] for row in result["rows"]} == {None}
+
+
+def test_short_tasks_do_not_seem_multiplexed(runs):
+    result = report(file_of(runs["short tasks"]))
+    assert [event["coverage"] for event in result["events"]] == [1, 1]
+
+
 def test_default_events_on_a_tree_of_processes(runs, kernel):
     result = report("--sort", "comm,symbol", file_of(runs["tree"]))
     assert ("no-group-reads" in finding_codes(result)) == (kernel == "6.1")
@@ -178,13 +208,19 @@ def test_leader_sampling_follows_threads_and_children(runs, kernel):
         assert {"child-0", "child-1", "child-2"} <= {row["comm"] for row in result["rows"]}
 
 
-@pytest.mark.parametrize("run", ["attach", "system"])
+@pytest.mark.parametrize("run", ["attach", "system", "cgroup"])
 def test_running_threads_get_their_own_counts(runs, run, kernel):
     result = report("--sort", "comm", file_of(runs[run]))
     faults = {comm: count_of(result, "page-faults", comm=comm) for comm in FAULTS}
     slack = 1000 if (run, kernel) == ("attach", "6.12") else 50
     assert faults == pytest.approx(FAULTS, abs=slack)
     assert all(event["coverage"] == 1 for event in result["events"])
+
+
+def test_a_uprobe_counts_beside_cycles(runs):
+    result = report("--sort", "comm", file_of(runs["uprobe"]))
+    calls = [count_of(result, "calls", comm=comm) for comm in ("first", "second", "third", "child")]
+    assert calls == [1000, 2000, 3000, 4000]
 
 
 def test_default_events_on_running_threads(runs):
