@@ -137,7 +137,13 @@ static void diagnose_coverage(const struct patient *patient, uint32_t leader)
 {
 	if (!patient->condition->ended || patient->accounts[leader].unavailable)
 		return;
-	struct event_total unthrottled = patient->condition->summary.totals.items[leader];
+	const struct event_total *totals = patient->condition->summary.totals.items;
+	/* With no group reads, each member is described as a leader. Its times give it away. */
+	if (leader && totals[leader].running_ns == totals[leader - 1].running_ns &&
+	    totals[leader].expected_ns == totals[leader - 1].expected_ns &&
+	    !patient->accounts[leader - 1].unavailable)
+		return;
+	struct event_total unthrottled = totals[leader];
 	unthrottled.throttled_ns = 0;
 	double coverage = total_coverage(&unthrottled);
 	if (coverage < 1)
