@@ -133,17 +133,23 @@ static void diagnose_scope(const struct patient *patient)
 		     output_text(&names), gap);
 }
 
+/* With no group reads, each member is described as a leader. Its running time gives it away. */
+static bool is_member_in_disguise(const struct condition *condition, uint32_t event)
+{
+	const struct event_total *totals = condition->summary.totals.items;
+	vector_for_each(note, &condition->notes.list)
+		if (!strcmp(note->code, "no-group-reads"))
+			return event && totals[event].running_ns == totals[event - 1].running_ns;
+	return false;
+}
+
 static void diagnose_coverage(const struct patient *patient, uint32_t leader)
 {
 	if (!patient->condition->ended || patient->accounts[leader].unavailable)
 		return;
-	const struct event_total *totals = patient->condition->summary.totals.items;
-	/* With no group reads, each member is described as a leader. Its times give it away. */
-	if (leader && totals[leader].running_ns == totals[leader - 1].running_ns &&
-	    totals[leader].expected_ns == totals[leader - 1].expected_ns &&
-	    !patient->accounts[leader - 1].unavailable)
+	if (is_member_in_disguise(patient->condition, leader))
 		return;
-	struct event_total unthrottled = totals[leader];
+	struct event_total unthrottled = patient->condition->summary.totals.items[leader];
 	unthrottled.throttled_ns = 0;
 	double coverage = total_coverage(&unthrottled);
 	if (coverage < 1)
