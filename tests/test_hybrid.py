@@ -90,6 +90,12 @@ def test_the_default_group_fits_the_smaller_kind(work):
                                                                "cache-misses"]
 
 
+def test_a_pmu_that_insists_on_leaving_out_guests(work, monkeypatch):
+    monkeypatch.setenv("PRETEND", "hybrid,apple")
+    leadsamp("record", *work)
+    assert event_of(report(), "cycles")["total"] == pytest.approx(41_000, abs=1000)
+
+
 def test_a_member_that_one_kind_lacks_is_unavailable(work):
     said = leadsamp("record", "-e", "{cycles,bus-cycles}", *work).stderr
     assert "bus-cycles: the kind of core of CPUs 1-" in said and totals(report())[1] is None

@@ -12,12 +12,24 @@ enum {
 	CAPABILITY_PERFMON = 38,
 };
 
+static int open_as_given(struct perf_event_attr attr, struct place place, int group_fd)
+{
+	attr.size = sizeof(attr);
+	return (int)syscall(SYS_perf_event_open, &attr, place.task, place.cpu, group_fd,
+			    PERF_FLAG_FD_CLOEXEC | (place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
 int open_event(const struct perf_event_attr *attr, struct place place, int group_fd)
 {
-	struct perf_event_attr sized = *attr;
-	sized.size = sizeof(sized);
-	return (int)syscall(SYS_perf_event_open, &sized, place.task, place.cpu, group_fd,
-			    PERF_FLAG_FD_CLOEXEC | (place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+	int fd = open_as_given(*attr, place, group_fd), os_error = errno;
+	if (fd >= 0 || (os_error != EINVAL && os_error != EOPNOTSUPP))
+		return fd;
+	/* Apple's PMU must be told to leave out virtual machines; some others refuse that. */
+	struct perf_event_attr host_only = *attr;
+	host_only.exclude_guest = true;
+	fd = open_as_given(host_only, place, group_fd);
+	errno = os_error;
+	return fd;
 }
 
 struct perf_event_attr dummy_attributes(void)

@@ -1,7 +1,8 @@
 /*
  * A library for LD_PRELOAD that makes perf_event_open answer as another machine would.
  * PRETEND=old: a kernel before 5.12. PRETEND=hybrid: the PMUs of tests/test_hybrid.py, whose
- * counters all count page faults, and whose energy counter counts nanoseconds.
+ * counters all count page faults, and whose energy counter counts nanoseconds. With
+ * PRETEND=hybrid,apple they also insist on exclude_guest.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -90,6 +91,8 @@ long syscall(long number, ...)
 	struct group group = leader < 0 ? (struct group){ 0 } : groups[leader % FDS_MAX];
 	unsigned pmu = strstr(machine, "hybrid") ? pmu_of(&attr) : 0;
 	int refusal = strstr(machine, "old") ? old_refusal(&attr) : 0;
+	if (pmu && strstr(machine, "apple") && !attr.exclude_guest)
+		refusal = EOPNOTSUPP;
 	if (pmu) {
 		refusal = refusal ?: hybrid_refusal(&attr, task, cpu, group);
 		replace_by_software(&attr, cpu);
