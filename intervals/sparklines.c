@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/sparkline.h"
 #include "intervals/printer.h"
 
 enum {
@@ -10,8 +11,6 @@ enum {
 	CELLS_MIN = 10,
 	RANGE_WIDTH = 26,
 };
-
-static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 
 void sparklines_deinit(struct sparklines *sparklines)
 {
@@ -85,10 +84,7 @@ static void draw(const struct picture *picture, const char *name, const double *
 	double base = fmin(*lowest, 0), span = *highest - base;
 	for (size_t cell = 0; cell < picture->cells; cell++) {
 		double height = span > 0 ? (values[cell] - base) / span : 0;
-		output_string(output, isnan(values[cell]) ? " "
-				      : values[cell] == 0
-					      ? "·"
-					      : bars[lround(height * (ARRAY_SIZE(bars) - 1))]);
+		output_string(output, sparkline_cell(values[cell], height));
 	}
 }
 
