@@ -42,9 +42,10 @@ void namer_destroy(struct namer *namer)
 	free(namer);
 }
 
-void namer_look_back(struct namer *namer, uint64_t ended_unix_ns)
+void namer_look_back(struct namer *namer, uint64_t ended_unix_ns, bool ran_here)
 {
 	namer->objects.ended_unix_ns = MAX(ended_unix_ns, 1);
+	namer->objects.ran_here = ran_here;
 }
 
 void namer_map_kernel(struct namer *namer, const struct mapping *mapping)

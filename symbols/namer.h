@@ -38,7 +38,7 @@ void namer_destroy(struct namer *namer);
  * Before anything else, for a workload that was over by that time and may have run elsewhere.
  * Nothing is then taken from the processes of this machine, or unproven from its kernel.
  */
-void namer_look_back(struct namer *namer, uint64_t ended_unix_ns);
+void namer_look_back(struct namer *namer, uint64_t ended_unix_ns, bool ran_here);
 /* For such a workload: where its kernel or a module lay. */
 void namer_map_kernel(struct namer *namer, const struct mapping *mapping);
 

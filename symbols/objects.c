@@ -242,6 +242,7 @@ static uint32_t identify_past(struct objects *objects, const struct mapping *map
 	object->shown.problem = past_file_open(&file, mapping, objects->ended_unix_ns, &place);
 	if (object->shown.problem)
 		return id;
+	objects->ran_here |= !mapping->build_id.size; /* an inode proved the file */
 	object->place = string_table_get(&objects->paths, string_table_add(&objects->paths, place));
 	object->shown.build_id = file.elf.build_id;
 	object->unread = file.elf.build_id.size;

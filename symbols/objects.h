@@ -28,6 +28,7 @@ struct objects {
 	bool keep_cfi;
 	uint32_t vdso, foreign_vdso;
 	uint64_t ended_unix_ns; /* see namer_look_back(); 0 while the workload runs */
+	bool ran_here; /* such a workload is known to have run on this machine */
 };
 
 void objects_deinit(struct objects *objects);

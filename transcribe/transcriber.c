@@ -95,9 +95,9 @@ void transcriber_destroy(struct transcriber *transcriber)
 	free(transcriber);
 }
 
-void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns)
+void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns, bool ran_here)
 {
-	namer_look_back(transcriber->namer, ended_unix_ns);
+	namer_look_back(transcriber->namer, ended_unix_ns, ran_here);
 }
 
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter)

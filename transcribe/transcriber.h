@@ -16,7 +16,7 @@ void transcriber_destroy(struct transcriber *transcriber);
 DEFINE_AUTO_DESTROY(transcriber)
 
 /* For a workload that was over by that time, before any record: see namer_look_back(). */
-void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns);
+void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns, bool ran_here);
 
 /* Before its first record. */
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter);

@@ -34,6 +34,7 @@ struct perf_sorter {
 	byte_vector open_run;
 	uint8_t *spent; /* the run that the last record came from, if that emptied it */
 	uint64_t runs, held_bytes;
+	uint64_t oldest_ns; /* of those that have a time */
 	uint64_t last_read_ns, newest_ns, newest_of_last_round_ns;
 	uint64_t safe_ns; /* nothing older is still to be read */
 	uint64_t forced_ns; /* of the last record that was handed out for lack of room */
@@ -124,6 +125,8 @@ static void hold(struct perf_sorter *sorter, const struct perf_record *record)
 		close_run(sorter);
 	sorter->fell_short |= label.time_ns && label.time_ns < sorter->forced_ns;
 	sorter->last_read_ns = label.time_ns;
+	if (label.time_ns && (!sorter->oldest_ns || label.time_ns < sorter->oldest_ns))
+		sorter->oldest_ns = label.time_ns;
 	sorter->newest_ns = MAX(sorter->newest_ns, label.time_ns);
 	uint8_t *place = vector_extend(&sorter->open_run, sizeof(label) + record->size);
 	memcpy(place, &label, sizeof(label));
@@ -144,6 +147,15 @@ static struct error *read_one(struct perf_sorter *sorter)
 	} else if (record.type < PERF_OWN_ATTRIBUTES) {
 		hold(sorter, &record);
 	}
+	return NULL;
+}
+
+struct error *perf_sorter_start(struct perf_sorter *sorter, uint64_t *start_ns)
+{
+	bool timed = sorter->file->events.items->layout.sample_type & PERF_SAMPLE_TIME;
+	while (timed && !sorter->ended && !sorter->safe_ns && sorter->held_bytes <= HELD_BYTES_MAX)
+		TRY(read_one(sorter));
+	*start_ns = sorter->oldest_ns;
 	return NULL;
 }
 

@@ -15,6 +15,8 @@ struct perf_sorter *perf_sorter_create(const struct perf_file *file);
 void perf_sorter_destroy(struct perf_sorter *sorter);
 DEFINE_AUTO_DESTROY(perf_sorter)
 
+/* Before the first record: the earliest time that any has, or 0. */
+struct error *perf_sorter_start(struct perf_sorter *sorter, uint64_t *start_ns) MUST_USE;
 /* The record holds until the next call. */
 struct error *perf_sorter_next(struct perf_sorter *sorter, struct sorted_record *record) MUST_USE;
 

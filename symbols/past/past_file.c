@@ -49,14 +49,18 @@ static const char *open_by_build_id(struct mapped_file *file, const struct mappi
 	return NO_SUCH_BUILD;
 }
 
+uint64_t boot_unix_ns(void)
+{
+	return clock_ns(CLOCK_REALTIME) - monotonic_ns();
+}
+
 /* perf's clock counts from the boot. If that was an earlier one, the result is merely too late. */
 static uint64_t latest_unix_ns(const struct mapping *mapping, uint64_t ended_unix_ns)
 {
 	if (!mapping->time_ns || mapping->time_ns > ended_unix_ns)
 		return ended_unix_ns;
-	uint64_t boot_unix_ns = clock_ns(CLOCK_REALTIME) - monotonic_ns();
 	uint64_t slack_ns = NS_PER_S + mapping->time_ns / DRIFT_DIVISOR;
-	return MIN(ended_unix_ns, boot_unix_ns + mapping->time_ns + slack_ns);
+	return MIN(ended_unix_ns, boot_unix_ns() + mapping->time_ns + slack_ns);
 }
 
 /* File systems give a deleted file's inode to the next one, with another generation. */

@@ -9,6 +9,9 @@
 /* Where perf's build-id cache would keep `part` of that build: elf, debug, vdso or kallsyms. */
 char *build_cache_path(const struct build_id *id, const char *part);
 
+/* When this machine started, or later by the time that it has been suspended. */
+uint64_t boot_unix_ns(void);
+
 /*
  * As mapped_file_open(). The recording was over by `ended_unix_ns`. `place` is where the file was
  * found, for the caller to free.

@@ -10,8 +10,8 @@ static const char KERNEL_MAP[] = "[kernel.kallsyms]";
 static const char RUNNING_SYMBOLS[] = "/proc/kallsyms";
 
 static const char NO_BUILD_ID[] =
-	"perf stored no build id for the kernel, so its names cannot be proven; record with "
-	"'perf record --buildid-mmap'";
+	"perf stored no build id for the kernel, and the running one is not provably the same; "
+	"record with 'perf record --buildid-mmap'";
 static const char NO_ADDRESS[] = "the kernel's address was hidden from perf; record as root";
 static const char NO_SYMBOLS[] =
 	"perf's build-id cache lacks that kernel's symbols, and /proc/kallsyms is hidden or of "
@@ -98,13 +98,32 @@ static bool adopt_list(struct past_kernel *kernel, struct objects *objects,
 	return true;
 }
 
+/* The end is one or the other, by the version of perf. */
+static bool lies_where_running_does(const struct past_kernel *kernel)
+{
+	uint64_t end = kernel->start + kernel->size;
+	return address_in_list(RUNNING_SYMBOLS, kernel->anchor) == kernel->anchor_address &&
+	       (address_in_list(RUNNING_SYMBOLS, "_etext") == end ||
+		address_in_list(RUNNING_SYMBOLS, "_edata") == end);
+}
+
+/* A pipe has no build ids, and nor has the file of a perf that was killed. */
+static bool is_of_this_boot(const struct past_kernel *kernel, const struct objects *objects)
+{
+	return objects->ran_here && objects->ended_unix_ns > boot_unix_ns() &&
+	       lies_where_running_does(kernel);
+}
+
 static const char *find_symbols(struct past_kernel *kernel, struct objects *objects,
 				struct kallsyms **symbols)
 {
-	if (!kernel->build_id.size)
-		return NO_BUILD_ID;
 	if (!kernel->anchor_address)
 		return NO_ADDRESS;
+	if (!kernel->build_id.size) {
+		bool found = is_of_this_boot(kernel, objects) &&
+			     adopt_list(kernel, objects, symbols, RUNNING_SYMBOLS);
+		return found ? NULL : NO_BUILD_ID;
+	}
 	AUTO_FREE char *cached = build_cache_path(&kernel->build_id, "kallsyms");
 	bool found = adopt_list(kernel, objects, symbols, cached) ||
 		     (is_running(&kernel->build_id) &&
@@ -115,7 +134,8 @@ static const char *find_symbols(struct past_kernel *kernel, struct objects *obje
 struct code_address past_kernel_locate(struct past_kernel *kernel, struct objects *objects,
 				       struct kallsyms **symbols, uint64_t address)
 {
-	if (!kernel->object) {
+	if (!kernel->object || (kernel->awaits_proof && objects->ran_here)) {
+		kernel->awaits_proof = !kernel->build_id.size && !objects->ran_here;
 		const char *problem = find_symbols(kernel, objects, symbols);
 		kernel->other_code = add_nameless(objects, "[kernel]", problem ?: NOT_CORE);
 		if (problem)

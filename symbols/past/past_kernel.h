@@ -1,4 +1,4 @@
-/* The kernel of a recording that perf made. It has names only where its build id proves them. */
+/* The kernel of a recording that perf made. It has names only where they are proven. */
 #pragma once
 
 #include "symbols/kallsyms.h"
@@ -13,6 +13,7 @@ struct past_kernel {
 	struct space *modules;
 	/* The rest is set at the first address. */
 	uint32_t object, other_code;
+	bool awaits_proof; /* that the workload ran on this machine, to be set anew then */
 	uint64_t shift; /* from its addresses to those of the list of symbols: each boot moves it */
 };
 

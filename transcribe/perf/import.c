@@ -8,6 +8,7 @@
 #include "transcribe/transcriber.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
 
 enum {
 	MISC_LOST_BY_FILTER = 1 << 15,
@@ -24,17 +25,11 @@ struct import {
 	uint64_t lost_in_rings, lost_by_counters;
 };
 
-static struct error *find_start(const struct perf_file *file, uint64_t *start_ns)
+static bool ran_here(const struct description *description)
 {
-	if (!(file->events.items->layout.sample_type & PERF_SAMPLE_TIME))
-		return NULL;
-	AUTO_DESTROY(perf_sorter) *sorter = perf_sorter_create(file);
-	struct sorted_record record;
-	do
-		TRY(perf_sorter_next(sorter, &record));
-	while (record.bytes && !record.time_ns);
-	*start_ns = record.time_ns;
-	return NULL;
+	struct utsname own;
+	return !uname(&own) && !strcmp(own.nodename, description->host) &&
+	       !strcmp(own.release, description->kernel);
 }
 
 static void add_counters(struct import *import)
@@ -238,14 +233,14 @@ struct error *import_perf_data(int source, int destination)
 	CLEANUP(description_deinit) struct description description;
 	description_init(&description);
 	TRY(describe_perf_file(file, &description));
-	TRY(find_start(file, &description.start_ns));
+	AUTO_DESTROY(perf_sorter) *sorter = perf_sorter_create(file);
+	TRY(perf_sorter_start(sorter, &description.start_ns));
 
 	CLEANUP(import_deinit)
 	struct import import = { file, &description, .now_ns = description.start_ns };
 	TRY(transcriber_create(destination, &description, &import.transcriber));
-	transcriber_look_back(import.transcriber, file->modified_unix_ns);
+	transcriber_look_back(import.transcriber, file->modified_unix_ns, ran_here(&description));
 	add_counters(&import);
-	AUTO_DESTROY(perf_sorter) *sorter = perf_sorter_create(file);
 	TRY(feed_records(&import, sorter));
 	note_omissions(&import, sorter);
 	return finish(&import, perf_sorter_ending(sorter));
