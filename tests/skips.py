@@ -5,6 +5,7 @@ from guest.machines import host_has_counters
 
 NO_COUNTERS = "this machine has no hardware counters"
 HAS_COUNTERS = "this machine has hardware counters"
+NO_COLLAPSER = "no stack collapser is installed, and Debian packages none"
 
 
 def is_expected(reason):
@@ -14,7 +15,7 @@ def is_expected(reason):
         return host_has_counters()
     if "perf-data" in reason:
         return not (harness.ROOT.parent / "shared" / "perf-data").is_dir()
-    return False
+    return NO_COLLAPSER in reason
 
 
 def fail_if_unexpected(report):
