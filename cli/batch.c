@@ -69,11 +69,6 @@ static struct error *settle(struct batch_options *options)
 	return NULL;
 }
 
-static void say_notice(const char *text)
-{
-	say("%s", text);
-}
-
 static void show_progress(void *progress, uint64_t done, uint64_t total)
 {
 	progress_update(progress, done, total);

@@ -63,6 +63,7 @@ enum exit_status {
 extern const struct command *const commands[];
 
 extern const struct command record_command;
+extern const struct command stat_command;
 extern const struct command batch_command;
 extern const struct command list_command;
 extern const struct command report_command;

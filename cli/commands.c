@@ -2,6 +2,7 @@
 
 const struct command *const commands[] = {
 	&record_command,
+	&stat_command,
 	&batch_command,
 	&list_command,
 	&report_command,

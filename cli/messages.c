@@ -17,6 +17,11 @@ void say(const char *format, ...)
 	error_destroy(output_flush(&output));
 }
 
+void say_notice(const char *text)
+{
+	say("%s", text);
+}
+
 void say_findings(const struct findings *findings)
 {
 	vector_for_each(finding, &findings->list)

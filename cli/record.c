@@ -10,11 +10,6 @@ static const struct flag record_flags[] = {
 	{ 0 },
 };
 
-static void say_notice(const char *text)
-{
-	say("%s", text);
-}
-
 static void output_amount(struct output *line, uint64_t count, const char *noun)
 {
 	output_printf(line, "%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");

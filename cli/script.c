@@ -2,6 +2,7 @@
 
 #include "cli/messages.h"
 #include "cli/reader.h"
+#include "script/every.h"
 
 struct script_options {
 	struct reader_options reader;
@@ -19,6 +20,8 @@ static const struct flag script_flags[] = {
 	  "add the samples that a group's members took of themselves" },
 	{ 0, "raw", FLAG_SWITCH, FIELD(raw), NULL,
 	  "every stored record in file order, with counters as running values" },
+	{ 0, "every", FLAG_TEXT, FIELD(every), "STEP",
+	  "sum the readouts by time or by work, as in 500us or instructions=10M" },
 	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|jsonl|perf",
 	  "how to print (default: text)" },
 	{ 0 },
@@ -33,12 +36,15 @@ static void script_options_deinit(struct script_options *options)
 static struct error *print_recording(const struct script_options *options, struct replay *replay)
 {
 	CLEANUP(layout_deinit) struct layout layout = { 0 };
-	TRY(layout_init(&layout, replay, &options->request));
+	AUTO_DESTROY(every) *every = NULL;
 	struct destination destination;
+	TRY(options->request.every ? every_create(replay, &options->request, &destination, &every)
+				   : layout_init(&layout, replay, &options->request));
 	TRY(destination_open(&destination, options->reader.output,
 			     options->request.format == SCRIPT_TEXT));
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
-	struct error *error = script_print(replay, &layout, &destination, &findings);
+	struct error *error = every ? every_print(every, &findings)
+				    : script_print(replay, &layout, &destination, &findings);
 	TRY(error_first(error, destination_close(&destination)));
 	/* Otherwise the reader has gone, as head does. */
 	if (!destination.output.os_error)
@@ -58,6 +64,12 @@ static struct error *run_script(int argc, char **argv, int *status)
 	    (options.request.raw || options.request.cumulative || options.reader.metrics.count))
 		return error_usage("--format perf has no room for --raw, --cumulative or --metric; "
 				   "leave them out, or choose another format");
+	if (options.request.every &&
+	    (options.request.raw || options.request.cumulative || options.request.members ||
+	     options.request.fields.count || options.request.format == SCRIPT_PERF))
+		return error_usage(
+			"--every has columns of its own; leave out -F, --raw, --members, "
+			"--cumulative and --format perf");
 	options.request.metrics = &options.reader.metrics;
 	options.request.filter = &options.reader.filter;
 
@@ -92,6 +104,8 @@ const struct command script_command = {
 			{ "leadsamp script", "read the rows of leadsamp.data" },
 			{ "leadsamp script --format csv -o rows.csv",
 			  "save them for a spreadsheet" },
+			{ "leadsamp script --every 10ms",
+			  "the counts and the hottest function of each 10 ms" },
 			{ "leadsamp script --time 1s,2s -F time,page-faults,symbol",
 			  "three columns of the second second" },
 			{ 0 },

@@ -14,6 +14,7 @@ enum script_format {
 struct script_request {
 	enum script_format format;
 	bool cumulative, members, raw;
+	const char *every; /* as typed */
 	string_vector fields; /* each -F, as typed */
 	const string_vector *metrics;
 	const struct filter *filter;

@@ -9,7 +9,7 @@ import pytest
 
 from harness import LEADSAMP, leadsamp, refusal
 
-COMMANDS = ["record", "report", "script"]
+COMMANDS = ["record", "stat", "report", "script"]
 
 
 def test_version():

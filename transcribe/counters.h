@@ -20,6 +20,7 @@ struct counter {
 	uint32_t instance; /* the same for all the counters that were opened as one group */
 	uint32_t ring; /* where that group's samples go, numbered from 0 */
 	int32_t cpu; /* the one that it is bound to, or UNKNOWN_ID */
+	uint64_t opened_ns; /* 0 if unknown */
 	bool inherited;
 	bool exits_reported; /* READ records will come for the tasks of this group */
 	struct kernel_layout layout;

@@ -51,6 +51,7 @@ static struct error *add_event(struct event_list *list, const char *start, const
 	const char *name = event.name;
 	for (int repeat = 2; name_is_taken(list, event.name); repeat++)
 		event.name = arena_printf(&list->arena, "%s#%d", name, repeat);
+	event.typed = arena_strdup(&list->arena, text);
 	event.leader = leader;
 	event.samples = true;
 	vector_push(&list->events, event);

@@ -8,6 +8,7 @@
 
 struct event_spec {
 	const char *name; /* as output shows it; unique in the list */
+	const char *typed; /* as it stood in -e */
 	const char *unit; /* "ns" for clocks, else from sysfs or "" */
 	double scale;
 	/* Set: type, the configs, bp_type, exclude_*, precise_ip, and the period or frequency. */

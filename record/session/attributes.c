@@ -23,7 +23,7 @@ uint64_t group_read_format(const struct plan *plan)
 static struct perf_event_attr with_common(const struct plan *plan, struct perf_event_attr attr)
 {
 	attr.disabled = false;
-	attr.inherit = plan->way == WAY_INHERITED;
+	attr.inherit = plan->way == WAY_INHERITED && target_has_heirs(plan->target);
 	attr.read_format = group_read_format(plan);
 	/* Some PMUs that cannot sample refuse a choice of clock. */
 	if (plan->purpose == PURPOSE_TOTALS)

@@ -93,7 +93,7 @@ static void choose_way(struct plan *plan)
 	const char *need = need_for_own_groups(plan);
 	if (plan->target->kind == TARGET_CPUS)
 		plan->way = WAY_PER_CPU;
-	else if (need || !target_has_heirs(plan->target))
+	else if (need || (!target_has_heirs(plan->target) && !plan->totals_by_cpu))
 		plan->way = WAY_PER_THREAD;
 	else
 		plan->way = WAY_INHERITED;

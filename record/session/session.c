@@ -100,7 +100,16 @@ static struct error *open_target(struct session *session)
 		TRY(workload_spawn(workload));
 	if (measures_command(session) && session->plan.way == WAY_PER_THREAD)
 		TRY(follower_add_thread(&session->follower, workload->pid, workload->pid));
+	else if (measures_command(session) && !target_has_heirs(&session->target))
+		TRY(rig_open(&session->rig, &(id_vector){ &workload->pid, 1, 1 }));
 	return NULL;
+}
+
+static void set_start(struct session *session)
+{
+	uint64_t delay_ns = session->target.options->delay_ns;
+	session->plan.description.start_ns = monotonic_ns() + delay_ns;
+	session->plan.description.start_unix_ns = clock_ns(CLOCK_REALTIME) + delay_ns;
 }
 
 struct error *session_open(struct session *session)
@@ -117,9 +126,7 @@ struct error *session_open(struct session *session)
 	if (session->rig.halvings && plan->ring_pages)
 		plan_notice(plan, "the rings have %" PRIu64 " pages, as 'ulimit -l' allows no more",
 			    rig_sample_pages(&session->rig));
-	uint64_t delay_ns = session->target.options->delay_ns;
-	plan->description.start_ns = monotonic_ns() + delay_ns;
-	plan->description.start_unix_ns = clock_ns(CLOCK_REALTIME) + delay_ns;
+	set_start(session);
 	return NULL;
 }
 
@@ -175,6 +182,8 @@ struct error *session_start(struct session *session, const struct sink *sink)
 	const struct plan *plan = &session->plan;
 	if (sink)
 		TRY(pump_start(session->pump, sink, plan->no_buffering ? 0 : FLUSH_NS));
+	else
+		set_start(session);
 	bool delayed = session->target.options->delay_ns;
 	if (!delayed && !measures_command(session))
 		begin_counting(session);

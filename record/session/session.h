@@ -24,7 +24,7 @@ struct plan *session_plan(struct session *session);
 
 /* Opens the counters, and sets the description's start, which -D puts in the future. */
 struct error *session_open(struct session *session) MUST_USE;
-/* Runs the command. `sink` is NULL for PURPOSE_TOTALS. */
+/* Runs the command. `sink` is NULL for PURPOSE_TOTALS, whose start is then set anew. */
 struct error *session_start(struct session *session, const struct sink *sink) MUST_USE;
 /* Drains the rings until `until_ns`. False, and at once, when the measurement is over. */
 bool session_wait(struct session *session, uint64_t until_ns);

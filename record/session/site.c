@@ -68,6 +68,7 @@ static struct error *join(struct site *site, struct wiring *wiring, struct group
 		.instance = wiring->instances_made,
 		.ring = (member.role == COUNTER_SIDE_BAND ? member.channel : site->samples)->number,
 		.cpu = site->place.cpu,
+		.opened_ns = monotonic_ns(),
 		.inherited = attr.inherit,
 		.exits_reported = wiring->exits_pages,
 		.layout = kernel_layout_of(&attr),
