@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "symbols/jit/jit.h"
 #include "symbols/kallsyms.h"
 #include "symbols/past/past_kernel.h"
 #include "symbols/processes.h"
@@ -17,6 +18,7 @@ enum {
 struct namer {
 	struct objects objects;
 	struct processes processes;
+	struct jit jit;
 	struct kallsyms *kernel; /* NULL before the first kernel address */
 	struct past_kernel past_kernel;
 	uint64_t now_ns, lost_ns; /* lost_ns is 0 while no record was lost */
@@ -36,6 +38,7 @@ void namer_destroy(struct namer *namer)
 		return;
 	objects_deinit(&namer->objects);
 	processes_deinit(&namer->processes);
+	jit_deinit(&namer->jit);
 	kallsyms_destroy(namer->kernel);
 	past_kernel_deinit(&namer->past_kernel);
 	free(namer->made_name);
@@ -120,8 +123,11 @@ static struct process *process_of(struct namer *namer, int32_t pid)
 
 static uint32_t anonymous_object(struct namer *namer, struct process *process)
 {
-	if (!process->anonymous)
-		process->anonymous = objects_add(&namer->objects, CODE_ANONYMOUS, "[anon]");
+	if (process->anonymous)
+		return process->anonymous;
+	process->anonymous = objects_add(&namer->objects, CODE_ANONYMOUS, "[anon]");
+	jit_add(&namer->jit, process->anonymous, process->pid,
+		namer->objects.ended_unix_ns ? 0 : namer->now_ns);
 	return process->anonymous;
 }
 
@@ -146,6 +152,7 @@ void namer_fork(struct namer *namer, int32_t pid, int32_t parent_pid)
 	struct space *space = space_copy(parent->space);
 	bool partial = parent->snapshot;
 	struct process *child = process_of(namer, pid);
+	jit_end(&namer->jit, child->anonymous);
 	process_reset(child, space);
 	child->doubted = partial;
 	processes_set_tasks(&namer->processes, child, 1);
@@ -154,6 +161,7 @@ void namer_fork(struct namer *namer, int32_t pid, int32_t parent_pid)
 void namer_exec(struct namer *namer, int32_t pid)
 {
 	struct process *process = process_of(namer, pid);
+	jit_end(&namer->jit, process->anonymous);
 	process_reset(process, NULL);
 	processes_set_tasks(&namer->processes, process, 1);
 }
@@ -237,6 +245,7 @@ static struct function *find_function(struct namer *namer, struct code_address a
 bool namer_function(struct namer *namer, struct code_address address,
 		    struct code_function *function)
 {
+	jit_note_hit(&namer->jit, address);
 	struct function *found = find_function(namer, address);
 	if (!found || found->reported)
 		return false;
@@ -249,6 +258,24 @@ bool namer_function(struct namer *namer, struct code_address address,
 			found->start);
 	}
 	return true;
+}
+
+void generated_code_deinit(struct generated_code *code)
+{
+	vector_deinit(&code->functions);
+	vector_deinit(&code->objects);
+	arena_deinit(&code->names);
+}
+
+void namer_name_generated(struct namer *namer, bool last, struct generated_code *code)
+{
+	jit_report(&namer->jit, &namer->objects, namer->now_ns, last, code);
+}
+
+struct jit_file *namer_jit_file(struct namer *namer, uint32_t object)
+{
+	struct jit_process *process = jit_find(&namer->jit, object);
+	return process ? &process->file : NULL;
 }
 
 const struct function *namer_peek_function(struct namer *namer, struct code_address address)

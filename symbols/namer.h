@@ -31,6 +31,20 @@ struct code_function {
 	bool unnamed; /* only the range is known, and `name` is FILENAME+0xSTART */
 };
 
+struct generated_function {
+	uint32_t object;
+	struct code_function function; /* it overrides any earlier one that it overlaps */
+};
+
+/* All zeros is an empty one. */
+struct generated_code {
+	VECTOR(struct generated_function) functions;
+	u32_vector objects; /* whose problem may have changed */
+	struct arena names;
+};
+
+void generated_code_deinit(struct generated_code *code);
+
 struct namer *namer_create(void);
 void namer_destroy(struct namer *namer);
 
@@ -65,7 +79,15 @@ const struct code_object *namer_object(const struct namer *namer, uint32_t objec
 /* The function at the address, only the first time that it is asked for; else false. */
 bool namer_function(struct namer *namer, struct code_address address,
 		    struct code_function *function);
-/* The same at any time, or NULL; the pointer holds until the next call. */
+/*
+ * In generated code that is always false, and the answers come from here, as the JIT maps give
+ * them. Every address located so far must have been asked for. `last` if no more will be.
+ */
+void namer_name_generated(struct namer *namer, bool last, struct generated_code *code);
+/* What is known of the process that generated an object's code, or NULL. */
+struct jit_file *namer_jit_file(struct namer *namer, uint32_t object);
+/* The function at the address, however often it is asked for, or NULL; the pointer holds until the
+ * next call. */
 const struct function *namer_peek_function(struct namer *namer, struct code_address address);
 
 /* From now on, a file's call frame information is read with its names. */

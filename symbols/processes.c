@@ -60,8 +60,7 @@ void processes_set_tasks(struct processes *processes, struct process *process, u
 	}
 }
 
-/* Threads that began before the recording, or whose records were lost, were never counted. */
-static bool still_exists(int32_t pid)
+bool process_exists(int32_t pid)
 {
 	return pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH);
 }
@@ -78,7 +77,8 @@ void processes_expire(struct processes *processes)
 		int32_t pid = processes->leaving.items[processes->first_leaving++];
 		struct process *process = processes_find(processes, pid);
 		process->leaving = false;
-		if (process->tasks || still_exists(pid))
+		/* Threads that began before the recording, or during a loss, were never counted. */
+		if (process->tasks || process_exists(pid))
 			processes_set_tasks(processes, process, process->tasks);
 		else
 			remove_process(processes, process);

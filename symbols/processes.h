@@ -35,3 +35,6 @@ void processes_expire(struct processes *processes);
 
 /* Starts it afresh in `space`, which it takes over. */
 void process_reset(struct process *process, struct space *space);
+
+/* On this machine, now. */
+bool process_exists(int32_t pid);

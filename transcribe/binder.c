@@ -52,6 +52,24 @@ static void store_new_objects(struct binder *binder)
 	}
 }
 
+static void store_changed_problem(struct binder *binder, uint32_t object)
+{
+	if (namer_object(binder->namer, object)->problem != binder->problems.items[object - 1])
+		store_object(binder, object);
+}
+
+static void store_function(struct binder *binder, uint32_t object, struct code_function function)
+{
+	writer_add_function(binder->writer,
+			    &(struct function_record){ object, function.start, function.size,
+						       function.name, function.unnamed });
+}
+
+static struct error *make_room(struct binder *binder)
+{
+	return writer_is_full(binder->writer) ? writer_flush(binder->writer) : NULL;
+}
+
 static struct error *store_names(struct binder *binder, const struct block *block)
 {
 	store_new_objects(binder);
@@ -62,14 +80,24 @@ static struct error *store_names(struct binder *binder, const struct block *bloc
 		struct code_function found;
 		if (namer_function(binder->namer, (struct code_address){ object, location->offset },
 				   &found))
-			writer_add_function(binder->writer, &(struct function_record){
-								    object, found.start, found.size,
-								    found.name, found.unnamed });
-		if (namer_object(binder->namer, object)->problem !=
-		    binder->problems.items[object - 1])
-			store_object(binder, object);
-		if (writer_is_full(binder->writer))
-			TRY(writer_flush(binder->writer));
+			store_function(binder, object, found);
+		store_changed_problem(binder, object);
+		TRY(make_room(binder));
+	}
+	return NULL;
+}
+
+static struct error *store_generated_names(struct binder *binder, bool last)
+{
+	CLEANUP(generated_code_deinit) struct generated_code code = { 0 };
+	namer_name_generated(binder->namer, last, &code);
+	vector_for_each(found, &code.functions) {
+		store_function(binder, found->object, found->function);
+		TRY(make_room(binder));
+	}
+	vector_for_each(object, &code.objects) {
+		store_changed_problem(binder, *object);
+		TRY(make_room(binder));
 	}
 	return NULL;
 }
@@ -101,9 +129,10 @@ struct error *binder_flush_journal(struct binder *binder)
 	return writer_flush(binder->writer);
 }
 
-struct error *binder_flush(struct binder *binder)
+struct error *binder_flush(struct binder *binder, bool last)
 {
 	vector_for_each(builder, &binder->builders)
 		TRY(write_block(binder, builder));
+	TRY(store_generated_names(binder, last));
 	return binder_flush_journal(binder);
 }

@@ -22,4 +22,4 @@ struct error *binder_add(struct binder *binder, const struct readout *readout,
 			 const struct stack *stack) MUST_USE;
 /* Writes the names and the journal; with binder_flush(), the readouts too. */
 struct error *binder_flush_journal(struct binder *binder) MUST_USE;
-struct error *binder_flush(struct binder *binder) MUST_USE;
+struct error *binder_flush(struct binder *binder, bool last) MUST_USE;

@@ -53,20 +53,32 @@ enum outcome {
 	CHAINED, /* the kernel's chain of frame pointers holds the callers of the last frame */
 };
 
+static struct code_address address_of(const struct location *location)
+{
+	return (struct code_address){ location->object, location->offset };
+}
+
+static struct location place(const struct walk *walk, enum side side, uint64_t ip,
+			     bool returns_there)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	struct location at = locate(unwinder->namer, side, walk->record->pid, ip, returns_there);
+	if (returns_there || side != SIDE_USER || side_of_sample(walk->record) == SIDE_USER ||
+	    !unwinder->machine || unwinder_rule_at(unwinder, address_of(&at))->kind != RULE_NONE)
+		return at;
+	/* A system call that does not return, as sigreturn, may be the last of its function. */
+	struct location before = locate(unwinder->namer, side, walk->record->pid, ip, true);
+	return unwinder_rule_at(unwinder, address_of(&before))->kind == RULE_SIGNAL ? before : at;
+}
+
 static bool add_frame(struct walk *walk, enum side side, uint64_t ip, bool returns_there)
 {
-	struct location location =
-		locate(walk->unwinder->namer, side, walk->record->pid, ip, returns_there);
+	struct location location = place(walk, side, ip, returns_there);
 	/* What is no address of code is the workload's data, and must not be stored. */
 	if ((!location.object && returns_there) || walk->depth == STACK_DEPTH_MAX)
 		return false;
 	walk->locations[walk->depth++] = location;
 	return true;
-}
-
-static struct code_address address_of(const struct location *location)
-{
-	return (struct code_address){ location->object, location->offset };
 }
 
 static const struct rule *last_rule(const struct walk *walk)
@@ -140,6 +152,7 @@ static bool is_called(const struct walk *walk, uint32_t frame, const char *name)
 static bool has_reached_start(const struct walk *walk)
 {
 	return is_called(walk, walk->depth - 1, "start_thread") ||
+	       is_called(walk, walk->depth - 1, "__libc_start_call_main") ||
 	       (walk->depth > 1 && is_called(walk, walk->depth - 2, "main"));
 }
 
@@ -153,7 +166,7 @@ static enum outcome follow_user_chain(struct walk *walk)
 		if (rule && rule->kind == RULE_OUTERMOST)
 			return WHOLE;
 		/* Past a function with no frame pointer, the kernel skips callers or reads data. */
-		if (rule && rule->kind != RULE_NONE && !rule->links_frames)
+		if (rule && rule->kind != RULE_NONE && !rule->links_frames && !rule->is_transparent)
 			return has_reached_start(walk) ? WHOLE : CUT;
 	}
 	/* A function that links frames has a caller, which the kernel could not read. */
@@ -182,8 +195,7 @@ static enum outcome add_user_stack(struct walk *walk)
 		return CUT;
 	/* A precise sample's address is a little before that of its registers. */
 	struct location *innermost = &walk->locations[walk->depth - 1], sampled = *innermost;
-	*innermost = locate(walk->unwinder->namer, SIDE_USER, walk->record->pid,
-			    registers.values[walk->unwinder->machine->pc], false);
+	*innermost = place(walk, SIDE_USER, registers.values[walk->unwinder->machine->pc], false);
 	enum outcome outcome = unwind(walk, &registers, false);
 	*innermost = sampled;
 	return outcome;

@@ -315,11 +315,16 @@ void transcriber_note(struct transcriber *transcriber, const char *code, const c
 	store_journal(transcriber, &entry);
 }
 
-struct error *transcriber_flush(struct transcriber *transcriber)
+static struct error *flush(struct transcriber *transcriber, bool last)
 {
 	if (!transcriber->failure)
-		transcriber->failure = binder_flush(&transcriber->binder);
+		transcriber->failure = binder_flush(&transcriber->binder, last);
 	return failure_so_far(transcriber);
+}
+
+struct error *transcriber_flush(struct transcriber *transcriber)
+{
+	return flush(transcriber, false);
 }
 
 struct error *transcriber_finish(struct transcriber *transcriber, const struct summary *given)
@@ -334,7 +339,7 @@ struct error *transcriber_finish(struct transcriber *transcriber, const struct s
 			transcriber, "inconsistent",
 			"the kernel's total of an event is less than the sum of its samples, "
 			"so the sum is shown instead; record again, with a longer period (-c)");
-	TRY(transcriber_flush(transcriber));
+	TRY(flush(transcriber, true));
 	TRY(writer_finish(transcriber->writer, summary));
 	transcriber->condition.ended = true;
 	account_finish(&transcriber->binder.account, &transcriber->condition, false);

@@ -103,14 +103,25 @@ void rule_from_frame(struct rule *rule, const struct machine *machine, Dwarf_Fra
 	rule->links_frames = links_frames(rule, machine);
 }
 
-void rule_at_entry(struct rule *rule, const struct machine *machine)
+void rule_after_push(struct rule *rule, const struct machine *machine, int32_t bytes)
 {
 	rule->kind = RULE_CALLED;
 	rule->link = machine->link;
 	rule->cfa_register = machine->sp;
-	rule->cfa_offset = machine->call_bytes;
+	rule->cfa_offset = machine->call_bytes + bytes;
 	if (machine->call_bytes)
 		save(rule, machine->link, -machine->call_bytes);
+}
+
+void rule_by_frame_pointer(struct rule *rule, const struct machine *machine)
+{
+	rule->kind = RULE_CALLED;
+	rule->link = machine->link;
+	rule->cfa_register = machine->fp;
+	rule->cfa_offset = 2 * WORD;
+	rule->links_frames = true;
+	save(rule, machine->fp, -2 * WORD);
+	save(rule, machine->link, -WORD);
 }
 
 void rule_at_arm64_signal_return(struct rule *rule, const struct machine *machine)
@@ -165,7 +176,8 @@ bool rule_apply(const struct rule *rule, const struct machine *machine,
 		const struct stack_copy *stack, struct registers *registers)
 {
 	uint64_t cfa, restored[REGISTERS_MAX], sp = registers->values[machine->sp];
-	if (rule->kind == RULE_NONE || !find_cfa(rule, stack, registers, &cfa))
+	if (rule->kind == RULE_NONE || rule->kind == RULE_DEAD_END ||
+	    !find_cfa(rule, stack, registers, &cfa))
 		return false;
 	uint64_t kept = machine->preserved | register_bit(rule->link);
 	uint64_t known = registers->known & kept & ~register_bit(machine->pc);

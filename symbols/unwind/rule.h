@@ -6,6 +6,7 @@
 
 enum rule_kind {
 	RULE_NONE, /* nothing is known of this code */
+	RULE_DEAD_END, /* nor may its frame pointer be believed */
 	RULE_CALLED,
 	RULE_SIGNAL, /* the "caller" was interrupted, and made no call */
 	RULE_OUTERMOST,
@@ -26,6 +27,8 @@ struct rule {
 	uint8_t link; /* the register that holds the return address, once it is restored */
 	uint8_t kind; /* enum rule_kind */
 	bool links_frames; /* it has saved the frame pointer and set its own */
+	bool is_transparent; /* it leaves the frame pointer alone, and its caller is of no interest
+			      */
 	uint32_t saved_count;
 	struct saved_register saved[REGISTERS_MAX];
 };
@@ -33,8 +36,10 @@ struct rule {
 /* These fill a rule of all zeros. Expressions live in `expressions`. */
 void rule_from_frame(struct rule *rule, const struct machine *machine, Dwarf_Frame *frame,
 		     struct string_table *expressions);
-/* For code that has not touched the stack since it was called. */
-void rule_at_entry(struct rule *rule, const struct machine *machine);
+/* For code that has saved nothing since it was called, and moved the stack by so many bytes. */
+void rule_after_push(struct rule *rule, const struct machine *machine, int32_t bytes);
+/* For code that keeps its frame record at the top of its frame. */
+void rule_by_frame_pointer(struct rule *rule, const struct machine *machine);
 void rule_at_arm64_signal_return(struct rule *rule, const struct machine *machine);
 
 /* Whether the frame pointer in `registers` points at this very frame's record. */

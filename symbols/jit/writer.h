@@ -1,0 +1,31 @@
+/* The process that may write a JIT map: where that would be, and whether a file there is its own.
+ */
+#pragma once
+
+#include "base/alloc.h"
+
+#include <sys/stat.h>
+
+enum runtime {
+	RUNTIME_UNKNOWN,
+	RUNTIME_NODE,
+	RUNTIME_JVM,
+	RUNTIME_PYTHON,
+};
+
+struct jit_writer {
+	int32_t pid, inner_pid; /* the second is the one that it knows itself by */
+	uid_t user; /* the recorder's own, if the process was gone too soon to tell */
+	uint64_t start_ticks; /* since boot; 0 if it was gone */
+	uint64_t began_unix_ns; /* an older file is that of another process with its pid */
+	int folder; /* its /tmp, if that is not ours; else -1 */
+	enum runtime runtime;
+	bool keeps_frame_pointers; /* in all the code that it generates */
+};
+
+/* `seen_ns` is when it was known to be alive, by CLOCK_MONOTONIC; 0 if it ran in the past. */
+void jit_writer_init(struct jit_writer *writer, int32_t pid, uint64_t seen_ns);
+void jit_writer_deinit(struct jit_writer *writer);
+
+/* The map, or else -1 and why it gives no names, which the caller frees. */
+int jit_writer_open_map(struct jit_writer *writer, struct stat *status, char **problem);
