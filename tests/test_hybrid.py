@@ -56,8 +56,9 @@ def test_both_kinds_of_core_are_counted(work, flags):
 def test_a_followed_thread_has_a_group_for_each_kind(work):
     leadsamp("record", "--per-thread", "-c", 100, "-e", "{cycles,instructions}:S", "-e", "faults",
              "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1")
-    cycles, instructions, faults = totals(report())
-    assert cycles == instructions == faults > 256
+    result = report()
+    cycles, instructions, faults = totals(result)
+    assert cycles == instructions == faults > 256 and "multiplexed" not in finding_codes(result)
 
 
 def test_events_of_one_kind_are_marked_and_not_scaled_up(work):
@@ -73,8 +74,10 @@ def test_events_of_one_kind_are_marked_and_not_scaled_up(work):
 
 def test_a_generic_member_joins_the_kind_of_its_leader(work):
     leadsamp("record", "--per-thread", "-e", "{cpu_atom/cycles/,instructions}:S", *work)
-    cycles, instructions = totals(report())
+    result = report()
+    cycles, instructions = totals(result)
     assert cycles == instructions > 0
+    assert "some-cores" in finding_codes(result) and "multiplexed" not in finding_codes(result)
 
 
 def test_a_native_code_is_not_used_on_the_other_kind(work, monkeypatch):

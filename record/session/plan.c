@@ -139,7 +139,7 @@ static void describe_event(struct plan *plan, uint32_t index)
 		    });
 }
 
-static bool covers_target(const struct plan *plan, const char *cpus)
+bool plan_covers_target(const struct plan *plan, const char *cpus)
 {
 	vector_for_each(cpu, &plan->target->cpus)
 		if (!cpu_list_holds(cpus, *cpu))
@@ -157,9 +157,9 @@ static void note_reach(struct plan *plan, const struct event_spec *event)
 			"%s counts for a whole package, but goes to whatever ran on CPUs %s, "
 			"where it is read. Use its total and its course over time, not its rows",
 			event->name, event->cpus);
-	if (!event->per_package && !covers_target(plan, event->cpus))
+	if (!event->per_package && !plan_covers_target(plan, event->cpus))
 		findings_add(&plan->notes, "some-cores",
-			     "%s counts only on CPUs %s, and so does a group that it leads. A "
+			     "%s counts only on CPUs %s, and so may the rest of its group. A "
 			     "generic event, such as cycles, counts on every kind of core",
 			     event->name, event->cpus);
 }

@@ -62,6 +62,8 @@ void plan_settle(struct plan *plan);
 
 void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 bool plan_group_has_hardware(const struct plan *plan, uint32_t leader);
+/* Whether the list holds every CPU that is measured. NULL holds them all. */
+bool plan_covers_target(const struct plan *plan, const char *cpus);
 /* NULL unless the CPU is hybrid. */
 const struct core_kind *plan_kind_of_cpu(const struct plan *plan, int32_t cpu);
 /* The CPUs to which one of the group's events is tied, or NULL. */

@@ -231,7 +231,11 @@ struct error *site_read(const struct site *site, const struct plan *plan,
 	vector_for_each(group, &site->groups) {
 		TRY(group_read(group, &values));
 		uint64_t expected_ns = values.running_ns;
-		if (plan_group_has_hardware(plan, group->members.items->event))
+		uint32_t leader = group->members.items->event;
+		/* Its time on other kinds of core cannot be told from a wait for its turn. */
+		bool is_often_absent = site->place.cpu == ANY_CPU &&
+				       !plan_covers_target(plan, plan_group_cpus(plan, leader));
+		if (plan_group_has_hardware(plan, leader) && !is_often_absent)
 			expected_ns = has_reference || group->is_twin ? 0 : values.enabled_ns;
 		for (size_t i = 0; i < values.count && i < group->members.count; i++) {
 			const struct member *member = &group->members.items[i];

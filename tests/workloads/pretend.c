@@ -9,6 +9,8 @@
 #include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -28,6 +30,7 @@ enum {
 /* By the leader's descriptor. */
 static struct group {
 	unsigned pmu, counters;
+	bool on_any_cpu;
 } groups[FDS_MAX];
 
 static int old_refusal(const struct perf_event_attr *attr)
@@ -96,7 +99,7 @@ long syscall(long number, ...)
 	if (pmu) {
 		refusal = refusal ?: hybrid_refusal(&attr, task, cpu, group);
 		replace_by_software(&attr, cpu);
-		group = (struct group){ pmu, group.counters + 1 };
+		group = (struct group){ pmu, group.counters + 1, cpu < 0 };
 	}
 	if (refusal) {
 		errno = refusal;
@@ -106,4 +109,27 @@ long syscall(long number, ...)
 	if (fd >= 0)
 		groups[(leader < 0 ? fd : leader) % FDS_MAX] = group;
 	return fd;
+}
+
+static bool is_event(int fd)
+{
+	char path[32], target[32] = "";
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "[perf_event]");
+}
+
+/* A group that follows a task runs only while the task is on its kind of core: half the time. */
+ssize_t read(int fd, void *buffer, size_t size)
+{
+	ssize_t (*real)(int, void *, size_t) = dlsym(RTLD_NEXT, "read");
+	ssize_t got = real(fd, buffer, size);
+	struct {
+		uint64_t count, enabled_ns, running_ns;
+	} times;
+	if (got >= (ssize_t)sizeof(times) && groups[fd % FDS_MAX].on_any_cpu && is_event(fd)) {
+		memcpy(&times, buffer, sizeof(times));
+		times.running_ns /= 2;
+		memcpy(buffer, &times, sizeof(times));
+	}
+	return got;
 }
