@@ -16,9 +16,11 @@ CROSS_CFLAGS := --sysroot=$(SYSROOT) -isystem $(SYSROOT)/usr/include/$(TRIPLET)
 CROSS_LDFLAGS := --sysroot=$(SYSROOT) \
 	$(foreach dir,usr/lib lib,-L$(SYSROOT)/$(dir)/$(TRIPLET) -Wl,-rpath-link,$(SYSROOT)/$(dir)/$(TRIPLET))
 endif
+# The program and libleadsamp are linked from the same objects.
+SHAREABLE := -fPIC -fvisibility=hidden
 # V=1 shows whole commands.
 show = $(if $(V),,@echo '  $(1) $@';)
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CROSS_CFLAGS) -pthread $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CROSS_CFLAGS) $(SHAREABLE) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CROSS_LDFLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 LIBS := -ldw -lelf -lzstd -lpfm -liberty -lz -lm
 

@@ -39,7 +39,7 @@ struct command {
 	const char *name;
 	const char *operands; /* what follows the flags in the usage line */
 	const char *summary; /* one line, in lower case */
-	const char *details; /* paragraphs, or NULL */
+	const char *details; /* paragraphs, with a newline between them */
 	const struct flag_set *flag_sets; /* up to one with no flags */
 	const struct example *examples; /* up to one with no line */
 	/* Its flags end at the first operand, and its own failures exit with 125. */

@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "base/spelling.h"
 #include "base/table.h"
 #include "cli/messages.h"
 
@@ -10,6 +11,46 @@ enum {
 
 const struct flag help_flag = { 'h', "help", FLAG_IGNORED, .help = "print this help" };
 
+const struct example first_examples[] = {
+	{ "leadsamp record -- make -j2", "profile a build" },
+	{ "leadsamp report", "see each function's counts" },
+	{ 0 },
+};
+
+const struct status_meaning status_meanings[] = {
+	{ true, "125", "leadsamp failed, or was used wrongly" },
+	{ true, "126", "the command cannot be run" },
+	{ true, "127", "the command was not found" },
+	{ true, "0", "an attached target was measured until a signal or the timeout" },
+	{ true, "any", "the command's own status, or 128 plus the signal that ended it" },
+	{ false, "2", "bad usage" },
+	{ false, "1", "failure" },
+	{ false, "4",
+	  "compare's --fail-over tripped, or check found over 5% of a leader's count lost, "
+	  "throttled or not covered" },
+	{ false, "3", "the result was printed, but from an incomplete or damaged recording" },
+	{ false, "0", "success" },
+	{ 0 },
+};
+
+struct command_parts command_parts(const struct command *command)
+{
+	struct command_parts parts = { 0 };
+	split_list(&parts.arena, command->details, "\n", &parts.paragraphs);
+	for (const struct flag_set *set = command->flag_sets; set->flags; set++)
+		for (const struct flag *flag = set->flags; flag->name; flag++)
+			vector_push(&parts.flags, *flag);
+	vector_push(&parts.flags, help_flag);
+	return parts;
+}
+
+void command_parts_deinit(struct command_parts *parts)
+{
+	vector_deinit(&parts->paragraphs);
+	vector_deinit(&parts->flags);
+	arena_deinit(&parts->arena);
+}
+
 static void print_flag(struct output *output, const struct flag *flag, size_t columns)
 {
 	char letter[] = { '-', flag->letter, ',', '\0' };
@@ -19,29 +60,36 @@ static void print_flag(struct output *output, const struct flag *flag, size_t co
 	output_paragraph(output, line, columns, FLAG_WIDTH + 2);
 }
 
+static void print_examples(struct output *output, const struct example *example)
+{
+	output_string(output, "\nexamples:\n");
+	for (; example->line; example++)
+		output_printf(output, "  # %s\n  %s\n", example->purpose, example->line);
+}
+
 static void print_command(struct output *output, const struct command *command, size_t columns)
 {
-	output_printf(output, "usage: leadsamp %s [flags] %s\n\n", command->name,
-		      command->operands);
-	output_paragraph(output, command->details, columns, 0);
+	CLEANUP(command_parts_deinit) struct command_parts parts = command_parts(command);
+	output_printf(output, "usage: leadsamp %s [flags] %s\n", command->name, command->operands);
+	vector_for_each(paragraph, &parts.paragraphs) {
+		output_char(output, '\n');
+		output_paragraph(output, *paragraph, columns, 0);
+	}
 	output_string(output, "\nflags:\n");
-	for (const struct flag_set *set = command->flag_sets; set->flags; set++)
-		for (const struct flag *flag = set->flags; flag->name; flag++)
-			print_flag(output, flag, columns);
-	print_flag(output, &help_flag, columns);
-	output_string(output, "\nexamples:\n");
-	for (const struct example *example = command->examples; example->line; example++)
-		output_printf(output, "  # %s\n  %s\n", example->purpose, example->line);
+	vector_for_each(flag, &parts.flags)
+		print_flag(output, flag, columns);
+	print_examples(output, command->examples);
 }
 
 static void print_overview(struct output *output)
 {
-	output_string(output, "usage: leadsamp COMMAND [flags]\n\n"
-			      "A profiler whose counts add up.\n\ncommands:\n");
+	output_string(output, "leadsamp: " TAGLINE "\n\n"
+			      "usage: leadsamp COMMAND [flags]\n\ncommands:\n");
 	for (const struct command *const *command = commands; *command; command++)
 		output_printf(output, "  %-9s%s\n", (*command)->name, (*command)->summary);
-	output_string(output, "\nexample:\n  leadsamp record -- make -j2\n  leadsamp report\n\n"
-			      "'leadsamp COMMAND --help' gives a command's flags and examples.\n");
+	print_examples(output, first_examples);
+	output_string(output,
+		      "\n'leadsamp COMMAND --help' gives a command's flags and examples.\n");
 }
 
 int print_help(const struct command *command)

@@ -74,9 +74,7 @@ const struct command record_command = {
 	.operands = "[--] COMMAND",
 	.summary = "sample groups of counters into a file",
 	.details = "Every thread and child of COMMAND is measured. With -p, -t, -a, -C or -G, "
-		   "COMMAND\n"
-		   "is optional, and only sets how long to measure.\n"
-		   "\n"
+		   "COMMAND is optional, and only sets how long to measure.\n"
 		   "The exit status is the command's own, or 125 if leadsamp fails.",
 	.flag_sets =
 		(const struct flag_set[]){

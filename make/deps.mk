@@ -2,6 +2,7 @@
 DEPS_GOALS := $(or $(filter-out deps,$(MAKECMDGOALS)),test)
 DEPS_SETS := build $(if $(filter test%,$(DEPS_GOALS)),test) \
 	$(if $(filter test-guest guest-program,$(DEPS_GOALS)),guest) \
+	$(filter deb,$(DEPS_GOALS)) \
 	$(if $(filter lint% test-sanitized warnings,$(DEPS_GOALS)),lint)
 
 # For programs that often come from elsewhere: $(call unless_found,PROGRAM,PACKAGE)
@@ -11,6 +12,8 @@ apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty
 apt_test = libcmocka-dev python3 python3-pytest python3-zstandard g++ clang lld binutils \
 	libc6-dbg pkg-config xz-utils time less tmux locales procps util-linux \
 	$(call unless_found,perf,linux-perf) $(call unless_found,rustc,rustc)
+apt_test += git dpkg-dev man-db bash-completion zsh
+apt_deb = dpkg-dev
 apt_guest = qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
 apt_lint = clang libclang-rt-dev clang-format clang-tidy flake8 shellcheck python3 git
 

@@ -1,5 +1,5 @@
 # `make lint ONLY=record/events` checks only the C files under those paths.
-ONLY ?= $(FOLDERS) tests $(wildcard include)
+ONLY ?= $(FOLDERS) tests include packaging examples
 LINTED := $(sort $(shell find $(wildcard $(ONLY)) -name '*.[ch]' -o -name '*.cpp'))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINTED)))
 SHELL_SCRIPTS = .ci/run tests/guest/pmu-guest $(shell find tests make -name '*.sh')
@@ -13,7 +13,7 @@ lint-format:
 	@clang-format --dry-run --Werror $(LINTED)
 
 lint-layers:
-	/usr/bin/python3 tests/lint/layers.py $(FOLDERS)
+	/usr/bin/python3 tests/lint/layers.py packaging $(FOLDERS)
 
 lint-python:
 	/usr/bin/python3 -m flake8
@@ -25,8 +25,8 @@ lint-tidy: $(TIDY_STAMPS)
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy
 	@mkdir -p $(@D)
-	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $@.d $<
-	$(call show,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@$(CC) $(LANGUAGE) -Iinclude -MM -MP -MT $@ -MF $@.d $<
+	$(call show,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) -Iinclude -fno-caret-diagnostics
 	@touch $@
 
 -include $(TIDY_STAMPS:=.d)

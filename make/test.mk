@@ -8,12 +8,12 @@ $(UNIT_TESTS): %: %.o $(CORE)
 	$(call show,LD) $(LINK) -o $@ $^ -lcmocka $(LIBS)
 
 .PHONY: test test-programs test-unit test-sanitized test-guest guest-program warnings
-test-programs: all $(UNIT_TESTS)
+test-programs: all $(BUILD)/manuals $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for program in $^; do $(AS_PROFILER) $$program; done
 
-test: all test-unit
+test: test-programs test-unit
 	$(AS_PROFILER) $(RUN_PYTEST) -m 'not guest' $(PYTEST_FLAGS)
 
 # A sanitizer's own exit status is 1, which some tests expect of leadsamp. An abort, none does.

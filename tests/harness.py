@@ -8,6 +8,9 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
 LEADSAMP = os.environ.get("LEADSAMP", str(ROOT / "build" / "leadsamp"))
+BUILD = Path(LEADSAMP).parent
+# What a program needs in order to link against the library of this build.
+SANITIZERS = [flag for flag in (BUILD / "flags").read_text().split() if "-fsanitize=" in flag][:1]
 
 
 def compile_workload(source, program, *flags, compiler=None):

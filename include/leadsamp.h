@@ -1,0 +1,108 @@
+/*
+ * libleadsamp reads leadsamp recordings and perf.data files. Link with `pkg-config --libs
+ * leadsamp`.
+ *
+ * Every struct belongs to the library, which may add fields at the end in a later version: use them
+ * only through the pointers that it returns. Text is NUL-terminated, and NULL where it is unknown.
+ * Names come from the workload, and may hold any other byte.
+ *
+ * One thread at a time may use a recording. Different recordings share nothing.
+ */
+#ifndef LEADSAMP_H
+#define LEADSAMP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct leadsamp_recording;
+
+struct leadsamp_event {
+	const char *name;
+	const char *unit; /* "ns" for a clock, "" for a plain count */
+	double scale; /* a count times this is in `unit` */
+	size_t leader; /* the index of its group's leader, which may be its own */
+	/* NULL, or why it could not count. Its numbers are then 0, and mean nothing. */
+	const char *unavailable;
+	/* By the samples that place it in a profile: its own if it took any, else its leader's. */
+	uint64_t samples;
+	uint64_t total, sampled, gap, tail; /* total = sampled + gap + tail */
+	double coverage; /* the share of the time in which it counted; NaN if unknown */
+	int total_from_kernel; /* 0 if `total` is only the sum of the readouts */
+};
+
+/* Only a sample and a member's sample have a place in the code. */
+enum leadsamp_kind {
+	LEADSAMP_SAMPLE = 0,
+	LEADSAMP_GAP = 1, /* counts that belong to no known function */
+	LEADSAMP_TAIL = 2, /* counts after a task's last sample */
+	LEADSAMP_MEMBER = 3 /* a member's sample of itself; only with LEADSAMP_WITH_MEMBERS */
+};
+
+struct leadsamp_frame {
+	uint64_t ip;
+	const char *symbol; /* demangled */
+	const char *object;
+};
+
+/* What one task, or one CPU, counted since its previous readout. */
+struct leadsamp_readout {
+	enum leadsamp_kind kind;
+	const char *cause; /* of a gap: lost, throttled, damaged, kernel or stalled */
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	int32_t cpu, pid, tid; /* -1 if unknown */
+	const char *comm;
+	size_t event; /* the group's leader, or the member that sampled */
+	/*
+	 * By event index. Over all readouts they add up to the totals: so they are 0 outside the
+	 * group, and in a member's sample.
+	 */
+	const uint64_t *counts;
+	uint64_t weight; /* the count of `event` that a sample stands for; 0 in a gap or a tail */
+	/* The sampled place, then its callers if they were recorded. None in a gap or a tail. */
+	const struct leadsamp_frame *const *frames;
+	size_t frame_count;
+	int truncated; /* the outermost callers are missing */
+};
+
+/* Something to know before trusting the numbers. */
+struct leadsamp_finding {
+	const char *code; /* such as incomplete, damaged, lost or multiplexed */
+	const char *message;
+};
+
+/* A flag of leadsamp_open(). */
+#define LEADSAMP_WITH_MEMBERS 1U
+
+/*
+ * Opens and checks a file; "-" is standard input. On failure it returns NULL and, unless `error` is
+ * NULL, sets `*error` to a message for the caller to free(). A file that was cut short or damaged
+ * opens, with a finding.
+ */
+struct leadsamp_recording *leadsamp_open(const char *path, unsigned flags, char **error);
+
+/* These count from 0, and return NULL past the last. The results hold until leadsamp_close(). */
+const struct leadsamp_event *leadsamp_get_event(const struct leadsamp_recording *recording,
+						size_t index);
+const struct leadsamp_finding *leadsamp_get_finding(const struct leadsamp_recording *recording,
+						    size_t index);
+
+/*
+ * Returns 1 with the next readout in time order, 0 at the end, or -1 with `*error` set as above;
+ * after that, only leadsamp_close() is of use. The readout holds until the next call, and its
+ * symbols and objects until leadsamp_close().
+ */
+int leadsamp_next(struct leadsamp_recording *recording, const struct leadsamp_readout **readout,
+		  char **error);
+
+/* NULL is allowed. */
+void leadsamp_close(struct leadsamp_recording *recording);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
