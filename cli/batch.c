@@ -36,7 +36,7 @@ static void batch_options_deinit(struct batch_options *options)
 	free(options->folder);
 }
 
-static struct error *check_command(const char *command)
+static struct error *check_shell_command(const char *command)
 {
 	if (!command[strspn(command, " \t\n")])
 		return error_usage("a command is empty; write 'true' to measure nothing");
@@ -53,7 +53,7 @@ static struct error *settle(struct batch_options *options)
 	TRY(sampling_options_settle(&options->sampling));
 	batch->record = &options->sampling.record;
 	for (; batch->commands[batch->command_count]; batch->command_count++)
-		TRY(check_command(batch->commands[batch->command_count]));
+		TRY(check_shell_command(batch->commands[batch->command_count]));
 	if (!batch->command_count)
 		return error_usage("there is nothing to run; give each command in quotes, as in: "
 				   "leadsamp batch './old input' './new input'");

@@ -68,6 +68,7 @@ extern const struct command batch_command;
 extern const struct command list_command;
 extern const struct command report_command;
 extern const struct command script_command;
+extern const struct command check_command;
 extern const struct command compare_command;
 
 /* Fills `options`. `*operands` gets the rest of argv, up to its NULL. --help prints and exits. */

@@ -7,6 +7,7 @@ const struct command *const commands[] = {
 	&list_command,
 	&report_command,
 	&script_command,
+	&check_command,
 	&compare_command,
 	NULL,
 };

@@ -46,9 +46,10 @@ static struct error *print_recording(const struct script_options *options, struc
 	struct error *error = every ? every_print(every, &findings)
 				    : script_print(replay, &layout, &destination, &findings);
 	TRY(error_first(error, destination_close(&destination)));
-	/* Otherwise the reader has gone, as head does. */
-	if (!destination.output.os_error)
-		say_findings(&findings);
+	/* The reader has gone, as head does, before the last readout was read. */
+	if (destination.output.os_error && !findings.list.count)
+		condition_diagnose(replay_description(replay), replay_condition(replay), &findings);
+	say_findings(&findings);
 	return NULL;
 }
 

@@ -61,6 +61,8 @@ static void add_column(struct event_account *event, const struct block *block, u
 			event->tail += count;
 			if (block->origins.items[row->origin].stream)
 				event->longest_tail = MAX(event->longest_tail, count);
+			else
+				event->taskless_tail += count;
 		}
 	}
 	event->total = event->sampled + event->gap + event->tail;
@@ -93,6 +95,7 @@ void account_merge(struct account *account, const struct account *other)
 		for (int cause = 0; cause < GAP_CAUSES; cause++)
 			event->gap_by_cause[cause] += more->gap_by_cause[cause];
 		event->longest_tail = MAX(event->longest_tail, more->longest_tail);
+		event->taskless_tail += more->taskless_tail;
 		histogram_merge(&event->periods, &more->periods);
 	}
 	for (uint32_t object = 0; object < other->unnamed_by_object.count; object++)
@@ -122,7 +125,7 @@ const char *event_unavailable(const struct description *description,
 	return NULL;
 }
 
-void account_finish(struct account *account, const struct condition *condition, bool filtered)
+static void settle(struct account *account, const struct condition *condition, bool filtered)
 {
 	account->complete = condition->ended && !condition->damaged_places;
 	for (uint32_t i = 0; i < account->events.count; i++) {
@@ -139,7 +142,23 @@ void account_finish(struct account *account, const struct condition *condition, 
 				   (double)total->throttled_ns >=
 					   (1 - FULL_COVERAGE) * (double)total->expected_ns;
 	}
-	diagnose(account, condition, filtered);
+}
+
+void account_finish(struct account *account, const struct condition *condition, bool filtered)
+{
+	settle(account, condition, filtered);
+	diagnose_causes(account, condition);
+	diagnose_amount(account, condition, filtered);
+}
+
+void condition_diagnose(const struct description *description, const struct condition *condition,
+			struct findings *findings)
+{
+	CLEANUP(account_deinit) struct account unread;
+	account_init(&unread, description);
+	settle(&unread, condition, false);
+	diagnose_causes(&unread, condition);
+	findings_add_all(findings, &unread.findings);
 }
 
 double account_estimate(const struct event_account *event, uint64_t count)

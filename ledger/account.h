@@ -16,6 +16,7 @@ struct event_account {
 	uint64_t total, sampled, gap, tail; /* total = sampled + gap + tail */
 	uint64_t gap_by_cause[GAP_CAUSES];
 	uint64_t longest_tail; /* of any one stream */
+	uint64_t taskless_tail; /* the ends of streams that had no exit record */
 	struct histogram periods; /* of its samples' counts; empty unless it samples itself */
 	/* The rest is set by account_finish(). */
 	bool total_from_kernel;
@@ -68,6 +69,8 @@ void account_finish(struct account *account, const struct condition *condition, 
 double account_estimate(const struct event_account *event, uint64_t count);
 
 /* The parts of account_finish() that need no readouts. */
+void condition_diagnose(const struct description *description, const struct condition *condition,
+			struct findings *findings);
 double total_coverage(const struct event_total *total);
 const char *event_unavailable(const struct description *description,
 			      const struct condition *condition, uint32_t event);

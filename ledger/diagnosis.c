@@ -14,6 +14,7 @@ enum {
 
 static const double SLOW_TIMER_RATIO = 1.2;
 static const double NOTABLE_PERCENT = 5;
+static const double HIDING_PERCENT = 1;
 
 struct patient {
 	struct findings *findings;
@@ -74,6 +75,18 @@ static void diagnose_file(const struct patient *patient)
 		     condition->first_damage_offset, gap);
 }
 
+/* A stream that ends during a loss, with no exit record, has no readout to make a gap of. */
+static char *describe_hidden_loss(const struct patient *patient)
+{
+	const struct event_account *account = patient->accounts;
+	double share = percent(account->taskless_tail, account->total);
+	if (share < HIDING_PERCENT)
+		return xstrdup("");
+	return xasprintf(". The %.1f%% of %s that is in [tail] with no task may hold what they "
+			 "stood for",
+			 share, patient->description->events.items[0].name);
+}
+
 static void diagnose_loss(const struct patient *patient, enum lost_records what)
 {
 	static const struct {
@@ -95,12 +108,14 @@ static void diagnose_loss(const struct patient *patient, enum lost_records what)
 					    (double)subtract_or_zero(loss->from_ns, start_ns) / 1e9,
 					    (double)subtract_or_zero(loss->to_ns, start_ns) / 1e9)
 				: xstrdup("");
-	findings_add(patient->findings, "lost",
-		     "%s %s were lost%s, as the recorder fell behind%s; record with a larger ring "
-		     "(-m)%s",
-		     loss->records ? format_count(loss->records).text : "some", texts[what].records,
-		     when, texts[what].effect ?: gap,
-		     what == LOST_SAMPLES ? " or a longer period (-c)" : "");
+	AUTO_FREE char *hidden = what == LOST_SAMPLES ? describe_hidden_loss(patient) : NULL;
+	findings_add(
+		patient->findings, "lost",
+		"%s %s were lost%s, as the recorder fell behind%s%s; record with a larger ring "
+		"(-m)%s",
+		loss->records ? format_count(loss->records).text : "some", texts[what].records,
+		when, texts[what].effect ?: gap, hidden ?: "",
+		what == LOST_SAMPLES ? " or a longer period (-c)" : "");
 }
 
 static void diagnose_throttling(const struct patient *patient)
@@ -192,35 +207,34 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 			percent(account->tail, account->total));
 }
 
-static void diagnose_amount(const struct patient *patient, bool filtered)
+void diagnose_amount(struct account *account, const struct condition *condition, bool filtered)
 {
-	const struct description *description = patient->description;
-	const struct condition *condition = patient->condition;
+	const struct description *description = account->description;
 	uint64_t samples = 0;
 	bool ran = false;
 	for (uint32_t event = 0; event < description->events.count; event++) {
 		if (event_leads(description, event))
-			samples += patient->accounts[event].samples;
-		ran |= patient->accounts[event].total != 0;
+			samples += account->events.items[event].samples;
+		ran |= account->events.items[event].total != 0;
 		if (condition->ended)
 			ran |= condition->summary.totals.items[event].expected_ns != 0;
 	}
 	if (!ran && condition->ended && !filtered && condition->summary.totals.items[0].known)
-		findings_add(patient->findings, "idle",
+		findings_add(&account->findings, "idle",
 			     "the target did not run during the recording, so every count is 0; "
 			     "record while it is at work");
 	else if (filtered && !samples)
-		findings_add(patient->findings, "few-samples",
+		findings_add(&account->findings, "few-samples",
 			     "no sample passes the filters; widen them");
 	else if (samples < ENOUGH_SAMPLES)
-		findings_add(patient->findings, "few-samples",
+		findings_add(&account->findings, "few-samples",
 			     "%" PRIu64
 			     " sample%s too few to place the counts well; record for longer, "
 			     "or with a shorter period (-c)",
 			     samples, samples == 1 ? " is" : "s are");
 }
 
-void diagnose(struct account *account, const struct condition *condition, bool filtered)
+void diagnose_causes(struct account *account, const struct condition *condition)
 {
 	const struct description *description = account->description;
 	struct patient patient = { &account->findings, description, account->events.items,
@@ -242,5 +256,4 @@ void diagnose(struct account *account, const struct condition *condition, bool f
 	}
 	diagnose_scope(&patient);
 	findings_add_all(&account->findings, &condition->notes);
-	diagnose_amount(&patient, filtered);
 }

@@ -3,4 +3,6 @@
 
 #include "ledger/account.h"
 
-void diagnose(struct account *account, const struct condition *condition, bool filtered);
+void diagnose_causes(struct account *account, const struct condition *condition);
+/* Whether there is enough to go by, which can be said only after the last readout. */
+void diagnose_amount(struct account *account, const struct condition *condition, bool filtered);

@@ -1,5 +1,6 @@
 #include "ledger/rerun.h"
 
+#include "base/arithmetic.h"
 #include "base/escape.h"
 
 enum {
@@ -15,19 +16,28 @@ static void print_event(struct output *line, const char *name, const struct reru
 	output_bytes(line, name, length);
 }
 
+static size_t events_kept(const struct description *description, const struct rerun *change)
+{
+	return change->halved ? (description->events.count + 1) / 2 : description->events.count;
+}
+
 static void print_group(struct output *line, const struct description *description, uint32_t leader,
 			const struct rerun *change)
 {
-	uint32_t width = readout_width(description, leader);
+	size_t width =
+		MIN(readout_width(description, leader), events_kept(description, change) - leader);
+	bool adds_clock =
+		change->clock_leads && !(description->events.items[leader].flags & EVENT_CLOCK);
+	bool braced = width > 1 || adds_clock;
 	bool leader_alone_samples = false;
-	output_string(line, width > 1 ? "{" : "");
+	output_string(line, adds_clock ? "{task-clock," : braced ? "{" : "");
 	for (uint32_t i = 0; i < width; i++) {
 		const struct event *event = &description->events.items[leader + i];
 		output_string(line, i ? "," : "");
 		print_event(line, event->name, change);
 		leader_alone_samples |= !(event->flags & EVENT_SAMPLES) && !event->unavailable;
 	}
-	if (width > 1)
+	if (braced)
 		output_string(line, leader_alone_samples && !change->members_sample ? "}:S" : "}");
 }
 
@@ -36,7 +46,7 @@ static void print_events(struct output *line, const struct description *descript
 {
 	CLEANUP(output_deinit) struct output word;
 	output_init(&word, OUTPUT_TO_MEMORY, NULL);
-	for (uint32_t event = 0; event < description->events.count; event++) {
+	for (uint32_t event = 0; event < events_kept(description, change); event++) {
 		if (!event_leads(description, event))
 			continue;
 		output_string(&word, event ? "," : "");
@@ -53,6 +63,7 @@ char *rerun_command(const struct description *description, const struct rerun *c
 	};
 	CLEANUP(output_deinit) struct output line;
 	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	output_string(&line, change->with_kernel ? "sudo " : "");
 	output_string(&line, "leadsamp record -e");
 	print_events(&line, description, change);
 	const char *flags[] = { change->flags, call_graph_flags[description->call_graph],

@@ -8,3 +8,10 @@ void print_profile_text(const struct profile *profile, struct destination *desti
 /* It has no place for the findings. */
 void print_profile_csv(const struct profile *profile, struct destination *destination);
 void print_profile_json(const struct profile *profile, struct destination *destination);
+void print_profile_json_without_rows(const struct profile *profile,
+				     struct destination *destination);
+
+/* Parts of the text, for check as well. */
+void print_prose(struct destination *destination, enum style style, const char *text);
+void print_profile_heading(const struct profile *profile, bool with_order,
+			   struct destination *destination);

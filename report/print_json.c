@@ -136,9 +136,8 @@ static void start_item(struct output *output, size_t index)
 	output_string(output, index ? ",\n  " : "\n  ");
 }
 
-void print_profile_json(const struct profile *profile, struct destination *destination)
+static void print_opening(struct output *output, const struct profile *profile)
 {
-	struct output *output = &destination->output;
 	output_printf(output, "{\"complete\":%s,\n \"events\":[",
 		      profile->complete ? "true" : "false");
 	for (size_t i = 0; i < profile->events.count; i++) {
@@ -147,15 +146,37 @@ void print_profile_json(const struct profile *profile, struct destination *desti
 	}
 	output_string(output, "],\n ");
 	print_metrics(output, profile, &profile->total);
+}
+
+static void print_rows(struct output *output, const struct profile *profile)
+{
 	output_string(output, ",\n \"rows\":[");
 	for (size_t i = 0; i < profile->rows.count; i++) {
 		start_item(output, i);
 		print_row(output, profile, &profile->rows.items[i]);
 	}
-	output_string(output, "],\n \"findings\":[");
+	output_char(output, ']');
+}
+
+static void print_ending(struct output *output, const struct profile *profile)
+{
+	output_string(output, ",\n \"findings\":[");
 	for (size_t i = 0; i < profile->findings.list.count; i++) {
 		start_item(output, i);
 		print_finding(output, &profile->findings.list.items[i]);
 	}
 	output_string(output, "]}\n");
+}
+
+void print_profile_json(const struct profile *profile, struct destination *destination)
+{
+	print_opening(&destination->output, profile);
+	print_rows(&destination->output, profile);
+	print_ending(&destination->output, profile);
+}
+
+void print_profile_json_without_rows(const struct profile *profile, struct destination *destination)
+{
+	print_opening(&destination->output, profile);
+	print_ending(&destination->output, profile);
 }

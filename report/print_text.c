@@ -9,7 +9,7 @@ enum {
 	PROSE_INDENT = 2,
 };
 
-static void print_prose(struct destination *destination, enum style style, const char *text)
+void print_prose(struct destination *destination, enum style style, const char *text)
 {
 	output_styled_paragraph(destination, style, text, PROSE_COLUMNS_MAX, PROSE_INDENT);
 }
@@ -26,7 +26,8 @@ static void print_subject(const struct profile *profile, struct destination *des
 	output_char(&destination->output, '\n');
 }
 
-static void print_heading(const struct profile *profile, struct destination *destination)
+void print_profile_heading(const struct profile *profile, bool with_order,
+			   struct destination *destination)
 {
 	print_subject(profile, destination);
 	uint64_t duration_ns = 0;
@@ -35,11 +36,11 @@ static void print_heading(const struct profile *profile, struct destination *des
 	size_t others = profile->sources.count - 1;
 	AUTO_FREE char *more = others ? xasprintf(" and %zu more", others) : NULL;
 	AUTO_FREE char *line = xasprintf(
-		"%s%s: %s elapsed%s, %s sample%s%s, ordered by %s", profile->sources.items[0].path,
-		more ?: "", format_duration(duration_ns).text, others ? " in all" : "",
+		"%s%s: %s elapsed%s, %s sample%s%s%s%s", profile->sources.items[0].path, more ?: "",
+		format_duration(duration_ns).text, others ? " in all" : "",
 		format_count(profile->samples).text, profile->samples == 1 ? "" : "s",
-		profile->filtered ? " after filters" : "",
-		profile->events.items[profile->main_event].name);
+		profile->filtered ? " after filters" : "", with_order ? ", ordered by " : "",
+		with_order ? profile->events.items[profile->main_event].name : "");
 	print_prose(destination, STYLE_PLAIN, line);
 }
 
@@ -83,7 +84,7 @@ void print_profile_text(const struct profile *profile, struct destination *desti
 	CLEANUP(table_deinit) struct table table = { 0 };
 	tabulate_profile(profile, destination->columns, &table);
 	table_fit(&table, destination->columns);
-	print_heading(profile, destination);
+	print_profile_heading(profile, true, destination);
 	print_omissions(&table, destination);
 	print_findings(profile, destination);
 	output_char(&destination->output, '\n');

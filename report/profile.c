@@ -99,7 +99,7 @@ static struct error *add_recording(const struct profile_request *request, const 
 	account_init(&account, replay_description(replay));
 	TRY(sum_recording(request, profile, replay, places.items, &account, blends));
 	remarks_add(remarks, profile, &account.findings);
-	return NULL;
+	return request->examine ? request->examine(request->context, replay, &account) : NULL;
 }
 
 struct error *profile_build(const struct profile_request *request, struct profile *profile)

@@ -71,6 +71,9 @@ struct profile_request {
 	const string_vector *metrics; /* NAME=EXPRESSION */
 	/* May be NULL. */
 	void (*advance)(void *context, uint64_t done, uint64_t total);
+	/* May be NULL. It gets each recording once that is summed, while it is still open. */
+	struct error *(*examine)(void *context, struct replay *replay,
+				 const struct account *account);
 	void *context;
 };
 
