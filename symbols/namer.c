@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "symbols/bpf.h"
 #include "symbols/jit/jit.h"
 #include "symbols/kallsyms.h"
 #include "symbols/past/past_kernel.h"
@@ -19,6 +20,7 @@ struct namer {
 	struct objects objects;
 	struct processes processes;
 	struct jit jit;
+	struct bpf_code bpf;
 	struct kallsyms *kernel; /* NULL before the first kernel address */
 	struct past_kernel past_kernel;
 	uint64_t now_ns, lost_ns; /* lost_ns is 0 while no record was lost */
@@ -39,6 +41,7 @@ void namer_destroy(struct namer *namer)
 	objects_deinit(&namer->objects);
 	processes_deinit(&namer->processes);
 	jit_deinit(&namer->jit);
+	bpf_code_deinit(&namer->bpf);
 	kallsyms_destroy(namer->kernel);
 	past_kernel_deinit(&namer->past_kernel);
 	free(namer->made_name);
@@ -219,7 +222,9 @@ struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
 					  address);
 	if (!namer->kernel)
 		namer->kernel = kallsyms_create("/proc/kallsyms", "/proc/modules", &namer->objects);
-	return (struct code_address){ kallsyms_object_at(namer->kernel, address), address };
+	uint32_t object = bpf_object_at(&namer->bpf, &namer->objects, address, namer->now_ns);
+	return (struct code_address){ object ?: kallsyms_object_at(namer->kernel, address),
+				      address };
 }
 
 uint32_t namer_object_count(const struct namer *namer)

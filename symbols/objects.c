@@ -12,6 +12,10 @@ enum {
 	HELD_FILES_MAX = 64
 };
 
+static const char UNREAD_VDSO[] =
+	"the vdso of a 32-bit program is read from its memory, and the program ended first or may "
+	"not be traced; record a longer run, as root";
+
 struct identity {
 	uint64_t path, proof;
 };
@@ -255,14 +259,13 @@ static uint32_t identify_vdso(struct objects *objects, const struct mapping *map
 {
 	bool foreign = mapping->start <= UINT32_MAX;
 	uint32_t *id = foreign ? &objects->foreign_vdso : &objects->vdso;
-	if (*id)
+	if (is_usable(objects, *id))
 		return *id;
-	*id = objects_add(objects, CODE_VDSO, mapping->path);
+	*id = *id ?: objects_add(objects, CODE_VDSO, mapping->path);
 	struct object *object = objects_get(objects, *id);
-	if (foreign)
-		object->shown.problem = "the vdso of 32-bit programs is not read";
-	else
-		object->cfi = read_own_vdso(&object->table, &object->shown.build_id);
+	object->cfi = foreign ? read_mapped_vdso(mapping, &object->table, &object->shown.build_id)
+			      : read_own_vdso(&object->table, &object->shown.build_id);
+	object->shown.problem = foreign && !object->cfi ? UNREAD_VDSO : NULL;
 	return *id;
 }
 

@@ -1,9 +1,11 @@
 #include "symbols/vdso.h"
 
 #include "base/cursor.h"
+#include "base/files.h"
 #include "symbols/elf_functions.h"
 #include "symbols/unwind/cfi.h"
 
+#include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -37,6 +39,17 @@ static void name_bodies(const struct elf_file *file, struct cursor image,
 	}
 }
 
+static struct cfi *read_names(struct cfi *cfi, size_t size, struct function_table *table,
+			      struct build_id *build_id)
+{
+	if (!cfi)
+		return NULL;
+	*build_id = cfi->file.build_id;
+	elf_read_functions(&cfi->file, "[vdso]", 0, table);
+	name_bodies(&cfi->file, cursor_over(cfi->image, size), table);
+	return cfi;
+}
+
 struct cfi *read_own_vdso(struct function_table *table, struct build_id *build_id)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -44,11 +57,18 @@ struct cfi *read_own_vdso(struct function_table *table, struct build_id *build_i
 	if (!header)
 		return NULL;
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	struct cfi *cfi = cfi_create_from_image(memcpy(xmalloc(size), header, size), size);
-	if (!cfi)
+	return read_names(cfi_create_from_image(memcpy(xmalloc(size), header, size), size), size,
+			  table, build_id);
+}
+
+struct cfi *read_mapped_vdso(const struct mapping *mapping, struct function_table *table,
+			     struct build_id *build_id)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", mapping->pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE void *image = xmalloc(mapping->size);
+	if (!read_all_at(fd, image, mapping->size, mapping->start))
 		return NULL;
-	*build_id = cfi->file.build_id;
-	elf_read_functions(&cfi->file, "[vdso]", 0, table);
-	name_bodies(&cfi->file, cursor_over(cfi->image, size), table);
-	return cfi;
+	return read_names(cfi_create_from_image(TAKE(image), mapping->size), mapping->size, table,
+			  build_id);
 }
