@@ -11,6 +11,7 @@ unless_found = $(if $(shell command -v $(1)),,$(2))
 apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty-dev zlib1g-dev
 apt_test = libcmocka-dev python3 python3-pytest python3-zstandard g++ clang lld binutils \
 	libc6-dbg pkg-config xz-utils time less tmux locales procps util-linux \
+	$(call unless_found,node,nodejs) $(call unless_found,javac,default-jdk-headless) \
 	$(call unless_found,perf,linux-perf) $(call unless_found,rustc,rustc)
 apt_test += git dpkg-dev man-db bash-completion zsh
 apt_deb = dpkg-dev

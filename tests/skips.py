@@ -1,9 +1,12 @@
 """With --strict-skips, a skip fails the run unless this machine gives cause for it."""
 
+import os
+
 import harness
 from guest.machines import host_has_counters
 
 NO_COUNTERS = "this machine has no hardware counters"
+NOT_X86 = "this machine is not x86-64"
 HAS_COUNTERS = "this machine has hardware counters"
 NO_COLLAPSER = "no stack collapser is installed, and Debian packages none"
 
@@ -11,6 +14,8 @@ NO_COLLAPSER = "no stack collapser is installed, and Debian packages none"
 def is_expected(reason):
     if NO_COUNTERS in reason:
         return not host_has_counters()
+    if NOT_X86 in reason:
+        return os.uname().machine != "x86_64"
     if HAS_COUNTERS in reason:
         return host_has_counters()
     if "perf-data" in reason:

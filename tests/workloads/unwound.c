@@ -72,7 +72,9 @@ static KEPT void use_aligned(void)
 static KEPT void use_deep(void)
 {
 	volatile char large[24000];
-	large[0] = 1;
+	/* The kernel's copy ends at a page that was never touched. */
+	for (size_t i = 0; i < sizeof(large); i += 1024)
+		large[i] = 1;
 	spin();
 	sink = large[0];
 }

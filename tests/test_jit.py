@@ -1,0 +1,190 @@
+"""Generated code gets its names from the map that its own process wrote, and from no other."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import TESTS, leadsamp, report, script, share_of
+
+BOTH = "70000000 10 first\n70000100 10 second\n"
+NAMED = {"first": 1000, "second": 3000}
+UNNAMED = {"[unknown]": 4000}
+NOBODY = 65534
+JVM_MAP = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
+
+
+@pytest.fixture(autouse=True)
+def remove_maps(in_scratch_folder):
+    yield
+    if Path("map-path").exists():
+        for suffix in "", ".twin":
+            Path(Path("map-path").read_text().strip() + suffix).unlink(missing_ok=True)
+
+
+def with_map(shell):
+    """A command for the shell, in which $MAP is where its process's map belongs."""
+    return "sh", "-ec", f"export MAP=/tmp/perf-$$.map; echo $MAP >map-path; rm -f $MAP; {shell}"
+
+
+def faults_of(*command):
+    leadsamp("record", "-e", "page-faults:u", "-c", 1, "-m", 1024, "--", *command, timeout=30)
+    result = report()
+    counts = {row["symbol"]: row["counts"]["page-faults:u"] for row in result["rows"]
+              if row["object"] == "[anon]"}
+    return counts, hint_in(result)
+
+
+def hint_in(result):
+    return "".join(finding["message"] for finding in result["findings"]
+                   if finding["code"] == "no-symbols" and "[anon]" in finding["message"])
+
+
+@pytest.fixture
+def jitted(workload):
+    """Records the workload between two shell commands. The file `given` holds `text`."""
+
+    def run(before="cp given $MAP", after=":", text=BOTH):
+        Path("given").write_text(text, newline="")
+        return faults_of(*with_map(f"{before}; exec {workload('jitted.c')} '{after}'"))
+
+    return run
+
+
+@pytest.mark.parametrize("text", [
+    BOTH,
+    "0x0000000070000100 0x0000000000000010 second\n0x70000000 0X10 first",
+    "\ufeff70000000\t10\tfirst\r\n\r\n# a note\r\n  70000100   A  second \r\n",
+    "70000000 10 stale\n70000000 1000 wide\n" + BOTH,
+    "70000000 1000 first\n70000100 4 second\n70000100 0 empty\n",
+    "70000000 10 " + "x" * 200000 + "\nnonsense\n\0\n70000000 ffffffffffffffffff x\n" + BOTH,
+], ids=["plain", "as the JVM", "as typed", "stale lines", "nested", "bad lines"])
+def test_a_map_names_the_code(jitted, text):
+    assert jitted(text=text) == (NAMED, "")
+
+
+@pytest.mark.parametrize("before, after", [
+    (":", "cp given $MAP"),
+    ("echo 70000000 1000 stale >$MAP", "cat given >>$MAP"),
+    ("echo 70000000 1000 stale >$MAP", "cat given >$MAP"),
+    ("head -c 28 given >$MAP", "tail -c +29 given >>$MAP"),
+    ("cp given $MAP", "sleep 0.5; rm $MAP"),
+], ids=["at exit", "appended", "rewritten", "half a line", "removed"])
+def test_a_map_that_changes_after_the_code_ran(jitted, before, after):
+    assert jitted(before, after) == (NAMED, "")
+
+
+def test_a_name_keeps_its_spaces_and_is_inert(jitted):
+    name = 'int A.b(int, "c") \x1b[31m'
+    assert jitted(text=f"70000000 200 {name}\n")[0] == {name: 4000}
+    assert "\x1b" not in leadsamp("report").stdout
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("70000000 10 first\n", "leaves that code out"),
+    ("70000000 10 first\n70000100,10,second\n", "line 2 of the JIT map"),
+])
+def test_code_that_the_map_does_not_name(jitted, text, cause):
+    counts, hint = jitted(text=text)
+    assert counts == {"first": 1000, "[unknown]": 3000} and cause in hint
+
+
+@pytest.mark.parametrize("plant, cause", [
+    (":", "there is no JIT map"),
+    (f"cp given $MAP; chown {NOBODY} $MAP", "belongs to another user"),
+    ("ln -s $PWD/given $MAP", "not a regular file"),
+    ("mkfifo $MAP", "not a regular file"),
+    ("cp given $MAP; ln $MAP $MAP.twin", "hard link"),
+    ("cp given $MAP; touch -d '1 minute ago' $MAP", "older than the process"),
+    ("cp given $MAP; truncate -s 1G $MAP", "over the limit"),
+])
+def test_a_map_that_must_not_be_read(jitted, plant, cause):
+    counts, hint = jitted(plant)
+    assert counts == UNNAMED and cause in hint
+
+
+def test_root_reads_the_map_of_the_user_whose_process_it_is(workload):
+    Path("given").write_text(BOTH)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        program = shutil.copy(workload("jitted.c"), folder)
+        shell = f"cp given $MAP; chown {NOBODY} $MAP; exec setpriv --reuid {NOBODY} {program}"
+        assert faults_of(*with_map(shell)) == (NAMED, "")
+
+
+def test_a_container_that_writes_its_map_as_it_ends(workload):
+    Path("given").write_text(BOTH)
+    shutil.copy(workload("jitted.c"), ".")
+    shell = "mount -t tmpfs none /tmp; exec ./jitted 'cat <given >/tmp/perf-1.map'"
+    assert faults_of("unshare", "--mount", "--pid", "--fork", "sh", "-ec", shell) == (NAMED, "")
+
+
+def test_the_next_program_of_a_process_does_not_rename_the_code(workload):
+    Path("given").write_text(BOTH)
+    Path("next").write_text("sleep 0.5; echo 70000000 1000 next >$MAP")
+    shell = f"cp given $MAP; exec {workload('jitted.c')} : /bin/sh next"
+    assert faults_of(*with_map(shell)) == (NAMED, "")
+
+
+def time_in(*command, flags=()):
+    leadsamp("record", "-e", "task-clock:u", "-c", 250007, *flags, "--", *with_map('exec "$@"'), "sh", *command)
+    return report()
+
+
+def stacks_in(name):
+    rows = [row for row in script() if row["kind"] == "sample" and name in row["symbol"]]
+    assert len(rows) > 100
+    return rows
+
+
+def test_node_is_told_its_flag():
+    hint = hint_in(time_in("node", TESTS / "workloads" / "hot.js"))
+    assert "run node with --perf-basic-prof" in hint
+
+
+@pytest.mark.parametrize("way", ["fp", "dwarf"])
+def test_node(way):
+    result = time_in("node", "--perf-basic-prof", "--no-turbo-inlining",
+                     "--interpreted-frames-native-stack",
+                     TESTS / "workloads" / "hot.js", flags=["--call-graph", way])
+    assert not hint_in(result)
+    rows = stacks_in("hotLoop")
+    called = [row for row in rows if any("outer" in frame for frame in row["stack"][1:3])]
+    assert len(called) > 0.95 * len(rows)
+
+
+@pytest.fixture(scope="module")
+def java(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("java")
+    subprocess.run(["javac", "-d", folder, TESTS / "workloads" / "Hot.java"], check=True)
+    return lambda *flags: ("java", "-cp", folder, *flags, "Hot")
+
+
+def test_the_jvm_is_told_its_flags(java):
+    assert " ".join(JVM_MAP) in hint_in(time_in(*java()))
+
+
+@pytest.mark.parametrize("way", ["fp", "dwarf"])
+def test_the_jvm(java, way):
+    result = time_in(*java(*JVM_MAP, "-XX:+PreserveFramePointer"), flags=["--call-graph", way])
+    assert share_of(result, "task-clock:u", symbol="int Hot.hotLoop(int)") > 40
+    rows = stacks_in("hotLoop")
+    assert sum("JavaMain" in row["stack"] for row in rows) > 0.95 * len(rows)
+
+
+def test_a_jvm_without_frame_pointers_has_its_stacks_marked_as_cut(java):
+    time_in(*java(*JVM_MAP), flags=["-g"])
+    assert all(row["truncated"] and len(row["stack"]) == 1 for row in stacks_in("hotLoop"))
+
+
+@pytest.mark.parametrize("way", ["fp", "dwarf"])
+def test_the_trampolines_of_python_are_stepped_through(workload, way):
+    """Debian 12's Python is too old to make them, so the workload makes the same code."""
+    shutil.copy(workload("trampoline.c"), "python3")
+    time_in("./python3", flags=["--call-graph", way])
+    for row in stacks_in("evaluate"):
+        assert row["stack"][1] == "py::fib:a.py" and "main" in row["stack"], row
+        assert not row.get("truncated")

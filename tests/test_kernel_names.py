@@ -1,0 +1,38 @@
+"""Names in code that the kernel supplies: modules, BPF programs and the 32-bit vdso."""
+
+import os
+import re
+
+import pytest
+
+import skips
+from harness import leadsamp, report, script, share_of
+
+
+def test_bpf_programs_that_follow_each_other(workload):
+    leadsamp("record", "-e", "task-clock", "--", workload("filtered.c"), "first", "second")
+    rows = [row for row in report()["rows"] if row["object"] == "[bpf]"]
+    counts = {re.fullmatch(r"bpf_prog_[0-9a-f]{16}_(\w+)", row["symbol"])[1]:
+              row["counts"]["task-clock"] for row in rows}
+    assert counts.keys() == {"first", "second"}
+    assert 0.5 < counts["first"] / counts["second"] < 2 and sum(counts.values()) > 1e8
+
+
+def test_the_vdso_of_a_32_bit_program(workload):
+    if os.uname().machine != "x86_64":
+        pytest.skip(skips.NOT_X86)
+    program = workload("narrow.s", "-m32", "-nostdlib", "-static")
+    leadsamp("record", "-e", "task-clock", "--", program)
+    assert share_of(report(), "task-clock", symbol="__kernel_vsyscall", object="[vdso]") > 2
+
+
+def test_a_module(guest):
+    """In Debian's 6.1 virtio is a module, and its features_show() fills this file."""
+    loop = "for i in $(seq 3000); do read x </sys/bus/virtio/devices/virtio0/features; done"
+    step = guest.run({"it": f"leadsamp record -g -e cycles -c 100003 -- sh -c '{loop}'"},
+                     kernel="6.1")["it"].expect()
+    path = step.folder / "leadsamp.data"
+    assert share_of(report(path), "cycles", symbol="features_show", object="[virtio]") > 0.1
+    stacks = [row["stack"] for row in script(path) if row.get("symbol") == "features_show"]
+    assert stacks and all("dev_attr_show" in stack[1:3] or "sysfs_kf_seq_show" in stack[1:3]
+                          for stack in stacks)
