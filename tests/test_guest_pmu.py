@@ -55,7 +55,10 @@ SCRIPTS = {
     "attach": beside("waiting", "-e '{cycles,instructions,page-faults}:S' -p $pid"),
     "attach default": beside("waiting", "-p $pid"),
     "system": beside("waiting", "-e '{cycles,instructions,page-faults}:S' -a"),
-    "cgroup": "mkdir /cgroups; mount -t cgroup2 none /cgroups; mkdir /cgroups/own" + beside(
+    "bare cgroup": """
+        mkdir /cgroups; mount -t cgroup2 none /cgroups; mkdir /cgroups/own
+        leadsamp record -G own -- touch ran""",
+    "cgroup": "echo +pids >/cgroups/cgroup.subtree_control" + beside(
         "sh -c 'echo $$ >/cgroups/own/cgroup.procs; exec waiting'",
         "-e '{cycles,instructions,page-faults}:S' -G own"),
     "uprobe": """leadsamp record -e "{cycles,uprobe:$(which probed):probed/name=calls/}:S" probed""",
@@ -215,6 +218,10 @@ def test_running_threads_get_their_own_counts(runs, run, kernel):
     slack = 1000 if (run, kernel) == ("attach", "6.12") else 50
     assert faults == pytest.approx(FAULTS, abs=slack)
     assert all(event["coverage"] == 1 for event in result["events"])
+
+
+def test_a_cgroup_that_the_controller_does_not_reach_is_refused_with_the_remedy(runs):
+    assert "echo +pids" in refused(runs["bare cgroup"])
 
 
 def test_a_uprobe_counts_beside_cycles(runs):

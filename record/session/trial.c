@@ -265,6 +265,12 @@ static struct error *try_whole_cpu(const struct plan *plan)
 	AUTO_CLOSE int fd = open_event(&attr, place, NO_FD);
 	if (fd >= 0)
 		return NULL;
+	if (errno == ENOENT && place.is_cgroup)
+		return error_failure(
+			"cannot measure %s: the perf_event controller does not reach that cgroup. "
+			"It does once any controller is on, as after 'echo +pids "
+			">cgroup.subtree_control' in the root cgroup",
+			plan->target->flags);
 	if (errno != EACCES && errno != EPERM)
 		return error_from_errno(errno, "cannot measure %s", plan->target->flags);
 	AUTO_FREE char *why = explain_refusal(errno, &attr, place);
