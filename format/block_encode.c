@@ -2,42 +2,9 @@
 #include "format/block_codec.h"
 #include "format/column.h"
 
-static uint64_t bias_of(const struct location *location)
-{
-	return location->ip - location->offset;
-}
-
 static bool same_region(const struct location *a, const struct location *b)
 {
-	return a->object == b->object && bias_of(a) == bias_of(b);
-}
-
-static int compare_locations(const void *left, const void *right)
-{
-	const struct location *a = left, *b = right;
-	if (same_region(a, b))
-		return COMPARE(a->offset, b->offset);
-	return COMPARE(a->object, b->object) ?: COMPARE(bias_of(a), bias_of(b));
-}
-
-void block_sort_locations(struct block *block)
-{
-	struct location *locations = block->locations.items;
-	size_t count = block->locations.count;
-	/* The field is not stored, so it can carry the old number through the sort. */
-	for (size_t i = 0; i < count; i++)
-		locations[i].function = (uint32_t)i;
-	qsort(locations + 1, count - 1, sizeof(*locations), compare_locations);
-
-	AUTO_FREE uint32_t *renumbered = xcalloc(count, sizeof(*renumbered));
-	for (size_t i = 0; i < count; i++) {
-		renumbered[locations[i].function] = (uint32_t)i;
-		locations[i].function = 0;
-	}
-	vector_for_each(frame, &block->frames)
-		frame->location = renumbered[frame->location];
-	vector_for_each(row, &block->rows)
-		row->location = renumbered[row->location];
+	return a->object == b->object && location_bias(a) == location_bias(b);
 }
 
 struct encoder {
@@ -88,7 +55,7 @@ static void encode_locations(struct encoder *encoder)
 	const size_t *start = starts.items;
 
 	ENCODE_COLUMN(encoder, TAG_REGION_OBJECT, regions, all[start[i]].object);
-	ENCODE_COLUMN(encoder, TAG_REGION_BIAS, regions, bias_of(&all[start[i]]));
+	ENCODE_COLUMN(encoder, TAG_REGION_BIAS, regions, location_bias(&all[start[i]]));
 	ENCODE_COLUMN(encoder, TAG_REGION_LENGTH, regions, start[i + 1] - start[i]);
 	ENCODE_COLUMN(encoder, TAG_LOCATION_OFFSET, count,
 		      all[i].offset -

@@ -119,6 +119,11 @@ struct location {
 	uint32_t function; /* not stored: replay/ fills it in */
 };
 
+static inline uint64_t location_bias(const struct location *location)
+{
+	return location->ip - location->offset;
+}
+
 enum object_kind {
 	OBJECT_FILE, /* offsets are those in the file */
 	OBJECT_KERNEL, /* the kernel or a module; offsets are addresses */
