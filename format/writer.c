@@ -14,6 +14,8 @@ enum {
 	/* Columns are mostly noise, in which a harder search finds nothing more. */
 	LEVEL_FOR_COLUMNS = 1,
 	LEVEL_FOR_TEXT = 3,
+	/* Stores all but runs of one byte, so that both directions are little more than a copy. */
+	LEVEL_FOR_SCRATCH = -1000,
 };
 
 struct writer {
@@ -24,6 +26,7 @@ struct writer {
 	byte_vector stored;
 	uint32_t sequence;
 	uint64_t size;
+	bool scratch_file;
 };
 
 static struct error *write_stored(struct writer *writer)
@@ -76,8 +79,8 @@ static struct error *write_chunk(struct writer *writer, enum chunk_type type, ui
 				     chunk_type_name(type), CHUNK_PAYLOAD_BYTES_MAX >> 20);
 	size_t start = writer->stored.count;
 	vector_extend(&writer->stored, CHUNK_HEADER_BYTES);
-	TRY(compress_payload(writer, payload,
-			     type == CHUNK_READOUTS ? LEVEL_FOR_COLUMNS : LEVEL_FOR_TEXT));
+	int level = type == CHUNK_READOUTS ? LEVEL_FOR_COLUMNS : LEVEL_FOR_TEXT;
+	TRY(compress_payload(writer, payload, writer->scratch_file ? LEVEL_FOR_SCRATCH : level));
 	struct chunk chunk = {
 		.type = type,
 		.event = (uint16_t)event,
@@ -117,6 +120,11 @@ void writer_destroy(struct writer *writer)
 	payload_deinit(&writer->scratch);
 	vector_deinit(&writer->stored);
 	free(writer);
+}
+
+void writer_favour_speed(struct writer *writer)
+{
+	writer->scratch_file = true;
 }
 
 void writer_add_object(struct writer *writer, const struct object_record *object)

@@ -12,6 +12,9 @@ struct error *writer_create(int fd, const struct description *description, struc
 void writer_destroy(struct writer *writer);
 DEFINE_AUTO_DESTROY(writer)
 
+/* For a file that is read once and thrown away: it is hardly compressed. */
+void writer_favour_speed(struct writer *writer);
+
 /* These are held until writer_flush(). */
 void writer_add_object(struct writer *writer, const struct object_record *object);
 void writer_add_function(struct writer *writer, const struct function_record *function);

@@ -110,7 +110,8 @@ static struct error *write_block(struct binder *binder, struct block_builder *bu
 	block_sort_locations(block);
 	TRY(store_names(binder, block));
 	TRY(writer_write_block(binder->writer, block));
-	account_add_block(&binder->account, block);
+	if (!binder->keeps_no_account)
+		account_add_block(&binder->account, block);
 	block_builder_clear(builder);
 	return NULL;
 }

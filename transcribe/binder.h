@@ -9,6 +9,7 @@
 struct binder {
 	struct writer *writer; /* not owned, nor is the namer */
 	struct namer *namer;
+	bool keeps_no_account;
 	struct account account; /* of the blocks that were written */
 	VECTOR(struct block_builder) builders; /* by event */
 	VECTOR(const char *) problems; /* as written, for each object that was */

@@ -98,6 +98,8 @@ void transcriber_destroy(struct transcriber *transcriber)
 void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns, bool ran_here)
 {
 	namer_look_back(transcriber->namer, ended_unix_ns, ran_here);
+	writer_favour_speed(transcriber->writer);
+	transcriber->binder.keeps_no_account = true;
 }
 
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter)

@@ -15,7 +15,10 @@ struct error *transcriber_create(int fd, const struct description *description,
 void transcriber_destroy(struct transcriber *transcriber);
 DEFINE_AUTO_DESTROY(transcriber)
 
-/* For a workload that was over by that time, before any record: see namer_look_back(). */
+/*
+ * Before any record, for a scratch recording of a workload that was over by that time: see
+ * namer_look_back(). It then has no transcript.
+ */
 void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns, bool ran_here);
 
 /* Before its first record. */

@@ -82,7 +82,7 @@ static uint8_t unpadded_size(const uint8_t *bytes)
 
 static void read_build_id(struct perf_file *file, uint16_t misc, struct cursor *body)
 {
-	cursor_u32(body); /* the machine */
+	cursor_bytes(body, sizeof(uint32_t)); /* the machine */
 	const uint8_t *field = cursor_bytes(body, BUILD_ID_FIELD_BYTES);
 	const char *path = cursor_string(body);
 	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -106,7 +106,7 @@ static void read_build_id(struct perf_file *file, uint16_t misc, struct cursor *
 static void read_build_ids(struct perf_file *file, struct cursor *body)
 {
 	while (cursor_left(body)) {
-		cursor_u32(body); /* the type */
+		cursor_bytes(body, sizeof(uint32_t)); /* the type */
 		uint16_t misc = cursor_u16(body);
 		uint64_t size = cursor_u16(body);
 		struct cursor entry = cursor_slice(body, size - PERF_RECORD_HEADER_BYTES);
@@ -171,7 +171,7 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor b
 static struct error *read_attributes(struct perf_file *file, struct cursor body)
 {
 	struct cursor peek = body;
-	cursor_u32(&peek); /* the type */
+	cursor_bytes(&peek, sizeof(uint32_t)); /* the type */
 	struct cursor attributes = cursor_slice(&body, cursor_u32(&peek) ?: PERF_ATTR_SIZE_VER0);
 	if (body.failed || cursor_left(&attributes) < PERF_ATTR_SIZE_VER0)
 		return error_failure("an event's attributes are damaged; copy or record it again");
