@@ -256,6 +256,22 @@ double metric_evaluate(const struct metric *metric, const double *values)
 	return isfinite(top) ? top : NAN;
 }
 
+void metric_print_steps(const struct metric *metric, struct output *output)
+{
+	vector_for_each(step, &metric->expression->steps) {
+		output_char(output, step == metric->expression->steps.items ? '[' : ',');
+		if (step->operation == 'e')
+			output_printf(output, "[%u]", step->event);
+		else if (step->operation != 'n')
+			output_printf(output, "\"%c\"", step->operation);
+		else if (isfinite(step->number))
+			output_printf(output, "%.17g", step->number);
+		else
+			output_string(output, "null");
+	}
+	output_char(output, ']');
+}
+
 struct short_text format_metric(const struct metric *metric, double value)
 {
 	struct short_text result = { "-" };

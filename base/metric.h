@@ -1,6 +1,7 @@
 /* Metrics: arithmetic over the counts of events, such as mpki=1000*cache-misses/instructions. */
 #pragma once
 
+#include "base/output.h"
 #include "base/units.h"
 #include "base/vector.h"
 
@@ -24,5 +25,7 @@ void metrics_deinit(metric_vector *metrics);
 
 /* `values` has one for each event, NaN where unknown. NaN too after a division by zero. */
 double metric_evaluate(const struct metric *metric, const double *values);
+/* As a JSON array in postfix order: numbers, [EVENT], "+", "-", "*", "/", and "~" to negate. */
+void metric_print_steps(const struct metric *metric, struct output *output);
 /* For text output; NaN is a dash. */
 struct short_text format_metric(const struct metric *metric, double value);

@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "cli/reader.h"
 #include "report/compare/print.h"
+#include "report/html/comparison_page.h"
 
 #include <math.h>
 
@@ -12,6 +13,7 @@ enum compare_format {
 	FORMAT_CSV,
 	FORMAT_JSON,
 	FORMAT_MARKDOWN,
+	FORMAT_HTML,
 };
 
 static const struct {
@@ -22,6 +24,7 @@ static const struct {
 	[FORMAT_CSV] = { print_comparison_csv, false },
 	[FORMAT_JSON] = { print_comparison_json, true },
 	[FORMAT_MARKDOWN] = { print_comparison_markdown, true },
+	[FORMAT_HTML] = { print_comparison_html, true },
 };
 
 struct compare_options {
@@ -38,7 +41,8 @@ static const struct flag compare_flags[] = {
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME", "only this event, or wall-time" },
 	{ 0, "fail-over", FLAG_TEXT, FIELD(fail_over), "PERCENT",
 	  "exit with 4 if the total of that event, or of the first, surely grew by more" },
-	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|markdown", "(default: text)" },
+	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|markdown|html",
+	  "(default: text)" },
 	{ 0 },
 };
 

@@ -1,5 +1,7 @@
 #include "cli/messages.h"
 #include "cli/reader.h"
+#include "report/html/report_page.h"
+#include "report/html/slicer.h"
 #include "report/print.h"
 
 /* In the order of --format's choices. */
@@ -7,6 +9,7 @@ enum report_format {
 	FORMAT_TEXT,
 	FORMAT_CSV,
 	FORMAT_JSON,
+	FORMAT_HTML,
 };
 
 static const struct {
@@ -16,6 +19,7 @@ static const struct {
 	[FORMAT_TEXT] = { print_profile_text, true },
 	[FORMAT_CSV] = { print_profile_csv, false },
 	[FORMAT_JSON] = { print_profile_json, true },
+	[FORMAT_HTML] = { NULL, true }, /* its printer needs the cube too */
 };
 
 struct report_options {
@@ -32,7 +36,7 @@ static const struct flag report_flags[] = {
 	  "a row for each symbol, object, comm, pid, tid, cpu or file (default: symbol,object)" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
 	  "order the rows by this event (default: the first)" },
-	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json", "(default: text)" },
+	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html", "(default: text)" },
 	{ 0, "stdio", FLAG_IGNORED, .help = "accepted, being always on" },
 	{ 0, "group", FLAG_IGNORED, .help = "accepted, being always on" },
 	{ 0 },
@@ -49,7 +53,8 @@ static void show_progress(void *progress, uint64_t done, uint64_t total)
 	progress_update(progress, done, total);
 }
 
-static struct error *build(const struct report_options *options, struct profile *profile)
+static struct error *build(const struct report_options *options, struct profile *profile,
+			   struct cube *cube)
 {
 	CLEANUP(progress_deinit) struct progress progress;
 	progress_init(&progress, "reading");
@@ -60,6 +65,8 @@ static struct error *build(const struct report_options *options, struct profile 
 		.metrics = &options->reader.metrics,
 		.advance = show_progress,
 		.context = &progress,
+		.observe = options->format == FORMAT_HTML ? slice_recording : NULL,
+		.observer = cube,
 	};
 	TRY(sort_parse(&options->sort, &request.sort));
 	return profile_build(&request, profile);
@@ -72,11 +79,15 @@ static struct error *run_report(int argc, char **argv, int *status)
 	TRY(parse_flags(&report_command, argc, argv, &options, &operands));
 	TRY(reader_options_finish(&options.reader, operands, SIZE_MAX));
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	TRY(build(&options, &profile));
+	CLEANUP(cube_deinit) struct cube cube = { &options.reader.filter };
+	TRY(build(&options, &profile, &cube));
 
 	struct destination destination;
 	TRY(destination_open(&destination, options.reader.output, options.format == FORMAT_TEXT));
-	formats[options.format].print(&profile, &destination);
+	if (options.format == FORMAT_HTML)
+		print_profile_html(&profile, &cube, &destination);
+	else
+		formats[options.format].print(&profile, &destination);
 	TRY(destination_close(&destination));
 	if (!formats[options.format].holds_findings)
 		say_findings(&profile.findings);
@@ -106,6 +117,8 @@ const struct command report_command = {
 			  "which commands fault most" },
 			{ "leadsamp report --time 1s,2s --metric cpi=cycles/instructions",
 			  "one second of the run, with a ratio of your own" },
+			{ "leadsamp report --format html -o profile.html",
+			  "a timeline and a flame graph, for a browser" },
 			{ "leadsamp report --sort file --format csv run.*.data",
 			  "a row for each recording" },
 			{ 0 },

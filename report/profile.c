@@ -98,6 +98,9 @@ static struct error *add_recording(const struct profile_request *request, const 
 	CLEANUP(account_deinit) struct account account;
 	account_init(&account, replay_description(replay));
 	TRY(sum_recording(request, profile, replay, places.items, &account, blends));
+	if (request->observe)
+		TRY(request->observe(request->observer, profile,
+				     &(struct tallied){ replay, &account, places.items }));
 	remarks_add(remarks, profile, &account.findings);
 	return request->examine ? request->examine(request->context, replay, &account) : NULL;
 }

@@ -63,6 +63,8 @@ struct profile {
 	struct string_table text, keys;
 };
 
+struct tallied;
+
 struct profile_request {
 	const string_vector *paths; /* at least one */
 	const struct filter *filter;
@@ -75,6 +77,10 @@ struct profile_request {
 	struct error *(*examine)(void *context, struct replay *replay,
 				 const struct account *account);
 	void *context;
+	/* For a further analysis of each recording, while it is open. May be NULL. */
+	struct error *(*observe)(void *observer, struct profile *profile,
+				 const struct tallied *from);
+	void *observer;
 };
 
 /* `profile` is all zeros, and needs profile_deinit() even after an error. */

@@ -27,8 +27,8 @@ static void name_code(struct profile *profile, struct replay *replay, const stru
 	rows_name_function(profile, replay, bucket->function, key);
 }
 
-static struct row_key key_of(struct profile *profile, struct replay *replay,
-			     const struct tally *tally, const struct bucket *bucket)
+struct row_key rows_key(struct profile *profile, struct replay *replay, const struct tally *tally,
+			const struct bucket *bucket)
 {
 	const struct origin *origin = bucket_origin(tally, bucket);
 	struct row_key key = { .pid = origin->pid, .tid = origin->tid, .cpu = origin->cpu };
@@ -70,7 +70,7 @@ static void add_bucket(struct profile *profile, const struct tallied *from,
 		       const struct tally *tally, const struct bucket *bucket)
 {
 	const struct description *description = from->account->description;
-	struct row_key key = key_of(profile, from->replay, tally, bucket);
+	struct row_key key = rows_key(profile, from->replay, tally, bucket);
 	size_t row = find_row(profile, &key);
 	bool has_task = bucket_has_task(tally, bucket);
 	profile->rows.items[row].has_tail |= has_task && bucket->kind == READOUT_TAIL;

@@ -12,7 +12,7 @@ void tally_deinit(struct tally *tally)
 	vector_deinit(&tally->shortcut_by_function);
 }
 
-static uint32_t task_of(struct tally *tally, const struct origin *origin)
+uint32_t tally_task(struct tally *tally, const struct origin *origin)
 {
 	/* Its bytes are the key, padding included. */
 	struct origin task;
@@ -44,7 +44,7 @@ static void enter_block(struct tally *tally, const struct block *block)
 {
 	vector_resize(&tally->task_by_origin, block->origins.count);
 	for (size_t i = 0; i < block->origins.count; i++)
-		tally->task_by_origin.items[i] = task_of(tally, &block->origins.items[i]);
+		tally->task_by_origin.items[i] = tally_task(tally, &block->origins.items[i]);
 	size_t functions = tally->shortcut_by_function.count;
 	vector_for_each(location, &block->locations)
 		functions = MAX(functions, (size_t)location->function + 1);

@@ -33,6 +33,8 @@ struct tally {
 
 void tally_deinit(struct tally *tally);
 
+/* A bucket's `task` for this origin. */
+uint32_t tally_task(struct tally *tally, const struct origin *origin);
 void tally_add_block(struct tally *tally, const struct block *block);
 
 static inline const struct origin *bucket_origin(const struct tally *tally,

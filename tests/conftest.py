@@ -6,6 +6,7 @@ import pytest
 
 import harness
 import skips
+from browser import Browser
 from guest.machines import Guest, Host, host_has_counters
 
 
@@ -72,3 +73,10 @@ def no_counters():
     """For tests of what a host without hardware counters does."""
     if host_has_counters():
         pytest.skip(skips.HAS_COUNTERS)
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    running = Browser(tmp_path_factory.mktemp("chromium"))
+    yield running
+    running.close()

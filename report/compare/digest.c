@@ -227,13 +227,15 @@ static void add_intervals(struct digest *digest, const struct compared_event *wo
 	size_t count = 0, shown = 0;
 	while (count < pairing->intervals.count && intervals[count].event == intervals->event)
 		count++;
-	struct table *table = add_section(digest, word_parting(digest, work, intervals, count));
+	digest->parting = word_parting(digest, work, intervals, count);
+	struct table *table = add_section(digest, digest->parting);
+	bool only_clear = count > INTERVALS_SHOWN_ALL && digest->rows_max != SIZE_MAX;
 	table_add_column(table, "work", COLUMN_NUMBER);
 	add_contrast_columns(table);
 	table_add_column(table, "function", COLUMN_TEXT)->shorten = shorten_symbol;
 	for (const struct compared_interval *at = intervals; at < intervals + count; at++) {
 		bool clear = is_clear(&at->contrast);
-		if ((!clear && count > INTERVALS_SHOWN_ALL) || shown == digest->rows_max)
+		if ((!clear && only_clear) || shown == digest->rows_max)
 			continue;
 		shown++;
 		table_add(table, STYLE_PLAIN, word_span(&table->arena, work, at));

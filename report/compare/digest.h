@@ -12,10 +12,11 @@ struct digest_section {
 struct digest {
 	/* Set by the caller. `quote` marks a name within a sentence. */
 	const char *(*quote)(struct arena *arena, const char *name);
-	size_t rows_max; /* of one table */
+	size_t rows_max; /* of one table; with SIZE_MAX, no interval is left out */
 
 	const char *answer;
 	const char *gate; /* what --fail-over made of it, or NULL */
+	const char *parting; /* where in the work the two part, or NULL; it leads a section too */
 	VECTOR(struct digest_section) sections;
 	string_vector notes;
 	struct arena arena;

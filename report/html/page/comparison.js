@@ -1,0 +1,23 @@
+/** @param {Result} result @param {Digest} digest */
+function answerCard(result, { answer, gate, parting }) {
+	return html("section", { class: `answer ${result.rows[0].verdict}` },
+		html("h2", {}, inert(answer)), ...[gate, parting].map((text) => text && html("p", {}, inert(text))));
+}
+
+openPage(async () => {
+	/** @type {ComparisonFacts} */
+	const facts = await loadFacts();
+	const { results, findings } = facts.comparison;
+	const runs = [results[0].runs[0], ...results.map((result) => result.runs[1])];
+	const details = results.flatMap((result, i) => [
+		results.length > 1 && html("h2", { class: "variant" }, inert(`${result.new} against ${result.base}`)),
+		totalsCard(facts, result, i),
+		functionsCard(facts, result, i),
+		...facts.digests[i].notes.map((note) => html("p", { class: "note" }, inert(note))),
+	]);
+	document.body.append(
+		pageHeader(`${results.map((result) => result.new).join(", ")} against ${results[0].base}`,
+			[`runs of each, the base first: ${runs.join(", ")}`]),
+		html("main", {}, ...results.map((result, i) => answerCard(result, facts.digests[i])),
+			findingsCard(findings), workCard(facts), ...details));
+});

@@ -1,0 +1,71 @@
+/**
+ * @typedef {object} Lane
+ * @property {string} name
+ * @property {Element} plot
+ * @property {(slice: number) => HTMLElement} at its value in one slice
+ * @property {(period: Period) => HTMLElement} over its value in the report of a stretch
+ */
+
+/** A lane is at most this many times as tall as its largest sampled slice. */
+const HEADROOM = 1.5;
+
+/**
+ * One outline for all the slices, since bars side by side would show seams.
+ * @param {string} style @param {number[]} values @param {(value: number) => number} yOf
+ */
+function skyline(style, values, yOf) {
+	const steps = values.map((value, slice) => `V${yOf(value || 0).toFixed(2)}H${slice + 1}`);
+	return svg("path", { class: style, d: `M0 ${yOf(0)}${steps.join("")}V${yOf(0)}Z` });
+}
+
+/** @param {number} slices @param {string} scale @param {Element[]} shapes 100 tall */
+function lanePlot(slices, scale, shapes) {
+	return html("div", { class: "lane" },
+		svg("svg", { viewBox: `0 0 ${slices} 100`, preserveAspectRatio: "none" }, ...shapes),
+		span("key", scale));
+}
+
+/** @param {Cube} cube @param {number} index @param {Account[]} slices @returns {Lane} */
+function eventLane(cube, index, slices) {
+	const event = cube.facts.report.events[index], { unavailable } = cube.facts.events[index];
+	if (unavailable) {
+		const plot = lanePlot(cube.slices, "", []), nothing = () => datum(NaN, "unavailable");
+		return { name: event.name, plot, at: nothing, over: nothing };
+	}
+	/* A gap or a tail lands in one slice however long it took, and must not flatten the rest. */
+	const most = Math.max(...slices.map((slice) => slice.count));
+	const top = Math.min(most, HEADROOM * Math.max(...slices.map((slice) => slice.sampled))) || most;
+	const yOf = (/** @type {number} */ count) => 100 - 100 * Math.min(count / top || 0, 1);
+	const cuts = slices.map(({ count }, slice) => count > top ? `M${slice} 0h1v8h-1z` : "");
+	return {
+		name: event.name,
+		plot: lanePlot(cube.slices, top ? formatCount(event, top) : "", [
+			skyline("tail", slices.map((slice) => slice.count), yOf),
+			skyline("gap", slices.map((slice) => slice.sampled + slice.gap), yOf),
+			skyline("sampled", slices.map((slice) => slice.sampled), yOf),
+			svg("path", { class: "cut", d: cuts.join("") }),
+		]),
+		at: (slice) => countDatum(event, slices[slice].count),
+		over: (period) => countDatum(event, period.accounts[index].count),
+	};
+}
+
+/** @param {Cube} cube @param {Metric} metric @param {Account[][]} byEvent @returns {Lane} */
+function metricLane(cube, metric, byEvent) {
+	const { facts } = cube, events = eventsOf(metric), together = allShare(facts, events, "leader");
+	const values = facts.gapCauses.map((_, slice) =>
+		together || events.every((event) => byEvent[event][slice].samples >= facts.samplesMin)
+			? evaluateMetric(facts, metric, (event) => byEvent[event][slice]) : NaN);
+	const known = values.filter((value) => !Number.isNaN(value));
+	const top = Math.max(0, ...known), bottom = Math.min(0, ...known);
+	const yOf = (/** @type {number} */ value) => top > bottom ? 100 * (top - value) / (top - bottom) : 100;
+	const scale = (bottom ? `${formatMetric(metric, bottom)} to ` : "") + formatMetric(metric, top);
+	const show = (/** @type {number} */ value) => datum(value, formatMetric(metric, value));
+	return {
+		name: metric.name,
+		plot: lanePlot(cube.slices, known.length ? scale : "no slice has enough for this ratio",
+			[skyline("metric", values, yOf)]),
+		at: (slice) => show(values[slice]),
+		over: (period) => show(period.totalMetric(metric)),
+	};
+}

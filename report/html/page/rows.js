@@ -1,0 +1,128 @@
+const TOTAL_ROW = -1;
+
+/** @param {number} part @param {number} whole */
+function shareBar(part, whole) {
+	return html("span", { class: "share", style: `--share: ${100 * part / whole || 0}%` }, formatShare(part, whole));
+}
+
+/** The report's table. A row is its number in the report. */
+class Rows {
+	/** @param {Period} period @param {(name: string) => void} search */
+	constructor(period, search) {
+		const { facts } = period;
+		this.period = period;
+		this.facts = facts;
+		this.search = search;
+		/** @type {Amounts[]} */
+		this.sums = [];
+		this.byCode = facts.fields.includes("symbol") || facts.fields.includes("object");
+		const events = facts.events.map((_, event) => this.eventColumns(event));
+		const columns = [
+			...facts.fields.map((field, index) => this.fieldColumn(field, index === 0)),
+			...events.flat(),
+			...facts.metrics.map((metric) => this.metricColumn(metric)),
+		];
+		this.table = new Table(columns, columns.indexOf(events[facts.mainEvent][0]));
+		this.node = card("rows", facts.fields.includes("symbol") ? "Functions" : "Rows", [],
+			this.table.node, ...this.notes().map((note) => html("p", { class: "note" }, note)));
+	}
+
+	notes() {
+		const { report, events, metrics, samplesMin } = this.facts;
+		const borrowers = report.events.filter((_, i) => events[i].placedBy !== i && !events[i].unavailable);
+		return [
+			this.byCode && borrowers.length > 0 && `${inert(borrowers.map(({ name }) => name).join(", "))}: ` +
+				"placed by the leader's samples, which is right only for functions that run longer than a period.",
+			report.rows.some((row) => row.blended) &&
+				"blended: over the whole recording, these counts may have built up in other code.",
+			report.events.some((event) => event.estimate !== undefined) &&
+				"~: an estimate, as if the event had been counted all the time.",
+			metrics.length > 0 && `\u2013: no ratio: an event has under ${samplesMin} samples, too much of it is ` +
+				"missing or in [tail], or the divisor is 0.",
+		];
+	}
+
+	/** @param {number} row @param {number} event */
+	amount(row, event) {
+		return row === TOTAL_ROW ? this.period.accounts[event] : amountAt(this.sums[event], row);
+	}
+
+	/** @param {number} row @param {string} field */
+	text(row, field) {
+		const known = this.facts.report.rows[row];
+		if (known[field] !== null) return `${known[field]}`;
+		return field === "object" ? "" : "[unknown]";
+	}
+
+	/** @param {number} row */
+	isCode(row) {
+		const { symbol, object } = this.facts.report.rows[row];
+		return this.byCode && !["[gap]", "[tail]"].includes(symbol || object || "");
+	}
+
+	/** @param {string} field @param {boolean} isFirst @returns {Column<number>} */
+	fieldColumn(field, isFirst) {
+		const { rows } = this.facts.report;
+		const name = (/** @type {number} */ row) => {
+			const text = this.text(row, field);
+			if (field === "object" && !isFirst) return objectName(text);
+			const link = button(inert(text), () => this.search(text));
+			return fill(link, { class: "name clipped", title: inert(text) }, []);
+		};
+		return {
+			title: field,
+			style: field === "symbol" ? "text wide" : "text",
+			key: (row) => ["pid", "tid", "cpu"].includes(field) ? Number(this.text(row, field)) : this.text(row, field),
+			cell: (row) => row === TOTAL_ROW ? isFirst && "[total]"
+				: span("", name(row), isFirst && rows[row].blended && span("tag", "blended")),
+		};
+	}
+
+	/** @param {number} index @returns {Column<number>[]} */
+	eventColumns(index) {
+		const event = this.facts.report.events[index];
+		if (this.facts.events[index].unavailable)
+			return [{ title: event.name, cell: (row) => datum(NaN, row === TOTAL_ROW ? "unavailable" : "\u2013") }];
+		const of = (/** @type {number} */ row) => this.amount(row, index);
+		/** @type {Column<number>[]} */
+		const columns = [{
+			title: event.name,
+			key: (row) => of(row).count,
+			cell: (row) => html("span", { title: `${grouped(of(row).samples)} samples` },
+				countDatum(event, of(row).count), shareBar(of(row).count, of(TOTAL_ROW).count)),
+		}];
+		if (event.estimate !== undefined) columns.push({
+			title: `~${event.name}`,
+			key: (row) => of(row).estimate,
+			cell: (row) => countDatum(event, of(row).estimate),
+		});
+		if (index === this.facts.mainEvent) columns.push({
+			title: "samples",
+			style: "dim",
+			key: (row) => of(row).samples,
+			cell: (row) => datum(of(row).samples, grouped(of(row).samples)),
+		});
+		return columns;
+	}
+
+	/** @param {Metric} metric @returns {Column<number>} */
+	metricColumn(metric) {
+		const key = (/** @type {number} */ row) => {
+			if (row === TOTAL_ROW) return this.period.totalMetric(metric);
+			return this.period.isWhole ? orNaN(this.facts.report.rows[row].metrics[metric.name])
+				: this.period.metric(metric, (event) => this.amount(row, event), this.isCode(row));
+		};
+		return { title: metric.name, key, cell: (row) => datum(key(row), formatMetric(metric, key(row))) };
+	}
+
+	/** @param {Period} period @param {((name: string) => boolean) | null} wanted */
+	show(period, wanted) {
+		const { events, fields, report } = this.facts;
+		if (period !== this.period || !this.sums.length)
+			this.sums = events.map((_, event) => period.cube.sumByRow(event, period.stretch));
+		this.period = period;
+		this.table.show([...report.rows.keys()].filter((row) =>
+			this.sums.some(({ counts, samples }) => counts[row] || samples[row]) &&
+			(!wanted || fields.some((field) => wanted(this.text(row, field))))), TOTAL_ROW);
+	}
+}

@@ -1,0 +1,132 @@
+/* The shapes of the data that report_page.c and comparison_page.c write. Times are nanoseconds. */
+
+/* TypeScript has its own only from version 5.1. */
+declare class DecompressionStream extends TransformStream {
+	constructor(format: string);
+}
+
+type Child = Node | string | null | false | undefined;
+type ByName = Record<string, number | null>;
+type Finding = { code: string; message: string };
+type Quantity = { name: string; unit: string; scale?: number };
+
+interface Column<Row> {
+	title: string;
+	cell(row: Row): Child;
+	/* What it sorts by. NaN goes last. */
+	key?(row: Row): number | string;
+	style?: string;
+}
+
+/* These three are what `report --format json` prints. */
+interface ReportEvent extends Quantity {
+	total_source: string;
+	coverage: number | null;
+	estimate?: number;
+}
+interface ReportRow {
+	[field: string]: unknown;
+	symbol?: string;
+	object?: string | null;
+	blended: boolean;
+	metrics: ByName;
+}
+interface Printed {
+	complete: boolean;
+	events: ReportEvent[];
+	metrics: ByName;
+	rows: ReportRow[];
+	findings: Finding[];
+}
+
+interface Metric {
+	name: string;
+	percent: boolean;
+	estimated: boolean;
+	/* In postfix order: a number, an event in brackets, an operator, or ~ for negation. */
+	steps: (number | null | [number] | string)[];
+}
+
+/* User code, kernel code, a task, a gap, a tail, a note. */
+type FrameKind = 0 | 1 | 2 | 3 | 4 | 5;
+/* With no name, it stands for the object. */
+type Label = [name: string | null, object: string | null, kind: FrameKind];
+
+interface Facts {
+	report: Printed;
+	sources: { path: string; subject: string; duration: number }[];
+	fields: string[];
+	mainEvent: number;
+	/* -1 where the recordings disagree. */
+	events: { leader: number; placedBy: number; unavailable: string | null }[];
+	metrics: Metric[];
+	samplesMin: number;
+	from: number;
+	/* The end of --time, or 0. */
+	limit: number;
+	step: number;
+	tracksTime: boolean;
+	someTasks: boolean;
+	/* For each slice, a bit for each of `causes`. */
+	gapCauses: number[];
+	causes: (string | null)[];
+	series: { event: number; places: boolean; byLeader: boolean; factor: number }[][];
+	hasStacks: boolean;
+	folded: boolean;
+	labels: Label[];
+}
+
+/* Slices, half-open. */
+type Stretch = { from: number; to: number };
+/* One event, by row, node or the like. */
+type Amounts = { counts: Float64Array; samples: Float64Array; estimates: Float64Array };
+type Amount = { count: number; samples: number; estimate: number };
+interface Account extends Amount {
+	sampled: number;
+	gap: number;
+	tail: number;
+	byCause: number[];
+	/* The part of the count that tasks can claim. */
+	ofTasks: number;
+}
+
+type Box = { node: number; depth: number; left: number; width: number };
+
+/* These four are what `compare --format json` prints. */
+interface Contrast {
+	event: string;
+	base: number | null;
+	new: number | null;
+	change: number | null;
+	low: number | null;
+	high: number | null;
+	p: number | null;
+	verdict: string;
+	estimated?: boolean;
+}
+interface Change extends Contrast {
+	symbol: string;
+	object: string | null;
+}
+interface Interval extends Contrast {
+	from: number;
+	to: number;
+	symbol: string | null;
+}
+interface Result {
+	base: string;
+	new: string;
+	runs: [number, number];
+	rows: Change[];
+	intervals?: Interval[];
+}
+
+type Digest = { answer: string; gate: string | null; parting: string | null; notes: string[] };
+
+interface ComparisonFacts {
+	comparison: { results: Result[]; findings: Finding[] };
+	events: (Quantity & { borrows: boolean })[];
+	/* One for each result. */
+	digests: Digest[];
+	work: string | null;
+}
