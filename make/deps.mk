@@ -1,6 +1,6 @@
 # `make deps GOAL...` first installs what those goals need; `make deps` alone, what `test` needs.
 DEPS_GOALS := $(or $(filter-out deps,$(MAKECMDGOALS)),test)
-DEPS_SETS := build $(if $(filter test%,$(DEPS_GOALS)),test) \
+DEPS_SETS := build $(if $(filter test% bench,$(DEPS_GOALS)),test) \
 	$(if $(filter test-guest guest-program,$(DEPS_GOALS)),guest) \
 	$(filter deb,$(DEPS_GOALS)) \
 	$(if $(filter lint% test-sanitized warnings,$(DEPS_GOALS)),lint)

@@ -19,7 +19,8 @@ def run(*command, **environment):
 
 
 def make(clone, *arguments):
-    run("make", "-C", clone, f"-j{os.cpu_count()}", "CFLAGS=-O0", "UPDATE_LOADER_CACHE=", *arguments)
+    run("make", "-C", clone, f"-j{os.cpu_count()}", "CFLAGS=-O0",
+        "UPDATE_LOADER_CACHE=", *arguments)
 
 
 def files_under(folder):

@@ -90,9 +90,9 @@ def test_it_exports_the_header_and_nothing_else():
     assert exported == declared and len(listing.splitlines()) == len(declared) + 1
 
 
-@pytest.mark.parametrize("compiler, language, standard", [("cc", "c", "c99"), ("c++", "c++", "c++11")])
-def test_the_header_stands_alone(compiler, language, standard):
-    subprocess.run([compiler, "-x", language, f"-std={standard}", "-Wall", "-Wextra", "-pedantic",
+@pytest.mark.parametrize("language, standard", [("c", "c99"), ("c++", "c++11")])
+def test_the_header_stands_alone(language, standard):
+    subprocess.run(["cc", "-x", language, f"-std={standard}", "-Wall", "-Wextra", "-pedantic",
                     "-Werror", "-fsyntax-only", ROOT / "include/leadsamp.h"], check=True)
 
 

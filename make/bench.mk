@@ -1,0 +1,8 @@
+# Ratios on this machine, which should be otherwise idle. docs/performance.md has the method.
+BENCHMARKS ?= against_perf ticks compare
+
+.PHONY: bench
+bench: all
+	@set -e; for name in $(BENCHMARKS); do \
+		$(AS_PROFILER) env LEADSAMP=$(abspath $(BUILD)/leadsamp) PYTHONPATH=$(CURDIR)/tests \
+			/usr/bin/python3 -B tests/bench/$$name.py; echo; done

@@ -1,0 +1,159 @@
+"""leadsamp and the installed perf on the same programs. Prints the table of docs/performance.md."""
+
+import argparse
+import contextlib
+import os
+import re
+import subprocess
+import tempfile
+from collections import namedtuple
+from functools import cache
+from pathlib import Path
+
+import programs
+from harness import LEADSAMP, compile_workload, report
+from timing import cost_of, medians, own_cpu_of, wall_of, words
+
+GROUP = "{cpu-clock,page-faults,context-switches,task-clock}:S"
+OURS = [LEADSAMP, "record", "-q"]
+THEIRS = ["perf", "--buildid-dir", "build-ids", "record", "-q"]
+TUNED = [*THEIRS, "--no-bpf-event", "-B", "-N"]
+Recording = namedtuple("Recording", "path samples size cpu")
+
+
+def row(work, ours, theirs, ratio, target):
+    print(f"| {work} | {ours} | {theirs} | {ratio} | {target} |", flush=True)
+
+
+def samples_in(path):
+    return report(path)["events"][0]["samples"]
+
+
+def perf_samples_in(path):
+    statistics = subprocess.check_output(["perf", "report", "--stats", "-i", path], text=True)
+    return int(re.search(r"SAMPLE events:\s*(\d+)", statistics)[1])
+
+
+@cache
+def record(tool, program, samples, period_ns, *flags):
+    path = f"{tool}-{program.__name__}-{samples}{''.join(flags)}.data"
+    cpu = own_cpu_of([*(OURS if tool == "ours" else TUNED), "-e", GROUP, "-c", period_ns, *flags,
+                      "-o", path, "--", *program(samples * period_ns / 1e9)])
+    count = samples_in if tool == "ours" else perf_samples_in
+    return Recording(path, count(path), os.path.getsize(path), cpu)
+
+
+def record_both(*how):
+    return [record(tool, *how) for tool in ("ours", "theirs")]
+
+
+def start_up(_):
+    commands = [[*tool, "-e", "{cpu-clock,page-faults}:Su", "-o", "true.data", "--", "true"]
+                for tool in (OURS, THEIRS, TUNED)]
+    ours, *both = medians(wall_of, commands, 11)
+    for name, theirs, target in zip(("defaults", "tuned"), both, (40, 5)):
+        row(f"`record -- true`, perf {name}", f"{ours * 1e3:.1f} ms", f"{theirs * 1e3:.0f} ms",
+            f"{theirs / ours:.1f}", target)
+
+
+def sizes(scale):
+    for name, program, flags, target in (
+            ("flat, cc1plus", programs.compiler, [], 2),
+            ("`-g`, node", programs.node, ["-g"], 3),
+            ("DWARF, python3", programs.python, ["--call-graph=dwarf"], 20)):
+        pair = record_both(program, int(400_000 * scale), 100_000, *flags, "-z")
+        ours, theirs = (made.size / made.samples for made in pair)
+        row(f"bytes a sample, {name}; perf `-z`", f"{ours:.1f}", f"{theirs:.1f}",
+            f"{theirs / ours:.1f}", target)
+        ours, theirs = (made.cpu * 1e9 / made.samples for made in pair)
+        row("the recorder's CPU time a sample, the same", f"{ours:,.0f} ns", f"{theirs:,.0f} ns",
+            f"{theirs / ours:.1f}", 2)
+
+
+def slowdown(scale):
+    work = programs.python_rounds(20)
+    for hertz in 1000, 10000:
+        flags = ["-e", GROUP, "-c", 10**9 // hertz, "-o", "slowed.data", "--"]
+        bare, ours, theirs = medians(lambda command: float(subprocess.check_output(words(command))),
+                                     [work, OURS + flags + work, TUNED + flags + work],
+                                     max(3, int(21 * scale)))
+        row(f"python3's run time at {hertz // 1000} kHz", f"{ours / bare - 1:+.1%}",
+            f"{theirs / bare - 1:+.1%}", f"{theirs / ours:.2f}", 1)
+
+
+def losses(scale):
+    faults = int(3_000_000 * scale)
+    program = compile_workload("faults.c", Path("faults").resolve())
+    lost = []
+    for tool, count in (OURS, samples_in), (TUNED, perf_samples_in):
+        wall_of([*tool, "-e", "{page-faults,task-clock}:S", "-c", 1, "-o", "faults.data",
+                 program, faults])
+        lost.append(f"{max(0, 1 - count('faults.data') / faults):.2%}")
+    row(f"lost of {faults:,} period-1 page faults", *lost, "", "under 1%")
+
+
+def compare_readers(work, ours, flags, theirs, perf_ways, target):
+    """`ours` and `theirs` are recordings. `perf_ways` maps a name to perf's arguments."""
+    commands = [["perf", *way, "-i", theirs.path] for way in perf_ways.values()]
+    mine, *others = medians(cost_of, [[LEADSAMP, *flags, ours.path], *commands], 5)
+    assert mine, f"leadsamp failed at: {work}"
+    weight = ours.samples / theirs.samples
+    for name, other in zip(perf_ways, others):
+        shown = [f"{cost.wall * 1e3:,.0f} ms, {cost.megabytes:,.0f} MB" if cost else "over the cap"
+                 for cost in (mine, other)]
+        ratio = other and (f"{weight * other.wall / mine.wall:.1f} "
+                           f"(CPU {weight * other.cpu / mine.cpu:.1f})")
+        row(f"{work}, {ours.samples:,} samples; perf {name}", *shown, ratio or "", target)
+
+
+def flat_readers(scale):
+    ours, theirs = record_both(programs.compiler, int(1_000_000 * scale), 50_000)
+    reports = {"defaults": ["report", "--stdio"],
+               "`--sort sym`": ["report", "--stdio", "--sort", "sym"]}
+    compare_readers("`report`", ours, ["report"], theirs, reports, "20, in 32 MB")
+    compare_readers("`script`", ours, ["script"], theirs, {"defaults": ["script"]}, 15)
+    compare_readers("`report` of perf.data", theirs, ["report"], theirs, reports, 5)
+    tenth = record("ours", programs.compiler, int(100_000 * scale), 50_000)
+    small, large = medians(cost_of, [[LEADSAMP, "report", made.path] for made in (tenth, ours)], 11)
+    row(f"`report` of {ours.samples / tenth.samples:.1f} times the samples",
+        f"{large.cpu / small.cpu:.1f} times the CPU time, "
+        f"{large.megabytes / small.megabytes:.1f} times the memory", "", "", "11, and 1")
+
+
+def graph_readers(scale):
+    ours, theirs = record_both(programs.node, int(70_000 * scale), 100_000, "-g")
+    children = ["report", "--stdio", "--children", "--no-inline"]
+    ways = {"`--no-inline`": children, "`-g none` too": [*children, "-g", "none"]}
+    compare_readers("`report --children`, node", ours, ["report", "--children"], theirs, ways,
+                    "50, in a twentieth")
+
+
+def source_readers(_):
+    """On leadsamp itself, as the one real program here that has line tables."""
+    large = record("ours", programs.compiler, 100_000, 50_000)
+
+    def printing(_seconds):
+        return [LEADSAMP, "report", "-o", os.devnull, *[large.path] * 20]
+
+    ours, theirs = record_both(printing, 0, 100_000)
+    flags = ["report", "--sort", "srcline"]
+    compare_readers("`report --sort srcline`", ours, flags, theirs,
+                    {"defaults": [*flags, "--stdio"]}, 30)
+
+
+def main():
+    parts = {part.__name__: part for part in
+             (start_up, sizes, slowdown, losses, flat_readers, graph_readers, source_readers)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=parts)
+    parser.add_argument("--scale", type=float, default=1, help="of the numbers of samples")
+    parser.add_argument("--keep", metavar="FOLDER", help="work there, and leave the recordings")
+    options = parser.parse_args()
+    print("| work | leadsamp | perf | perf ÷ leadsamp | target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(options.keep or scratch):
+        for name in options.only or parts:
+            parts[name](options.scale)
+
+
+if __name__ == "__main__":
+    main()
