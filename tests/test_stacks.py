@@ -66,14 +66,24 @@ def test_other_ways_to_build(workload, flags):
 
 @pytest.fixture(scope="module")
 def on_arm64(guest):
-    command = "leadsamp record -e cycles -c 200003 --call-graph dwarf -- unwound {} 600"
-    return guest.run({mode: command.format(mode) for mode in MODES}, [BARE])
+    command = "leadsamp record -e cycles -c 200003 --call-graph dwarf -- unwound {} 1000"
+    scripts = {mode: command.format(mode) for mode in MODES}
+    scripts["python"] = """cp $(which trampoline) python3
+        leadsamp record -e cycles -c 2000003 --call-graph dwarf -- ./python3"""
+    return guest.run(scripts, [BARE, "trampoline.c"])
 
 
 @pytest.mark.guest
 @pytest.mark.parametrize("mode", MODES)
 def test_stacks_are_whole_on_arm64(on_arm64, mode):
     assert_whole(samples_in(on_arm64[mode].expect().folder / "leadsamp.data"), mode)
+
+
+@pytest.mark.guest
+def test_the_trampolines_of_python_on_arm64(on_arm64):
+    rows = samples_in(on_arm64["python"].expect().folder / "leadsamp.data")
+    stacks = {tuple(row["stack"][:4]) for row in rows if row["symbol"] == "evaluate"}
+    assert stacks == {("evaluate", "py::fib:a.py", "enter", "main")}
 
 
 def decompressed(path):

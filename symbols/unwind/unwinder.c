@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "symbols/function_table.h"
 #include "symbols/jit/map_file.h"
+#include "symbols/unwind/arm64_leaf.h"
 #include "symbols/unwind/cfi.h"
 
 enum {
@@ -42,14 +43,32 @@ static bool is_in_stub(const struct unwinder *unwinder, struct code_address addr
 		address.offset - function->start < X86_STUB_PUSHED);
 }
 
-/* A handler returns to its first byte, and the rule is looked up for the byte before. */
-static bool is_arm64_signal_return(const struct unwinder *unwinder, struct code_address address)
+static bool name_starts_with(const struct unwinder *unwinder, struct code_address address,
+			     const char *prefix)
 {
-	if (namer_object(unwinder->namer, address.object)->kind != CODE_VDSO)
-		return false;
-	address.offset++;
 	const struct function *function = namer_peek_function(unwinder->namer, address);
-	return function && function->name && !strcmp(function->name, "__kernel_rt_sigreturn");
+	return function && function->name && starts_with(function->name, prefix);
+}
+
+static void find_arm64_vdso_rule(const struct unwinder *unwinder, const struct cfi *cfi,
+				 struct code_address address, struct rule *rule)
+{
+	/* A handler returns to its first byte, and the rule is looked up for the byte before. */
+	struct code_address next = { address.object, address.offset + 1 };
+	if (name_starts_with(unwinder, address, "__kernel_rt_sigreturn") ||
+	    name_starts_with(unwinder, next, "__kernel_rt_sigreturn")) {
+		rule_at_arm64_signal_return(rule, unwinder->machine);
+		return;
+	}
+	const struct function *function = namer_peek_function(unwinder->namer, address);
+	if (!function)
+		return;
+	size_t size;
+	const char *image = elf_rawfile(cfi->file.elf, &size);
+	struct cursor code = cursor_over(image, size);
+	cursor_bytes(&code, function->start);
+	if (arm64_is_bare_leaf(cursor_slice(&code, function->size)))
+		rule_after_push(rule, unwinder->machine, 0);
 }
 
 /* It is known by its size, since a rule for other instructions would invent callers. */
@@ -89,11 +108,7 @@ static void find_generated_rule(const struct machine *machine, struct jit_file *
 }
 
 /* V8 generates these when it is built, and describes none of them. */
-static bool is_v8_builtin(const struct unwinder *unwinder, struct code_address address)
-{
-	const struct function *function = namer_peek_function(unwinder->namer, address);
-	return function && function->name && starts_with(function->name, "Builtins_");
-}
+static const char V8_BUILTIN[] = "Builtins_";
 
 static void find_rule(struct unwinder *unwinder, struct code_address address, struct rule *rule)
 {
@@ -107,14 +122,17 @@ static void find_rule(struct unwinder *unwinder, struct code_address address, st
 	if (!cfi || cfi->file.header.e_machine != machine->elf_machine ||
 	    cfi->file.header.e_ident[EI_CLASS] != ELFCLASS64)
 		return;
+	if (machine->elf_machine == EM_AARCH64 &&
+	    namer_object(unwinder->namer, address.object)->kind == CODE_VDSO)
+		find_arm64_vdso_rule(unwinder, cfi, address, rule);
+	if (rule->kind != RULE_NONE)
+		return;
 	AUTO_FREE Dwarf_Frame *frame = cfi_frame_at(cfi, address.offset);
-	if (is_arm64_signal_return(unwinder, address))
-		rule_at_arm64_signal_return(rule, machine);
-	else if (frame)
+	if (frame)
 		rule_from_frame(rule, machine, frame, &unwinder->expressions);
 	else if (is_in_stub(unwinder, address))
 		rule_after_push(rule, machine, 0);
-	else if (machine->call_bytes && is_v8_builtin(unwinder, address))
+	else if (machine->call_bytes && name_starts_with(unwinder, address, V8_BUILTIN))
 		rule_by_frame_pointer(rule, machine);
 	else if (cfi_is_entry_code(cfi, address.offset))
 		rule->kind = RULE_OUTERMOST;
