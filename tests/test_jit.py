@@ -33,9 +33,12 @@ def with_map(shell):
 def faults_of(*command):
     leadsamp("record", "-e", "page-faults:u", "-c", 1, "-m", 1024, "--", *command, timeout=30)
     result = report()
-    counts = {row["symbol"]: row["counts"]["page-faults:u"] for row in result["rows"]
-              if row["object"] == "[anon]"}
-    return counts, hint_in(result)
+    return generated_faults(result), hint_in(result)
+
+
+def generated_faults(result):
+    return {row["symbol"]: row["counts"]["page-faults:u"] for row in result["rows"]
+            if row["object"] == "[anon]"}
 
 
 def hint_in(result):
@@ -58,10 +61,11 @@ def jitted(workload):
     BOTH,
     "0x0000000070000100 0x0000000000000010 second\n0x70000000 0X10 first",
     "\ufeff70000000\t10\tfirst\r\n\r\n# a note\r\n  70000100   A  second \r\n",
+    BOTH.replace("\n", "\r"),
     "70000000 10 stale\n70000000 1000 wide\n" + BOTH,
     "70000000 1000 first\n70000100 4 second\n70000100 0 empty\n",
     "70000000 10 " + "x" * 200000 + "\nnonsense\n\0\n70000000 ffffffffffffffffff x\n" + BOTH,
-], ids=["plain", "as the JVM", "as typed", "stale lines", "nested", "bad lines"])
+], ids=["plain", "as the JVM", "as typed", "CR", "stale lines", "nested", "bad lines"])
 def test_a_map_names_the_code(jitted, text):
     assert jitted(text=text) == (NAMED, "")
 
@@ -127,6 +131,13 @@ def test_the_next_program_of_a_process_does_not_rename_the_code(workload):
     Path("next").write_text("sleep 0.5; echo 70000000 1000 next >$MAP")
     shell = f"cp given $MAP; exec {workload('jitted.c')} : /bin/sh next"
     assert faults_of(*with_map(shell)) == (NAMED, "")
+
+
+def test_a_recording_by_perf(workload):
+    Path("given").write_text(BOTH)
+    subprocess.run(["perf", "record", "-qN", "-e", "page-faults:u", "-c", "1", "--",
+                    *with_map(f"cp given $MAP; exec {workload('jitted.c')}")], check=True)
+    assert generated_faults(report("perf.data")) == NAMED
 
 
 def time_in(*command, flags=()):

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 
-static const char BLANKS[] = " \t\r";
+static const char BLANKS[] = " \t";
 
 void jit_lines_deinit(struct jit_lines *lines)
 {

@@ -34,7 +34,10 @@ static void add_line(struct jit_file *file, char *text, size_t length)
 	bool is_text = length < LINE_BYTES_MAX && strlen(text) == length;
 	if (!file->line_count++ && starts_with(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
-	if (!(is_text && jit_lines_add(&file->lines, text)) && !file->first_bad_line)
+	bool is_good = is_text;
+	for (char *part; is_text && (part = strsep(&text, "\r"));)
+		is_good &= jit_lines_add(&file->lines, part);
+	if (!is_good && !file->first_bad_line)
 		file->first_bad_line = file->line_count;
 }
 
