@@ -141,7 +141,8 @@ def test_a_recording_by_perf(workload):
 
 
 def time_in(*command, flags=()):
-    leadsamp("record", "-e", "task-clock:u", "-c", 250007, *flags, "--", *with_map('exec "$@"'), "sh", *command)
+    leadsamp("record", "-e", "task-clock:u", "-c", 250007, *flags, "--",
+             *with_map('exec "$@"'), "sh", *command)
     return report()
 
 

@@ -63,7 +63,7 @@ static KEPT void use_syscall(void)
 /* Its frame address can only be given by an expression. */
 static KEPT void use_aligned(void)
 {
-	volatile char fixed[64] __attribute__((aligned(64))), varying[1 + (sink & 15)];
+	volatile unsigned char fixed[64] __attribute__((aligned(64))), varying[1 + (sink & 15)];
 	fixed[0] = varying[0] = 1;
 	spin();
 	sink = fixed[0] + varying[0];
@@ -71,7 +71,7 @@ static KEPT void use_aligned(void)
 
 static KEPT void use_deep(void)
 {
-	volatile char large[24000];
+	volatile unsigned char large[24000];
 	/* The kernel's copy ends at a page that was never touched. */
 	for (size_t i = 0; i < sizeof(large); i += 1024)
 		large[i] = 1;
