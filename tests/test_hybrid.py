@@ -165,3 +165,19 @@ def test_list_has_libpfm4s_names_and_descriptions(work, monkeypatch):
     assert events and all(event["kind"] == "native" and event["description"] for event in events)
     for event in events:
         leadsamp("record", "-e", event["name"], "true")
+
+
+def stat_total(*arguments):
+    leadsamp("stat", "--format", "jsonl", "-o", "counts", *arguments)
+    return json.loads(Path("counts").read_text())
+
+
+def test_stat_sums_the_kinds_and_does_not_scale_up_one_of_them(work):
+    total = stat_total("-e", "faults,cycles,cpu_atom/cycles/", *work)
+    assert total["counts"]["cycles"] == total["counts"]["page-faults"] > 40_000
+    assert "estimates" not in total and finding_codes(total) == {"some-cores"}
+
+
+def test_stat_counts_energy_once_a_package(work):
+    total = stat_total("-a", "-e", ENERGY, "sleep", 0.5)
+    assert total["counts"][ENERGY] == pytest.approx(total["elapsed_ns"], rel=0.2)
