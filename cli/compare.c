@@ -5,6 +5,7 @@
 #include "report/compare/print.h"
 #include "report/html/comparison_page.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 /* In the order of --format's choices. */
@@ -103,6 +104,11 @@ static struct error *build(struct compare_options *options, struct comparison *c
 	if (options->fail_over)
 		TRY(error_prefix(parse_percent(options->fail_over, &request.limit),
 				 "--fail-over: "));
+	const char *output = options->reader.output;
+	if (output && !fnmatch("*.data", output, 0))
+		return error_usage("-o %s would overwrite a recording, or pass for one; choose a "
+				   "name that does not end in .data",
+				   output);
 	if (request.paths->count < 2)
 		return error_usage(
 			"compare needs two variants, each a recording or a folder of them, "

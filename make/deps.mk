@@ -15,20 +15,20 @@ apt_test = libcmocka-dev python3 python3-pytest python3-zstandard g++ clang lld 
 	$(call unless_found,perf,linux-perf) $(call unless_found,rustc,rustc)
 apt_test += git dpkg-dev man-db bash-completion zsh
 apt_deb = dpkg-dev
-apt_test += chromium fonts-dejavu-core
+apt_test += chromium fonts-dejavu-core python3-scipy
 apt_guest = qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
 apt_lint = clang libclang-rt-dev clang-format clang-tidy flake8 shellcheck python3 git eslint node-typescript
 
 dnf_build = gcc elfutils-devel libzstd-devel libpfm-devel binutils-devel zlib-devel
 dnf_test = libcmocka-devel python3-pytest python3-zstandard gcc-c++ clang lld pkgconf xz less \
 	time tmux glibc-locale-source procps-ng util-linux perf rust
-dnf_test += chromium
+dnf_test += chromium python3-scipy
 dnf_lint = clang compiler-rt clang-tools-extra python3-flake8 ShellCheck git typescript
 
 pacman_build = gcc libelf zstd libpfm binutils zlib
 pacman_test = cmocka python-pytest python-zstandard clang lld pkgconf xz less tmux procps-ng \
 	time util-linux perf rust
-pacman_test += chromium
+pacman_test += chromium python-scipy
 pacman_lint = clang compiler-rt flake8 shellcheck git eslint typescript
 
 packages = $(sort $(foreach set,$(DEPS_SETS),$($(1)_$(set))))

@@ -9,7 +9,7 @@ import pytest
 
 from harness import LEADSAMP, leadsamp, refusal
 
-COMMANDS = ["record", "stat", "report", "script"]
+COMMANDS = ["record", "stat", "report", "script", "batch", "compare"]
 
 
 def test_version():

@@ -40,6 +40,12 @@ struct compared_row {
 	struct contrast contrast;
 };
 
+/* Whether its counts may belong to the functions that ran just before it. */
+static inline bool compared_row_may_be_blended(const struct compared_row *row)
+{
+	return row->object && row->event->borrows_samples;
+}
+
 struct compared_interval {
 	uint64_t from, to; /* in counts of the work event */
 	const struct compared_event *event;

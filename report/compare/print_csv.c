@@ -25,13 +25,14 @@ static void print_row(struct output *output, const struct pairing *pairing,
 	}
 	print_text(output, verdict_name(contrast->verdict));
 	print_text(output, row->event->estimated ? "true" : "false");
+	print_text(output, compared_row_may_be_blended(row) ? NULL : "false");
 }
 
 void print_comparison_csv(const struct comparison *comparison, struct destination *destination)
 {
 	struct output *output = &destination->output;
 	output_string(output, "variant,symbol,object,event,base,new,change,low,high,p,verdict,"
-			      "estimated,from,to\r\n");
+			      "estimated,blended,from,to\r\n");
 	vector_for_each(pairing, &comparison->pairings) {
 		vector_for_each(row, &pairing->rows) {
 			print_row(output, pairing, row);

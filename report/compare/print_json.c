@@ -70,7 +70,8 @@ static void print_pairing(struct output *output, const struct comparison *compar
 		print_text(output, "\"symbol\":", row->symbol);
 		print_text(output, ",\"object\":", row->object);
 		print_contrast(output, row->event, &row->contrast);
-		output_char(output, '}');
+		output_printf(output, ",\"blended\":%s}",
+			      compared_row_may_be_blended(row) ? "null" : "false");
 	}
 	output_char(output, ']');
 	if (comparison->work)

@@ -52,13 +52,12 @@ static void add_run(struct cells *cells, const struct inventory *inventory, cons
 	}
 }
 
-/* A total is counted, not sampled. */
 static struct side total_side(const struct run_set *set, uint32_t event)
 {
 	struct series series = { 0 };
 	vector_for_each(run, &set->runs)
 		series_add(&series, run->events[event].total, 0);
-	return series_side(&series, set->runs.count, 1);
+	return series_side(&series, set->runs.count, mean_over_runs(set, event, total_resolution));
 }
 
 static double size_of_difference(const struct compared_row *row)

@@ -113,6 +113,7 @@ static struct run_event measure_event(const struct account *account, uint32_t in
 		.counted = true,
 		.user_only = event->flags & EVENT_USER_ONLY,
 		.total = factor * (double)sums->total,
+		.total_resolution = sums->total_from_kernel ? 1 : factor * weight,
 		.factor = factor,
 		.weight = factor * weight,
 		.gap_and_tail = factor * (double)(sums->gap + sums->tail),

@@ -10,6 +10,7 @@
 struct run_event {
 	bool counted, user_only;
 	double total;
+	double total_resolution; /* one sample, unless the kernel counted the total */
 	double factor; /* from a count to its estimate for the whole time */
 	double weight; /* what one sample stands for */
 	double gap_and_tail;

@@ -57,7 +57,7 @@ void warn_about_set(struct study *study, const struct run_set *set, uint32_t mai
 	if (set->runs.count < 2)
 		findings_add(findings, "few-runs",
 			     "%s has one run, so its noise is unknown and nothing can get a "
-			     "verdict%s; record several with 'leadsamp batch'",
+			     "verdict%s; name a folder of runs, such as 'leadsamp batch' makes",
 			     variant_of(study, set)->path,
 			     isnan(study->comparison->limit) ? "" : " or trip --fail-over");
 	find_outliers(study, set, main_event);
