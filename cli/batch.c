@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/terminal.h"
 #include "base/units.h"
+#include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/sampling_flags.h"
 #include "cli/target_flags.h"
@@ -40,6 +41,8 @@ static struct error *check_shell_command(const char *command)
 {
 	if (!command[strspn(command, " \t\n")])
 		return error_usage("a command is empty; write 'true' to measure nothing");
+	if (!strcmp(command, "--help"))
+		exit(print_help(&batch_command));
 	if (*command == '-')
 		return error_usage("'%s' is not a command; put flags first, and each whole command "
 				   "in quotes, as in: leadsamp batch -n 5 './old -x' './new -x'",

@@ -80,7 +80,8 @@ def test_a_total_of_samples_is_no_surer_than_one_sample():
         return [write_set(f"{prefix}{ms}", [run_of({"a": ms}, **ending)] * 4) for ms in (200, 201)]
 
     assert verdicts(compare(*sets("counted"))) == {"[total]": "more"}
-    assert not verdicts(compare(*sets("sampled", known=False)))
+    sampled = compare(*sets("sampled", known=False))
+    assert not verdicts(sampled) and not rows_of(sampled, "wall-time")
 
 
 @pytest.mark.parametrize("name, options", [

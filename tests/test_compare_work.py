@@ -51,6 +51,8 @@ def test_different_amounts_of_work():
     assert "different-work" in finding_codes(result)
     intervals = intervals_of(result)
     assert len(intervals) == 10 and {each["verdict"] for each in intervals} == {"unclear"}
+    text = leadsamp("compare", "--every", "items=200", "base", "new").stdout
+    assert "5 of 10 intervals cannot be judged" in text
 
 
 @pytest.mark.parametrize("events, work", [

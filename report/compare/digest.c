@@ -179,8 +179,8 @@ static void add_functions(struct digest *digest, const struct pairing *pairing,
 		return;
 	}
 	const char *cut = sentence(digest, "; the largest %zu are shown", digest->rows_max);
-	const char *borrowed = " Its counts go where another event's samples fell, so "
-			       "functions shorter than a period are blended.";
+	const char *borrowed = " Its counts go where the leader's samples fell, and may belong to "
+			       "code that ran just before; record without :S to place them.";
 	*add_section(digest, sentence(digest, "%s by function: %zu of %zu clearly changed%s.%s",
 				      quoted(digest, event->name), clear, rows,
 				      clear > digest->rows_max ? cut : "",
@@ -224,7 +224,7 @@ static void add_intervals(struct digest *digest, const struct compared_event *wo
 			  const struct pairing *pairing)
 {
 	const struct compared_interval *intervals = pairing->intervals.items;
-	size_t count = 0, shown = 0;
+	size_t count = 0, shown = 0, untested = 0;
 	while (count < pairing->intervals.count && intervals[count].event == intervals->event)
 		count++;
 	digest->parting = word_parting(digest, work, intervals, count);
@@ -235,6 +235,7 @@ static void add_intervals(struct digest *digest, const struct compared_event *wo
 	table_add_column(table, "function", COLUMN_TEXT)->shorten = shorten_symbol;
 	for (const struct compared_interval *at = intervals; at < intervals + count; at++) {
 		bool clear = is_clear(&at->contrast);
+		untested += isnan(at->contrast.p) && !isnan(pairing->rows.items[0].contrast.p);
 		if ((!clear && only_clear) || shown == digest->rows_max)
 			continue;
 		shown++;
@@ -242,6 +243,11 @@ static void add_intervals(struct digest *digest, const struct compared_event *wo
 		add_contrast(table, at->event, &at->contrast);
 		table_add(table, STYLE_PLAIN, clear && at->symbol ? at->symbol : "");
 	}
+	if (untested)
+		vector_push(&digest->notes, sentence(digest,
+						     "%zu of %zu intervals cannot be judged: the "
+						     "sides did unequal work in them.",
+						     untested, count));
 	if (shown && shown < count)
 		vector_push(&digest->notes, sentence(digest,
 						     "%zu of %zu intervals are shown; "

@@ -125,6 +125,9 @@ static void measure_events(struct study *study, const struct reading *reading, s
 {
 	const struct account *account = &reading->account;
 	struct comparison *comparison = study->comparison;
+	/* Without the kernel's totals, as in perf.data or under a filter, the span is the samples'.
+	 */
+	bool timed = false;
 	run->events = arena_alloc(&study->arena, comparison->events.count * sizeof(*run->events));
 	for (uint32_t i = 0; i < reading->places.count; i++) {
 		uint32_t *place = &reading->places.items[i];
@@ -133,13 +136,14 @@ static void measure_events(struct study *study, const struct reading *reading, s
 		if (*place == NO_EVENT)
 			continue;
 		run->events[*place] = measure_event(account, i);
+		timed |= account->events.items[i].total_from_kernel;
 		struct compared_event *event = &comparison->events.items[*place];
 		event->estimated |= run->events[*place].factor != 1;
 		event->borrows_samples |= event_placed_by(account->description, i) != i;
 	}
 	uint64_t wall_ns = replay_condition(reading->replay)->summary.wall_ns;
 	run->events[wall_event(study)] = (struct run_event){
-		.counted = wall_ns && !filter_is_active(study->request->filter),
+		.counted = wall_ns && timed,
 		.total = (double)wall_ns,
 		.factor = 1,
 	};
