@@ -14,6 +14,7 @@ apt_test = libcmocka-dev python3 python3-pytest python3-zstandard g++ clang lld 
 	$(call unless_found,node,nodejs) $(call unless_found,javac,default-jdk-headless) \
 	$(call unless_found,perf,linux-perf) $(call unless_found,rustc,rustc)
 apt_test += git dpkg-dev man-db bash-completion zsh
+apt_test += openmpi-bin python3-pandas sqlite3
 apt_deb = dpkg-dev
 apt_test += chromium fonts-dejavu-core python3-scipy
 apt_guest = qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
