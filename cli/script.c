@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "cli/reader.h"
 #include "script/every.h"
+#include "script/perf_stat.h"
 
 struct script_options {
 	struct reader_options reader;
@@ -53,6 +54,23 @@ static struct error *print_recording(const struct script_options *options, struc
 	return NULL;
 }
 
+static struct error *print_counts(const struct script_options *options,
+				  const struct perf_file *file, int *status)
+{
+	AUTO_DESTROY(perf_stat) *stat = NULL;
+	struct destination destination;
+	TRY(perf_stat_create(file, &options->request, &destination, &stat));
+	TRY(destination_open(&destination, options->reader.output,
+			     options->request.format == SCRIPT_TEXT));
+	CLEANUP(findings_deinit) struct findings findings = { 0 };
+	struct error *error = perf_stat_print(stat, &findings);
+	TRY(error_first(error, destination_close(&destination)));
+	say_findings(&findings);
+	if (!perf_stat_is_whole(stat))
+		*status = STATUS_INCOMPLETE;
+	return NULL;
+}
+
 static struct error *run_script(int argc, char **argv, int *status)
 {
 	CLEANUP(script_options_deinit) struct script_options options = { 0 };
@@ -75,7 +93,10 @@ static struct error *run_script(int argc, char **argv, int *status)
 	options.request.filter = &options.reader.filter;
 
 	AUTO_DESTROY(replay) *replay = NULL;
-	TRY(replay_open(options.reader.inputs.items[0], &replay));
+	AUTO_DESTROY(perf_file) *counts = NULL;
+	TRY(replay_open_or_counts(options.reader.inputs.items[0], &replay, &counts));
+	if (counts)
+		return print_counts(&options, counts, status);
 	TRY(print_recording(&options, replay));
 	const struct condition *condition = replay_condition(replay);
 	if (!condition->ended || condition->damaged_places)

@@ -65,6 +65,8 @@ static struct error *open_seekable(const char *path, int *fd)
 	}
 	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
 		return spool(source, fd);
+	if (S_ISDIR(status.st_mode) && !faccessat(source, "data.0", F_OK, 0))
+		return error_failure(PERF_FOLDER_REFUSAL);
 	if (!S_ISREG(status.st_mode))
 		return error_failure("this is a %s, not a recording; name a file that 'leadsamp "
 				     "record' wrote",
@@ -73,7 +75,7 @@ static struct error *open_seekable(const char *path, int *fd)
 	return NULL;
 }
 
-struct error *open_input(const char *path, int *fd)
+struct error *open_input(const char *path, int *fd, struct perf_file **counts)
 {
 	AUTO_CLOSE int source = -1;
 	TRY(open_seekable(path, &source));
@@ -82,9 +84,15 @@ struct error *open_input(const char *path, int *fd)
 		*fd = take_fd(&source);
 		return NULL;
 	}
+	AUTO_DESTROY(perf_file) *file = NULL;
+	TRY(perf_file_create(take_fd(&source), &file));
+	if (file->counts_only && counts) {
+		*counts = TAKE(file);
+		return NULL;
+	}
 	AUTO_CLOSE int imported = -1;
 	TRY(open_scratch_file(&imported));
-	struct error *error = import_perf_data(source, imported);
+	struct error *error = import_perf_data(file, imported);
 	if (error && error->os_error == ENOSPC)
 		return error_append(error, "; set TMPDIR to a folder with more room");
 	TRY(error);

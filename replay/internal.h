@@ -26,7 +26,7 @@ struct replay {
 };
 
 /* A regular file with the recording in it. A pipe or perf.data goes into an unlinked one. */
-struct error *open_input(const char *path, int *fd) MUST_USE;
+struct error *open_input(const char *path, int *fd, struct perf_file **counts) MUST_USE;
 
 /* Says which chunk of which file an error is about. It passes NULL through. */
 struct error *blame_chunk(const struct replay *replay, const struct chunk *chunk,

@@ -110,12 +110,20 @@ static struct error *load(struct replay *replay)
 
 struct error *replay_open(const char *path, struct replay **result)
 {
+	return replay_open_or_counts(path, result, NULL);
+}
+
+struct error *replay_open_or_counts(const char *path, struct replay **result,
+				    struct perf_file **counts)
+{
 	AUTO_DESTROY(replay) *replay = xcalloc(1, sizeof(*replay));
 	replay->path = xstrdup(strcmp(path, "-") ? path : "standard input");
 	replay->fd = -1;
 	description_init(&replay->description);
 	names_init(&replay->names);
-	TRY(error_prefix(open_input(path, &replay->fd), "%s: ", replay->path));
+	TRY(error_prefix(open_input(path, &replay->fd, counts), "%s: ", replay->path));
+	if (counts && *counts)
+		return NULL;
 	TRY(error_prefix(chunk_index_build(&replay->index, replay->fd), "%s: ", replay->path));
 	TRY(load(replay));
 	*result = TAKE(replay);

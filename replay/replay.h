@@ -5,10 +5,14 @@
 #include "ledger/account.h"
 #include "replay/filter.h"
 
+struct perf_file;
 struct replay;
 
 /* `path` "-" is standard input. Every chunk is checked here. Errors name the file. */
 struct error *replay_open(const char *path, struct replay **result) MUST_USE;
+/* The same, but the output of `perf stat record` is no error: it sets `counts` instead. */
+struct error *replay_open_or_counts(const char *path, struct replay **result,
+				    struct perf_file **counts) MUST_USE;
 void replay_destroy(struct replay *replay);
 DEFINE_AUTO_DESTROY(replay)
 

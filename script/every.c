@@ -3,15 +3,8 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "intervals/interval.h"
 #include "replay/timeline.h"
 #include "script/every_step.h"
-
-static const enum interval_format formats[] = {
-	[SCRIPT_TEXT] = INTERVALS_TEXT,
-	[SCRIPT_CSV] = INTERVALS_CSV,
-	[SCRIPT_JSONL] = INTERVALS_JSONL,
-};
 
 /* How much of the leader's count each function has. Function 0 stands for the gaps. */
 struct heat {
@@ -89,7 +82,7 @@ struct error *every_create(struct replay *replay, const struct script_request *r
 	struct interval_layout layout = {
 		.description = every->description,
 		.metrics = request->metrics,
-		.format = formats[request->format],
+		.format = interval_format_of(request->format),
 		.step_ns = every->step.by_work ? 0 : every->step.size,
 		.with_function = true,
 		.with_estimates = find_coverage(every),

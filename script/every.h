@@ -1,10 +1,17 @@
 /* Sums a recording's readouts into rows by time or by work, each with its hottest function. */
 #pragma once
 
-#include "base/terminal.h"
+#include "intervals/interval.h"
 #include "script/layout.h"
 
 struct every;
+
+static inline enum interval_format interval_format_of(enum script_format format)
+{
+	return format == SCRIPT_CSV	? INTERVALS_CSV
+	       : format == SCRIPT_JSONL ? INTERVALS_JSONL
+					: INTERVALS_TEXT;
+}
 
 /* The first three must outlive it. `destination` need not be open before every_print(). */
 struct error *every_create(struct replay *replay, const struct script_request *request,

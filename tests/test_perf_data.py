@@ -190,4 +190,5 @@ def test_a_big_endian_file_is_refused():
 
 def test_a_folder_of_threads_is_refused(demo):
     record("--threads", *FAULTS, demo)
-    assert "--threads" in refusal("report", "perf.data/data", status=1)
+    for path in "perf.data", "perf.data/data":
+        assert "--threads" in refusal("report", path, status=1)

@@ -159,11 +159,11 @@ static struct error *read_own_records(struct perf_file *file)
 
 struct error *perf_file_create(int fd, struct perf_file **result)
 {
+	AUTO_DESTROY(perf_file) *file = xcalloc(1, sizeof(*file));
+	file->fd = fd;
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return error_from_errno(errno, "cannot read");
-	AUTO_DESTROY(perf_file) *file = xcalloc(1, sizeof(*file));
-	file->fd = fd;
 	file->modified_unix_ns = timespec_to_ns(status.st_mtim);
 	vector_push(&file->sources, (struct perf_source){ .cpu = UNKNOWN_ID });
 	TRY(read_header(&(struct container){ file, (uint64_t)status.st_size }));
@@ -171,8 +171,7 @@ struct error *perf_file_create(int fd, struct perf_file **result)
 	if (!file->events.count)
 		return unreadable("list of events");
 	if (file->part_of_folder)
-		return error_failure("'perf record --threads' keeps its samples in other files, "
-				     "which are not read; record without --threads");
+		return error_failure(PERF_FOLDER_REFUSAL);
 	if (file->listed_names.count == file->events.count)
 		for (size_t i = 0; i < file->events.count; i++)
 			file->events.items[i].name =
@@ -185,6 +184,7 @@ void perf_file_destroy(struct perf_file *file)
 {
 	if (!file)
 		return;
+	close_indirect(&file->fd);
 	vector_deinit(&file->events);
 	vector_deinit(&file->sources);
 	map_deinit(&file->source_by_id);

@@ -7,6 +7,9 @@
 #include "format/perf/stream.h"
 
 #define PERF_KERNEL_PATH "[kernel.kallsyms]"
+#define PERF_FOLDER_REFUSAL                                                                        \
+	"'perf record --threads' keeps its samples in a folder of files, which are not read; "     \
+	"record without --threads"
 
 enum {
 	PERF_MAGIC_BYTES = 8,
@@ -34,7 +37,7 @@ struct perf_build_id {
 };
 
 struct perf_file {
-	int fd; /* not owned */
+	int fd;
 	struct perf_section data;
 	uint64_t modified_unix_ns;
 	bool piped; /* what describes it arrives as records */
@@ -55,13 +58,14 @@ struct perf_file {
 	const char *version, *host, *kernel, *architecture, *cpu_model;
 	string_vector arguments; /* perf's own */
 	uint32_t cpu_count;
+	uint64_t interval_ns; /* of `perf stat record -I` */
 	struct arena arena;
 };
 
 /* Whether a file that starts with these PERF_MAGIC_BYTES is perf's, in either byte order. */
 bool is_perf_magic(const uint8_t *bytes);
 
-/* `fd` is a regular file that starts with such a magic. The result has at least one event. */
+/* Takes `fd`, a regular file that starts with such a magic. The result has at least one event. */
 struct error *perf_file_create(int fd, struct perf_file **result) MUST_USE;
 void perf_file_destroy(struct perf_file *file);
 DEFINE_AUTO_DESTROY(perf_file)

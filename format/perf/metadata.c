@@ -1,6 +1,7 @@
 #include "format/perf/metadata.h"
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "base/files.h"
 
 #include <math.h>
@@ -26,6 +27,7 @@ enum {
 };
 
 enum {
+	SETTING_INTERVAL_MS = 1,
 	MISC_BUILD_ID_HAS_SIZE = 1 << 15,
 	BUILD_ID_FIELD_BYTES = 24,
 	RINGS_MAX = 1 << 16,
@@ -212,6 +214,15 @@ static void read_event_update(struct perf_file *file, struct cursor *body)
 	}
 }
 
+static void read_stat_settings(struct perf_file *file, struct cursor *body)
+{
+	for (uint64_t left = cursor_u64(body); left && !body->failed; left--) {
+		uint64_t setting = cursor_u64(body), value = cursor_u64(body);
+		if (setting == SETTING_INTERVAL_MS)
+			file->interval_ns = MIN(value, UINT32_MAX) * NS_PER_MS;
+	}
+}
+
 struct error *perf_read_own_record(struct perf_file *file, const struct perf_record *record)
 {
 	struct cursor body = perf_record_body(record);
@@ -236,7 +247,8 @@ struct error *perf_read_own_record(struct perf_file *file, const struct perf_rec
 	case PERF_OWN_AUX_TRACE:
 		file->has_aux_trace = true;
 		break;
-	case PERF_OWN_STAT:
+	case PERF_OWN_STAT_SETTINGS:
+		read_stat_settings(file, &body);
 		file->counts_only = true;
 		break;
 	default:

@@ -178,6 +178,11 @@ struct error *perf_stream_next(struct perf_stream *stream, struct perf_record *r
 	return NULL;
 }
 
+void perf_stream_reject(struct perf_stream *stream)
+{
+	stop(stream, PERF_ENDS_DAMAGED);
+}
+
 struct perf_ending perf_stream_ending(const struct perf_stream *stream)
 {
 	return stream->ending;

@@ -12,6 +12,7 @@ enum perf_record_type {
 	PERF_OWN_ID_INDEX = 69,
 	PERF_OWN_AUX_INFO = 70,
 	PERF_OWN_AUX_TRACE = 71,
+	PERF_OWN_STAT_SETTINGS = 75,
 	PERF_OWN_STAT = 76,
 	PERF_OWN_STAT_ROUND = 77,
 	PERF_OWN_EVENT_UPDATE = 78,
@@ -54,7 +55,8 @@ struct perf_stream *perf_stream_create(int fd, struct perf_section data, bool un
 void perf_stream_destroy(struct perf_stream *stream);
 DEFINE_AUTO_DESTROY(perf_stream)
 
-/* The record holds until the next call. Bad bytes end the stream; only a failed read is an error.
- */
+/* The record holds until the next call. Bad bytes end the stream, and are no error. */
 struct error *perf_stream_next(struct perf_stream *stream, struct perf_record *record) MUST_USE;
+/* Ends the stream as damaged, for what the last record held. */
+void perf_stream_reject(struct perf_stream *stream);
 struct perf_ending perf_stream_ending(const struct perf_stream *stream);

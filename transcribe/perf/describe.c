@@ -110,6 +110,8 @@ static struct error *describe_events(const struct perf_file *file, struct descri
 /* Nothing marks where the workload starts among perf's arguments, so all of them are kept. */
 static const char *command_of(const struct perf_file *file, struct arena *arena)
 {
+	if (!file->arguments.count)
+		return file->counts_only ? "perf stat record" : "perf record";
 	CLEANUP(output_deinit) struct output text;
 	output_init(&text, OUTPUT_TO_MEMORY, NULL);
 	vector_for_each(word, &file->arguments)
@@ -129,4 +131,18 @@ struct error *describe_perf_file(const struct perf_file *file, struct descriptio
 	description->cpu_model = file->cpu_model ?: "";
 	description->cpu_count = file->cpu_count;
 	return describe_events(file, description);
+}
+
+void note_perf_damage(const struct perf_file *file, struct perf_ending ending,
+		      struct findings *notes)
+{
+	if (ending.how == PERF_ENDS_DAMAGED)
+		findings_add(notes, "damaged",
+			     "the file is damaged near byte %" PRIu64
+			     ", and perf.data has no marks to go on from; copy or record it again",
+			     ending.offset);
+	if (file->bad_description)
+		findings_add(notes, "damaged",
+			     "part of the file's description is missing or malformed, so events "
+			     "and code may lack names; copy or record it again");
 }

@@ -7,7 +7,6 @@
 #include "transcribe/perf/describe.h"
 #include "transcribe/transcriber.h"
 
-#include <inttypes.h>
 #include <sys/utsname.h>
 
 enum {
@@ -182,23 +181,15 @@ static void note_omissions(struct import *import, const struct perf_sorter *sort
 
 static bool note_damage(struct import *import, struct perf_ending ending)
 {
-	if (ending.how == PERF_ENDS_DAMAGED)
-		transcriber_note(
-			import->transcriber, "damaged",
-			"the file is damaged near byte %" PRIu64
-			", and perf.data has no marks to go on from; copy or record it again",
-			ending.offset);
+	CLEANUP(findings_deinit) struct findings notes = { 0 };
+	note_perf_damage(import->file, ending, &notes);
 	if (import->malformed)
-		transcriber_note(import->transcriber, "damaged",
-				 "malformed records were left out (%s); copy or record it again",
-				 format_count(import->malformed).text);
-	if (import->file->bad_description)
-		transcriber_note(
-			import->transcriber, "damaged",
-			"part of the file's description is missing or malformed, so events "
-			"and code may lack names; copy or record it again");
-	return ending.how == PERF_ENDS_DAMAGED || import->malformed ||
-	       import->file->bad_description;
+		findings_add(&notes, "damaged",
+			     "malformed records were left out (%s); copy or record it again",
+			     format_count(import->malformed).text);
+	vector_for_each(note, &notes.list)
+		transcriber_note(import->transcriber, note->code, "%s", note->message);
+	return notes.list.count;
 }
 
 /* A recording with no end is how the readers learn that something is missing. */
@@ -223,13 +214,11 @@ static void import_deinit(struct import *import)
 	vector_deinit(&import->counters);
 }
 
-struct error *import_perf_data(int source, int destination)
+struct error *import_perf_data(struct perf_file *file, int destination)
 {
-	AUTO_DESTROY(perf_file) *file = NULL;
-	TRY(perf_file_create(source, &file));
 	if (file->counts_only)
 		return error_failure("this is from 'perf stat record', and has counts but no "
-				     "samples; read it with 'perf stat report'");
+				     "samples; read it with 'leadsamp script'");
 	CLEANUP(description_deinit) struct description description;
 	description_init(&description);
 	TRY(describe_perf_file(file, &description));

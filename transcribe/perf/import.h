@@ -1,7 +1,6 @@
 /* Turns a perf.data file into a recording. */
 #pragma once
 
-#include "base/error.h"
+#include "format/perf/file.h"
 
-/* `source` is a regular file that starts with perf's magic. */
-struct error *import_perf_data(int source, int destination) MUST_USE;
+struct error *import_perf_data(struct perf_file *file, int destination) MUST_USE;
