@@ -34,7 +34,7 @@ def assert_rows_add_up(lines):
 
 @pytest.mark.parametrize("flags", [[], ["-a"], ["-a", "-A"]])
 def test_each_interval_is_the_one_that_perf_printed(two_bursts, flags):
-    printed = subprocess.run(["perf", "stat", "record", "-o", "perf.data", "-x,", "-I", "50",
+    printed = subprocess.run(["perf", "stat", "-x,", "record", "-o", "perf.data", "-I", "50",
                               *flags, *EVENTS, *two_bursts], capture_output=True, text=True,
                              check=True, timeout=120).stderr
     count = 2 if "-A" in flags else 1
