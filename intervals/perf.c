@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "base/files.h"
 #include "intervals/printer.h"
 
 static void print_value(struct output *output, const struct event *event,
@@ -33,6 +34,26 @@ static void print_derived(struct interval_printer *printer, double value, const 
 	output_char(printer->output, '\n');
 }
 
+/* For each second of CPU time, if a clock tells that. */
+static void print_rate(struct interval_printer *printer, const struct interval *row, uint32_t event)
+{
+	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	double per_ns = NAN;
+	for (uint32_t clock = 0; clock < printer->event_count; clock++)
+		if (printer->events[clock].flags & EVENT_CLOCK && is_counted(&row->amounts[clock]))
+			per_ns = estimate_of(&row->amounts[event]) * printer->events[event].scale /
+				 estimate_of(&row->amounts[clock]);
+	if (starts_with(printer->events[event].name, "cycles")) {
+		print_derived(printer, per_ns, "GHz");
+		return;
+	}
+	double rate = per_ns * NS_PER_S;
+	size_t unit = 0;
+	for (; rate >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
+		rate /= 1000;
+	print_derived(printer, rate, units[unit]);
+}
+
 /* Each built-in metric stands beside its numerator. */
 static void print_beside(struct interval_printer *printer, const struct interval *row,
 			 uint32_t event)
@@ -40,16 +61,20 @@ static void print_beside(struct interval_printer *printer, const struct interval
 	const struct interval_amount *amount = &row->amounts[event];
 	vector_for_each(metric, &printer->metrics)
 		if (metric->built_in && metric->events.items[0] == event) {
-			bool is_ipc = !strncmp(metric->name, "ipc", 3);
+			bool is_ipc = starts_with(metric->name, "ipc");
 			print_derived(printer,
 				      interval_metric(printer, metric, row->amounts) *
 					      (metric->percent ? 100 : 1),
 				      is_ipc ? "insn per cycle" : metric->name);
 			return;
 		}
-	bool is_clock = printer->events[event].flags & EVENT_CLOCK && is_counted(amount);
-	print_derived(printer, is_clock ? estimate_of(amount) / (double)row->interval_ns : NAN,
-		      "CPUs utilized");
+	if (!is_counted(amount))
+		print_derived(printer, NAN, "");
+	else if (printer->events[event].flags & EVENT_CLOCK)
+		print_derived(printer, estimate_of(amount) / (double)row->interval_ns,
+			      "CPUs utilized");
+	else
+		print_rate(printer, row, event);
 }
 
 static void print_place(struct interval_printer *printer, const struct interval *row)

@@ -15,8 +15,8 @@ static const struct interval_syntax *const syntaxes[] = {
 struct interval_amount interval_amount_of(const struct event_total *total)
 {
 	double coverage = total->known ? total_coverage(total) : 0;
-	/* What was counted is never hidden, or the rows would not add up. */
-	if (coverage == 0 && total->count)
+	/* What was counted is never hidden. Throttled, it may have stopped or run ahead. */
+	if ((coverage == 0 && total->count) || (total->known && total_was_throttled(total)))
 		coverage = NAN;
 	return (struct interval_amount){ total->count, total->running_ns, coverage };
 }
@@ -43,6 +43,20 @@ static bool is_worth_showing(const struct interval_printer *printer, const struc
 	return true;
 }
 
+static struct error *refuse_taken_names(const metric_vector *metrics)
+{
+	static const char *const taken[] = { "kind", "elapsed_ns", "interval_ns", "state",
+					     "cpu",  "tid",	   "symbol",	  "object" };
+	vector_for_each(metric, metrics)
+		for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
+			if (!strcmp(metric->name, taken[i]))
+				return error_usage(
+					"--metric: a column is already called '%s'; choose "
+					"another name",
+					metric->name);
+	return NULL;
+}
+
 struct error *interval_printer_create(const struct interval_layout *layout,
 				      struct destination *destination,
 				      struct interval_printer **result)
@@ -61,6 +75,7 @@ struct error *interval_printer_create(const struct interval_layout *layout,
 	vector_for_each(event, &layout->description->events)
 		vector_push(&names, event->name);
 	TRY(metrics_init(&printer->metrics, &names, layout->metrics));
+	TRY(refuse_taken_names(&printer->metrics));
 	for (uint32_t metric = 0; metric < printer->metrics.count; metric++)
 		if (is_worth_showing(printer, &printer->metrics.items[metric]))
 			vector_push(&printer->shown_metrics, metric);

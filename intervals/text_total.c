@@ -21,7 +21,7 @@ static char *remark_on(const struct event *event, const struct interval_amount *
 		       uint64_t wall_ns)
 {
 	if (isnan(amount->coverage))
-		return xstrdup("counted for a part of the time");
+		return xstrdup("may have missed a part of the time");
 	if (is_estimated(amount))
 		return xasprintf("estimate ~%s, counted %.1f%% of the time",
 				 format_in_unit(event, estimate_of(amount)).text,

@@ -113,6 +113,12 @@ double total_coverage(const struct event_total *total)
 	return fmax(running - (double)total->throttled_ns / expected, 0);
 }
 
+bool total_was_throttled(const struct event_total *total)
+{
+	return total->throttled_ns &&
+	       (double)total->throttled_ns >= (1 - FULL_COVERAGE) * (double)total->expected_ns;
+}
+
 const char *event_unavailable(const struct description *description,
 			      const struct condition *condition, uint32_t event)
 {
@@ -138,9 +144,7 @@ static void settle(struct account *account, const struct condition *condition, b
 		event->total_from_kernel =
 			total->known && !filtered && total->count == event->total;
 		event->coverage = event->unavailable ? 0 : total_coverage(total);
-		event->throttled = total->throttled_ns &&
-				   (double)total->throttled_ns >=
-					   (1 - FULL_COVERAGE) * (double)total->expected_ns;
+		event->throttled = total_was_throttled(total);
 	}
 }
 

@@ -72,5 +72,6 @@ double account_estimate(const struct event_account *event, uint64_t count);
 void condition_diagnose(const struct description *description, const struct condition *condition,
 			struct findings *findings);
 double total_coverage(const struct event_total *total);
+bool total_was_throttled(const struct event_total *total);
 const char *event_unavailable(const struct description *description,
 			      const struct condition *condition, uint32_t event);

@@ -55,10 +55,10 @@ static bool find_coverage(struct every *every)
 		double whole = 1;
 		if (event_unavailable(every->description, condition, event))
 			whole = 0;
-		else if (condition->ended)
-			whole = total_coverage(&condition->summary.totals.items[event]);
-		whole = isnan(whole) ? 1 : whole;
-		bool partial = whole > 0 && whole < 1;
+		else if (condition->ended && condition->summary.totals.items[event].known)
+			whole = interval_amount_of(&condition->summary.totals.items[event])
+					.coverage;
+		bool partial = whole != 0 && whole != 1;
 		every->row.amounts.items[event].coverage = partial ? NAN : whole;
 		every->total.amounts.items[event].coverage =
 			partial && filter_is_active(every->filter) ? NAN : whole;

@@ -1,6 +1,8 @@
 """Fixtures that every test shares."""
 
 import functools
+import os
+import subprocess
 
 import pytest
 
@@ -80,3 +82,13 @@ def browser(tmp_path_factory):
     running = Browser(tmp_path_factory.mktemp("chromium"))
     yield running
     running.close()
+
+
+@pytest.fixture(scope="session")
+def german(tmp_path_factory):
+    """An environment whose locale has a decimal comma."""
+    folder = tmp_path_factory.mktemp("locale")
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", folder / "de_DE.UTF-8"], check=True)
+    environment = {**os.environ, "LOCPATH": str(folder), "LC_ALL": "de_DE.UTF-8"}
+    assert subprocess.check_output(["locale", "decimal_point"], env=environment) == b",\n"
+    return environment

@@ -73,3 +73,12 @@ def share_of(result, event, **keys):
 
 def finding_codes(result):
     return {finding["code"] for finding in result["findings"]}
+
+
+def intervals(text):
+    """The rows and the total of `stat` or `script --every` in JSON Lines, which must add up."""
+    *rows, total = json_lines(text)
+    assert {row["kind"] for row in rows} <= {"interval"} and total["kind"] == "total"
+    for event, count in total["counts"].items():
+        assert not rows or sum(row["counts"][event] or 0 for row in rows) == (count or 0)
+    return rows, total

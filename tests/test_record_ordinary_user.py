@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LEADSAMP, count_of, event_of, finding_codes, report, script
+from harness import LEADSAMP, count_of, event_of, finding_codes, json_lines, report, script
 from running import started, step
 
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
@@ -117,3 +117,12 @@ def test_list_leaves_out_what_this_user_cannot_count(nobody):
     listed = {line.split()[0] for line in Path("listed").read_text().splitlines()}
     assert "page-faults" in listed
     assert not {"context-switches", "msr/tsc/", "sched:sched_switch"} & listed
+
+
+def test_stat_says_what_it_leaves_out(nobody):
+    total = json_lines(nobody("./leadsamp stat --format jsonl ./tasks faults 1000"))[-1]
+    assert total["counts"]["context-switches"] is None and total["counts"]["page-faults"] > 1000
+    assert {"user-only", "unavailable"} <= finding_codes(total)
+    assert ",,faults:u," in nobody("./leadsamp stat -x, -e faults true")
+    rows = json_lines(nobody("./leadsamp stat -q --format jsonl -e faults -E 1k ./tasks workers"))
+    assert [row["counts"]["page-faults"] for row in rows].count(1000) == 100

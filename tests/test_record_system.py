@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import leadsamp, refusal, report, script
+from harness import intervals, leadsamp, refusal, report, script
 from running import measuring, started, step, stop
 
 EVENTS = ("-e", "{task-clock,page-faults}:S")
@@ -75,3 +75,14 @@ def test_an_idle_cpu_shows_as_idle_and_an_offline_one_is_passed_over(guest):
     assert report("--sort", "comm", recording)["rows"][0]["comm"] == "[idle]"
     assert {line["cpu"] for line in script(recording)} <= {0, None}
     assert "[idle]" in leadsamp("script", recording).stdout
+
+
+def test_stat_of_a_cgroup(workload, cgroup):
+    with started(workload("waiting.c")) as target:
+        assert target.stdout.readline() == "ready\n"
+        (cgroup / "cgroup.procs").write_text(str(target.pid))
+        with measuring("stat", "-G", cgroup.name, "-I", 5, "--format", "jsonl", "-o", "-") as stat:
+            step(target)
+            stat.send_signal(signal.SIGINT)
+            _, total = intervals(stat.stdout.read())
+    assert total["counts"]["page-faults"] == pytest.approx(65_000, abs=200)

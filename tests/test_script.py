@@ -374,11 +374,7 @@ def test_memory_does_not_grow_with_the_samples():
     assert peaks[1] - peaks[0] < 1024
 
 
-def test_a_decimal_comma_locale_changes_no_byte(tmp_path):
-    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"],
-                   check=True)
-    german = {**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8"}
-    assert subprocess.check_output(["locale", "decimal_point"], env=german) == b",\n"
+def test_a_decimal_comma_locale_changes_no_byte(german):
     made = Recording("{cycles,instructions}:S")
     for _ in range(200):
         made.sample("größe", [2000000, 3000000], comm="äpp")

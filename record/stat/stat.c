@@ -10,6 +10,10 @@
 /* So that the time of a tick cannot overflow. */
 #define INTERVAL_MAX_NS (UINT64_C(1) << 62)
 
+enum {
+	CTIME_BYTES = 26,
+};
+
 void stat_options_deinit(struct stat_options *options)
 {
 	target_options_deinit(&options->target);
@@ -98,6 +102,10 @@ static struct error *open_destination(struct destination *destination, const cha
 static struct error *count(struct counting *counting, const struct stat_listener *listener)
 {
 	struct plan *plan = session_plan(counting->session);
+	/* Scripts for perf skip these two lines of a file. */
+	if (counting->layout.format == INTERVALS_PERF && counting->destination.owns_fd)
+		output_printf(&counting->destination.output, "# started on %s\n",
+			      ctime_r(&(time_t){ time(NULL) }, (char[CTIME_BYTES]){ 0 }));
 	if (listener->notice)
 		vector_for_each(notice, &plan->notices)
 			listener->notice(*notice);
