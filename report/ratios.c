@@ -100,15 +100,18 @@ static bool samples_suffice(const struct profile *profile, const struct profile_
 	       tails_are_alike(profile, metric);
 }
 
+bool event_is_much_throttled(const struct profile_event *event)
+{
+	return event->throttled && event->coverage < 1 - 1.0 / METRIC_SAMPLES_MIN;
+}
+
 /* Of a throttled event, only the readouts between throttles match those of another event. */
 static bool is_skewed_by_throttling(const struct profile *profile, const struct profile_row *row,
 				    const struct metric *metric)
 {
 	bool throttled = false;
-	for (size_t i = 0; i < metric->events.count; i++) {
-		const struct profile_event *event = operand(profile, metric, i);
-		throttled |= event->throttled && event->coverage < 1 - 1.0 / METRIC_SAMPLES_MIN;
-	}
+	for (size_t i = 0; i < metric->events.count; i++)
+		throttled |= event_is_much_throttled(operand(profile, metric, i));
 	bool only_samples =
 		row->key && sort_is_by_code(&profile->sort) && row->key->kind == READOUT_SAMPLE;
 	return throttled && metric->events.count > 1 &&

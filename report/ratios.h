@@ -8,3 +8,5 @@ double row_metric(const struct profile *profile, const struct profile_row *row,
 		  const struct metric *metric);
 /* Its events counted at different times, so it is worked out from their estimates. */
 bool metric_is_estimated(const struct profile *profile, const struct metric *metric);
+/* For so much of the time that its total is no match for another event's. */
+bool event_is_much_throttled(const struct profile_event *event);

@@ -35,8 +35,10 @@ static void print_events(struct output *output, const struct profile *profile)
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];
 		separate_item(output, i);
-		output_printf(output, "{\"leader\":%d,\"placedBy\":%d,\"unavailable\":",
-			      (int32_t)event->leader, (int32_t)event->placed_by);
+		output_printf(output,
+			      "{\"leader\":%d,\"placedBy\":%d,\"throttled\":%s,\"unavailable\":",
+			      (int32_t)event->leader, (int32_t)event->placed_by,
+			      json_truth(event_is_much_throttled(event)));
 		output_json_string(output, event->unavailable);
 		output_char(output, '}');
 	}

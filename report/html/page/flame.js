@@ -29,10 +29,13 @@ class Flame {
 		this.readout = html("div", { class: "readout", "aria-live": "polite" });
 		this.found = span("key");
 		this.reset = button("Zoom out", () => this.zoom(0));
+		const hidesBlends = !facts.fields.includes("symbol") &&
+			facts.events.some(({ placedBy, unavailable }, event) => placedBy !== event && !unavailable);
 		this.node = card("flame", "Flame graph", [this.found, this.reset, ...this.menus()],
 			this.view, this.key, this.readout, html("p", { class: "note" },
 				!facts.hasStacks && "Recorded without call stacks, so functions stand under their object. " +
 					"record -g shows their callers.",
+				hidesBlends && " Blends are marked only when symbol is among the fields of --sort.",
 				facts.folded && " The tree is very large, so its smallest branches are merged into [small calls]."));
 		this.listen();
 	}

@@ -53,9 +53,12 @@ function eventLane(cube, index, slices) {
 /** @param {Cube} cube @param {Metric} metric @param {Account[][]} byEvent @returns {Lane} */
 function metricLane(cube, metric, byEvent) {
 	const { facts } = cube, events = eventsOf(metric), together = allShare(facts, events, "leader");
+	const throttled = mixesThrottled(facts, events);
+	const isSound = (/** @type {number} */ slice) => !throttled &&
+		(together || events.every((event) => byEvent[event][slice].samples >= facts.samplesMin));
 	const values = facts.gapCauses.map((_, slice) =>
-		together || events.every((event) => byEvent[event][slice].samples >= facts.samplesMin)
-			? evaluateMetric(facts, metric, (event) => byEvent[event][slice]) : NaN);
+		isSound(slice) ? evaluateMetric(facts, metric, (event) => byEvent[event][slice]) : NaN);
+	const whyNone = throttled ? "no ratio: an event was throttled" : "no slice has enough for this ratio";
 	const known = values.filter((value) => !Number.isNaN(value));
 	const top = Math.max(0, ...known), bottom = Math.min(0, ...known);
 	const yOf = (/** @type {number} */ value) => top > bottom ? 100 * (top - value) / (top - bottom) : 100;
@@ -63,8 +66,7 @@ function metricLane(cube, metric, byEvent) {
 	const show = (/** @type {number} */ value) => datum(value, formatMetric(metric, value));
 	return {
 		name: metric.name,
-		plot: lanePlot(cube.slices, known.length ? scale : "no slice has enough for this ratio",
-			[skyline("metric", values, yOf)]),
+		plot: lanePlot(cube.slices, known.length ? scale : whyNone, [skyline("metric", values, yOf)]),
 		at: (slice) => show(values[slice]),
 		over: (period) => show(period.totalMetric(metric)),
 	};

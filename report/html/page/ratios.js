@@ -44,6 +44,11 @@ function allShare(facts, events, link) {
 		facts.events[event][link] >= 0 && facts.events[event][link] === facts.events[events[0]][link]);
 }
 
+/** @param {Facts} facts @param {number[]} events */
+function mixesThrottled(facts, events) {
+	return events.length > 1 && events.some((event) => facts.events[event].throttled);
+}
+
 /** The sums of one stretch that all parts of the page share, and the metrics that they can bear. */
 class Period {
 	/** @param {Cube} cube @param {Stretch} stretch */
@@ -85,6 +90,7 @@ class Period {
 	 */
 	metric(metric, amountOf, isCode) {
 		const { events, together, lacksChunks, tailsAreAlike } = this.rules.get(metric) || this.rule(metric);
+		if (mixesThrottled(this.facts, events) && !(together && isCode)) return NaN;
 		const exact = events.length < 2 || (together && !isCode);
 		const sound = exact || (events.every((event) => amountOf(event).samples >= this.facts.samplesMin) &&
 			(together || (!lacksChunks && (!isCode || tailsAreAlike))));

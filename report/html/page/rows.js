@@ -38,7 +38,7 @@ class Rows {
 			report.events.some((event) => event.estimate !== undefined) &&
 				"~: an estimate, as if the event had been counted all the time.",
 			metrics.length > 0 && `\u2013: no ratio: an event has under ${samplesMin} samples, too much of it is ` +
-				"missing or in [tail], or the divisor is 0.",
+				"missing, throttled or in [tail], or the divisor is 0.",
 		];
 	}
 

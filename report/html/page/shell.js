@@ -4,11 +4,8 @@ async function loadBytes(name) {
 	const text = atob(holder.textContent || "");
 	const packed = new Uint8Array(text.length);
 	for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-	const unpacker = new DecompressionStream("deflate");
-	const writer = unpacker.writable.getWriter();
-	writer.write(packed);
-	writer.close();
-	return new Uint8Array(await new Response(unpacker.readable).arrayBuffer());
+	const stream = /** @type {ReadableStream} */ (new Response(packed).body);
+	return new Uint8Array(await new Response(stream.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
 }
 
 async function loadFacts() {

@@ -58,7 +58,7 @@ interface Facts {
 	fields: string[];
 	mainEvent: number;
 	/* -1 where the recordings disagree. */
-	events: { leader: number; placedBy: number; unavailable: string | null }[];
+	events: { leader: number; placedBy: number; throttled: boolean; unavailable: string | null }[];
 	metrics: Metric[];
 	samplesMin: number;
 	from: number;
