@@ -89,7 +89,8 @@ class Browser:
         answer = self.call("Runtime.evaluate", expression=expression, awaitPromise=True,
                            returnByValue=True)
         assert "exceptionDetails" not in answer, answer
-        assert not self.noticed("Runtime.exceptionThrown", "Log.entryAdded")
+        complaints = self.noticed("Runtime.exceptionThrown", "Log.entryAdded")
+        assert not complaints, complaints
         return answer["result"].get("value")
 
     def open(self, path, dark=False, width=1280, height=1600, state="ready"):

@@ -1,0 +1,167 @@
+"""The page's numbers are those of --format json, for the whole recording and for any stretch."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import leadsamp, report, script
+from recording import READOUTS, Recording, chunks
+
+METRICS = ["--metric", "odd=-(cycles-2.5*instructions)/(1+cycles)", "--metric", "k=cycles/1e3"]
+STRETCHES = [(0.11, 0.83), (0.52, 0.47), (0.6, 1.01), (-0.01, 0.3), (0.7, 0.704)]
+
+
+def varied(events, seed=1, samples=3000):
+    """Functions from common to rare, in three tasks, with gaps, tails and a sleep."""
+    made, chance = Recording(events, call_graph=1), random.Random(seed)
+    for number in range(samples):
+        made.now += 300_000_000 * (number == samples // 3)
+        for index, event in enumerate(made.events):
+            if not event.flags & 4 or (index and chance.random() < 0.4):
+                continue
+            width = max(1, sum(other.leader == index for other in made.events))
+            counts = [chance.randrange(900, 1100) for _ in range(width)]
+            task = chance.randrange(3)
+            origin = dict(event=index, tid=70 + task, comm=f"task{task}", cpu=task % 2,
+                          time=made.now + 250_000)
+            if number % 211 == 5:
+                made.gap(counts, chance.choice(["lost", "throttled"]), **origin)
+            elif number % 307 == 6 or (index and 0.5 < number / samples < 0.52):
+                made.tail(counts, **origin)
+            else:
+                callers = [f"f{chance.randrange(3)}", "main"]
+                made.sample(f"f{int(chance.expovariate(0.7))}", counts, callers, **origin)
+        if number % 400 == 399:
+            made.flush()
+    return made
+
+
+def expected_row(result, row):
+    cells = {**row["metrics"], **row["counts"]}
+    cells.update({f"~{name}": count for name, count in row.get("estimates", {}).items()})
+    main = next(event for event in result["events"] if event["total"] is not None)
+    return {**cells, "samples": row["samples"][main["name"]]}
+
+
+def assert_shows(page, result, fields):
+    def key(row):
+        return tuple("" if row[field] is None and field == "object"
+                     else "[unknown]" if row[field] is None else str(row[field])
+                     for field in fields)
+
+    total, *rows = page.table("rows")
+    shown = {key(row): row for row in rows}
+    assert len(rows) == len(result["rows"])
+    for row in result["rows"]:
+        cells = expected_row(result, row)
+        assert {name: shown[key(row)][name] for name in cells} == pytest.approx(cells, rel=1e-13)
+    totals = {**{event["name"]: event["total"] for event in result["events"]}, **result["metrics"]}
+    assert {name: total[name] for name in totals} == pytest.approx(totals, rel=1e-13)
+    assert page.numbers(".timeline") == pytest.approx(list(totals.values()), rel=1e-13)
+    for line, event in zip(page.table("ledger"), result["events"], strict=True):
+        parts = "total", "sampled", "gap", "tail", "samples"
+        assert [line[part] for part in parts] == [event[part] for part in parts]
+        assert event["total"] is None or line["total from"] == event["total_source"]
+
+
+def assert_agrees(browser, *arguments, sort="symbol,object", time=(), status=0):
+    arguments = "--sort", sort, *arguments
+    page = browser.show("report", *arguments, *time, status=status)
+    whole = report(*arguments, *time, status=status)
+    assert_shows(page, whole, sort.split(","))
+    assert ([line["coverage"] for line in page.table("ledger")]
+            == [event["coverage"] for event in whole["events"]])
+    spans = set()
+    for start, end in STRETCHES:
+        page.drag(max(start, 0.002), end)
+        spans.add(flag := page.text("#scope code"))
+        assert_shows(page, report(*arguments, *flag.split(), status=status), sort.split(","))
+    assert len(spans) == len(STRETCHES)
+
+
+@pytest.mark.parametrize("events", ["{cycles,instructions}", "{cycles,instructions}:S",
+                                    "cycles,instructions"])
+@pytest.mark.parametrize("sort", ["symbol,object", "comm,cpu", "tid,object"])
+def test_each_way_of_grouping_and_sorting(browser, events, sort):
+    varied(events).end(totals={"cycles": 10**7}).write()
+    assert_agrees(browser, *METRICS, sort=sort)
+
+
+def test_estimates_and_recordings_of_different_lengths(browser):
+    for seed, samples in (1, 300), (2, 3000), (3, 1000):
+        made = varied("cycles,instructions", seed, samples)
+        made.end(coverage={"cycles": 0.25 * seed, "instructions": 0.6}).write(f"{seed}.data")
+    assert_agrees(browser, "1.data", "2.data", "3.data", *METRICS)
+
+
+def test_filters_hold_within_the_page(browser):
+    varied("{cycles,instructions}").end().write()
+    assert_agrees(browser, "--comm", "task1", time=["--time", "123456789ns,1.2345s"])
+
+
+def test_an_unavailable_event_has_no_numbers(browser):
+    made = varied("{cycles,instructions,cache-misses}:S")
+    made.events[1].unavailable = "not on this CPU"
+    made.end().write()
+    assert_agrees(browser)
+
+
+@pytest.mark.parametrize("events", ["{cycles,instructions}", "{cycles,instructions}:S"])
+def test_throttling_withholds_ratios(browser, events):
+    made = varied(events)
+    made.end(throttled_ns=made.now // 4).write()
+    assert_agrees(browser, *METRICS)
+    browser.mouse("Moved", ".plot", 0.1)
+    *_, ipc, odd, of_one_event = browser.numbers("#timeline .readout")
+    assert ipc is odd is None and of_one_event > 0
+
+
+def test_a_killed_recorder(browser):
+    varied("{cycles,instructions}").write()
+    assert_agrees(browser, status=3)
+    assert "incomplete" in browser.text("#findings")
+
+
+def test_damage_to_one_event_withholds_its_ratios(browser):
+    data = bytearray(varied("{cycles,instructions}").end().to_bytes())
+    victim = [part for part in chunks(data) if part.type == READOUTS and part.event == 1][2]
+    data[victim.end - 3] ^= 1
+    Path("leadsamp.data").write_bytes(data)
+    assert_agrees(browser, status=3)
+
+
+def test_a_real_recording(browser, workload):
+    leadsamp("record", "-g", "-e", "{task-clock,page-faults}", "--", workload("demo.c"))
+    assert_agrees(browser, "--metric", "rate=page-faults/task-clock")
+
+
+def test_a_pipe_gives_the_same_page():
+    data = varied("cycles").end().to_bytes()
+    pages = [leadsamp("report", "--format", "html", name, input=data, encoding=None).stdout
+             for name in ("-", Recording.write(varied("cycles").end()))]
+    piped, from_file = (re.search(b'id="data-cube">([^<]+)', page)[1] for page in pages)
+    assert piped == from_file
+
+
+def test_a_slice_holds_the_readouts_that_script_prints(browser):
+    varied("{cycles,instructions}").end().write()
+    page = browser.show("report")
+    for across in 0.1, 0.53, 0.9:
+        page.mouse("Moved", ".plot", across)
+        span = page.text("#timeline .readout b").replace(" to ", ",")
+        lines = script("--time", span)
+        sums = [sum(line["counts"][name] for line in lines) for name in ("cycles", "instructions")]
+        assert page.numbers("#timeline .readout") == [*sums, sums[1] / sums[0]]
+
+
+def test_a_search_counts_each_stack_once_as_script_does(browser):
+    varied("cycles").end().write()
+    page = browser.show("report")
+    page.drag(0.2, 0.9)
+    page.press("/", *'"f1"')
+    lines = script(*page.text("#scope code").split())
+    stacks = [(line.get("stack") or [], line["counts"]["cycles"]) for line in lines]
+    assert any(stack.count("f1") == 2 for stack, _ in stacks)
+    assert page.numbers("#flame .heading") == [sum(n for stack, n in stacks if "f1" in stack)]
