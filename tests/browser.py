@@ -23,8 +23,9 @@ KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
 SHIFT = 8
 
 OPENED = """new Promise((resolve) => {
-    const look = () => document.documentElement?.dataset.state
-        ? requestAnimationFrame(() => setTimeout(() => resolve(document.documentElement.dataset.state)))
+    const state = () => document.documentElement?.dataset.state;
+    const look = () => state()
+        ? requestAnimationFrame(() => setTimeout(resolve, 0, state()))
         : setTimeout(look, 5);
     look();
 })"""

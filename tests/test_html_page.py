@@ -188,7 +188,8 @@ def test_a_hostile_name_stays_text(browser, name):
     made.end().write()
     page = browser.show("report", "--sort", "symbol,object,comm")
     row = page.table("rows")[1]
-    assert (row["symbol"], row["object"], row[inert(name)]) == (inert(name), f"/lib/{inert(name)}", 5)
+    assert (row["symbol"], row["object"]) == (inert(name), f"/lib/{inert(name)}")
+    assert row[inert(name)] == 5
     assert page.text("h1") == frame_at(page, 0.5, 2) == page.text("option") == inert(name)
     assert inert(name) in page.text("#findings")
     assert page.evaluate("document.querySelectorAll('h1, img, body > script').length") == 4
