@@ -18,6 +18,7 @@ void block_builder_deinit(struct block_builder *builder)
 	map_deinit(&builder->origin_by_task);
 	map_deinit(&builder->location_by_address);
 	map_deinit(&builder->frame_by_call);
+	vector_deinit(&builder->last_stack);
 }
 
 void block_builder_clear(struct block_builder *builder)
@@ -26,6 +27,7 @@ void block_builder_clear(struct block_builder *builder)
 	map_clear(&builder->origin_by_task);
 	map_clear(&builder->location_by_address);
 	map_clear(&builder->frame_by_call);
+	builder->last_stack.count = 0;
 }
 
 bool block_builder_is_full(const struct block_builder *builder)
@@ -69,22 +71,48 @@ static uint32_t add_frame(struct block_builder *builder, struct frame frame)
 	return index;
 }
 
+static size_t shared_depth(const struct block_builder *builder, const struct stack *stack)
+{
+	size_t shared = 0;
+	for (; shared < stack->depth && shared < builder->last_stack.count; shared++) {
+		const struct location *fresh = &stack->locations[stack->depth - 1 - shared];
+		const struct location *last =
+			&builder->block.locations.items[builder->last_stack.items[shared].location];
+		if (fresh->ip != last->ip || fresh->offset != last->offset ||
+		    fresh->object != last->object)
+			break;
+	}
+	return shared;
+}
+
+/* The innermost location, and the frame that called it. */
+static struct frame add_stack(struct block_builder *builder, const struct stack *stack)
+{
+	size_t shared = builder->last_stack.count = shared_depth(builder, stack);
+	struct frame at = shared ? *vector_last(&builder->last_stack) : (struct frame){ 0 };
+	/* From the outside in, so that a row's new frames are consecutive, as the format needs. */
+	for (size_t level = stack->depth - shared; level-- > 0;) {
+		if (at.location)
+			at.caller = add_frame(builder, at);
+		at.location = add_location(builder, &stack->locations[level]);
+		vector_push(&builder->last_stack, at);
+	}
+	return at;
+}
+
 void block_builder_add(struct block_builder *builder, const struct readout *readout,
 		       const struct stack *stack)
 {
+	struct frame innermost = add_stack(builder, stack);
 	struct row row = {
 		.time_ns = readout->time_ns,
 		.origin = add_origin(builder, &readout->origin),
+		.location = innermost.location,
+		.caller = innermost.caller,
 		.kind = readout->kind,
 		.cause = readout->cause,
 		.truncated = stack->truncated,
 	};
-	/* From the outside in, so that a row's new frames are consecutive, as the format needs. */
-	for (uint32_t level = stack->depth; level-- > 0;) {
-		if (row.location)
-			row.caller = add_frame(builder, (struct frame){ row.location, row.caller });
-		row.location = add_location(builder, &stack->locations[level]);
-	}
 	vector_push(&builder->block.rows, row);
 	vector_append(&builder->block.counts, readout->counts, builder->block.width);
 }

@@ -13,6 +13,8 @@ struct stack {
 struct block_builder {
 	struct block block;
 	struct map origin_by_task, location_by_address, frame_by_call;
+	/* The last stack, outermost first. The next one mostly begins the same. */
+	VECTOR(struct frame) last_stack;
 };
 
 void block_builder_init(struct block_builder *builder, uint32_t event, uint32_t width);

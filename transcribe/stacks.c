@@ -1,5 +1,6 @@
 #include "transcribe/stacks.h"
 
+#include "base/arithmetic.h"
 #include "symbols/function_table.h"
 
 enum side {
@@ -39,6 +40,7 @@ static enum side side_of_mark(uint64_t mark)
 }
 
 struct walk {
+	struct stack_walker *walker;
 	struct unwinder *unwinder;
 	const struct kernel_record *record;
 	struct location *locations;
@@ -156,17 +158,40 @@ static bool has_reached_start(const struct walk *walk)
 	       (walk->depth > 1 && is_called(walk, walk->depth - 2, "main"));
 }
 
+/* NULL if the address is not one of code. */
+static const struct call_site *find_call_site(const struct walk *walk, uint64_t ip)
+{
+	struct stack_walker *walker = walk->walker;
+	int32_t pid = walk->record->pid;
+	struct call_site *site =
+		&walker->recent_sites[hash_pair(ip, 0) % ARRAY_SIZE(walker->recent_sites)];
+	if (site->location.ip == ip && site->pid == pid && site->epoch == walker->epoch)
+		return site;
+	struct location location = place(walk, SIDE_USER, ip, true);
+	if (!location.object)
+		return NULL;
+	*site = (struct call_site){ location, walker->epoch, pid };
+	if (walk->unwinder->machine) {
+		const struct rule *rule = unwinder_rule_at(walk->unwinder, address_of(&location));
+		site->is_outermost = rule->kind == RULE_OUTERMOST;
+		site->breaks_chain =
+			rule->kind != RULE_NONE && !rule->links_frames && !rule->is_transparent;
+	}
+	return site;
+}
+
 static enum outcome follow_user_chain(struct walk *walk)
 {
 	const struct machine *machine = walk->unwinder->machine;
 	for (uint64_t ip; next_in_chain(walk, &ip) && ip;) {
-		if (!add_frame(walk, SIDE_USER, ip, true))
+		const struct call_site *site = find_call_site(walk, ip);
+		if (!site || walk->depth == STACK_DEPTH_MAX)
 			return CUT;
-		const struct rule *rule = machine ? last_rule(walk) : NULL;
-		if (rule && rule->kind == RULE_OUTERMOST)
+		walk->locations[walk->depth++] = site->location;
+		if (site->is_outermost)
 			return WHOLE;
 		/* Past a function with no frame pointer, the kernel skips callers or reads data. */
-		if (rule && rule->kind != RULE_NONE && !rule->links_frames && !rule->is_transparent)
+		if (site->breaks_chain)
 			return has_reached_start(walk) ? WHOLE : CUT;
 	}
 	/* A function that links frames has a caller, which the kernel could not read. */
@@ -231,15 +256,14 @@ static enum outcome walk_stack(struct walk *walk, uint32_t chain_addresses_max)
 	return sample->stack && !user_is_chained ? add_user_stack(walk) : WHOLE;
 }
 
-struct stack locate_stack(struct unwinder *unwinder, const struct kernel_layout *layout,
-			  const struct kernel_record *record,
-			  struct location locations[STACK_DEPTH_MAX])
+struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,
+			  const struct kernel_record *record)
 {
-	namer_reach_time(unwinder->namer, record->time_ns);
-	struct walk walk = { unwinder, record, locations };
+	namer_reach_time(walker->unwinder.namer, record->time_ns);
+	struct walk walk = { walker, &walker->unwinder, record, walker->locations };
 	add_frame(&walk, side_of_sample(record), record->sample.ip, false);
 	bool truncated = walk_stack(&walk, layout->stack_depth_max) == CUT;
-	return (struct stack){ .locations = locations,
+	return (struct stack){ .locations = walker->locations,
 			       .depth = walk.depth,
 			       .truncated = truncated };
 }

@@ -5,7 +5,21 @@
 #include "format/kernel_record.h"
 #include "symbols/unwind/unwinder.h"
 
-/* The result points into `locations`. Without a machine, the unwinder serves only for its namer. */
-struct stack locate_stack(struct unwinder *unwinder, const struct kernel_layout *layout,
-			  const struct kernel_record *record,
-			  struct location locations[STACK_DEPTH_MAX]);
+/* What is known of a return address in user code. */
+struct call_site {
+	struct location location;
+	uint64_t epoch;
+	int32_t pid;
+	bool is_outermost, breaks_chain;
+};
+
+struct stack_walker {
+	struct unwinder unwinder; /* without a machine, it serves only for its namer */
+	uint64_t epoch; /* raise it whenever a map may have changed */
+	struct call_site recent_sites[1 << 10];
+	struct location locations[STACK_DEPTH_MAX];
+};
+
+/* The result holds until the next call. */
+struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,
+			  const struct kernel_record *record);

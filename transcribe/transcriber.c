@@ -13,7 +13,6 @@ struct transcriber {
 	const struct description *description;
 	struct writer *writer;
 	struct namer *namer;
-	struct unwinder unwinder;
 	struct ledger *ledger;
 	struct binder binder;
 	struct counters counters;
@@ -23,7 +22,7 @@ struct transcriber {
 	bool exits_missing; /* some inherited group gets no READ records */
 	uint64_t now_ns;
 	struct stack stack; /* of the sample being fed */
-	struct location locations[STACK_DEPTH_MAX];
+	struct stack_walker walker;
 	struct error *failure; /* the first failed write */
 };
 
@@ -69,7 +68,7 @@ struct error *transcriber_create(int fd, const struct description *description,
 	transcriber->description = description;
 	transcriber->writer = writer;
 	transcriber->namer = namer_create();
-	unwinder_init(&transcriber->unwinder, transcriber->namer,
+	unwinder_init(&transcriber->walker.unwinder, transcriber->namer,
 		      description->call_graph ? description->architecture : "");
 	transcriber->ledger = ledger_create(description, store_readout, transcriber);
 	transcriber->now_ns = description->start_ns;
@@ -84,7 +83,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 		return;
 	binder_deinit(&transcriber->binder);
 	ledger_destroy(transcriber->ledger);
-	unwinder_deinit(&transcriber->unwinder);
+	unwinder_deinit(&transcriber->walker.unwinder);
 	namer_destroy(transcriber->namer);
 	writer_destroy(transcriber->writer);
 	counters_deinit(&transcriber->counters);
@@ -138,8 +137,7 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 	const struct event *event = &transcriber->description->events.items[counter->event];
 	if (!(event->flags & EVENT_SAMPLES))
 		return;
-	transcriber->stack = locate_stack(&transcriber->unwinder, &counter->layout, record,
-					  transcriber->locations);
+	transcriber->stack = locate_stack(&transcriber->walker, &counter->layout, record);
 	if (record->values.count) {
 		read_values(transcriber, counter, record, ledger_sample);
 		return;
@@ -266,6 +264,7 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 		vector_resize(&transcriber->rings, (size_t)counter->ring + 1);
 	uint64_t *last_ns = &transcriber->rings.items[counter->ring].last_ns[records_of(counter)];
 	transcriber->now_ns = MAX(transcriber->now_ns, record->time_ns);
+	transcriber->walker.epoch += record->type != PERF_RECORD_SAMPLE;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		feed_sample(transcriber, counter, record);
