@@ -52,7 +52,7 @@ static bool open_embedded(struct debug_file *debug, const struct elf_file *file)
 	       elf_file_init_compressed(&debug->elf, debug->fd);
 }
 
-static char *path_by_build_id(struct arena *arena, const struct build_id *id)
+char *debug_path_by_build_id(struct arena *arena, const struct build_id *id)
 {
 	char hex[2 * sizeof(id->bytes) + 1];
 	for (size_t i = 0; i < id->size; i++)
@@ -67,7 +67,7 @@ bool debug_file_open(struct debug_file *debug, const struct elf_file *file, cons
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_VECTOR string_vector places = { 0 };
 	if (file->build_id.size)
-		vector_push(&places, path_by_build_id(&arena, &file->build_id));
+		vector_push(&places, debug_path_by_build_id(&arena, &file->build_id));
 	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(file->elf, &checksum);
 	if (link && !strchr(link, '/') && path[0] == '/') {

@@ -1,6 +1,7 @@
 /* The symbols that were stripped from a file, and kept elsewhere. */
 #pragma once
 
+#include "base/arena.h"
 #include "symbols/elf_file.h"
 
 struct debug_file {
@@ -17,3 +18,6 @@ bool debug_file_open(struct debug_file *debug, const struct elf_file *file, cons
 		     int32_t pid) MUST_USE;
 /* Also after a failed open. */
 void debug_file_close(struct debug_file *debug);
+
+/* Where a distribution installs the debug file of that build. */
+char *debug_path_by_build_id(struct arena *arena, const struct build_id *id);

@@ -1,0 +1,38 @@
+/* From an offset in a program to its source line, and the functions that were inlined there. */
+#pragma once
+
+#include "base/vector.h"
+#include "symbols/build_id.h"
+
+#include <time.h>
+
+/* A file as a recording knows it. */
+struct source_build {
+	const char *path;
+	struct build_id id;
+	uint64_t ran_unix_ns; /* without a build id, a file written since then is not trusted */
+};
+
+struct source_frame {
+	const char *inlined; /* the function, demangled; NULL for the one that has the symbol */
+	const char *file; /* NULL if unknown */
+	uint32_t line; /* 0 where the compiler tied the code to no one line */
+};
+
+typedef VECTOR(struct source_frame) source_frames;
+
+/* For one thread at a time. Its texts last until it is destroyed. */
+struct source_lines *source_lines_create(const struct source_build *build);
+void source_lines_destroy(struct source_lines *lines);
+
+/* Why no offset has a line, with the next step; or NULL. */
+const char *source_lines_problem(const struct source_lines *lines);
+/* When the program was written, or 0. */
+time_t source_lines_built(const struct source_lines *lines);
+
+/*
+ * Sets `frames`, the innermost first; there is always one. Without `with_inlined`, which costs
+ * more, that is all: it has the innermost line, and names no function.
+ */
+void source_lines_find(struct source_lines *lines, uint64_t offset, bool with_inlined,
+		       source_frames *frames);

@@ -1,0 +1,91 @@
+#include "symbols/source/scopes.h"
+
+#include "base/files.h"
+
+#include <dwarf.h>
+
+enum {
+	/* Far beyond what compilers write; it bounds our own stack. */
+	NESTING_MAX = 2000,
+};
+
+/* Types too: a lambda's code may be described inside its class. */
+static bool may_hold_code(int tag)
+{
+	switch (tag) {
+	case DW_TAG_subprogram:
+	case DW_TAG_inlined_subroutine:
+	case DW_TAG_lexical_block:
+	case DW_TAG_try_block:
+	case DW_TAG_catch_block:
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_class_type:
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void add_children(struct scopes *scopes, Dwarf_Die *parent, uint32_t caller, size_t nesting)
+{
+	Dwarf_Die die;
+	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		uint32_t within = tag == DW_TAG_subprogram ? 0 : caller;
+		if (tag == DW_TAG_inlined_subroutine) {
+			within = (uint32_t)scopes->list.count;
+			vector_push(&scopes->list, (struct scope){ die, caller });
+			spans_add(&scopes->spans, &die, within);
+		}
+		if (may_hold_code(tag))
+			add_children(scopes, &die, within, nesting + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* libdw opens a .dwo file by itself, and would wait for ever on a FIFO. */
+static bool split_part_is_a_file(Dwarf_Die *unit)
+{
+	const char *name = text_of(unit, DW_AT_dwo_name) ?: text_of(unit, DW_AT_GNU_dwo_name);
+	const char *folder = text_of(unit, DW_AT_comp_dir);
+	if (!name || (name[0] != '/' && !folder))
+		return false;
+	AUTO_FREE char *path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", folder, name);
+	AUTO_CLOSE int fd = open_regular(path, 0);
+	return fd >= 0;
+}
+
+void scopes_init(struct scopes *scopes, Dwarf_Die *unit)
+{
+	*scopes = (struct scopes){ .root = *unit };
+	Dwarf_Die split;
+	if (split_part_is_a_file(unit) &&
+	    !dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
+		scopes->root = split;
+	vector_resize(&scopes->list, 1);
+	add_children(scopes, &scopes->root, 0, 0);
+	spans_seal(&scopes->spans);
+}
+
+void scopes_deinit(struct scopes *scopes)
+{
+	vector_deinit(&scopes->list);
+	vector_deinit(&scopes->spans);
+}
+
+struct scope *scopes_find(const struct scopes *scopes, uint64_t address)
+{
+	const struct span *span = spans_find(&scopes->spans, address);
+	return span ? &scopes->list.items[span->owner] : NULL;
+}
