@@ -1,8 +1,11 @@
+#include "base/spelling.h"
 #include "cli/messages.h"
 #include "cli/reader.h"
 #include "report/html/report_page.h"
 #include "report/html/slicer.h"
 #include "report/print.h"
+
+#include <unistd.h>
 
 /* In the order of --format's choices. */
 enum report_format {
@@ -10,21 +13,27 @@ enum report_format {
 	FORMAT_CSV,
 	FORMAT_JSON,
 	FORMAT_HTML,
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
 };
 
 static const struct {
 	void (*print)(const struct profile *profile, struct destination *destination);
 	bool holds_findings;
+	const char *stack_sort; /* the default, for a format that is a list of stacks */
 } formats[] = {
 	[FORMAT_TEXT] = { print_profile_text, true },
 	[FORMAT_CSV] = { print_profile_csv, false },
 	[FORMAT_JSON] = { print_profile_json, true },
 	[FORMAT_HTML] = { NULL, true }, /* its printer needs the cube too */
+	[FORMAT_FOLDED] = { print_profile_folded, false, "comm,symbol" },
+	[FORMAT_PPROF] = { print_profile_pprof, false, "comm,symbol,object" },
 };
 
 struct report_options {
 	struct reader_options reader;
 	string_vector sort;
+	struct view view;
 	const char *event;
 	enum report_format format;
 };
@@ -33,10 +42,20 @@ struct report_options {
 
 static const struct flag report_flags[] = {
 	{ 's', "sort", FLAG_TEXTS, FIELD(sort), "FIELD,...",
-	  "a row for each symbol, object, comm, pid, tid, cpu or file (default: symbol,object)" },
+	  "a row for each symbol, object, srcline, comm, pid, tid, cpu or file (default: "
+	  "symbol,object)" },
+	{ 0, "children", FLAG_SWITCH, FIELD(view.children),
+	  .help = "count what a function called as well as the function itself" },
+	{ 0, "tree", FLAG_SWITCH, FIELD(view.tree),
+	  .help = "a row for each path of calls, from the outermost callers down" },
+	{ 0, "inline", FLAG_SWITCH, FIELD(view.inlined),
+	  .help = "treat inlined calls as calls; needs debug information" },
+	{ 0, "annotate", FLAG_TEXT, FIELD(view.annotated), "FUNCTION",
+	  "the function's source, with the counts beside its lines" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
 	  "order the rows by this event (default: the first)" },
-	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html", "(default: text)" },
+	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html|folded|pprof",
+	  "(default: text)" },
 	{ 0, "stdio", FLAG_IGNORED, .help = "accepted, being always on" },
 	{ 0, "group", FLAG_IGNORED, .help = "accepted, being always on" },
 	{ 0 },
@@ -53,7 +72,46 @@ static void show_progress(void *progress, uint64_t done, uint64_t total)
 	progress_update(progress, done, total);
 }
 
-static struct error *build(const struct report_options *options, struct profile *profile,
+static struct error *check_annotate(const struct report_options *options)
+{
+	if (!*options->view.annotated)
+		return error_usage("--annotate needs the name of a function");
+	if (options->sort.count || options->view.tree)
+		return error_usage("--annotate has a row for each line, so it cannot go with %s",
+				   options->view.tree ? "--tree; try --children" : "--sort");
+	if (options->format >= FORMAT_HTML)
+		return error_usage("--annotate works with --format text, csv and json");
+	return NULL;
+}
+
+static struct error *choose_view(struct report_options *options, struct profile_request *request)
+{
+	struct view *view = &options->view;
+	const char *stack_sort = formats[options->format].stack_sort;
+	if (view->annotated) {
+		AUTO_FREE char *name = trimmed_copy(view->annotated, strlen(view->annotated));
+		view->annotated = arena_strdup(&options->reader.arena, name);
+		TRY(check_annotate(options));
+		vector_push(&options->sort, "symbol,object,srcline");
+	}
+	if (stack_sort && !options->sort.count)
+		vector_push(&options->sort, stack_sort);
+	TRY(sort_parse(&options->sort, &request->sort));
+	view->tree |= stack_sort != NULL;
+	view->children &= !view->tree;
+	request->view = *view;
+	bool is_deep = view_has_stacks(view) || view->inlined;
+	if (is_deep && !sort_is_by_code(&request->sort))
+		return error_usage(
+			"--sort: calls need a field to name them; add symbol, object or srcline");
+	if (options->format == FORMAT_HTML && (is_deep || sort_has(&request->sort, SORT_SRCLINE)))
+		return error_usage(
+			"--format html has its own flame graph and no source lines; leave "
+			"out --children, --tree, --inline and --sort srcline");
+	return NULL;
+}
+
+static struct error *build(struct report_options *options, struct profile *profile,
 			   struct cube *cube)
 {
 	CLEANUP(progress_deinit) struct progress progress;
@@ -68,7 +126,7 @@ static struct error *build(const struct report_options *options, struct profile 
 		.observe = options->format == FORMAT_HTML ? slice_recording : NULL,
 		.observer = cube,
 	};
-	TRY(sort_parse(&options->sort, &request.sort));
+	TRY(choose_view(options, &request));
 	return profile_build(&request, profile);
 }
 
@@ -78,12 +136,16 @@ static struct error *run_report(int argc, char **argv, int *status)
 	char **operands;
 	TRY(parse_flags(&report_command, argc, argv, &options, &operands));
 	TRY(reader_options_finish(&options.reader, operands, SIZE_MAX));
+	const char *output = options.reader.output;
+	if (options.format == FORMAT_PPROF && (!output || !strcmp(output, "-")) &&
+	    isatty(STDOUT_FILENO))
+		return error_usage("--format pprof is binary; name a file, as in -o profile.pb.gz");
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
 	CLEANUP(cube_deinit) struct cube cube = { &options.reader.filter };
 	TRY(build(&options, &profile, &cube));
 
 	struct destination destination;
-	TRY(destination_open(&destination, options.reader.output, options.format == FORMAT_TEXT));
+	TRY(destination_open(&destination, output, options.format == FORMAT_TEXT));
 	if (options.format == FORMAT_HTML)
 		print_profile_html(&profile, &cube, &destination);
 	else
@@ -115,6 +177,8 @@ const struct command report_command = {
 			{ "leadsamp report", "the functions of leadsamp.data, the hottest first" },
 			{ "leadsamp report --sort comm --event page-faults",
 			  "which commands fault most" },
+			{ "leadsamp report --children", "each function with all that it called" },
+			{ "leadsamp report --annotate parse", "the lines of one function" },
 			{ "leadsamp report --time 1s,2s --metric cpi=cycles/instructions",
 			  "one second of the run, with a ratio of your own" },
 			{ "leadsamp report --format html -o profile.html",

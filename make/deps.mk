@@ -17,6 +17,7 @@ apt_test += git dpkg-dev man-db bash-completion zsh
 apt_test += openmpi-bin python3-pandas sqlite3
 apt_deb = dpkg-dev
 apt_test += chromium fonts-dejavu-core python3-scipy
+apt_test += libdevel-nytprof-perl libdebuginfod1 dwz $(call unless_found,go,golang-go)
 apt_guest = qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
 apt_lint = clang libclang-rt-dev clang-format clang-tidy flake8 shellcheck python3 git eslint node-typescript
 

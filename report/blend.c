@@ -20,7 +20,7 @@ void blends_deinit(struct blends *blends)
 {
 	vector_deinit(&blends->list);
 	map_deinit(&blends->by_name_and_event);
-	map_deinit(&blends->names);
+	string_table_deinit(&blends->names);
 }
 
 /* Whether all running code causes it, at a rate that varies only so much. */
@@ -45,14 +45,19 @@ void blends_count_block(struct blend_tally *tally, const struct sort *sort,
 	for (uint32_t column = 1; column < block->width; column++)
 		lends |= borrows_samples(description, block->event + column);
 	if (lends && sort_is_by_code(sort))
-		blend_tally_add_block(tally, block, !sort_has(sort, SORT_SYMBOL));
+		blend_tally_add_block(tally, block, sort_naming_field(sort) == SORT_OBJECT);
+}
+
+static uint32_t name_of(struct blends *blends, const struct row_key *key)
+{
+	const char *code[] = { key->symbol, key->object, key->srcline };
+	return string_table_add_bytes(&blends->names, code, sizeof(code));
 }
 
 static struct evidence *find_evidence(struct blends *blends, const struct row_key *key,
 				      uint32_t event)
 {
-	uint32_t name = *map_insert(&blends->names, (uintptr_t)key->symbol, (uintptr_t)key->object,
-				    (uint32_t)blends->names.count);
+	uint32_t name = name_of(blends, key);
 	uint32_t index =
 		*map_insert(&blends->by_name_and_event, name, event, (uint32_t)blends->list.count);
 	if (index == blends->list.count)
@@ -80,7 +85,7 @@ void blends_add_tally(struct blends *blends, struct profile *profile, const stru
 	vector_for_each(bucket, &tally->buckets) {
 		const struct event *leader = &description->events.items[bucket->event];
 		struct row_key key = { 0 };
-		rows_name_function(profile, from->replay, bucket->function, &key);
+		rows_name_site(from->sites, bucket->function, &key);
 		for (uint32_t column = 1; column < bucket->width; column++) {
 			if (!borrows_samples(description, bucket->event + column))
 				continue;
@@ -164,11 +169,12 @@ static void add_finding(struct profile *profile, const uint64_t *counts)
 			     100 * worst_share, worst, profile->blend_remedy);
 }
 
-void blends_finish(const struct blends *blends, struct profile *profile)
+void blends_finish(struct blends *blends, struct profile *profile)
 {
 	if (!blends->list.count)
 		return;
-	AUTO_FREE bool *marked = xcalloc(blends->names.count, sizeof(*marked));
+	size_t names = blends->names.strings.count;
+	AUTO_FREE bool *marked = xcalloc(names, sizeof(*marked));
 	AUTO_FREE uint64_t *counts = xcalloc(profile->events.count, sizeof(*counts));
 	vector_for_each(evidence, &blends->list) {
 		if (!is_blended(profile, evidence))
@@ -178,9 +184,8 @@ void blends_finish(const struct blends *blends, struct profile *profile)
 		profile->blend_remedy = blends->remedy;
 	}
 	vector_for_each(row, &profile->rows) {
-		const uint32_t *name = map_find(&blends->names, (uintptr_t)row->key->symbol,
-						(uintptr_t)row->key->object);
-		row->blended = name && marked[*name];
+		uint32_t name = name_of(blends, row->key);
+		row->blended = name < names && marked[name];
 	}
 	add_finding(profile, counts);
 }

@@ -16,7 +16,8 @@ struct evidence {
 /* All zeros is an empty one. */
 struct blends {
 	VECTOR(struct evidence) list;
-	struct map by_name_and_event, names;
+	struct map by_name_and_event;
+	struct string_table names; /* of the code in row keys */
 	const char *remedy; /* the profile's text */
 };
 
@@ -27,5 +28,5 @@ void blends_count_block(struct blend_tally *tally, const struct sort *sort,
 			const struct description *description, const struct block *block);
 void blends_add_tally(struct blends *blends, struct profile *profile, const struct tallied *from,
 		      const struct blend_tally *tally);
-/* Once the rows are finished: marks them, and adds the finding. */
-void blends_finish(const struct blends *blends, struct profile *profile);
+/* Once the rows are summed: marks them, and adds the finding. */
+void blends_finish(struct blends *blends, struct profile *profile);

@@ -25,7 +25,8 @@ static struct error *choose_main_event(struct profile *profile, const string_vec
 static struct error *refuse_taken_names(const struct profile *profile)
 {
 	vector_for_each(metric, &profile->metrics) {
-		bool taken = !strcmp(metric->name, "blended");
+		bool taken = !strcmp(metric->name, "blended") ||
+			     (profile->view.tree && !strcmp(metric->name, "depth"));
 		for (size_t i = 0; i < profile->sort.count; i++)
 			taken |= !strcmp(metric->name, sort_field_name(profile->sort.fields[i]));
 		if (taken)

@@ -1,12 +1,35 @@
 #include "report/legend.h"
 
 #include "base/output.h"
+#include "report/calls/outline.h"
 #include "report/ratios.h"
 
 #include <math.h>
 
 /* Each writes its note, or nothing. */
 typedef void explain_fn(const struct profile *profile, struct output *note);
+
+static void explain_self(const struct profile *profile, struct output *note)
+{
+	if (view_has_stacks(&profile->view))
+		output_string(note, "Counts include callees. self: the share without them");
+	if (profile->view.tree)
+		output_printf(note,
+			      ". A name straight below another is its only callee that is shown; "
+			      "those with under %g%% of every event are hidden",
+			      100.0 / OUTLINE_SHARE_DIVISOR);
+}
+
+static void explain_cut(const struct profile *profile, struct output *note)
+{
+	bool occurs = false;
+	vector_for_each(row, &profile->rows)
+		occurs |= row->key->is_cut;
+	if (occurs)
+		output_string(note, NAME_OF_CUT
+			      ": stacks whose outer callers are missing, and so lack "
+			      "these counts; record --call-graph dwarf,64K finds the most");
+}
 
 static void explain_gap(const struct profile *profile, struct output *note)
 {
@@ -85,9 +108,11 @@ static void explain_estimates(const struct profile *profile, struct output *note
 static void explain_dashes(const struct profile *profile, struct output *note)
 {
 	bool occurs = false;
-	vector_for_each(row, &profile->rows)
+	vector_for_each(row, &profile->rows) {
+		struct profile_row shown = row_with_callees(row);
 		vector_for_each(metric, &profile->metrics)
-			occurs = occurs || isnan(row_metric(profile, row, metric));
+			occurs = occurs || isnan(row_metric(profile, &shown, metric));
+	}
 	if (occurs)
 		output_printf(note,
 			      "-: no ratio: an event has under %d samples, too much of it is "
@@ -98,7 +123,8 @@ static void explain_dashes(const struct profile *profile, struct output *note)
 void legend_init(struct legend *legend, const struct profile *profile)
 {
 	static explain_fn *const explanations[] = {
-		explain_gap,	explain_tail,	   explain_taskless, explain_borrowing,
+		explain_self,	explain_cut,	   explain_gap,
+		explain_tail,	explain_taskless,  explain_borrowing,
 		explain_blends, explain_estimates, explain_dashes,
 	};
 	*legend = (struct legend){ 0 };

@@ -10,6 +10,9 @@ void print_profile_csv(const struct profile *profile, struct destination *destin
 void print_profile_json(const struct profile *profile, struct destination *destination);
 void print_profile_json_without_rows(const struct profile *profile,
 				     struct destination *destination);
+/* These two need a tree. docs/exports.md describes them. */
+void print_profile_folded(const struct profile *profile, struct destination *destination);
+void print_profile_pprof(const struct profile *profile, struct destination *destination);
 
 /* Parts of the text, for check as well. */
 void print_prose(struct destination *destination, enum style style, const char *text);

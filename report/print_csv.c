@@ -9,19 +9,36 @@ static void print_label(struct output *output, const char *prefix, const char *n
 	output_char(output, ',');
 }
 
-static void print_header(struct output *output, const struct profile *profile)
+/* What the labels of one set of amounts begin with. */
+struct prefixes {
+	const char *counts, *estimates, *metrics, *samples;
+};
+
+static void print_labels(struct output *output, const struct profile *profile,
+			 struct prefixes prefixes)
 {
-	for (size_t i = 0; i < profile->sort.count; i++)
-		print_label(output, "", sort_field_name(profile->sort.fields[i]));
 	vector_for_each(event, &profile->events)
-		print_label(output, "", event->name);
+		print_label(output, prefixes.counts, event->name);
 	vector_for_each(event, &profile->events)
 		if (event->estimated)
-			print_label(output, "estimates.", event->name);
+			print_label(output, prefixes.estimates, event->name);
 	vector_for_each(metric, &profile->metrics)
-		print_label(output, "", metric->name);
+		print_label(output, prefixes.metrics, metric->name);
 	vector_for_each(event, &profile->events)
-		print_label(output, "samples.", event->name);
+		print_label(output, prefixes.samples, event->name);
+}
+
+static void print_header(struct output *output, const struct profile *profile)
+{
+	if (profile->view.tree)
+		print_label(output, "", "depth");
+	for (size_t i = 0; i < profile->sort.count; i++)
+		print_label(output, "", sort_field_name(profile->sort.fields[i]));
+	print_labels(output, profile, (struct prefixes){ "", "estimates.", "", "samples." });
+	if (view_has_stacks(&profile->view))
+		print_labels(output, profile,
+			     (struct prefixes){ "inclusive.", "inclusive_estimates.",
+						"inclusive_metrics.", "inclusive_samples." });
 	output_string(output, "blended\r\n");
 }
 
@@ -41,12 +58,10 @@ static void print_count(struct output *output, const struct profile_event *event
 	output_char(output, ',');
 }
 
-static void print_row(struct output *output, const struct profile *profile,
-		      const struct profile_row *row)
+static void print_amounts(struct output *output, const struct profile *profile,
+			  const struct profile_row *row)
 {
 	const struct profile_event *events = profile->events.items;
-	for (size_t i = 0; i < profile->sort.count; i++)
-		print_field(output, row->key, profile->sort.fields[i]);
 	for (size_t i = 0; i < profile->events.count; i++)
 		print_count(output, &events[i], row->amounts[i].count);
 	for (size_t i = 0; i < profile->events.count; i++)
@@ -58,6 +73,19 @@ static void print_row(struct output *output, const struct profile *profile,
 	}
 	for (size_t i = 0; i < profile->events.count; i++)
 		print_count(output, &events[i], row->amounts[i].samples);
+}
+
+static void print_row(struct output *output, const struct profile *profile,
+		      const struct profile_row *row)
+{
+	if (profile->view.tree)
+		output_printf(output, "%u,", row->depth);
+	for (size_t i = 0; i < profile->sort.count; i++)
+		print_field(output, row->key, profile->sort.fields[i]);
+	print_amounts(output, profile, row);
+	struct profile_row whole = row_with_callees(row);
+	if (row->inclusive)
+		print_amounts(output, profile, &whole);
 	output_string(output, row->blended ? "true\r\n" : "false\r\n");
 }
 

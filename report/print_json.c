@@ -66,9 +66,9 @@ static void print_fields(struct output *output, const struct sort *sort, const s
 }
 
 static void print_amounts(struct output *output, const struct profile *profile,
-			  const struct profile_row *row, bool samples)
+			  const struct profile_row *row, const char *opening, bool samples)
 {
-	output_string(output, samples ? ",\"samples\":{" : ",\"counts\":{");
+	output_string(output, opening);
 	bool first = true;
 	const struct amount *amount = row->amounts;
 	vector_for_each(event, &profile->events) {
@@ -80,14 +80,14 @@ static void print_amounts(struct output *output, const struct profile *profile,
 }
 
 static void print_estimates(struct output *output, const struct profile *profile,
-			    const struct profile_row *row)
+			    const struct profile_row *row, const char *opening)
 {
 	bool first = true;
 	for (size_t i = 0; i < profile->events.count; i++) {
 		if (!profile->events.items[i].estimated)
 			continue;
 		if (first)
-			output_string(output, ",\"estimates\":{");
+			output_string(output, opening);
 		print_key(output, &first, profile->events.items[i].name);
 		output_printf(output, "%.0f", amount_estimate(&row->amounts[i]));
 	}
@@ -96,9 +96,9 @@ static void print_estimates(struct output *output, const struct profile *profile
 }
 
 static void print_metrics(struct output *output, const struct profile *profile,
-			  const struct profile_row *row)
+			  const struct profile_row *row, const char *opening)
 {
-	output_string(output, "\"metrics\":{");
+	output_string(output, opening);
 	bool first = true;
 	vector_for_each(metric, &profile->metrics) {
 		print_key(output, &first, metric->name);
@@ -107,17 +107,31 @@ static void print_metrics(struct output *output, const struct profile *profile,
 	output_char(output, '}');
 }
 
+static void print_inclusive(struct output *output, const struct profile *profile,
+			    const struct profile_row *row)
+{
+	struct profile_row whole = row_with_callees(row);
+	print_amounts(output, profile, &whole, ",\"inclusive\":{", false);
+	print_amounts(output, profile, &whole, ",\"inclusive_samples\":{", true);
+	print_estimates(output, profile, &whole, ",\"inclusive_estimates\":{");
+	print_metrics(output, profile, &whole, ",\"inclusive_metrics\":{");
+}
+
 static void print_row(struct output *output, const struct profile *profile,
 		      const struct profile_row *row)
 {
 	output_char(output, '{');
 	print_fields(output, &profile->sort, row->key);
-	print_amounts(output, profile, row, true);
-	print_amounts(output, profile, row, false);
-	print_estimates(output, profile, row);
+	if (profile->view.tree)
+		output_printf(output, ",\"depth\":%u", row->depth);
+	print_amounts(output, profile, row, ",\"samples\":{", true);
+	print_amounts(output, profile, row, ",\"counts\":{", false);
+	print_estimates(output, profile, row, ",\"estimates\":{");
+	if (row->inclusive)
+		print_inclusive(output, profile, row);
 	output_string(output, ",\"blended\":");
 	output_string(output, row->blended ? "true," : "false,");
-	print_metrics(output, profile, row);
+	print_metrics(output, profile, row, "\"metrics\":{");
 	output_char(output, '}');
 }
 
@@ -145,7 +159,7 @@ static void print_opening(struct output *output, const struct profile *profile)
 		print_event(output, &profile->events.items[i], &profile->total.amounts[i]);
 	}
 	output_string(output, "],\n ");
-	print_metrics(output, profile, &profile->total);
+	print_metrics(output, profile, &profile->total, "\"metrics\":{");
 }
 
 static void print_rows(struct output *output, const struct profile *profile)

@@ -2,20 +2,43 @@
 
 #include "base/arithmetic.h"
 #include "report/blend.h"
+#include "report/calls/children.h"
+#include "report/calls/tree.h"
 #include "report/events.h"
 #include "report/remarks.h"
 #include "report/rows.h"
 #include "report/scan.h"
+#include "report/source/lineless.h"
+#include "report/source/matching.h"
 
 enum {
 	STEPS_PER_RECORDING = 1000,
 };
+
+/* What lasts from one recording to the next. */
+struct work {
+	struct remarks remarks;
+	struct blends blends;
+	struct library library;
+	struct tree tree;
+};
+
+static void work_deinit(struct work *work)
+{
+	remarks_deinit(&work->remarks);
+	blends_deinit(&work->blends);
+	library_deinit(&work->library);
+	tree_deinit(&work->tree);
+}
 
 /* The work on one recording. */
 struct pass {
 	const struct profile_request *request;
 	size_t recordings_done;
 	const struct description *description;
+	struct frames frames;
+	struct children children;
+	struct growth growth;
 	struct tally tallies[SCAN_THREADS_MAX];
 	struct blend_tally blend_tallies[SCAN_THREADS_MAX];
 };
@@ -26,6 +49,24 @@ static void pass_deinit(struct pass *pass)
 		tally_deinit(&pass->tallies[i]);
 		blend_tally_deinit(&pass->blend_tallies[i]);
 	}
+	frames_deinit(&pass->frames);
+	children_deinit(&pass->children);
+	growth_deinit(&pass->growth);
+}
+
+/* Names and debug information are for one thread at a time. */
+static void prepare_block(void *context, struct block *block)
+{
+	struct pass *pass = context;
+	const struct profile *profile = pass->frames.sites->profile;
+	if (profile_needs_source(profile))
+		sites_enter_block(pass->frames.sites, block);
+	if (view_has_stacks(&profile->view))
+		frames_enter_block(&pass->frames, block);
+	if (profile->view.children)
+		children_add_block(&pass->children, &pass->frames, block);
+	if (profile->view.tree)
+		growth_add_block(&pass->growth, &pass->frames, block);
 }
 
 static void tally_block(void *context, size_t thread, const struct block *block)
@@ -46,25 +87,51 @@ static void advance(void *context, size_t blocks_done, size_t blocks)
 			 request->paths->count * STEPS_PER_RECORDING);
 }
 
-static struct error *sum_recording(const struct profile_request *request, struct profile *profile,
-				   struct replay *replay, const uint32_t *places,
-				   struct account *account, struct blends *blends)
+static void find_view_limits(const struct pass *pass, const struct tallied *from,
+			     struct findings *findings)
 {
+	const struct profile *profile = from->sites->profile;
+	if (view_has_stacks(&profile->view) && pass->description->call_graph == CALL_GRAPH_NONE)
+		findings_add(findings, "no-stacks",
+			     "no callers were recorded, so each function has only its own counts; "
+			     "record with -g or --call-graph dwarf");
+	if (profile_needs_source(profile))
+		find_lineless(profile, from, pass->tallies, SCAN_THREADS_MAX, findings);
+}
+
+/* `account` is that of `from`. */
+static struct error *sum_recording(const struct profile_request *request, struct work *work,
+				   const struct tallied *from, struct account *account)
+{
+	struct profile *profile = from->sites->profile;
 	CLEANUP(pass_deinit)
-	struct pass pass = { request, profile->sources.count - 1, account->description };
+	struct pass pass = {
+		.request = request,
+		.recordings_done = profile->sources.count - 1,
+		.description = account->description,
+		.frames.sites = from->sites,
+		.children.sums.events = profile->events.count,
+		.growth = { &work->tree, { profile->events.count } },
+	};
 	for (size_t i = 0; i < SCAN_THREADS_MAX; i++)
 		pass.tallies[i].sort = &profile->sort;
-	struct scan scan = { replay, request->filter, tally_block,
-			     request->advance ? advance : NULL, &pass };
+	bool is_plain = !view_has_stacks(&profile->view) && !profile_needs_source(profile);
+	struct scan scan = { from->replay, request->filter,
+			     tally_block,  request->advance ? advance : NULL,
+			     &pass,	   is_plain ? NULL : prepare_block };
 	TRY(scan_run(&scan, account));
+	find_view_limits(&pass, from, &account->findings);
 	for (size_t i = 0; i < SCAN_THREADS_MAX; i++) {
-		const struct tallied from = { replay, account, places };
-		rows_add_tally(profile, &from, &pass.tallies[i]);
-		blends_add_tally(blends, profile, &from, &pass.blend_tallies[i]);
+		rows_add_tally(profile, from, &pass.tallies[i]);
+		blends_add_tally(&work->blends, profile, from, &pass.blend_tallies[i]);
 		tally_deinit(&pass.tallies[i]);
 		pass.tallies[i] = (struct tally){ 0 };
 	}
-	events_add_account(profile, account, places);
+	if (profile->view.children)
+		children_settle(&pass.children, from);
+	if (profile->view.tree)
+		growth_settle(&pass.growth, from);
+	events_add_account(profile, account, from->places);
 	profile->complete &= account->complete;
 	return NULL;
 }
@@ -80,12 +147,12 @@ static void add_source(struct profile *profile, const struct replay *replay)
 			    .path = profile_keep(profile, replay_path(replay)),
 			    .subject = profile_keep(profile, subject),
 			    .duration_ns = condition->ended ? condition->summary.wall_ns : span_ns,
+			    .start_unix_ns = description->start_unix_ns,
 		    });
 }
 
 static struct error *add_recording(const struct profile_request *request, const char *path,
-				   struct profile *profile, struct remarks *remarks,
-				   struct blends *blends)
+				   struct profile *profile, struct work *work)
 {
 	AUTO_DESTROY(replay) *replay = NULL;
 	TRY(replay_open(path, &replay));
@@ -97,11 +164,12 @@ static struct error *add_recording(const struct profile_request *request, const 
 
 	CLEANUP(account_deinit) struct account account;
 	account_init(&account, replay_description(replay));
-	TRY(sum_recording(request, profile, replay, places.items, &account, blends));
+	CLEANUP(sites_deinit) struct sites sites = { profile, replay, &work->library };
+	const struct tallied from = { replay, &account, places.items, &sites };
+	TRY(sum_recording(request, work, &from, &account));
 	if (request->observe)
-		TRY(request->observe(request->observer, profile,
-				     &(struct tallied){ replay, &account, places.items }));
-	remarks_add(remarks, profile, &account.findings);
+		TRY(request->observe(request->observer, profile, &from));
+	remarks_add(&work->remarks, profile, &account.findings);
 	return request->examine ? request->examine(request->context, replay, &account) : NULL;
 }
 
@@ -109,19 +177,23 @@ struct error *profile_build(const struct profile_request *request, struct profil
 {
 	const struct filter *filter = request->filter;
 	profile->sort = request->sort;
+	profile->view = request->view;
 	profile->complete = true;
 	profile->filtered = filter_is_active(filter);
 	profile->cut_in_time = filter && (filter->from_ns || filter->to_ns);
-	CLEANUP(remarks_deinit) struct remarks remarks = { 0 };
-	CLEANUP(blends_deinit) struct blends blends = { 0 };
+	CLEANUP(work_deinit) struct work work = { 0 };
 	vector_for_each(path, request->paths)
-		TRY(add_recording(request, *path, profile, &remarks, &blends));
+		TRY(add_recording(request, *path, profile, &work));
 	TRY(events_settle_main(profile, request->event != NULL));
-	rows_finish(profile);
+	rows_sum(profile);
 	events_finish(profile);
-	remarks_finish(&remarks, profile);
-	blends_finish(&blends, profile);
-	return NULL;
+	remarks_finish(&work.remarks, profile);
+	blends_finish(&work.blends, profile);
+	if (profile->view.tree)
+		tree_replace_rows(&work.tree, profile);
+	else
+		rows_order(profile);
+	return profile->view.annotated ? refuse_absent_function(profile) : NULL;
 }
 
 void profile_deinit(struct profile *profile)
@@ -132,6 +204,9 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->rows);
 	findings_deinit(&profile->findings);
 	vector_deinit(&profile->amounts);
+	vector_deinit(&profile->inclusive);
+	vector_deinit(&profile->functions_met);
+	map_deinit(&profile->built_by_srcline);
 	string_table_deinit(&profile->text);
 	string_table_deinit(&profile->keys);
 }

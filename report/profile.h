@@ -19,12 +19,18 @@ struct amount {
 	unsigned __int128 estimate;
 };
 
+typedef VECTOR(struct amount) amount_vector;
+
 struct profile_row {
 	const struct row_key *key; /* NULL for the total */
 	struct amount *amounts; /* one for each event */
+	struct amount *inclusive; /* the same with its callees; NULL unless the view has stacks */
+	uint32_t depth; /* in a tree, the number of its callers */
 	bool has_tail; /* of a known task */
 	bool blended; /* its counts of :S members may have built up in other code */
 };
+
+typedef VECTOR(struct profile_row) row_vector;
 
 struct profile_event {
 	const char *name, *unit;
@@ -44,22 +50,34 @@ struct profile_event {
 struct profile_source {
 	const char *path;
 	const char *subject; /* the command, or else the flags that chose the target */
-	uint64_t duration_ns;
+	uint64_t duration_ns, start_unix_ns;
+};
+
+/* All zeros is a flat table of functions. Any other needs a sort by code. */
+struct view {
+	bool children; /* rows have inclusive amounts too */
+	bool tree; /* and there is a row for each path of calls; not with `children` */
+	bool inlined; /* an inlined call is a frame, as any other */
+	const char *annotated; /* as typed; all other functions make one row. Or NULL */
 };
 
 struct profile {
 	struct sort sort;
+	struct view view;
 	VECTOR(struct profile_source) sources;
 	VECTOR(struct profile_event) events; /* in the order of the first recording */
 	uint32_t main_event; /* it orders the rows */
 	metric_vector metrics;
-	VECTOR(struct profile_row) rows; /* the largest first */
+	row_vector rows; /* the largest first; in a tree, each is followed by its callees */
 	struct profile_row total;
 	uint64_t samples; /* of the leaders */
 	bool complete, filtered, cut_in_time;
 	struct findings findings;
 	const char *blend_remedy; /* a command that places the counts truly; NULL with no blends */
-	VECTOR(struct amount) amounts; /* those of the total, then those of the rows */
+	amount_vector amounts; /* those of the total, then those of the rows */
+	amount_vector inclusive;
+	string_vector functions_met; /* with `view.annotated`, whether they matched or not */
+	struct map built_by_srcline; /* with it too: when the program was written, in seconds */
 	struct string_table text, keys;
 };
 
@@ -69,6 +87,7 @@ struct profile_request {
 	const string_vector *paths; /* at least one */
 	const struct filter *filter;
 	struct sort sort;
+	struct view view;
 	const char *event; /* the main one; NULL for the first */
 	const string_vector *metrics; /* NAME=EXPRESSION */
 	/* May be NULL. */
@@ -100,6 +119,26 @@ static inline bool event_borrows_samples(const struct profile *profile, uint32_t
 {
 	const struct profile_event *event = &profile->events.items[index];
 	return event->placed_by != index && !event->unavailable;
+}
+
+static inline bool view_has_stacks(const struct view *view)
+{
+	return view->children || view->tree;
+}
+
+/* The row with the amounts that it is ordered by: the inclusive ones, where it has any. */
+static inline struct profile_row row_with_callees(const struct profile_row *row)
+{
+	struct profile_row whole = *row;
+	whole.amounts = row->inclusive ?: row->amounts;
+	return whole;
+}
+
+static inline void amount_add(struct amount *sum, const struct amount *more)
+{
+	sum->count += more->count;
+	sum->samples += more->samples;
+	sum->estimate += more->estimate;
 }
 
 /* The count that full coverage would have given. */

@@ -4,48 +4,71 @@
 
 #include <math.h>
 
-void rows_name_function(struct profile *profile, struct replay *replay, uint32_t function,
-			struct row_key *key)
+/* A name such as [gap], for a row that is no code. */
+static void name_mark(struct profile *profile, const char *name, struct row_key *key)
 {
-	uint32_t object = replay_function(replay, function)->object;
-	if (sort_has(&profile->sort, SORT_SYMBOL))
-		key->symbol = profile_keep(profile, replay_symbol(replay, function) ?: "[unknown]");
-	if (sort_has(&profile->sort, SORT_OBJECT))
-		key->object = profile_keep(profile, replay_object(replay, object)->path);
+	enum sort_field field = sort_naming_field(&profile->sort);
+	const char **text = field == SORT_SYMBOL    ? &key->symbol
+			    : field == SORT_SRCLINE ? &key->srcline
+						    : &key->object;
+	*text = profile_keep(profile, name);
 }
 
-static void name_code(struct profile *profile, struct replay *replay, const struct bucket *bucket,
-		      struct row_key *key)
+void rows_name_site(const struct sites *sites, uint32_t number, struct row_key *key)
 {
-	bool by_symbol = sort_has(&profile->sort, SORT_SYMBOL);
-	key->kind = bucket->kind;
-	if (bucket->kind != READOUT_SAMPLE) {
-		const char *name = bucket->kind == READOUT_GAP ? "[gap]" : "[tail]";
-		*(by_symbol ? &key->symbol : &key->object) = profile_keep(profile, name);
+	struct profile *profile = sites->profile;
+	struct replay *replay = sites->replay;
+	struct site site = sites_get(sites, number);
+	if (number && !site.function) {
+		name_mark(profile, NAME_OF_OTHER, key);
 		return;
 	}
-	rows_name_function(profile, replay, bucket->function, key);
+	uint32_t object = replay_function(replay, site.function)->object;
+	if (sort_has(&profile->sort, SORT_SYMBOL))
+		key->symbol = profile_keep(profile, site.inlined ?: replay_symbol(replay, site.function) ?: "[unknown]");
+	if (sort_has(&profile->sort, SORT_OBJECT))
+		key->object = profile_keep(profile, replay_object(replay, object)->path);
+	key->srcline = site.srcline;
+	if (!site.srcline && sort_naming_field(&profile->sort) == SORT_SRCLINE)
+		name_mark(profile, "[unknown]", key);
 }
 
-struct row_key rows_key(struct profile *profile, struct replay *replay, const struct tally *tally,
-			const struct bucket *bucket)
+static struct row_key make_key(const struct sites *sites, const struct origin *task,
+			       enum readout_kind kind, uint32_t site)
 {
-	const struct origin *origin = bucket_origin(tally, bucket);
-	struct row_key key = { .pid = origin->pid, .tid = origin->tid, .cpu = origin->cpu };
+	struct profile *profile = sites->profile;
+	struct row_key key = { .pid = task->pid, .tid = task->tid, .cpu = task->cpu };
 	char comm[COMM_BYTES + 1] = { 0 };
-	memcpy(comm, origin->comm, COMM_BYTES);
+	memcpy(comm, task->comm, COMM_BYTES);
 	key.comm = *comm ? profile_keep(profile, comm) : NULL;
 	if (sort_has(&profile->sort, SORT_FILE))
 		key.file = vector_last(&profile->sources)->path;
-	if (sort_is_by_code(&profile->sort))
-		name_code(profile, replay, bucket, &key);
+	if (!sort_is_by_code(&profile->sort))
+		return key;
+	key.kind = (uint16_t)kind;
+	key.is_cut = site == SITE_CUT;
+	if (kind != READOUT_SAMPLE)
+		name_mark(profile, kind == READOUT_GAP ? "[gap]" : "[tail]", &key);
+	else if (key.is_cut)
+		name_mark(profile, NAME_OF_CUT, &key);
+	else
+		rows_name_site(sites, site, &key);
 	return key;
 }
 
-/* Equal texts are kept once, so equal keys have equal bytes. */
-static size_t find_row(struct profile *profile, const struct row_key *key)
+struct row_key rows_key(const struct sites *sites, const struct tally *tally,
+			const struct bucket *bucket)
 {
-	uint32_t row = string_table_add_bytes(&profile->keys, key, sizeof(*key));
+	return make_key(sites, bucket_origin(tally, bucket), bucket->kind, bucket->function);
+}
+
+/* Equal texts are kept once, so equal keys have equal bytes. */
+size_t rows_find(const struct sites *sites, const struct origin *task, enum readout_kind kind,
+		 uint32_t site)
+{
+	struct profile *profile = sites->profile;
+	struct row_key key = make_key(sites, task, kind, site);
+	uint32_t row = string_table_add_bytes(&profile->keys, &key, sizeof(key));
 	if (row == profile->rows.count) {
 		const void *kept = string_table_get(&profile->keys, row);
 		vector_push(&profile->rows, (struct profile_row){ kept });
@@ -59,8 +82,7 @@ static struct amount *amounts_of(const struct profile *profile, size_t row)
 	return profile->amounts.items + (1 + row) * profile->events.count;
 }
 
-/* What one count stands for, in fixed point. */
-static uint64_t estimate_factor(const struct event_account *account)
+uint64_t estimate_factor(const struct event_account *account)
 {
 	double factor = account_estimate(account, 1);
 	return (uint64_t)ldexp(isnan(factor) ? 1 : fmin(factor, INT32_MAX), ESTIMATE_FRACTION_BITS);
@@ -70,8 +92,8 @@ static void add_bucket(struct profile *profile, const struct tallied *from,
 		       const struct tally *tally, const struct bucket *bucket)
 {
 	const struct description *description = from->account->description;
-	struct row_key key = rows_key(profile, from->replay, tally, bucket);
-	size_t row = find_row(profile, &key);
+	size_t row = rows_find(from->sites, bucket_origin(tally, bucket), bucket->kind,
+			       bucket->function);
 	bool has_task = bucket_has_task(tally, bucket);
 	profile->rows.items[row].has_tail |= has_task && bucket->kind == READOUT_TAIL;
 	for (uint32_t column = 0; column < bucket->width; column++) {
@@ -99,49 +121,64 @@ void rows_add_tally(struct profile *profile, const struct tallied *from, const s
 		add_bucket(profile, from, tally, bucket);
 }
 
-static int compare_rows(const void *left, const void *right, void *context)
+static int compare_amounts(const struct profile *profile, const struct amount *a,
+			   const struct amount *b)
 {
-	const struct profile *profile = context;
-	const struct profile_row *a = left, *b = right;
-	uint32_t main_event = profile->main_event;
-	int order = COMPARE(b->amounts[main_event].count, a->amounts[main_event].count);
+	int order = COMPARE(b[profile->main_event].count, a[profile->main_event].count);
 	for (size_t event = 0; !order && event < profile->events.count; event++)
-		order = COMPARE(b->amounts[event].count, a->amounts[event].count);
-	return order ?: row_key_compare(&profile->sort, a->key, b->key);
+		order = COMPARE(b[event].count, a[event].count);
+	return order;
 }
 
-/* False if the row holds nothing to show. */
-static bool add_to_total(struct profile *profile, struct profile_row *row)
+int rows_compare(const void *left, const void *right, void *profile)
+{
+	const struct profile_row *a = left, *b = right;
+	/* Of two with the same inclusive counts, the caller has less of its own. */
+	int order = a->inclusive ? compare_amounts(profile, a->inclusive, b->inclusive)
+					   ?: compare_amounts(profile, b->amounts, a->amounts)
+				 : compare_amounts(profile, a->amounts, b->amounts);
+	return order ?: row_key_compare(&((const struct profile *)profile)->sort, a->key, b->key);
+}
+
+bool amounts_keep_available(const struct profile *profile, struct amount *amounts)
 {
 	bool holds_any = false;
-	profile->total.has_tail |= row->has_tail;
 	for (size_t event = 0; event < profile->events.count; event++) {
-		struct amount *amount = &row->amounts[event];
-		struct amount *total = &profile->total.amounts[event];
 		/* Some recordings may have counted it, but a part must not pass for the sum. */
 		if (profile->events.items[event].unavailable)
-			*amount = (struct amount){ 0 };
-		total->count += amount->count;
-		total->samples += amount->samples;
-		total->estimate += amount->estimate;
-		holds_any |= amount->count || amount->samples;
+			amounts[event] = (struct amount){ 0 };
+		holds_any |= amounts[event].count || amounts[event].samples;
 	}
 	return holds_any;
 }
 
-void rows_finish(struct profile *profile)
+void rows_sum(struct profile *profile)
 {
-	vector_resize(&profile->amounts, (1 + profile->rows.count) * profile->events.count);
-	profile->total.amounts = profile->amounts.items;
-	size_t kept = 0;
+	size_t events = profile->events.count;
+	struct profile_row *total = &profile->total;
+	vector_resize(&profile->amounts, (1 + profile->rows.count) * events);
+	total->amounts = profile->amounts.items;
+	total->inclusive = view_has_stacks(&profile->view) ? total->amounts : NULL;
 	for (size_t i = 0; i < profile->rows.count; i++) {
-		struct profile_row row = profile->rows.items[i];
-		row.amounts = amounts_of(profile, i);
-		if (add_to_total(profile, &row))
-			profile->rows.items[kept++] = row;
+		struct profile_row *row = &profile->rows.items[i];
+		row->amounts = amounts_of(profile, i);
+		row->inclusive =
+			profile->view.children ? profile->inclusive.items + i * events : NULL;
+		amounts_keep_available(profile, row->amounts);
+		total->has_tail |= row->has_tail;
+		for (size_t event = 0; event < events; event++)
+			amount_add(&total->amounts[event], &row->amounts[event]);
 	}
+}
+
+void rows_order(struct profile *profile)
+{
+	size_t kept = 0;
+	vector_for_each(row, &profile->rows)
+		if (amounts_keep_available(profile, row->inclusive ?: row->amounts))
+			profile->rows.items[kept++] = *row;
 	profile->rows.count = kept;
 	if (kept > 1)
-		qsort_r(profile->rows.items, kept, sizeof(struct profile_row), compare_rows,
+		qsort_r(profile->rows.items, kept, sizeof(struct profile_row), rows_compare,
 			profile);
 }

@@ -15,6 +15,7 @@ struct worker {
 	const struct scan *scan;
 	atomic_size_t *next_block;
 	size_t number;
+	pthread_mutex_t *preparing;
 	pthread_t thread;
 	struct account account;
 	struct error *error;
@@ -34,6 +35,11 @@ static void *work(void *argument)
 			worker->failed_block = index;
 			atomic_store(worker->next_block, blocks);
 			break;
+		}
+		if (scan->prepare) {
+			pthread_mutex_lock(worker->preparing);
+			scan->prepare(scan->context, &block);
+			pthread_mutex_unlock(worker->preparing);
 		}
 		scan->visit(scan->context, worker->number, &block);
 		if (!worker->number && scan->advance)
@@ -71,10 +77,11 @@ static struct error *take_earliest_error(struct worker *workers, size_t count)
 struct error *scan_run(const struct scan *scan, struct account *account)
 {
 	atomic_size_t next_block = 0;
+	pthread_mutex_t preparing = PTHREAD_MUTEX_INITIALIZER;
 	struct worker workers[SCAN_THREADS_MAX];
 	size_t wanted = threads_worth_using(scan->replay), started = 1;
 	for (size_t i = 0; i < wanted; i++) {
-		workers[i] = (struct worker){ scan, &next_block, i };
+		workers[i] = (struct worker){ scan, &next_block, i, &preparing };
 		account_init(&workers[i].account, account->description);
 	}
 	/* If a thread cannot be had, the others do its part. */

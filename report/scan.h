@@ -19,6 +19,8 @@ struct scan {
 	/* Called on the caller's thread; may be NULL. */
 	void (*advance)(void *context, size_t blocks_done, size_t blocks);
 	void *context;
+	/* May be NULL. It gets each block before `visit`, and no two calls overlap. */
+	void (*prepare)(void *context, struct block *block);
 };
 
 /* Fills `account`, which is fresh, and finishes it. */

@@ -33,7 +33,7 @@ static bool opens_arguments(const char *symbol, const char *at)
 	return at[-1] != ':' && !(at[-1] == '<' && *at == '<');
 }
 
-static char *elide_arguments(const char *symbol)
+static char *elide_arguments(const char *symbol, bool with_brackets)
 {
 	char *result = xstrdup(symbol), *end = result;
 	for (const char *at = symbol; *at; at++) {
@@ -45,7 +45,10 @@ static char *elide_arguments(const char *symbol)
 			end = mempcpy(end, at + 1, strlen(at + 1));
 			break;
 		}
-		if (close - at > (ptrdiff_t)sizeof(ELISION)) {
+		if (with_brackets) {
+			end--;
+			at = close;
+		} else if (close - at > (ptrdiff_t)sizeof(ELISION)) {
 			end = stpcpy(end, ELISION);
 			at = close - 1;
 		}
@@ -54,16 +57,31 @@ static char *elide_arguments(const char *symbol)
 	return result;
 }
 
-char *shorten_symbol(const char *symbol, size_t width)
+static char *drop_outer_parts(const char *name, const char *separator, size_t width)
 {
-	AUTO_FREE char *name = elide_arguments(symbol);
 	size_t name_width = inert_width(name);
 	const char *kept = name;
-	/* Scopes are nearly always ASCII, so their bytes stand for columns. */
-	for (const char *scope; name_width > width && (scope = strstr(kept + 1, "::"));) {
+	/* These are nearly always ASCII, so their bytes stand for columns. */
+	for (const char *part; name_width > width && (part = strstr(kept + 1, separator));) {
 		name_width += kept == name ? strlen(ELISION) : 0;
-		name_width = subtract_or_zero(name_width, (size_t)(scope - kept));
-		kept = scope;
+		name_width = subtract_or_zero(name_width, (size_t)(part - kept));
+		kept = part;
 	}
-	return kept == name ? TAKE(name) : xasprintf("%s%s", ELISION, kept);
+	return xasprintf("%s%s", kept == name ? "" : ELISION, kept);
+}
+
+char *shorten_symbol(const char *symbol, size_t width)
+{
+	AUTO_FREE char *name = elide_arguments(symbol, false);
+	return drop_outer_parts(name, "::", width);
+}
+
+char *bare_symbol(const char *symbol)
+{
+	return elide_arguments(symbol, true);
+}
+
+char *shorten_path(const char *path, size_t width)
+{
+	return drop_outer_parts(path, "/", width);
 }

@@ -8,3 +8,7 @@
  * may still be wider than `width`. The caller frees it.
  */
 char *shorten_symbol(const char *symbol, size_t width);
+/* With no arguments and no brackets for them, as in map::find. The caller frees it. */
+char *bare_symbol(const char *symbol);
+/* Drops outer folders, as in ../bits/stl_tree.h:12. Otherwise as shorten_symbol(). */
+char *shorten_path(const char *path, size_t width);

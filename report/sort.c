@@ -15,6 +15,7 @@ static const struct {
 	[SORT_TID] = { "tid", "tid", true, offsetof(struct row_key, tid) },
 	[SORT_CPU] = { "cpu", "cpu", true, offsetof(struct row_key, cpu) },
 	[SORT_FILE] = { "file", "file", false, offsetof(struct row_key, file) },
+	[SORT_SRCLINE] = { "srcline", "srcline", false, offsetof(struct row_key, srcline) },
 };
 
 static struct error *list_fields(struct error *error)
@@ -62,7 +63,8 @@ bool sort_has(const struct sort *sort, enum sort_field field)
 
 bool sort_is_by_code(const struct sort *sort)
 {
-	return sort_has(sort, SORT_SYMBOL) || sort_has(sort, SORT_OBJECT);
+	return sort_has(sort, SORT_SYMBOL) || sort_has(sort, SORT_OBJECT) ||
+	       sort_has(sort, SORT_SRCLINE);
 }
 
 bool sort_is_by_task(const struct sort *sort)
@@ -79,6 +81,28 @@ const char *sort_field_name(enum sort_field field)
 bool sort_field_is_number(enum sort_field field)
 {
 	return fields[field].number;
+}
+
+bool sort_field_is_code(enum sort_field field)
+{
+	return field == SORT_SYMBOL || field == SORT_OBJECT || field == SORT_SRCLINE;
+}
+
+enum sort_field sort_naming_field(const struct sort *sort)
+{
+	return sort_has(sort, SORT_SYMBOL)    ? SORT_SYMBOL
+	       : sort_has(sort, SORT_SRCLINE) ? SORT_SRCLINE
+					      : SORT_OBJECT;
+}
+
+bool split_srcline(const char *srcline, int *path_length, uint32_t *line)
+{
+	const char *colon = srcline ? strrchr(srcline, ':') : NULL;
+	if (!colon)
+		return false;
+	*path_length = (int)(colon - srcline);
+	*line = (uint32_t)strtoul(colon + 1, NULL, 10);
+	return true;
 }
 
 const char *row_key_text(const struct row_key *key, enum sort_field field)

@@ -12,18 +12,19 @@ void tally_deinit(struct tally *tally)
 	vector_deinit(&tally->shortcut_by_function);
 }
 
-uint32_t tally_task(struct tally *tally, const struct origin *origin)
+uint32_t task_number(struct string_table *tasks, const struct sort *sort,
+		     const struct origin *origin)
 {
 	/* Its bytes are the key, padding included. */
 	struct origin task;
 	memset(&task, 0, sizeof(task));
 	task.stream = origin->tid != UNKNOWN_ID;
-	task.pid = sort_has(tally->sort, SORT_PID) ? origin->pid : UNKNOWN_ID;
-	task.tid = sort_has(tally->sort, SORT_TID) ? origin->tid : UNKNOWN_ID;
-	task.cpu = sort_has(tally->sort, SORT_CPU) ? origin->cpu : UNKNOWN_ID;
-	if (sort_has(tally->sort, SORT_COMM))
+	task.pid = sort_has(sort, SORT_PID) ? origin->pid : UNKNOWN_ID;
+	task.tid = sort_has(sort, SORT_TID) ? origin->tid : UNKNOWN_ID;
+	task.cpu = sort_has(sort, SORT_CPU) ? origin->cpu : UNKNOWN_ID;
+	if (sort_has(sort, SORT_COMM))
 		memcpy(task.comm, origin->comm, sizeof(task.comm));
-	return string_table_add_bytes(&tally->tasks, &task, sizeof(task));
+	return string_table_add_bytes(tasks, &task, sizeof(task));
 }
 
 /* Where the bucket's sums begin. */

@@ -33,8 +33,16 @@ struct tally {
 
 void tally_deinit(struct tally *tally);
 
+/* Adds the origin to `tasks`, less what is not sorted by. */
+uint32_t task_number(struct string_table *tasks, const struct sort *sort,
+		     const struct origin *origin);
+
 /* A bucket's `task` for this origin. */
-uint32_t tally_task(struct tally *tally, const struct origin *origin);
+static inline uint32_t tally_task(struct tally *tally, const struct origin *origin)
+{
+	return task_number(&tally->tasks, tally->sort, origin);
+}
+
 void tally_add_block(struct tally *tally, const struct block *block);
 
 static inline const struct origin *bucket_origin(const struct tally *tally,

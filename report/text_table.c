@@ -1,8 +1,10 @@
 #include "report/text_table.h"
 
 #include "base/arithmetic.h"
+#include "report/calls/outline.h"
 #include "report/ratios.h"
 #include "report/short_symbol.h"
+#include "report/source/listing.h"
 #include "report/text_cells.h"
 
 #include <math.h>
@@ -21,6 +23,7 @@ enum dispensable {
 	DROP_METRIC,
 	DROP_OBJECT,
 	DROP_LATER_METRIC,
+	DROP_HIDDEN,
 	DROP_UNAVAILABLE, /* a finding tells of it */
 };
 
@@ -37,6 +40,7 @@ enum {
 
 struct layout {
 	const struct profile *profile;
+	const struct lineup *lineup;
 	struct sort fields; /* in the order of their columns */
 	struct object_names objects;
 	size_t columns;
@@ -44,16 +48,51 @@ struct layout {
 	struct table *table;
 };
 
-/* The symbol goes last, where a long one pushes nothing aside. */
-static struct sort column_order(const struct sort *sort)
+/* A symbol or a line goes last, where a long one pushes nothing aside, and so does a tree. */
+static struct sort column_order(const struct profile *profile)
 {
+	const struct sort *sort = &profile->sort;
+	enum sort_field last = sort_naming_field(sort);
 	struct sort order = { 0 };
+	if (profile->view.annotated)
+		return order;
+	if (last == SORT_OBJECT && !profile->view.tree)
+		return *sort;
 	for (size_t i = 0; i < sort->count; i++)
-		if (sort->fields[i] != SORT_SYMBOL)
+		if (sort->fields[i] != last)
 			order.fields[order.count++] = sort->fields[i];
-	if (order.count < sort->count)
-		order.fields[order.count++] = SORT_SYMBOL;
+	order.fields[order.count++] = last;
 	return order;
+}
+
+static bool shows_self(const struct layout *layout, uint32_t event)
+{
+	const struct profile *profile = layout->profile;
+	return view_has_stacks(&profile->view) && !profile->events.items[event].unavailable &&
+	       (layout->detail == DETAIL_FULL || event == profile->main_event);
+}
+
+static bool shows_branches(const struct layout *layout, enum sort_field field)
+{
+	return layout->profile->view.tree && field == sort_naming_field(&layout->fields);
+}
+
+static char *shorten_after_branches(const char *text, size_t width,
+				    char *(*shorten)(const char *text, size_t width))
+{
+	size_t branches = strspn(text, OUTLINE_CHARACTERS);
+	AUTO_FREE char *name = shorten(text + branches, subtract_or_zero(width, branches));
+	return xasprintf("%.*s%s", (int)branches, text, name);
+}
+
+static char *shorten_symbol_cell(const char *text, size_t width)
+{
+	return shorten_after_branches(text, width, shorten_symbol);
+}
+
+static char *shorten_srcline_cell(const char *text, size_t width)
+{
+	return shorten_after_branches(text, width, shorten_path);
 }
 
 static bool shows_samples(const struct layout *layout, uint32_t event)
@@ -72,8 +111,10 @@ static void add_field_column(const struct layout *layout, enum sort_field field)
 		table_add_column(layout->table, sort_field_name(field),
 				 sort_field_is_number(field) ? COLUMN_NUMBER : COLUMN_TEXT);
 	if (field == SORT_SYMBOL)
-		column->shorten = shorten_symbol;
-	if (field == SORT_OBJECT && sort_has(&layout->fields, SORT_SYMBOL)) {
+		column->shorten = shorten_symbol_cell;
+	if (field == SORT_SRCLINE)
+		column->shorten = shorten_srcline_cell;
+	if (field == SORT_OBJECT && sort_naming_field(&layout->fields) != field) {
 		column->dispensable = DROP_OBJECT;
 		column->width_max = MAX(layout->columns / OBJECT_WIDTH_SHARE, OBJECT_WIDTH_MIN);
 	}
@@ -91,6 +132,10 @@ static void add_columns(const struct layout *layout)
 			AUTO_FREE char *label = xasprintf("~%s", event->name);
 			add_number_column(layout->table, label, is_main ? DROP_LAST : DROP_EVENT);
 		}
+		if (shows_self(layout, i))
+			add_number_column(layout->table, "self", is_main ? DROP_LAST : DROP_EVENT);
+		if (is_main && layout->lineup->hides)
+			add_number_column(layout->table, "hidden", DROP_HIDDEN);
 		if (shows_samples(layout, i))
 			add_number_column(layout->table, "samples", 0);
 	}
@@ -103,6 +148,10 @@ static void add_columns(const struct layout *layout)
 		table_add_column(layout->table, "", COLUMN_WORD);
 	for (size_t i = 0; i < layout->fields.count; i++)
 		add_field_column(layout, layout->fields.fields[i]);
+	if (profile->view.annotated) {
+		add_number_column(layout->table, "line", 0);
+		table_add_column(layout->table, "source", COLUMN_TEXT);
+	}
 }
 
 static enum style heat(uint64_t count, uint64_t total)
@@ -135,15 +184,24 @@ static void add_count(const struct layout *layout, const struct profile_row *row
 		table_add(layout->table, style, row->key && count ? share.text : text);
 }
 
-static void add_event(const struct layout *layout, const struct profile_row *row, uint32_t index)
+static void add_event(const struct layout *layout, const struct entry *entry, uint32_t index)
 {
-	const struct profile_event *event = &layout->profile->events.items[index];
+	const struct profile *profile = layout->profile;
+	const struct profile_event *event = &profile->events.items[index];
+	const struct profile_row whole = row_with_callees(entry->row), *row = &whole;
 	const struct amount *amount = &row->amounts[index];
 	add_count(layout, row, index);
 	if (event->estimated) {
 		AUTO_FREE char *text = describe_count(event, amount_estimate(amount), true);
 		table_addf(layout->table, STYLE_YELLOW, "~%s", text);
 	}
+	uint64_t own = entry->row->amounts[index].count,
+		 total = profile->total.amounts[index].count;
+	if (shows_self(layout, index))
+		table_add(layout->table, row->key ? heat(own, total) : STYLE_BOLD,
+			  format_share(own, total).text);
+	if (index == profile->main_event && layout->lineup->hides)
+		table_add(layout->table, STYLE_DIM, format_share(entry->hidden, total).text);
 	if (shows_samples(layout, index))
 		table_add(layout->table, row->key ? STYLE_DIM : STYLE_BOLD,
 			  event->unavailable ? "-" : format_count(amount->samples).text);
@@ -159,49 +217,85 @@ static void add_metric(const struct layout *layout, const struct profile_row *ro
 		   format_metric(metric, value).text);
 }
 
-static void add_field(const struct layout *layout, const struct row_key *key, enum sort_field field)
+static void add_code(const struct layout *layout, const struct entry *entry, enum sort_field field)
 {
-	struct table *table = layout->table;
-	bool number = sort_field_is_number(field);
-	const char *text = number ? NULL : row_key_text(key, field);
-	bool of_code = field == SORT_SYMBOL || field == SORT_OBJECT;
-	if (number && row_key_number(key, field) >= 0)
-		table_addf(table, STYLE_PLAIN, "%d", row_key_number(key, field));
-	else if (!text)
-		table_add(table, STYLE_DIM, of_code ? "" : "[unknown]");
-	else if (of_code && key->kind != READOUT_SAMPLE)
-		table_add(table, STYLE_YELLOW, text);
-	else if (field == SORT_OBJECT)
-		table_add(table, key->symbol ? STYLE_DIM : STYLE_PLAIN,
-			  object_name(&layout->objects, text));
+	const struct row_key *key = entry->row->key;
+	const char *text = row_key_text(key, field) ?: "";
+	enum style style = STYLE_PLAIN;
+	if (key->kind != READOUT_SAMPLE || key->is_cut) {
+		style = STYLE_YELLOW;
+	} else if (field == SORT_OBJECT) {
+		style = sort_naming_field(&layout->fields) == field ? STYLE_PLAIN : STYLE_DIM;
+		text = object_name(&layout->objects, text);
+	}
+	if (shows_branches(layout, field))
+		table_addf(layout->table, style, "%s%s", entry->text, text);
 	else
-		table_add(table, STYLE_PLAIN, text);
+		table_add(layout->table, style, text);
 }
 
-static void add_row(const struct layout *layout, const struct profile_row *row)
+static void add_field(const struct layout *layout, const struct entry *entry, enum sort_field field)
 {
+	const struct row_key *key = entry->row->key;
+	bool number = sort_field_is_number(field);
+	const char *text = number ? NULL : row_key_text(key, field);
+	if (sort_field_is_code(field))
+		add_code(layout, entry, field);
+	else if (number && row_key_number(key, field) >= 0)
+		table_addf(layout->table, STYLE_PLAIN, "%d", row_key_number(key, field));
+	else
+		table_add(layout->table, text ? STYLE_PLAIN : STYLE_DIM, text ?: "[unknown]");
+}
+
+static void add_row(const struct layout *layout, const struct entry *entry)
+{
+	const struct profile_row row = row_with_callees(entry->row);
 	for (uint32_t event = 0; event < layout->profile->events.count; event++)
-		add_event(layout, row, event);
+		add_event(layout, entry, event);
 	vector_for_each(metric, &layout->profile->metrics)
-		add_metric(layout, row, metric);
+		add_metric(layout, &row, metric);
 	if (layout->profile->blend_remedy)
-		table_add(layout->table, STYLE_YELLOW, row->blended ? "*" : "");
+		table_add(layout->table, STYLE_YELLOW, row.blended ? "*" : "");
 	for (size_t i = 0; i < layout->fields.count; i++) {
-		if (row->key)
-			add_field(layout, row->key, layout->fields.fields[i]);
+		if (row.key)
+			add_field(layout, entry, layout->fields.fields[i]);
 		else
-			table_add(layout->table, STYLE_BOLD,
-				  i + 1 == layout->fields.count ? "[total]" : "");
+			table_add(layout->table, entry->style,
+				  i + 1 == layout->fields.count ? entry->text : "");
 	}
+}
+
+/* The last two columns. A line with no counts is blank before them. */
+static void add_source(struct table *table, const struct entry *entry)
+{
+	while (table->cells.count % table->columns.count < table->columns.count - 2)
+		table_add(table, STYLE_PLAIN, "");
+	table_addf(table, STYLE_DIM, "%.0u", entry->line);
+	table_add(table, entry->style, entry->text);
 }
 
 static void fill(const struct layout *layout, size_t rows)
 {
-	const struct profile *profile = layout->profile;
 	add_columns(layout);
-	add_row(layout, &profile->total);
-	for (size_t i = 0; i < MIN(rows, profile->rows.count); i++)
-		add_row(layout, &profile->rows.items[i]);
+	for (size_t i = 0; i < layout->lineup->entries.count && i <= rows; i++) {
+		const struct entry *entry = &layout->lineup->entries.items[i];
+		if (entry->row)
+			add_row(layout, entry);
+		if (layout->profile->view.annotated)
+			add_source(layout->table, entry);
+	}
+}
+
+static void line_up(const struct profile *profile, struct lineup *lineup)
+{
+	vector_push(&lineup->entries, (struct entry){ &profile->total, "[total]", STYLE_BOLD });
+	if (profile->view.tree)
+		line_up_tree(profile, lineup);
+	else if (profile->view.annotated)
+		line_up_source(profile, lineup);
+	else
+		vector_for_each(row, &profile->rows)
+			vector_push(&lineup->entries, (struct entry){ row });
 }
 
 static bool fits(struct layout layout)
@@ -215,9 +309,12 @@ static bool fits(struct layout layout)
 
 void tabulate_profile(const struct profile *profile, size_t columns, struct table *table)
 {
+	CLEANUP(lineup_deinit) struct lineup lineup = { 0 };
+	line_up(profile, &lineup);
 	struct layout layout = {
 		.profile = profile,
-		.fields = column_order(&profile->sort),
+		.lineup = &lineup,
+		.fields = column_order(profile),
 		.columns = columns,
 		.table = table,
 	};

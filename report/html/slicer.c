@@ -139,8 +139,7 @@ static uint32_t key_of(struct slicer *slicer, const struct row *row)
 		struct bucket bucket = { .task = tally_task(&slicer->tasks, origin),
 					 .function = function,
 					 .kind = row->kind };
-		struct row_key key =
-			rows_key(slicer->profile, slicer->from->replay, &slicer->tasks, &bucket);
+		struct row_key key = rows_key(slicer->from->sites, &slicer->tasks, &bucket);
 		*known = string_table_add_bytes(&slicer->cube->keys, &key, sizeof(key));
 	}
 	return *known;

@@ -27,10 +27,9 @@ Dwarf_Die function_declaration(Dwarf_Die *call)
 static char *from_linkage_name(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)
-					 ?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name,
-								 &attribute));
+	const char *name = dwarf_formstring(
+		dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)
+			?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
 	return name ? demangle(name) : NULL;
 }
 

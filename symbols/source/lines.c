@@ -102,7 +102,8 @@ static const char *path_of(struct source_lines *lines, struct unit *unit, const 
 static const char *name_of(struct source_lines *lines, struct unit *unit, Dwarf_Die *call)
 {
 	Dwarf_Die function = function_declaration(call);
-	uint32_t *text = map_insert(&lines->text_by_origin, (uintptr_t)function.addr, 0, UINT32_MAX);
+	uint32_t *text =
+		map_insert(&lines->text_by_origin, (uintptr_t)function.addr, 0, UINT32_MAX);
 	if (*text == UINT32_MAX) {
 		AUTO_FREE char *name = function_name(call, dwarf_srclang(&unit->scopes.root));
 		*text = string_table_add(&lines->texts, name);
