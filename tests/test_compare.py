@@ -47,6 +47,13 @@ def test_all_work_doubles(base):
         (pytest.approx(1), "more")] * 3
 
 
+def test_identical_runs_are_unclear_however_their_shares_swing():
+    swings = (-40, 25, 0, 44, -18, 31, -44, 9, 38, -27)
+    runs = [run_of({"a": 200 + swing, "b": 200 - swing}) for swing in swings]
+    result = compare(write_set("base", runs[:5]), write_set("new", runs[5:]))
+    assert rows_of(result)["a"]["change"] and not verdicts(result)
+
+
 def test_each_variant_is_compared_with_the_first(slower):
     result = compare(*slower, noisy_set("same", PROFILE))
     assert [(each["base"], each["new"]) for each in result["results"]] == [

@@ -1,5 +1,7 @@
 """Runs aligned on work, and planted changes in real runs."""
 
+import shutil
+
 import pytest
 
 from comparing import MS, compare, intervals_of, rows_of, verdicts, write_set
@@ -74,6 +76,18 @@ def test_a_slowdown_in_one_stage_of_ten(workload, events, work):
     assert (worst["from"], worst["verdict"], worst["symbol"]) == (600, "more", "rehash")
     for side in "base", "new":
         assert sum(each[side] for each in intervals) == pytest.approx(total[side])
+
+
+def test_a_rebuilt_and_renamed_program_at_another_period(workload):
+    """Its code is at other offsets, and a sample is worth less than half as much."""
+    rebuilt = shutil.copy(workload("stages.c", "-O3", "-falign-functions=512"), "./next-version")
+    leadsamp("batch", "-n", 3, "-o", "old", "-e", "task-clock", workload("stages.c"))
+    leadsamp("batch", "-n", 3, "-o", "new", "-e", "task-clock", "-c", "400us", rebuilt)
+    result = compare("old/1", "new/1")
+    [row] = [row for row in result["results"][0]["rows"] if row["symbol"] == "handle_item"]
+    assert row["object"].endswith("/next-version")
+    assert row["new"] == pytest.approx(row["base"], rel=0.5)
+    assert "different-period" in finding_codes(result)
 
 
 def test_one_percent_more_instructions_in_three_runs(machine):

@@ -267,9 +267,10 @@ static void note_power(struct digest *digest, const struct pairing *pairing)
 	const struct compared_row *total = pairing->rows.items;
 	if (isnan(pairing->detectable))
 		return;
-	const char *note = sentence(digest, "These runs could show a change of %s in total %s.",
-				    word_percent(&digest->arena, pairing->detectable),
-				    quoted(digest, total->event->name));
+	const char *note =
+		sentence(digest, "These runs could show a change of %s or more in total %s.",
+			 word_percent(&digest->arena, pairing->detectable),
+			 quoted(digest, total->event->name));
 	if (pairing->more_runs)
 		note = sentence(digest,
 				"%s If the %s is real, about %zu more run%s a side would "

@@ -9,6 +9,7 @@ static const double SIGNIFICANCE = 0.05;
 static const double POWER = 0.8;
 /* The critical t at that significance lies between these, whatever the degrees of freedom. */
 static const double CRITICAL_MIN = 1.95, CRITICAL_MAX = 12.71;
+static const int GUESSES_MAX = 100;
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -66,16 +67,37 @@ static double ratio_at(struct side base, struct side new, double t)
 	return excess / (base.mean * new.mean + t *sqrt(spread));
 }
 
-/* The lowest ratio that Welch's test does not reject. The critical t depends on that ratio. */
+struct guess {
+	double t;
+	double margin; /* above 0 where the test does not reject the ratio at `t` */
+};
+
+static struct guess guess_at(struct side base, struct side new, double t)
+{
+	double freedom = freedom_at(base, new, ratio_at(base, new, t));
+	return (struct guess){ t, log(student_tails(t, freedom) / SIGNIFICANCE) };
+}
+
+/*
+ * The lowest ratio that Welch's test does not reject. The critical t depends on that ratio. Every
+ * row needs two, so it is found by false position (Illinois), in far fewer steps than halving.
+ */
 static double lowest_ratio(struct side base, struct side new)
 {
-	double low = CRITICAL_MIN, high = CRITICAL_MAX;
-	while (high - low > 1e-9 && ratio_at(base, new, low) > 0) {
-		double t = (low + high) / 2;
-		double freedom = freedom_at(base, new, ratio_at(base, new, t));
-		*(student_tails(t, freedom) > SIGNIFICANCE ? &low : &high) = t;
+	if (ratio_at(base, new, CRITICAL_MIN) == 0)
+		return 0;
+	struct guess latest = guess_at(base, new, CRITICAL_MIN);
+	struct guess opposite = guess_at(base, new, CRITICAL_MAX);
+	for (int step = 0; step < GUESSES_MAX && fabs(latest.margin) > 1e-10; step++) {
+		double share = latest.margin / (latest.margin - opposite.margin);
+		struct guess next = guess_at(base, new, latest.t + share * (opposite.t - latest.t));
+		if ((next.margin > 0) == (latest.margin > 0))
+			opposite.margin /= 2;
+		else
+			opposite = latest;
+		latest = next;
 	}
-	return ratio_at(base, new, high);
+	return ratio_at(base, new, latest.t);
 }
 
 struct contrast contrast_untested(struct side base, struct side new)
