@@ -78,3 +78,16 @@ void tally_add_block(struct tally *tally, const struct block *block)
 			sums[i] += *counts++;
 	}
 }
+
+void tally_merge(struct tally *tally, const struct tally *other)
+{
+	vector_for_each(bucket, &other->buckets) {
+		struct bucket wanted = *bucket;
+		wanted.task = string_table_add_bytes(&tally->tasks, bucket_origin(other, bucket),
+						     sizeof(struct origin));
+		size_t first_sum = find_bucket(tally, wanted);
+		for (uint32_t i = 0; i <= bucket->width; i++)
+			tally->sums.items[first_sum + i] +=
+				other->sums.items[bucket->first_sum + i];
+	}
+}

@@ -44,6 +44,8 @@ static inline uint32_t tally_task(struct tally *tally, const struct origin *orig
 }
 
 void tally_add_block(struct tally *tally, const struct block *block);
+/* Adds `other`, which has the same recording and sort. */
+void tally_merge(struct tally *tally, const struct tally *other);
 
 static inline const struct origin *bucket_origin(const struct tally *tally,
 						 const struct bucket *bucket)

@@ -1,6 +1,7 @@
 """compare's p-values and intervals against scipy's, and its rates of false and true verdicts."""
 
 import collections
+import os
 import random
 from pathlib import Path
 
@@ -83,6 +84,30 @@ def test_holm_steps_down():
         highest = max(highest, raw[symbol] * (len(raw) - rank))
         assert rows[symbol]["p"] == pytest.approx(highest, rel=1e-6)
         assert rows[symbol]["verdict"] == ("more" if highest < 0.05 else "unclear")
+
+
+def test_figures_do_not_depend_on_the_number_of_threads():
+    """Enough chunks for several threads, with samples of unequal weight."""
+    def run(seed):
+        generator, made = random.Random(seed), Recording()
+        for _ in range(2000):
+            made.sample(f"f{generator.randrange(5)}", [generator.randrange(MS, 9 * MS)])
+            made.flush()
+        return made.end()
+
+    def figures():
+        return {symbol: (row["low"], row["high"], row["p"])
+                for symbol, row in rows_of(compare("base", "new")).items()}
+
+    write_set("base", [run(1)] * 20)
+    write_set("new", [run(2)] * 20)
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cpus)])
+    try:
+        on_one_cpu = figures()
+    finally:
+        os.sched_setaffinity(0, cpus)
+    assert figures() == on_one_cpu
 
 
 def test_more_runs_would_settle_it():

@@ -47,7 +47,7 @@ struct error *list_files(struct study *study, const char *path, struct run_set *
 struct reading {
 	struct replay *replay;
 	struct account account;
-	struct tally tallies[SCAN_THREADS_MAX];
+	struct tally tallies[SCAN_THREADS_MAX]; /* after the scan, the first holds all */
 	u32_vector places;
 };
 
@@ -86,7 +86,11 @@ static struct error *sum_whole_recording(const struct study *study, const char *
 			     .filter = study->request->filter,
 			     .visit = tally_block,
 			     .context = reading };
-	return scan_run(&scan, &reading->account);
+	TRY(scan_run(&scan, &reading->account));
+	/* Else a function's sampling error would depend on which thread read which block. */
+	for (size_t i = 1; i < SCAN_THREADS_MAX; i++)
+		tally_merge(reading->tallies, &reading->tallies[i]);
+	return NULL;
 }
 
 static const char *name_events(struct comparison *comparison, const struct account *account)
@@ -125,8 +129,7 @@ static void measure_events(struct study *study, const struct reading *reading, s
 {
 	const struct account *account = &reading->account;
 	struct comparison *comparison = study->comparison;
-	/* Without the kernel's totals, as in perf.data or under a filter, the span is the samples'.
-	 */
+	/* Without the kernel's totals (perf.data, a filter), the span is the samples'. */
 	bool timed = false;
 	run->events = arena_alloc(&study->arena, comparison->events.count * sizeof(*run->events));
 	for (uint32_t i = 0; i < reading->places.count; i++) {
@@ -171,18 +174,16 @@ static struct share share_of(struct study *study, const struct reading *reading,
 static void keep_shares(struct study *study, const struct reading *reading, struct run *run)
 {
 	AUTO_VECTOR VECTOR(struct share) shares = { 0 };
-	for (const struct tally *tally = reading->tallies;
-	     tally < reading->tallies + SCAN_THREADS_MAX; tally++)
-		vector_for_each(bucket, &tally->buckets)
-			for (uint32_t column = 0; column < bucket->width; column++) {
-				uint32_t index = bucket->event + column;
-				if (reading->places.items[index] != NO_EVENT &&
-				    bucket_counts(tally, bucket)[column] &&
-				    event_placed_by(reading->account.description, index) ==
-					    bucket->event)
-					vector_push(&shares, share_of(study, reading, run, tally,
-								      bucket, column));
-			}
+	const struct tally *tally = reading->tallies;
+	vector_for_each(bucket, &tally->buckets)
+		for (uint32_t column = 0; column < bucket->width; column++) {
+			uint32_t index = bucket->event + column;
+			if (reading->places.items[index] != NO_EVENT &&
+			    bucket_counts(tally, bucket)[column] &&
+			    event_placed_by(reading->account.description, index) == bucket->event)
+				vector_push(&shares,
+					    share_of(study, reading, run, tally, bucket, column));
+		}
 	run->share_count = shares.count;
 	run->shares = xreallocarray(TAKE(shares.items), shares.count + 1, sizeof(*run->shares));
 }
