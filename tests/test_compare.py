@@ -211,14 +211,15 @@ def test_a_failed_run_is_named(base):
 
 def test_text_leads_with_the_answer(slower):
     text = leadsamp("compare", *slower).stdout
-    assert re.match(r"new has more task-clock than base: \+75% \(\+7\d% to \+7\d%\), mostly in b\.\n",
-                    text)
+    assert re.match(
+        r"new has more task-clock than base: \+75% \(\+7\d% to \+7\d%\), mostly in b\.\n", text)
     assert re.findall(r"(more|unclear) +([ab]) +app", text) == [("more", "b"), ("unclear", "a")]
     assert "could show a change of" in text
 
 
 def test_csv_holds_what_json_does(slower):
-    table = list(csv.DictReader(io.StringIO(leadsamp("compare", "--format", "csv", *slower).stdout)))
+    text = leadsamp("compare", "--format", "csv", *slower).stdout
+    table = list(csv.DictReader(io.StringIO(text)))
     rows = compare(*slower)["results"][0]["rows"]
     assert len(table) == len(rows)
     for line, row in zip(table, rows):

@@ -167,7 +167,8 @@ def test_false_verdicts_are_rare(pools):
 def test_a_fifth_more_in_a_fifth_of_the_time_is_found(pools):
     generator, found, covered = random.Random(2), 0, 0
     for trial in range(COMPARISONS):
-        hot = rows_of(compare_drawn(trial, *(generator.sample(pool, RUNS) for pool in pools)))["hot"]
+        sides = (generator.sample(pool, RUNS) for pool in pools)
+        hot = rows_of(compare_drawn(trial, *sides))["hot"]
         found += hot["verdict"] == "more"
         covered += hot["low"] < 0.2 < hot["high"]
     print(f"{found} of {COMPARISONS} were found, and {covered} intervals held the truth")

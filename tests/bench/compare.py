@@ -50,7 +50,8 @@ def measure(*arguments):
     command = ["/usr/bin/time", "-f", "%U %S %M", LEADSAMP, "compare", *arguments]
     tries = []
     for _ in range(3):
-        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                              check=True)
         user, system, kilobytes = map(float, done.stderr.split()[-3:])
         tries.append((user + system, kilobytes / 1024))
     return min(tries)
