@@ -100,6 +100,16 @@ def test_zoom_and_search(browser, phases):
     assert colour_at(page, 0.8, 4)[3] == 255 > colour_at(page, 0.4, 3)[3]
 
 
+def test_a_narrow_frame_keeps_the_telling_part_of_its_name(browser, phases):
+    page = browser.show("report")
+    method = "v8::(anonymous namespace)::Heap<a::b>::Sweep(c::d*)"
+    for name, room, shown in [(method, 60, method), (method, 20, "v8::Heap::Sweep"),
+                              (method, 12, "…Heap::Sweep"), (method, 5, "…Swe…"),
+                              ("a::operator<<(long, long)", 15, "a::operator<<(…"),
+                              ("<a::B as c::D>::fmt", 8, "<a::B a…"), ("parse_all", 6, "parse…")]:
+        assert page.evaluate(f"fitName({name!r}, {room})") == shown
+
+
 def test_the_keyboard_alone(browser, phases):
     page = browser.show("report")
 

@@ -178,10 +178,10 @@ class Flame {
 		pen.fillRect(x, y, Math.max(width - 1, 0.5), FRAME_HEIGHT - 1);
 		const room = Math.floor((width - 8) / look.letter);
 		if (room < 3) return;
-		const name = (this.isBlended(label) ? "\u2248 " : "") + inert(frameName(label));
+		const mark = this.isBlended(label) ? "\u2248 " : "";
 		pen.globalAlpha = faded ? 0.6 : 1;
 		pen.fillStyle = metric && colour && !faded ? RAMP_TEXT : look.text;
-		pen.fillText(name.length > room ? `${name.slice(0, room - 1)}\u2026` : name, x + 4, y + 14, width - 8);
+		pen.fillText(mark + fitName(inert(frameName(label)), room - mark.length), x + 4, y + 14, width - 8);
 	}
 
 	/** @param {number} depth @param {number} across */
