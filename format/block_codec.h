@@ -50,6 +50,9 @@ struct block_decoder {
 
 void block_decoder_deinit(struct block_decoder *decoder);
 
+/* Of the block that was last decoded, in all its columns. */
+uint64_t block_decoder_values(const struct block_decoder *decoder, const struct block *block);
+
 /* Fills a block after block_reset(). Every index in it is then within its table. */
 struct error *block_decode(struct block_decoder *decoder, struct cursor payload, uint64_t first_ns,
 			   struct block *block) MUST_USE;

@@ -9,6 +9,14 @@ void block_decoder_deinit(struct block_decoder *decoder)
 	vector_deinit(&decoder->depths);
 }
 
+uint64_t block_decoder_values(const struct block_decoder *decoder, const struct block *block)
+{
+	uint64_t values = block->counts.count;
+	for (size_t tag = 0; tag < TAG_ROW_COUNTS; tag++)
+		values += decoder->columns[tag].count;
+	return values;
+}
+
 /* Whether the columns of one table, `first` to `last`, are equally long. */
 static bool table_is_even(const struct block_decoder *decoder, int first, int last)
 {

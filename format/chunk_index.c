@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
+#include "format/expansion.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -128,6 +129,23 @@ static struct error *scan_chunk(struct scan *scan)
 	return NULL;
 }
 
+static struct error *check_expansion(const struct chunk_index *index)
+{
+	uint64_t stored = 0, raw = 0;
+	vector_for_each(chunk, &index->chunks) {
+		if (chunk->type < CHUNK_DESCRIPTION || chunk->type > CHUNK_END ||
+		    chunk->type == CHUNK_READOUTS)
+			continue;
+		stored += chunk->stored_size;
+		raw += chunk->raw_size;
+	}
+	if (raw <= stored * ENTRY_EXPANSION_MAX + ENTRY_SPARE_BYTES)
+		return NULL;
+	return error_failure("its description, names and journal unpack to more than the limit of "
+			     "%d times their size; record it again",
+			     ENTRY_EXPANSION_MAX);
+}
+
 struct error *chunk_index_build(struct chunk_index *index, int fd)
 {
 	struct stat status;
@@ -141,5 +159,5 @@ struct error *chunk_index_build(struct chunk_index *index, int fd)
 		step_over_damage(&scan, FILE_HEADER_BYTES);
 	for (scan.at = FILE_HEADER_BYTES; scan.size - scan.at >= CHUNK_HEADER_BYTES;)
 		TRY(scan_chunk(&scan));
-	return NULL;
+	return check_expansion(index);
 }

@@ -56,6 +56,7 @@ void column_encode(struct payload *payload, uint64_t tag, uint64_t *values, size
 		all_bits |= values[i];
 	}
 	unsigned width = (bit_length(all_bits) + 7) / 8;
+	payload->column_values += count;
 	encode_varint(&payload->body, count);
 	encode_varint(&payload->body, base);
 	encode_unsigned(&payload->body, width, 1);

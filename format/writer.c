@@ -5,6 +5,7 @@
 #include "format/chunk.h"
 #include "format/description_codec.h"
 #include "format/entry_codec.h"
+#include "format/expansion.h"
 
 #include <errno.h>
 #include <zstd.h>
@@ -69,6 +70,21 @@ static struct error *compress_payload(struct writer *writer, const struct payloa
 	return compress_part(writer, &input, ZSTD_e_end);
 }
 
+/* With a frame that zstd steps over. `start` is where the stored payload begins. */
+static void pad_payload(byte_vector *stored, size_t start, enum chunk_type type,
+			const struct payload *payload)
+{
+	uint64_t expanded = readouts_expanded_size(payload->bytes.count, payload->column_values);
+	uint64_t ratio = type == CHUNK_READOUTS ? READOUT_EXPANSION_MAX : ENTRY_EXPANSION_MAX;
+	size_t end = start + (expanded + ratio - 1) / ratio;
+	if (stored->count >= end)
+		return;
+	size_t missing = end - stored->count;
+	encode_unsigned(stored, ZSTD_MAGIC_SKIPPABLE_START, 4);
+	encode_unsigned(stored, missing, 4);
+	vector_resize(stored, stored->count + missing);
+}
+
 static struct error *write_chunk(struct writer *writer, enum chunk_type type, uint32_t event,
 				 struct payload *payload)
 {
@@ -81,6 +97,7 @@ static struct error *write_chunk(struct writer *writer, enum chunk_type type, ui
 	vector_extend(&writer->stored, CHUNK_HEADER_BYTES);
 	int level = type == CHUNK_READOUTS ? LEVEL_FOR_COLUMNS : LEVEL_FOR_TEXT;
 	TRY(compress_payload(writer, payload, writer->scratch_file ? LEVEL_FOR_SCRATCH : level));
+	pad_payload(&writer->stored, start + CHUNK_HEADER_BYTES, type, payload);
 	struct chunk chunk = {
 		.type = type,
 		.event = (uint16_t)event,

@@ -1,4 +1,5 @@
 #include "format/block_codec.h"
+#include "format/expansion.h"
 #include "replay/internal.h"
 
 struct block_reader {
@@ -26,12 +27,25 @@ void block_reader_destroy(struct block_reader *reader)
 	free(reader);
 }
 
+static struct error *check_expansion(const struct block_reader *reader, const struct chunk *chunk,
+				     const struct block *block)
+{
+	uint64_t allowed = (uint64_t)chunk->stored_size * READOUT_EXPANSION_MAX +
+			   READOUT_SPARE_BYTES / reader->replay->stored_blocks;
+	uint64_t values = block_decoder_values(&reader->decoder, block);
+	if (readouts_expanded_size(chunk->raw_size, values) <= allowed)
+		return NULL;
+	return error_failure("it unpacks to more than the limit of %d times its size",
+			     READOUT_EXPANSION_MAX);
+}
+
 static struct error *load_block(struct block_reader *reader, const struct chunk *chunk,
 				struct block *block)
 {
 	struct cursor payload;
 	TRY(chunk_reader_load(&reader->chunks, chunk, &payload));
 	TRY(block_decode(&reader->decoder, payload, chunk->first_ns, block));
+	TRY(check_expansion(reader, chunk, block));
 	vector_for_each(row, &block->rows)
 		if (row->time_ns < chunk->first_ns || row->time_ns > chunk->last_ns)
 			return error_failure("a readout lies outside its time span");

@@ -21,6 +21,7 @@ struct replay {
 	struct condition condition;
 	struct names names;
 	VECTOR(struct block_source) blocks;
+	size_t stored_blocks; /* the others stand for damage */
 	uint64_t end_ns;
 	struct arena arena;
 };

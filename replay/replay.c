@@ -100,6 +100,7 @@ static struct error *load(struct replay *replay)
 	TRY(blame_chunk(replay, described, load_description(replay, &reader, described)));
 	vector_for_each(chunk, &index->chunks)
 		TRY(blame_chunk(replay, chunk, load_chunk(replay, &reader, chunk)));
+	replay->stored_blocks = replay->blocks.count;
 	names_seal(&replay->names);
 	if (!index->damage.count)
 		return NULL;

@@ -27,7 +27,7 @@ struct timeline {
 	turn_vector spare; /* for sorting */
 	/* Only blocks whose spans overlap are open together: about one for each event. */
 	VECTOR(struct open_block) blocks;
-	size_t open_count; /* the rest of `blocks` is memory to reuse */
+	size_t open_count; /* these are a heap; the rest of `blocks` is memory to reuse */
 };
 
 static size_t end_of_run(const turn_vector *turns, size_t at)
@@ -99,6 +99,30 @@ void timeline_destroy(struct timeline *timeline)
 	free(timeline);
 }
 
+static struct turn turn_of(const struct open_block *open)
+{
+	return (struct turn){ open->order.items[open->next].time_ns, open->index };
+}
+
+/* Rows of one time keep the order of the file, and so that of their stream. */
+static bool comes_before(struct turn a, struct turn b)
+{
+	return a.time_ns < b.time_ns || (a.time_ns == b.time_ns && a.index < b.index);
+}
+
+static bool is_earlier(const struct timeline *timeline, size_t a, size_t b)
+{
+	return comes_before(turn_of(&timeline->blocks.items[a]),
+			    turn_of(&timeline->blocks.items[b]));
+}
+
+static void swap_blocks(struct timeline *timeline, size_t a, size_t b)
+{
+	struct open_block *blocks = timeline->blocks.items, first = blocks[a];
+	blocks[a] = blocks[b];
+	blocks[b] = first;
+}
+
 static struct error *open_next_block(struct timeline *timeline)
 {
 	if (timeline->open_count == timeline->blocks.count)
@@ -116,49 +140,34 @@ static struct error *open_next_block(struct timeline *timeline)
 	for (size_t i = 0; i < block->rows.count; i++)
 		turns[i] = (struct turn){ block->rows.items[i].time_ns, i };
 	put_in_order(&open->order, &timeline->spare);
-	timeline->open_count++;
+	for (size_t at = timeline->open_count++; at && is_earlier(timeline, at, (at - 1) / 2);
+	     at = (at - 1) / 2)
+		swap_blocks(timeline, at, (at - 1) / 2);
 	return NULL;
 }
 
-static struct turn turn_of(const struct open_block *open)
+/* The first block gave the last row, so it may be used up, or no longer the earliest. */
+static void settle_first(struct timeline *timeline)
 {
-	return (struct turn){ open->order.items[open->next].time_ns, open->index };
-}
-
-/* Rows of one time keep the order of the file, and so that of their stream. */
-static bool comes_before(struct turn a, struct turn b)
-{
-	return a.time_ns < b.time_ns || (a.time_ns == b.time_ns && a.index < b.index);
-}
-
-/* Also closes the blocks that are used up. */
-static struct open_block *find_earliest(struct timeline *timeline)
-{
-	struct open_block *earliest = NULL;
-	for (size_t i = 0; i < timeline->open_count;) {
-		struct open_block *open = &timeline->blocks.items[i];
-		if (open->next == open->order.count) {
-			struct open_block spent = *open;
-			*open = timeline->blocks.items[--timeline->open_count];
-			timeline->blocks.items[timeline->open_count] = spent;
-			continue;
-		}
-		if (!earliest || comes_before(turn_of(open), turn_of(earliest)))
-			earliest = open;
-		i++;
+	const struct open_block *first = timeline->blocks.items;
+	if (timeline->open_count && first->next == first->order.count)
+		swap_blocks(timeline, 0, --timeline->open_count);
+	for (size_t at = 0, child; (child = 2 * at + 1) < timeline->open_count; at = child) {
+		child += child + 1 < timeline->open_count && is_earlier(timeline, child + 1, child);
+		if (!is_earlier(timeline, child, at))
+			return;
+		swap_blocks(timeline, at, child);
 	}
-	return earliest;
 }
 
 struct error *timeline_next(struct timeline *timeline, struct moment *moment)
 {
-	struct open_block *open = find_earliest(timeline);
+	settle_first(timeline);
 	while (timeline->opened < timeline->waiting.count &&
-	       (!open || comes_before(timeline->waiting.items[timeline->opened], turn_of(open)))) {
+	       (!timeline->open_count || comes_before(timeline->waiting.items[timeline->opened],
+						      turn_of(timeline->blocks.items))))
 		TRY(open_next_block(timeline));
-		open = find_earliest(timeline);
-	}
-	if (!open) {
+	if (!timeline->open_count) {
 		if (!timeline->finished)
 			replay_finish_account(timeline->replay, timeline->filter,
 					      &timeline->account);
@@ -166,6 +175,7 @@ struct error *timeline_next(struct timeline *timeline, struct moment *moment)
 		*moment = (struct moment){ 0 };
 		return NULL;
 	}
+	struct open_block *open = timeline->blocks.items;
 	*moment = moment_in_block(&open->block, open->order.items[open->next++].index, open->index);
 	return NULL;
 }
