@@ -1,5 +1,7 @@
 #include "format/kernel_record.h"
 
+#include <limits.h>
+
 /* Newer than some of the kernel headers that the project builds with. */
 enum {
 	READ_FORMAT_LOST = 1 << 4,
@@ -144,6 +146,15 @@ static void decode_file_identity(struct cursor *cursor, uint16_t misc, struct ke
 	map->generation = (uint32_t)cursor_u64(cursor);
 }
 
+/* The kernel writes none longer, and each would be kept. */
+static const char *decode_name(struct cursor *cursor)
+{
+	const char *name = cursor_string(cursor);
+	if (strlen(name) > PATH_MAX)
+		cursor_fail(cursor);
+	return name;
+}
+
 static void decode_map(struct cursor *cursor, struct kernel_record *record)
 {
 	struct kernel_map *map = &record->map;
@@ -156,7 +167,7 @@ static void decode_map(struct cursor *cursor, struct kernel_record *record)
 		decode_file_identity(cursor, record->misc, map);
 		cursor_u64(cursor); /* protection and flags */
 	}
-	map->path = cursor_string(cursor);
+	map->path = decode_name(cursor);
 	record->type = PERF_RECORD_MMAP;
 }
 
@@ -170,7 +181,7 @@ static void decode_body(struct cursor *cursor, const struct kernel_layout *layou
 		break;
 	case PERF_RECORD_COMM:
 		decode_task(cursor, record);
-		record->comm = cursor_string(cursor);
+		record->comm = decode_name(cursor);
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:

@@ -11,6 +11,9 @@ enum {
 	WINDOW_BYTES = 256 * 1024,
 	/* No writer comes near it, and any four characters of text exceed it. */
 	TYPE_MAX = UINT16_MAX,
+	/* A record's time alone takes more than a byte, however it is compressed. */
+	RECORDS_PER_PACKED_BYTE_MAX = 8,
+	SPARE_RECORDS = 1 << 20,
 };
 
 struct window {
@@ -26,6 +29,7 @@ struct perf_stream {
 	ZSTD_DCtx *unpacker; /* or NULL */
 	ZSTD_inBuffer packed; /* points into `file` */
 	bool unpacking; /* the unpacker may have more to give */
+	uint64_t packed_bytes, unpacked_records;
 	struct window file, unpacked;
 };
 
@@ -129,6 +133,7 @@ static void start_unpacking(struct perf_stream *stream, const struct perf_record
 		record->type == PERF_OWN_COMPRESSED ? cursor_left(&body) : cursor_u64(&body);
 	stream->packed = (ZSTD_inBuffer){ cursor_bytes(&body, size), size, 0 };
 	stream->unpacking = true;
+	stream->packed_bytes += size;
 	if (body.failed)
 		stop(stream, PERF_ENDS_DAMAGED);
 }
@@ -162,6 +167,16 @@ static struct error *read_from_file(struct perf_stream *stream, struct perf_reco
 	return NULL;
 }
 
+static struct error *count_unpacked(struct perf_stream *stream)
+{
+	if (++stream->unpacked_records <=
+	    stream->packed_bytes * RECORDS_PER_PACKED_BYTE_MAX + SPARE_RECORDS)
+		return NULL;
+	return error_failure("it unpacks to more than the limit of %d records a byte; record "
+			     "without -z",
+			     RECORDS_PER_PACKED_BYTE_MAX);
+}
+
 struct error *perf_stream_next(struct perf_stream *stream, struct perf_record *record)
 {
 	record->bytes = NULL;
@@ -169,7 +184,7 @@ struct error *perf_stream_next(struct perf_stream *stream, struct perf_record *r
 		if (!take_record(&stream->unpacked, record))
 			stop(stream, PERF_ENDS_DAMAGED);
 		else if (record->bytes)
-			break;
+			return count_unpacked(stream);
 		else if (stream->unpacking)
 			unpack_more(stream);
 		else

@@ -1,0 +1,18 @@
+/* A perf.data file. Whatever the importer accepts, it must turn into a readable recording. */
+#include "tests/fuzz/target.h"
+#include "transcribe/perf/import.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_DESTROY(perf_file) *file = NULL;
+	if (!succeeded(perf_file_create(memory_file(data, size), &file)))
+		return 0;
+	if (file->counts_only) {
+		error_destroy(run_reader(size, file->fd));
+		return 0;
+	}
+	AUTO_CLOSE int imported = memory_file("", 0);
+	if (succeeded(import_perf_data(file, imported)))
+		require_success(run_raw_script(imported));
+	return 0;
+}

@@ -1,0 +1,123 @@
+"""Makes the first inputs of a fuzz target: seeds.py TARGET FOLDER."""
+
+import re
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import zstandard
+
+import recording
+from recording import START_NS, Recording, varint
+
+TESTS = Path(recording.__file__).resolve().parent
+READER_CHOICES = 16
+PERF_RECORDINGS = [
+    ["-e", "task-clock:u"],
+    ["-e", "{task-clock,page-faults}:Su", "-g"],
+    ["-e", "page-faults:u,minor-faults:u", "-c", "20", "-z", "-d", "--sample-cpu"],
+    ["-e", "page-faults:u", "-c", "60", "--call-graph", "dwarf,512", "--buildid-mmap"],
+]
+
+
+def varied_recording(events, **ending):
+    made = Recording(events, call_graph=1)
+    counts = [1_000_003, 500_000, 7]
+    made.object("[kernel]", "kernel", problem="hidden", build_id=b"12345678")
+    made.journal("map", 0x1000, 0x2000, 0, made.object(recording.APP))
+    made.journal("exec", "app")
+    made.journal("fork", 71, 71, tid=71)
+    for tid in 70, 71:
+        made.sample("_ZN3app5parseEv", counts, callers=["load", "main"], tid=tid, cpu=tid - 70)
+        made.sample(made.function("x+0x10", "[kernel]", unnamed=True), counts, truncated=True)
+        made.sample(recording.Place(0, 0x1234), counts)
+        made.flush()
+    if ":S" not in events:
+        made.sample("load", [97], event=1)
+    made.journal("lost", 0, 12, START_NS)
+    made.journal("throttle", 0)
+    made.journal("unthrottle", 0)
+    made.journal("note", "lost", "words")
+    made.journal("exit", tid=71)
+    made.gap(counts)
+    return made.end(**ending).to_bytes()
+
+
+def file():
+    yield varied_recording("{cycles,instructions,branch-misses}:S", coverage=0.5)
+    yield varied_recording("{task-clock:u,page-faults,cs}", throttled_ns=1000)
+    yield (TESTS / "data" / "version-1.data").read_bytes()
+
+
+def framed(data, flags=0):
+    for chunk in recording.chunks(data):
+        payload = zstandard.compress(chunk.payload) if flags else chunk.payload
+        fields = chunk.type | flags, chunk.event, chunk.first_ns, chunk.last_ns, len(payload)
+        yield struct.pack("<BBQQH", *fields) + payload
+
+
+def payloads():
+    for data in file():
+        yield b"".join([b"\0", *framed(data, flags=16)])
+        for reader in range(READER_CHOICES):
+            yield b"".join([bytes([reader]), *framed(data)])
+
+
+def perf_record(flags, piped, tool=("record", "-q", "-N", "--no-bpf-event")):
+    with tempfile.TemporaryDirectory() as folder:
+        output = "-" if piped else f"{folder}/perf.data"
+        command = ["perf", *tool, "-o", output, *flags]
+        done = subprocess.run([*command, "sh", "-c", "ls /; true"], check=True,
+                              stdin=subprocess.DEVNULL, capture_output=True)
+        return done.stdout if piped else Path(output).read_bytes()
+
+
+def perf_data():
+    yield from (perf_record(flags, piped) for flags in PERF_RECORDINGS for piped in (False, True))
+    for flags in [], ["-I", "10"]:
+        yield perf_record(["-e", "task-clock,faults", *flags], False, tool=("stat", "record"))
+
+
+def kernel_records():
+    for flags in PERF_RECORDINGS:
+        data = perf_record([flag for flag in flags if flag != "-z"], piped=False)
+        attr, _, start, size = struct.unpack_from("<4Q", data, 24)
+        layout = data[attr + 24:attr + 40] + data[attr + 72:attr + 88]
+        for options in 0, 1, 3 | 4, 1 | 4 | 8, 32, 16 | 32:
+            yield bytes([options]) + layout + data[start:start + size]
+
+
+def dwarf_expression():
+    """That of a PLT stub, and that of a signal frame."""
+    plt = [(0x77, 8), (0x80, 0), *((atom, 0) for atom in b"\x3f\x1a\x3b\x2a\x33\x24\x22")]
+    for operations in plt, [(0x77, 8), (0x06, 0)]:
+        yield b"".join(bytes([atom]) + varint(number) + varint(0) for atom, number in operations)
+
+
+def strings_of(*paths):
+    for path in paths:
+        yield from re.findall(rb'"([^"\n]+)"', (TESTS / path).read_bytes())
+
+
+def events():
+    yield from (b"task-clock\n1ms", b"cycles\n2M", b"cycles\n\n4k")
+    yield from strings_of("unit/test_events.c", "test_events.py")
+
+
+def metrics():
+    yield b"m = -(1.5e3 * page-faults + msr/tsc/) / (cycles - instructions:u)"
+    yield from (text for text in strings_of("test_report_metrics.py") if b"=" in text)
+
+
+def jit_map():
+    yield b"\xef\xbb\xbf1000 20 JS:*hot a.js:1\r\n0x1010 0x400 int Hot.run()\n# x\n\n1008 1 last"
+    yield b"ffffffffffffff00 ff top\n0 ffffffff wide\n" + b"1 1 long" * 9000 + b"\n2 2 next\n"
+
+
+if __name__ == "__main__":
+    target, folder = sys.argv[1:]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(globals()[target]()):
+        Path(folder, str(number)).write_bytes(seed)
