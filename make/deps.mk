@@ -2,7 +2,7 @@
 DEPS_GOALS := $(or $(filter-out deps,$(MAKECMDGOALS)),test)
 DEPS_SETS := build $(if $(filter test% bench,$(DEPS_GOALS)),test) \
 	$(if $(filter test-guest guest-program,$(DEPS_GOALS)),guest) \
-	$(filter deb,$(DEPS_GOALS)) \
+	$(filter deb fuzz,$(DEPS_GOALS)) \
 	$(if $(filter lint% test-sanitized warnings,$(DEPS_GOALS)),lint)
 
 # For programs that often come from elsewhere: $(call unless_found,PROGRAM,PACKAGE)
@@ -15,6 +15,7 @@ apt_test = libcmocka-dev python3 python3-pytest python3-zstandard g++ clang lld 
 	$(call unless_found,perf,linux-perf) $(call unless_found,rustc,rustc)
 apt_test += git dpkg-dev man-db bash-completion zsh
 apt_test += openmpi-bin python3-pandas sqlite3
+apt_fuzz = clang libclang-rt-dev llvm python3 python3-zstandard $(call unless_found,perf,linux-perf)
 apt_deb = dpkg-dev
 apt_test += chromium fonts-dejavu-core python3-scipy
 apt_test += libdevel-nytprof-perl libdebuginfod1 dwz $(call unless_found,go,golang-go)
@@ -25,12 +26,14 @@ dnf_build = gcc elfutils-devel libzstd-devel libpfm-devel binutils-devel zlib-de
 dnf_test = libcmocka-devel python3-pytest python3-zstandard gcc-c++ clang lld pkgconf xz less \
 	time tmux glibc-locale-source procps-ng util-linux perf rust
 dnf_test += chromium python3-scipy
+dnf_fuzz = clang compiler-rt llvm python3-zstandard perf
 dnf_lint = clang compiler-rt clang-tools-extra python3-flake8 ShellCheck git typescript
 
 pacman_build = gcc libelf zstd libpfm binutils zlib
 pacman_test = cmocka python-pytest python-zstandard clang lld pkgconf xz less tmux procps-ng \
 	time util-linux perf rust
 pacman_test += chromium python-scipy
+pacman_fuzz = clang compiler-rt llvm python-zstandard perf
 pacman_lint = clang compiler-rt flake8 shellcheck git eslint typescript
 
 packages = $(sort $(foreach set,$(DEPS_SETS),$($(1)_$(set))))
