@@ -13,16 +13,24 @@ static void add_name(struct output *line, const char *name)
 	output_inert(line, name);
 }
 
-/* flamegraph.pl takes a number before the count for a second count. */
+static bool is_number(const char *text)
+{
+	return *text >= '0' && *text <= '9' && !text[strspn(text, "0123456789.")];
+}
+
+/* flamegraph.pl takes a number before the count for a second count, and _[k] for a colour. */
 static void end_name(struct output *line, size_t start)
 {
-	const char *text = output_text(line) + start, *space = strrchr(text, ' ');
-	if (!space || space[1] < '0' || space[1] > '9' ||
-	    space[1 + strspn(space + 1, "0123456789.")])
+	const char *text = output_text(line) + start;
+	const char *space = strrchr(text, ' '), *underscore = strrchr(text, '_');
+	const char *active = space && is_number(space + 1) ? space : NULL;
+	if (underscore && strlen(underscore) == strlen("_[k]") && underscore[1] == '[')
+		active = underscore;
+	if (!active)
 		return;
-	AUTO_FREE char *number = xstrdup(space + 1);
-	output_keep(line, space);
-	output_printf(line, "\\x20%s", number);
+	AUTO_FREE char *rest = xstrdup(active);
+	output_keep(line, active);
+	output_printf(line, "\\x%02x%s", rest[0], rest + 1);
 }
 
 static void add_task(struct output *line, const struct sort *sort, const struct row_key *key)
@@ -31,6 +39,7 @@ static void add_task(struct output *line, const struct sort *sort, const struct 
 		enum sort_field field = sort->fields[i];
 		if (sort_field_is_code(field))
 			continue;
+		size_t start = line->buffer.count;
 		if (!sort_field_is_number(field))
 			add_name(line, row_key_text(key, field) ?: "[unknown]");
 		else if (row_key_number(key, field) < 0)
@@ -38,6 +47,7 @@ static void add_task(struct output *line, const struct sort *sort, const struct 
 		else
 			output_printf(line, "%s=%d", sort_field_name(field),
 				      row_key_number(key, field));
+		end_name(line, start);
 		output_char(line, ';');
 	}
 }

@@ -45,7 +45,10 @@ struct error *refuse_absent_function(const struct profile *profile)
 					   "--children it shows what its calls took",
 					   typed);
 		AUTO_FREE char *bare = bare_symbol(*symbol);
-		uint32_t number = string_table_add(&seen, bare);
+		const char *name = bare;
+		for (const char *scope; !strstr(typed, "::") && (scope = strstr(name, "::"));)
+			name = scope + 2;
+		uint32_t number = string_table_add(&seen, name);
 		if (number == known.count)
 			vector_push(&known, string_table_get(&seen, number));
 	}

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "symbols/source/debuginfod.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <sys/stat.h>
 
@@ -59,8 +60,25 @@ static struct debug_file *find_dwarf(struct dwarf_files *files, const struct sou
 	return served && has_dwarf(separate) ? separate : NULL;
 }
 
+/* libdw would follow this link unchecked, and only a program's own file has cause for one. */
+static bool links_onward(Dwarf *dwarf)
+{
+	const char *name;
+	const void *id;
+	return dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) != 0;
+}
+
+/* A relative name counts from the folder of the file that holds it. */
+static const char *resolve(const struct dwarf_files *files, struct arena *arena, const char *name)
+{
+	const char *own = files->path;
+	if (!own || name[0] == '/')
+		return name;
+	return arena_printf(arena, "%.*s%s", (int)(file_name(own) - own), own, name);
+}
+
 /* Left to itself, libdw would take whatever file has the name. */
-static struct error *open_common(struct dwarf_files *files, int holder)
+static struct error *open_common(struct dwarf_files *files)
 {
 	const char *name;
 	const void *bytes;
@@ -72,17 +90,18 @@ static struct error *open_common(struct dwarf_files *files, int holder)
 		return error_failure("its .gnu_debugaltlink is damaged; install it again");
 	memcpy(id.bytes, bytes, id.size);
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	AUTO_FREE char *own = realpath(arena_printf(&arena, "/proc/self/fd/%d", holder), NULL);
-	if (own && name[0] != '/')
-		name = arena_printf(&arena, "%.*s%s", (int)(file_name(own) - own), own, name);
-	if (adopt(&files->common, open_regular(name, 0), &id) ||
-	    adopt(&files->common, open_regular(debug_path_by_build_id(&arena, &id), 0), &id) ||
-	    adopt(&files->common, debuginfod_fetch(&id, SERVED_DEBUG_INFO), &id))
-		files->common_dwarf = dwarf_begin_elf(files->common.elf.elf, DWARF_C_READ, NULL);
-	if (!files->common_dwarf)
+	name = resolve(files, &arena, name);
+	if (!adopt(&files->common, open_regular(name, 0), &id) &&
+	    !adopt(&files->common, open_regular(debug_path_by_build_id(&arena, &id), 0), &id) &&
+	    !adopt(&files->common, debuginfod_fetch(&id, SERVED_DEBUG_INFO), &id))
 		return error_failure("part of its debug information is in %s, which is missing or "
 				     "of another build; install that%s",
 				     name, debuginfod_advice());
+	files->common_dwarf = dwarf_begin_elf(files->common.elf.elf, DWARF_C_READ, NULL);
+	if (!files->common_dwarf || links_onward(files->common_dwarf))
+		return error_failure("libdw cannot use %s, which holds part of its debug "
+				     "information; build it without dwz -m",
+				     name);
 	dwarf_setalt(files->dwarf, files->common_dwarf);
 	return NULL;
 }
@@ -100,7 +119,9 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 		return error_failure("libdw cannot read its debug information (%s); if that is "
 				     "compressed, try objcopy --decompress-debug-sections",
 				     dwarf_errmsg(-1));
-	return open_common(files, holder->fd);
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", holder->fd);
+	files->path = realpath(link, NULL);
+	return open_common(files);
 }
 
 /* libdw has read its sections by now, and a recording may name more files than can be open. */
@@ -121,8 +142,37 @@ struct error *dwarf_files_open(struct dwarf_files *files, const struct source_bu
 	return error;
 }
 
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+static bool is_special_file(const char *path)
+{
+	struct stat status;
+	return !stat(path, &status) && !S_ISREG(status.st_mode);
+}
+
+bool dwarf_files_split_unit(const struct dwarf_files *files, Dwarf_Die *skeleton, Dwarf_Die *split)
+{
+	const char *name =
+		text_of(skeleton, DW_AT_dwo_name) ?: text_of(skeleton, DW_AT_GNU_dwo_name);
+	const char *folder = text_of(skeleton, DW_AT_comp_dir) ?: ".";
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	/* libdw tries these by itself, and would wait for ever on a FIFO. */
+	if (!name || !files->path || is_special_file(resolve(files, &arena, name)) ||
+	    is_special_file(resolve(files, &arena,
+				    arena_printf(&arena, "%s/%s", *folder ? folder : ".", name))) ||
+	    is_special_file(arena_printf(&arena, "%s.dwp", files->path)))
+		return false;
+	return !dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) &&
+	       split->addr && !links_onward(dwarf_cu_getdwarf(split->cu));
+}
+
 void dwarf_files_close(struct dwarf_files *files)
 {
+	free(files->path);
 	dwarf_end(files->dwarf);
 	dwarf_end(files->common_dwarf);
 	debug_file_close(&files->program);

@@ -12,7 +12,7 @@
 struct unit {
 	Dwarf_Die die;
 	struct scopes scopes;
-	bool has_scopes; /* they are read when first needed */
+	bool tried_scopes; /* they are read when first needed */
 };
 
 struct source_lines {
@@ -126,12 +126,26 @@ static struct source_frame call_site(struct source_lines *lines, struct unit *un
 	};
 }
 
+static bool has_scopes(struct source_lines *lines, struct unit *unit)
+{
+	if (unit->tried_scopes)
+		return unit->scopes.list.count;
+	unit->tried_scopes = true;
+	Dwarf_Die root = unit->die;
+	uint8_t type = 0;
+	dwarf_cu_info(root.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
+	if (type != DW_UT_skeleton || dwarf_files_split_unit(&lines->files, &unit->die, &root))
+		scopes_init(&unit->scopes, &root);
+	else if (!lines->problem)
+		lines->problem = error_failure(
+			"a .dwo file with its inlined calls is missing or of "
+			"another build; put it back, or compile without -gsplit-dwarf");
+	return unit->scopes.list.count;
+}
+
 static void add_inlined(struct source_lines *lines, struct unit *unit, uint64_t address,
 			source_frames *frames)
 {
-	if (!unit->has_scopes)
-		scopes_init(&unit->scopes, &unit->die);
-	unit->has_scopes = true;
 	for (struct scope *scope = scopes_find(&unit->scopes, address); scope;
 	     scope = scopes_caller(&unit->scopes, scope)) {
 		vector_last(frames)->inlined = name_of(lines, unit, &scope->call);
@@ -158,7 +172,7 @@ void source_lines_find(struct source_lines *lines, uint64_t offset, bool with_in
 	vector_resize(frames, 1);
 	uint64_t address;
 	struct unit *unit = find_unit(lines, offset, &address);
-	if (!unit)
+	if (!unit || (with_inlined && !has_scopes(lines, unit)))
 		return;
 	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
 	int number;

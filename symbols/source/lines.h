@@ -25,7 +25,7 @@ typedef VECTOR(struct source_frame) source_frames;
 struct source_lines *source_lines_create(const struct source_build *build);
 void source_lines_destroy(struct source_lines *lines);
 
-/* Why no offset has a line, with the next step; or NULL. */
+/* Why offsets have lacked lines so far, with the next step; or NULL. */
 const char *source_lines_problem(const struct source_lines *lines);
 /* When the program was written, or 0. */
 time_t source_lines_built(const struct source_lines *lines);

@@ -1,7 +1,5 @@
 #include "symbols/source/scopes.h"
 
-#include "base/files.h"
-
 #include <dwarf.h>
 
 enum {
@@ -48,31 +46,9 @@ static void add_children(struct scopes *scopes, Dwarf_Die *parent, uint32_t call
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
-/* libdw opens a .dwo file by itself, and would wait for ever on a FIFO. */
-static bool split_part_is_a_file(Dwarf_Die *unit)
-{
-	const char *name = text_of(unit, DW_AT_dwo_name) ?: text_of(unit, DW_AT_GNU_dwo_name);
-	const char *folder = text_of(unit, DW_AT_comp_dir);
-	if (!name || (name[0] != '/' && !folder))
-		return false;
-	AUTO_FREE char *path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", folder, name);
-	AUTO_CLOSE int fd = open_regular(path, 0);
-	return fd >= 0;
-}
-
 void scopes_init(struct scopes *scopes, Dwarf_Die *unit)
 {
 	*scopes = (struct scopes){ .root = *unit };
-	Dwarf_Die split;
-	if (split_part_is_a_file(unit) &&
-	    !dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
-		scopes->root = split;
 	vector_resize(&scopes->list, 1);
 	add_children(scopes, &scopes->root, 0, 0);
 	spans_seal(&scopes->spans);

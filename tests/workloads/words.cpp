@@ -3,9 +3,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
-#include <random>
-#include <regex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace corpus
@@ -27,13 +26,13 @@ __attribute__((noinline)) unsigned digest(const std::string &text)
 
 int main(int, char **argv)
 {
-	std::mt19937 random(1);
 	std::map<std::string, unsigned> seen;
-	const std::regex pattern("([a-f]+)(g|h)*.");
+	std::unordered_map<std::string, std::vector<int> > by_prefix;
 	for (int left = atoi(argv[1]); left > 0; left--) {
 		std::string word;
-		std::generate_n(std::back_inserter(word), 9, [&] { return 'a' + random() % 9; });
-		seen[word] += std::regex_match(word, pattern) + corpus::digest(word);
+		std::generate_n(std::back_inserter(word), 9, [] { return 'a' + random() % 9; });
+		by_prefix[word.substr(0, 3)].push_back(left);
+		seen[word] += corpus::digest(word);
 	}
 	std::vector<std::pair<std::string, unsigned> > ranks(seen.begin(), seen.end());
 	std::sort(ranks.begin(), ranks.end(), [](auto &a, auto &b) { return a.second > b.second; });
