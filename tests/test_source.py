@@ -122,7 +122,9 @@ def test_a_thousand_addresses_agree_with_addr2line(compiler, flags):
     for tid, frames in enumerate(theirs, 1):
         assert [line and os.path.realpath(line) for _, line in ours[tid]] == [
             line for _, line in frames], hex(addresses[tid - 1])
-        for (name, _), (expected, _) in zip(ours[tid][1:], frames[1:]):
+        # For an innermost function with no linkage name, addr2line repeats the symbol.
+        end = -1 if frames[-1][0].startswith(frames[0][0]) else None
+        for (name, _), (expected, _) in zip(ours[tid][1:], frames[1:end]):
             # Ours have no return type, and have scopes even where DWARF has no linkage name.
             assert name in plain[expected] or name.endswith(expected)
 
