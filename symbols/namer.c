@@ -6,6 +6,7 @@
 #include "symbols/bpf.h"
 #include "symbols/jit/jit.h"
 #include "symbols/kallsyms.h"
+#include "symbols/past/past_file.h"
 #include "symbols/past/past_kernel.h"
 #include "symbols/processes.h"
 
@@ -129,8 +130,13 @@ static uint32_t anonymous_object(struct namer *namer, struct process *process)
 	if (process->anonymous)
 		return process->anonymous;
 	process->anonymous = objects_add(&namer->objects, CODE_ANONYMOUS, "[anon]");
-	jit_add(&namer->jit, process->anonymous, process->pid,
-		namer->objects.ended_unix_ns ? 0 : namer->now_ns);
+	uint64_t ended_unix_ns = namer->objects.ended_unix_ns;
+	jit_add(&namer->jit, process->anonymous, process->pid, ended_unix_ns ? 0 : namer->now_ns);
+	if (ended_unix_ns) {
+		struct jit_writer *writer = &namer_jit_file(namer, process->anonymous)->writer;
+		writer->ran_elsewhere = !namer->objects.ran_here;
+		writer->began_unix_ns = earliest_unix_ns(process->exec_ns, ended_unix_ns);
+	}
 	return process->anonymous;
 }
 
@@ -166,14 +172,20 @@ void namer_exec(struct namer *namer, int32_t pid)
 	struct process *process = process_of(namer, pid);
 	jit_end(&namer->jit, process->anonymous);
 	process_reset(process, NULL);
+	process->exec_ns = namer->now_ns;
 	processes_set_tasks(&namer->processes, process, 1);
 }
 
 void namer_exit(struct namer *namer, int32_t pid)
 {
 	struct process *process = processes_find(&namer->processes, pid);
-	if (process)
-		processes_set_tasks(&namer->processes, process, MAX(process->tasks, 1) - 1);
+	if (!process)
+		return;
+	/* Only from its exec on is every thread known. */
+	struct jit_file *file = namer_jit_file(namer, process->anonymous);
+	if (file && process->exec_ns && process->tasks == 1)
+		file->writer.ended_unix_ns = namer->objects.ended_unix_ns;
+	processes_set_tasks(&namer->processes, process, MAX(process->tasks, 1) - 1);
 }
 
 void namer_records_lost(struct namer *namer, uint64_t time_ns)

@@ -10,6 +10,7 @@ struct process {
 	uint32_t anonymous; /* the object of its generated code, or 0 before it needs one */
 	bool leaving; /* it is in the queue */
 	bool doubted; /* records were lost since `space` was last known to be right */
+	uint64_t exec_ns; /* 0 if its exec was not seen */
 	struct space *space;
 	struct space *snapshot; /* what /proc showed at a time that is still to come */
 	uint64_t snapshot_ns; /* 0 for no snapshot */

@@ -133,11 +133,28 @@ def test_the_next_program_of_a_process_does_not_rename_the_code(workload):
     assert faults_of(*with_map(shell)) == (NAMED, "")
 
 
-def test_a_recording_by_perf(workload):
+@pytest.fixture
+def map_of_perf_data(workload):
     Path("given").write_text(BOTH)
-    subprocess.run(["perf", "record", "-qN", "-e", "page-faults:u", "-c", "1", "--",
+    subprocess.run(["perf", "record", "-qN", "--no-bpf-event", "-e", "page-faults:u", "-c", "1",
                     *with_map(f"cp given $MAP; exec {workload('jitted.c')}")], check=True)
     assert generated_faults(report("perf.data")) == NAMED
+    return Path("map-path").read_text().strip()
+
+
+@pytest.mark.parametrize("seconds, cause", [(-86400, "older than"), (60, "after the process")])
+def test_perf_data_and_the_map_of_another_process_with_that_id(map_of_perf_data, seconds, cause):
+    os.utime(map_of_perf_data, (0, os.path.getmtime(map_of_perf_data) + seconds))
+    result = report("perf.data")
+    assert generated_faults(result) == UNNAMED and cause in hint_in(result)
+
+
+def test_perf_data_of_another_machine(map_of_perf_data):
+    release = os.uname().release.encode()
+    recording = Path("perf.data")
+    recording.write_bytes(recording.read_bytes().replace(release, b"0" * len(release)))
+    result = report("perf.data")
+    assert generated_faults(result) == UNNAMED and "another machine" in hint_in(result)
 
 
 def time_in(*command, flags=()):

@@ -193,6 +193,7 @@ static void feed_comm(struct transcriber *transcriber, const struct kernel_recor
 	if (exec) {
 		if (transcriber->exits_missing)
 			tasks_count(&transcriber->tasks, record->tid);
+		namer_reach_time(transcriber->namer, record->time_ns);
 		namer_exec(transcriber->namer, record->pid);
 		ledger_exec(transcriber->ledger, record->pid);
 	}

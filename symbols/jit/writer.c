@@ -134,12 +134,17 @@ static bool is_trusted(struct jit_writer *writer, uid_t owner)
 /* Anyone can put a file in /tmp, or a link to one that only the recorder may read. */
 static const char *objection_to(struct jit_writer *writer, const struct stat *status)
 {
+	if (writer->ran_elsewhere)
+		return "the recording is from another machine; read it there";
 	if (!is_trusted(writer, status->st_uid))
 		return "it belongs to another user; remove it, and record again";
 	if (status->st_nlink > 1)
 		return "it is a hard link; remove it, and record again";
 	if (timespec_to_ns(status->st_mtim) < writer->began_unix_ns)
 		return "it is older than the process; have the runtime write a new one";
+	if (writer->ended_unix_ns && timespec_to_ns(status->st_mtim) > writer->ended_unix_ns)
+		return "it was written after the process ended; if it is that process's, date it "
+		       "back with 'touch -r RECORDING MAP'";
 	if (status->st_size > MAP_BYTES_MAX)
 		return "it is over the limit of 256 MiB; have the runtime list less, as node does "
 		       "with --perf-basic-prof-only-functions";

@@ -18,6 +18,8 @@ struct jit_writer {
 	uid_t user; /* the recorder's own, if the process was gone too soon to tell */
 	uint64_t start_ticks; /* since boot; 0 if it was gone */
 	uint64_t began_unix_ns; /* an older file is that of another process with its pid */
+	uint64_t ended_unix_ns; /* and so is a newer one; 0 if it may have lived on */
+	bool ran_elsewhere;
 	int folder; /* its /tmp, if that is not ours; else -1 */
 	enum runtime runtime;
 	bool keeps_frame_pointers; /* in all the code that it generates */

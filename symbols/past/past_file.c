@@ -54,13 +54,25 @@ uint64_t boot_unix_ns(void)
 	return clock_ns(CLOCK_REALTIME) - monotonic_ns();
 }
 
+static uint64_t slack_at(uint64_t time_ns)
+{
+	return NS_PER_S + time_ns / DRIFT_DIVISOR;
+}
+
+uint64_t earliest_unix_ns(uint64_t time_ns, uint64_t ended_unix_ns)
+{
+	uint64_t started_unix_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+	uint64_t earliest_ns = started_unix_ns + time_ns - slack_at(time_ns);
+	/* Past the end, it is a time of an earlier boot, or of another clock. */
+	return time_ns && earliest_ns < ended_unix_ns ? earliest_ns : 0;
+}
+
 /* perf's clock counts from the boot. If that was an earlier one, the result is merely too late. */
 static uint64_t latest_unix_ns(const struct mapping *mapping, uint64_t ended_unix_ns)
 {
 	if (!mapping->time_ns || mapping->time_ns > ended_unix_ns)
 		return ended_unix_ns;
-	uint64_t slack_ns = NS_PER_S + mapping->time_ns / DRIFT_DIVISOR;
-	return MIN(ended_unix_ns, boot_unix_ns() + mapping->time_ns + slack_ns);
+	return MIN(ended_unix_ns, boot_unix_ns() + mapping->time_ns + slack_at(mapping->time_ns));
 }
 
 /* File systems give a deleted file's inode to the next one, with another generation. */
