@@ -29,6 +29,8 @@ struct kallsyms {
 	struct space *near_modules; /* where /proc/modules says that their code could be */
 	struct space *module_code;
 
+	uint64_t text_end, data_end; /* 0 before they are read */
+
 	FILE *file; /* NULL once there is no more to read */
 	bool in_modules; /* they follow the kernel, and unlike it are in no order */
 	VECTOR(struct kernel_symbol) pending; /* read, but in no table yet */
@@ -112,6 +114,10 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 	/* The padding before each function, and Arm's marks within them. */
 	if (starts_with(name, "__pfx_") || name[0] == '$' || starts_with(name, ".L"))
 		return;
+	if (!module && !strcmp(name, "_etext"))
+		kallsyms->text_end = address;
+	if (!module && !strcmp(name, "_edata"))
+		kallsyms->data_end = address;
 	struct kernel_symbol symbol = { { address }, kallsyms->kernel };
 	if (strchr("tTwW", type) && !ends_text(name) && !(module && is_generated(module))) {
 		if (module)
@@ -216,6 +222,12 @@ void kallsyms_read_past(struct kallsyms *kallsyms, uint64_t address)
 	AUTO_FREE char *line = NULL;
 	for (size_t capacity = 0; kallsyms->file && !has_passed(kallsyms, address);)
 		read_line(kallsyms, &line, &capacity);
+}
+
+bool kallsyms_ends_at(struct kallsyms *kallsyms, uint64_t address)
+{
+	kallsyms_read_past(kallsyms, address);
+	return address && (address == kallsyms->text_end || address == kallsyms->data_end);
 }
 
 uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address)

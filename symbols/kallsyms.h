@@ -17,3 +17,5 @@ void kallsyms_destroy(struct kallsyms *kallsyms);
 uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address);
 /* Fills the kernel's table up to the function that holds the address. */
 void kallsyms_read_past(struct kallsyms *kallsyms, uint64_t address);
+/* Whether the kernel's text or its data ends there. */
+bool kallsyms_ends_at(struct kallsyms *kallsyms, uint64_t address);

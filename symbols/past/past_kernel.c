@@ -98,20 +98,19 @@ static bool adopt_list(struct past_kernel *kernel, struct objects *objects,
 	return true;
 }
 
-/* The end is one or the other, by the version of perf. */
-static bool lies_where_running_does(const struct past_kernel *kernel)
-{
-	uint64_t end = kernel->start + kernel->size;
-	return address_in_list(RUNNING_SYMBOLS, kernel->anchor) == kernel->anchor_address &&
-	       (address_in_list(RUNNING_SYMBOLS, "_etext") == end ||
-		address_in_list(RUNNING_SYMBOLS, "_edata") == end);
-}
-
 /* A pipe has no build ids, and nor has the file of a perf that was killed. */
-static bool is_of_this_boot(const struct past_kernel *kernel, const struct objects *objects)
+static bool adopt_list_of_this_boot(struct past_kernel *kernel, struct objects *objects,
+				    struct kallsyms **symbols)
 {
-	return objects->ran_here && objects->ended_unix_ns > boot_unix_ns() &&
-	       lies_where_running_does(kernel);
+	if (!objects->ran_here || objects->ended_unix_ns <= boot_unix_ns() ||
+	    !adopt_list(kernel, objects, symbols, RUNNING_SYMBOLS))
+		return false;
+	/* perf gives the end of the text or of the data, by its version. */
+	if (!kernel->shift && kallsyms_ends_at(*symbols, kernel->start + kernel->size))
+		return true;
+	kallsyms_destroy(TAKE(*symbols));
+	kernel->shift = 0;
+	return false;
 }
 
 static const char *find_symbols(struct past_kernel *kernel, struct objects *objects,
@@ -119,11 +118,8 @@ static const char *find_symbols(struct past_kernel *kernel, struct objects *obje
 {
 	if (!kernel->anchor_address)
 		return NO_ADDRESS;
-	if (!kernel->build_id.size) {
-		bool found = is_of_this_boot(kernel, objects) &&
-			     adopt_list(kernel, objects, symbols, RUNNING_SYMBOLS);
-		return found ? NULL : NO_BUILD_ID;
-	}
+	if (!kernel->build_id.size)
+		return adopt_list_of_this_boot(kernel, objects, symbols) ? NULL : NO_BUILD_ID;
 	AUTO_FREE char *cached = build_cache_path(&kernel->build_id, "kallsyms");
 	bool found = adopt_list(kernel, objects, symbols, cached) ||
 		     (is_running(&kernel->build_id) &&
