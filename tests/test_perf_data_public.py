@@ -1,13 +1,15 @@
 """perf.data files from real hardware and many versions of perf."""
 
 import csv
+import json
 
 import pytest
 
-from harness import ROOT, finding_codes, report, script
+from harness import ROOT, finding_codes, leadsamp, report, script
 
 FOLDER = ROOT.parent / "shared" / "perf-data"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.data"))
+FAIL_THE_CHECK = {"lost-branch-simpleperf"}
 
 pytestmark = pytest.mark.skipif(not NAMES, reason="there is no ../shared/perf-data")
 
@@ -33,6 +35,19 @@ def test_samples_and_totals(name):
     assert times == sorted(times)
     for event in result["events"]:
         assert sum(line["counts"].get(event["name"], 0) for line in lines) == event["total"]
+
+
+@pytest.mark.parametrize("name", NAMES or [None])
+def test_check_and_compare_find_the_same(name):
+    status = 4 if name in FAIL_THE_CHECK else 0
+    checked = json.loads(leadsamp("check", "--format", "json", public(name), status=status).stdout)
+    assert [(event["samples"], event["total"]) for event in checked["events"]] == expected(name)
+    compared = json.loads(leadsamp("compare", "--format", "json", *[public(name)] * 2).stdout)
+    totals = {row["event"]: (row["base"], row["new"]) for row in compared["results"][0]["rows"]
+              if row["symbol"] == "[total]"}
+    for event in checked["events"]:
+        if event["total"]:
+            assert totals[event["name"]] == (event["total"], event["total"])
 
 
 @pytest.mark.parametrize("name", NAMES or [None])
