@@ -39,6 +39,14 @@ static inline struct map_entry *map_probe(const struct map *map, uint64_t first,
 	}
 }
 
+/* Starts to load the key's entry. Unless it is inlined early, gcc drops it as having no effect. */
+static inline __attribute__((always_inline)) void map_prefetch(const struct map *map,
+							       uint64_t first, uint64_t second)
+{
+	if (map->capacity)
+		__builtin_prefetch(&map->entries[hash_pair(first, second) & (map->capacity - 1)]);
+}
+
 /* NULL if absent. The pointer holds until the map changes. */
 static inline uint32_t *map_find(const struct map *map, uint64_t first, uint64_t second)
 {

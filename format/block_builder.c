@@ -50,12 +50,22 @@ static uint32_t add_origin(struct block_builder *builder, const struct origin *o
 	return *index = fresh;
 }
 
+static uint64_t place_of(const struct location *location)
+{
+	return (uint64_t)location->object << 32 | (uint32_t)location->offset;
+}
+
+void block_builder_expect(const struct block_builder *builder, const struct location *location)
+{
+	map_prefetch(&builder->location_by_address, location->ip, place_of(location));
+}
+
 static uint32_t add_location(struct block_builder *builder, const struct location *location)
 {
 	struct block *block = &builder->block;
 	uint32_t fresh = (uint32_t)block->locations.count;
-	uint64_t where = (uint64_t)location->object << 32 | (uint32_t)location->offset;
-	uint32_t *index = map_insert(&builder->location_by_address, location->ip, where, fresh);
+	uint32_t *index =
+		map_insert(&builder->location_by_address, location->ip, place_of(location), fresh);
 	if (*index != fresh && block->locations.items[*index].offset == location->offset)
 		return *index;
 	vector_push(&block->locations, *location);

@@ -20,6 +20,8 @@ struct block_builder {
 void block_builder_init(struct block_builder *builder, uint32_t event, uint32_t width);
 void block_builder_deinit(struct block_builder *builder);
 
+/* Only for speed: a readout at this location will soon be added. */
+void block_builder_expect(const struct block_builder *builder, const struct location *location);
 void block_builder_add(struct block_builder *builder, const struct readout *readout,
 		       const struct stack *stack);
 /* Then it must be written and cleared before the next readout. */

@@ -63,9 +63,18 @@ void ledger_destroy(struct ledger *ledger)
 	free(ledger);
 }
 
-static int compare_periods(const void *a, const void *b)
+/* By counting, which has no branch to mispredict: a busy machine asks for this very often. */
+static uint64_t median_of(const uint64_t periods[RECENT_PERIODS])
 {
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+	uint64_t median = 0;
+	for (size_t i = 0; i < RECENT_PERIODS; i++) {
+		size_t smaller = 0;
+		for (size_t other = 0; other < RECENT_PERIODS; other++)
+			smaller += periods[other] < periods[i];
+		uint64_t candidate = smaller <= RECENT_PERIODS / 2 ? periods[i] : 0;
+		median = MAX(median, candidate);
+	}
+	return median;
 }
 
 static void note_clock_delta(struct series *series, uint64_t delta_ns)
@@ -91,12 +100,8 @@ static uint64_t achieved_period(struct series *series, const struct stream *stre
 	uint64_t asked = asked_period(series, stream);
 	if (!asked || series->recent_count < RECENT_PERIODS)
 		return asked;
-	if (!series->median) {
-		uint64_t sorted[RECENT_PERIODS];
-		memcpy(sorted, series->recent, sizeof(sorted));
-		qsort(sorted, RECENT_PERIODS, sizeof(*sorted), compare_periods);
-		series->median = sorted[RECENT_PERIODS / 2];
-	}
+	if (!series->median)
+		series->median = median_of(series->recent);
 	/* A program that lives in system calls makes most user-only deltas long, timer or no. */
 	if (series->event->flags & EVENT_USER_ONLY)
 		return MAX(asked, MIN(series->median, (uint64_t)TIMER_PERIOD_SAFE_NS));

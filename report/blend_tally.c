@@ -13,7 +13,7 @@ void blend_tally_deinit(struct blend_tally *tally)
 	vector_deinit(&tally->buckets);
 	vector_deinit(&tally->credits);
 	map_deinit(&tally->bucket_by_code);
-	vector_deinit(&tally->bucket_by_location);
+	vector_deinit(&tally->bucket_by_function);
 	vector_deinit(&tally->trail_by_origin);
 }
 
@@ -30,6 +30,17 @@ static uint32_t find_bucket(struct blend_tally *tally, const struct block *block
 		vector_resize(&tally->credits, tally->credits.count + block->width);
 	}
 	return index;
+}
+
+static uint32_t bucket_of(struct blend_tally *tally, const struct block *block,
+			  const struct location *location, bool by_object)
+{
+	if (location->function >= tally->bucket_by_function.count)
+		vector_resize(&tally->bucket_by_function, (size_t)location->function + 1);
+	uint32_t *last = &tally->bucket_by_function.items[location->function];
+	if (!*last || tally->buckets.items[*last - 1].event != block->event)
+		*last = find_bucket(tally, block, location, by_object) + 1;
+	return *last - 1;
 }
 
 static void extend_trail(struct trail *trail, uint32_t bucket)
@@ -56,9 +67,6 @@ static void add_sample(struct blend_tally *tally, uint32_t index, const struct t
 
 void blend_tally_add_block(struct blend_tally *tally, const struct block *block, bool by_object)
 {
-	vector_resize(&tally->bucket_by_location, block->locations.count);
-	vector_for_each(bucket, &tally->bucket_by_location)
-		*bucket = NOTHING;
 	vector_resize(&tally->trail_by_origin, block->origins.count);
 	vector_for_each(trail, &tally->trail_by_origin)
 		*trail = EMPTY_TRAIL;
@@ -66,13 +74,10 @@ void blend_tally_add_block(struct blend_tally *tally, const struct block *block,
 		const struct row *row = &block->rows.items[i];
 		struct trail *trail = &tally->trail_by_origin.items[row->origin];
 		if (row->kind == READOUT_SAMPLE) {
-			uint32_t *bucket = &tally->bucket_by_location.items[row->location];
-			if (*bucket == NOTHING)
-				*bucket = find_bucket(tally, block,
-						      &block->locations.items[row->location],
-						      by_object);
-			add_sample(tally, *bucket, trail, block_counts(block, i));
-			extend_trail(trail, *bucket);
+			uint32_t bucket = bucket_of(
+				tally, block, &block->locations.items[row->location], by_object);
+			add_sample(tally, bucket, trail, block_counts(block, i));
+			extend_trail(trail, bucket);
 		} else if (row->cause == GAP_KERNEL) {
 			/* It stands for the samples that a user-only clock did not take. */
 			extend_trail(trail, KERNEL);

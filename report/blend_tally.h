@@ -35,9 +35,8 @@ struct blend_tally {
 	VECTOR(struct blend_bucket) buckets;
 	VECTOR(struct credit) credits; /* `width` for each bucket */
 	struct map bucket_by_code;
-	/* For the block at hand. */
-	u32_vector bucket_by_location;
-	VECTOR(struct trail) trail_by_origin;
+	u32_vector bucket_by_function; /* its latest, from 1: a shortcut past the map */
+	VECTOR(struct trail) trail_by_origin; /* for the block at hand */
 };
 
 void blend_tally_deinit(struct blend_tally *tally);

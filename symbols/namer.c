@@ -27,6 +27,7 @@ struct namer {
 	uint64_t now_ns, lost_ns; /* lost_ns is 0 while no record was lost */
 	struct process *current; /* that of the last address, if its space is settled; or NULL */
 	struct region last; /* of the last address, in `current` */
+	struct region last_named; /* a function, in its object's offsets */
 	char *made_name;
 };
 
@@ -263,8 +264,17 @@ bool namer_function(struct namer *namer, struct code_address address,
 		    struct code_function *function)
 {
 	jit_note_hit(&namer->jit, address);
+	/* A block's addresses come sorted, several to a function. */
+	struct region *last = &namer->last_named;
+	if (address.object == last->object &&
+	    address.offset - last->start < last->end - last->start)
+		return false;
 	struct function *found = find_function(namer, address);
-	if (!found || found->reported)
+	if (!found)
+		return false;
+	*last = (struct region){ found->start, found->start + found->size,
+				 .object = address.object };
+	if (found->reported)
 		return false;
 	found->reported = true;
 	*function = (struct code_function){ found->start, found->size, found->name, !found->name };

@@ -9,8 +9,8 @@ enum side {
 	SIDE_ELSEWHERE, /* a hypervisor or a guest, whose maps are not known */
 };
 
-static struct location locate(struct namer *namer, enum side side, int32_t pid, uint64_t ip,
-			      bool returns_there)
+static inline struct location locate(struct namer *namer, enum side side, int32_t pid, uint64_t ip,
+				     bool returns_there)
 {
 	/* After a call that does not return, the next byte may be another function's. */
 	uint64_t address = ip - returns_there;
@@ -60,8 +60,9 @@ static struct code_address address_of(const struct location *location)
 	return (struct code_address){ location->object, location->offset };
 }
 
-static struct location place(const struct walk *walk, enum side side, uint64_t ip,
-			     bool returns_there)
+/* Inlined, since a location that is returned through memory stalls the load that copies it. */
+static inline __attribute__((always_inline)) struct location
+place(const struct walk *walk, enum side side, uint64_t ip, bool returns_there)
 {
 	struct unwinder *unwinder = walk->unwinder;
 	struct location at = locate(unwinder->namer, side, walk->record->pid, ip, returns_there);

@@ -138,6 +138,8 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 	if (!(event->flags & EVENT_SAMPLES))
 		return;
 	transcriber->stack = locate_stack(&transcriber->walker, &counter->layout, record);
+	block_builder_expect(&transcriber->binder.builders.items[counter->event],
+			     transcriber->stack.locations);
 	if (record->values.count) {
 		read_values(transcriber, counter, record, ledger_sample);
 		return;
