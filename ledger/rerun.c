@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/escape.h"
+#include "base/files.h"
 
 enum {
 	/* A longer one would bury the advice. */
@@ -71,7 +72,9 @@ char *rerun_command(const struct description *description, const struct rerun *c
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		if (flags[i] && *flags[i])
 			output_printf(&line, " %s", flags[i]);
-	size_t length = strlen(description->command);
+	/* For perf.data, the command is perf's own. */
+	size_t length =
+		starts_with(description->producer, "perf") ? 0 : strlen(description->command);
 	if (length || !*description->target)
 		output_printf(&line, " -- %s",
 			      length && length <= COMMAND_BYTES_MAX ? description->command

@@ -71,6 +71,11 @@ def test_findings(name, code, words):
     assert any(found["code"] == code and words in found["message"] for found in findings)
 
 
+def test_the_command_to_try_does_not_record_perf_itself():
+    text = leadsamp("check", public("throttle-noperiod-3.8")).stdout
+    assert "try: leadsamp record -e cycles,instructions -- COMMAND\n" in text
+
+
 def test_a_plain_file_lacks_only_names():
     assert finding_codes(report(public("callchain-syswide-3.8"))) == {"no-symbols"}
 
