@@ -112,7 +112,7 @@ def test_sparklines(nap):
 def test_sparklines_of_many_rows_keep_their_shape():
     made = Recording(GROUP)
     for ms in range(6000):
-        made.sample("parse", [MS, 0 if ms < 3072 else 8], time=ms * MS)
+        made.sample("parse", [MS, 0 if ms < 3072 else 8], time=ms * MS + 1)
     made.end().write()
     text = leadsamp("script", "--every", "1ms").stdout
     assert re.search(r"^page-faults  ·{29}▄█{28}  0 to 8$", text, re.M)

@@ -19,6 +19,7 @@ SCRIPTS = {
     "defaults": f"{JSONL} -d counted; leadsamp stat -d counted",
     "user": f"{JSONL} -e instructions:u -I 50ms --per-cpu counted",
     "work": f"{JSONL} -e cycles,instructions -E 1M counted",
+    "user work": f"{JSONL} -e cycles:u,instructions:u -E 1M counted",
     "work by default": f"{JSONL} -E 50ms counted",
     "example": f"set -f; flags='{EXAMPLE_FLAGS}'; leadsamp $flags >rows.jsonl",
 }
@@ -62,14 +63,23 @@ def test_rows_hold_every_instruction(runs):
     assert len(rows) > 1 and "estimates" not in total
 
 
-def test_rows_by_cycles_are_close_to_the_count(runs, machine):
-    rows, _ = rows_of(runs["work"])
+def whole_rows(step):
+    rows, _ = rows_of(step)
     last = {row["tid"]: row for row in rows}
-    whole = [row["counts"]["cycles"] for row in rows if row is not last[row["tid"]]]
+    assert len(last) == 2 and len(rows) > 100
+    return [row for row in rows if row is not last[row["tid"]]]
+
+
+def test_rows_by_cycles_are_close_to_the_count(runs, machine):
     # Real interrupts skid.
     slack = 10 if type(machine).__name__ == "Guest" else 100_000
-    assert len(last) == 2 and len(whole) > 100
-    assert max(abs(cycles - 10**6) for cycles in whole) <= slack
+    rows = whole_rows(runs["user work"])
+    assert max(abs(row["counts"]["cycles:u"] - 10**6) for row in rows) <= slack
+    # In the kernel, an overflow waits while interrupts are masked, or is missed.
+    rows = whole_rows(runs["work"])
+    misses = [abs(row["counts"]["cycles"] - 10**6) for row in rows]
+    assert sum(miss <= slack for miss in misses) > 0.95 * len(rows)
+    assert all(row["state"] == "late" for row, miss in zip(rows, misses) if miss > 600_000)
 
 
 def test_the_example_in_the_docs(runs):

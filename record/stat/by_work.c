@@ -156,8 +156,8 @@ static void explain_late_rows(const struct work *work)
 			"in the longer rows marked late; use a larger -E");
 	else if (work->late_rows && !work->throttles)
 		findings_add(findings, "slow-timer",
-			     "%" PRIu64 " rows, marked late, span an overflow at which the kernel "
-			     "took no sample; use a larger -E",
+			     "the kernel took no sample at an overflow in %" PRIu64 " of the rows, "
+			     "marked late; use a larger -E",
 			     work->late_rows);
 }
 
