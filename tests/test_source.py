@@ -102,7 +102,7 @@ def addr2line(program, addresses):
         lines = part.splitlines()
         places = [re.sub(r" \(discriminator \d+\)", "", line).replace(":?", ":0")
                   for line in lines[1::2]]
-        yield [(name, None if place.startswith("??") else os.path.realpath(place))
+        yield [(name, None if place.startswith(("??", ":")) else os.path.realpath(place))
                for name, place in zip(lines[::2], places)][::-1]
 
 
@@ -110,8 +110,9 @@ def addr2line(program, addresses):
                                              ("clang++", "-gdwarf-4")])
 def test_a_thousand_addresses_agree_with_addr2line(compiler, flags):
     program = compile_workload(WORDS.name, "words", "-O2", *flags.split(), compiler=compiler)
-    code = [at for start, size, _ in functions(program) for at in range(start, start + size)]
-    addresses = random.Random(1).sample(code, 1000)
+    code = {at: name for start, size, name in functions(program)
+            for at in range(start, start + size)}
+    addresses = random.Random(1).sample(list(code), 1000)
     record_at(program, addresses)
     tree = report("--tree", "--inline", "--sort", "tid,symbol,srcline")
     ours = {row["tid"]: path for path, row in paths(tree, itemgetter("symbol", "srcline"))}
@@ -123,7 +124,7 @@ def test_a_thousand_addresses_agree_with_addr2line(compiler, flags):
         assert [line and os.path.realpath(line) for _, line in ours[tid]] == [
             line for _, line in frames], hex(addresses[tid - 1])
         # For an innermost function with no linkage name, addr2line repeats the symbol.
-        end = -1 if frames[-1][0].startswith(frames[0][0]) else None
+        end = -1 if frames[-1][0] == code[addresses[tid - 1]] else None
         for (name, _), (expected, _) in zip(ours[tid][1:], frames[1:end]):
             # Ours have no return type, and have scopes even where DWARF has no linkage name.
             assert name in plain[expected] or name.endswith(expected)

@@ -1,5 +1,6 @@
 #include "symbols/source/dwarf_files.h"
 
+#include "base/arithmetic.h"
 #include "base/files.h"
 #include "symbols/source/debuginfod.h"
 
@@ -60,6 +61,20 @@ static struct debug_file *find_dwarf(struct dwarf_files *files, const struct sou
 	return served && has_dwarf(separate) ? separate : NULL;
 }
 
+/* libdw reads and inflates every section that it knows, unless the header says it is empty. */
+static Dwarf *begin_for_lines(const struct debug_file *file)
+{
+	static const char *const unused[] = { "debug_loc", "debug_mac", "debug_pub",
+					      "debug_frame" };
+	for (struct elf_section section = { 0 }; elf_file_next_section(&file->elf, &section);)
+		for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
+			if (strstr(section.name, unused[i])) {
+				section.header.sh_type = SHT_NOBITS;
+				gelf_update_shdr(section.handle, &section.header);
+			}
+	return dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);
+}
+
 /* libdw would follow this link unchecked, and only a program's own file has cause for one. */
 static bool links_onward(Dwarf *dwarf)
 {
@@ -97,7 +112,7 @@ static struct error *open_common(struct dwarf_files *files)
 		return error_failure("part of its debug information is in %s, which is missing or "
 				     "of another build; install that%s",
 				     name, debuginfod_advice());
-	files->common_dwarf = dwarf_begin_elf(files->common.elf.elf, DWARF_C_READ, NULL);
+	files->common_dwarf = begin_for_lines(&files->common);
 	if (!files->common_dwarf || links_onward(files->common_dwarf))
 		return error_failure("libdw cannot use %s, which holds part of its debug "
 				     "information; build it without dwz -m",
@@ -114,7 +129,7 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 		return error_failure("no debug information of this build was found; compile it "
 				     "with -g, or install its debug package%s",
 				     build->id.size ? debuginfod_advice() : "");
-	files->dwarf = dwarf_begin_elf(holder->elf.elf, DWARF_C_READ, NULL);
+	files->dwarf = begin_for_lines(holder);
 	if (!files->dwarf)
 		return error_failure("libdw cannot read its debug information (%s); if that is "
 				     "compressed, try objcopy --decompress-debug-sections",
