@@ -78,6 +78,23 @@ static struct stream *add_stream(struct streams *streams, uint32_t instance, uin
 	return stream;
 }
 
+static void set_kernel_id(struct streams *streams, struct stream *stream, uint64_t kernel_id)
+{
+	stream->kernel_id = kernel_id;
+	if (kernel_id)
+		map_set(&streams->by_kernel_id, kernel_id, stream->event, stream->slot);
+}
+
+/* The task's stream, if it began with a reading that had no kernel id. */
+static struct stream *adopt(struct streams *streams, uint64_t lane, int32_t tid, uint64_t kernel_id)
+{
+	struct stream *stream = find_by_task(streams, lane, tid);
+	if (!stream || stream->kernel_id)
+		return NULL;
+	set_kernel_id(streams, stream, kernel_id);
+	return stream;
+}
+
 struct stream *streams_get(struct streams *streams, const struct reading *reading, uint32_t event,
 			   uint32_t width)
 {
@@ -89,15 +106,15 @@ struct stream *streams_get(struct streams *streams, const struct reading *readin
 	struct stream *stream = kernel_id
 					? find_in(streams, &streams->by_kernel_id, kernel_id, event)
 					: find_by_task(streams, lane, tid);
+	if (!stream && kernel_id)
+		stream = adopt(streams, lane, tid, kernel_id);
 	if (stream && stream->tid == tid)
 		return stream;
 	if (stream) {
 		leave_task(streams, stream);
 	} else {
 		stream = add_stream(streams, reading->instance, event, width);
-		stream->kernel_id = kernel_id;
-		if (kernel_id)
-			map_set(&streams->by_kernel_id, kernel_id, event, stream->slot);
+		set_kernel_id(streams, stream, kernel_id);
 		if (reading->inherited)
 			map_set(&streams->lanes, lane, 0, 0);
 	}

@@ -5,8 +5,9 @@
 #include "transcribe/stacks.h"
 #include "transcribe/tasks.h"
 
-struct ring_times {
+struct ring_history {
 	uint64_t last_ns[LOST_MAPS_AND_TASKS + 1]; /* of the last record of each kind */
+	bool last_was_loss;
 };
 
 struct transcriber {
@@ -18,7 +19,7 @@ struct transcriber {
 	struct counters counters;
 	struct tasks tasks;
 	struct condition condition;
-	VECTOR(struct ring_times) rings;
+	VECTOR(struct ring_history) rings;
 	bool exits_missing; /* some inherited group gets no READ records */
 	uint64_t now_ns;
 	struct stack stack; /* of the sample being fed */
@@ -122,6 +123,9 @@ static void read_values(struct transcriber *transcriber, const struct counter *c
 		       transcriber->binder.builders.items[counter->event].block.width, values);
 	struct reading reading = reading_of(counter, record);
 	reading.values = values;
+	/* Writing a LOST record, the kernel gives the next sample its original's stream id. */
+	if (transcriber->rings.items[counter->ring].last_was_loss)
+		reading.stream_id = 0;
 	if (!counter->inherited && record->type == PERF_RECORD_SAMPLE)
 		tasks_identify(&transcriber->tasks, reading.cpu, &reading.pid, &reading.tid);
 	enter(transcriber->ledger, &reading);
@@ -298,6 +302,9 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 		break;
 	}
 	*last_ns = record->time_ns;
+	if (records_of(counter) == LOST_SAMPLES)
+		transcriber->rings.items[counter->ring].last_was_loss =
+			record->type == PERF_RECORD_LOST;
 	return failure_so_far(transcriber);
 }
 
