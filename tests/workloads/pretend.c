@@ -3,6 +3,7 @@
  * PRETEND=old: a kernel before 5.12. PRETEND=hybrid: the PMUs of tests/test_hybrid.py, whose
  * counters all count page faults, and whose energy counter counts nanoseconds. With
  * PRETEND=hybrid,apple they also insist on exclude_guest.
+ * PRETEND=forgetful: a leader's total is halved. PRETEND=deaf: page faults never overflow.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -68,7 +69,8 @@ static void replace_by_software(struct perf_event_attr *attr, int cpu)
 	unsigned pmu = pmu_of(attr);
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = pmu == POWER ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_PAGE_FAULTS;
-	/* A software event on any CPU cannot keep to some, so the kinds split the faults by mode. */
+	/* A software event on any CPU cannot keep to some, so the kinds split the faults by mode.
+	 */
 	if (cpu < 0) {
 		attr->exclude_kernel |= pmu == CORE;
 		attr->exclude_user |= pmu == ATOM;
@@ -94,6 +96,9 @@ long syscall(long number, ...)
 	struct group group = leader < 0 ? (struct group){ 0 } : groups[leader % FDS_MAX];
 	unsigned pmu = strstr(machine, "hybrid") ? pmu_of(&attr) : 0;
 	int refusal = strstr(machine, "old") ? old_refusal(&attr) : 0;
+	if (strstr(machine, "deaf") && attr.type == PERF_TYPE_SOFTWARE &&
+	    attr.config == PERF_COUNT_SW_PAGE_FAULTS)
+		attr.sample_period <<= 30;
 	if (pmu && strstr(machine, "apple") && !attr.exclude_guest)
 		refusal = EOPNOTSUPP;
 	if (pmu) {
@@ -126,6 +131,9 @@ ssize_t read(int fd, void *buffer, size_t size)
 	struct {
 		uint64_t count, enabled_ns, running_ns;
 	} times;
+	if (got > (ssize_t)sizeof(times) && !strcmp(getenv("PRETEND") ?: "", "forgetful") &&
+	    is_event(fd))
+		((uint64_t *)buffer)[sizeof(times) / sizeof(uint64_t)] /= 2;
 	if (got >= (ssize_t)sizeof(times) && groups[fd % FDS_MAX].on_any_cpu && is_event(fd)) {
 		memcpy(&times, buffer, sizeof(times));
 		times.running_ns /= 2;
