@@ -168,6 +168,33 @@ void output_csv_number(struct output *output, double value)
 		output_keep(output, put_significant(output_room(output, DIGITS_ROOM), value, 15));
 }
 
+static bool is_inert(const char *text)
+{
+	for (; *text; text += next_character(text).length)
+		if (acts_on_terminal(next_character(text).code))
+			return false;
+	return true;
+}
+
+/* Only $'...' can hold a line break in a form that survives being shown and pasted. */
+static void output_escaped_word(struct output *text, const char *word)
+{
+	output_string(text, "$'");
+	while (*word) {
+		struct character character = next_character(word);
+		if (*word == '\'' || *word == '\\')
+			output_char(text, '\\');
+		if (*word == '\n')
+			output_string(text, "\\n");
+		else if (acts_on_terminal(character.code))
+			output_byte_codes(text, word, character.length);
+		else
+			output_bytes(text, word, character.length);
+		word += character.length;
+	}
+	output_char(text, '\'');
+}
+
 void output_shell_word(struct output *text, const char *word)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -176,6 +203,10 @@ void output_shell_word(struct output *text, const char *word)
 		output_char(text, ' ');
 	if (*word && !word[strspn(word, plain)]) {
 		output_string(text, word);
+		return;
+	}
+	if (!is_inert(word)) {
+		output_escaped_word(text, word);
 		return;
 	}
 	output_char(text, '\'');

@@ -181,9 +181,12 @@ void table_print(struct table *table, struct destination *destination)
 
 void output_paragraph(struct output *output, const char *text, size_t columns, size_t indent)
 {
+	/* A command that ends the text is one word, so that it can be pasted. */
+	const char *command = strstr(text, ": leadsamp record ");
 	for (size_t used = 0; *text;) {
 		size_t spaces = strspn(text, " ");
-		AUTO_FREE char *word = xstrndup(text + spaces, strcspn(text + spaces, " "));
+		const char *ends = command && text > command ? "" : " ";
+		AUTO_FREE char *word = xstrndup(text + spaces, strcspn(text + spaces, ends));
 		text += spaces + strlen(word);
 		if (columns && used > indent && used + spaces + inert_width(word) > columns) {
 			output_char(output, '\n');

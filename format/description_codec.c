@@ -7,6 +7,7 @@ enum {
 	TAG_EVENT,
 	TAG_ENDING,
 	TAG_TOTAL,
+	TAG_REQUEST,
 };
 
 union double_bits {
@@ -39,6 +40,11 @@ void description_encode(const struct description *description, struct payload *p
 		encode_varint(body, event->leader);
 		encode_varint(body, event->flags);
 		payload_end_record(payload, TAG_EVENT);
+		if (!event->spelling)
+			continue;
+		encode_text(body, event->spelling);
+		encode_varint(body, event->asked);
+		payload_end_record(payload, TAG_REQUEST);
 	}
 }
 
@@ -85,7 +91,7 @@ static struct error *decode_event(struct cursor *body, struct description *descr
 	size_t index = description->events.count;
 	if (index == EVENTS_MAX)
 		return error_failure("it has more than the limit of %d events", EVENTS_MAX);
-	struct event event;
+	struct event event = { 0 };
 	event.name = keep_text(body, description);
 	event.unit = keep_text(body, description);
 	event.unavailable = keep_text(body, description);
@@ -109,6 +115,13 @@ static struct error *decode_event(struct cursor *body, struct description *descr
 	return NULL;
 }
 
+static void decode_request(struct cursor *body, struct description *description)
+{
+	struct event *event = vector_last(&description->events);
+	event->spelling = keep_text(body, description);
+	event->asked = (uint32_t)cursor_varint(body);
+}
+
 struct error *description_decode(struct cursor payload, struct description *description)
 {
 	struct cursor body;
@@ -117,6 +130,8 @@ struct error *description_decode(struct cursor payload, struct description *desc
 			decode_run(&body, description);
 		else if (tag == TAG_EVENT)
 			TRY(decode_event(&body, description));
+		else if (tag == TAG_REQUEST && description->events.count)
+			decode_request(&body, description);
 		TRY(cursor_check(&body, "description"));
 	}
 	TRY(cursor_check(&payload, "record"));

@@ -50,7 +50,7 @@ const char *gap_cause_name(enum gap_cause cause)
 {
 	static const char *const names[] = {
 		[GAP_LOST] = "lost",	 [GAP_THROTTLED] = "throttled", [GAP_DAMAGED] = "damaged",
-		[GAP_KERNEL] = "kernel", [GAP_STALLED] = "stalled",
+		[GAP_KERNEL] = "kernel", [GAP_STALLED] = "stalled",	[GAP_USER] = "user",
 	};
 	return names[cause];
 }

@@ -19,6 +19,14 @@ enum event_flag {
 	EVENT_USER_ONLY = 1 << 1, /* takes no samples in the kernel */
 	EVENT_SAMPLES = 1 << 2, /* samples on its own overflow: leaders, and members without :S */
 	EVENT_FREQUENCY = 1 << 3, /* `period` is in Hz, and the kernel varies the true period */
+	EVENT_KERNEL_ONLY = 1 << 4, /* takes no samples in user mode */
+};
+
+/* How an event was asked for, where the recording alone would not tell. */
+enum event_request {
+	ASKED_PERIOD = 1 << 0, /* `period` is not the default */
+	ASKED_AS_MEMBER = 1 << 1, /* even if an old kernel made it a leader */
+	ASKED_LEADER_ONLY = 1 << 2, /* its group has :S */
 };
 
 struct event {
@@ -29,6 +37,9 @@ struct event {
 	uint64_t period; /* with EVENT_SAMPLES; 0 if unknown */
 	uint32_t leader; /* its own index for a leader. A group's events stand together */
 	uint32_t flags;
+	/* For -e, as EVENT/TERMS/MODIFIERS with no period. NULL if unknown, as `asked` then is. */
+	const char *spelling;
+	uint32_t asked;
 };
 
 /* The period in counts, or 0 if it varies. For a clock, the kernel fixes it from the frequency. */
@@ -88,6 +99,7 @@ enum gap_cause {
 	GAP_DAMAGED,
 	GAP_KERNEL,
 	GAP_STALLED,
+	GAP_USER,
 	GAP_CAUSES,
 };
 

@@ -51,7 +51,7 @@ struct leadsamp_frame {
 /* What one task, or one CPU, counted since its previous readout. */
 struct leadsamp_readout {
 	enum leadsamp_kind kind;
-	const char *cause; /* of a gap: lost, throttled, damaged, kernel or stalled */
+	const char *cause; /* of a gap: lost, throttled, damaged, kernel, user or stalled */
 	uint64_t time_ns; /* CLOCK_MONOTONIC */
 	int32_t cpu, pid, tid; /* -1 if unknown */
 	const char *comm;

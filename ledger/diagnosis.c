@@ -184,7 +184,7 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 		findings_add(patient->findings, "sampling-stopped",
 			     "the timer of %s did not fire for %.1f%% of the time, which is in "
 			     "[gap]. A virtual machine's host may have taken the CPU away; record "
-			     "again on a quieter machine",
+			     "on a quieter machine, or with a longer period (-c)",
 			     event->name, gap_percent(account, GAP_STALLED));
 	uint64_t period = event_fixed_period(event);
 	if (!period)

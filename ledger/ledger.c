@@ -94,7 +94,20 @@ static uint64_t asked_period(const struct series *series, const struct stream *s
 	return period;
 }
 
-/* The same, unless the timer is slow throughout. */
+/* Why a clock misses ticks. One that keeps to one mode drops those that land in the other. */
+static enum gap_cause cause_of_missed_ticks(const struct series *series)
+{
+	if (series->event->flags & EVENT_USER_ONLY)
+		return GAP_KERNEL;
+	return series->event->flags & EVENT_KERNEL_ONLY ? GAP_USER : GAP_STALLED;
+}
+
+static bool keeps_to_one_mode(const struct series *series)
+{
+	return cause_of_missed_ticks(series) != GAP_STALLED;
+}
+
+/* The same as asked_period(), unless the timer is slow throughout. */
 static uint64_t achieved_period(struct series *series, const struct stream *stream)
 {
 	uint64_t asked = asked_period(series, stream);
@@ -103,7 +116,7 @@ static uint64_t achieved_period(struct series *series, const struct stream *stre
 	if (!series->median)
 		series->median = median_of(series->recent);
 	/* A program that lives in system calls makes most user-only deltas long, timer or no. */
-	if (series->event->flags & EVENT_USER_ONLY)
+	if (keeps_to_one_mode(series))
 		return MAX(asked, MIN(series->median, (uint64_t)TIMER_PERIOD_SAFE_NS));
 	return MAX(asked, series->median);
 }
@@ -137,8 +150,7 @@ static void emit_split(struct ledger *ledger, struct readout readout, uint64_t k
 		rest[i] = readout.counts[i] - share[i];
 	}
 	readout.counts = rest;
-	emit_gap(ledger, readout,
-		 series->event->flags & EVENT_USER_ONLY ? GAP_KERNEL : GAP_STALLED);
+	emit_gap(ledger, readout, cause_of_missed_ticks(series));
 	readout.counts = share;
 	emit(ledger, readout);
 }
@@ -191,9 +203,8 @@ static void advance(struct ledger *ledger, struct stream *stream, const struct r
 	if (clock && spans_an_overflow(deltas[0], period))
 		period = achieved_period(series, stream);
 	bool too_long = spans_an_overflow(deltas[0], period);
-	/* One dropped user-only tick gives twice the period, give or take jitter. */
-	bool ticks_missed =
-		series->event->flags & EVENT_USER_ONLY ? too_long : deltas[0] / 2 > period;
+	/* One dropped tick gives twice the period, give or take jitter. */
+	bool ticks_missed = keeps_to_one_mode(series) ? too_long : deltas[0] / 2 > period;
 	if (throttled) {
 		emit_gap(ledger, readout, GAP_THROTTLED);
 	} else if (after_loss && too_long) {
@@ -314,12 +325,12 @@ static void write_remainder(struct ledger *ledger, uint32_t event, const struct 
 	uint64_t ends = MAX(series->open_ends + ledger->forgotten_tasks, UINT64_C(1));
 	uint64_t period = achieved_period(series, NULL);
 	bool too_long = spans_an_overflow(counts[0] / ends, period);
-	uint32_t user_clock = EVENT_CLOCK | EVENT_USER_ONLY;
+	bool drops_ticks = series->event->flags & EVENT_CLOCK && keeps_to_one_mode(series);
 	if (too_long && ledger->samples_were_lost)
 		emit_gap(ledger, readout, GAP_LOST);
 	else if (series->ends_throttled || (too_long && series->throttled_ns))
 		emit_gap(ledger, readout, GAP_THROTTLED);
-	else if (too_long && period && (series->event->flags & user_clock) == user_clock)
+	else if (too_long && period && drops_ticks)
 		emit_split(ledger, readout, ends * period);
 	else
 		emit(ledger, readout);

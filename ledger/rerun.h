@@ -5,11 +5,17 @@
 
 struct rerun {
 	const char *flags; /* to add, or NULL */
+	bool default_periods; /* leave out those that were given */
+	uint64_t period; /* for the first leader, unless 0 */
 	bool members_sample; /* leave out :S */
 	bool with_kernel; /* leave out :u, and run as root */
 	bool clock_leads; /* put task-clock first in each group that no clock leads */
 	bool halved; /* keep only the first half of the events */
+	bool brief; /* write COMMAND for a long one */
 };
 
-/* The caller frees it. A recording holds its events' names, but not their terms. */
+/* Whether the event takes no samples because of :S, rather than because it cannot. */
+bool is_silenced_member(const struct event *event);
+
+/* The caller frees it. */
 char *rerun_command(const struct description *description, const struct rerun *change);

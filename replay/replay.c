@@ -118,7 +118,7 @@ struct error *replay_open_or_counts(const char *path, struct replay **result,
 				    struct perf_file **counts)
 {
 	AUTO_DESTROY(replay) *replay = xcalloc(1, sizeof(*replay));
-	replay->path = xstrdup(strcmp(path, "-") ? path : "standard input");
+	replay->path = xstrdup(strcmp(path, "-") ? path : STANDARD_INPUT_NAME);
 	replay->fd = -1;
 	description_init(&replay->description);
 	names_init(&replay->names);

@@ -8,6 +8,8 @@
 struct perf_file;
 struct replay;
 
+#define STANDARD_INPUT_NAME "standard input"
+
 /* `path` "-" is standard input. Every chunk is checked here. Errors name the file. */
 struct error *replay_open(const char *path, struct replay **result) MUST_USE;
 /* The same, but the output of `perf stat record` is no error: it sets `counts` instead. */

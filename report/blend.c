@@ -73,14 +73,26 @@ static void add_runs(struct runs *runs, const struct runs *more)
 	runs->returns += more->returns;
 }
 
+static char *describe_remedy(const struct description *description)
+{
+	bool silenced = false;
+	vector_for_each(event, &description->events)
+		silenced |= is_silenced_member(event);
+	if (!silenced)
+		return xstrdup("The event can count but not sample, so only a shorter period (-c) "
+			       "blends less");
+	AUTO_FREE char *command = rerun_command(
+		description, &(struct rerun){ .members_sample = true, .brief = true });
+	return xasprintf("Without :S, each event is placed by its own samples: %s", command);
+}
+
 void blends_add_tally(struct blends *blends, struct profile *profile, const struct tallied *from,
 		      const struct blend_tally *tally)
 {
 	const struct description *description = from->account->description;
 	if (tally->buckets.count && !blends->remedy) {
-		AUTO_FREE char *command =
-			rerun_command(description, &(struct rerun){ .members_sample = true });
-		blends->remedy = profile_keep(profile, command);
+		AUTO_FREE char *remedy = describe_remedy(description);
+		blends->remedy = profile_keep(profile, remedy);
 	}
 	vector_for_each(bucket, &tally->buckets) {
 		const struct event *leader = &description->events.items[bucket->event];
@@ -164,8 +176,7 @@ static void add_finding(struct profile *profile, const uint64_t *counts)
 	if (worst)
 		findings_add(&profile->findings, "blended",
 			     "%.1f%% of %s is credited to functions that shared their periods with "
-			     "other code, which may have caused it. Without :S, each event is "
-			     "placed by its own samples: %s",
+			     "other code, which may have caused it. %s",
 			     100 * worst_share, worst, profile->blend_remedy);
 }
 

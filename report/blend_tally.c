@@ -78,8 +78,8 @@ void blend_tally_add_block(struct blend_tally *tally, const struct block *block,
 				tally, block, &block->locations.items[row->location], by_object);
 			add_sample(tally, bucket, trail, block_counts(block, i));
 			extend_trail(trail, bucket);
-		} else if (row->cause == GAP_KERNEL) {
-			/* It stands for the samples that a user-only clock did not take. */
+		} else if (row->cause == GAP_KERNEL || row->cause == GAP_USER) {
+			/* It stands for the samples that a clock of one mode did not take. */
 			extend_trail(trail, KERNEL);
 		}
 	}

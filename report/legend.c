@@ -91,7 +91,7 @@ static void explain_blends(const struct profile *profile, struct output *note)
 		output_printf(
 			note,
 			"*: blended: those counts may have built up in other code that ran in "
-			"the same periods. To place them truly: %s",
+			"the same periods. %s",
 			profile->blend_remedy);
 }
 

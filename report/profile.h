@@ -73,7 +73,7 @@ struct profile {
 	uint64_t samples; /* of the leaders */
 	bool complete, filtered, cut_in_time;
 	struct findings findings;
-	const char *blend_remedy; /* a command that places the counts truly; NULL with no blends */
+	const char *blend_remedy; /* how to place the counts truly; NULL with no blends */
 	amount_vector amounts; /* those of the total, then those of the rows */
 	amount_vector inclusive;
 	string_vector functions_met; /* with `view.annotated`, whether they matched or not */

@@ -24,7 +24,7 @@ import zstandard
 DESCRIPTION, NAMES, JOURNAL, READOUTS, END = range(1, 6)
 CLOCK, USER_ONLY, SAMPLES, FREQUENCY = 1, 2, 4, 8
 KINDS = ["sample", "gap", "tail"]
-CAUSES = [None, "lost", "throttled", "damaged", "kernel", "stalled"]
+CAUSES = [None, "lost", "throttled", "damaged", "kernel", "stalled", "user"]
 OBJECT_KINDS = ["file", "kernel", "vdso", "generated"]
 JOURNAL_TAGS = [None, *"map comm exec fork exit lost throttle unthrottle note".split()]
 

@@ -9,6 +9,7 @@
 struct event_spec {
 	const char *name; /* as output shows it; unique in the list */
 	const char *typed; /* as it stood in -e */
+	const char *spelling; /* EVENT/TERMS/MODIFIERS, with no period and no S */
 	const char *unit; /* "ns" for clocks, else from sysfs or "" */
 	double scale;
 	/* Set: type, the configs, bp_type, exclude_*, precise_ip, and the period or frequency. */
@@ -16,6 +17,7 @@ struct event_spec {
 	uint32_t leader; /* its own index for a leader. A group's events stand together */
 	bool samples; /* on its own overflow: a leader, or a member of a group without :S */
 	bool reads_only_by_leader; /* its group was written with :S */
+	bool period_given; /* by a term, -c or -F */
 	bool scope_given; /* :u or :k was typed */
 	bool hardware; /* needs a counter of a PMU, so it can be multiplexed */
 	bool native; /* from libpfm4: on a hybrid CPU, its code is that of one kind of core */

@@ -1,5 +1,6 @@
 #include "record/events/one_event.h"
 
+#include "base/output.h"
 #include "base/spelling.h"
 #include "record/events/sources.h"
 
@@ -169,6 +170,23 @@ static struct error *apply_name(struct arena *arena, const char *typed, struct e
 	return *event->name ? NULL : error_usage("name= is empty");
 }
 
+static const char *spell(struct arena *arena, const struct parts *parts, const char *name,
+			 const char *modifiers)
+{
+	CLEANUP(output_deinit) struct output text;
+	output_init(&text, OUTPUT_TO_MEMORY, NULL);
+	output_printf(&text, "%s/", parts->name);
+	vector_for_each(term, &parts->terms)
+		output_printf(&text, "%s%s", term == parts->terms.items ? "" : ",", *term);
+	if (name)
+		output_printf(&text, "%sname=%s", parts->terms.count ? "," : "", name);
+	output_char(&text, '/');
+	for (; *modifiers; modifiers++)
+		if (strchr("uUkKpP", *modifiers))
+			output_char(&text, (char)tolower(*modifiers));
+	return arena_strdup(arena, output_text(&text));
+}
+
 struct error *parse_event(struct arena *arena, const char *text, const char *group_modifiers,
 			  struct event_spec *event)
 {
@@ -195,7 +213,8 @@ struct error *parse_event(struct arena *arena, const char *text, const char *gro
 	if (period || frequency)
 		TRY(period ? parse_period(period, event) : parse_frequency(frequency, event));
 	event->reads_only_by_leader = strpbrk(parts.modifiers, "sS");
-	apply_modifiers(arena, arena_printf(arena, "%s%s", parts.modifiers, group_modifiers),
-			event);
+	const char *modifiers = arena_printf(arena, "%s%s", parts.modifiers, group_modifiers);
+	apply_modifiers(arena, modifiers, event);
+	event->spelling = spell(arena, &parts, name, modifiers);
 	return name ? apply_name(arena, name, event) : NULL;
 }

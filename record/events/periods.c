@@ -53,6 +53,7 @@ struct error *parse_period(const char *text, struct event_spec *event)
 	}
 	if (!period)
 		return error_usage("a period must be above 0");
+	event->period_given = true;
 	event->attr.freq = false;
 	event->attr.sample_period = period;
 	return NULL;
@@ -75,6 +76,7 @@ struct error *parse_frequency(const char *text, struct event_spec *event)
 				   " Hz is above kernel.perf_event_max_sample_rate, which is "
 				   "%" PRIu64 "; ask for less, or raise it with sysctl",
 				   hertz, limit);
+	event->period_given = true;
 	/* The kernel does the same for a clock, but would not say what period it chose. */
 	event->attr.freq = !is_clock(event);
 	event->attr.sample_period = is_clock(event) ? NS_PER_S / hertz : hertz;

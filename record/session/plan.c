@@ -125,6 +125,7 @@ static void describe_event(struct plan *plan, uint32_t index)
 	bool samples = sampled && event->samples && !event->unavailable;
 	uint32_t flags = (is_clock(event) ? EVENT_CLOCK : 0) |
 			 (event->attr.exclude_kernel ? EVENT_USER_ONLY : 0) |
+			 (event->attr.exclude_user ? EVENT_KERNEL_ONLY : 0) |
 			 (samples ? EVENT_SAMPLES : 0) |
 			 (samples && event->attr.freq ? EVENT_FREQUENCY : 0);
 	vector_push(&plan->description.events,
@@ -136,6 +137,10 @@ static void describe_event(struct plan *plan, uint32_t index)
 			    .period = samples ? event->attr.sample_period : 0,
 			    .leader = leader,
 			    .flags = flags,
+			    .spelling = event->spelling,
+			    .asked = (samples && event->period_given ? ASKED_PERIOD : 0) |
+				     (event->leader != index ? ASKED_AS_MEMBER : 0) |
+				     (event->reads_only_by_leader ? ASKED_LEADER_ONLY : 0),
 		    });
 }
 

@@ -148,7 +148,7 @@ static void print_episodes(const struct checkup *checkup, struct destination *de
 	size_t count = checkup->activity.episodes.count;
 	print_checkup_title(destination, "Losses, throttles and stalls");
 	if (!count) {
-		print_prose(destination, STYLE_PLAIN, "none recorded");
+		print_prose(destination, STYLE_PLAIN, "none; stalls under 10 ms are not listed");
 		return;
 	}
 	CLEANUP(table_deinit) struct table table = { 0 };

@@ -4,46 +4,44 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "ledger/rerun.h"
-
-#include <inttypes.h>
+#include "replay/replay.h"
 
 enum {
 	PERIOD_FACTOR = 10,
-	/* Any timer keeps this period. */
+	/* Most timers keep this period. */
 	CLOCK_PERIOD_MIN_NS = 100 * NS_PER_US,
 	/* Few kernels throttle a hardware event with this one. */
 	SAFE_PERIOD = 1000003,
 };
 
-/* -c sets every leader, so it suits a single group only. 0 stands for the default periods. */
-static uint64_t only_period(const struct description *description)
-{
-	return readout_width(description, 0) == description->events.count
-		       ? event_fixed_period(description->events.items)
-		       : 0;
-}
-
-static char *with_period(const struct description *description, uint64_t period)
-{
-	AUTO_FREE char *flags = period ? xasprintf("-c %" PRIu64, period) : NULL;
-	return rerun_command(description, &(struct rerun){ flags });
-}
-
+/* With several groups, the first may not be at fault; the default periods suit them all. */
 static char *with_longer_period(const struct description *description)
 {
-	uint64_t period = MIN(only_period(description), UINT64_MAX / PERIOD_FACTOR);
-	return with_period(description, period ? MAX(period * PERIOD_FACTOR, SAFE_PERIOD) : 0);
+	struct rerun change = { .default_periods = true };
+	uint64_t period =
+		MIN(event_fixed_period(description->events.items), UINT64_MAX / PERIOD_FACTOR);
+	if (period && readout_width(description, 0) == description->events.count)
+		change.period = MAX(period * PERIOD_FACTOR, SAFE_PERIOD);
+	return rerun_command(description, &change);
 }
 
-static char *with_shorter_period(const struct description *description)
+/* NULL if the run is too short for any period. */
+static char *with_shorter_period(const struct account *account)
 {
-	uint64_t period = only_period(description);
+	const struct description *description = account->description;
+	uint64_t total = account->events.items[0].total;
 	uint64_t least = description->events.items[0].flags & EVENT_CLOCK ? CLOCK_PERIOD_MIN_NS : 1;
-	return period > least ? with_period(description, MAX(period / PERIOD_FACTOR, least)) : NULL;
+	/* Odd, since a round period can keep step with a loop. */
+	uint64_t period = MAX(total / ENOUGH_SAMPLES / PERIOD_FACTOR, least) | 1;
+	if (total / period < ENOUGH_SAMPLES)
+		return NULL;
+	return rerun_command(description, &(struct rerun){ .period = period });
 }
 
 static char *reading(const char *command, const struct profile *profile, const char *filter)
 {
+	if (!strcmp(profile->sources.items[0].path, STANDARD_INPUT_NAME))
+		return NULL;
 	CLEANUP(output_deinit) struct output line;
 	output_init(&line, OUTPUT_TO_MEMORY, NULL);
 	output_string(&line, command);
@@ -62,11 +60,13 @@ char *remedy_for(const char *code, const struct account *account, const struct p
 		{ "idle" },
 		{ "lost", { .flags = "-m 16M" } },
 		{ "multiplexed", { .halved = true } },
-		{ "sampling-stopped", { .clock_leads = true } },
+		{ "sampling-stopped", { .clock_leads = true, .default_periods = true } },
 		{ "no-group-reads", { .flags = "--per-thread" } },
 		{ "user-only", { .with_kernel = true } },
 	};
 	const struct description *description = account->description;
+	if (!strcmp(code, "multiplexed") && description->events.count == 1)
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(reruns); i++)
 		if (!strcmp(code, reruns[i].code))
 			return rerun_command(description, &reruns[i].change);
@@ -74,7 +74,7 @@ char *remedy_for(const char *code, const struct account *account, const struct p
 	    !strcmp(code, "inconsistent"))
 		return with_longer_period(description);
 	if (!strcmp(code, "few-samples"))
-		return profile->filtered ? NULL : with_shorter_period(description);
+		return profile->filtered ? NULL : with_shorter_period(account);
 	if (!strcmp(code, "unavailable"))
 		return xstrdup("leadsamp list");
 	if (!strcmp(code, "damaged"))

@@ -72,6 +72,7 @@ static struct event describe_event(const struct perf_file_event *given, struct a
 		.scale = clock ? 1 : given->scale,
 		.period = attr->sample_period,
 		.flags = (clock ? EVENT_CLOCK : 0) | (user_only ? EVENT_USER_ONLY : 0) |
+			 (attr->exclude_user ? EVENT_KERNEL_ONLY : 0) |
 			 (attr->freq ? EVENT_FREQUENCY : 0),
 	};
 }
