@@ -28,6 +28,9 @@ KINDS = {
     "tracepoint": ["-e", "exceptions:page_fault_user" if os.uname().machine == "x86_64"
                    else "raw_syscalls:sys_enter", "-c", "7"],
     "build ids in maps": ["--buildid-mmap"],
+    "rings written backwards": ["--overwrite", "-e", "cpu-clock"],
+    "other records": ["--switch-events", "--namespaces", "-s", "-e", "cpu-clock"],
+    "other fields": [*FAULTS, "-W", "-I", "--user-regs", "--data-page-size"],
     "monotonic clock": ["-k", "mono", "--sample-cpu", "-d"],
 }
 
@@ -181,6 +184,12 @@ def test_any_cut_gives_a_part_or_a_refusal(demo):
     for size in len(whole) // 3, len(whole) // 2 + 1, len(whole) * 3 // 4:
         Path("cut.data").write_bytes(whole[:size])
         assert 0 < report("cut.data", status=3)["events"][0]["total"] <= total
+
+
+def test_the_oldest_magic(demo):
+    record(*FAULTS, demo)
+    Path("old.data").write_bytes(b"PERFFILE" + Path("perf.data").read_bytes()[8:])
+    assert our_report("old.data") == our_report("perf.data")
 
 
 def test_a_big_endian_file_is_refused():

@@ -154,7 +154,6 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor b
 		[FEATURE_CPU_MODEL] = &file->cpu_model,
 	};
 	file->counts_only |= feature == FEATURE_STAT;
-	file->part_of_folder |= feature == FEATURE_FOLDER;
 	if (!cursor_left(&body))
 		return;
 	if (feature < ARRAY_SIZE(texts) && texts[feature])
@@ -163,6 +162,8 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor b
 		read_build_ids(file, &body);
 	else if (feature == FEATURE_CPUS)
 		file->cpu_count = cursor_u32(&body);
+	else if (feature == FEATURE_FOLDER) /* version 0, from --kcore, has all in one file */
+		file->part_of_folder = cursor_u64(&body);
 	else if (feature == FEATURE_ARGUMENTS)
 		read_arguments(file, &body);
 	else if (feature == FEATURE_EVENT_NAMES)
