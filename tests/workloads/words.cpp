@@ -22,19 +22,19 @@ __attribute__((noinline)) unsigned digest(const std::string &text)
 			hash = mix(hash, letter);
 	return hash;
 }
-}
+} // namespace corpus
 
 int main(int, char **argv)
 {
 	std::map<std::string, unsigned> seen;
-	std::unordered_map<std::string, std::vector<int> > by_prefix;
+	std::unordered_map<std::string, std::vector<int>> by_prefix;
 	for (int left = atoi(argv[1]); left > 0; left--) {
 		std::string word;
 		std::generate_n(std::back_inserter(word), 9, [] { return 'a' + random() % 9; });
 		by_prefix[word.substr(0, 3)].push_back(left);
 		seen[word] += corpus::digest(word);
 	}
-	std::vector<std::pair<std::string, unsigned> > ranks(seen.begin(), seen.end());
+	std::vector<std::pair<std::string, unsigned>> ranks(seen.begin(), seen.end());
 	std::sort(ranks.begin(), ranks.end(), [](auto &a, auto &b) { return a.second > b.second; });
 	puts(ranks[0].first.c_str());
 }
