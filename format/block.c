@@ -13,6 +13,7 @@ void block_reset(struct block *block, uint32_t event, uint32_t width)
 {
 	block->event = event;
 	block->width = width;
+	block->callers = 0;
 	block->rows.count = block->counts.count = block->origins.count = 0;
 	block->locations.count = block->frames.count = 0;
 	vector_resize(&block->locations, 1);

@@ -28,6 +28,7 @@ struct row {
 struct block {
 	uint32_t event; /* a leader, or a member that sampled itself */
 	uint32_t width; /* count i of a row belongs to event `event + i` */
+	uint64_t callers; /* in the stacks of all rows, before any filter */
 	VECTOR(struct row) rows;
 	u64_vector counts; /* `width` for each row */
 	VECTOR(struct origin) origins;

@@ -113,6 +113,7 @@ static struct frame add_stack(struct block_builder *builder, const struct stack 
 void block_builder_add(struct block_builder *builder, const struct readout *readout,
 		       const struct stack *stack)
 {
+	builder->block.callers += stack->depth ? stack->depth - 1 : 0;
 	struct frame innermost = add_stack(builder, stack);
 	struct row row = {
 		.time_ns = readout->time_ns,

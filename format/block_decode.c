@@ -83,6 +83,7 @@ static bool build_stack(struct block_decoder *decoder, size_t index, struct bloc
 		vector_push(&block->frames, (struct frame){ (uint32_t)location, (uint32_t)caller });
 		caller = block->frames.count - 1;
 	}
+	block->callers += decoder->depths.items[caller];
 	block->rows.items[index].caller = (uint32_t)caller;
 	return true;
 }

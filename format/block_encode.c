@@ -129,6 +129,7 @@ void block_encode(const struct block *block, struct payload *payload)
 	CLEANUP(encoder_deinit) struct encoder encoder = { .block = block, .payload = payload };
 	const struct row *rows = block->rows.items;
 	size_t count = block->rows.count;
+	payload->callers = block->callers;
 	payload->first_ns = count ? rows[0].time_ns : 0;
 	for (size_t i = 0; i < count; i++) {
 		payload->first_ns = MIN(payload->first_ns, rows[i].time_ns);

@@ -14,7 +14,8 @@ void object_encode(const struct object_record *object, struct payload *payload)
 	byte_vector *body = &payload->body;
 	encode_varint(body, object->id);
 	encode_varint(body, object->kind);
-	encode_text(body, object->path);
+	vector_append(body, object->path, strnlen(object->path, PATH_BYTES_MAX));
+	vector_push(body, 0);
 	encode_text(body, object->problem);
 	encode_varint(body, object->build_id_size);
 	vector_append(body, object->build_id, object->build_id_size);
@@ -34,6 +35,8 @@ static struct error *visit_object(struct cursor *body, const struct entry_visito
 	struct object_record object = { .id = cursor_object(body) };
 	object.kind = (enum object_kind)cursor_varint_up_to(body, OBJECT_ANONYMOUS);
 	object.path = cursor_text(body);
+	if (strlen(object.path) > PATH_BYTES_MAX)
+		cursor_fail(body);
 	object.problem = cursor_text(body);
 	if (!*object.problem)
 		object.problem = NULL;
@@ -41,7 +44,7 @@ static struct error *visit_object(struct cursor *body, const struct entry_visito
 	const uint8_t *build_id = cursor_bytes(body, object.build_id_size);
 	if (build_id)
 		memcpy(object.build_id, build_id, object.build_id_size);
-	TRY(cursor_check(body, "object"));
+	TRY(cursor_check(body, "or oversized object"));
 	return visitor->object ? visitor->object(visitor->context, &object) : NULL;
 }
 
@@ -63,7 +66,7 @@ static struct error *visit_function(struct cursor *body, const struct entry_visi
 	function.size = cursor_varint(body);
 	function.unnamed = cursor_varint(body) & FUNCTION_UNNAMED;
 	function.name = cursor_text(body);
-	TRY(cursor_check(body, "function"));
+	TRY(cursor_check(body, "or oversized function"));
 	return visitor->function ? visitor->function(visitor->context, &function) : NULL;
 }
 

@@ -15,8 +15,9 @@ enum {
 	READOUT_SPARE_BYTES = 128 << 20,
 };
 
-/* A column of equal values takes no room in a payload, whatever its length. */
-static inline uint64_t readouts_expanded_size(uint64_t raw_size, uint64_t column_values)
+/* A column of equal values takes no room in a payload, and nor does a repeated stack. */
+static inline uint64_t readouts_expanded_size(uint64_t raw_size, uint64_t column_values,
+					      uint64_t callers)
 {
-	return raw_size + column_values * sizeof(uint64_t);
+	return raw_size + column_values * sizeof(uint64_t) + callers;
 }

@@ -1,7 +1,5 @@
 #include "format/kernel_record.h"
 
-#include <limits.h>
-
 /* Newer than some of the kernel headers that the project builds with. */
 enum {
 	READ_FORMAT_LOST = 1 << 4,
@@ -150,7 +148,7 @@ static void decode_file_identity(struct cursor *cursor, uint16_t misc, struct ke
 static const char *decode_name(struct cursor *cursor)
 {
 	const char *name = cursor_string(cursor);
-	if (strlen(name) > PATH_MAX)
+	if (strlen(name) > PATH_BYTES_MAX)
 		cursor_fail(cursor);
 	return name;
 }

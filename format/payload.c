@@ -12,7 +12,8 @@ void payload_deinit(struct payload *payload)
 void payload_clear(struct payload *payload)
 {
 	payload->bytes.count = payload->body.count = payload->breaks.count = 0;
-	payload->column_values = payload->first_ns = payload->last_ns = 0;
+	payload->column_values = payload->callers = 0;
+	payload->first_ns = payload->last_ns = 0;
 }
 
 void payload_end_record(struct payload *payload, uint64_t tag)

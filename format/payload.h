@@ -10,7 +10,7 @@ struct payload {
 	byte_vector bytes;
 	byte_vector body; /* of the record being made */
 	u32_vector breaks; /* where the kind of data changes, and zstd should start a new table */
-	uint64_t column_values;
+	uint64_t column_values, callers; /* for readouts_expanded_size() */
 	uint64_t first_ns, last_ns;
 };
 

@@ -9,6 +9,7 @@ enum {
 	STACK_DEPTH_MAX = 1024,
 	OBJECTS_MAX = 1 << 20,
 	NAME_BYTES_MAX = 65536,
+	PATH_BYTES_MAX = 4096,
 	BUILD_ID_BYTES_MAX = 20,
 	COMM_BYTES = 16,
 	UNKNOWN_ID = -1, /* as a pid, tid or cpu */

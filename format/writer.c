@@ -74,7 +74,8 @@ static struct error *compress_payload(struct writer *writer, const struct payloa
 static void pad_payload(byte_vector *stored, size_t start, enum chunk_type type,
 			const struct payload *payload)
 {
-	uint64_t expanded = readouts_expanded_size(payload->bytes.count, payload->column_values);
+	uint64_t expanded = readouts_expanded_size(payload->bytes.count, payload->column_values,
+						   payload->callers);
 	uint64_t ratio = type == CHUNK_READOUTS ? READOUT_EXPANSION_MAX : ENTRY_EXPANSION_MAX;
 	size_t end = start + (expanded + ratio - 1) / ratio;
 	if (stored->count >= end)

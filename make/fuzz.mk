@@ -10,6 +10,8 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/fuzz_%)
 $(FUZZERS): %: %.o $(BUILD)/tests/fuzz/target.o $(filter-out %/main.o,$(CLI_OBJECTS)) $(CORE)
 	$(call show,LD) $(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
+$(BUILD)/tests/fuzz/fuzz_events: private LIBS += -Wl,--wrap=catalog_fill
+
 .PHONY: fuzz fuzz-programs
 fuzz-programs: | $(filter deps,$(MAKECMDGOALS))
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' \

@@ -33,7 +33,7 @@ static struct error *check_expansion(const struct block_reader *reader, const st
 	uint64_t allowed = (uint64_t)chunk->stored_size * READOUT_EXPANSION_MAX +
 			   READOUT_SPARE_BYTES / reader->replay->stored_blocks;
 	uint64_t values = block_decoder_values(&reader->decoder, block);
-	if (readouts_expanded_size(chunk->raw_size, values) <= allowed)
+	if (readouts_expanded_size(chunk->raw_size, values, block->callers) <= allowed)
 		return NULL;
 	return error_failure("it unpacks to more than the limit of %d times its size",
 			     READOUT_EXPANSION_MAX);

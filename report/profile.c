@@ -122,7 +122,7 @@ static struct error *sum_recording(const struct profile_request *request, struct
 	TRY(scan_run(&scan, account));
 	find_view_limits(&pass, from, &account->findings);
 	for (size_t i = 0; i < SCAN_THREADS_MAX; i++) {
-		rows_add_tally(profile, from, &pass.tallies[i]);
+		TRY(rows_add_tally(profile, from, &pass.tallies[i]));
 		blends_add_tally(&work->blends, profile, from, &pass.blend_tallies[i]);
 		tally_deinit(&pass.tallies[i]);
 		pass.tallies[i] = (struct tally){ 0 };
@@ -130,7 +130,7 @@ static struct error *sum_recording(const struct profile_request *request, struct
 	if (profile->view.children)
 		children_settle(&pass.children, from);
 	if (profile->view.tree)
-		growth_settle(&pass.growth, from);
+		TRY(growth_settle(&pass.growth, from));
 	events_add_account(profile, account, from->places);
 	profile->complete &= account->complete;
 	return NULL;

@@ -1,6 +1,7 @@
 #include "report/rows.h"
 
 #include "base/arithmetic.h"
+#include "report/table_limit.h"
 
 #include <math.h>
 
@@ -72,7 +73,6 @@ size_t rows_find(const struct sites *sites, const struct origin *task, enum read
 	if (row == profile->rows.count) {
 		const void *kept = string_table_get(&profile->keys, row);
 		vector_push(&profile->rows, (struct profile_row){ kept });
-		vector_resize(&profile->amounts, (1 + profile->rows.count) * profile->events.count);
 	}
 	return row;
 }
@@ -89,11 +89,9 @@ uint64_t estimate_factor(const struct event_account *account)
 }
 
 static void add_bucket(struct profile *profile, const struct tallied *from,
-		       const struct tally *tally, const struct bucket *bucket)
+		       const struct tally *tally, const struct bucket *bucket, size_t row)
 {
 	const struct description *description = from->account->description;
-	size_t row = rows_find(from->sites, bucket_origin(tally, bucket), bucket->kind,
-			       bucket->function);
 	bool has_task = bucket_has_task(tally, bucket);
 	profile->rows.items[row].has_tail |= has_task && bucket->kind == READOUT_TAIL;
 	for (uint32_t column = 0; column < bucket->width; column++) {
@@ -115,10 +113,18 @@ static void add_bucket(struct profile *profile, const struct tallied *from,
 	}
 }
 
-void rows_add_tally(struct profile *profile, const struct tallied *from, const struct tally *tally)
+struct error *rows_add_tally(struct profile *profile, const struct tallied *from,
+			     const struct tally *tally)
 {
+	AUTO_VECTOR u32_vector rows = { 0 };
 	vector_for_each(bucket, &tally->buckets)
-		add_bucket(profile, from, tally, bucket);
+		vector_push(&rows, (uint32_t)rows_find(from->sites, bucket_origin(tally, bucket),
+						       bucket->kind, bucket->function));
+	TRY(check_table_size(profile->rows.count, profile->events.count));
+	vector_resize(&profile->amounts, (1 + profile->rows.count) * profile->events.count);
+	for (size_t i = 0; i < rows.count; i++)
+		add_bucket(profile, from, tally, &tally->buckets.items[i], rows.items[i]);
+	return NULL;
 }
 
 static int compare_amounts(const struct profile *profile, const struct amount *a,

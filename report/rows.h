@@ -21,7 +21,8 @@ struct row_key rows_key(const struct sites *sites, const struct tally *tally,
 size_t rows_find(const struct sites *sites, const struct origin *task, enum readout_kind kind,
 		 uint32_t site);
 /* Until rows_sum(), rows have no `amounts`. */
-void rows_add_tally(struct profile *profile, const struct tallied *from, const struct tally *tally);
+struct error *rows_add_tally(struct profile *profile, const struct tallied *from,
+			     const struct tally *tally) MUST_USE;
 /* After the last tally: sums the total. */
 void rows_sum(struct profile *profile);
 /* Drops the rows that hold nothing, and orders the rest. */

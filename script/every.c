@@ -254,13 +254,26 @@ static void warn_of_fine_rows(const struct every *every, struct findings *findin
 					 : "many hold no readout");
 }
 
+/* An incomplete recording has no total by which to tell beforehand. */
+static struct error *check_work(const struct every *every, const struct moment *moment,
+				uint64_t *work)
+{
+	if (!every->step.by_work || moment->block->event != every->leader)
+		return NULL;
+	if (__builtin_add_overflow(*work, moment->counts[every->step.event - every->leader], work))
+		*work = UINT64_MAX;
+	return error_prefix(check_row_count(&every->step, *work), "--every: ");
+}
+
 struct error *every_print(struct every *every, struct findings *findings)
 {
 	AUTO_DESTROY(timeline) *timeline = timeline_create(every->replay, every->filter, false);
+	uint64_t work = 0;
 	for (struct moment moment; !every->output->os_error; add_readout(every, &moment)) {
 		TRY(timeline_next(timeline, &moment));
 		if (!moment.row)
 			break;
+		TRY(check_work(every, &moment, &work));
 	}
 	uint64_t end_ns = every->step.to_ns;
 	if (!every->step.by_work)

@@ -37,6 +37,14 @@ static struct error *parse_work(const char *text, const char *equals, const stru
 	return parse_duration(equals + 1, 1, &step->size);
 }
 
+struct error *check_row_count(const struct every_step *step, uint64_t whole)
+{
+	if (whole / step->size <= ROWS_MAX)
+		return NULL;
+	return error_usage("that would make %s rows, over the limit of %s; make it larger",
+			   format_count(whole / step->size).text, format_count(ROWS_MAX).text);
+}
+
 struct error *parse_every_step(const char *text, const struct replay *replay,
 			       const struct filter *filter, struct every_step *step)
 {
@@ -59,9 +67,5 @@ struct error *parse_every_step(const char *text, const struct replay *replay,
 	uint64_t whole = !equals	    ? step->to_ns - step->from_ns
 			 : condition->ended ? condition->summary.totals.items[step->event].count
 					    : 0;
-	if (whole / step->size > ROWS_MAX)
-		return error_usage("'%s' would make %s rows, over the limit of %s; make it larger",
-				   text, format_count(whole / step->size).text,
-				   format_count(ROWS_MAX).text);
-	return NULL;
+	return check_row_count(step, whole);
 }

@@ -10,5 +10,7 @@ struct every_step {
 	uint64_t from_ns, to_ns; /* what the rows span, from the recording's start */
 };
 
+/* An error if that much time or work would make too many rows. */
+struct error *check_row_count(const struct every_step *step, uint64_t whole) MUST_USE;
 struct error *parse_every_step(const char *text, const struct replay *replay,
 			       const struct filter *filter, struct every_step *step) MUST_USE;

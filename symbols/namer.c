@@ -147,8 +147,13 @@ uint32_t namer_map(struct namer *namer, const struct mapping *mapping)
 	struct region region = region_of(namer, mapping);
 	struct process *process = process_of(namer, mapping->pid);
 	settle(namer, process);
-	space_add(&process->space, region);
+	processes_map(&namer->processes, process, region);
 	return region.object == ANONYMOUS ? anonymous_object(namer, process) : region.object;
+}
+
+bool namer_exceeds(struct namer *namer, size_t maps_max)
+{
+	return processes_exceed(&namer->processes, maps_max);
 }
 
 void namer_fork(struct namer *namer, int32_t pid, int32_t parent_pid)

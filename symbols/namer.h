@@ -58,6 +58,8 @@ void namer_map_kernel(struct namer *namer, const struct mapping *mapping);
 
 /* Opens the file while it is still the one that was mapped. Returns its object. */
 uint32_t namer_map(struct namer *namer, const struct mapping *mapping);
+/* Whether all processes together have more maps than that. It may notice a little late. */
+bool namer_exceeds(struct namer *namer, size_t maps_max);
 /* A task began: a thread of `pid` if that equals `parent_pid`, else a copy of the parent. */
 void namer_fork(struct namer *namer, int32_t pid, int32_t parent_pid);
 void namer_exec(struct namer *namer, int32_t pid);

@@ -60,6 +60,25 @@ void processes_set_tasks(struct processes *processes, struct process *process, u
 	}
 }
 
+void processes_map(struct processes *processes, struct process *process, struct region region)
+{
+	const struct space *old = process->space;
+	processes->regions_added += 1 + (old && old->owners > 1 ? old->regions.count : 0);
+	space_add(&process->space, region);
+}
+
+bool processes_exceed(struct processes *processes, size_t regions_max)
+{
+	if (processes->regions_added < regions_max / 8)
+		return false;
+	processes->regions_added = 0;
+	size_t regions = 0;
+	vector_for_each(process, &processes->all)
+		if (process->space)
+			regions += process->space->regions.count / process->space->owners;
+	return regions > regions_max;
+}
+
 bool process_exists(int32_t pid)
 {
 	return pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH);

@@ -21,6 +21,7 @@ struct processes {
 	struct map by_pid;
 	VECTOR(int32_t) leaving; /* a queue of those that may have ended, from `first_leaving` on */
 	size_t first_leaving;
+	size_t regions_added; /* since they were last counted */
 };
 
 void processes_deinit(struct processes *processes);
@@ -33,6 +34,10 @@ struct process *processes_add(struct processes *processes, int32_t pid);
 void processes_set_tasks(struct processes *processes, struct process *process, uint32_t tasks);
 /* Removes those that ended long ago. */
 void processes_expire(struct processes *processes);
+
+void processes_map(struct processes *processes, struct process *process, struct region region);
+/* Whether their spaces hold more regions than that. It counts them only now and then. */
+bool processes_exceed(struct processes *processes, size_t regions_max);
 
 /* Starts it afresh in `space`, which it takes over. */
 void process_reset(struct process *process, struct space *space);

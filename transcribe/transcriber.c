@@ -5,6 +5,11 @@
 #include "transcribe/stacks.h"
 #include "transcribe/tasks.h"
 
+enum {
+	/* Each fork can copy all maps, and unlike a live workload a file pays nothing for that. */
+	PAST_MAPS_MAX = 1 << 22,
+};
+
 struct ring_history {
 	uint64_t last_ns[LOST_MAPS_AND_TASKS + 1]; /* of the last record of each kind */
 	bool last_was_loss;
@@ -20,11 +25,12 @@ struct transcriber {
 	struct tasks tasks;
 	struct condition condition;
 	VECTOR(struct ring_history) rings;
+	bool looks_back;
 	bool exits_missing; /* some inherited group gets no READ records */
 	uint64_t now_ns;
 	struct stack stack; /* of the sample being fed */
 	struct stack_walker walker;
-	struct error *failure; /* the first failed write */
+	struct error *failure; /* the first */
 };
 
 static void store_readout(void *context, struct readout *readout)
@@ -98,6 +104,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns, bool ran_here)
 {
 	namer_look_back(transcriber->namer, ended_unix_ns, ran_here);
+	transcriber->looks_back = true;
 	writer_favour_speed(transcriber->writer);
 	transcriber->binder.keeps_no_account = true;
 }
@@ -184,6 +191,11 @@ static void feed_map(struct transcriber *transcriber, const struct kernel_record
 		return;
 	}
 	uint32_t object = namer_map(transcriber->namer, &mapping);
+	if (transcriber->looks_back && !transcriber->failure &&
+	    namer_exceeds(transcriber->namer, PAST_MAPS_MAX))
+		transcriber->failure = error_failure("its processes have more than the limit of %d "
+						     "maps at one time; record fewer of them",
+						     PAST_MAPS_MAX);
 	struct journal_entry entry = entry_for(JOURNAL_MAP, record);
 	entry.map.start = map->start;
 	entry.map.size = map->size;

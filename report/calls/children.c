@@ -1,5 +1,7 @@
 #include "report/calls/children.h"
 
+#include "report/table_limit.h"
+
 /* The readout that is being added. */
 struct credit {
 	const struct placed_columns *placed;
@@ -52,6 +54,9 @@ void children_add_block(struct children *children, struct frames *frames, const 
 		placed_columns(replay_description(frames->sites->replay), block);
 	const struct frame *calls = block->frames.items;
 	for (size_t i = 0; i < block->rows.count; i++) {
+		/* rows_add_tally() will refuse it. */
+		if (!table_fits(frames->sites->profile->rows.count, children->sums.events))
+			return;
 		const struct row *row = &block->rows.items[i];
 		struct credit credit = { &placed, block_counts(block, i),
 					 row->kind == READOUT_SAMPLE,

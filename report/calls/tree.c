@@ -1,6 +1,7 @@
 #include "report/calls/tree.h"
 
 #include "base/arithmetic.h"
+#include "report/table_limit.h"
 
 void tree_deinit(struct tree *tree)
 {
@@ -84,6 +85,8 @@ void growth_add_block(struct growth *growth, struct frames *frames, const struct
 	growth->reached_by_frame.count = 0;
 	vector_resize(&growth->reached_by_frame, block->frames.count);
 	for (size_t i = 0; i < block->rows.count; i++) {
+		if (!table_fits(growth->tree->nodes.count, growth->sums.events))
+			return;
 		const struct row *row = &block->rows.items[i];
 		descent.task = frames->task_by_origin.items[row->origin];
 		uint32_t node = descend(&descent, node_of_caller(growth, &descent, block, row),
@@ -93,9 +96,11 @@ void growth_add_block(struct growth *growth, struct frames *frames, const struct
 	}
 }
 
-void growth_settle(const struct growth *growth, const struct tallied *from)
+struct error *growth_settle(const struct growth *growth, const struct tallied *from)
 {
 	struct tree *tree = growth->tree;
+	TRY(check_table_size(tree->nodes.count, growth->sums.events));
 	vector_resize(&tree->amounts, (1 + (size_t)tree->stacks) * growth->sums.events);
 	sums_settle(&growth->sums, from, tree->amounts.items);
+	return NULL;
 }

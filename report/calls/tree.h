@@ -36,7 +36,8 @@ struct growth {
 void growth_deinit(struct growth *growth);
 
 void growth_add_block(struct growth *growth, struct frames *frames, const struct block *block);
-void growth_settle(const struct growth *growth, const struct tallied *from);
+/* An error if the tree outgrew the limit, and so blocks were left out. */
+struct error *growth_settle(const struct growth *growth, const struct tallied *from) MUST_USE;
 
 /* In place of rows_order(): the profile's rows become the nodes, each before its callees. */
 void tree_replace_rows(struct tree *tree, struct profile *profile);

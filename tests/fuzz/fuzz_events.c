@@ -1,6 +1,18 @@
 /* Three lines: what follows -e, -c and -F. Nothing is counted. */
 #include "record/events/event_list.h"
+#include "record/events/sources.h"
 #include "tests/fuzz/target.h"
+
+/*
+ * The linker puts this in place of catalog_fill(). Listing every event of the machine, only to
+ * suggest one for each misspelt name, would take nearly all of the time.
+ */
+void fill_quickly(struct catalog *catalog, bool tracepoints) __asm__("__wrap_catalog_fill");
+
+void fill_quickly(struct catalog *catalog, __attribute__((unused)) bool tracepoints)
+{
+	catalog_generic(catalog);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -85,6 +85,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct event_total totals[EVENTS] = { { true, 1 << 30 }, { true, 1000 } };
 	require_success(
 		transcriber_finish(transcriber, &(struct summary){ .totals = { totals, EVENTS } }));
-	require_success(run_raw_script(fd));
+	require_success(run_reader(RAW_SCRIPT, fd));
 	return 0;
 }

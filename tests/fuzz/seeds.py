@@ -13,7 +13,7 @@ import recording
 from recording import START_NS, Recording, varint
 
 TESTS = Path(recording.__file__).resolve().parent
-READER_CHOICES = 16
+READER_CHOICES = 24
 PERF_RECORDINGS = [
     ["-e", "task-clock:u"],
     ["-e", "{task-clock,page-faults}:Su", "-g"],

@@ -11,9 +11,9 @@
 
 /* @ stands for the file. */
 static const char *const READERS[] = {
-	"script --raw @",
+	[RAW_SCRIPT] = "script --raw @",
+	[PLAIN_SCRIPT] = "script @",
 	"script --raw --format jsonl @",
-	"script @",
 	"script --members --cumulative --format csv @",
 	"script --format jsonl --time 1ms,1s --cpu 0 @",
 	"script --format perf @",
@@ -21,6 +21,11 @@ static const char *const READERS[] = {
 	"report --sort comm,pid,tid,cpu --format csv @",
 	"report --format json @ @",
 	"report --format html @",
+	"report --children @",
+	"report --tree @",
+	"report --format folded @",
+	"report --format pprof @",
+	"script --every 10000000s @",
 	"check @",
 	"check --format json @",
 	"compare @ @",
@@ -73,9 +78,4 @@ struct error *run_reader(size_t choice, int fd)
 	if (error && error->code == ERROR_USAGE)
 		require_success(error);
 	return error;
-}
-
-struct error *run_raw_script(int fd)
-{
-	return run_reader(0, fd);
 }

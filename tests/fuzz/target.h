@@ -17,7 +17,10 @@ void require_success(struct error *error);
 /* A file in memory that holds these bytes. */
 int memory_file(const void *bytes, size_t size);
 
+enum {
+	RAW_SCRIPT,
+	PLAIN_SCRIPT,
+};
+
 /* Runs the one of many reading command lines that `choice` picks, on the file. */
 struct error *run_reader(size_t choice, int fd) MUST_USE;
-/* Reads all that the file holds. */
-struct error *run_raw_script(int fd) MUST_USE;
