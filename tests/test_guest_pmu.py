@@ -61,7 +61,7 @@ SCRIPTS = {
     "cgroup": "echo +pids >/cgroups/cgroup.subtree_control" + beside(
         "sh -c 'echo $$ >/cgroups/own/cgroup.procs; exec waiting'",
         "-e '{cycles,instructions,page-faults}:S' -G own"),
-    "uprobe": """leadsamp record -e "{cycles,uprobe:$(which probed):probed/name=calls/}:S" probed""",
+    "uprobe": 'leadsamp record -e "{cycles,uprobe:$(which probed):probed/name=calls/}:S" probed',
     "list": "leadsamp list --format json",
     "paranoid 3": as_nobody(3, "leadsamp record -- touch ran"),
     "paranoid 3 list": as_nobody(3, "leadsamp list"),
