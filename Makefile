@@ -16,12 +16,13 @@ CROSS_CFLAGS := --sysroot=$(SYSROOT) -isystem $(SYSROOT)/usr/include/$(TRIPLET)
 CROSS_LDFLAGS := --sysroot=$(SYSROOT) \
 	$(foreach dir,usr/lib lib,-L$(SYSROOT)/$(dir)/$(TRIPLET) -Wl,-rpath-link,$(SYSROOT)/$(dir)/$(TRIPLET))
 endif
-# The program and libleadsamp are linked from the same objects.
-SHAREABLE := -fPIC -fvisibility=hidden
+# The program and libleadsamp are linked from the same objects. When memory runs out the library
+# unwinds, which runs the cleanups of each scope.
+SHAREABLE := -fPIC -fvisibility=hidden -fexceptions
 # V=1 shows whole commands.
 show = $(if $(V),,@echo '  $(1) $@';)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CROSS_CFLAGS) $(SHAREABLE) -pthread $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(CROSS_LDFLAGS) -pthread $(CFLAGS) $(LDFLAGS)
+LINK = $(CC) $(CROSS_LDFLAGS) -pthread -static-libgcc $(CFLAGS) $(LDFLAGS)
 LIBS := -ldw -lelf -lzstd -lpfm -liberty -lz -lm
 
 SOURCES := $(sort $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*/*.c)))

@@ -1,6 +1,7 @@
 /* Allocation that cannot fail, and release by scope. */
 #pragma once
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,7 +15,20 @@
 
 /* The handler must not return. Without one, running out of memory aborts. */
 void set_out_of_memory_handler(void (*handler)(void));
-_Noreturn void out_of_memory(void);
+void out_of_memory(void) __attribute__((noreturn));
+
+/*
+ * The value of a call to another library, which is false or NULL if that fails. A lack of memory
+ * must not pass for a missing file, section or name.
+ */
+#define CHECK_MEMORY(call)                                                                         \
+	({                                                                                         \
+		errno = 0;                                                                         \
+		__auto_type checked_ = (call);                                                     \
+		if (!checked_ && errno == ENOMEM)                                                  \
+			out_of_memory();                                                           \
+		checked_;                                                                          \
+	})
 
 void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -15,9 +15,9 @@ void arena_deinit(struct arena *arena)
 
 static char *add_slab(struct arena *arena, size_t size)
 {
-	char *slab = xcalloc(1, size);
+	AUTO_FREE char *slab = xcalloc(1, size);
 	vector_push(&arena->slabs, slab);
-	return slab;
+	return TAKE(slab);
 }
 
 void *arena_alloc(struct arena *arena, size_t size)

@@ -13,8 +13,9 @@
 
 struct error *error_create(enum error_code code, const char *format, ...)
 {
+	AUTO_FREE char *message = FORMAT_ARGUMENTS(format);
 	struct error *error = xmalloc(sizeof(*error));
-	*error = (struct error){ .code = code, .message = FORMAT_ARGUMENTS(format) };
+	*error = (struct error){ .code = code, .message = TAKE(message) };
 	return error;
 }
 
@@ -38,20 +39,22 @@ struct error *error_prefix(struct error *error, const char *format, ...)
 {
 	if (!error)
 		return NULL;
+	AUTO_DESTROY(error) *held = error;
 	AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
-	AUTO_FREE char *old = error->message;
-	error->message = xasprintf("%s%s", text, old);
-	return error;
+	AUTO_FREE char *old = TAKE(held->message);
+	held->message = xasprintf("%s%s", text, old);
+	return TAKE(held);
 }
 
 struct error *error_append(struct error *error, const char *format, ...)
 {
 	if (!error)
 		return NULL;
+	AUTO_DESTROY(error) *held = error;
 	AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
-	AUTO_FREE char *old = error->message;
-	error->message = xasprintf("%s%s", old, text);
-	return error;
+	AUTO_FREE char *old = TAKE(held->message);
+	held->message = xasprintf("%s%s", old, text);
+	return TAKE(held);
 }
 
 struct error *error_first(struct error *first, struct error *second)

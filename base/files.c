@@ -5,8 +5,28 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
+
+int open_pinned(int pinned, int flags)
+{
+	char link[40];
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", pinned);
+	return open(link, flags | O_CLOEXEC);
+}
+
+/* Such files pass for regular, but to open or read one may stop a trace or reach a device. */
+static bool is_kernel_interface(int fd)
+{
+	struct statfs system;
+	if (fstatfs(fd, &system) < 0)
+		return false;
+	uint32_t type = (uint32_t)system.f_type;
+	return type == PROC_SUPER_MAGIC || type == SYSFS_MAGIC || type == DEBUGFS_MAGIC ||
+	       type == TRACEFS_MAGIC || type == SECURITYFS_MAGIC || type == EFIVARFS_MAGIC;
+}
 
 int open_regular(const char *path, int flags)
 {
@@ -15,13 +35,23 @@ int open_regular(const char *path, int flags)
 	struct stat status;
 	if (pinned < 0 || fstat(pinned, &status) < 0)
 		return -1;
-	if (!S_ISREG(status.st_mode)) {
+	if (!S_ISREG(status.st_mode) || is_kernel_interface(pinned)) {
 		errno = EINVAL;
 		return -1;
 	}
-	char link[40];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", pinned);
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return open_pinned(pinned, O_RDONLY | O_NONBLOCK);
+}
+
+bool is_fifo(const char *path)
+{
+	struct stat status;
+	return !stat(path, &status) && S_ISFIFO(status.st_mode);
+}
+
+char *folder_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? xstrndup(path, (size_t)(slash - path) + 1) : xstrdup(".");
 }
 
 char *read_text_file(const char *format, ...)
@@ -92,10 +122,13 @@ struct error *open_scratch_file(int *fd)
 	return NULL;
 }
 
-bool is_system_path(const char *path)
+/* Links such as /dev/stdout and /dev/fd/3 are the system's. /proc/1/root/tmp/x is anyone's. */
+static bool is_system_path(const char *path)
 {
-	return (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/")) ||
-	       starts_with(path, "/proc/");
+	AUTO_FREE char *folder = folder_of(path);
+	struct statfs system;
+	return !strcmp(folder, "/dev/") ||
+	       (!statfs(folder, &system) && system.f_type == PROC_SUPER_MAGIC);
 }
 
 struct error *create_file(const char *path, int *fd)

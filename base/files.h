@@ -7,10 +7,13 @@
 
 /*
  * Opens a regular file for reading, or returns -1 with errno set (EINVAL for another kind).
- * A device is never opened and a FIFO never waited for, so the path may come from a recording
- * or a profiled process. `flags` may add O_NOFOLLOW.
+ * No device or file of /proc or /sys is opened and no FIFO waited for, so the path may come from
+ * a recording or a profiled process. `flags` may add O_NOFOLLOW.
  */
 int open_regular(const char *path, int flags);
+/* Opens the very file that a descriptor from O_PATH stands for. */
+int open_pinned(int pinned, int flags);
+bool is_fifo(const char *path);
 
 /* A small file, such as one in /proc or /sys, without trailing white space; NULL with errno set. */
 char *read_text_file(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -22,10 +25,11 @@ bool read_all_at(int fd, void *bytes, size_t size, uint64_t offset) MUST_USE;
 /* An unlinked file in $TMPDIR. */
 struct error *open_scratch_file(int *fd) MUST_USE;
 
-/* In /dev or /proc, where a link such as /dev/stdout is the system's and may be followed. */
-bool is_system_path(const char *path);
 /* Creates or empties a file for a result. It never writes through a symbolic link. */
 struct error *create_file(const char *path, int *fd) MUST_USE;
+
+/* Up to the last slash, or else "."; the caller frees it. */
+char *folder_of(const char *path);
 
 /* What follows the last slash. */
 static inline const char *file_name(const char *path)

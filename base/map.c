@@ -18,8 +18,9 @@ void map_clear(struct map *map)
 void map_grow(struct map *map)
 {
 	struct map old = *map;
-	map->capacity = old.capacity ? old.capacity * 2 : 16;
-	map->entries = xcalloc(map->capacity, sizeof(*map->entries));
+	size_t capacity = old.capacity ? old.capacity * 2 : 16;
+	map->entries = xcalloc(capacity, sizeof(*map->entries));
+	map->capacity = capacity;
 	map_for_each(entry, &old)
 		*map_probe(map, entry->first, entry->second) = *entry;
 	free(old.entries);

@@ -8,6 +8,8 @@
 #include "cli/sampling_flags.h"
 #include "cli/target_flags.h"
 
+#include <signal.h>
+
 enum {
 	DEFAULT_RUNS = 10,
 };
@@ -102,7 +104,10 @@ static struct error *print_next_command(const struct batch *batch)
 		output_shell_word(&line, folder);
 	}
 	output_string(&line, alone ? "/*.data\n" : "\n");
-	return output_flush(&line);
+	/* The runs are safe, whether or not anyone reads this. */
+	signal(SIGPIPE, SIG_IGN);
+	AUTO_DESTROY(error) *error = output_flush(&line);
+	return line.os_error == EPIPE ? NULL : TAKE(error);
 }
 
 static struct error *run_batch(int argc, char **argv, int *status)

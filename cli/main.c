@@ -27,14 +27,13 @@ static void occupy_standard_descriptors(void)
 
 static struct error *find_command(const char *name, const struct command **found)
 {
-	AUTO_VECTOR string_vector names = { 0 };
-	for (const struct command *const *command = commands; *command; command++) {
-		*found = *command;
+	/* Nothing is allocated before the command, and so its status for a failure, is known. */
+	for (const struct command *const *command = commands; (*found = *command); command++)
 		if (same_spelling(name, (*command)->name))
 			return NULL;
+	AUTO_VECTOR string_vector names = { 0 };
+	for (const struct command *const *command = commands; *command; command++)
 		vector_push(&names, (*command)->name);
-	}
-	*found = NULL;
 	TRY(refuse_pasted(name));
 	AUTO_FREE char *suggestion = suggest_spelling(name, &names);
 	return error_usage("there is no command '%s'%s", name,

@@ -1,5 +1,6 @@
 #include "cli/reader.h"
 
+#include "base/files.h"
 #include "base/spelling.h"
 #include "base/units.h"
 
@@ -87,6 +88,9 @@ struct error *reader_options_finish(struct reader_options *options, char **opera
 	signal(SIGPIPE, SIG_IGN);
 	for (; *operands; operands++)
 		vector_push(&options->inputs, *operands);
+	if (!options->inputs.count && is_fifo("leadsamp.data"))
+		return error_failure(
+			"leadsamp.data is a FIFO; to wait for its writer, name it with -i");
 	if (!options->inputs.count)
 		vector_push(&options->inputs, "leadsamp.data");
 	if (options->inputs.count > inputs_max)

@@ -34,6 +34,16 @@ static void script_options_deinit(struct script_options *options)
 	vector_deinit(&options->request.fields);
 }
 
+static struct error *add_all_findings(const struct replay *replay, const struct filter *filter,
+				      struct findings *findings)
+{
+	CLEANUP(account_deinit) struct account account;
+	account_init(&account, replay_description(replay));
+	TRY(replay_take_account(replay, filter, &account));
+	findings_add_all(findings, &account.findings);
+	return NULL;
+}
+
 static struct error *print_recording(const struct script_options *options, struct replay *replay)
 {
 	CLEANUP(layout_deinit) struct layout layout = { 0 };
@@ -48,8 +58,8 @@ static struct error *print_recording(const struct script_options *options, struc
 				    : script_print(replay, &layout, &destination, &findings);
 	TRY(error_first(error, destination_close(&destination)));
 	/* The reader has gone, as head does, before the last readout was read. */
-	if (destination.output.os_error && !findings.list.count)
-		condition_diagnose(replay_description(replay), replay_condition(replay), &findings);
+	if (destination.output.os_error)
+		TRY(add_all_findings(replay, options->request.filter, &findings));
 	say_findings(&findings);
 	return NULL;
 }

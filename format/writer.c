@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
 	HELD_BYTES_FULL = 1 << 20,
@@ -48,6 +49,8 @@ static struct error *compress_part(struct writer *writer, ZSTD_inBuffer *input,
 			       stored->count + ZSTD_compressBound(input->size - input->pos));
 		ZSTD_outBuffer output = { stored->items, stored->capacity, stored->count };
 		left = ZSTD_compressStream2(writer->compressor, &output, input, ending);
+		if (ZSTD_getErrorCode(left) == ZSTD_error_memory_allocation)
+			out_of_memory();
 		if (ZSTD_isError(left))
 			return error_failure("cannot compress a chunk: %s",
 					     ZSTD_getErrorName(left));

@@ -38,7 +38,7 @@ struct ledger {
 struct ledger *ledger_create(const struct description *description, readout_sink *sink,
 			     void *context)
 {
-	struct ledger *ledger = xcalloc(1, sizeof(*ledger));
+	AUTO_DESTROY(ledger) *ledger = xcalloc(1, sizeof(*ledger));
 	ledger->sink = sink;
 	ledger->context = context;
 	vector_resize(&ledger->series, description->events.count);
@@ -48,7 +48,7 @@ struct ledger *ledger_create(const struct description *description, readout_sink
 		series->width = readout_width(description, event);
 		series->sums = xcalloc(series->width, sizeof(*series->sums));
 	}
-	return ledger;
+	return TAKE(ledger);
 }
 
 void ledger_destroy(struct ledger *ledger)

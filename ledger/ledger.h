@@ -26,6 +26,7 @@ typedef void readout_sink(void *context, struct readout *readout);
 struct ledger *ledger_create(const struct description *description, readout_sink *sink,
 			     void *context);
 void ledger_destroy(struct ledger *ledger);
+DEFINE_AUTO_DESTROY(ledger)
 
 /* An overflow. It gives a sample, a gap, or a gap and then a sample. */
 void ledger_sample(struct ledger *ledger, const struct reading *reading);

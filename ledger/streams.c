@@ -65,7 +65,8 @@ static void join_task(struct streams *streams, struct stream *stream, int32_t pi
 static struct stream *add_stream(struct streams *streams, uint32_t instance, uint32_t event,
 				 uint32_t width)
 {
-	struct stream *stream = xcalloc(1, sizeof(*stream) + width * sizeof(*stream->values));
+	AUTO_FREE struct stream *stream =
+		xcalloc(1, sizeof(*stream) + width * sizeof(*stream->values));
 	stream->number = ++streams->numbered;
 	stream->event = event;
 	stream->instance = instance;
@@ -75,7 +76,7 @@ static struct stream *add_stream(struct streams *streams, uint32_t instance, uin
 	}
 	stream->slot = streams->free_slots.items[--streams->free_slots.count];
 	streams->slots.items[stream->slot] = stream;
-	return stream;
+	return TAKE(stream);
 }
 
 static void set_kernel_id(struct streams *streams, struct stream *stream, uint64_t kernel_id)

@@ -7,7 +7,7 @@ RUN_PYTEST = env LEADSAMP=$(abspath $(BUILD)/leadsamp) $(PYTEST)
 $(UNIT_TESTS): %: %.o $(CORE)
 	$(call show,LD) $(LINK) -o $@ $^ -lcmocka $(LIBS)
 
-.PHONY: test test-programs test-unit test-sanitized test-guest guest-program warnings
+.PHONY: test test-programs test-unit test-sanitized test-load test-guest guest-program warnings
 test-programs: all $(BUILD)/manuals $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
@@ -20,6 +20,10 @@ test: test-programs test-unit
 test-sanitized: | $(filter deps,$(MAKECMDGOALS))
 	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 \
 		$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test
+
+LOAD_SECONDS ?= 300
+test-load: all
+	$(AS_PROFILER) env LOAD_SECONDS=$(LOAD_SECONDS) $(RUN_PYTEST) -s tests/test_load.py
 
 guest-program: | $(filter deps,$(MAKECMDGOALS))
 	sysroot=$$(tests/guest/pmu-guest sysroot) && \

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/output.h"
+#include "base/files.h"
 
 enum {
 	SIGNALLED = 128,
@@ -24,6 +24,7 @@ struct child_failure {
 	bool failed;
 	enum error_code code;
 	char message[MESSAGE_BYTES_MAX];
+	bool recording; /* if the child has ended, its status is not the command's */
 };
 
 struct runner {
@@ -34,7 +35,13 @@ struct runner {
 	int interruption; /* the signal, or 0 */
 	uint64_t done;
 	bool made_folder;
-	size_t made_variants;
+	/* The variants' folders, held because a command could put links in their places. */
+	VECTOR(int) folders;
+};
+
+/* Where a run is recorded. */
+struct run_file {
+	const char *name, *held_path;
 };
 
 static char *variant_folder(const struct batch *batch, size_t command)
@@ -45,10 +52,12 @@ static char *variant_folder(const struct batch *batch, size_t command)
 /* Folders that stayed empty go, so that the same batch can be tried again. */
 static void runner_deinit(struct runner *runner)
 {
-	for (size_t i = 0; i < runner->made_variants; i++) {
+	for (size_t i = 0; i < runner->folders.count; i++) {
+		close(runner->folders.items[i]);
 		AUTO_FREE char *folder = variant_folder(runner->batch, i);
 		rmdir(folder);
 	}
+	vector_deinit(&runner->folders);
 	if (runner->made_folder)
 		rmdir(runner->batch->folder);
 	if (runner->failure)
@@ -64,10 +73,15 @@ static struct error *make_folders(struct runner *runner)
 		mkdir(parent, 0777);
 	}
 	runner->made_folder = !mkdir(batch->folder, 0777);
-	for (; runner->made_variants < batch->command_count; runner->made_variants++) {
-		AUTO_FREE char *folder = variant_folder(batch, runner->made_variants);
-		if (!mkdir(folder, 0777))
+	while (runner->folders.count < batch->command_count) {
+		AUTO_FREE char *folder = variant_folder(batch, runner->folders.count);
+		int fd = mkdir(folder, 0777)
+				 ? -1
+				 : open(folder, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		if (fd >= 0) {
+			vector_push(&runner->folders, fd);
 			continue;
+		}
 		if (errno == EEXIST)
 			return error_failure("%s exists, and a batch is never overwritten; remove "
 					     "it, or name another folder with -o",
@@ -135,30 +149,28 @@ static void enter_child(const struct runner *runner)
 }
 
 static struct error *record_command_line(const struct runner *runner, char **words,
-					 const char *path, int *status)
+					 const struct run_file *file, int *status)
 {
-	/* The recorder would expand a % in the path. */
-	CLEANUP(output_deinit) struct output pattern;
-	output_init(&pattern, OUTPUT_TO_MEMORY, NULL);
-	for (const char *at = path; *at; at++)
-		output_repeat(&pattern, *at, *at == '%' ? 2 : 1);
 	struct record_options options = *runner->batch->record;
-	options.output = output_text(&pattern);
+	options.output = file->name;
+	options.held_output = file->held_path;
 	options.target.command = words;
 	struct record_listener listener = { runner->done ? NULL : runner->batch->notice };
 	return record(&options, &listener, status);
 }
 
-static _Noreturn void run_child(const struct runner *runner, const char *command, const char *path)
+static _Noreturn void run_child(const struct runner *runner, const char *command,
+				const struct run_file *file)
 {
 	enter_child(runner);
 	char *words[] = { "/bin/sh", "-c", (char *)command, NULL };
-	if (!path) {
+	if (!file) {
 		execv(words[0], words);
 		_exit(NOT_FOUND);
 	}
 	int status = 0;
-	struct error *error = record_command_line(runner, words, path, &status);
+	struct error *error = record_command_line(runner, words, file, &status);
+	runner->failure->recording = false;
 	if (error) {
 		*runner->failure = (struct child_failure){ true, error->code };
 		snprintf(runner->failure->message, MESSAGE_BYTES_MAX, "%s", error->message);
@@ -166,15 +178,16 @@ static _Noreturn void run_child(const struct runner *runner, const char *command
 	_exit(status);
 }
 
-/* Records the command into `path`, or with NULL only runs it. `role` names it in an error. */
-static struct error *run_once(struct runner *runner, const char *command, const char *path,
-			      const char *role)
+/* Records the command into `file`, or with NULL only runs it. `role` names it in an error. */
+static struct error *run_once(struct runner *runner, const char *command,
+			      const struct run_file *file, const char *role)
 {
+	runner->failure->recording = file;
 	pid_t child = fork();
 	if (child < 0)
 		return error_from_errno(errno, "cannot start %s", role);
 	if (!child)
-		run_child(runner, command, path);
+		run_child(runner, command, file);
 	int status = await_child(runner, child);
 	if (runner->interruption) {
 		runner->outcome->status = SIGNALLED + runner->interruption;
@@ -182,11 +195,15 @@ static struct error *run_once(struct runner *runner, const char *command, const 
 	}
 	if (runner->failure->failed)
 		return error_create(runner->failure->code, "%s", runner->failure->message);
+	if (runner->failure->recording)
+		return error_failure("the recorder of %s ended early, with status %d; check that "
+				     "the machine has memory to spare",
+				     role, status);
 	runner->outcome->status = status;
 	if (!status)
 		return NULL;
 	bool timed_out =
-		path && status == SIGNALLED + SIGTERM && runner->batch->record->target.timeout_ns;
+		file && status == SIGNALLED + SIGTERM && runner->batch->record->target.timeout_ns;
 	return error_failure("%s, '%s', failed with status %d; %s", role, command, status,
 			     timed_out ? "it needs a longer --timeout"
 			     : status == NOT_FOUND
@@ -207,14 +224,19 @@ static struct error *run_turn(struct runner *runner, uint64_t round, size_t comm
 		TRY(run_once(runner, batch->prepare, NULL, preparation));
 	}
 	if (warmup)
-		return run_once(runner, batch->commands[command], "/dev/null", role);
+		return run_once(runner, batch->commands[command], &(struct run_file){ "/dev/null" },
+				role);
 	/* Only a run that succeeded gets a name that `compare` reads. */
 	AUTO_FREE char *folder = variant_folder(batch, command);
-	AUTO_FREE char *path = xasprintf("%s/%03" PRIu64 ".data", folder, number);
-	AUTO_FREE char *partial = xasprintf("%s.part", path);
-	struct error *error = run_once(runner, batch->commands[command], partial, role);
+	AUTO_FREE char *name = xasprintf("%s/%03" PRIu64 ".data", folder, number);
+	AUTO_FREE char *path =
+		xasprintf("/proc/self/fd/%d/%s", runner->folders.items[command], file_name(name));
+	AUTO_FREE char *partial_name = xasprintf("%s.part", name),
+		       *partial = xasprintf("%s.part", path);
+	struct error *error = run_once(runner, batch->commands[command],
+				       &(struct run_file){ partial_name, partial }, role);
 	if (!error && rename(partial, path) < 0)
-		error = error_from_errno(errno, "cannot write %s", path);
+		error = error_from_errno(errno, "cannot write %s", name);
 	if (error)
 		unlink(partial);
 	runner->outcome->recorded += !error;

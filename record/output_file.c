@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/output.h"
 
@@ -67,47 +69,74 @@ static struct error *open_stream(struct output_file *file)
 	return NULL;
 }
 
-struct error *output_file_init(struct output_file *file, const char *pattern)
+static struct error *open_temporary(struct output_file *file)
 {
-	*file = (struct output_file){ .fd = -1 };
-	TRY(expand(pattern, &file->path));
-	if (!*file->path)
-		return error_usage("-o needs the name of a file");
-	struct stat old;
-	bool exists = !lstat(file->path, &old);
-	if (exists && S_ISDIR(old.st_mode))
-		return cannot_write(EISDIR, file->path);
-	if (!strcmp(file->path, "-") || (exists && !S_ISREG(old.st_mode)))
-		return open_stream(file);
-	AUTO_FREE char *temporary = xasprintf("%s.XXXXXX", file->path);
-	file->fd = mkostemp(temporary, O_CLOEXEC);
+	AUTO_FREE char *folder = folder_of(file->path);
+	AUTO_FREE char *temporary =
+		xasprintf("%s.%06" PRIx64, file->path, monotonic_ns() & 0xffffff);
+	/* A name that cannot be had must be refused before the command runs. */
+	struct stat status;
+	if (lstat(temporary, &status) < 0 && errno != ENOENT)
+		return cannot_write(errno, file->name);
+	/* Linking it needs /proc, and not every file system has such files. */
+	if (!access("/proc/self/fd", F_OK))
+		file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	file->unlinked = file->fd >= 0;
+	if (!file->unlinked)
+		file->fd = open(temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
 	if (file->fd < 0)
-		return cannot_write(errno, file->path);
+		return cannot_write(errno, file->name);
 	file->temporary = TAKE(temporary);
 	return NULL;
 }
 
+struct error *output_file_init(struct output_file *file, const char *pattern, const char *path)
+{
+	*file = (struct output_file){ .fd = -1 };
+	bool typed = pattern && !path;
+	if (typed)
+		TRY(expand(pattern, &file->name));
+	else
+		file->name = xstrdup(pattern ?: "leadsamp.data");
+	file->path = path ?: file->name;
+	if (!*file->path)
+		return error_usage("-o needs the name of a file");
+	struct stat old;
+	bool exists = !lstat(file->path, &old), is_stream = exists && !S_ISREG(old.st_mode);
+	if (exists && S_ISDIR(old.st_mode))
+		return cannot_write(EISDIR, file->name);
+	if (is_stream && !typed)
+		return error_failure("%s is a symbolic link, a FIFO or a device; remove it, or say "
+				     "where to write with -o",
+				     file->name);
+	return is_stream || !strcmp(file->path, "-") ? open_stream(file) : open_temporary(file);
+}
+
 void output_file_deinit(struct output_file *file)
 {
-	if (file->temporary)
+	if (file->temporary && !file->unlinked)
 		unlink(file->temporary);
 	close_indirect(&file->fd);
 	free(file->temporary);
-	free(file->path);
+	free(file->name);
 }
 
 struct error *output_file_commit(struct output_file *file)
 {
-	AUTO_FREE char *temporary = TAKE(file->temporary);
-	if (!temporary)
+	if (!file->temporary)
 		return NULL;
 	AUTO_FREE char *old = xasprintf("%s.old", file->path);
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file->fd);
+	AUTO_FREE char *temporary = TAKE(file->temporary);
+	if (file->unlinked && linkat(AT_FDCWD, link, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) < 0)
+		return cannot_write(errno, file->name);
+	const char *suffix = temporary + strlen(file->path);
 	if (rename(file->path, old) < 0 && errno != ENOENT)
 		return error_append(
-			error_from_errno(errno, "cannot move %s to %s", file->path, old),
-			"; the new recording is %s", temporary);
+			error_from_errno(errno, "cannot move %s to %s.old", file->name, file->name),
+			"; the new recording is %s%s", file->name, suffix);
 	if (rename(temporary, file->path) < 0)
-		return error_append(error_from_errno(errno, "cannot write %s", file->path),
-				    "; the new recording is %s", temporary);
+		return error_append(error_from_errno(errno, "cannot write %s", file->name),
+				    "; the new recording is %s%s", file->name, suffix);
 	return NULL;
 }

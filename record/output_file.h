@@ -5,12 +5,19 @@
 
 struct output_file {
 	int fd;
-	char *path; /* with %h, %p and %q{} filled in; "-" is standard output */
-	char *temporary; /* its path until it is committed, or NULL */
+	char *name; /* with %h, %p and %q{} filled in; "-" is standard output */
+	const char *path;
+	char *temporary; /* its path on the way to the real one, or NULL */
+	bool unlinked; /* it is not yet even there, so that a killed recorder leaves nothing */
 };
 
-/* output_file_deinit() is safe after an error too. */
-struct error *output_file_init(struct output_file *file, const char *pattern) MUST_USE;
+/*
+ * `pattern` is what the user typed, or NULL for the default. With a `path`, it is only a name for
+ * messages. Only a typed one may be a FIFO or a device. output_file_deinit() is safe after an
+ * error.
+ */
+struct error *output_file_init(struct output_file *file, const char *pattern, const char *path)
+	MUST_USE;
 /* A file that was not committed is removed. */
 void output_file_deinit(struct output_file *file);
 

@@ -63,7 +63,7 @@ static void recorder_deinit(struct recorder *recorder)
 static struct error *run(struct recorder *recorder)
 {
 	struct plan *plan = session_plan(recorder->session);
-	const char *path = recorder->file.path;
+	const char *path = recorder->file.name;
 	TRY(error_append(error_prefix(transcriber_create(recorder->file.fd, &plan->description,
 							 &recorder->transcriber),
 				      "%s: ", path),
@@ -89,14 +89,13 @@ static struct error *run(struct recorder *recorder)
 struct error *record(const struct record_options *options, const struct record_listener *listener,
 		     int *status)
 {
-	const char *output = options->output ?: "leadsamp.data";
 	struct target_options target = options->target;
-	target.stdout_is_taken |= !strcmp(output, "-");
+	target.stdout_is_taken |= options->output && !strcmp(options->output, "-");
 	CLEANUP(recorder_deinit) struct recorder recorder = { .file.fd = NO_FD };
 	TRY(session_create(&target, PURPOSE_PROFILE, &recorder.session));
 	struct plan *plan = session_plan(recorder.session);
 	TRY(plan_recording(plan, options));
-	TRY(output_file_init(&recorder.file, output));
+	TRY(output_file_init(&recorder.file, options->output, options->held_output));
 	TRY(session_open(recorder.session));
 	if (listener->notice)
 		vector_for_each(notice, &plan->notices)
@@ -104,7 +103,7 @@ struct error *record(const struct record_options *options, const struct record_l
 	TRY(run(&recorder));
 	struct transcript transcript = transcriber_transcript(recorder.transcriber);
 	if (listener->finished)
-		listener->finished(recorder.file.path, &transcript);
+		listener->finished(recorder.file.name, &transcript);
 	*status = recorder.summary.exit_status < 0 ? 0 : recorder.summary.exit_status;
 	return NULL;
 }

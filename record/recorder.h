@@ -9,6 +9,9 @@ struct record_options {
 	struct target_options target;
 	string_vector events;
 	const char *count, *frequency, *output;
+	/* If set, the file's path, by a way that cannot be redirected. `output` is then its name.
+	 */
+	const char *held_output;
 	enum call_graph call_graph;
 	uint32_t stack_bytes; /* for CALL_GRAPH_DWARF; a multiple of 8 */
 	const char *ring_size;

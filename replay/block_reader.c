@@ -11,11 +11,11 @@ struct block_reader {
 
 struct block_reader *block_reader_create(const struct replay *replay, const struct filter *filter)
 {
-	struct block_reader *reader = xcalloc(1, sizeof(*reader));
+	AUTO_DESTROY(block_reader) *reader = xcalloc(1, sizeof(*reader));
 	reader->replay = replay;
 	reader->filter = filter;
 	chunk_reader_init(&reader->chunks, replay->fd);
-	return reader;
+	return TAKE(reader);
 }
 
 void block_reader_destroy(struct block_reader *reader)
@@ -91,5 +91,16 @@ struct error *block_reader_read(struct block_reader *reader, size_t index, struc
 		account_add_block(account, block);
 	if (account && event == 0)
 		count_unnamed(&replay->names, block, account);
+	return NULL;
+}
+
+struct error *replay_take_account(const struct replay *replay, const struct filter *filter,
+				  struct account *account)
+{
+	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, filter);
+	CLEANUP(block_deinit) struct block block = { 0 };
+	for (size_t i = 0; i < replay_block_count(replay); i++)
+		TRY(block_reader_read(reader, i, account, &block));
+	replay_finish_account(replay, filter, account);
 	return NULL;
 }

@@ -53,9 +53,23 @@ static const char *advice_for(int os_error)
 	return "";
 }
 
+/* Of a device, the descriptor serves only to tell that it is one. */
+static int open_unless_device(const char *path)
+{
+	AUTO_CLOSE int pinned = open(path, O_PATH | O_CLOEXEC);
+	struct stat status;
+	if (pinned < 0 || fstat(pinned, &status) < 0)
+		return -1;
+	if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+		return take_fd(&pinned);
+	/* Reading a recording must not depend on /proc. */
+	int fd = open_pinned(pinned, O_RDONLY);
+	return fd < 0 && errno == ENOENT ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : fd;
+}
+
 static struct error *open_seekable(const char *path, int *fd)
 {
-	AUTO_CLOSE int source = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+	AUTO_CLOSE int source = strcmp(path, "-") ? open_unless_device(path)
 						  : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	struct stat status;
 	if (source < 0 || fstat(source, &status) < 0) {

@@ -6,6 +6,7 @@
 #include "replay/timeline.h"
 
 #include <setjmp.h>
+#include <unwind.h>
 
 struct leadsamp_recording {
 	struct replay *replay;
@@ -19,17 +20,31 @@ struct leadsamp_recording {
 	VECTOR(struct leadsamp_frame) frames;
 	VECTOR(const struct leadsamp_frame *) frame_pointers;
 	bool failed;
-	bool abandoned; /* memory ran out halfway through a change, so nothing can be freed safely
-			 */
 };
 
 /* A library must not end its caller's process when memory runs out. */
-static _Thread_local jmp_buf *way_out;
+static _Thread_local struct way_out {
+	struct _Unwind_Exception exception;
+	jmp_buf target;
+	uintptr_t frame; /* the stack pointer of perform() */
+} * way_out;
 
+static _Unwind_Reason_Code stop_at_call(int version, _Unwind_Action actions,
+					_Unwind_Exception_Class kind,
+					struct _Unwind_Exception *exception,
+					struct _Unwind_Context *context, void *way)
+{
+	(void)version, (void)kind, (void)exception;
+	if (actions & _UA_END_OF_STACK || _Unwind_GetCFA(context) >= ((struct way_out *)way)->frame)
+		longjmp(((struct way_out *)way)->target, 1);
+	return _URC_NO_REASON;
+}
+
+/* Unlike a bare longjmp(), this runs the cleanups of the scopes that it leaves. */
 static void leave_the_call(void)
 {
 	if (way_out)
-		longjmp(*way_out, 1);
+		_Unwind_ForcedUnwind(&way_out->exception, stop_at_call, way_out);
 }
 
 struct call {
@@ -46,31 +61,24 @@ static bool fail_with(char **message, const char *text)
 	return false;
 }
 
-static bool perform(struct call *call, char **message)
+static __attribute__((noinline)) struct error *work_in_own_frame(struct call *call)
 {
-	jmp_buf here;
-	if (setjmp(here)) {
-		way_out = NULL;
-		if (call->recording)
-			call->recording->abandoned = true;
-		return fail_with(message, "out of memory");
-	}
-	way_out = &here;
-	AUTO_DESTROY(error) *error = call->work(call);
-	way_out = NULL;
-	return !error || fail_with(message, error->message);
+	way_out->frame = (uintptr_t)__builtin_dwarf_cfa();
+	return call->work(call);
 }
 
-/* A pass of its own, so that totals and findings can be had before the readouts. */
-static struct error *take_account(struct leadsamp_recording *recording)
+static bool perform(struct call *call, char **message)
 {
-	AUTO_DESTROY(block_reader) *reader = block_reader_create(recording->replay, NULL);
-	CLEANUP(block_deinit) struct block block = { 0 };
-	account_init(&recording->account, replay_description(recording->replay));
-	for (size_t i = 0; i < replay_block_count(recording->replay); i++)
-		TRY(block_reader_read(reader, i, &recording->account, &block));
-	replay_finish_account(recording->replay, NULL, &recording->account);
-	return NULL;
+	struct way_out here;
+	if (setjmp(here.target)) {
+		way_out = NULL;
+		return fail_with(message, "out of memory");
+	}
+	here.exception = (struct _Unwind_Exception){ 0 };
+	way_out = &here;
+	AUTO_DESTROY(error) *error = work_in_own_frame(call);
+	way_out = NULL;
+	return !error || fail_with(message, error->message);
 }
 
 static struct leadsamp_event public_event(const struct event *event,
@@ -99,7 +107,9 @@ static struct error *open_recording(struct call *call)
 				     call->flags & ~LEADSAMP_WITH_MEMBERS);
 	struct leadsamp_recording *recording = call->recording = xcalloc(1, sizeof(*recording));
 	TRY(replay_open(call->path, &recording->replay));
-	TRY(take_account(recording));
+	/* A pass of its own, so that totals and findings can be had before the readouts. */
+	account_init(&recording->account, replay_description(recording->replay));
+	TRY(replay_take_account(recording->replay, NULL, &recording->account));
 	const struct account *account = &recording->account;
 	for (size_t i = 0; i < account->events.count; i++)
 		vector_push(&recording->events, public_event(&account->description->events.items[i],
@@ -228,7 +238,7 @@ int leadsamp_next(struct leadsamp_recording *recording, const struct leadsamp_re
 
 void leadsamp_close(struct leadsamp_recording *recording)
 {
-	if (!recording || recording->abandoned)
+	if (!recording)
 		return;
 	timeline_destroy(recording->timeline);
 	account_deinit(&recording->account);

@@ -118,8 +118,8 @@ struct error *replay_open_or_counts(const char *path, struct replay **result,
 				    struct perf_file **counts)
 {
 	AUTO_DESTROY(replay) *replay = xcalloc(1, sizeof(*replay));
-	replay->path = xstrdup(strcmp(path, "-") ? path : STANDARD_INPUT_NAME);
 	replay->fd = -1;
+	replay->path = xstrdup(strcmp(path, "-") ? path : STANDARD_INPUT_NAME);
 	description_init(&replay->description);
 	names_init(&replay->names);
 	TRY(error_prefix(open_input(path, &replay->fd, counts), "%s: ", replay->path));

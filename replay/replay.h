@@ -45,6 +45,9 @@ struct error *block_reader_read(struct block_reader *reader, size_t index, struc
 /* After the last block: account_finish(), and the findings about names. */
 void replay_finish_account(const struct replay *replay, const struct filter *filter,
 			   struct account *account);
+/* Adds every block to a fresh account, and finishes it. */
+struct error *replay_take_account(const struct replay *replay, const struct filter *filter,
+				  struct account *account) MUST_USE;
 
 /*
  * Functions are numbered from 0, which is that of a gap or a tail and has no name. Code outside

@@ -70,7 +70,7 @@ static void put_in_order(turn_vector *turns, turn_vector *spare)
 struct timeline *timeline_create(const struct replay *replay, const struct filter *filter,
 				 bool members)
 {
-	struct timeline *timeline = xcalloc(1, sizeof(*timeline));
+	AUTO_DESTROY(timeline) *timeline = xcalloc(1, sizeof(*timeline));
 	timeline->replay = replay;
 	timeline->filter = filter;
 	timeline->members = members;
@@ -80,7 +80,7 @@ struct timeline *timeline_create(const struct replay *replay, const struct filte
 		vector_push(&timeline->waiting,
 			    (struct turn){ replay_block_info(replay, i)->first_ns, i });
 	put_in_order(&timeline->waiting, &timeline->spare);
-	return timeline;
+	return TAKE(timeline);
 }
 
 void timeline_destroy(struct timeline *timeline)

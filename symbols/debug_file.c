@@ -1,6 +1,7 @@
 #include "symbols/debug_file.h"
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "symbols/past/past_file.h"
 
@@ -33,8 +34,8 @@ static bool open_separate(struct debug_file *debug, const struct elf_file *file,
 {
 	debug->fd = open_regular(path, 0);
 	/* A debug link may bear the name of the stripped file itself. */
-	if (debug->fd < 0 || !elf_file_init(&debug->elf, debug->fd) ||
-	    !has_symbol_table(&debug->elf))
+	if (debug->fd < 0 || fstat(debug->fd, &debug->status) < 0 ||
+	    !elf_file_init(&debug->elf, debug->fd) || !has_symbol_table(&debug->elf))
 		return false;
 	return file->build_id.size ? same_build_id(&file->build_id, &debug->elf.build_id)
 				   : has_checksum(debug->fd, checksum);
@@ -49,6 +50,7 @@ static bool open_embedded(struct debug_file *debug, const struct elf_file *file)
 		return false;
 	debug->fd = memfd_create("debugdata", MFD_CLOEXEC);
 	return debug->fd >= 0 && write_all(debug->fd, data->d_buf, data->d_size) &&
+	       fstat(debug->fd, &debug->status) == 0 &&
 	       elf_file_init_compressed(&debug->elf, debug->fd);
 }
 
@@ -69,7 +71,7 @@ bool debug_file_open(struct debug_file *debug, const struct elf_file *file, cons
 	if (file->build_id.size)
 		vector_push(&places, debug_path_by_build_id(&arena, &file->build_id));
 	GElf_Word checksum = 0;
-	const char *link = dwelf_elf_gnu_debuglink(file->elf, &checksum);
+	const char *link = CHECK_MEMORY(dwelf_elf_gnu_debuglink(file->elf, &checksum));
 	if (link && !strchr(link, '/') && path[0] == '/') {
 		int folder = (int)(file_name(path) - path);
 		vector_push(&places, arena_printf(&arena, "%.*s%s", folder, path, link));
@@ -89,6 +91,13 @@ bool debug_file_open(struct debug_file *debug, const struct elf_file *file, cons
 		debug_file_close(debug);
 	}
 	return open_embedded(debug, file);
+}
+
+bool debug_file_has_changed(const struct debug_file *debug)
+{
+	struct stat now;
+	return fstat(debug->fd, &now) < 0 || now.st_size != debug->status.st_size ||
+	       timespec_to_ns(now.st_mtim) != timespec_to_ns(debug->status.st_mtim);
 }
 
 void debug_file_close(struct debug_file *debug)

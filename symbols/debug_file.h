@@ -4,8 +4,11 @@
 #include "base/arena.h"
 #include "symbols/elf_file.h"
 
+#include <sys/stat.h>
+
 struct debug_file {
 	int fd;
+	struct stat status; /* before it was read */
 	struct elf_file elf;
 };
 
@@ -16,6 +19,8 @@ struct debug_file {
  */
 bool debug_file_open(struct debug_file *debug, const struct elf_file *file, const char *path,
 		     int32_t pid) MUST_USE;
+/* If so, what was read may be of two builds. */
+bool debug_file_has_changed(const struct debug_file *debug);
 /* Also after a failed open. */
 void debug_file_close(struct debug_file *debug);
 

@@ -5,11 +5,11 @@
 static bool read_segments(struct elf_file *file)
 {
 	size_t count;
-	if (elf_getphdrnum(file->elf, &count) < 0)
+	if (!CHECK_MEMORY(elf_getphdrnum(file->elf, &count) == 0))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		GElf_Phdr segment;
-		if (!gelf_getphdr(file->elf, (int)i, &segment))
+		if (!CHECK_MEMORY(gelf_getphdr(file->elf, (int)i, &segment)))
 			return false;
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
 			vector_push(&file->code, segment);
@@ -25,9 +25,14 @@ static bool read_headers(struct elf_file *file)
 	size_t sections;
 	if (elf_getshdrnum(file->elf, &sections) < 0 || sections < file->header.e_shnum)
 		return false;
+	/* The first loads them all. */
+	GElf_Shdr first;
+	if (sections && !CHECK_MEMORY(gelf_getshdr(elf_getscn(file->elf, 0), &first)))
+		return false;
 	const void *id;
-	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
-	if (size > 0 && (size_t)size <= sizeof(file->build_id.bytes)) {
+	ssize_t size;
+	if (CHECK_MEMORY((size = dwelf_elf_gnu_build_id(file->elf, &id)) > 0) &&
+	    (size_t)size <= sizeof(file->build_id.bytes)) {
 		memcpy(file->build_id.bytes, id, (size_t)size);
 		file->build_id.size = (uint8_t)size;
 	}
@@ -37,21 +42,21 @@ static bool read_headers(struct elf_file *file)
 bool elf_file_init(struct elf_file *file, int fd)
 {
 	elf_version(EV_CURRENT);
-	*file = (struct elf_file){ .elf = elf_begin(fd, ELF_C_READ, NULL) };
+	*file = (struct elf_file){ .elf = CHECK_MEMORY(elf_begin(fd, ELF_C_READ, NULL)) };
 	return read_headers(file);
 }
 
 bool elf_file_init_compressed(struct elf_file *file, int fd)
 {
 	elf_version(EV_CURRENT);
-	*file = (struct elf_file){ .elf = dwelf_elf_begin(fd) };
+	*file = (struct elf_file){ .elf = CHECK_MEMORY(dwelf_elf_begin(fd)) };
 	return read_headers(file);
 }
 
 bool elf_file_init_image(struct elf_file *file, void *image, size_t size)
 {
 	elf_version(EV_CURRENT);
-	*file = (struct elf_file){ .elf = elf_memory(image, size) };
+	*file = (struct elf_file){ .elf = CHECK_MEMORY(elf_memory(image, size)) };
 	return read_headers(file);
 }
 
@@ -68,7 +73,7 @@ bool elf_file_next_section(const struct elf_file *file, struct elf_section *sect
 	if (!section->handle || !gelf_getshdr(section->handle, &section->header) ||
 	    elf_getshdrstrndx(file->elf, &names) < 0)
 		return false;
-	section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
+	section->name = elf_file_string(file, names, section->header.sh_name) ?: "";
 	return true;
 }
 
@@ -82,8 +87,13 @@ struct elf_section elf_file_section(const struct elf_file *file, const char *nam
 
 Elf_Data *elf_section_data(const struct elf_section *section)
 {
-	Elf_Data *data = elf_getdata(section->handle, NULL);
+	Elf_Data *data = CHECK_MEMORY(elf_getdata(section->handle, NULL));
 	return data && data->d_buf ? data : NULL;
+}
+
+const char *elf_file_string(const struct elf_file *file, size_t table, size_t offset)
+{
+	return CHECK_MEMORY(elf_strptr(file->elf, table, offset));
 }
 
 uint64_t elf_file_place(const struct elf_file *file, uint64_t address, uint64_t *offset)

@@ -33,6 +33,8 @@ bool elf_file_next_section(const struct elf_file *file, struct elf_section *sect
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 /* The section's bytes, or NULL if it has none in this file. */
 Elf_Data *elf_section_data(const struct elf_section *section);
+/* From the section with the number `table`, or NULL. */
+const char *elf_file_string(const struct elf_file *file, size_t table, size_t offset);
 
 /* The file offset of a linked address, and the bytes of code from there on; 0 if it is no code. */
 uint64_t elf_file_place(const struct elf_file *file, uint64_t address, uint64_t *offset);

@@ -24,6 +24,12 @@ static void symbols_init(struct symbols *symbols, const struct elf_file *file, c
 		return;
 	symbols->stripped = !debug_file_open(&symbols->debug, file, path, pid) ||
 			    !claim_symbols(&symbols->all, &symbols->debug.elf, SHT_SYMTAB);
+	if (symbols->stripped || !debug_file_has_changed(&symbols->debug))
+		return;
+	symbols->stripped = true;
+	symbols->all.claims.count = 0;
+	map_clear(&symbols->all.resolvers);
+	claim_symbols(&symbols->all, file, SHT_DYNSYM);
 }
 
 static void symbols_deinit(struct symbols *symbols)
@@ -121,7 +127,7 @@ struct error *elf_find_function(const char *path, const char *name, uint64_t *of
 	if (fd < 0 || !elf_file_init(&file, fd))
 		return error_usage("%s is not an ELF file; name a compiled program or library",
 				   path);
-	AUTO_FREE char *real_path = realpath(path, NULL);
+	AUTO_FREE char *real_path = CHECK_MEMORY(realpath(path, NULL));
 	CLEANUP(symbols_deinit) struct symbols symbols;
 	symbols_init(&symbols, &file, real_path ?: path, 0);
 	return choose_function(&symbols, path, name, offset);

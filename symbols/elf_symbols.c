@@ -55,7 +55,7 @@ static void claim_symbol(struct elf_claims *claims, const struct symbol_table *t
 	    symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
 		return;
 	const char *name =
-		elf_strptr(table->source->elf, table->section.header.sh_link, symbol->st_name);
+		elf_file_string(table->source, table->section.header.sh_link, symbol->st_name);
 	if (!name || !*name || (type == STT_NOTYPE && is_marker(name)))
 		return;
 	const char *version = strchr(name + 1, '@');

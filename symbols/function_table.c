@@ -77,10 +77,15 @@ static bool is_outranked(const struct claim *claim, const struct claim *outer)
 	       (claim->size == outer->size || claim->evidence == EVIDENCE_LABEL);
 }
 
+static void sweep_deinit(struct sweep *sweep)
+{
+	vector_deinit(&sweep->open);
+}
+
 void function_table_settle(struct function_table *table, claim_vector *claims)
 {
 	vector_sort(claims, compare_claims);
-	struct sweep sweep = { .table = table };
+	CLEANUP(sweep_deinit) struct sweep sweep = { .table = table };
 	vector_for_each(next, claims) {
 		struct claim claim = *next;
 		if (end_of(&claim) <= claim.start)
@@ -99,7 +104,6 @@ void function_table_settle(struct function_table *table, claim_vector *claims)
 		vector_push(&sweep.open, claim);
 	}
 	sweep_to(&sweep, UINT64_MAX);
-	vector_deinit(&sweep.open);
 }
 
 struct function *function_table_find(const struct function_table *table, uint64_t offset)

@@ -4,8 +4,8 @@
 #include "base/files.h"
 #include "symbols/space.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 enum {
 	SMALLEST_PAGE = 4096
@@ -48,19 +48,30 @@ static void read_module_places(struct kallsyms *kallsyms, const char *path)
 	}
 }
 
+FILE *kallsyms_open(const char *path)
+{
+	AUTO_CLOSE int fd = strcmp(path, RUNNING_SYMBOLS) ? open_regular(path, 0)
+							  : open(path, O_RDONLY | O_CLOEXEC);
+	FILE *file = fd < 0 ? NULL : CHECK_MEMORY(fdopen(fd, "r"));
+	if (file)
+		take_fd(&fd);
+	return file;
+}
+
 struct kallsyms *kallsyms_create(const char *kallsyms_path, const char *modules_path,
 				 struct objects *objects)
 {
-	struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
+	AUTO_DESTROY(kallsyms) *kallsyms = xcalloc(1, sizeof(*kallsyms));
 	kallsyms->objects = objects;
 	kallsyms->kernel = objects_add(objects, CODE_KERNEL, "[kernel]");
-	read_module_places(kallsyms, modules_path);
-	kallsyms->file = fopen(kallsyms_path, "re");
+	if (modules_path)
+		read_module_places(kallsyms, modules_path);
+	kallsyms->file = kallsyms_open(kallsyms_path);
 	if (kallsyms->file)
 		setvbuf(kallsyms->file, kallsyms->buffer, _IOFBF, sizeof(kallsyms->buffer));
 	else
 		objects_get(objects, kallsyms->kernel)->shown.problem = UNREADABLE;
-	return kallsyms;
+	return TAKE(kallsyms);
 }
 
 void kallsyms_destroy(struct kallsyms *kallsyms)
@@ -205,7 +216,7 @@ static bool has_passed(const struct kallsyms *kallsyms, uint64_t address)
 static void read_line(struct kallsyms *kallsyms, char **line, size_t *capacity)
 {
 	if (objects_get(kallsyms->objects, kallsyms->kernel)->shown.problem ||
-	    getline(line, capacity, kallsyms->file) <= 0) {
+	    !CHECK_MEMORY(getline(line, capacity, kallsyms->file) > 0)) {
 		fclose(TAKE(kallsyms->file));
 		vector_sort(&kallsyms->pending, compare_symbols);
 		fill_tables(kallsyms, kallsyms->pending.count);

@@ -6,12 +6,20 @@
 
 #include "symbols/objects.h"
 
+#include <stdio.h>
+
+#define RUNNING_SYMBOLS "/proc/kallsyms"
+
 struct kallsyms;
 
-/* Adds the kernel to `objects`, which must outlive it. The paths are those of files in /proc. */
+/* The running kernel's list, or a copy, which must be a regular file. NULL if it cannot be read. */
+FILE *kallsyms_open(const char *path);
+
+/* Adds the kernel to `objects`, which must outlive it. `modules_path` may be NULL. */
 struct kallsyms *kallsyms_create(const char *kallsyms_path, const char *modules_path,
 				 struct objects *objects);
 void kallsyms_destroy(struct kallsyms *kallsyms);
+DEFINE_AUTO_DESTROY(kallsyms)
 
 /* Every address that no module holds is the kernel's. */
 uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address);

@@ -11,7 +11,7 @@
 static char *read_maps_of_any_thread(int32_t pid)
 {
 	AUTO_FREE char *folder = xasprintf("/proc/%d/task", pid);
-	DIR *tasks = opendir(folder);
+	DIR *tasks = CHECK_MEMORY(opendir(folder));
 	if (!tasks)
 		return NULL;
 	char *text = NULL;

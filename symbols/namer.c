@@ -239,7 +239,7 @@ struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
 		return past_kernel_locate(&namer->past_kernel, &namer->objects, &namer->kernel,
 					  address);
 	if (!namer->kernel)
-		namer->kernel = kallsyms_create("/proc/kallsyms", "/proc/modules", &namer->objects);
+		namer->kernel = kallsyms_create(RUNNING_SYMBOLS, "/proc/modules", &namer->objects);
 	uint32_t object = bpf_object_at(&namer->bpf, &namer->objects, address, namer->now_ns);
 	return (struct code_address){ object ?: kallsyms_object_at(namer->kernel, address),
 				      address };

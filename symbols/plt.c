@@ -11,6 +11,12 @@ struct slots {
 	string_vector names;
 };
 
+static void slots_deinit(struct slots *slots)
+{
+	map_deinit(&slots->by_address);
+	vector_deinit(&slots->names);
+}
+
 struct stub_form {
 	uint16_t machine;
 	uint8_t alignment, size_max;
@@ -66,11 +72,9 @@ static const struct stub_form FORMS[] = {
 static void read_slots(const struct elf_claims *claims, const struct stub_form *form,
 		       const struct elf_section *section, struct slots *slots)
 {
-	Elf *elf = claims->file->elf;
-	Elf_Scn *table = elf_getscn(elf, section->header.sh_link);
-	Elf_Data *relocations = elf_section_data(section), *symbols = elf_getdata(table, NULL);
-	GElf_Shdr table_header = { 0 };
-	gelf_getshdr(table, &table_header);
+	struct elf_section table = { elf_getscn(claims->file->elf, section->header.sh_link) };
+	Elf_Data *relocations = elf_section_data(section), *symbols = elf_section_data(&table);
+	gelf_getshdr(table.handle, &table.header);
 	GElf_Rela relocation;
 	for (int i = 0; relocations && gelf_getrela(relocations, i, &relocation); i++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
@@ -82,7 +86,7 @@ static void read_slots(const struct elf_claims *claims, const struct stub_form *
 			name = claim ? claims->claims.items[*claim].name : NULL;
 		} else if ((type == form->jump_slot || type == form->global_data) &&
 			   gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol)) {
-			name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
+			name = elf_file_string(claims->file, table.header.sh_link, symbol.st_name);
 		}
 		if (name && *name) {
 			map_set(&slots->by_address, relocation.r_offset, 0,
@@ -124,13 +128,11 @@ void claim_plt_stubs(struct elf_claims *claims)
 	while (form->machine != claims->file->header.e_machine)
 		if (++form == FORMS + ARRAY_SIZE(FORMS))
 			return;
-	struct slots slots = { 0 };
+	CLEANUP(slots_deinit) struct slots slots = { 0 };
 	for (struct elf_section section = { 0 }; elf_file_next_section(claims->file, &section);)
 		if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC))
 			read_slots(claims, form, &section, &slots);
 	for (struct elf_section section = { 0 }; elf_file_next_section(claims->file, &section);)
 		if (starts_with(section.name, ".plt") || !strcmp(section.name, ".iplt"))
 			claim_stubs(claims, form, &section, &slots);
-	map_deinit(&slots.by_address);
-	vector_deinit(&slots.names);
 }

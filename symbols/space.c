@@ -21,12 +21,12 @@ static struct space *unshare_space(struct space *shared)
 {
 	if (shared && shared->owners == 1)
 		return shared;
-	struct space *own = xcalloc(1, sizeof(*own));
+	AUTO_FREE struct space *own = xcalloc(1, sizeof(*own));
 	own->owners = 1;
 	if (shared)
 		vector_append(&own->regions, shared->regions.items, shared->regions.count);
 	space_destroy(shared);
-	return own;
+	return TAKE(own);
 }
 
 void space_add(struct space **space, struct region region)

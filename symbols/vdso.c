@@ -39,15 +39,16 @@ static void name_bodies(const struct elf_file *file, struct cursor image,
 	}
 }
 
-static struct cfi *read_names(struct cfi *cfi, size_t size, struct function_table *table,
+static struct cfi *read_names(void *image, size_t size, struct function_table *table,
 			      struct build_id *build_id)
 {
+	AUTO_DESTROY(cfi) *cfi = cfi_create_from_image(image, size);
 	if (!cfi)
 		return NULL;
 	*build_id = cfi->file.build_id;
 	elf_read_functions(&cfi->file, "[vdso]", 0, table);
 	name_bodies(&cfi->file, cursor_over(cfi->image, size), table);
-	return cfi;
+	return TAKE(cfi);
 }
 
 struct cfi *read_own_vdso(struct function_table *table, struct build_id *build_id)
@@ -57,8 +58,7 @@ struct cfi *read_own_vdso(struct function_table *table, struct build_id *build_i
 	if (!header)
 		return NULL;
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	return read_names(cfi_create_from_image(memcpy(xmalloc(size), header, size), size), size,
-			  table, build_id);
+	return read_names(memcpy(xmalloc(size), header, size), size, table, build_id);
 }
 
 struct cfi *read_mapped_vdso(const struct mapping *mapping, struct function_table *table,
@@ -69,6 +69,5 @@ struct cfi *read_mapped_vdso(const struct mapping *mapping, struct function_tabl
 	AUTO_FREE void *image = xmalloc(mapping->size);
 	if (!read_all_at(fd, image, mapping->size, mapping->start))
 		return NULL;
-	return read_names(cfi_create_from_image(TAKE(image), mapping->size), mapping->size, table,
-			  build_id);
+	return read_names(TAKE(image), mapping->size, table, build_id);
 }

@@ -69,18 +69,18 @@ static struct error *failure_so_far(const struct transcriber *transcriber)
 struct error *transcriber_create(int fd, const struct description *description,
 				 struct transcriber **result)
 {
-	struct writer *writer;
+	AUTO_DESTROY(writer) *writer = NULL;
 	TRY(writer_create(fd, description, &writer));
-	struct transcriber *transcriber = xcalloc(1, sizeof(*transcriber));
+	AUTO_DESTROY(transcriber) *transcriber = xcalloc(1, sizeof(*transcriber));
 	transcriber->description = description;
-	transcriber->writer = writer;
+	transcriber->writer = TAKE(writer);
 	transcriber->namer = namer_create();
 	unwinder_init(&transcriber->walker.unwinder, transcriber->namer,
 		      description->call_graph ? description->architecture : "");
 	transcriber->ledger = ledger_create(description, store_readout, transcriber);
 	transcriber->now_ns = description->start_ns;
-	binder_init(&transcriber->binder, description, writer, transcriber->namer);
-	*result = transcriber;
+	binder_init(&transcriber->binder, description, transcriber->writer, transcriber->namer);
+	*result = TAKE(transcriber);
 	return NULL;
 }
 

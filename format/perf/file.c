@@ -159,8 +159,9 @@ static struct error *read_own_records(struct perf_file *file)
 
 struct error *perf_file_create(int fd, struct perf_file **result)
 {
+	AUTO_CLOSE int taken = fd;
 	AUTO_DESTROY(perf_file) *file = xcalloc(1, sizeof(*file));
-	file->fd = fd;
+	file->fd = take_fd(&taken);
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return error_from_errno(errno, "cannot read");

@@ -43,10 +43,10 @@ struct perf_sorter {
 
 struct perf_sorter *perf_sorter_create(const struct perf_file *file)
 {
-	struct perf_sorter *sorter = xcalloc(1, sizeof(*sorter));
+	AUTO_DESTROY(perf_sorter) *sorter = xcalloc(1, sizeof(*sorter));
 	sorter->file = file;
 	sorter->stream = perf_stream_create(file->fd, file->data, true);
-	return sorter;
+	return TAKE(sorter);
 }
 
 void perf_sorter_destroy(struct perf_sorter *sorter)
@@ -79,14 +79,14 @@ static void close_run(struct perf_sorter *sorter)
 	size_t size = sorter->open_run.count;
 	if (!size)
 		return;
+	vector_reserve(&sorter->heap, sorter->heap.count + 1);
 	struct run run = { .serial = sorter->runs++,
 			   .bytes = memcpy(xmalloc(size), sorter->open_run.items, size),
 			   .size = (uint32_t)size };
 	run.time_ns = label_at(&run).time_ns;
 	sorter->open_run.count = 0;
 	sorter->held_bytes += size + RUN_OVERHEAD_BYTES;
-	size_t at = sorter->heap.count;
-	vector_extend(&sorter->heap, 1);
+	size_t at = sorter->heap.count++;
 	struct run *heap = sorter->heap.items;
 	for (; at && precedes(&run, &heap[(at - 1) / 2]); at = (at - 1) / 2)
 		heap[at] = heap[(at - 1) / 2];

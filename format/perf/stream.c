@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
 	RECORD_BYTES_MAX = UINT16_MAX,
@@ -35,14 +36,14 @@ struct perf_stream {
 
 struct perf_stream *perf_stream_create(int fd, struct perf_section data, bool unpack)
 {
-	struct perf_stream *stream = xcalloc(1, sizeof(*stream));
+	AUTO_DESTROY(perf_stream) *stream = xcalloc(1, sizeof(*stream));
 	stream->fd = fd;
 	stream->next_offset = data.offset;
 	stream->end_offset = data.offset + data.size;
 	stream->unpacker = unpack ? ZSTD_createDCtx() : NULL;
 	if (unpack && !stream->unpacker)
 		out_of_memory();
-	return stream;
+	return TAKE(stream);
 }
 
 void perf_stream_destroy(struct perf_stream *stream)
@@ -144,7 +145,10 @@ static void unpack_more(struct perf_stream *stream)
 	struct window *unpacked = &stream->unpacked;
 	slide(unpacked);
 	ZSTD_outBuffer output = { unpacked->bytes, WINDOW_BYTES, unpacked->end };
-	if (ZSTD_isError(ZSTD_decompressStream(stream->unpacker, &output, &stream->packed)))
+	size_t result = ZSTD_decompressStream(stream->unpacker, &output, &stream->packed);
+	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+		out_of_memory();
+	if (ZSTD_isError(result))
 		stop(stream, PERF_ENDS_DAMAGED);
 	unpacked->end = output.pos;
 	stream->unpacking = stream->packed.pos < stream->packed.size || output.pos == output.size;

@@ -52,7 +52,7 @@ static struct error *resolve_uprobe(struct arena *arena, const char *text, struc
 		return error_usage(
 			"write a uprobe as uprobe:FILE:FUNCTION, such as uprobe:./app:parse");
 	AUTO_FREE char *typed = xstrndup(text, (size_t)(colon - text));
-	AUTO_FREE char *path = realpath(typed, NULL);
+	AUTO_FREE char *path = CHECK_MEMORY(realpath(typed, NULL));
 	if (!path)
 		return error_from_errno(errno, "cannot open %s", typed);
 	uint64_t offset;

@@ -24,7 +24,8 @@ const char *pmu_read(struct arena *arena, const char *pmu, const char *file)
 void list_folder(struct arena *arena, const char *path, string_vector *names)
 {
 	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(path, &entries, NULL, versionsort);
+	int count;
+	CHECK_MEMORY((count = scandir(path, &entries, NULL, versionsort)) >= 0);
 	for (int i = 0; i < count; i++) {
 		if (entries[i]->d_name[0] != '.')
 			vector_push(names, arena_strdup(arena, entries[i]->d_name));

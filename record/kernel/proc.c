@@ -24,7 +24,7 @@ void id_vector_add(id_vector *ids, int32_t id)
 
 static void list_numbers(const char *path, id_vector *ids)
 {
-	DIR *folder = opendir(path);
+	DIR *folder = CHECK_MEMORY(opendir(path));
 	if (!folder)
 		return;
 	for (struct dirent *entry; (entry = readdir(folder));)
@@ -97,7 +97,7 @@ bool cpu_list_holds(const char *list, int32_t cpu)
 char *read_cpu_model(void)
 {
 	/* Line by line, since the kernel takes long over each CPU that is read. */
-	FILE *file = fopen("/proc/cpuinfo", "re");
+	FILE *file = CHECK_MEMORY(fopen("/proc/cpuinfo", "re"));
 	char line[256], *model = NULL;
 	while (file && !model && fgets(line, sizeof(line), file)) {
 		const char *colon = strchr(line, ':');

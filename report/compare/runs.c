@@ -1,4 +1,5 @@
 /* Finds the recordings of a variant, and sums each by code. */
+#include "base/files.h"
 #include "base/output.h"
 #include "report/compare/study.h"
 #include "report/scan.h"
@@ -37,6 +38,9 @@ struct error *list_files(struct study *study, const char *path, struct run_set *
 			    arena_printf(&study->arena, "%s%s%s", path, slash, entries[i]->d_name));
 		free(entries[i]);
 	}
+	vector_for_each(file, &set->files)
+		if (is_fifo(*file))
+			return error_failure("%s is a FIFO, not a recording; remove it", *file);
 	return count ? NULL
 		     : error_failure("%s holds no *.data recordings; name a folder for each "
 				     "variant, as in 'leadsamp compare runs/1 runs/2'",

@@ -4,10 +4,9 @@
 #include "base/files.h"
 #include "symbols/past/past_file.h"
 
-#include <stdio.h>
+#include <fcntl.h>
 
 static const char KERNEL_MAP[] = "[kernel.kallsyms]";
-static const char RUNNING_SYMBOLS[] = "/proc/kallsyms";
 
 static const char NO_BUILD_ID[] =
 	"perf stored no build id for the kernel, and the running one is not provably the same; "
@@ -55,7 +54,7 @@ void past_kernel_map(struct past_kernel *kernel, struct objects *objects,
 static bool is_running(const struct build_id *id)
 {
 	uint8_t bytes[4096];
-	AUTO_CLOSE int fd = open_regular("/sys/kernel/notes", 0);
+	AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
 	ssize_t size = fd < 0 ? 0 : read(fd, bytes, sizeof(bytes));
 	for (struct cursor notes = cursor_over(bytes, size < 0 ? 0 : (size_t)size);
 	     cursor_left(&notes);) {
@@ -70,18 +69,23 @@ static bool is_running(const struct build_id *id)
 	return false;
 }
 
+static void close_list(FILE **list)
+{
+	if (*list)
+		fclose(*list);
+}
+
 /* 0 if it is not listed, or hidden. */
 static uint64_t address_in_list(const char *path, const char *symbol)
 {
-	FILE *list = fopen(path, "re");
+	CLEANUP(close_list) FILE *list = kallsyms_open(path);
 	if (!list)
 		return 0;
 	AUTO_FREE char *ending = xasprintf(" %s\n", symbol);
 	AUTO_FREE char *line = NULL;
 	bool found = false;
-	for (size_t capacity = 0; !found && getline(&line, &capacity, list) > 0;)
+	for (size_t capacity = 0; !found && CHECK_MEMORY(getline(&line, &capacity, list) > 0);)
 		found = strstr(line, ending);
-	fclose(list);
 	return found ? strtoull(line, NULL, 16) : 0;
 }
 
@@ -93,7 +97,7 @@ static bool adopt_list(struct past_kernel *kernel, struct objects *objects,
 		return false;
 	kernel->shift = anchor_address - kernel->anchor_address;
 	/* With no modules: they lay elsewhere in that boot. */
-	*symbols = kallsyms_create(path, "/dev/null", objects);
+	*symbols = kallsyms_create(path, NULL, objects);
 	kernel->object = kallsyms_object_at(*symbols, anchor_address);
 	return true;
 }

@@ -4,30 +4,42 @@ enum {
 	ENTRY_CODE_BYTES = 64
 };
 
-static struct cfi *read_tables(struct cfi *cfi, bool is_elf)
+static bool read_debug_frame(struct cfi *cfi)
 {
-	if (!is_elf) {
-		cfi_destroy(cfi);
-		return NULL;
-	}
-	cfi->eh_frame = dwarf_getcfi_elf(cfi->file.elf);
+	cfi->dwarf = dwarf_begin_elf(cfi->file.elf, DWARF_C_READ, NULL);
+	if (!cfi->dwarf)
+		return false;
+	/* Its own handler would end the process. */
+	dwarf_new_oom_handler(cfi->dwarf, out_of_memory);
+	return dwarf_getcfi(cfi->dwarf);
+}
+
+static void read_tables(struct cfi *cfi)
+{
+	cfi->eh_frame = CHECK_MEMORY(dwarf_getcfi_elf(cfi->file.elf));
 	if (elf_file_section(&cfi->file, ".debug_frame").handle)
-		cfi->dwarf = dwarf_begin_elf(cfi->file.elf, DWARF_C_READ, NULL);
+		CHECK_MEMORY(read_debug_frame(cfi));
 	elf_cntl(cfi->file.elf, ELF_C_FDDONE);
-	return cfi;
 }
 
 struct cfi *cfi_create(int fd)
 {
-	struct cfi *cfi = xcalloc(1, sizeof(*cfi));
-	return read_tables(cfi, elf_file_init(&cfi->file, fd));
+	AUTO_DESTROY(cfi) *cfi = xcalloc(1, sizeof(*cfi));
+	if (!elf_file_init(&cfi->file, fd))
+		return NULL;
+	read_tables(cfi);
+	return TAKE(cfi);
 }
 
 struct cfi *cfi_create_from_image(void *image, size_t size)
 {
-	struct cfi *cfi = xcalloc(1, sizeof(*cfi));
-	cfi->image = image;
-	return read_tables(cfi, elf_file_init_image(&cfi->file, image, size));
+	AUTO_FREE void *taken = image;
+	AUTO_DESTROY(cfi) *cfi = xcalloc(1, sizeof(*cfi));
+	cfi->image = TAKE(taken);
+	if (!elf_file_init_image(&cfi->file, image, size))
+		return NULL;
+	read_tables(cfi);
+	return TAKE(cfi);
 }
 
 void cfi_destroy(struct cfi *cfi)
@@ -48,8 +60,8 @@ Dwarf_Frame *cfi_frame_at(const struct cfi *cfi, uint64_t offset)
 			continue;
 		uint64_t address = offset - segment->p_offset + segment->p_vaddr;
 		Dwarf_Frame *frame;
-		if (!dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) ||
-		    !dwarf_cfi_addrframe(dwarf_getcfi(cfi->dwarf), address, &frame))
+		if (CHECK_MEMORY(!dwarf_cfi_addrframe(cfi->eh_frame, address, &frame)) ||
+		    CHECK_MEMORY(!dwarf_cfi_addrframe(dwarf_getcfi(cfi->dwarf), address, &frame)))
 			return frame;
 	}
 	return NULL;

@@ -16,6 +16,7 @@ struct cfi {
 struct cfi *cfi_create(int fd);
 struct cfi *cfi_create_from_image(void *image, size_t size);
 void cfi_destroy(struct cfi *cfi);
+DEFINE_AUTO_DESTROY(cfi)
 
 /* The state of the frame at a file offset, which the caller frees; NULL if it is not described. */
 Dwarf_Frame *cfi_frame_at(const struct cfi *cfi, uint64_t offset);

@@ -77,7 +77,7 @@ void rule_from_frame(struct rule *rule, const struct machine *machine, Dwarf_Fra
 	Dwarf_Op *operations, room[3];
 	size_t count;
 	if (link < 0 || link >= machine->register_count ||
-	    dwarf_frame_cfa(frame, &operations, &count) || !count)
+	    !CHECK_MEMORY(!dwarf_frame_cfa(frame, &operations, &count)) || !count)
 		return;
 	rule->kind = is_signal ? RULE_SIGNAL : RULE_CALLED;
 	rule->link = (uint8_t)link;
@@ -88,7 +88,8 @@ void rule_from_frame(struct rule *rule, const struct machine *machine, Dwarf_Fra
 		rule->cfa_expression = keep(expressions, operations, count);
 	}
 	for (int number = 0; number < machine->register_count; number++) {
-		if (dwarf_frame_register(frame, number, room, &operations, &count)) {
+		if (!CHECK_MEMORY(
+			    !dwarf_frame_register(frame, number, room, &operations, &count))) {
 			rule->kind = RULE_NONE;
 			return;
 		}
