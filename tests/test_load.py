@@ -30,6 +30,7 @@ def usage_of(pid):
 
 def test_a_parallel_build_adds_up_in_bounded_memory(workload, monkeypatch):
     monkeypatch.delenv("MAKEFLAGS", raising=False)
+    monkeypatch.setenv("CCACHE_DISABLE", "1")
     Path("Makefile").write_text(MAKEFILE.format(root=ROOT, tasks=workload("tasks.c")))
     command = [LEADSAMP, "record", "-e", "{task-clock,page-faults}:S", "-c", "100us",
                "--call-graph", "dwarf", "--", "sh", "-c", BUILD]
