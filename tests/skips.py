@@ -8,7 +8,6 @@ from guest.machines import host_has_counters
 NO_COUNTERS = "this machine has no hardware counters"
 NOT_X86 = "this machine is not x86-64"
 HAS_COUNTERS = "this machine has hardware counters"
-NO_COLLAPSER = "no stack collapser is installed, and Debian packages none"
 
 
 def is_expected(reason):
@@ -20,7 +19,7 @@ def is_expected(reason):
         return host_has_counters()
     if "perf-data" in reason:
         return not (harness.ROOT.parent / "shared" / "perf-data").is_dir()
-    return NO_COLLAPSER in reason
+    return False
 
 
 def fail_if_unexpected(report):

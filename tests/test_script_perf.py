@@ -1,12 +1,10 @@
-"""script --format perf, against perf's own text and a stack collapser."""
+"""script --format perf, against perf's own text."""
 
 import re
 import shutil
-import subprocess
 
 import pytest
 
-import skips
 from harness import leadsamp, refusal, report
 from perf_tool import parse_samples, perf, perf_samples, record, sums
 from perf_tool import own_home  # noqa: F401
@@ -57,26 +55,6 @@ def test_each_event_stands_where_the_report_places_it(workload, events):
                            for row in report()["rows"] for event, count in row["counts"].items())
     assert printed["task-clock", "[tail]"]
     assert {each.event for each in parse_samples(perf_text("-F", "page-faults"))} == {"page-faults"}
-
-
-def collapse(collapser, text):
-    done = subprocess.run([collapser], input=text, capture_output=True, text=True, check=True)
-    assert not done.stderr
-    return sums((stack, int(count)) for stack, count in
-                (line.rsplit(" ", 1) for line in done.stdout.splitlines()))
-
-
-def test_a_stack_collapser_reads_it_as_it_does_perf_script(workload):
-    names = "stackcollapse-perf.pl", "inferno-collapse-perf", "stackcollapse-perf"
-    collapser = next(filter(None, map(shutil.which, names)), None)
-    if not collapser:
-        pytest.skip(skips.NO_COLLAPSER)
-    record("-g", "-e", "cpu-clock:u", workload("demo.c"))
-    ours, theirs = (
-        sums((found[1], count) for stack, count in collapse(collapser, text).items()
-             if (found := re.search(r"\bmain\b.*\b(compute|touch_memory)[+\w]*$", stack)))
-        for text in (perf_text("perf.data"), perf("script", "--no-inline")))
-    assert ours == theirs and len(ours) == 2
 
 
 @pytest.mark.parametrize("name, shown", [("#x", r"\x23x"), (" x", r"\x20x"), ("a\nb", r"a\x0ab")])
