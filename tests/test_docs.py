@@ -92,4 +92,5 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()]
+    readme, *others = PAGES
+    assert not [page.name for page in others if f"(docs/{page.name})" not in readme.read_text()]
