@@ -116,6 +116,15 @@ static struct error *build(struct compare_options *options, struct comparison *c
 	return comparison_build(&request, comparison);
 }
 
+/* For a job's log, when the result goes elsewhere. Only a true pass is silent. */
+static void say_gate(const struct pairing *pairing, double limit)
+{
+	if (pairing->tripped || pairing_is_undecided(pairing, limit))
+		say("%s: %s%s grew by over the limit of %g%%", pairing->new->path,
+		    pairing->tripped ? "" : "not failed, but these runs cannot rule out that ",
+		    pairing->rows.items[0].event->name, 100 * limit);
+}
+
 static struct error *run_compare(int argc, char **argv, int *status)
 {
 	CLEANUP(compare_options_deinit) struct compare_options options = { 0 };
@@ -133,12 +142,10 @@ static struct error *run_compare(int argc, char **argv, int *status)
 		say_findings(&comparison.findings);
 	*status = comparison.complete ? 0 : STATUS_INCOMPLETE;
 	vector_for_each(pairing, &comparison.pairings) {
-		if (!pairing->tripped)
-			continue;
-		*status = STATUS_TRIPPED;
-		if (options.format != FORMAT_TEXT || options.reader.output)
-			say("%s: %s grew by over the limit of %g%%", pairing->new->path,
-			    pairing->rows.items[0].event->name, 100 * comparison.limit);
+		if (pairing->tripped)
+			*status = STATUS_TRIPPED;
+		if (options.fail_over && (options.format != FORMAT_TEXT || options.reader.output))
+			say_gate(pairing, comparison.limit);
 	}
 	return NULL;
 }

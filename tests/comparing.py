@@ -34,6 +34,19 @@ def noisy_set(folder, profile, **options):
     return write_set(folder, (run_of(each, **options) for each in scaled))
 
 
+def probable_sets():
+    """The total's interval is well above 0, but among 203 rows it gets no verdict."""
+    rest = {f"f{i}": 1 for i in range(200)}
+    return [write_set(name, (run_of({"a": ms + noise, **rest}) for noise in (-60, -30, 0, 30, 60)))
+            for name, ms in (("base", 100), ("new", 220))]
+
+
+def unbounded_sets():
+    """So noisy that either side's mean may be 0."""
+    return [write_set(name, (run_of({"a": ms}) for ms in pair))
+            for name, pair in (("base", (10, 200)), ("new", (20, 300)))]
+
+
 def compare(*arguments, **options):
     return json.loads(leadsamp("compare", "--format", "json", *arguments, **options).stdout)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from comparing import MS, compare, noisy_set, rows_of, run_of, verdicts, write_set
+from comparing import (MS, compare, noisy_set, probable_sets, rows_of, run_of, unbounded_sets,
+                       verdicts, write_set)
 from harness import finding_codes, leadsamp, refusal
 from recording import USER_ONLY, Recording
 
@@ -151,6 +152,56 @@ def test_the_gate_trips_on_the_low_end(slower, limit, status):
 def test_the_gate_says_when_it_cannot_tell(slower):
     assert "cannot rule out" in leadsamp("compare", "--fail-over", 75, *slower).stdout
     assert "Passed" in leadsamp("compare", "--fail-over", 90, *slower).stdout
+    for limit, undecided in (75, True), (90, False):
+        log = leadsamp("compare", "--fail-over", limit, "-o", "result.txt", *slower).stderr
+        assert ("cannot rule out" in log) == undecided
+
+
+def one_function(samples, events="task-clock", **origin):
+    made = Recording(events)
+    for _ in range(samples):
+        made.sample("a", [MS] + [0] * (len(made.events) - 1), **origin)
+    return made
+
+
+@pytest.mark.parametrize("comm, empty", [("absent", "base"), ("app", "new"), ("app2", "base")])
+def test_the_gate_refuses_a_filter_that_empties_a_side(base, comm, empty):
+    new = write_set("new", [one_function(900, comm="app2").end()] * 3)
+    assert f"nothing passes the filters in {empty};" in refusal(
+        "compare", "--fail-over", 5, "--comm", comm, base, new, status=1)
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_the_gate_refuses_runs_that_measured_nothing(base, known):
+    new = write_set("new", [Recording().end(known=known, coverage=None)] * 3)
+    assert "nothing was measured in new" in refusal(
+        "compare", "--fail-over", 5, base, new, status=1)
+
+
+def test_the_gate_passes_a_true_count_of_0():
+    runs = write_set("runs", [one_function(200, "{task-clock,major-faults}:S").end()] * 3)
+    text = leadsamp("compare", "--fail-over", 5, "--event", "major-faults", runs, runs).stdout
+    assert text.startswith("Neither runs nor runs has any major-faults.\nPassed")
+
+
+def test_the_gate_does_not_move_to_another_event():
+    def run(coverage):
+        made = Recording("cycles,page-faults")
+        made.sample("a", [97], event="page-faults")
+        return made.end({"cycles": 1000 * coverage}, coverage={"cycles": coverage})
+
+    sets = write_set("base", [run(1)] * 3), write_set("new", [run(1), run(0), run(1)])
+    assert "cycles, but new/002.data counted only page-faults" in refusal(
+        "compare", "--fail-over", 5, *sets, status=1)
+    assert "new/002.data did not count cycles" in refusal(
+        "compare", "--fail-over", 5, "--event", "cycles", *sets, status=1)
+    leadsamp("compare", "--fail-over", 5, "--event", "page-faults", *sets)
+
+
+def test_runs_that_a_filter_empties_are_named(base):
+    new = write_set("new", [one_function(400, pid=pid).end() for pid in (70, 71, 72)])
+    result = compare("--pid", 70, base, new)
+    assert message_of(result, "empty-run").startswith("new/002.data and 1 more")
 
 
 @pytest.mark.parametrize("code, spoil", [
@@ -215,6 +266,29 @@ def test_text_leads_with_the_answer(slower):
         r"new has more task-clock than base: \+75% \(\+7\d% to \+7\d%\), mostly in b\.\n", text)
     assert re.findall(r"(more|unclear) +([ab]) +app", text) == [("more", "b"), ("unclear", "a")]
     assert "could show a change of" in text
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_the_answer_agrees_with_the_gate_where_the_total_has_no_verdict(form):
+    sets = probable_sets()
+    result = compare("--fail-over", 5, *sets, status=4)
+    assert not verdicts(result) and rows_of(result)["[total]"]["low"] > 0.05
+    text = leadsamp("compare", "--format", form, "--fail-over", 5, *sets, status=4).stdout
+    text = " ".join(re.sub("[`*]", "", text).split())
+    assert text.startswith("new probably has more task-clock than base: +40% (")
+    assert "allows for all 203 rows" in text
+    assert leadsamp("compare", *reversed(sets)).stdout.startswith("base probably has less")
+
+
+def test_the_answer_names_wall_time_if_only_that_changed(base):
+    text = leadsamp("compare", base, noisy_set("new", PROFILE, wall_ns=800 * MS)).stdout
+    assert re.match(r"new shows no clear change .*, but more wall-time: \+100% ",
+                    " ".join(text.split()))
+
+
+def test_an_interval_with_no_bounds():
+    text = leadsamp("compare", *unbounded_sets()).stdout
+    assert "(unbounded)" in text and "-100%" not in text
 
 
 def test_csv_holds_what_json_does(slower):

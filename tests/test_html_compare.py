@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from comparing import probable_sets, unbounded_sets
 from harness import leadsamp
 from recording import Recording
 from test_hostile_names import inert
@@ -65,3 +66,13 @@ def test_a_tripped_gate_is_on_the_page_and_in_the_status(browser):
     page = browser.show("compare", "--event", "cycles", "--fail-over", "5",
                         variant("a", 1), variant("b", 3), status=4)
     assert "Failed" in page.text(".answer") and inert(HOSTILE) in page.text(".answer")
+
+
+def test_the_answer_agrees_with_the_gate_where_the_total_has_no_verdict(browser):
+    page = browser.show("compare", "--fail-over", "5", *probable_sets(), status=4)
+    assert "probably has more" in page.text(".answer") and "Failed" in page.text(".answer")
+
+
+def test_an_interval_with_no_bounds(browser):
+    page = browser.show("compare", *unbounded_sets())
+    assert {row["95% interval"] for row in page.table("totals-0")} == {"unbounded"}

@@ -8,6 +8,8 @@ enum {
 	INTERVALS_MAX = 1000,
 };
 
+#define WALL_TIME "wall-time"
+
 enum verdict {
 	VERDICT_UNCLEAR,
 	VERDICT_MORE,
@@ -75,6 +77,9 @@ struct pairing {
 	VECTOR(struct compared_interval) intervals;
 	double boundary_error; /* the most work that may be on the wrong side of a boundary */
 };
+
+/* The gate did not trip, but the runs do not show that the main total is within `limit` either. */
+bool pairing_is_undecided(const struct pairing *pairing, double limit);
 
 struct comparison {
 	VECTOR(struct variant) variants; /* the base first */

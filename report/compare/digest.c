@@ -1,6 +1,7 @@
 #include "report/compare/digest.h"
 
 #include "base/files.h"
+#include "base/units.h"
 #include "report/compare/wording.h"
 #include "report/short_symbol.h"
 
@@ -31,6 +32,17 @@ static bool is_clear(const struct contrast *contrast)
 	return contrast->verdict != VERDICT_UNCLEAR;
 }
 
+/* Its own interval excludes 0, but it has no verdict, which allows for all the other rows. */
+static bool is_probable(const struct contrast *contrast)
+{
+	return !is_clear(contrast) && (contrast->low > 0 || contrast->high < 0);
+}
+
+static bool is_all_zero(const struct contrast *contrast)
+{
+	return contrast->base == 0 && contrast->new == 0;
+}
+
 /* "+85% (+71% to +99%)" */
 static const char *word_estimate(struct digest *digest, const struct compared_event *event,
 				 const struct contrast *contrast)
@@ -46,12 +58,12 @@ static const char *word_estimate(struct digest *digest, const struct compared_ev
 static const char *word_cause(struct digest *digest, const struct pairing *pairing)
 {
 	const struct compared_row *total = pairing->rows.items;
-	bool clear = is_clear(&total->contrast);
+	bool changed = is_clear(&total->contrast) || is_probable(&total->contrast);
 	for (size_t i = pairing->total_count; i < pairing->rows.count; i++) {
 		const struct compared_row *row = &pairing->rows.items[i];
 		if (row->event != total->event || !is_clear(&row->contrast))
 			continue;
-		if (!clear)
+		if (!changed)
 			return sentence(digest, ", but %s has %s", quoted(digest, row->symbol),
 					verdict_name(row->contrast.verdict));
 		double share = difference_of(&row->contrast) / difference_of(&total->contrast);
@@ -59,6 +71,12 @@ static const char *word_cause(struct digest *digest, const struct pairing *pairi
 			return sentence(digest, ", %s in %s", share > 0.5 ? "mostly" : "partly",
 					quoted(digest, row->symbol));
 	}
+	/* A program that only waits longer is slower too. */
+	const struct compared_row *last = &total[pairing->total_count - 1];
+	if (!changed && !strcmp(last->event->name, WALL_TIME) && is_clear(&last->contrast))
+		return sentence(digest, ", but %s %s: %s", verdict_name(last->contrast.verdict),
+				quoted(digest, WALL_TIME),
+				word_estimate(digest, last->event, &last->contrast));
 	return "";
 }
 
@@ -69,17 +87,20 @@ static const char *word_answer(struct digest *digest, const struct pairing *pair
 	const char *new = quoted(digest, pairing->new->path);
 	const char *event = quoted(digest, total->event->name);
 	const char *estimate = word_estimate(digest, total->event, &total->contrast);
+	if (is_all_zero(&total->contrast))
+		return sentence(digest, "Neither %s nor %s has any %s.", base, new, event);
 	if (isnan(total->contrast.p))
 		return sentence(digest,
 				"One run cannot show whether %s differs from %s in %s: %s "
 				"may be noise.",
 				new, base, event, estimate);
-	if (!is_clear(&total->contrast))
+	bool probable = is_probable(&total->contrast);
+	if (!probable && !is_clear(&total->contrast))
 		return sentence(digest, "%s shows no clear change in total %s from %s: %s%s.", new,
 				event, base, estimate, word_cause(digest, pairing));
-	return sentence(digest, "%s has %s %s than %s: %s%s.", new,
-			verdict_name(total->contrast.verdict), event, base, estimate,
-			word_cause(digest, pairing));
+	return sentence(digest, "%s %shas %s %s than %s: %s%s.", new, probable ? "probably " : "",
+			difference_of(&total->contrast) > 0 ? "more" : "less", event, base,
+			estimate, word_cause(digest, pairing));
 }
 
 static const char *word_gate(struct digest *digest, double limit, const struct pairing *pairing)
@@ -89,7 +110,7 @@ static const char *word_gate(struct digest *digest, double limit, const struct p
 	if (pairing->tripped)
 		return sentence(digest, "Failed: %s grew by over the limit of %g%%.", event,
 				100 * limit);
-	if (total->contrast.high <= limit)
+	if (!pairing_is_undecided(pairing, limit))
 		return sentence(digest, "Passed: %s is within the limit of +%g%%.", event,
 				100 * limit);
 	return sentence(digest,
@@ -267,10 +288,16 @@ static void note_power(struct digest *digest, const struct pairing *pairing)
 	const struct compared_row *total = pairing->rows.items;
 	if (isnan(pairing->detectable))
 		return;
-	const char *note =
-		sentence(digest, "These runs could show a change of %s or more in total %s.",
-			 word_percent(&digest->arena, pairing->detectable),
-			 quoted(digest, total->event->name));
+	const char *size = word_percent(&digest->arena, pairing->detectable);
+	const char *event = quoted(digest, total->event->name);
+	const char *note = sentence(
+		digest, "These runs could show a change of %s or more in total %s.", size, event);
+	if (is_probable(&total->contrast))
+		note = sentence(digest,
+				"Tested alone, as --fail-over tests it, total %s changed. Its "
+				"verdict is unclear because that allows for all %s rows, which "
+				"takes a change of about %s.",
+				event, format_count(pairing->rows.count).text, size);
 	if (pairing->more_runs)
 		note = sentence(digest,
 				"%s If the %s is real, about %zu more run%s a side would "
@@ -289,16 +316,16 @@ static void note_reading(struct digest *digest, const struct pairing *pairing)
 {
 	bool outvoted = false, estimated = false;
 	vector_for_each(row, &pairing->rows) {
-		const struct contrast *contrast = &row->contrast;
-		outvoted |= !is_clear(contrast) && (contrast->low > 0 || contrast->high < 0);
+		outvoted |= is_probable(&row->contrast);
 		estimated |= row->event->estimated;
 	}
-	if (outvoted)
+	/* Of the main total, note_power() has said so. */
+	if (outvoted && !is_probable(&pairing->rows.items[0].contrast))
 		vector_push(&digest->notes,
 			    sentence(digest,
 				     "An interval can exclude 0 by chance; a verdict allows "
-				     "for all %zu rows.",
-				     pairing->rows.count));
+				     "for all %s rows.",
+				     format_count(pairing->rows.count).text));
 	if (estimated)
 		vector_push(&digest->notes,
 			    "~ marks estimates: the event counted for only part of the time.");

@@ -2,6 +2,8 @@
 #include "base/spelling.h"
 #include "report/compare/study.h"
 
+#include <math.h>
+
 static struct error *choose(const struct comparison *comparison, const char *flag,
 			    const char *typed, size_t choices, uint32_t *chosen)
 {
@@ -42,7 +44,7 @@ struct error *adopt_events(struct study *study, const struct description *descri
 			    (struct compared_event){ comparison_keep(comparison, event->name),
 						     comparison_keep(comparison, event->unit),
 						     event->scale });
-	vector_push(&comparison->events, (struct compared_event){ "wall-time", "ns", 1 });
+	vector_push(&comparison->events, (struct compared_event){ WALL_TIME, "ns", 1 });
 	if (study->request->event)
 		TRY(choose(comparison, "--event", study->request->event, comparison->events.count,
 			   &study->chosen_event));
@@ -124,6 +126,33 @@ static struct error *refuse_disjoint(const struct study *study, const struct run
 			     first->path, first->event_names, other->path, other->event_names);
 }
 
+static struct error *require_measurement(const struct study *study, const struct run_set *set)
+{
+	vector_for_each(run, &set->runs)
+		if (!run->empty)
+			return NULL;
+	return error_failure("--fail-over has nothing to judge: %s in %s; %s",
+			     filter_is_active(study->request->filter) ? "nothing passes the filters"
+								      : "nothing was measured",
+			     variant_of(study, set)->path,
+			     filter_is_active(study->request->filter)
+				     ? "widen them, so that they fit every variant"
+				     : "record while the program is at work");
+}
+
+/* A gate must not pass on no counts, nor on another event than the one it was set up for. */
+static struct error *check_gate(const struct study *study, const struct run_set *set)
+{
+	const struct run *run = run_without(study, set, 0);
+	if (run && study->chosen_event == NO_EVENT)
+		return error_failure(
+			"--fail-over judges the first event, %s, but %s counted only %s; "
+			"name one that all runs have with --event",
+			study->comparison->events.items[0].name, run->path, run->event_names);
+	TRY(require_measurement(study, study->sets.items));
+	return require_measurement(study, set);
+}
+
 struct error *share_events(struct study *study, const struct run_set *set, u32_vector *events)
 {
 	for (uint32_t event = 0; event <= wall_event(study); event++)
@@ -133,6 +162,8 @@ struct error *share_events(struct study *study, const struct run_set *set, u32_v
 		return refuse_disjoint(study, set);
 	TRY(require_event(study, set, "--event", study->chosen_event));
 	TRY(require_event(study, set, "--every", study->work_event));
+	if (!isnan(study->comparison->limit))
+		TRY(check_gate(study, set));
 	if (study->chosen_event != NO_EVENT) {
 		events->count = 0;
 		vector_push(events, study->chosen_event);

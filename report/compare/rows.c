@@ -119,6 +119,13 @@ static void judge(const struct study *study, const struct run_set *set, uint32_t
 	pairing->tripped = low > study->comparison->limit;
 }
 
+bool pairing_is_undecided(const struct pairing *pairing, double limit)
+{
+	const struct contrast *total = &pairing->rows.items[0].contrast;
+	bool within = total->high <= limit || (total->new == 0 && !isnan(total->p));
+	return !pairing->tripped && !within;
+}
+
 void compare_rows(struct study *study, const struct run_set *set, const u32_vector *events,
 		  struct pairing *pairing)
 {

@@ -129,12 +129,20 @@ static struct run_event measure_event(const struct account *account, uint32_t in
 	};
 }
 
+static bool was_idle(const struct account *account)
+{
+	vector_for_each(finding, &account->findings.list)
+		if (!strcmp(finding->code, "idle"))
+			return true;
+	return false;
+}
+
 static void measure_events(struct study *study, const struct reading *reading, struct run *run)
 {
 	const struct account *account = &reading->account;
 	struct comparison *comparison = study->comparison;
 	/* Without the kernel's totals (perf.data, a filter), the span is the samples'. */
-	bool timed = false;
+	bool timed = false, any_count = false;
 	run->events = arena_alloc(&study->arena, comparison->events.count * sizeof(*run->events));
 	for (uint32_t i = 0; i < reading->places.count; i++) {
 		uint32_t *place = &reading->places.items[i];
@@ -144,10 +152,13 @@ static void measure_events(struct study *study, const struct reading *reading, s
 			continue;
 		run->events[*place] = measure_event(account, i);
 		timed |= account->events.items[i].total_from_kernel;
+		any_count |= account->events.items[i].total != 0;
 		struct compared_event *event = &comparison->events.items[*place];
 		event->estimated |= run->events[*place].factor != 1;
 		event->borrows_samples |= event_placed_by(account->description, i) != i;
 	}
+	/* The kernel's 0 for a target that ran is a measurement. */
+	run->empty = !any_count && (!timed || was_idle(account));
 	uint64_t wall_ns = replay_condition(reading->replay)->summary.wall_ns;
 	run->events[wall_event(study)] = (struct run_event){
 		.counted = wall_ns && timed,
@@ -210,8 +221,15 @@ static void remark(struct study *study, struct run_set *set, const char *code, c
 static void keep_remarks(struct study *study, struct run_set *set, const struct reading *reading)
 {
 	const struct account *account = &reading->account;
-	vector_for_each(finding, &account->findings.list)
-		remark(study, set, finding->code, finding->message);
+	bool emptied = vector_last(&set->runs)->empty && filter_is_active(study->request->filter);
+	vector_for_each(finding, &account->findings.list) {
+		/* few-samples would be dropped if the other runs have enough. */
+		if (emptied && !strcmp(finding->code, "few-samples"))
+			remark(study, set, "empty-run",
+			       "nothing passes the filters, so it is averaged in as 0; widen them");
+		else
+			remark(study, set, finding->code, finding->message);
+	}
 	int status = replay_condition(reading->replay)->summary.exit_status;
 	if (status > 0) {
 		AUTO_FREE char *message = xasprintf(

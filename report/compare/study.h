@@ -26,6 +26,7 @@ struct share {
 struct run {
 	const char *path;
 	const char *cpu_model, *kernel, *event_names; /* equal texts are at one address */
+	bool empty; /* its zeros say only that nothing was looked at */
 	struct run_event *events;
 	struct share *shares;
 	size_t share_count;

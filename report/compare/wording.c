@@ -59,6 +59,8 @@ const char *word_range(struct arena *arena, const struct contrast *contrast)
 {
 	if (isnan(contrast->low))
 		return "";
+	if (contrast->low == -1 && isinf(contrast->high))
+		return "unbounded";
 	const char *low = word_signed(arena, contrast->low);
 	if (isinf(contrast->high))
 		return arena_printf(arena, "%s or more", low);

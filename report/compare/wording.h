@@ -12,7 +12,7 @@ const char *word_difference(struct arena *arena, const struct compared_event *ev
 const char *word_percent(struct arena *arena, double share);
 /* +85%; "new" if the base is 0. */
 const char *word_change(struct arena *arena, const struct contrast *contrast);
-/* +71% to +99%; "" if there is no interval. */
+/* +71% to +99%, +71% or more, or unbounded; "" if there is no interval. */
 const char *word_range(struct arena *arena, const struct contrast *contrast);
 /* 100M to 200M, exactly. */
 const char *word_span(struct arena *arena, const struct compared_event *work,

@@ -31,6 +31,7 @@ function whisker({ change, low, high, verdict }) {
 /** @param {Contrast} row */
 function intervalCell({ low, high }) {
 	if (low === null) return "";
+	if (low === -1 && high === null) return "unbounded";
 	return span("", datum(low, formatChange(low)),
 		...high === null ? [" or more"] : [" to ", datum(high, formatChange(high))]);
 }
