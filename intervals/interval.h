@@ -48,6 +48,8 @@ struct interval_layout {
 	enum interval_format format;
 	const char *separator; /* for INTERVALS_PERF */
 	const char *const *perf_names; /* the same: by event, or NULL for the description's */
+	const char *cgroup; /* the same: NULL, or what a column after the event holds */
+	size_t cpu_count; /* the same: with `by_cpu`, the number of rows that end together */
 	uint64_t step_ns; /* the length of a row, if rows go by time; else 0 */
 	bool by_cpu, by_thread, with_function;
 	bool with_estimates; /* CSV has columns for them, since a coverage may be below 1 */

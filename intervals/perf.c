@@ -87,34 +87,62 @@ static void print_place(struct interval_printer *printer, const struct interval 
 		output_printf(printer->output, "CPU%d%s", row->cpu, separator);
 }
 
+static void print_cell(struct interval_printer *printer, const char *text)
+{
+	output_string(printer->output, printer->layout.separator);
+	output_inert(printer->output, text);
+}
+
+static void print_event(struct interval_printer *printer, const struct interval *row,
+			uint32_t index)
+{
+	const struct interval_layout *layout = &printer->layout;
+	const struct event *event = &printer->events[index];
+	const struct interval_amount *amount = &row->amounts[index];
+	print_place(printer, row);
+	print_value(printer->output, event, amount);
+	print_cell(printer, is_in_ns(event) ? "msec" : event->unit);
+	print_cell(printer, layout->perf_names ? layout->perf_names[index] : event->name);
+	if (layout->cgroup)
+		print_cell(printer, layout->cgroup);
+	output_printf(printer->output, "%s%" PRIu64 "%s%.2f%s", layout->separator,
+		      amount->running_ns, layout->separator,
+		      event->unavailable ? 100 : 100 * amount->coverage, layout->separator);
+	print_beside(printer, row, index);
+}
+
+static void print_metric(struct interval_printer *printer, const struct interval *row,
+			 const struct metric *metric)
+{
+	print_place(printer, row);
+	for (int empty = printer->layout.cgroup ? 6 : 5; empty; empty--)
+		print_cell(printer, "");
+	print_derived(printer, interval_metric(printer, metric, row->amounts), metric->name);
+}
+
+/* perf goes through all CPUs for one event before it turns to the next. */
+static void print_together(struct interval_printer *printer, const struct interval *rows,
+			   size_t count)
+{
+	for (uint32_t event = 0; event < printer->event_count; event++)
+		for (size_t i = 0; i < count; i++)
+			print_event(printer, &rows[i], event);
+	vector_for_each(metric, &printer->metrics)
+		for (size_t i = 0; !metric->built_in && i < count; i++)
+			print_metric(printer, &rows[i], metric);
+}
+
 static void print_row(struct interval_printer *printer, const struct interval *row)
 {
-	struct output *output = printer->output;
-	const char *separator = printer->layout.separator;
-	for (uint32_t index = 0; index < printer->event_count; index++) {
-		const struct event *event = &printer->events[index];
-		const struct interval_amount *amount = &row->amounts[index];
-		print_place(printer, row);
-		print_value(output, event, amount);
-		output_string(output, separator);
-		output_inert(output, is_in_ns(event) ? "msec" : event->unit);
-		output_string(output, separator);
-		output_inert(output, printer->layout.perf_names ? printer->layout.perf_names[index]
-								: event->name);
-		output_printf(output, "%s%" PRIu64 "%s%.2f%s", separator, amount->running_ns,
-			      separator, event->unavailable ? 100 : 100 * amount->coverage,
-			      separator);
-		print_beside(printer, row, index);
-	}
-	vector_for_each(metric, &printer->metrics) {
-		if (metric->built_in)
-			continue;
-		print_place(printer, row);
-		output_printf(output, "%s%s%s%s%s", separator, separator, separator, separator,
-			      separator);
-		print_derived(printer, interval_metric(printer, metric, row->amounts),
-			      metric->name);
-	}
+	vector_push(&printer->held_rows, *row);
+	vector_append(&printer->held_amounts, row->amounts, printer->event_count);
+	if (printer->layout.by_cpu && printer->held_rows.count < printer->layout.cpu_count)
+		return;
+	for (size_t i = 0; i < printer->held_rows.count; i++)
+		printer->held_rows.items[i].amounts =
+			printer->held_amounts.items + i * printer->event_count;
+	print_together(printer, printer->held_rows.items, printer->held_rows.count);
+	printer->held_rows.count = printer->held_amounts.count = 0;
 }
 
 /* A script that sums the lines would count a total after rows twice. */
@@ -123,7 +151,7 @@ static void print_total(struct interval_printer *printer, const struct interval 
 {
 	(void)findings;
 	if (!printer->rows)
-		print_row(printer, total);
+		print_together(printer, total, 1);
 }
 
 const struct interval_syntax perf_intervals = { print_row, print_total };

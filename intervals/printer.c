@@ -91,6 +91,8 @@ void interval_printer_destroy(struct interval_printer *printer)
 	vector_deinit(&printer->shown_metrics);
 	vector_deinit(&printer->keys);
 	vector_deinit(&printer->widths);
+	vector_deinit(&printer->held_rows);
+	vector_deinit(&printer->held_amounts);
 	sparklines_deinit(&printer->sparklines);
 	arena_deinit(&printer->arena);
 	free(printer);

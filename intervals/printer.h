@@ -17,6 +17,8 @@ struct interval_printer {
 	uint64_t rows; /* printed so far */
 	string_vector keys; /* JSON: those of the events, then of the metrics, with the colon */
 	VECTOR(size_t) widths; /* text: of the columns, as the last header had them */
+	VECTOR(struct interval) held_rows; /* perf's columns: until every CPU has its row */
+	VECTOR(struct interval_amount) held_amounts;
 	struct sparklines sparklines;
 	struct arena arena;
 };

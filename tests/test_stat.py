@@ -252,19 +252,30 @@ def test_unavailable_events_are_null(no_counters):
     assert "cannot count" in refusal("stat", "-e", "cycles,cs", "-E", "1M", "true", status=125)
 
 
-@pytest.mark.parametrize("flags", [(), ("-I", "100"), ("-a", "-A"), ("-a", "-A", "-I", "100")])
+@pytest.mark.parametrize("flags", [
+    (), ("-I", "100"), ("-a", "-A"), ("-a", "-A", "-I", "100"), ("-a", "-G", "/"),
+], ids=" ".join)
 def test_columns_are_those_of_perf(workload, flags):
     def shapes(path):
         lines = Path(path).read_text().splitlines()
         lines = [re.sub(r"^# started on .*|[KMG](?=/sec)", "", line) for line in lines]
         lines = [re.sub(r"(?<![.\d])\d+", "0", line) for line in lines]
-        return lines[:2], {re.sub(r"\d", "0", line) for line in lines[2:]}
+        lines = [re.sub(r"\d", "0", line) for line in lines]
+        return lines[:2 + 3 * (os.cpu_count() if "-A" in flags else 1)]
 
     words = "stat", "-x", ";", "-e", "task-clock,cs,faults", *flags
     command = workload("tasks.c"), "faults", "1000"
     subprocess.run(["perf", *words, "-o", "theirs", *command], check=True)
     leadsamp(*words, "-o", "ours", *command)
     assert shapes("ours") == shapes("theirs")
+
+
+def test_a_metric_keeps_to_perfs_columns():
+    text = leadsamp("stat", "-x,", "-G", "/", "-A", "-I", 5, "-e", "cs", "--metric", "one=1",
+                    "--timeout", 20).stderr
+    lines = [line.split(",") for line in text.splitlines()]
+    assert {len(line) for line in lines} == {10}
+    assert [line[-1] for line in lines].count("one") == len(lines) / 2
 
 
 @pytest.mark.parametrize("words, message", [
@@ -281,6 +292,7 @@ def test_columns_are_those_of_perf(workload, flags):
     (["-E", "1M", "--per-cpu"], "leave out --per-cpu"),
     (["-E", "1M", "-x,"], "--format csv"),
     (["-x,", "--format", "jsonl"], "give one of them"),
+    (["-x,", "--per-thread"], "a line for each thread"),
     (["--per-cpu", "--per-thread"], "leave one out"),
     (["--metric", "x=1/absent"], "'absent' is not among the events"),
     (["--metric", "state=1"], "already called 'state'"),

@@ -53,10 +53,15 @@ static struct error *lay_out(const struct stat_options *options, struct interval
 		TRY(refuse_beside_work(options));
 	if (options->separator && options->format == INTERVALS_JSONL)
 		return error_usage("-x and --format both choose the output; give one of them");
+	if (options->separator && options->target.per_thread)
+		return error_usage(
+			"with --per-thread, perf's columns have a line for each thread, "
+			"which -x cannot give; leave it out, or use -E and --format csv");
 	*layout = (struct interval_layout){
 		.metrics = &options->metrics,
 		.format = options->separator ? INTERVALS_PERF : options->format,
 		.separator = strcmp(options->separator ?: "", "\\t") ? options->separator : "\t",
+		.cgroup = options->target.cgroup,
 		.by_cpu = options->per_cpu,
 		.by_thread = options->work,
 		.with_sparklines = options->interval,
@@ -80,6 +85,7 @@ static void describe_columns(struct plan *plan, struct interval_layout *layout)
 	const char **names = arena_alloc(arena, plan->list.events.count * sizeof(*names));
 	layout->description = &plan->description;
 	layout->perf_names = names;
+	layout->cpu_count = plan->target->cpus.count;
 	vector_for_each(event, &plan->list.events) {
 		bool limited = event->attr.exclude_kernel && !event->scope_given;
 		*names++ = strcasestr(event->typed, "name=")
