@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import finding_codes, intervals, json_lines, leadsamp, refusal
+from pretending import pretend
 from running import measuring, started, step, stop
 
 JSONL = "--format", "jsonl", "-o", "rows.jsonl"
@@ -147,6 +148,13 @@ def test_ticks_keep_to_their_grid_and_a_missed_one_is_late(busy):
     assert longest["interval_ns"] > 150 * MS and longest["counts"]["task-clock"] > 0
     assert statistics.median(row["elapsed_ns"] % (10 * MS) for row in rows) < 3 * MS
     assert "slow-timer" in finding_codes(total)
+
+
+def test_a_read_that_is_held_up_keeps_counts_and_time_together(workload, monkeypatch):
+    pretend("busy", workload, monkeypatch)
+    rows, _ = stat("-C", CPUS[0], "-e", "cpu-clock", "-I", 10, "--timeout", "1s")
+    apart = [row for row in rows if abs(row["counts"]["cpu-clock"] - row["interval_ns"]) > 20 * MS]
+    assert "late" in {row["state"] for row in rows} and len(apart) <= 4
 
 
 @pytest.mark.parametrize("flags", [("-I", 20), ("-E", "5ms")])

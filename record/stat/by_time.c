@@ -5,6 +5,13 @@
 #include "record/stat/counting.h"
 #include "record/stat/row_queue.h"
 
+enum {
+	READS_MAX = 3,
+	/* Enough for the interrupt that a read needs only while the target runs. */
+	READ_SLACK_MIN_NS = 100000,
+	READ_SLACKS_IN_STEP = 50,
+};
+
 /* A lane is what one row of a tick covers: a CPU, or everything. */
 struct ticker {
 	struct counting *counting;
@@ -14,6 +21,7 @@ struct ticker {
 	VECTOR(struct event_total) read, printed; /* lane by lane */
 	VECTOR(struct interval_amount) amounts;
 	uint64_t elapsed_ns; /* at the last rows */
+	uint64_t quickest_read_ns;
 	uint64_t missed_ticks;
 };
 
@@ -48,6 +56,27 @@ static struct error *read_lanes(struct ticker *ticker)
 	for (size_t lane = 0; lane < ticker->lanes.count; lane++)
 		TRY(session_read(ticker->counting->session, ticker->lanes.items[lane],
 				 ticker->read.items + lane * ticker->events));
+	return NULL;
+}
+
+/*
+ * If this thread is held up in mid-read, the counts are older than the clock, and the next row
+ * would hold more CPU time than fits into it. Reading again loses nothing.
+ */
+static struct error *read_at_one_time(struct ticker *ticker, uint64_t *time_ns)
+{
+	uint64_t slack_ns = MAX(ticker->counting->layout.step_ns / READ_SLACKS_IN_STEP,
+				(uint64_t)READ_SLACK_MIN_NS);
+	for (int reads = 0; reads < READS_MAX; reads++) {
+		uint64_t began_ns = monotonic_ns();
+		TRY(read_lanes(ticker));
+		*time_ns = monotonic_ns();
+		uint64_t took_ns = *time_ns - began_ns, usual_ns = 2 * ticker->quickest_read_ns;
+		ticker->quickest_read_ns =
+			ticker->quickest_read_ns ? MIN(ticker->quickest_read_ns, took_ns) : took_ns;
+		if (took_ns <= usual_ns + slack_ns)
+			break;
+	}
 	return NULL;
 }
 
@@ -103,9 +132,10 @@ static struct error *tick_until_over(struct ticker *ticker)
 	while (session_wait(session, start_ns + (elapsed_ns / step_ns + 1) * step_ns) &&
 	       !row_queue_has_failed(ticker->queue)) {
 		bool has_room = !row_queue_is_full(ticker->queue);
+		uint64_t now_ns = monotonic_ns();
 		if (has_room)
-			TRY(read_lanes(ticker));
-		elapsed_ns = monotonic_ns() - start_ns;
+			TRY(read_at_one_time(ticker, &now_ns));
+		elapsed_ns = now_ns - start_ns;
 		if (has_room)
 			print_lanes(ticker, elapsed_ns);
 	}

@@ -4,6 +4,7 @@
  * counters all count page faults, and whose energy counter counts nanoseconds. With
  * PRETEND=hybrid,apple they also insist on exclude_guest.
  * PRETEND=forgetful: a leader's total is halved. PRETEND=deaf: page faults never overflow.
+ * PRETEND=busy: every fifth read of a counter is held up for 30 ms after it took its values.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -134,6 +135,9 @@ ssize_t read(int fd, void *buffer, size_t size)
 	if (got > (ssize_t)sizeof(times) && !strcmp(getenv("PRETEND") ?: "", "forgetful") &&
 	    is_event(fd))
 		((uint64_t *)buffer)[sizeof(times) / sizeof(uint64_t)] /= 2;
+	static unsigned reads;
+	if (!strcmp(getenv("PRETEND") ?: "", "busy") && is_event(fd) && ++reads % 5 == 0)
+		usleep(30000);
 	if (got >= (ssize_t)sizeof(times) && groups[fd % FDS_MAX].on_any_cpu && is_event(fd)) {
 		memcpy(&times, buffer, sizeof(times));
 		times.running_ns /= 2;
