@@ -29,13 +29,17 @@ static bool has_symbol_table(const struct elf_file *file)
 	return false;
 }
 
+bool debug_file_adopt(struct debug_file *debug, int fd)
+{
+	debug->fd = fd;
+	return fd >= 0 && fstat(fd, &debug->status) == 0 && elf_file_init(&debug->elf, fd);
+}
+
 static bool open_separate(struct debug_file *debug, const struct elf_file *file, const char *path,
 			  uint32_t checksum)
 {
-	debug->fd = open_regular(path, 0);
 	/* A debug link may bear the name of the stripped file itself. */
-	if (debug->fd < 0 || fstat(debug->fd, &debug->status) < 0 ||
-	    !elf_file_init(&debug->elf, debug->fd) || !has_symbol_table(&debug->elf))
+	if (!debug_file_adopt(debug, open_regular(path, 0)) || !has_symbol_table(&debug->elf))
 		return false;
 	return file->build_id.size ? same_build_id(&file->build_id, &debug->elf.build_id)
 				   : has_checksum(debug->fd, checksum);

@@ -19,6 +19,8 @@ struct debug_file {
  */
 bool debug_file_open(struct debug_file *debug, const struct elf_file *file, const char *path,
 		     int32_t pid) MUST_USE;
+/* Takes over `fd`, which may be -1. False if it is no ELF file. */
+bool debug_file_adopt(struct debug_file *debug, int fd) MUST_USE;
 /* If so, what was read may be of two builds. */
 bool debug_file_has_changed(const struct debug_file *debug);
 /* Also after a failed open. */

@@ -86,16 +86,21 @@ def assert_same_names(path, expected):
 
 @EACH_FAULT
 @pytest.mark.parametrize("words", [
-    "report leadsamp.data", "report --format html leadsamp.data", "script leadsamp.data",
+    "report leadsamp.data", "report --format html leadsamp.data",
+    "report --annotate inner leadsamp.data", "script leadsamp.data",
     "script --format jsonl perf.data", "check leadsamp.data", "compare runs/1 runs/2"])
 def test_a_reader(faults, inputs, words, call, lasting):
     command = [LEADSAMP, *(inputs / word if (inputs / word).exists() else word
                            for word in words.split())]
     whole = faults.run(command)
     assert whole.stdout
+    # libdw does not check the two allocations of a unit's table of abbreviations.
+    crashes_left = 2 if "--annotate" in words else 0
     for outcome in faults.each(command, call, lasting):
         if outcome.status == whole.status and call == ALLOCATE:
             assert (outcome.stdout, outcome.stderr) == (whole.stdout, whole.stderr), outcome.number
+        elif outcome.status < 0 and crashes_left and not outcome.stdout:
+            crashes_left -= 1
         else:
             assert_says_why(outcome, call, 1)
             assert whole.stdout.startswith(outcome.stdout), outcome.number
@@ -154,7 +159,7 @@ def test_batch(faults, inputs, call, lasting):
 @pytest.mark.parametrize("call, lasting, name", [
     (ALLOCATE, False, "leadsamp.data"), (ALLOCATE, True, "leadsamp.data"),
     (ALLOCATE, False, "perf.data"), (WRITE, True, "perf.data")])
-def test_the_library_fails_the_call_and_keeps_nothing(faults, workload, inputs, call, lasting, name):
+def test_the_library_keeps_nothing(faults, workload, inputs, call, lasting, name):
     link = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lleadsamp"]
     command = [workload("read_all.c", *link, *SANITIZERS), 0, inputs / name]
     whole = faults.run(command)
@@ -246,7 +251,8 @@ def test_sigkill_at_any_moment(inputs):
 
     generator = random.Random(8)
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        spans = [lasted for lasted, _ in pool.map(kill_after, range(100, 105), commands, [None] * 5)]
+        whole_runs = pool.map(kill_after, range(100, 105), commands, [None] * 5)
+        spans = [lasted for lasted, _ in whole_runs]
         delays = [generator.uniform(0, span) for span in spans * 20]
         outcomes = list(pool.map(kill_after, range(100), commands * 20, delays))
     assert any(outlived for _, outlived in outcomes)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import perf_tool
-from harness import finding_codes, leadsamp, refusal, report
+from harness import TESTS, finding_codes, leadsamp, refusal, report
 from perf_tool import own_home  # noqa: F401
 
 IN_OPEN = 0x20
@@ -87,6 +87,21 @@ def test_the_paths_that_a_process_leads_to(app, kind):
     with never_opened(app):
         for words in "report", "report --format html", "script", "check":
             assert leadsamp(*words.split(), status=None, timeout=30).stdout
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("path", ["nested.c", "split-nested.dwo"])
+def test_the_paths_that_debug_information_leads_to(kind, path):
+    for name in "nested.c", "workload.h":
+        shutil.copy(TESTS / "workloads" / name, ".")
+    subprocess.run("cc -O1 -g -gsplit-dwarf -pthread -o split nested.c".split(), check=True)
+    leadsamp("record", *EVERY_FAULT, "./split")
+    assert "take_faults(200)" in leadsamp("report", "--annotate", "inner").stdout
+    assert Path(path).exists()
+    plant(kind, path)
+    with never_opened(path):
+        done = leadsamp("report", "--annotate", "inner", status=None, timeout=30)
+    assert ("no regular file" if path == "nested.c" else ".dwo") in done.stdout + done.stderr
 
 
 def test_a_device_that_a_process_maps_as_code():

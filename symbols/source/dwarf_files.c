@@ -11,8 +11,7 @@
 /* Takes over `fd`, which may be -1, and keeps it only if it is that build. */
 static bool adopt(struct debug_file *file, int fd, const struct build_id *id)
 {
-	file->fd = fd;
-	if (fd >= 0 && elf_file_init(&file->elf, fd) && same_build_id(&file->elf.build_id, id))
+	if (debug_file_adopt(file, fd) && same_build_id(&file->elf.build_id, id))
 		return true;
 	debug_file_close(file);
 	return false;
@@ -72,7 +71,15 @@ static Dwarf *begin_for_lines(const struct debug_file *file)
 				section.header.sh_type = SHT_NOBITS;
 				gelf_update_shdr(section.handle, &section.header);
 			}
-	return dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);
+	/* libdw would take a section that it has no memory to inflate for a missing one. */
+	for (struct elf_section section = { 0 }; elf_file_next_section(&file->elf, &section);)
+		if (section.header.sh_type != SHT_NOBITS &&
+		    section.header.sh_flags & SHF_COMPRESSED)
+			CHECK_MEMORY(elf_compress(section.handle, 0, 0) >= 0);
+	Dwarf *dwarf = CHECK_MEMORY(dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL));
+	if (dwarf)
+		dwarf_new_oom_handler(dwarf, out_of_memory);
+	return dwarf;
 }
 
 /* libdw would follow this link unchecked, and only a program's own file has cause for one. */
@@ -135,8 +142,13 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 				     "compressed, try objcopy --decompress-debug-sections",
 				     dwarf_errmsg(-1));
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", holder->fd);
-	files->path = realpath(link, NULL);
+	files->path = CHECK_MEMORY(realpath(link, NULL));
 	return open_common(files);
+}
+
+static bool has_changed(const struct debug_file *file)
+{
+	return file->fd >= 0 && debug_file_has_changed(file);
 }
 
 /* libdw has read its sections by now, and a recording may name more files than can be open. */
@@ -151,6 +163,10 @@ struct error *dwarf_files_open(struct dwarf_files *files, const struct source_bu
 {
 	*files = (struct dwarf_files){ .program.fd = -1, .separate.fd = -1, .common.fd = -1 };
 	struct error *error = open_all(files, build);
+	if (!error && (has_changed(&files->program) || has_changed(&files->separate) ||
+		       has_changed(&files->common)))
+		error = error_failure("its debug information changed while it was read; put back "
+				      "the build that ran");
 	let_go(&files->program);
 	let_go(&files->separate);
 	let_go(&files->common);
@@ -165,8 +181,8 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
 
 static bool is_special_file(const char *path)
 {
-	struct stat status;
-	return !stat(path, &status) && !S_ISREG(status.st_mode);
+	AUTO_CLOSE int fd = open_regular(path, 0);
+	return fd < 0 && errno == EINVAL;
 }
 
 bool dwarf_files_split_unit(const struct dwarf_files *files, Dwarf_Die *skeleton, Dwarf_Die *split)
@@ -181,8 +197,10 @@ bool dwarf_files_split_unit(const struct dwarf_files *files, Dwarf_Die *skeleton
 				    arena_printf(&arena, "%s/%s", *folder ? folder : ".", name))) ||
 	    is_special_file(arena_printf(&arena, "%s.dwp", files->path)))
 		return false;
-	return !dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) &&
-	       split->addr && !links_onward(dwarf_cu_getdwarf(split->cu));
+	return CHECK_MEMORY(
+		       !dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) &&
+		       split->addr) &&
+	       !links_onward(dwarf_cu_getdwarf(split->cu));
 }
 
 void dwarf_files_close(struct dwarf_files *files)

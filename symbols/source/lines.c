@@ -28,8 +28,8 @@ struct source_lines {
 static void index_units(struct source_lines *lines)
 {
 	struct unit unit = { 0 };
-	for (Dwarf_CU *at = NULL;
-	     !dwarf_get_units(lines->files.dwarf, at, &at, NULL, NULL, &unit.die, NULL);)
+	for (Dwarf_CU *at = NULL; CHECK_MEMORY(
+		     !dwarf_get_units(lines->files.dwarf, at, &at, NULL, NULL, &unit.die, NULL));)
 		/* Of the units that define one function, the linker keeps the first's code. */
 		if (unit.die.addr &&
 		    spans_add(&lines->spans, &unit.die, ~(uint32_t)lines->units.count))
@@ -82,7 +82,8 @@ static char *whole_path(struct unit *unit, const char *path)
 	for (char *dot = whole; (dot = strstr(dot, "/./"));)
 		memmove(dot, dot + 2, strlen(dot + 2) + 1);
 	/* Only the file system knows where .. leads after a link. */
-	char *real = whole[0] == '/' && strstr(whole, "/../") ? realpath(whole, NULL) : NULL;
+	char *real = whole[0] == '/' && strstr(whole, "/../") ? CHECK_MEMORY(realpath(whole, NULL))
+							      : NULL;
 	return real ?: TAKE(whole);
 }
 
@@ -117,7 +118,7 @@ static struct source_frame call_site(struct source_lines *lines, struct unit *un
 	Dwarf_Word file, line = 0;
 	Dwarf_Files *files;
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) ||
-	    dwarf_getsrcfiles(&unit->die, &files, NULL))
+	    !CHECK_MEMORY(!dwarf_getsrcfiles(&unit->die, &files, NULL)))
 		return (struct source_frame){ 0 };
 	dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
 	return (struct source_frame){
@@ -174,7 +175,7 @@ void source_lines_find(struct source_lines *lines, uint64_t offset, bool with_in
 	struct unit *unit = find_unit(lines, offset, &address);
 	if (!unit || (with_inlined && !has_scopes(lines, unit)))
 		return;
-	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+	Dwarf_Line *line = CHECK_MEMORY(dwarf_getsrc_die(&unit->die, address));
 	int number;
 	if (line && !dwarf_lineno(line, &number))
 		frames->items[0] = (struct source_frame){

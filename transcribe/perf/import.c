@@ -202,10 +202,10 @@ static struct error *finish(struct import *import, struct perf_ending ending)
 		.wall_ns = import->now_ns - import->description->start_ns,
 		.exit_status = -1,
 	};
-	vector_resize(&summary.totals, import->description->events.count);
-	struct error *error = transcriber_finish(import->transcriber, &summary);
-	vector_deinit(&summary.totals);
-	return error;
+	AUTO_VECTOR __typeof__(summary.totals) unknown = { 0 };
+	vector_resize(&unknown, import->description->events.count);
+	summary.totals = unknown;
+	return transcriber_finish(import->transcriber, &summary);
 }
 
 static void import_deinit(struct import *import)
