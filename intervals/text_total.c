@@ -67,8 +67,11 @@ static void print_title(struct interval_printer *printer, const struct interval 
 	output_string(output, "\nTotal of ");
 	output_inert(output, *description->target ? description->target : description->command);
 	output_printf(output, ", over %s", format_duration(total->interval_ns).text);
-	if (total->state == STATE_IDLE)
-		output_string(output, ": idle, the target did not run");
+	/* A filter may have left out all that a recording shows of the target's work. */
+	if (total->state == STATE_IDLE && total->interval_ns)
+		output_string(output, printer->layout.with_function
+					      ? ": idle, there is no readout"
+					      : ": idle, the target did not run");
 	set_style(printer->destination, STYLE_PLAIN);
 	output_char(output, '\n');
 }

@@ -41,6 +41,11 @@ def test_by_time(nap):
     assert column(rows, "symbol") == ["parse", None, None, "emit"] and total["symbol"] == "parse"
 
 
+def test_a_filter_that_leaves_nothing_does_not_say_that_nothing_ran(nap):
+    text = leadsamp("script", "--every", "100us", "--time", "2.1ms,2.9ms").stdout
+    assert "idle, there is no readout" in text and "did not run" not in text
+
+
 def test_a_readout_on_a_boundary_starts_a_row_except_at_the_end(nap):
     assert column(every("5ms")[0], "page-faults") == [40, 50, 0, 0, 0, 0, 5]
 

@@ -229,6 +229,11 @@ def test_delay_timeout_and_status(workload):
     assert faults(total) < 100 and 100 * MS <= total["elapsed_ns"] < 900 * MS
 
 
+def test_a_command_that_ends_within_the_delay_is_not_said_to_have_slept():
+    said = leadsamp("stat", "-D", "60s", "true").stderr
+    assert "use a shorter -D" in said and "did not run" not in said
+
+
 def test_output_streams():
     done = leadsamp("stat", "--format", "jsonl", "echo", "hello")
     assert done.stdout == "hello\n" and intervals(done.stderr)

@@ -55,7 +55,11 @@ void remark_on_totals(const struct plan *plan, const struct summary *summary,
 			     "the kernel's work is left out of %s. To include it, run as root, or "
 			     "'sudo sysctl kernel.perf_event_paranoid=1'",
 			     output_text(&user_only));
-	if (interval_state_of(summary->totals.items, summary->totals.count) == STATE_IDLE)
+	if (!summary->wall_ns && plan->target->options->delay_ns)
+		findings_add(
+			findings, "idle",
+			"it was over before counting began, so every count is 0; use a shorter -D");
+	else if (interval_state_of(summary->totals.items, summary->totals.count) == STATE_IDLE)
 		findings_add(
 			findings, "idle",
 			"the target did not run, so every count is 0; count while it is at work");
