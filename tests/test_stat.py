@@ -221,6 +221,12 @@ def test_lost_overflows_give_late_rows(workload):
     assert "lost" in finding_codes(total)
 
 
+def test_a_user_clock_that_overflows_in_the_kernel_says_so(workload):
+    rows, total = stat("-e", "task-clock:u", "-E", "1ms", workload("tasks.c"), "faults", 50_000)
+    assert "late" in {row["state"] for row in rows}
+    assert any("kept to user mode" in finding["message"] for finding in total["findings"])
+
+
 def test_delay_timeout_and_status(workload):
     assert stat("sh", "-c", "exit 7", status=7)[1]["state"] == "ran"
     script = f"{workload('tasks.c')} faults 3000; exec sleep 9"

@@ -144,6 +144,7 @@ static void work_deinit(struct work *work)
 static void explain_late_rows(const struct work *work)
 {
 	struct findings *findings = &work->counting->findings;
+	const struct event_spec *first = work->plan->list.events.items;
 	if (work->throttles)
 		findings_add(findings, "throttled",
 			     "the kernel throttled the overflows %" PRIu64 " times, so even the "
@@ -157,8 +158,12 @@ static void explain_late_rows(const struct work *work)
 	else if (work->late_rows && !work->throttles)
 		findings_add(findings, "slow-timer",
 			     "the kernel took no sample at an overflow in %" PRIu64 " of the rows, "
-			     "marked late; use a larger -E",
-			     work->late_rows);
+			     "marked late; %s",
+			     work->late_rows,
+			     is_clock(first) && first->attr.exclude_kernel
+				     ? "a clock that is kept to user mode skips those in the "
+				       "kernel. Run as root and without :u, or go by another event"
+				     : "use a larger -E");
 }
 
 struct error *count_by_work(struct counting *counting)
