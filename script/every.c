@@ -205,7 +205,7 @@ static void add_by_work(struct every *every, const struct moment *moment, uint64
 		add_counts(every, &every->row, moment, moment->counts);
 		return;
 	}
-	uint64_t rest[GROUP_EVENTS_MAX], part[GROUP_EVENTS_MAX];
+	uint64_t rest[GROUP_EVENTS_MAX] = { 0 }, part[GROUP_EVENTS_MAX] = { 0 };
 	memcpy(rest, moment->counts, block->width * sizeof(*rest));
 	const uint64_t *work = &rest[every->step.event - block->event];
 	const uint64_t *done = &every->row.amounts.items[every->step.event].count;

@@ -11,7 +11,7 @@ void fill_quickly(struct catalog *catalog, bool tracepoints) __asm__("__wrap_cat
 
 void fill_quickly(struct catalog *catalog, __attribute__((unused)) bool tracepoints)
 {
-	catalog_generic(catalog);
+	catalog_add(catalog, "branch-misses", "hardware", NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
