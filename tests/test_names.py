@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, compile_workload, count_of, leadsamp, report, share_of
+from harness import (LEADSAMP, TESTS, compile_workload, count_of, event_of, leadsamp, report,
+                     share_of)
 
 FAULTS = 2000  # in each hot function
 LIBRARY = ("-shared", "-fPIC")
@@ -209,6 +210,13 @@ def test_symbols_that_are_compressed_into_the_program():
     assert_hot(faults_in(program), "hot", program)
 
 
+def stub_distance(program):
+    """From call_strlen() to what it calls."""
+    listing = run("objdump", "--disassemble=call_strlen", program)
+    target = int(re.search(r"\t(?:call|bl)\s+(\w+) <", listing)[1], 16)
+    return target - address_of("call_strlen", program)
+
+
 X86_LINKERS = ["bfd -fcf-protection -Wl,-z,ibtplt", "lld -fcf-protection -Wl,-z,force-ibt"]
 
 
@@ -216,10 +224,15 @@ X86_LINKERS = ["bfd -fcf-protection -Wl,-z,ibtplt", "lld -fcf-protection -Wl,-z,
     "linker", ["bfd", "lld", "bfd -static", *(X86_LINKERS if os.uname()[4] == "x86_64" else [])]
 )
 def test_plt_stubs(workload, linker):
-    flags = f"-fno-builtin -fuse-ld={linker}".split()
-    program = workload("names_calls.c", *flags)
-    result = time_in(program)
-    assert share_of(result, "task-clock:u", symbol="strlen@plt", object=str(program)) > 1
+    """Few ticks land on one jump, so a breakpoint takes the samples."""
+    program = workload("names_stub.c", *f"-fno-builtin -fuse-ld={linker}".split())
+    fixed = ["setarch", "-R"]
+    stub = run(*fixed, program, str(stub_distance(program))).strip()
+    event = f"mem:{stub}:x:u/name=hits/"
+    run(*fixed, LEADSAMP, "record", "-e", event, "-c", "1", "--", program, "0")
+    result = report()
+    hits = count_of(result, "hits", symbol="strlen@plt", object=str(program))
+    assert 1000 <= hits == event_of(result, "hits")["total"]
 
 
 def test_the_vdso(workload):

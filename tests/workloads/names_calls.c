@@ -1,12 +1,6 @@
 /* Spends 200 ms on one short call, CALL, so that the way there gets samples too. */
 #include "workload.h"
 
-#include <string.h>
-
-#ifndef CALL
-#define CALL strlen("")
-#endif
-
 int main(void)
 {
 	for (uint64_t end = thread_cpu_ns() + 200000000; thread_cpu_ns() < end;)
