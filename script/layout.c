@@ -69,6 +69,11 @@ bool layout_has(const struct layout *layout, enum field field)
 	return place_of(&layout->fields, field) < layout->fields.count;
 }
 
+void layout_drop(struct layout *layout, enum field field)
+{
+	set_listed(&layout->fields, field, false);
+}
+
 /* Why the rows cannot have this field, or NULL. */
 static const char *obstacle(const struct layout *layout, enum field field)
 {

@@ -62,6 +62,7 @@ struct error *layout_init(struct layout *layout, const struct replay *replay,
 void layout_deinit(struct layout *layout);
 
 bool layout_has(const struct layout *layout, enum field field);
+void layout_drop(struct layout *layout, enum field field);
 
 static inline const struct event *layout_event(const struct layout *layout, uint32_t event)
 {

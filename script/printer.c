@@ -58,7 +58,7 @@ static void plan_runs(struct printer *printer)
 	}
 }
 
-void printer_init(struct printer *printer, struct replay *replay, const struct layout *layout,
+void printer_init(struct printer *printer, struct replay *replay, struct layout *layout,
 		  struct destination *destination)
 {
 	*printer = (struct printer){
@@ -67,7 +67,6 @@ void printer_init(struct printer *printer, struct replay *replay, const struct l
 		.syntax = syntaxes[layout->request->format],
 		.destination = destination,
 		.output = &destination->output,
-		.first_field = layout->fields.items[0],
 	};
 	size_t event_count = layout->description->events.count;
 	struct arena *arena = &printer->arena;
@@ -76,6 +75,9 @@ void printer_init(struct printer *printer, struct replay *replay, const struct l
 	printer->metric_inputs = arena_alloc(arena, event_count * sizeof(double));
 	if (layout_has(layout, FIELD_STACK))
 		fragments_init(&printer->frames, replay_function_count(replay), printer->output);
+	if (printer->syntax->fit)
+		printer->syntax->fit(printer, layout);
+	printer->first_field = layout->fields.items[0];
 	plan_runs(printer);
 	printer->syntax->begin(printer);
 }

@@ -11,6 +11,8 @@ typedef void field_printer(struct printer *printer, const struct line *line);
 
 /* One output format. A function with an `output` may be rendering into a cache. */
 struct syntax {
+	/* Drops the fields that it has no room for. May be NULL. */
+	void (*fit)(struct printer *printer, struct layout *layout);
 	/* Sets the widths or keys that it needs, and prints the header. */
 	void (*begin)(struct printer *printer);
 	/* The cell may depend on no more of `line` than its field does. */
@@ -46,6 +48,7 @@ struct run {
 /* What a syntax works out once for a field, an event or a metric. */
 struct heading {
 	const char *key; /* ready to print */
+	const char *above; /* in text, the start of a label that takes two lines; or NULL */
 	size_t key_length;
 	size_t width;
 };
@@ -64,8 +67,8 @@ struct printer {
 	struct arena arena;
 };
 
-/* It prints the header. */
-void printer_init(struct printer *printer, struct replay *replay, const struct layout *layout,
+/* It prints the header, and drops from `layout` what a terminal has no room for. */
+void printer_init(struct printer *printer, struct replay *replay, struct layout *layout,
 		  struct destination *destination);
 void printer_deinit(struct printer *printer);
 

@@ -46,7 +46,7 @@ static struct error *print_readouts(struct printer *printer, struct findings *fi
 	return NULL;
 }
 
-struct error *script_print(struct replay *replay, const struct layout *layout,
+struct error *script_print(struct replay *replay, struct layout *layout,
 			   struct destination *destination, struct findings *findings)
 {
 	if (layout->request->format == SCRIPT_PERF)

@@ -9,5 +9,5 @@
  * Adds to `findings` what a reader should know. It stops at once if the output fails, which
  * destination_close() then reports.
  */
-struct error *script_print(struct replay *replay, const struct layout *layout,
+struct error *script_print(struct replay *replay, struct layout *layout,
 			   struct destination *destination, struct findings *findings) MUST_USE;

@@ -12,7 +12,9 @@ enum {
 	METRIC_WIDTH = 8,
 	ADDRESS_WIDTH = 16,
 	FRAME_INDENT = 4,
-	NAME_WIDTH_MIN = 40, /* on a narrow terminal, lines wrap rather than lose their names */
+	NAME_WIDTH_MIN = 18, /* below this, lines wrap rather than lose their names */
+	PLACE_WIDTH_MIN = 32, /* of a symbol with its object */
+	NARROW_COMM_WIDTH = 8,
 	OBJECT_SHARE =
 		3, /* an object may take a third of the room that it shares with its symbol */
 };
@@ -153,6 +155,103 @@ static void measure(struct printer *printer)
 		set_heading(&printer->metrics[i], layout->metrics.items[i].name, METRIC_WIDTH);
 }
 
+/* What the usual rows need, where the symbol takes the rest of the line. */
+static size_t needed_width(const struct printer *printer)
+{
+	const struct layout *layout = printer->layout;
+	size_t width = 0;
+	vector_for_each(field, &layout->fields) {
+		if (*field == FIELD_COUNTS)
+			vector_for_each(event, &layout->events)
+				width += printer->events[*event].width + GUTTER;
+		else if (*field == FIELD_METRICS)
+			vector_for_each(metric, &layout->shown_metrics)
+				width += printer->metrics[*metric].width + GUTTER;
+		else if (*field == FIELD_SYMBOL)
+			width += NAME_WIDTH_MIN;
+		else if (*field == FIELD_OBJECT)
+			width += PLACE_WIDTH_MIN - NAME_WIDTH_MIN;
+		else if (*field != FIELD_STACK)
+			width += printer->fields[*field].width + GUTTER;
+	}
+	return width;
+}
+
+static bool fits(const struct printer *printer)
+{
+	return needed_width(printer) <= printer->destination->columns;
+}
+
+/* Onto two lines, before the unit or else after the last hyphen. */
+static void break_label(struct printer *printer, uint32_t event)
+{
+	struct heading *heading = &printer->events[event];
+	const char *label = heading->key, *hyphen = strrchr(label, '-');
+	const char *rest = strrchr(label, '(') ?: hyphen ? hyphen + 1 : label;
+	const char *above = arena_printf(&printer->arena, "%.*s", (int)(rest - label), label);
+	size_t width = MAX(count_width(printer, event), inert_width(above));
+	if (MAX(width, inert_width(rest)) >= heading->width)
+		return;
+	heading->above = above;
+	set_heading(heading, rest, width);
+}
+
+/* A terminal loses the usual columns that matter least, but no count and none that was asked for.
+ */
+static void fit(struct printer *printer, struct layout *layout)
+{
+	static const enum field spare[] = { FIELD_IP,	FIELD_CPU,     FIELD_OBJECT,
+					    FIELD_COMM, FIELD_METRICS, FIELD_TID };
+	measure(printer);
+	if (!printer->destination->columns || layout->request->raw || fits(printer))
+		return;
+	vector_for_each(event, &layout->events)
+		break_label(printer, *event);
+	size_t dropped = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(spare) && !fits(printer); i++) {
+		enum field field = spare[i];
+		if (layout->named[field] || !layout_has(layout, field) ||
+		    layout->fields.count == 1 ||
+		    (field == FIELD_METRICS && layout->request->metrics->count))
+			continue;
+		if (field == FIELD_COMM)
+			printer->fields[field].width = NARROW_COMM_WIDTH;
+		if (fits(printer))
+			break;
+		layout_drop(layout, field);
+		output_printf(printer->output, "%s%s", dropped++ ? ", " : "No room for ",
+			      field_key(field));
+	}
+	if (dropped)
+		output_string(printer->output, "; '| less -S' shows all.\n");
+}
+
+/* The first line of the labels that take two. */
+static void print_label_starts(struct printer *printer)
+{
+	const struct layout *layout = printer->layout;
+	if (!layout_has(layout, FIELD_COUNTS))
+		return;
+	size_t blank = 0;
+	for (const uint32_t *field = layout->fields.items; *field != FIELD_COUNTS; field++)
+		if (*field == FIELD_METRICS)
+			vector_for_each(metric, &layout->shown_metrics)
+				blank += printer->metrics[*metric].width + GUTTER;
+		else
+			blank += printer->fields[*field].width + GUTTER;
+	bool printed = false;
+	vector_for_each(event, &layout->events) {
+		const struct heading *heading = &printer->events[*event];
+		if (heading->above) {
+			print_right(printer->output, heading->above, blank + heading->width);
+			printed = true;
+		}
+		blank = GUTTER + (heading->above ? 0 : blank + heading->width);
+	}
+	if (printed)
+		output_char(printer->output, '\n');
+}
+
 /* These two return the columns that they took, with a gutter for each label. */
 static size_t print_labels(struct printer *printer, enum field field, const u32_vector *shown,
 			   const struct heading *headings)
@@ -193,8 +292,8 @@ static size_t print_label(struct printer *printer, enum field field, size_t used
 
 static void begin(struct printer *printer)
 {
-	measure(printer);
 	set_style(printer->destination, STYLE_BOLD);
+	print_label_starts(printer);
 	size_t used = 0;
 	vector_for_each(field, &printer->layout->fields)
 		used += print_label(printer, *field, used);
@@ -379,6 +478,7 @@ static void record(struct printer *printer, const struct stored_record *stored)
 }
 
 const struct syntax text_syntax = {
+	.fit = fit,
 	.begin = begin,
 	.cell = cell,
 	.own = {
