@@ -136,3 +136,7 @@ def test_missing_member_is_unavailable_and_not_zero(no_counters):
 def test_default_without_counters(no_counters):
     assert "hardware counters" in leadsamp("record", "true").stderr
     assert names(report()) == ["task-clock", "page-faults", "context-switches"]
+
+
+def test_a_wildcard_is_sent_to_list():
+    assert "leadsamp list 'sched:*'" in refusal("record", "-e", "sched:*", "true", status=125)

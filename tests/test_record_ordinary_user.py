@@ -103,7 +103,8 @@ def test_the_whole_system_is_refused_with_the_setting_and_the_remedy(nobody):
 @pytest.mark.parametrize("flags", ["", "--no-inherit"])
 def test_the_process_of_another_user_is_refused(nobody, flags):
     with started("sleep", 60) as target:
-        assert "another user" in nobody(f"./leadsamp record {flags} -p {target.pid}", status=125)
+        said = nobody(f"./leadsamp record {flags} -p {target.pid}", status=125)
+        assert f"{target.pid} belongs to another user" in said
 
 
 def test_a_seccomp_filter_is_named(workload):

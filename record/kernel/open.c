@@ -84,8 +84,9 @@ char *explain_refusal(int os_error, const struct perf_event_attr *attr, struct p
 				      : "count anything",
 			needed);
 	if (!may_monitor() && place.task > 0 && !place.is_cgroup)
-		return xstrdup("it belongs to another user, or has dropped privileges; run as its "
-			       "user or as root");
+		return xasprintf("task %d belongs to another user, or has dropped privileges; run "
+				 "as its user or as root",
+				 place.task);
 	if (!may_monitor())
 		return xstrdup("only root may open it; run as root");
 	return xasprintf("the kernel refuses it even to root (%s); a security module or lockdown "
