@@ -68,8 +68,27 @@ static void add_column(struct event_account *event, const struct block *block, u
 	event->total = event->sampled + event->gap + event->tail;
 }
 
+static bool measures_whole_cpus(const struct description *description)
+{
+	return description->target[0] == '-' && strspn(description->target + 1, "aCG");
+}
+
+static void add_busy(struct account *account, const struct block *block)
+{
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		if (block->origins.items[row->origin].pid <= 0)
+			continue;
+		account->busy += *block_counts(block, i);
+		if (row->kind == READOUT_TAIL)
+			account->busy_tail += *block_counts(block, i);
+	}
+}
+
 void account_add_block(struct account *account, const struct block *block)
 {
+	if (!block->event && measures_whole_cpus(account->description))
+		add_busy(account, block);
 	for (uint32_t column = 0; column < block->width; column++)
 		if (event_placed_by(account->description, block->event + column) == block->event)
 			add_column(&account->events.items[block->event + column], block, column);
@@ -98,6 +117,8 @@ void account_merge(struct account *account, const struct account *other)
 		event->taskless_tail += more->taskless_tail;
 		histogram_merge(&event->periods, &more->periods);
 	}
+	account->busy += other->busy;
+	account->busy_tail += other->busy_tail;
 	for (uint32_t object = 0; object < other->unnamed_by_object.count; object++)
 		account_add_unnamed(account, object, other->unnamed_by_object.items[object]);
 }

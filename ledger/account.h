@@ -48,6 +48,8 @@ struct account {
 	const struct description *description;
 	VECTOR(struct event_account) events;
 	u64_vector unnamed_by_object; /* the first event's count in code with no name */
+	/* Where whole CPUs were measured: the first event's count in tasks but the idle one. */
+	uint64_t busy, busy_tail;
 	/* The rest is set by account_finish(). */
 	bool complete; /* ended and undamaged: if not, a reader's exit status is 3 */
 	struct findings findings;

@@ -14,6 +14,7 @@ enum {
 
 static const double SLOW_TIMER_RATIO = 1.2;
 static const double NOTABLE_PERCENT = 5;
+static const double LARGE_TAIL_PERCENT = 20;
 static const double HIDING_PERCENT = 1;
 
 struct patient {
@@ -207,6 +208,34 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 			percent(account->tail, account->total));
 }
 
+/* A sample weighs only what its task counted since it got the CPU, or since the last sample. */
+static void diagnose_turns(struct account *account)
+{
+	double share = percent(account->busy_tail, account->busy);
+	if (share > LARGE_TAIL_PERCENT)
+		findings_add(&account->findings, "short-turns",
+			     "tasks left the CPU so often that %.1f%% of their %s is in [tail]. "
+			     "Counts by task are exact, but those by function are too low, and "
+			     "unevenly so; for functions, record with --no-switch-cut",
+			     share, account->description->events.items[0].name);
+}
+
+/* The kernel aims at a frequency by guessing each period, and after a burst guesses far too long.
+ */
+static void diagnose_frequency(struct account *account, uint32_t index)
+{
+	const struct event *event = &account->description->events.items[index];
+	const struct event_account *counted = &account->events.items[index];
+	double share = percent(counted->tail, counted->total);
+	if (event->flags & EVENT_FREQUENCY && !(event->flags & EVENT_CLOCK) &&
+	    share > LARGE_TAIL_PERCENT)
+		findings_add(&account->findings, "sampling-stopped",
+			     "to reach a frequency the kernel chose periods that outlasted their "
+			     "tasks, so %.1f%% of %s is in [tail], and the samples favour what ran "
+			     "first; record with a fixed period (-c)",
+			     share, event->name);
+}
+
 void diagnose_amount(struct account *account, const struct condition *condition, bool filtered)
 {
 	const struct description *description = account->description;
@@ -218,7 +247,10 @@ void diagnose_amount(struct account *account, const struct condition *condition,
 		ran |= account->events.items[event].total != 0;
 		if (condition->ended)
 			ran |= condition->summary.totals.items[event].expected_ns != 0;
+		if (!account->busy_tail)
+			diagnose_frequency(account, event);
 	}
+	diagnose_turns(account);
 	if (!ran && condition->ended && !filtered && condition->summary.totals.items[0].known)
 		findings_add(&account->findings, "idle",
 			     "the target did not run during the recording, so every count is 0; "

@@ -92,6 +92,27 @@ def test_interrupts_that_stopped(periods, codes):
     assert finding_codes(judged(made)) == codes
 
 
+@pytest.mark.parametrize("tail, codes", [(2425, set()), (2426, {"sampling-stopped"})])
+def test_a_frequency_whose_periods_outlast_the_tasks(tail, codes):
+    made = steady("page-faults", 97)
+    made.events[0].flags |= FREQUENCY
+    made.tail([tail])
+    assert finding_codes(judged(made)) == codes
+
+
+@pytest.mark.parametrize("target, tails, codes", [
+    ("-a", 50, set()), ("-a", 51, {"short-turns"}), ("-C 0", 51, {"short-turns"}),
+    ("-G jobs", 51, {"short-turns"}), ("-p 70", 51, set()), ("", 51, set())])
+def test_tails_at_task_switches_whatever_the_idle_task_does(target, tails, codes):
+    made = Recording("task-clock", target=target)
+    for _ in range(100):
+        made.sample("work", [MS])
+        made.sample("halt", [MS], pid=0, tid=0)
+    for _ in range(tails):
+        made.tail([MS // 2])
+    assert finding_codes(judged(made)) == codes
+
+
 def test_user_only():
     made = steady("task-clock:u")
     made.gap([300 * MS], "kernel")

@@ -60,6 +60,15 @@ def test_without_the_cut_there_are_no_tails_at_task_switches(workload):
     assert [line["kind"] for line in script()].count("tail") == 1
 
 
+def test_tasks_that_switch_between_samples_are_told_of_the_other_way(cgroup):
+    inside = ["sh", "-c", f"echo $$ >{cgroup}/cgroup.procs; "
+              f"taskset -c {CPU} sh -c 'head -c 300M /dev/zero | cat >/dev/null'"]
+    flags = ["-e", "task-clock", "-c", "10ms", "-G", cgroup.name]
+    assert "short-turns" in leadsamp("record", *flags, *inside).stderr
+    assert "--no-switch-cut -G" in leadsamp("check").stdout
+    assert "short-turns" not in leadsamp("record", *flags, "--no-switch-cut", *inside).stderr
+
+
 def test_cpus_that_are_all_offline_are_refused():
     assert "no CPU that is online" in refusal("record", "-C", 4000, "true", status=125)
 

@@ -61,6 +61,7 @@ char *remedy_for(const char *code, const struct account *account, const struct p
 		{ "lost", { .flags = "-m 16M" } },
 		{ "multiplexed", { .halved = true } },
 		{ "sampling-stopped", { .clock_leads = true, .default_periods = true } },
+		{ "short-turns", { .flags = "--no-switch-cut" } },
 		{ "no-group-reads", { .flags = "--per-thread" } },
 		{ "user-only", { .with_kernel = true } },
 	};
