@@ -253,6 +253,30 @@ def test_annotate_puts_counts_beside_lines(workload):
     assert "--inline" in refusal("report", "--annotate", "mix", status=2)
 
 
+@pytest.mark.parametrize("typed, found", [
+    ("Cart<long>::load", {"Cart<long>::load(long)"}),
+    ("fill(char const*)", {"fill(char const*)"}),
+    ("shop::put(std::string)", {"a::shop::put(std::string)"}),
+    ("parse()", {"parse"}),
+    ("Cart<int>::load", {"Cart<int>::load(int)"}),
+])
+def test_annotate_takes_names_as_they_are_typed(typed, found):
+    made = Recording()
+    for name in ("Cart<long>::load(long)", "Cart<int>::load(int)", "fill(int)", "fill(char const*)",
+                 "a::shop::put(std::string)", "parse", "sort<a::Cart<long>::load>(int)"):
+        made.sample(name, [1_000_000])
+    rows = report("--annotate", typed, made.end().write())["rows"]
+    assert {row["symbol"] for row in rows if row["object"]} == found
+
+
+def test_annotate_points_to_children_for_a_function_with_no_samples():
+    made = Recording()
+    made.sample("parse(int) [clone .cold]", [1_000_000])
+    path = made.end().write()
+    assert "--children" in refusal("report", "--annotate", "main", path, status=2)
+    assert "'parse'?" in refusal("report", "--annotate", "parse()", path, status=2)
+
+
 def test_annotate_keeps_source_inert_and_says_when_it_changed():
     record_small()
     text = printed("report", "--inline", "--annotate", "twice")

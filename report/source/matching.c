@@ -28,7 +28,23 @@ bool names_function(const char *typed, const char *symbol)
 	AUTO_FREE char *bare = bare_symbol(symbol);
 	/* A terminal shows ..::find(..), and that may be pasted. */
 	typed += strncmp(typed, "..::", 4) ? 0 : 4;
-	return matches_after_scopes(typed, elided) || matches_after_scopes(typed, bare);
+	if (matches_after_scopes(typed, elided) || matches_after_scopes(typed, bare))
+		return true;
+	/* With its own template arguments or parameters, or with () after a C name. */
+	AUTO_FREE char *typed_bare = bare_symbol(typed);
+	return (strstr(symbol, typed) ||
+		(!strchr(symbol, '(') && !strcmp(typed + strlen(typed_bare), "()"))) &&
+	       matches_after_scopes(typed_bare, bare);
+}
+
+static const char *advice_for(const struct view *view)
+{
+	if (view->children)
+		return view->inlined ? "; report --inline --children lists the functions"
+				     : "; if it was inlined, add --inline";
+	return view->inlined
+		       ? "; if only its callees ran, add --children"
+		       : "; if it was inlined, add --inline; if only its callees ran, --children";
 }
 
 struct error *refuse_absent_function(const struct profile *profile)
@@ -45,8 +61,11 @@ struct error *refuse_absent_function(const struct profile *profile)
 					   "--children it shows what its calls took",
 					   typed);
 		AUTO_FREE char *bare = bare_symbol(*symbol);
-		const char *name = bare;
-		for (const char *scope; !strstr(typed, "::") && (scope = strstr(name, "::"));)
+		/* A copy that the compiler made goes by the name of its original. */
+		char *name = bare, *suffix = strstr(bare, " [clone");
+		if (suffix)
+			*suffix = '\0';
+		for (char *scope; !strstr(typed, "::") && (scope = strstr(name, "::"));)
 			name = scope + 2;
 		uint32_t number = string_table_add(&seen, name);
 		if (number == known.count)
@@ -54,7 +73,5 @@ struct error *refuse_absent_function(const struct profile *profile)
 	}
 	AUTO_FREE char *suggestion = suggest_spelling(typed, &known);
 	return error_usage("--annotate: no sample fell in a function called '%s'%s", typed,
-			   *suggestion		   ? suggestion
-			   : profile->view.inlined ? "; report --inline lists the functions"
-						   : "; if it was inlined, add --inline");
+			   *suggestion ? suggestion : advice_for(&profile->view));
 }
