@@ -10,6 +10,8 @@ enum {
 	SAMPLES_TO_JUDGE_TIMER = 20,
 	/* A tail is under one period, unless the interrupts stopped. */
 	STOPPED_TAIL_PERIODS = 10,
+	/* Skid moves a sample by far less. */
+	LATE_SAMPLE_PERIODS = 2,
 };
 
 static const double SLOW_TIMER_RATIO = 1.2;
@@ -177,6 +179,32 @@ static void diagnose_coverage(const struct patient *patient, uint32_t leader)
 			patient->description->events.items[leader].name, 100 * coverage);
 }
 
+/* These tracepoints add nanoseconds at each hit, so one step can pass many periods. */
+static bool counts_in_leaps(const struct event *event)
+{
+	return strstr(event->spelling ?: event->name, "sched_stat_");
+}
+
+static void diagnose_late_overflows(const struct patient *patient, uint32_t index, uint64_t period)
+{
+	const struct event *event = &patient->description->events.items[index];
+	const struct event_account *account = &patient->accounts[index];
+	/* Throttling stretches the periods too, and has its own finding. */
+	if (patient->condition->throttles || counts_in_leaps(event) ||
+	    period > UINT64_MAX / LATE_SAMPLE_PERIODS)
+		return;
+	double late = percent(histogram_sum_above(&account->periods, LATE_SAMPLE_PERIODS * period),
+			      account->total);
+	if (late > NOTABLE_PERCENT)
+		findings_add(patient->findings, "slow-timer",
+			     "%s was to sample every %s, but %.1f%% of it is in samples of over "
+			     "twice that, up to %s. Its interrupts came late: the total holds, but "
+			     "those counts may be in the wrong functions; record with a longer "
+			     "period (-c)",
+			     event->name, format_count(period).text, late,
+			     format_count(account->periods.largest).text);
+}
+
 static void diagnose_sampling(const struct patient *patient, uint32_t index)
 {
 	const struct event *event = &patient->description->events.items[index];
@@ -198,8 +226,10 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 			     "lost; a longer period (-c) disturbs the workload less",
 			     event->name, format_duration(period).text,
 			     format_duration(median).text);
-	if (!(event->flags & EVENT_CLOCK) &&
-	    account->longest_tail / STOPPED_TAIL_PERIODS > MAX(period, median))
+	if (event->flags & EVENT_CLOCK)
+		return;
+	diagnose_late_overflows(patient, index, period);
+	if (account->longest_tail / STOPPED_TAIL_PERIODS > MAX(period, median))
 		findings_add(
 			patient->findings, "sampling-stopped",
 			"%s counted %s in one task without overflowing, so %.1f%% of it is in "
@@ -220,8 +250,7 @@ static void diagnose_turns(struct account *account)
 			     share, account->description->events.items[0].name);
 }
 
-/* The kernel aims at a frequency by guessing each period, and after a burst guesses far too long.
- */
+/* The kernel reaches a frequency by guessing periods, far too long ones after a burst. */
 static void diagnose_frequency(struct account *account, uint32_t index)
 {
 	const struct event *event = &account->description->events.items[index];

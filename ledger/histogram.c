@@ -40,6 +40,14 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
 	histogram->largest = MAX(histogram->largest, other->largest);
 }
 
+uint64_t histogram_sum_above(const struct histogram *histogram, uint64_t limit)
+{
+	uint64_t sum = 0;
+	for (size_t i = bucket_of(limit) + 1; i < histogram->buckets.count; i++)
+		sum += histogram->buckets.items[i].sum;
+	return sum;
+}
+
 uint64_t histogram_quantile(const struct histogram *histogram, double fraction)
 {
 	uint64_t rank = (uint64_t)(fraction * (double)histogram->count), passed = 0;

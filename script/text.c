@@ -196,8 +196,7 @@ static void break_label(struct printer *printer, uint32_t event)
 	set_heading(heading, rest, width);
 }
 
-/* A terminal loses the usual columns that matter least, but no count and none that was asked for.
- */
+/* Drops the columns that matter least, but no count and none that was asked for. */
 static void fit(struct printer *printer, struct layout *layout)
 {
 	static const enum field spare[] = { FIELD_IP,	FIELD_CPU,     FIELD_OBJECT,

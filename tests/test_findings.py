@@ -78,6 +78,21 @@ def test_slow_timer(by_frequency):
     assert "achieved 1.25 ms" in only_message(achieving(1_250_000), "slow-timer")
 
 
+@pytest.mark.parametrize("event, weight, codes", [
+    ("cycles", 500, set()),
+    ("cycles", 520, {"slow-timer"}),
+    ("sched:sched_stat_runtime", 5000, set()),
+])
+def test_overflows_that_came_late(event, weight, codes):
+    made = steady(event, 97)
+    made.sample("work", [weight])
+    assert finding_codes(judged(made)) == codes
+
+
+def test_a_sample_of_two_periods_is_not_late():
+    assert not judged(steady("cycles", 2 * 97))["findings"]
+
+
 @pytest.mark.parametrize("stalled_ms, codes", [(5, set()), (6, {"sampling-stopped"})])
 def test_a_stalled_timer(stalled_ms, codes):
     made = steady()

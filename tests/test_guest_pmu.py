@@ -45,6 +45,7 @@ SCRIPTS = {
                          "-e '{cycles,instructions}' -e page-faults -p $pid"),
     "missing member": "leadsamp record -e '{cycles,cache-misses,instructions:u}' -- counted",
     "precise": "leadsamp record -e '{cycles:pp,instructions:u}:S' -- counted",
+    "late": "leadsamp record -e instructions -c 100003 -- counted",
     "tree": """
         cp "$(which counted)" cc; cp cc ld
         leadsamp record -- sh -c 'sh -c "./cc; true" & for i in $(seq 20); do /bin/true; done
@@ -158,6 +159,13 @@ def test_a_missing_member_is_unavailable_between_two_that_count(runs):
 
 def test_a_precise_leader(runs):
     assert_true_shares(report(file_of(runs["precise"])), "cycles:pp")
+
+
+def test_late_interrupts_are_not_called_sound(runs):
+    """The emulator raises those of instructions only at the next tick."""
+    assert "slow-timer" in finding_codes(report(file_of(runs["late"])))
+    assert "wrong functions" in leadsamp("check", file_of(runs["late"])).stdout
+    assert "slow-timer" not in finding_codes(report(file_of(runs["precise"])))
 
 
 def test_throttled_time_goes_to_no_function(runs):

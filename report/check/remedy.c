@@ -15,11 +15,15 @@ enum {
 };
 
 /* With several groups, the first may not be at fault; the default periods suit them all. */
-static char *with_longer_period(const struct description *description)
+static char *with_longer_period(const struct account *account)
 {
+	const struct description *description = account->description;
 	struct rerun change = { .default_periods = true };
-	uint64_t period =
-		MIN(event_fixed_period(description->events.items), UINT64_MAX / PERIOD_FACTOR);
+	uint64_t period = event_fixed_period(description->events.items);
+	uint64_t achieved = histogram_quantile(&account->events.items[0].periods, 0.5);
+	if (period && achieved / PERIOD_FACTOR > period)
+		period = achieved;
+	period = MIN(period, UINT64_MAX / PERIOD_FACTOR);
 	if (period && readout_width(description, 0) == description->events.count)
 		change.period = MAX(period * PERIOD_FACTOR, SAFE_PERIOD);
 	return rerun_command(description, &change);
@@ -73,7 +77,7 @@ char *remedy_for(const char *code, const struct account *account, const struct p
 			return rerun_command(description, &reruns[i].change);
 	if (!strcmp(code, "throttled") || !strcmp(code, "slow-timer") ||
 	    !strcmp(code, "inconsistent"))
-		return with_longer_period(description);
+		return with_longer_period(account);
 	if (!strcmp(code, "few-samples"))
 		return profile->filtered ? NULL : with_shorter_period(account);
 	if (!strcmp(code, "unavailable"))
