@@ -352,7 +352,9 @@ def test_a_closed_pipe_ends_it_quietly(flags, chunk_count):
     os.close(reader)
     with open(writer) as pipe:
         done = leadsamp("script", *flags, capture_output=False, stdout=pipe, stderr=subprocess.PIPE)
-    assert done.stderr == ""
+    # An empty recording has been read whole before the first write, and so has its finding.
+    assert done.stderr == "" or (not chunk_count and done.stderr.count("\n") == 1
+                                 and "few-samples" in done.stderr)
 
 
 def peak_kilobytes_at_last_rows(row_count):

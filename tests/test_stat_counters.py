@@ -75,7 +75,7 @@ def test_rows_by_cycles_are_close_to_the_count(runs, machine):
     slack = 10 if type(machine).__name__ == "Guest" else 100_000
     rows = whole_rows(runs["user work"])
     assert max(abs(row["counts"]["cycles:u"] - 10**6) for row in rows) <= slack
-    # In the kernel, an overflow waits while interrupts are masked, or is missed. perf sees the same.
+    # In the kernel, an overflow waits while interrupts are masked, or is missed, as under perf.
     rows = whole_rows(runs["work"])
     misses = [abs(row["counts"]["cycles"] - 10**6) for row in rows]
     assert sum(miss <= slack for miss in misses) > 0.95 * len(rows)

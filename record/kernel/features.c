@@ -48,7 +48,7 @@ bool probe_exit_records(void)
 	struct perf_event_attr attr = dummy_attributes();
 	attr.inherit = attr.inherit_stat = true;
 	attr.disabled = false;
-	/* Without this the kernel may swap our event with the child's, which then writes nothing. */
+	/* Or the kernel may swap our event with the child's, which then writes nothing. */
 	attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
 	CLEANUP(ring_deinit) struct ring ring;
 	if (!ring_init(&ring, &attr, (struct place){ OWN_TASK, sched_getcpu() }, 1))

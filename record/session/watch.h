@@ -10,8 +10,8 @@ struct watch {
 	uint64_t timer_ns; /* what it is set to */
 	uint64_t side_band_rests_until_ns;
 	VECTOR(struct pollfd) polled;
-	VECTOR(const struct channel *)
-		ended; /* the rings of threads that ended in the last sleep */
+	/* The rings of threads that ended in the last sleep. */
+	VECTOR(const struct channel *) ended;
 };
 
 struct error *watch_init(struct watch *watch) MUST_USE;
