@@ -1,39 +1,14 @@
-/* Rows as aligned text. Widths are fixed before the first row, from the file's totals. */
+/* Rows as aligned text. */
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/files.h"
-#include "script/printer.h"
+#include "script/text_columns.h"
 
 enum {
-	GUTTER = 2,
-	TIME_DECIMALS = 6,
-	UNBOUNDED_COUNT_WIDTH = 13,
-	METRIC_WIDTH = 8,
-	ADDRESS_WIDTH = 16,
 	FRAME_INDENT = 4,
-	NAME_WIDTH_MIN = 18, /* below this, lines wrap rather than lose their names */
-	PLACE_WIDTH_MIN = 32, /* of a symbol with its object */
-	NARROW_COMM_WIDTH = 8,
-	OBJECT_SHARE =
-		3, /* an object may take a third of the room that it shares with its symbol */
-};
-
-static const struct {
-	size_t width;
-	bool left;
-} shapes[FIELDS] = {
-	[FIELD_KIND] = { 10, true },
-	[FIELD_CAUSE] = { 9, true },
-	[FIELD_STREAM] = { 7 },
-	[FIELD_PID] = { 7 },
-	[FIELD_TID] = { 7 },
-	[FIELD_COMM] = { 15, true },
-	[FIELD_EVENT] = { 0, true },
-	[FIELD_IP] = { ADDRESS_WIDTH },
-	[FIELD_SYMBOL] = { 40, true },
-	[FIELD_OBJECT] = { 24, true },
-	[FIELD_TRUNCATED] = { 0, true },
+	/* An object may take a third of the room that it shares with its symbol. */
+	OBJECT_SHARE = 3,
 };
 
 static inline void separate(const struct printer *printer, struct output *output, enum field field,
@@ -112,119 +87,6 @@ static void print_place(const struct printer *printer, struct output *output, ui
 	print_style(printer, output, STYLE_PLAIN);
 }
 
-/* No row holds more than the total. */
-static size_t count_width(const struct printer *printer, uint32_t event)
-{
-	const struct condition *condition = replay_condition(printer->replay);
-	if (!condition->ended || !condition->summary.totals.items[event].known)
-		return UNBOUNDED_COUNT_WIDTH;
-	return MAX(decimal_length(condition->summary.totals.items[event].count), strlen("n/a"));
-}
-
-static void set_heading(struct heading *heading, const char *label, size_t width)
-{
-	heading->key = label;
-	heading->width = MAX(width, inert_width(label));
-}
-
-static void measure(struct printer *printer)
-{
-	const struct layout *layout = printer->layout;
-	struct heading *fields = printer->fields;
-	for (enum field field = 0; field < FIELDS; field++)
-		set_heading(&fields[field], field_key(field), shapes[field].width);
-	uint64_t span_ns =
-		subtract_or_zero(replay_end_ns(printer->replay), layout->description->start_ns);
-	set_heading(&fields[FIELD_TIME], "time(s)",
-		    decimal_length(span_ns / NS_PER_S) + 1 + TIME_DECIMALS);
-	fields[FIELD_CPU].width =
-		MAX(fields[FIELD_CPU].width, decimal_length(layout->description->cpu_count));
-	for (uint32_t i = 0; i < layout->description->events.count; i++) {
-		const struct event *event = layout_event(layout, i);
-		const char *label = event->name;
-		if (*event->unit && event->scale == 1)
-			label = arena_printf(&printer->arena, "%s(%s)", label, event->unit);
-		size_t width = count_width(printer, i);
-		set_heading(&printer->events[i], label, width);
-		fields[FIELD_EVENT].width =
-			MAX(fields[FIELD_EVENT].width, inert_width(event->name));
-		if (event->leader != i && event->flags & EVENT_SAMPLES)
-			fields[FIELD_WEIGHT].width = MAX(fields[FIELD_WEIGHT].width, width);
-	}
-	for (size_t i = 0; i < layout->metrics.count; i++)
-		set_heading(&printer->metrics[i], layout->metrics.items[i].name, METRIC_WIDTH);
-}
-
-/* What the usual rows need, where the symbol takes the rest of the line. */
-static size_t needed_width(const struct printer *printer)
-{
-	const struct layout *layout = printer->layout;
-	size_t width = 0;
-	vector_for_each(field, &layout->fields) {
-		if (*field == FIELD_COUNTS)
-			vector_for_each(event, &layout->events)
-				width += printer->events[*event].width + GUTTER;
-		else if (*field == FIELD_METRICS)
-			vector_for_each(metric, &layout->shown_metrics)
-				width += printer->metrics[*metric].width + GUTTER;
-		else if (*field == FIELD_SYMBOL)
-			width += NAME_WIDTH_MIN;
-		else if (*field == FIELD_OBJECT)
-			width += PLACE_WIDTH_MIN - NAME_WIDTH_MIN;
-		else if (*field != FIELD_STACK)
-			width += printer->fields[*field].width + GUTTER;
-	}
-	return width;
-}
-
-static bool fits(const struct printer *printer)
-{
-	return needed_width(printer) <= printer->destination->columns;
-}
-
-/* Onto two lines, before the unit or else after the last hyphen. */
-static void break_label(struct printer *printer, uint32_t event)
-{
-	struct heading *heading = &printer->events[event];
-	const char *label = heading->key, *hyphen = strrchr(label, '-');
-	const char *rest = strrchr(label, '(') ?: hyphen ? hyphen + 1 : label;
-	const char *above = arena_printf(&printer->arena, "%.*s", (int)(rest - label), label);
-	size_t width = MAX(count_width(printer, event), inert_width(above));
-	if (MAX(width, inert_width(rest)) >= heading->width)
-		return;
-	heading->above = above;
-	set_heading(heading, rest, width);
-}
-
-/* Drops the columns that matter least, but no count and none that was asked for. */
-static void fit(struct printer *printer, struct layout *layout)
-{
-	static const enum field spare[] = { FIELD_IP,	FIELD_CPU,     FIELD_OBJECT,
-					    FIELD_COMM, FIELD_METRICS, FIELD_TID };
-	measure(printer);
-	if (!printer->destination->columns || layout->request->raw || fits(printer))
-		return;
-	vector_for_each(event, &layout->events)
-		break_label(printer, *event);
-	size_t dropped = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(spare) && !fits(printer); i++) {
-		enum field field = spare[i];
-		if (layout->named[field] || !layout_has(layout, field) ||
-		    layout->fields.count == 1 ||
-		    (field == FIELD_METRICS && layout->request->metrics->count))
-			continue;
-		if (field == FIELD_COMM)
-			printer->fields[field].width = NARROW_COMM_WIDTH;
-		if (fits(printer))
-			break;
-		layout_drop(layout, field);
-		output_printf(printer->output, "%s%s", dropped++ ? ", " : "No room for ",
-			      field_key(field));
-	}
-	if (dropped)
-		output_string(printer->output, "; '| less -S' shows all.\n");
-}
-
 /* The first line of the labels that take two. */
 static void print_label_starts(struct printer *printer)
 {
@@ -276,13 +138,13 @@ static size_t print_label(struct printer *printer, enum field field, size_t used
 	if (field == FIELD_STACK || (field == FIELD_OBJECT && ends_with_place(layout)))
 		return 0;
 	bool place = field == FIELD_SYMBOL && ends_with_place(layout);
-	if (place || (shapes[field].left && is_near_end(layout, field, 0)))
+	if (place || (text_shapes[field].left && is_near_end(layout, field, 0)))
 		heading->width =
 			MAX(subtract_or_zero(printer->destination->columns, used), NAME_WIDTH_MIN);
 	separate(printer, printer->output, field, 0);
 	if (place)
 		output_string(printer->output, "symbol (object)");
-	else if (shapes[field].left)
+	else if (text_shapes[field].left)
 		print_left(printer, printer->output, field, heading->key);
 	else
 		print_right(printer->output, heading->key, heading->width);
@@ -348,7 +210,7 @@ static void print_value(const struct printer *printer, struct output *output, en
 	else if (value.type == VALUE_TEXT)
 		print_left(printer, output, field,
 			   field == FIELD_OBJECT ? file_name(value.text) : value.text);
-	else if (shapes[field].left)
+	else if (text_shapes[field].left)
 		print_left(printer, output, field, "-");
 	else
 		print_ascii_right(output, "-", width);
@@ -477,7 +339,7 @@ static void record(struct printer *printer, const struct stored_record *stored)
 }
 
 const struct syntax text_syntax = {
-	.fit = fit,
+	.fit = fit_text_columns,
 	.begin = begin,
 	.cell = cell,
 	.own = {
