@@ -42,7 +42,8 @@ def assert_stays_text(done, form, name=WORST):
         assert len(set(map(len, rows))) == 1 and cell(name) in cells
         assert not [each for each in cells if re.match(r"\s*([=+@]|-\D)", each)]
         return
-    assert not ACTIVE.search(text)
+    # perf's text indents each frame with a tab.
+    assert not ACTIVE.search(text.replace("\n\t", "\n") if form == "perf" else text)
     if form in ("json", "jsonl"):
         values = json.loads(text) if form == "json" else json_lines(text)
         assert json.dumps(whole(name)) in json.dumps(values) and "</" not in text
@@ -101,7 +102,7 @@ def test_perf_data(command, form, workload):
     assert_stays_text(done, form, "=1\n\x1b[2J\udcff,\"")
 
 
-@pytest.mark.parametrize("command", ["report", "script", "check", "record --", "stat --"])
+@pytest.mark.parametrize("command", ["report", "script", "check", "record -q --", "stat --"])
 def test_an_error_that_quotes_a_name(command):
     message = leadsamp(*command.split(), WORST, status=None, encoding=None).stderr.decode()
     assert inert(WORST) in message and message.count("\n") == 1
