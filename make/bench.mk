@@ -1,5 +1,5 @@
 # Ratios on this machine, which should be otherwise idle. docs/performance.md has the method.
-BENCHMARKS ?= against_perf ticks compare
+BENCHMARKS ?= against_perf ticks compare page
 
 .PHONY: bench
 bench: all
