@@ -129,7 +129,8 @@ def test_frame_pointers_neither_invent_nor_skip_a_caller(workload, build, mode):
     assert len(inner) > len(rows) / 10
     for row in inner:
         assert is_whole(row) or row["truncated"], row
-        if build is FRAMED:
+        # A prologue that aligns the stack keeps its caller in a register that is not sampled.
+        if build is FRAMED and row["stack"][-1] != "use_aligned":
             assert callers(row) in true, row
     assert not any("register_tm_clones" in row["stack"][1:] for row in rows)
 
