@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -159,6 +160,23 @@ static struct error *record_command_line(const struct runner *runner, char **wor
 	return record(&options, &listener, status);
 }
 
+static bool timed_out(const struct runner *runner, int status)
+{
+	return status == SIGNALLED + SIGTERM && runner->batch->record->target.timeout_ns;
+}
+
+/* The timeout ends only the shell. What it had started would disturb the next batch. */
+static void kill_orphans(void)
+{
+	for (;;) {
+		AUTO_FREE char *children = read_text_file("/proc/thread-self/children");
+		pid_t child = children ? (pid_t)strtol(children, NULL, 10) : 0;
+		if (child <= 0 || kill(child, SIGKILL) < 0)
+			return;
+		waitpid(child, NULL, __WALL);
+	}
+}
+
 static _Noreturn void run_child(const struct runner *runner, const char *command,
 				const struct run_file *file)
 {
@@ -169,7 +187,10 @@ static _Noreturn void run_child(const struct runner *runner, const char *command
 		_exit(NOT_FOUND);
 	}
 	int status = 0;
+	prctl(PR_SET_CHILD_SUBREAPER, runner->batch->record->target.timeout_ns != 0UL);
 	struct error *error = record_command_line(runner, words, file, &status);
+	if (timed_out(runner, status))
+		kill_orphans();
 	runner->failure->recording = false;
 	if (error) {
 		*runner->failure = (struct child_failure){ true, error->code };
@@ -202,10 +223,8 @@ static struct error *run_once(struct runner *runner, const char *command,
 	runner->outcome->status = status;
 	if (!status)
 		return NULL;
-	bool timed_out =
-		file && status == SIGNALLED + SIGTERM && runner->batch->record->target.timeout_ns;
 	return error_failure("%s, '%s', failed with status %d; %s", role, command, status,
-			     timed_out ? "it needs a longer --timeout"
+			     file && timed_out(runner, status) ? "it needs a longer --timeout"
 			     : status == NOT_FOUND
 				     ? "check its spelling, and put each whole command "
 				       "in quotes"
@@ -243,8 +262,7 @@ static struct error *run_turn(struct runner *runner, uint64_t round, size_t comm
 	return error;
 }
 
-/* Each command runs once a round, so drift hits all alike; the shuffle evens out who follows whom.
- */
+/* One run each a round, so drift hits all alike. The shuffle evens out who follows whom. */
 static struct error *run_rounds(struct runner *runner)
 {
 	const struct batch *batch = runner->batch;

@@ -58,6 +58,11 @@ def test_a_batch_with_no_finished_run_leaves_nothing(words, status, message):
     assert not list(Path().iterdir())
 
 
+def test_a_timeout_leaves_nothing_running():
+    # A survivor would hold the pipes open, and the call would not return.
+    leadsamp("batch", "--timeout", "300ms", "sh -c 'sleep 100; true'; true", status=143, timeout=30)
+
+
 @pytest.mark.parametrize("send, number", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
 def test_an_interruption_keeps_the_finished_runs(send, number):
     command = "echo >>log; test $(wc -l <log) -lt 3 || { echo third; exec sleep 60; }"
