@@ -35,8 +35,12 @@ static void output_losses(struct output *line, const struct condition *condition
 	}
 	if (records)
 		output_amount(line, records, "record");
+	else if (stretches)
+		output_string(line, "some records");
+	else if (findings_have(&condition->notes, "missed-tasks"))
+		output_string(line, "some tasks");
 	else
-		output_string(line, stretches ? "some records" : "nothing");
+		output_string(line, "nothing");
 	output_string(line, " lost");
 }
 

@@ -66,3 +66,11 @@ const char *journal_type_name(enum journal_type type)
 	};
 	return names[type];
 }
+
+bool event_is_steady(const char *name, const char *unit)
+{
+	if (strcasestr(name, "stall") || strcasestr(name, "miss"))
+		return false;
+	return !strcmp(unit, "ns") || strcasestr(name, "cycles") ||
+	       strcasestr(name, "instructions") || strcasestr(name, "branches");
+}

@@ -45,6 +45,13 @@ struct event {
 
 /* The period in counts, or 0 if it varies. For a clock, the kernel fixes it from the frequency. */
 uint64_t event_fixed_period(const struct event *event);
+/* Whether all running code causes it, at a rate that varies only so much. */
+bool event_is_steady(const char *name, const char *unit);
+
+enum {
+	/* The kernel raises a shorter period of a clock to this. */
+	TIMER_PERIOD_MIN_NS = 10000,
+};
 
 enum call_graph {
 	CALL_GRAPH_NONE,

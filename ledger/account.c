@@ -1,6 +1,7 @@
 #include "ledger/account.h"
 
 #include "base/arithmetic.h"
+#include "base/map.h"
 #include "ledger/diagnosis.h"
 
 #include <math.h>
@@ -51,9 +52,8 @@ static void add_column(struct event_account *event, const struct block *block, u
 		uint64_t count = block_counts(block, i)[column];
 		if (row->kind == READOUT_SAMPLE) {
 			event->samples++;
+			event->cut_stacks += row->truncated;
 			event->sampled += count;
-			if (column == 0)
-				histogram_add(&event->periods, count);
 		} else if (row->kind == READOUT_GAP) {
 			event->gap += count;
 			event->gap_by_cause[row->cause] += count;
@@ -73,6 +73,29 @@ static bool measures_whole_cpus(const struct description *description)
 	return description->target[0] == '-' && strspn(description->target + 1, "aCG");
 }
 
+/* On whole CPUs a period runs on through the tails that task switches cut out of it. */
+static void add_periods(struct account *account, const struct block *block)
+{
+	bool whole_cpus = measures_whole_cpus(account->description);
+	CLEANUP(map_deinit) struct map index_by_stream = { 0 };
+	AUTO_VECTOR u64_vector tails = { 0 };
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		uint64_t period = *block_counts(block, i);
+		if (whole_cpus) {
+			uint32_t index = *map_insert(&index_by_stream,
+						     block->origins.items[row->origin].stream, 0,
+						     (uint32_t)tails.count);
+			if (index == tails.count)
+				vector_push(&tails, 0);
+			period += tails.items[index];
+			tails.items[index] = row->kind == READOUT_TAIL ? period : 0;
+		}
+		if (row->kind == READOUT_SAMPLE)
+			histogram_add(&account->events.items[block->event].periods, period);
+	}
+}
+
 static void add_busy(struct account *account, const struct block *block)
 {
 	for (size_t i = 0; i < block->rows.count; i++) {
@@ -89,9 +112,15 @@ void account_add_block(struct account *account, const struct block *block)
 {
 	if (!block->event && measures_whole_cpus(account->description))
 		add_busy(account, block);
-	for (uint32_t column = 0; column < block->width; column++)
+	add_periods(account, block);
+	for (uint32_t column = 0; column < block->width; column++) {
+		struct event_account *event = &account->events.items[block->event + column];
 		if (event_placed_by(account->description, block->event + column) == block->event)
-			add_column(&account->events.items[block->event + column], block, column);
+			add_column(event, block, column);
+		else
+			for (size_t i = 0; i < block->rows.count; i++)
+				event->read_with_leader += block_counts(block, i)[column];
+	}
 }
 
 void account_add_unnamed(struct account *account, uint32_t object, uint64_t count)
@@ -107,6 +136,7 @@ void account_merge(struct account *account, const struct account *other)
 		struct event_account *event = &account->events.items[i];
 		const struct event_account *more = &other->events.items[i];
 		event->samples += more->samples;
+		event->cut_stacks += more->cut_stacks;
 		event->total += more->total;
 		event->sampled += more->sampled;
 		event->gap += more->gap;
@@ -115,6 +145,7 @@ void account_merge(struct account *account, const struct account *other)
 			event->gap_by_cause[cause] += more->gap_by_cause[cause];
 		event->longest_tail = MAX(event->longest_tail, more->longest_tail);
 		event->taskless_tail += more->taskless_tail;
+		event->read_with_leader += more->read_with_leader;
 		histogram_merge(&event->periods, &more->periods);
 	}
 	account->busy += other->busy;

@@ -12,12 +12,13 @@ enum {
 
 /* By the readouts that place the event: its own if it samples, else its leader's. */
 struct event_account {
-	uint64_t samples;
+	uint64_t samples, cut_stacks;
 	uint64_t total, sampled, gap, tail; /* total = sampled + gap + tail */
 	uint64_t gap_by_cause[GAP_CAUSES];
 	uint64_t longest_tail; /* of any one stream */
 	uint64_t taskless_tail; /* the ends of streams that had no exit record */
-	struct histogram periods; /* of its samples' counts; empty unless it samples itself */
+	uint64_t read_with_leader; /* of a member that samples itself: in its leader's readouts */
+	struct histogram periods; /* from one of its own samples to the next */
 	/* The rest is set by account_finish(). */
 	bool total_from_kernel;
 	double coverage; /* the share of the time that it counted; NaN if unknown */

@@ -134,13 +134,25 @@ static void diagnose_throttling(const struct patient *patient)
 		     format_count(throttles).text, throttles == 1 ? "" : "s", gap);
 }
 
+/* The kernel heeds a clock's mode when it samples, but not when it counts. */
+static bool ignores_its_mode(const struct event *event)
+{
+	return event->flags & EVENT_CLOCK && event->flags & (EVENT_USER_ONLY | EVENT_KERNEL_ONLY) &&
+	       !(event->flags & EVENT_SAMPLES);
+}
+
 static void diagnose_scope(const struct patient *patient)
 {
 	CLEANUP(output_deinit) struct output names;
 	output_init(&names, OUTPUT_TO_MEMORY, NULL);
 	size_t count = 0;
 	vector_for_each(event, &patient->description->events)
-		if (event->flags & EVENT_USER_ONLY && !event->unavailable)
+		if (ignores_its_mode(event))
+			findings_add(patient->findings, "both-modes",
+				     "%s holds both user and kernel time, as a clock keeps to one "
+				     "mode only where it samples; record its group without :S",
+				     event->name);
+		else if (event->flags & EVENT_USER_ONLY && !event->unavailable)
 			output_printf(&names, "%s%s", count++ ? ", " : "", event->name);
 	if (!count)
 		return;
@@ -155,10 +167,8 @@ static void diagnose_scope(const struct patient *patient)
 static bool is_member_in_disguise(const struct condition *condition, uint32_t event)
 {
 	const struct event_total *totals = condition->summary.totals.items;
-	vector_for_each(note, &condition->notes.list)
-		if (!strcmp(note->code, "no-group-reads"))
-			return event && totals[event].running_ns == totals[event - 1].running_ns;
-	return false;
+	return findings_have(&condition->notes, "no-group-reads") && event &&
+	       totals[event].running_ns == totals[event - 1].running_ns;
 }
 
 static void diagnose_coverage(const struct patient *patient, uint32_t leader)
@@ -226,6 +236,14 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 			     "lost; a longer period (-c) disturbs the workload less",
 			     event->name, format_duration(period).text,
 			     format_duration(median).text);
+	/* Samples that read no counter weigh the period asked for, whatever the timer did. */
+	if (event->flags & EVENT_CLOCK && period < TIMER_PERIOD_MIN_NS && median &&
+	    account->periods.largest <= period)
+		findings_add(
+			patient->findings, "slow-timer",
+			"each sample of %s weighs %s, but the kernel's timer takes 10 us or "
+			"more, so its counts are far too low; record with a longer period (-c)",
+			event->name, format_duration(period).text);
 	if (event->flags & EVENT_CLOCK)
 		return;
 	diagnose_late_overflows(patient, index, period);
@@ -265,6 +283,22 @@ static void diagnose_frequency(struct account *account, uint32_t index)
 			     share, event->name);
 }
 
+/* Over a whole recording the two agree, as each has its tails. Over a part they need not. */
+static void diagnose_member(struct account *account, uint32_t index)
+{
+	const struct event *event = &account->description->events.items[index];
+	const struct event_account *counted = &account->events.items[index];
+	uint64_t own = counted->total, read = counted->read_with_leader;
+	if (event->leader == index || !(event->flags & EVENT_SAMPLES) ||
+	    percent(MAX(own, read) - MIN(own, read), MAX(own, read)) <= NOTABLE_PERCENT)
+		return;
+	findings_add(&account->findings, "coarse-member",
+		     "in this part of the run, %s has %s by its own samples, which report uses, "
+		     "but %s by its leader's readouts, which script uses; to bring them together, "
+		     "record the sparser of the two with a shorter period",
+		     event->name, format_count(own).text, format_count(read).text);
+}
+
 void diagnose_amount(struct account *account, const struct condition *condition, bool filtered)
 {
 	const struct description *description = account->description;
@@ -278,12 +312,15 @@ void diagnose_amount(struct account *account, const struct condition *condition,
 			ran |= condition->summary.totals.items[event].expected_ns != 0;
 		if (!account->busy_tail)
 			diagnose_frequency(account, event);
+		if (filtered || !condition->ended)
+			diagnose_member(account, event);
 	}
 	diagnose_turns(account);
 	if (!ran && condition->ended && !filtered && condition->summary.totals.items[0].known)
 		findings_add(&account->findings, "idle",
-			     "the target did not run during the recording, so every count is 0; "
-			     "record while it is at work");
+			     "the target did not run during the recording, so every count is 0; %s",
+			     condition->summary.wall_ns ? "record while it is at work"
+							: "it ended first, so use a shorter -D");
 	else if (filtered && !samples)
 		findings_add(&account->findings, "few-samples",
 			     "no sample passes the filters; widen them");

@@ -37,3 +37,11 @@ void findings_add_all(struct findings *findings, const struct findings *more)
 	vector_for_each(finding, &more->list)
 		findings_add(findings, finding->code, "%s", finding->message);
 }
+
+bool findings_have(const struct findings *findings, const char *code)
+{
+	vector_for_each(finding, &findings->list)
+		if (!strcmp(finding->code, code))
+			return true;
+	return false;
+}

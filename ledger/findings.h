@@ -19,3 +19,4 @@ void findings_deinit(struct findings *findings);
 void findings_add(struct findings *findings, const char *code, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 void findings_add_all(struct findings *findings, const struct findings *more);
+bool findings_have(const struct findings *findings, const char *code);

@@ -6,10 +6,6 @@
 
 enum {
 	RECENT_PERIODS = 15,
-	/* The kernel raises a shorter timer period to this. */
-	TIMER_PERIOD_MIN_NS = 10 * NS_PER_US,
-	/* No timer is so slow that it cannot keep this period. */
-	TIMER_PERIOD_SAFE_NS = 100 * NS_PER_US,
 	/* A throttle ends at the next tick; any longer, and the task was not running. */
 	THROTTLE_MAX_NS = 10 * NS_PER_MS,
 };
@@ -111,13 +107,11 @@ static bool keeps_to_one_mode(const struct series *series)
 static uint64_t achieved_period(struct series *series, const struct stream *stream)
 {
 	uint64_t asked = asked_period(series, stream);
-	if (!asked || series->recent_count < RECENT_PERIODS)
+	/* A program that lives in system calls makes most user-only deltas long, timer or no. */
+	if (!asked || series->recent_count < RECENT_PERIODS || keeps_to_one_mode(series))
 		return asked;
 	if (!series->median)
 		series->median = median_of(series->recent);
-	/* A program that lives in system calls makes most user-only deltas long, timer or no. */
-	if (keeps_to_one_mode(series))
-		return MAX(asked, MIN(series->median, (uint64_t)TIMER_PERIOD_SAFE_NS));
 	return MAX(asked, series->median);
 }
 

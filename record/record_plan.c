@@ -93,6 +93,19 @@ static struct error *plan_call_graph(struct plan *plan, const struct record_opti
 	return NULL;
 }
 
+static void note_uncut_members(struct plan *plan)
+{
+	if (!plan->no_switch_cut || plan->way != WAY_PER_CPU)
+		return;
+	vector_for_each(event, &plan->description.events)
+		if (!(event->flags & EVENT_SAMPLES) && !event->unavailable)
+			findings_add(&plan->notes, "blended",
+				     "with --no-switch-cut, %s goes to whichever task the leader "
+				     "sampled next, so its rows by task are blends too; record "
+				     "without that flag, or without :S",
+				     event->name);
+}
+
 struct error *plan_recording(struct plan *plan, const struct record_options *options)
 {
 	plan->no_switch_cut = options->no_switch_cut;
@@ -104,5 +117,6 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 		TRY(event_list_parse(&plan->list, *text));
 	TRY(options->events.count ? try_events(plan, options) : try_defaults(plan, options));
 	plan_settle(plan);
+	note_uncut_members(plan);
 	return NULL;
 }

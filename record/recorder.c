@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include "base/units.h"
 #include "record/output_file.h"
 #include "record/record_plan.h"
 #include "record/session/session.h"
@@ -60,6 +61,21 @@ static void recorder_deinit(struct recorder *recorder)
 	vector_deinit(&recorder->summary.totals);
 }
 
+/* The command itself has an exit but no fork, as counting starts at its exec. */
+static void note_survivors(struct recorder *recorder, struct plan *plan)
+{
+	struct transcript seen = transcriber_transcript(recorder->transcriber);
+	const struct target *target = plan->target;
+	bool all_seen = target->kind == TARGET_COMMAND && target_has_heirs(target) &&
+			!seen.condition->lost[LOST_MAPS_AND_TASKS].stretches &&
+			!findings_have(&plan->notes, "missed-tasks");
+	if (all_seen && !recorder->summary.exit_status && seen.forks >= seen.exits && seen.exits)
+		findings_add(&plan->notes, "outlived",
+			     "%s of the command's tasks still ran when it ended, and their later "
+			     "work is in no count; if it matters, make the command wait for them",
+			     format_count(seen.forks + 1 - seen.exits).text);
+}
+
 static struct error *run(struct recorder *recorder)
 {
 	struct plan *plan = session_plan(recorder->session);
@@ -77,6 +93,7 @@ static struct error *run(struct recorder *recorder)
 	AUTO_DESTROY(error) *misnamed = output_file_commit(&recorder->file);
 	session_wait(recorder->session, FOREVER);
 	struct error *error = session_finish(recorder->session, &recorder->summary);
+	note_survivors(recorder, plan);
 	store_notes(recorder->transcriber, plan, &notes_stored);
 	error = error ?: transcriber_finish(recorder->transcriber, &recorder->summary);
 	if (!error)

@@ -23,15 +23,6 @@ void blends_deinit(struct blends *blends)
 	string_table_deinit(&blends->names);
 }
 
-/* Whether all running code causes it, at a rate that varies only so much. */
-static bool is_steady(const char *name, const char *unit)
-{
-	if (strcasestr(name, "stall") || strcasestr(name, "miss"))
-		return false;
-	return !strcmp(unit, "ns") || strcasestr(name, "cycles") ||
-	       strcasestr(name, "instructions") || strcasestr(name, "branches");
-}
-
 static bool borrows_samples(const struct description *description, uint32_t event)
 {
 	return event_placed_by(description, event) != event &&
@@ -105,7 +96,7 @@ void blends_add_tally(struct blends *blends, struct profile *profile, const stru
 				&tally->credits.items[bucket->first_credit + column];
 			struct evidence *evidence =
 				find_evidence(blends, &key, from->places[bucket->event + column]);
-			evidence->unseen_code |= !is_steady(leader->name, leader->unit);
+			evidence->unseen_code |= !event_is_steady(leader->name, leader->unit);
 			add_runs(&evidence->runs, &bucket->runs);
 			evidence->credit.count += credit->count;
 			evidence->credit.inside += credit->inside;
@@ -136,8 +127,8 @@ static bool runs_are_short(const struct runs *runs)
 /* For each interruption that a sample caught, many more fell between samples. */
 static bool is_interrupted(const struct runs *runs, const struct profile_event *event)
 {
-	unsigned periods = is_steady(event->name, event->unit) ? PERIODS_PER_RETURN_STEADY_MIN
-							       : PERIODS_PER_RETURN_MIN;
+	unsigned periods = event_is_steady(event->name, event->unit) ? PERIODS_PER_RETURN_STEADY_MIN
+								     : PERIODS_PER_RETURN_MIN;
 	return runs->returns * periods >= runs->followers;
 }
 

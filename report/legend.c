@@ -85,6 +85,21 @@ static void explain_borrowing(const struct profile *profile, struct output *note
 				    "event places itself");
 }
 
+static void explain_sparse_members(const struct profile *profile, struct output *note)
+{
+	for (uint32_t index = 0; index < profile->events.count; index++) {
+		const struct profile_event *event = &profile->events.items[index];
+		uint64_t samples = profile->total.amounts[index].samples;
+		if (event->leader != index && event->placed_by == index && samples &&
+		    samples < METRIC_SAMPLES_MIN && event->sampled > samples)
+			output_printf(note, "%s%s (%u)", note->buffer.count ? ", " : "",
+				      event->name, (unsigned)samples);
+	}
+	if (note->buffer.count)
+		output_string(note, ": so few samples that rows may be far off, though the total "
+				    "holds; give the event a shorter /period=N/");
+}
+
 static void explain_blends(const struct profile *profile, struct output *note)
 {
 	if (profile->blend_remedy)
@@ -123,9 +138,10 @@ static void explain_dashes(const struct profile *profile, struct output *note)
 void legend_init(struct legend *legend, const struct profile *profile)
 {
 	static explain_fn *const explanations[] = {
-		explain_self,	explain_cut,	   explain_gap,
-		explain_tail,	explain_taskless,  explain_borrowing,
-		explain_blends, explain_estimates, explain_dashes,
+		explain_self,		explain_cut,	  explain_gap,
+		explain_tail,		explain_taskless, explain_borrowing,
+		explain_sparse_members, explain_blends,	  explain_estimates,
+		explain_dashes,
 	};
 	*legend = (struct legend){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(explanations); i++) {

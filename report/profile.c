@@ -12,6 +12,8 @@
 #include "report/source/matching.h"
 
 enum {
+	/* `check` has no [truncated] row, so it gets a finding beyond one stack in this many. */
+	CUT_STACKS_PARTS = 5,
 	STEPS_PER_RECORDING = 1000,
 };
 
@@ -88,13 +90,21 @@ static void advance(void *context, size_t blocks_done, size_t blocks)
 }
 
 static void find_view_limits(const struct pass *pass, const struct tallied *from,
-			     struct findings *findings)
+			     struct account *account)
 {
 	const struct profile *profile = from->sites->profile;
+	const struct event_account *first = account->events.items;
+	struct findings *findings = &account->findings;
 	if (view_has_stacks(&profile->view) && pass->description->call_graph == CALL_GRAPH_NONE)
 		findings_add(findings, "no-stacks",
 			     "no callers were recorded, so each function has only its own counts; "
 			     "record with -g or --call-graph dwarf");
+	if (pass->request->examine && first->cut_stacks > first->samples / CUT_STACKS_PARTS)
+		findings_add(
+			findings, "cut-stacks",
+			"%.1f%% of the stacks lack their outer callers, whose inclusive counts "
+			"are thus too low; record with --call-graph dwarf,64K",
+			100 * (double)first->cut_stacks / (double)first->samples);
 	if (profile_needs_source(profile))
 		find_lineless(profile, from, pass->tallies, SCAN_THREADS_MAX, findings);
 }
@@ -120,7 +130,7 @@ static struct error *sum_recording(const struct profile_request *request, struct
 			     tally_block,  request->advance ? advance : NULL,
 			     &pass,	   is_plain ? NULL : prepare_block };
 	TRY(scan_run(&scan, account));
-	find_view_limits(&pass, from, &account->findings);
+	find_view_limits(&pass, from, account);
 	for (size_t i = 0; i < SCAN_THREADS_MAX; i++) {
 		TRY(rows_add_tally(profile, from, &pass.tallies[i]));
 		blends_add_tally(&work->blends, profile, from, &pass.blend_tallies[i]);

@@ -6,7 +6,11 @@
 #include "replay/timeline.h"
 #include "script/every_step.h"
 
-/* How much of the leader's count each function has. Function 0 stands for the gaps. */
+enum {
+	NOTABLE_TAIL_PARTS = 20,
+};
+
+/* How much of the leader's count each function has. Function 0 is the gaps and tails. */
 struct heat {
 	u64_vector by_function;
 	u32_vector touched;
@@ -30,6 +34,7 @@ struct every {
 	struct span row, total;
 	uint64_t last_ns; /* of the leader's last readout */
 	struct histogram periods; /* of the leader's samples, in the step's unit */
+	bool had_idle_row;
 };
 
 static void span_init(struct span *span, const struct every *every)
@@ -111,7 +116,7 @@ static void add_counts(const struct every *every, struct span *span, const struc
 	for (uint32_t i = 0; i < block->width; i++)
 		span->amounts.items[block->event + i].count += counts[i];
 	span->ran = true;
-	if (block->event != every->leader || moment->row->kind == READOUT_TAIL || !counts[0])
+	if (block->event != every->leader || !counts[0])
 		return;
 	uint32_t function = moment->row->location ? moment->location->function : 0;
 	if (!span->heat.by_function.items[function])
@@ -158,6 +163,7 @@ static void print_row(struct every *every, uint64_t to_ns, enum interval_state i
 	struct span *row = &every->row;
 	struct interval interval = close_span(every, row, to_ns, if_empty);
 	interval_print(every->printer, &interval);
+	every->had_idle_row |= interval.state == STATE_IDLE;
 	vector_for_each(amount, &row->amounts)
 		amount->count = 0;
 	row->from_ns = to_ns;
@@ -254,6 +260,24 @@ static void warn_of_fine_rows(const struct every *every, struct findings *findin
 					 : "many hold no readout");
 }
 
+static void warn_of_untimed_counts(const struct every *every, const struct account *account,
+				   struct findings *findings)
+{
+	const struct event *leader = &every->description->events.items[every->leader];
+	const struct event_account *sums = &account->events.items[every->leader];
+	if (sums->tail > sums->total / NOTABLE_TAIL_PARTS)
+		findings_add(findings, "untimed",
+			     "%.1f%% of %s is in tails. They stand in the row where a task or the "
+			     "recording ended, but may belong in earlier ones; use stat -I, or "
+			     "record with a shorter period (-c)",
+			     100 * (double)sums->tail / (double)sums->total, leader->name);
+	if (every->had_idle_row && !event_is_steady(leader->name, leader->unit))
+		findings_add(findings, "untimed",
+			     "only %s gives readouts here, so the target may have run in an idle "
+			     "row; use stat -I, or record with a clock as the leader",
+			     leader->name);
+}
+
 /* An incomplete recording has no total by which to tell beforehand. */
 static struct error *check_work(const struct every *every, const struct moment *moment,
 				uint64_t *work)
@@ -282,6 +306,7 @@ struct error *every_print(struct every *every, struct findings *findings)
 		print_row(every, end_ns, STATE_IDLE);
 	findings_add_all(findings, &timeline_account(timeline)->findings);
 	warn_of_fine_rows(every, findings);
+	warn_of_untimed_counts(every, timeline_account(timeline), findings);
 	struct interval total = close_span(every, &every->total, end_ns, STATE_IDLE);
 	interval_print_total(every->printer, &total, findings);
 	return NULL;

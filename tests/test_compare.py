@@ -333,3 +333,16 @@ def test_names_stay_text(base):
 ])
 def test_refusals(base, words, status, message):
     assert message in refusal("compare", *words, status=status)
+
+
+@pytest.mark.parametrize("new_path, codes", [("/new/app", set()), ("/new/app2", {"unmatched"})])
+def test_stripped_builds_with_nothing_to_match_them_by(new_path, codes):
+    def stripped(path):
+        made = Recording()
+        place = made.function("app+0x1000", path, unnamed=True)
+        for _ in range(100):
+            made.sample(place, [MS])
+        return [made.end()] * 3
+
+    result = compare(write_set("base", stripped("/old/app")), write_set("new", stripped(new_path)))
+    assert finding_codes(result) - {"no-symbols"} == codes

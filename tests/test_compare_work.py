@@ -47,6 +47,21 @@ def test_a_readout_across_a_boundary_is_shared_out():
     assert "coarse-boundaries" in finding_codes(compare("--every", "items=15", runs, runs))
 
 
+def test_a_change_in_tails_is_not_pinned_on_the_last_interval():
+    def with_tail(ms):
+        made = Recording("{task-clock,items}:S")
+        for _ in range(95):
+            made.sample("work", [MS, 10])
+        return made.end({"task-clock": (95 + ms) * MS})
+
+    sets = write_set("base", [with_tail(1)] * 6), write_set("new", [with_tail(60)] * 6)
+    result = compare("--every", "items=200", *sets)
+    assert verdicts(result)["[total]"] == "more" and "untimed" in finding_codes(result)
+    assert {each["verdict"] for each in intervals_of(result)} == {"unclear"}
+    text = leadsamp("compare", "--every", "items=200", *sets).stdout
+    assert "differs in [tail]" in text and "unequal work" not in text
+
+
 def test_different_amounts_of_work():
     result = compare("--every", "items=200", write_set("base", [staged_run(PLAIN)] * 4),
                      write_set("new", [staged_run(PLAIN * 2)] * 4))

@@ -139,3 +139,19 @@ def test_no_symbols():
     made.sample(made.function("lib.so+0x10", "/lib.so", unnamed=True), [25 * MS])
     message = only_message(judged(made), "no-symbols")
     assert "20.0% of task-clock" in message and "/lib.so" in message
+
+
+def test_a_member_that_a_part_of_the_run_shows_too_coarsely():
+    made = Recording("{task-clock,page-faults}")
+    for _ in range(200):
+        made.sample("work", [MS, 1])
+    made.sample("work", [100], event="page-faults")
+    assert not judged(made)["findings"]
+    message = only_message(report("--time", "0,150.5ms"), "coarse-member")
+    assert "page-faults has 0 by its own samples" in message and "but 150 by its leader" in message
+
+
+def test_a_clock_whose_samples_weigh_less_than_the_timer_can_give():
+    made = steady(weight=4000)
+    made.events[0].period = 4000
+    assert "far too low" in only_message(judged(made), "slow-timer")

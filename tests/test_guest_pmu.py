@@ -163,8 +163,13 @@ def test_a_precise_leader(runs):
 
 def test_late_interrupts_are_not_called_sound(runs):
     """The emulator raises those of instructions only at the next tick."""
-    assert "slow-timer" in finding_codes(report(file_of(runs["late"])))
-    assert "wrong functions" in leadsamp("check", file_of(runs["late"])).stdout
+    result = report(file_of(runs["late"]))
+    if "no-group-reads" in finding_codes(result):
+        # A sample then weighs only its period, and what came late stays in the tail.
+        assert share_of(result, "instructions", symbol="[tail]") > 50
+    else:
+        assert "slow-timer" in finding_codes(result)
+        assert "wrong functions" in leadsamp("check", file_of(runs["late"])).stdout
     assert "slow-timer" not in finding_codes(report(file_of(runs["precise"])))
 
 

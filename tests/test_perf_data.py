@@ -201,3 +201,13 @@ def test_a_folder_of_threads_is_refused(demo):
     record("--threads", *FAULTS, demo)
     for path in "perf.data", "perf.data/data":
         assert "--threads" in refusal("report", path, status=1)
+
+
+@pytest.mark.parametrize("flags, code", [(["--no-timestamp"], "untimed"), (["--overwrite"], "lost"),
+                                         (["--no-inherit"], "missed-tasks")])
+def test_what_perf_was_told_to_leave_out_is_said(flags, code):
+    command = ["-e", "page-faults", "-c", 1, "sh", "-c", "/bin/true; /bin/true; true"]
+    record("-m", 256, *command)
+    assert code not in finding_codes(report("perf.data"))
+    record(*flags, *command)
+    assert code in finding_codes(report("perf.data"))

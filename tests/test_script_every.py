@@ -177,3 +177,23 @@ def test_too_many_rows_are_refused():
 def test_a_decimal_comma_locale_changes_no_byte(nap, german, name):
     words = "script", "--every", "2.5ms", "--format", name, "--metric", "mine=1.5"
     assert leadsamp(*words, env=german).stdout == leadsamp(*words, env={"LC_ALL": "C"}).stdout
+
+
+@pytest.mark.parametrize("tail_ms, untimed", [(5, False), (150, True)])
+def test_tails_that_may_belong_in_earlier_rows(tail_ms, untimed):
+    made = Recording(GROUP)
+    for _ in range(100):
+        made.sample("work", [MS, 1])
+    made.end({"task-clock": (100 + tail_ms) * MS}).write()
+    rows, total = every("60ms")
+    assert finding_codes(total) == ({"untimed"} if untimed else set())
+    assert column(rows, "symbol") == ["work", None if untimed else "work"]
+
+
+def test_idle_rows_are_in_doubt_under_a_leader_that_work_need_not_cause():
+    made = Recording("page-faults")
+    for ms in [*range(100), 300]:
+        made.sample("work", [97], time=ms * MS)
+    made.end().write()
+    assert finding_codes(every("100ms")[1]) == {"untimed"}
+    assert not finding_codes(every("200ms")[1])

@@ -325,6 +325,16 @@ void transcriber_ring_was_full(struct transcriber *transcriber, uint32_t ring)
 	ledger_loss(transcriber->ledger, ring, false);
 }
 
+void transcriber_add_untimed_loss(struct transcriber *transcriber, uint64_t samples)
+{
+	struct journal_entry entry = { JOURNAL_LOST, transcriber->now_ns, UNKNOWN_ID, UNKNOWN_ID,
+				       UNKNOWN_ID };
+	entry.lost.what = LOST_SAMPLES;
+	entry.lost.count = samples;
+	entry.lost.since_ns = transcriber->description->start_ns;
+	store_journal(transcriber, &entry);
+}
+
 void transcriber_note(struct transcriber *transcriber, const char *code, const char *format, ...)
 {
 	va_list arguments;
@@ -375,6 +385,8 @@ struct transcript transcriber_transcript(const struct transcriber *transcriber)
 		.account = &transcriber->binder.account,
 		.condition = &transcriber->condition,
 		.tasks = transcriber->tasks.counted,
+		.forks = transcriber->tasks.forks,
+		.exits = transcriber->tasks.exits,
 		.size_bytes = writer_size(transcriber->writer),
 	};
 }

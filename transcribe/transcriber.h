@@ -36,6 +36,8 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
  * loss only ahead of the next record that fits, which may be after a task's exit, or never.
  */
 void transcriber_ring_was_full(struct transcriber *transcriber, uint32_t ring);
+/* They were lost somewhere between the start and now. */
+void transcriber_add_untimed_loss(struct transcriber *transcriber, uint64_t samples);
 /* Stores a finding. */
 void transcriber_note(struct transcriber *transcriber, const char *code, const char *format, ...)
 	PRINTF_LIKE(3, 4);
@@ -51,6 +53,7 @@ struct transcript {
 	const struct account *account; /* with its findings, once finished */
 	const struct condition *condition;
 	uint64_t tasks; /* seen in a fork, an exec or a readout */
+	uint64_t forks, exits;
 	uint64_t size_bytes;
 };
 

@@ -173,12 +173,14 @@ static struct error *with_remedy(struct error *error, const struct rig *rig, siz
 	size_t each = 4; /* the side band, the reference and two rings */
 	for (uint32_t index = 0; index < plan->list.events.count; index++)
 		each += plan->list.events.items[index].leader == index ? 3 : 1;
+	AUTO_FREE char *growth = xasprintf(" so far, and %zu for each further thread", each);
 	struct rlimit limit;
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return error_append(error,
-			    "; the limit is %llu, and up to %zu are needed. Raise it with "
+			    "; the limit is %llu, and up to %zu are needed%s. Raise it with "
 			    "'ulimit -n', or count fewer events",
-			    (unsigned long long)limit.rlim_cur, sites * each + SPARE_DESCRIPTORS);
+			    (unsigned long long)limit.rlim_cur, sites * each + SPARE_DESCRIPTORS,
+			    plan->way == WAY_PER_THREAD ? growth : "");
 }
 
 struct error *rig_open(struct rig *rig, const id_vector *tasks)

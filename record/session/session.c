@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "record/session/attach.h"
 #include "record/session/attributes.h"
+#include "record/session/missed.h"
 #include "record/session/signals.h"
 #include "record/session/snapshot.h"
 #include "record/session/watch.h"
@@ -33,6 +34,7 @@ struct session {
 	int signal_fd;
 	uint64_t next_round_ns, end_ns;
 	int exit_status;
+	struct rusage usage; /* of the command and the children that it waited for, once it ended */
 	bool begun, over, command_runs;
 	bool command_is_stopped, asked_to_stop, asked_to_end;
 	struct error *error;
@@ -162,7 +164,8 @@ static void stop_counting(struct session *session)
 static void reap(struct session *session)
 {
 	int status;
-	for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+	struct rusage usage;
+	for (pid_t tid; (tid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
 		bool stopped = follower_notice(&session->follower, tid, status);
 		if (tid != session->workload.pid)
 			continue;
@@ -170,6 +173,7 @@ static void reap(struct session *session)
 		if (WIFSTOPPED(status))
 			continue;
 		session->command_runs = false;
+		session->usage = usage;
 		if (!session->over)
 			session->exit_status = WIFEXITED(status) ? WEXITSTATUS(status)
 								 : SIGNALLED + WTERMSIG(status);
@@ -306,15 +310,6 @@ struct error *session_read(struct session *session, int32_t cpu, struct event_to
 	return rig_read(&session->rig, cpu, totals);
 }
 
-static void note_missed_threads(struct session *session)
-{
-	const struct follower *follower = &session->follower;
-	if (follower->missed)
-		findings_add(&session->plan.notes, "missed-tasks",
-			     "%" PRIu64 " threads are left out of every count: %s",
-			     follower->missed, follower->first_miss->message);
-}
-
 struct error *session_finish(struct session *session, struct summary *summary)
 {
 	stop_counting(session);
@@ -326,12 +321,16 @@ struct error *session_finish(struct session *session, struct summary *summary)
 		.exit_status = session->exit_status,
 	};
 	vector_resize(&summary->totals, session->plan.list.events.count);
-	note_missed_threads(session);
 	struct error *error = TAKE(session->error);
 	if (session->pump) {
 		error = error ?: rig_conclude(&session->rig);
 		error = error_first(pump_finish(session->pump), error);
 	}
 	/* Read last, so that no sample holds more than the total. */
-	return error ?: rig_read(&session->rig, ANY_CPU, summary->totals.items);
+	error = error ?: rig_read(&session->rig, ANY_CPU, summary->totals.items);
+	if (session->follower.missed)
+		note_missed_threads(&session->plan, &session->follower);
+	else if (!error)
+		note_uncounted_time(&session->plan, &session->usage, summary);
+	return error;
 }

@@ -53,6 +53,7 @@ struct compared_interval {
 	const struct compared_event *event;
 	struct contrast contrast;
 	const char *symbol; /* the function that moved most in the same direction, or NULL */
+	bool untimed; /* it would have a verdict, but that function is [tail] */
 };
 
 /* A recording, or a folder of them. */

@@ -186,7 +186,7 @@ struct error *cut_run(struct study *study, struct run_set *set, const struct ope
 	double steps = work / (double)comparison->work_step;
 	if (steps > INTERVALS_MAX)
 		return error_usage("--every would cut %s into %.0f intervals, and the most is %d; "
-				   "use %s=%.0f or more",
+				   "that run needs %s=%.0f or more",
 				   open->run->path, ceil(steps), INTERVALS_MAX,
 				   comparison->work->name, ceil(1.25 * work / INTERVALS_MAX));
 	CLEANUP(cutter_deinit)

@@ -231,6 +231,11 @@ static const char *word_parting(struct digest *digest, const struct compared_eve
 		    fabs(difference_of(&at->contrast)) > fabs(difference_of(&largest->contrast)))
 			largest = at;
 	}
+	for (size_t i = 0; !first && i < count; i++)
+		if (intervals[i].untimed)
+			return sentence(digest,
+					"By work, %s differs in [tail], which has no known place.",
+					quoted(digest, intervals->event->name));
 	if (!first)
 		return sentence(digest, "By work, none of %zu intervals clearly differs in %s.",
 				count, quoted(digest, intervals->event->name));
@@ -256,13 +261,15 @@ static void add_intervals(struct digest *digest, const struct compared_event *wo
 	table_add_column(table, "function", COLUMN_TEXT)->shorten = shorten_symbol;
 	for (const struct compared_interval *at = intervals; at < intervals + count; at++) {
 		bool clear = is_clear(&at->contrast);
-		untested += isnan(at->contrast.p) && !isnan(pairing->rows.items[0].contrast.p);
+		untested += !at->untimed && isnan(at->contrast.p) &&
+			    !isnan(pairing->rows.items[0].contrast.p);
 		if ((!clear && only_clear) || shown == digest->rows_max)
 			continue;
 		shown++;
 		table_add(table, STYLE_PLAIN, word_span(&table->arena, work, at));
 		add_contrast(table, at->event, &at->contrast);
-		table_add(table, STYLE_PLAIN, clear && at->symbol ? at->symbol : "");
+		table_add(table, STYLE_PLAIN,
+			  (clear || at->untimed) && at->symbol ? at->symbol : "");
 	}
 	if (untested)
 		vector_push(&digest->notes, sentence(digest,

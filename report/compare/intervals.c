@@ -75,6 +75,7 @@ static void name_movers(struct study *study, const struct run_set *set, uint32_t
 		largest[mover->interval] = size;
 		interval->symbol = comparison_keep(
 			study->comparison, inventory_symbol(&study->inventory, mover->code));
+		interval->untimed = mover->code == CODE_TAIL;
 	}
 }
 
@@ -85,6 +86,23 @@ static size_t count_intervals(const struct study *study, const struct run_set *s
 	while (used > events && set->intervals.items[used - 1].mean == 0)
 		used--;
 	return (used + events - 1) / events;
+}
+
+/* A tail stands where its task ended, so a change in it is real but may be in any earlier place. */
+static void withhold_verdict(struct study *study, const struct run_set *set,
+			     struct compared_interval *interval)
+{
+	struct comparison *comparison = study->comparison;
+	uint32_t event = (uint32_t)(interval->event - comparison->events.items);
+	size_t index = interval->from / comparison->work_step;
+	interval->contrast =
+		contrast_untested(interval_side(study, study->sets.items, index, event),
+				  interval_side(study, set, index, event));
+	findings_add(&comparison->findings, "untimed",
+		     "%s changed in [tail], which stands where a task ended and may belong in any "
+		     "earlier interval, so that interval has no verdict; record with a shorter "
+		     "period",
+		     interval->event->name);
 }
 
 void compare_intervals(struct study *study, const struct run_set *set, const u32_vector *events,
@@ -109,5 +127,10 @@ void compare_intervals(struct study *study, const struct run_set *set, const u32
 	vector_for_each(interval, &pairing->intervals)
 		vector_push(&family, &interval->contrast);
 	correct_family(&family);
+	vector_for_each(interval, &pairing->intervals) {
+		interval->untimed &= interval->contrast.verdict != VERDICT_UNCLEAR;
+		if (interval->untimed)
+			withhold_verdict(study, set, interval);
+	}
 	pairing->boundary_error = fmax(base->boundary_error, set->boundary_error);
 }

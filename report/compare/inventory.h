@@ -15,6 +15,7 @@ struct inventory_object {
 	uint32_t path, build_id; /* in `text` */
 	enum object_kind kind;
 	u32_vector runs; /* those that mapped it, in order */
+	uint32_t family; /* set by inventory_match(): equal for builds of one file */
 };
 
 /* A name, less the compiler's suffixes, in an object. */

@@ -182,4 +182,6 @@ void inventory_match(struct inventory *inventory)
 	join_by_identity(&matcher);
 	join_by_names(&matcher);
 	number_functions(&matcher);
+	for (uint32_t i = 0; i < inventory->objects.count; i++)
+		inventory->objects.items[i].family = root_of(&matcher, i);
 }

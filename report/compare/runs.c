@@ -129,14 +129,6 @@ static struct run_event measure_event(const struct account *account, uint32_t in
 	};
 }
 
-static bool was_idle(const struct account *account)
-{
-	vector_for_each(finding, &account->findings.list)
-		if (!strcmp(finding->code, "idle"))
-			return true;
-	return false;
-}
-
 static void measure_events(struct study *study, const struct reading *reading, struct run *run)
 {
 	const struct account *account = &reading->account;
@@ -158,7 +150,7 @@ static void measure_events(struct study *study, const struct reading *reading, s
 		event->borrows_samples |= event_placed_by(account->description, i) != i;
 	}
 	/* The kernel's 0 for a target that ran is a measurement. */
-	run->empty = !any_count && (!timed || was_idle(account));
+	run->empty = !any_count && (!timed || findings_have(&account->findings, "idle"));
 	uint64_t wall_ns = replay_condition(reading->replay)->summary.wall_ns;
 	run->events[wall_event(study)] = (struct run_event){
 		.counted = wall_ns && timed,

@@ -13,6 +13,7 @@ enum {
 static const double OUTLIER_DISTANCE_MIN = 0.1; /* as a share of the median */
 static const double DEVIATION_PER_MEDIAN_DISTANCE = 1.4826; /* for normal noise */
 static const double COVERAGE_MISMATCH = 0.02, PLACED_MISMATCH = 0.1, WORK_MISMATCH = 0.02;
+static const double UNMATCHED_SHARE = 0.05;
 static const double BOUNDARY_ERROR_FAIR = 0.5; /* as a share of the step */
 
 static int compare_values(const void *left, const void *right)
@@ -161,6 +162,43 @@ static void compare_coverage(struct study *study, const struct run_set *set, uin
 			100 * before, name, base_path, 100 * after, path);
 }
 
+/* The path of a file that only `set` ran, and whose unnamed code matters; or NULL. */
+static const char *find_unmatched_file(const struct study *study, const struct run_set *set,
+				       const struct run_set *other, uint32_t event)
+{
+	const struct inventory *inventory = &study->inventory;
+	AUTO_FREE double *unnamed = xcalloc(inventory->objects.count, sizeof(*unnamed));
+	const struct run_set *sides[] = { set, other };
+	for (size_t side = 0; side < ARRAY_SIZE(sides); side++)
+		vector_for_each(run, &sides[side]->runs)
+			for (size_t i = 0; i < run->share_count; i++) {
+				const struct share *share = &run->shares[i];
+				const struct code *code = &inventory->codes.items[share->code];
+				double *sum =
+					&unnamed[inventory->objects.items[code->object].family];
+				if (side)
+					*sum = 0;
+				else if (code->unnamed && share->event == event)
+					*sum += share->count / (double)set->runs.count;
+			}
+	for (uint32_t i = 1; i < inventory->objects.count; i++)
+		if (unnamed[i] > UNMATCHED_SHARE * mean_over_runs(set, event, total))
+			return string_table_get(&inventory->text, inventory->objects.items[i].path);
+	return NULL;
+}
+
+static void check_matching(struct study *study, const struct run_set *set, uint32_t event)
+{
+	const char *before = find_unmatched_file(study, study->sets.items, set, event);
+	const char *after = find_unmatched_file(study, set, study->sets.items, event);
+	if (before && after)
+		findings_add(&study->comparison->findings, "unmatched",
+			     "%s and %s share no name to match them by. If they are builds of one "
+			     "program, their functions only seem to come and go; give them one "
+			     "file name, or their symbols",
+			     before, after);
+}
+
 static void check_work(struct study *study, const struct run_set *set,
 		       const struct pairing *pairing)
 {
@@ -196,6 +234,7 @@ void warn_about_pairing(struct study *study, const struct run_set *set, const u3
 			const struct pairing *pairing)
 {
 	compare_settings(study, set);
+	check_matching(study, set, events->items[0]);
 	vector_for_each(event, events) {
 		compare_event_settings(study, set, *event);
 		compare_coverage(study, set, *event, event == events->items);

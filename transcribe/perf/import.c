@@ -22,6 +22,7 @@ struct import {
 	uint64_t now_ns;
 	uint64_t malformed, strays; /* records that were left out */
 	uint64_t lost_in_rings, lost_by_counters;
+	struct map unsampled_tasks; /* those that were seen to start */
 };
 
 static bool ran_here(const struct description *description)
@@ -84,7 +85,14 @@ static bool admit_loss(struct import *import, const struct kernel_record *record
 static bool prepare(struct import *import, struct kernel_record *record, uint32_t *source)
 {
 	switch (record->type) {
+	case PERF_RECORD_FORK:
+		/* Those that perf makes up for running tasks have no time. */
+		if (record->time_ns && !import->file->events.items->attr.inherit)
+			map_set(&import->unsampled_tasks, (uint32_t)record->tid, 0, 0);
+		return true;
 	case PERF_RECORD_SAMPLE:
+		if (import->unsampled_tasks.count)
+			map_remove(&import->unsampled_tasks, (uint32_t)record->tid, 0);
 		if (!*source && record->values.count)
 			*source = perf_file_source(import->file, record->values.counters[0].id);
 		if (*source || import->one_sampler)
@@ -150,6 +158,28 @@ static void note_event(struct import *import, uint32_t index)
 			event->name);
 }
 
+/* What the first event's settings keep out of the file. */
+static void note_scope(struct import *import)
+{
+	const struct perf_event_attr *attr = &import->file->events.items->attr;
+	if (!(attr->sample_type & PERF_SAMPLE_TIME))
+		transcriber_note(import->transcriber, "untimed",
+				 "the samples have no times, so all stand at 0; record with -T");
+	if (attr->write_backward)
+		transcriber_note(
+			import->transcriber, "lost",
+			"perf overwrote its rings, so any older samples are gone, and their "
+			"number is unknown; record without --overwrite");
+	bool whole_cpus = false;
+	vector_for_each(source, &import->file->sources)
+		whole_cpus |= source->whole_cpu;
+	if (!whole_cpus && import->unsampled_tasks.count)
+		transcriber_note(import->transcriber, "missed-tasks",
+				 "perf did not follow the threads and children that were started "
+				 "(%s), so they are in no count; use 'leadsamp record'",
+				 format_count(import->unsampled_tasks.count).text);
+}
+
 static void note_omissions(struct import *import, const struct perf_sorter *sorter)
 {
 	struct transcriber *transcriber = import->transcriber;
@@ -160,17 +190,21 @@ static void note_omissions(struct import *import, const struct perf_sorter *sort
 			"turn it into samples with 'perf inject --itrace'");
 	for (uint32_t event = 0; event < import->description->events.count; event++)
 		note_event(import, event);
+	note_scope(import);
 	if (import->strays)
 		transcriber_note(transcriber, "not-decoded",
 				 "samples of no event that the file describes were left out (%s); "
 				 "record again",
 				 format_count(import->strays).text);
-	if (import->lost_by_counters > import->lost_in_rings)
+	if (import->lost_by_counters > import->lost_in_rings) {
+		uint64_t untimed = import->lost_by_counters - import->lost_in_rings;
+		transcriber_add_untimed_loss(transcriber, untimed);
 		transcriber_note(
 			transcriber, "lost",
-			"%s samples were lost at times that the file does not give, and are "
-			"in no count; record with a larger ring (-m)",
-			format_count(import->lost_by_counters - import->lost_in_rings).text);
+			"the file does not say when %s of them were lost, so it may have been "
+			"after its last sample; they are in no count",
+			format_count(untimed).text);
+	}
 	if (perf_sorter_fell_short(sorter))
 		transcriber_note(
 			transcriber, "no-symbols",
@@ -212,6 +246,7 @@ static void import_deinit(struct import *import)
 {
 	transcriber_destroy(import->transcriber);
 	vector_deinit(&import->counters);
+	map_deinit(&import->unsampled_tasks);
 }
 
 struct error *import_perf_data(struct perf_file *file, int destination)
