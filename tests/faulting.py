@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import signal
 import struct
@@ -18,6 +19,10 @@ PLAN = struct.Struct("6q")  # of workloads/faulty.c
 AT_ONCE = 4
 # A sanitized program takes many times as long to start and to end.
 SANITIZED_STEP = 7
+# The sanitizer aborts if it cannot allocate for a new thread. And if its last realloc() fails,
+# glibc 2.36's vasprintf() ends a text of 100 bytes in the padding of its block.
+SANITIZER_OWN_FAULT = re.compile(r"CHECK failed: .*pthread_getattr_np"
+                                 r"|WRITE of size 101 .*\n.*__interceptor_vasprintf")
 
 
 @dataclass
@@ -44,9 +49,6 @@ def await_all(process, text=None):
 class Faults:
     def __init__(self, workload):
         self.library = workload("faulty.c", "-shared", "-fPIC", "-fno-builtin", "-ldl")
-        # libdw loses an expression if its cache cannot grow, and carries on.
-        self.known_leaks = self.library.with_name("leaks")
-        self.known_leaks.write_text("leak:libdw.so\n")
 
     def run(self, command, call=ALLOCATE, number=0, lasting=False, **variables):
         """In an empty folder of its own. With the number 0, nothing is spoiled."""
@@ -54,9 +56,11 @@ class Faults:
         plan = folder.with_suffix(".plan")
         plan.write_bytes(PLAN.pack(call, number, 1 << 62 if lasting else number, 0, 0, 0))
         sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        # glibc, libdw and libpfm4 each lose a block when an allocation fails, and carry on.
+        if call == ALLOCATE and number:
+            sanitizer += ":detect_leaks=0"
         environment = {**os.environ, "LD_PRELOAD": self.library, "FAULT_PLAN": plan,
-                       "ASAN_OPTIONS": sanitizer, **variables,
-                       "LSAN_OPTIONS": f"suppressions={self.known_leaks}:print_suppressions=0"}
+                       "ASAN_OPTIONS": sanitizer, **variables}
         with subprocess.Popen([*map(str, command)], cwd=folder, env=environment, text=True,
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE, start_new_session=True) as process:
@@ -77,5 +81,6 @@ class Faults:
                     assert turn, "the program makes no such call"
                     return
                 for outcome in spoiled:
-                    yield outcome
+                    if not SANITIZER_OWN_FAULT.search(outcome.stderr):
+                        yield outcome
                     shutil.rmtree(outcome.folder)

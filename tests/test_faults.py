@@ -170,7 +170,7 @@ def test_the_library_keeps_nothing(faults, workload, inputs, call, lasting, name
         else:
             assert outcome.status == 1 and whole.stdout.startswith(outcome.stdout), outcome
             assert any(cause in outcome.stderr for cause in (*CAUSES[call], "no message")), outcome
-            # A sanitizer allocates past the count, and looks for leaks itself.
+            # A sanitizer allocates past the count.
             assert SANITIZERS or not outcome.blocks_held, outcome
         assert not outcome.fds_held, outcome
 

@@ -63,7 +63,9 @@ def test_a_followed_command_outlives_a_killed_recorder():
         assert recorder.communicate("\n", timeout=30)[0] == "survived\n"
 
 
-def test_a_refused_ptrace_names_what_still_works(workload):
+def test_a_refused_ptrace_names_what_still_works(workload, monkeypatch):
+    # The leak sanitizer needs ptrace too.
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
     forbidden = [workload("forbid.c"), "ptrace", LEADSAMP, "record"]
     done = subprocess.run([*forbidden, "--per-thread", "touch", "ran"], capture_output=True,
                           text=True)

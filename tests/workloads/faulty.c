@@ -37,6 +37,9 @@ static struct plan {
 		real ?: (real = dlsym(RTLD_NEXT, #name));                                          \
 	})
 
+/* Not looked up on first use: dlsym() itself calls free() while a sanitizer starts. */
+static void (*real_free)(void *);
+
 static int count_fds(void)
 {
 	int count = 0;
@@ -47,6 +50,7 @@ static int count_fds(void)
 
 __attribute__((constructor)) static void begin(void)
 {
+	real_free = dlsym(RTLD_NEXT, "free");
 	/* libc would never free one of its own. */
 	static char buffer[BUFSIZ];
 	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
@@ -111,11 +115,11 @@ void *reallocarray(void *old, size_t count, size_t size)
 
 void free(void *block)
 {
-	if (!block)
+	if (!block || !real_free)
 		return;
 	if (plan)
 		plan->blocks_held--;
-	REAL(free)(block);
+	real_free(block);
 }
 
 ssize_t write(int fd, const void *bytes, size_t size)
