@@ -11,5 +11,6 @@ static inline const char *sparkline_cell(double value, double height)
 	static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	if (isnan(value))
 		return " ";
-	return value == 0 ? "·" : bars[lround(height * (ARRAY_SIZE(bars) - 1))];
+	size_t highest = ARRAY_SIZE(bars) - 1;
+	return value == 0 ? "·" : bars[lround(height * (double)highest)];
 }

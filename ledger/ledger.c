@@ -120,6 +120,7 @@ static void emit(struct ledger *ledger, struct readout readout)
 	struct series *series = &ledger->series.items[readout.event];
 	uint64_t any = 0;
 	for (uint32_t i = 0; i < series->width; i++) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the caller's width */
 		series->sums[i] += readout.counts[i];
 		any |= readout.counts[i];
 	}

@@ -126,5 +126,5 @@ bool is_event_name(const char *word)
 {
 	CLEANUP(event_list_deinit) struct event_list list = { 0 };
 	AUTO_DESTROY(error) *error = event_list_parse(&list, word);
-	return !error && !list.events.items[0].unavailable;
+	return !error && list.events.count && !list.events.items[0].unavailable;
 }

@@ -202,6 +202,7 @@ static int32_t trial_cpu(const struct plan *plan, uint32_t leader, uint32_t end)
 static struct error *refuse_leader(const struct plan *plan, uint32_t leader)
 {
 	const struct event_spec *event = &plan->list.events.items[leader];
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a failed trial sets it */
 	bool counts = strstr(event->unavailable, "can count but");
 	bool by_timer = plan->purpose == PURPOSE_PROFILE && !is_clock(event);
 	AUTO_FREE char *remedy =

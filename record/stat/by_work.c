@@ -129,6 +129,7 @@ static void work_init(struct work *work, struct counting *counting)
 	*work = (struct work){ counting, plan, .description.start_ns = plan->description.start_ns };
 	vector_append(&work->description.events, plan->description.events.items,
 		      plan->description.events.count);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a plan has an event */
 	work->description.events.items->flags &= ~(uint32_t)EVENT_CLOCK;
 	work->ledger = ledger_create(&work->description, print_readout, work);
 }

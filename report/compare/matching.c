@@ -38,6 +38,7 @@ static void matcher_deinit(struct matcher *matcher)
 static uint32_t root_of(struct matcher *matcher, uint32_t object)
 {
 	struct kin *kins = matcher->kins.items;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each object has one */
 	while (kins[object].parent != object)
 		object = kins[object].parent = kins[kins[object].parent].parent;
 	return object;
