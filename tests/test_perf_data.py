@@ -115,6 +115,14 @@ def test_what_perf_lost_is_a_gap_and_in_no_function(workload):
     assert leader["total"] >= 30010
 
 
+def test_a_loss_that_no_sample_follows_still_fails_the_check(workload):
+    """The kernel writes no record of it: only perf's closing count of lost samples tells."""
+    record("-m", "2", "-c", "1", "-e", "syscalls:sys_enter_getppid", "sh", "-c",
+           f"kill -STOP $PPID; {workload('calls.c')} 30000; kill -CONT $PPID")
+    assert "lost" in finding_codes(report("perf.data"))
+    assert "Not to be trusted" in leadsamp("check", "perf.data", status=4).stdout
+
+
 @pytest.mark.parametrize("flags", [["-g"], ["--call-graph", "dwarf"]])
 def test_stacks(demo, flags):
     record(*flags, "-e", "cpu-clock", "-F", "499", demo)

@@ -95,6 +95,15 @@ def test_the_hard_file_limit_is_named_with_a_number_that_is_enough(nobody):
     nobody(f"ulimit -n {needed[1]}; {command}")
 
 
+def test_threads_past_the_file_limit_are_missed_with_the_cost_of_each(nobody):
+    command = "./leadsamp record --per-thread -e task-clock,faults ./tasks workers 0"
+    said = nobody(f"ulimit -n 20; {command}")
+    needed = re.search(r"up to (\d+) are needed so far, and (\d+) for each further thread", said)
+    assert needed and "missed-tasks" in finding_codes(report()), said
+    nobody(f"ulimit -n {int(needed[1]) + 3 * int(needed[2])}; {command}")
+    assert "missed-tasks" not in finding_codes(report())
+
+
 def test_the_whole_system_is_refused_with_the_setting_and_the_remedy(nobody):
     said = nobody("./leadsamp record -a true", status=125)
     assert "perf_event_paranoid is 2" in said and "perf_event_paranoid=0" in said
