@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, leadsamp, report, script, share_of
+from harness import LEADSAMP, SANITIZERS, TESTS, leadsamp, report, script, share_of
+from running import started
 
 BOTH = "70000000 10 first\n70000100 10 second\n"
 NAMED = {"first": 1000, "second": 3000}
@@ -79,6 +80,21 @@ def test_a_map_names_the_code(jitted, text):
 ], ids=["at exit", "appended", "rewritten", "half a line", "removed"])
 def test_a_map_that_changes_after_the_code_ran(jitted, before, after):
     assert jitted(before, after) == (NAMED, "")
+
+
+def test_a_map_that_is_rewritten_again_and_again_is_held_only_a_few_times(workload):
+    """Only its first version names the code, and each has 8 MB of other names."""
+    Path("given").write_text(BOTH)
+    Path("filler").write_text("".join(f"{line:x}0 10 {'x' * 4000}\n" for line in range(2000)))
+    again = "for _ in $(seq 30); do cp filler $MAP; sleep 0.25; done"
+    peak = "grep VmHWM /proc/$(cat recorder)/status >peak"
+    command = with_map(f"cp given $MAP; exec {workload('jitted.c')} '{again}; {peak}'")
+    with started(LEADSAMP, "record", "-e", "page-faults:u", "-c", 1, "-m", 256, "--",
+                 *command) as recorder:
+        Path("recorder").write_text(str(recorder.pid))
+        assert recorder.wait(120) == 0
+    assert generated_faults(report()) == NAMED
+    assert SANITIZERS or int(Path("peak").read_text().split()[1]) < 100_000
 
 
 def test_a_name_keeps_its_spaces_and_is_inert(jitted):

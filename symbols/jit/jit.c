@@ -87,16 +87,19 @@ static void report_fresh_hits(struct jit_process *process, struct generated_code
 	}
 }
 
-/* Makes every hit fresh, and every line news. */
-static void start_review(struct jit_process *process)
+/* Names every hit again, and forgets the lines of earlier maps that name none. */
+static void review(struct jit_process *process, struct generated_code *code)
 {
+	struct jit_file *file = &process->file;
 	process->fresh_hits.count = 0;
 	map_for_each(hit, &process->hits)
 		vector_push(&process->fresh_hits, hit->first);
-	vector_for_each(line, &process->file.lines.all)
+	vector_for_each(line, &file->lines.all)
 		line->reported = false;
-	process->lines_at_review = process->file.lines.all.count;
 	process->misses = false;
+	report_fresh_hits(process, code);
+	file->stale_lines = jit_lines_prune(&file->lines, file->stale_lines);
+	process->lines_at_review = file->lines.all.count;
 }
 
 static void explain_misses(const struct jit_process *process, struct objects *objects)
@@ -124,11 +127,11 @@ void jit_report(struct jit *jit, struct objects *objects, uint64_t now_ns, bool 
 		bool over = last || is_over(process, objects, now_ns);
 		if (process->hits.count) {
 			(over ? jit_file_close : jit_file_read)(&process->file);
-			/* Only when the map has doubled, which keeps the total work in proportion.
-			 */
+			/* Waiting for the map to double keeps the total work in proportion. */
 			if (over || process->file.lines.all.count > 2 * process->lines_at_review)
-				start_review(process);
-			report_fresh_hits(process, code);
+				review(process, code);
+			else
+				report_fresh_hits(process, code);
 			explain_misses(process, objects);
 			vector_push(&code->objects, process->object);
 		}

@@ -51,6 +51,22 @@ bool jit_lines_add(struct jit_lines *lines, char *text)
 	return true;
 }
 
+size_t jit_lines_prune(struct jit_lines *lines, size_t count)
+{
+	if (!count)
+		return 0;
+	CLEANUP(jit_lines_deinit) struct jit_lines old = *lines;
+	*lines = (struct jit_lines){ 0 };
+	for (size_t i = 0; i < old.all.count; i++) {
+		struct jit_line line = old.all.items[i];
+		if (i < count && !line.reported)
+			continue;
+		line.name = arena_strdup(&lines->names, line.name);
+		file_line(lines, line);
+	}
+	return count - (old.all.count - lines->all.count);
+}
+
 static uint32_t find_in_bucket(const struct jit_lines *lines, unsigned power, uint64_t stretch,
 			       uint64_t address, uint32_t best)
 {

@@ -23,6 +23,8 @@ void jit_lines_deinit(struct jit_lines *lines);
 
 /* False unless the text, which it may change, is blank, a comment or START SIZE NAME. */
 bool jit_lines_add(struct jit_lines *lines, char *text);
+/* Of the first `count` lines it keeps those that are reported, and returns how many they are. */
+size_t jit_lines_prune(struct jit_lines *lines, size_t count);
 /* A line's number, or 0 if none holds the address. */
 uint32_t jit_lines_find(const struct jit_lines *lines, uint64_t address);
 

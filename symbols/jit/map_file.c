@@ -74,8 +74,10 @@ static void read_changes(struct jit_file *file)
 	bool touched = modified_ns != file->modified_ns;
 	/* The JVM writes its whole map each time that it is asked. */
 	if (status.st_ino != file->inode || size < file->size || (size == file->size && touched) ||
-	    checksum_before(fd, file->offset) != file->tail_checksum)
+	    checksum_before(fd, file->offset) != file->tail_checksum) {
 		file->offset = file->line_count = file->first_bad_line = 0;
+		file->stale_lines = file->lines.all.count;
+	}
 	file->inode = status.st_ino;
 	file->size = size;
 	file->modified_ns = modified_ns;

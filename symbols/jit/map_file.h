@@ -7,6 +7,7 @@
 struct jit_file {
 	struct jit_writer writer;
 	struct jit_lines lines;
+	size_t stale_lines; /* the first of `lines`, which are from before it was written anew */
 	char *refusal; /* why it could not be read the last time, or NULL */
 	bool closed; /* a file at its path is no longer its own */
 
