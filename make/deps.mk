@@ -8,7 +8,8 @@ DEPS_SETS := build $(if $(filter test% bench,$(DEPS_GOALS)),test) \
 # For programs that often come from elsewhere: $(call unless_found,PROGRAM,PACKAGE)
 unless_found = $(if $(shell command -v $(1)),,$(2))
 
-apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty-dev zlib1g-dev
+apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty-dev liblzma-dev \
+	zlib1g-dev
 apt_test = libcmocka-dev python3 python3-pytest python3-zstandard g++ clang lld binutils \
 	libc6-dbg pkg-config xz-utils time less tmux locales procps util-linux \
 	$(call unless_found,node,nodejs) $(call unless_found,javac,default-jdk-headless) \
@@ -22,14 +23,14 @@ apt_test += libdevel-nytprof-perl libdebuginfod1 dwz $(call unless_found,go,gola
 apt_guest = qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
 apt_lint = clang libclang-rt-dev clang-format clang-tidy flake8 shellcheck python3 git eslint node-typescript
 
-dnf_build = gcc elfutils-devel libzstd-devel libpfm-devel binutils-devel zlib-devel
+dnf_build = gcc elfutils-devel libzstd-devel libpfm-devel binutils-devel xz-devel zlib-devel
 dnf_test = libcmocka-devel python3-pytest python3-zstandard gcc-c++ clang lld pkgconf xz less \
 	time tmux glibc-locale-source procps-ng util-linux perf rust
 dnf_test += chromium python3-scipy
 dnf_fuzz = clang compiler-rt llvm python3-zstandard perf
 dnf_lint = clang compiler-rt clang-tools-extra python3-flake8 ShellCheck git typescript
 
-pacman_build = gcc libelf zstd libpfm binutils zlib
+pacman_build = gcc libelf zstd libpfm binutils xz zlib
 pacman_test = cmocka python-pytest python-zstandard clang lld pkgconf xz less tmux procps-ng \
 	time util-linux perf rust
 pacman_test += chromium python-scipy

@@ -1,23 +1,37 @@
 #include "symbols/debug_file.h"
 
 #include "base/arena.h"
+#include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "symbols/past/past_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <lzma.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-static bool has_checksum(int fd, uint32_t wanted)
+enum {
+	/* The recorder does nothing else while it sums a file. */
+	CHECKSUMMED_BYTES_MAX = 1 << 30,
+	EMBEDDED_BYTES_MAX = 256 << 20,
+};
+
+static bool has_checksum(const struct debug_file *debug, uint32_t wanted)
 {
 	uint8_t bytes[1 << 16];
 	uLong sum = 0;
-	for (ssize_t got; (got = read(fd, bytes, sizeof(bytes))) > 0;)
-		sum = crc32(sum, bytes, (uInt)got);
+	uint64_t size = (uint64_t)debug->status.st_size;
+	if (size > CHECKSUMMED_BYTES_MAX)
+		return false;
+	for (uint64_t at = 0; at < size; at += sizeof(bytes)) {
+		size_t piece = MIN(size - at, sizeof(bytes));
+		if (!read_all_at(debug->fd, bytes, piece, at))
+			return false;
+		sum = crc32(sum, bytes, (uInt)piece);
+	}
 	return sum == wanted;
 }
 
@@ -42,7 +56,7 @@ static bool open_separate(struct debug_file *debug, const struct elf_file *file,
 	if (!debug_file_adopt(debug, open_regular(path, 0)) || !has_symbol_table(&debug->elf))
 		return false;
 	return file->build_id.size ? same_build_id(&file->build_id, &debug->elf.build_id)
-				   : has_checksum(debug->fd, checksum);
+				   : has_checksum(debug, checksum);
 }
 
 /* Fedora and its kin keep a compressed table of the functions in each stripped file. */
@@ -52,10 +66,15 @@ static bool open_embedded(struct debug_file *debug, const struct elf_file *file)
 	const Elf_Data *data = elf_section_data(&section);
 	if (!data)
 		return false;
-	debug->fd = memfd_create("debugdata", MFD_CLOEXEC);
-	return debug->fd >= 0 && write_all(debug->fd, data->d_buf, data->d_size) &&
-	       fstat(debug->fd, &debug->status) == 0 &&
-	       elf_file_init_compressed(&debug->elf, debug->fd);
+	debug->image = xmalloc(EMBEDDED_BYTES_MAX); /* only what is written to takes memory */
+	uint64_t decoder_bytes_max = EMBEDDED_BYTES_MAX;
+	size_t used = 0, size = 0;
+	lzma_ret result =
+		lzma_stream_buffer_decode(&decoder_bytes_max, 0, NULL, data->d_buf, &used,
+					  data->d_size, debug->image, &size, EMBEDDED_BYTES_MAX);
+	if (result == LZMA_MEM_ERROR)
+		out_of_memory();
+	return result == LZMA_OK && elf_file_init_image(&debug->elf, debug->image, size);
 }
 
 char *debug_path_by_build_id(struct arena *arena, const struct build_id *id)
@@ -99,6 +118,8 @@ bool debug_file_open(struct debug_file *debug, const struct elf_file *file, cons
 
 bool debug_file_has_changed(const struct debug_file *debug)
 {
+	if (debug->fd < 0)
+		return false;
 	struct stat now;
 	return fstat(debug->fd, &now) < 0 || now.st_size != debug->status.st_size ||
 	       timespec_to_ns(now.st_mtim) != timespec_to_ns(debug->status.st_mtim);
@@ -107,6 +128,7 @@ bool debug_file_has_changed(const struct debug_file *debug)
 void debug_file_close(struct debug_file *debug)
 {
 	elf_file_deinit(&debug->elf);
+	free(TAKE(debug->image));
 	close_indirect(&debug->fd);
 	debug->fd = -1;
 }

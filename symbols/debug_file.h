@@ -9,6 +9,7 @@
 struct debug_file {
 	int fd;
 	struct stat status; /* before it was read */
+	void *image; /* in place of `fd`, for a file that was packed into another */
 	struct elf_file elf;
 };
 

@@ -6,11 +6,15 @@
 
 #include <gelf.h>
 
+#define ELF_TABLES_OVERSIZED "its symbols and other tables are over the limit of 2 GiB"
+#define ELF_DWARF_OVERSIZED "its debug information is over the limit of 16 GiB"
+
 struct elf_file {
 	Elf *elf;
 	GElf_Ehdr header;
 	struct build_id build_id;
 	VECTOR(GElf_Phdr) code; /* the executable segments */
+	bool oversized; /* why it could not be opened */
 };
 
 struct elf_section {
@@ -19,13 +23,14 @@ struct elf_section {
 	const char *name;
 };
 
-/* False if it is no ELF file, or a cut one. The descriptor or the image must outlive `file`. */
+/* False if it is no ELF file, cut or oversized. The descriptor or the image must outlive `file`. */
 bool elf_file_init(struct elf_file *file, int fd) MUST_USE;
-/* This one does map the file, so it must be ours alone. */
-bool elf_file_init_compressed(struct elf_file *file, int fd) MUST_USE;
 bool elf_file_init_image(struct elf_file *file, void *image, size_t size) MUST_USE;
 /* Also after a failed init, and for all zeros. */
 void elf_file_deinit(struct elf_file *file);
+
+/* libdw holds all of it in memory. */
+bool elf_file_dwarf_is_oversized(const struct elf_file *file);
 
 /* Steps from a section of all zeros through each in turn. */
 bool elf_file_next_section(const struct elf_file *file, struct elf_section *section);

@@ -125,8 +125,11 @@ struct error *elf_find_function(const char *path, const char *name, uint64_t *of
 		return error_from_errno(errno, "cannot read %s", path);
 	CLEANUP(elf_file_deinit) struct elf_file file = { 0 };
 	if (fd < 0 || !elf_file_init(&file, fd))
-		return error_usage("%s is not an ELF file; name a compiled program or library",
-				   path);
+		return error_usage(
+			file.oversized
+				? "cannot read %s: " ELF_TABLES_OVERSIZED
+				: "%s is not an ELF file; name a compiled program or library",
+			path);
 	AUTO_FREE char *real_path = CHECK_MEMORY(realpath(path, NULL));
 	CLEANUP(symbols_deinit) struct symbols symbols;
 	symbols_init(&symbols, &file, real_path ?: path, 0);

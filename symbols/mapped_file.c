@@ -15,6 +15,7 @@ static const char GONE[] = "it was deleted or replaced before its names could be
 static const char FORBIDDEN[] = "you may not read it; record as a user who may";
 static const char NO_DESCRIPTORS[] = "too many files were open; raise `ulimit -n` and record again";
 static const char NOT_ELF[] = "it is not a whole ELF file";
+static const char OVERSIZED[] = ELF_TABLES_OVERSIZED "; strip it, or build it again";
 
 static struct file_stamp stamp_of(const struct stat *status)
 {
@@ -56,7 +57,7 @@ const char *mapped_file_adopt(struct mapped_file *file, int fd, const struct bui
 {
 	bool same = take_descriptor(file, fd) && elf_file_init(&file->elf, fd) &&
 		    same_build_id(&file->elf.build_id, build_id);
-	return same ? NULL : GONE;
+	return same ? NULL : file->elf.oversized ? OVERSIZED : GONE;
 }
 
 static bool has_mapped_inode(const struct mapped_file *file, const struct mapping *mapping)
@@ -102,7 +103,7 @@ static const char *try_place(struct mapped_file *file, const struct mapping *map
 	if (!take_descriptor(file, fd) || !has_mapped_inode(file, mapping) ||
 	    mapped_file_written_since(file, mapping))
 		return GONE;
-	return elf_file_init(&file->elf, fd) ? NULL : NOT_ELF;
+	return elf_file_init(&file->elf, fd) ? NULL : file->elf.oversized ? OVERSIZED : NOT_ELF;
 }
 
 const char *mapped_file_open(struct mapped_file *file, const struct mapping *mapping)

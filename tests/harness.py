@@ -13,6 +13,11 @@ BUILD = Path(LEADSAMP).parent
 SANITIZERS = [flag for flag in (BUILD / "flags").read_text().split() if "-fsanitize=" in flag][:1]
 
 
+def run(*command, **options):
+    """The output of some other program, which must succeed."""
+    return subprocess.check_output([*map(str, command)], text=True, **options)
+
+
 def compile_workload(source, program, *flags, compiler=None):
     compiler = compiler or ("c++" if source.endswith(".cpp") else "cc")
     common = ["-O1", "-g", "-fno-omit-frame-pointer", "-pthread", "-D_GNU_SOURCE"]

@@ -1,37 +1,18 @@
-"""Each limit of docs/limits.md, under a cap on memory and on CPU time."""
+"""The limits of docs/limits.md on recordings and flags, under a cap on memory and on CPU time."""
 
-import os
-import resource
 import struct
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from capping import capped
 from crafted import (counting, event_names, functions, perf_data, perf_event, perf_fork, perf_map,
-                     perf_sample, readouts, same, with_chunks, with_names)
-from harness import SANITIZERS, leadsamp, report
+                     perf_record, perf_sample, readouts, same, with_chunks, with_names)
+from harness import report
 from recording import ROWS_MAX, Recording, column, record
 
-MEMORY_CAP_MB, CPU_SECONDS_CAP = 1024, 60 if SANITIZERS else 20
 READERS = ["report @", "report --format html @", "script @", "check @", "compare @ @"]
 STACK_READERS = ["report --children @", "report --tree @", "report --format folded @"]
-
-
-def set_caps():
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS_CAP,) * 2)
-    # ASan reserves terabytes of address space, so there it watches the resident size itself.
-    if not SANITIZERS:
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP_MB << 20,) * 2)
-
-
-def capped(*arguments, status):
-    """What it wrote to standard error."""
-    options = f"{os.environ.get('ASAN_OPTIONS', '')}:hard_rss_limit_mb={2 * MEMORY_CAP_MB}"
-    done = leadsamp(*arguments, status=status, preexec_fn=set_caps, capture_output=False,
-                    stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
-                    env={**os.environ, "ASAN_OPTIONS": options})
-    return done.stderr
 
 
 def read_capped(data, readers, status):
@@ -137,6 +118,35 @@ def test_a_map_of_perf_with_too_long_a_path_is_left_out(length, status):
     Path("perf.data").write_bytes(perf_data(perf_map(0, path=b"/" * length) + perf_sample()))
     said = [finding["message"] for finding in report("perf.data", status=status)["findings"]]
     assert any("malformed" in message for message in said) == bool(status)
+
+
+@pytest.mark.parametrize("megabytes, falls_short", [(1, False), (257, True)])
+def test_records_too_far_out_of_order_are_said_to_be(megabytes, falls_short):
+    """The last sample is the earliest. Raw data makes each take 32 KiB."""
+    def sample(time):
+        return perf_record(9, struct.pack("<QIIQI", 0x1000, 70, 70, time, 32732) + bytes(32732))
+
+    event = perf_record(64, struct.pack("<IIQQQ32x", 1, 64, 0, 1000, 0x407))
+    Path("perf.data").write_bytes(perf_data(sample(2000) * 32 * megabytes + sample(1000), event))
+    assert ("too far out of order" in capped("script", "perf.data", status=0)) == falls_short
+
+
+@pytest.mark.parametrize("size, status", [(32 << 20, 0), ((32 << 20) + 1, 3)])
+def test_too_large_a_section_of_the_header_is_damage(size, status):
+    """The section is that of the host's name."""
+    event, sample = perf_event()[8:] + bytes(16), perf_sample()
+    data_at = 104 + len(event)
+    header = struct.pack("<8s9Q24x", b"PERFILE2", 104, len(event), 104, len(event), data_at,
+                         len(sample), 0, 0, 1 << 3)
+    section = struct.pack("<2QI8s", data_at + len(sample) + 16, size, 8, b"host") + bytes(size)
+    read_capped(header + event + sample + section, READERS[:1], status)
+
+
+def test_too_many_intervals_of_a_comparison_are_refused():
+    made = Recording("instructions")
+    made.sample("f", [1001_000])
+    (said,) = read_capped(made.end().to_bytes(), ["compare --every instructions=1k @ @"], status=2)
+    assert "1001" in said.replace(",", "") and "1000" in said.replace(",", "")
 
 
 @pytest.mark.parametrize("arguments, status, cause", [

@@ -9,17 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import (LEADSAMP, TESTS, compile_workload, count_of, event_of, leadsamp, report,
+from harness import (LEADSAMP, TESTS, compile_workload, count_of, event_of, leadsamp, report, run,
                      share_of)
 
 FAULTS = 2000  # in each hot function
 LIBRARY = ("-shared", "-fPIC")
 LINGER = "-DLINGER_MS=400"
 BUILD_IDS = ["-Wl,--build-id", "-Wl,--build-id=none"]
-
-
-def run(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def build(path, name="hot", *flags):

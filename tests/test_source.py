@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, compile_workload, leadsamp, refusal, report, share_of
+from harness import TESTS, compile_workload, leadsamp, refusal, report, run, share_of
 from recording import Place, Recording
 from test_call_graphs import paths
 from test_hostile_names import ACTIVE, printed
@@ -30,10 +30,6 @@ int main(void) { volatile int number = %d; return twice(&number); }
 @pytest.fixture(autouse=True)
 def no_servers(monkeypatch):
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
-
-
-def run(*command, **options):
-    return subprocess.check_output(list(map(str, command)), text=True, **options)
 
 
 def build_id(program):

@@ -39,14 +39,18 @@ static const char *open_by_build_id(struct mapped_file *file, const struct mappi
 	AUTO_FREE char *cached = build_cache_path(id, vdso ? "vdso" : "elf");
 	AUTO_FREE char *cached_by_old_perf = build_cache_path(id, "");
 	const char *places[] = { cached, cached_by_old_perf, mapping->path };
+	const char *reason = NO_SUCH_BUILD;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		if (!mapped_file_adopt(file, open_regular(places[i], 0), id)) {
+		const char *problem = mapped_file_adopt(file, open_regular(places[i], 0), id);
+		if (!problem) {
 			*place = xstrdup(places[i]);
 			return NULL;
 		}
+		if (file->elf.oversized)
+			reason = problem;
 		mapped_file_close(file);
 	}
-	return NO_SUCH_BUILD;
+	return reason;
 }
 
 uint64_t boot_unix_ns(void)

@@ -1,6 +1,7 @@
 #include "symbols/source/dwarf_files.h"
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "symbols/source/debuginfod.h"
 
@@ -17,11 +18,6 @@ static bool adopt(struct debug_file *file, int fd, const struct build_id *id)
 	return false;
 }
 
-static uint64_t in_ns(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 static struct error *open_program(struct dwarf_files *files, const struct source_build *build)
 {
 	int fd = open_regular(build->path, 0);
@@ -29,7 +25,7 @@ static struct error *open_program(struct dwarf_files *files, const struct source
 	bool exists = fd >= 0 && !fstat(fd, &status);
 	if (adopt(&files->program, fd, &build->id) && exists) {
 		files->built = status.st_mtime;
-		if (!build->id.size && in_ns(status.st_ctim) > build->ran_unix_ns)
+		if (!build->id.size && timespec_to_ns(status.st_ctim) > build->ran_unix_ns)
 			return error_failure("it has no build id, and was written after the "
 					     "recording began; link it with -Wl,--build-id");
 		return NULL;
@@ -119,7 +115,8 @@ static struct error *open_common(struct dwarf_files *files)
 		return error_failure("part of its debug information is in %s, which is missing or "
 				     "of another build; install that%s",
 				     name, debuginfod_advice());
-	files->common_dwarf = begin_for_lines(&files->common);
+	if (!elf_file_dwarf_is_oversized(&files->common.elf))
+		files->common_dwarf = begin_for_lines(&files->common);
 	if (!files->common_dwarf || links_onward(files->common_dwarf))
 		return error_failure("libdw cannot use %s, which holds part of its debug "
 				     "information; build it without dwz -m",
@@ -136,6 +133,8 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 		return error_failure("no debug information of this build was found; compile it "
 				     "with -g, or install its debug package%s",
 				     build->id.size ? debuginfod_advice() : "");
+	if (elf_file_dwarf_is_oversized(&holder->elf))
+		return error_failure(ELF_DWARF_OVERSIZED "; build it with -g1 or -gsplit-dwarf");
 	files->dwarf = begin_for_lines(holder);
 	if (!files->dwarf)
 		return error_failure("libdw cannot read its debug information (%s); if that is "
@@ -144,11 +143,6 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", holder->fd);
 	files->path = CHECK_MEMORY(realpath(link, NULL));
 	return open_common(files);
-}
-
-static bool has_changed(const struct debug_file *file)
-{
-	return file->fd >= 0 && debug_file_has_changed(file);
 }
 
 /* libdw has read its sections by now, and a recording may name more files than can be open. */
@@ -163,8 +157,9 @@ struct error *dwarf_files_open(struct dwarf_files *files, const struct source_bu
 {
 	*files = (struct dwarf_files){ .program.fd = -1, .separate.fd = -1, .common.fd = -1 };
 	struct error *error = open_all(files, build);
-	if (!error && (has_changed(&files->program) || has_changed(&files->separate) ||
-		       has_changed(&files->common)))
+	if (!error &&
+	    (debug_file_has_changed(&files->program) || debug_file_has_changed(&files->separate) ||
+	     debug_file_has_changed(&files->common)))
 		error = error_failure("its debug information changed while it was read; put back "
 				      "the build that ran");
 	let_go(&files->program);

@@ -17,7 +17,8 @@ static bool read_debug_frame(struct cfi *cfi)
 static void read_tables(struct cfi *cfi)
 {
 	cfi->eh_frame = CHECK_MEMORY(dwarf_getcfi_elf(cfi->file.elf));
-	if (elf_file_section(&cfi->file, ".debug_frame").handle)
+	if (elf_file_section(&cfi->file, ".debug_frame").handle &&
+	    !elf_file_dwarf_is_oversized(&cfi->file))
 		CHECK_MEMORY(read_debug_frame(cfi));
 	elf_cntl(cfi->file.elf, ELF_C_FDDONE);
 }
