@@ -17,8 +17,7 @@ int open_pinned(int pinned, int flags)
 	return open(link, flags | O_CLOEXEC);
 }
 
-/* Such files pass for regular, but to open or read one may stop a trace or reach a device. */
-static bool is_kernel_interface(int fd)
+bool is_kernel_interface(int fd)
 {
 	struct statfs system;
 	if (fstatfs(fd, &system) < 0)

@@ -11,6 +11,8 @@
  * a recording or a profiled process. `flags` may add O_NOFOLLOW.
  */
 int open_regular(const char *path, int flags);
+/* Such files pass for regular, but to open or read one may stop a trace or reach a device. */
+bool is_kernel_interface(int fd);
 /* Opens the very file that a descriptor from O_PATH stands for. */
 int open_pinned(int pinned, int flags);
 bool is_fifo(const char *path);

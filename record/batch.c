@@ -31,6 +31,7 @@ struct child_failure {
 struct runner {
 	const struct batch *batch;
 	struct batch_outcome *outcome;
+	pid_t pid;
 	struct child_failure *failure;
 	sigset_t awaited, original_mask;
 	int interruption; /* the signal, or 0 */
@@ -186,6 +187,10 @@ static _Noreturn void run_child(const struct runner *runner, const char *command
 		execv(words[0], words);
 		_exit(NOT_FOUND);
 	}
+	/* A run that outlived its batch would never get its name. */
+	prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL);
+	if (getppid() != runner->pid)
+		_exit(SIGNALLED + SIGKILL);
 	int status = 0;
 	prctl(PR_SET_CHILD_SUBREAPER, runner->batch->record->target.timeout_ns != 0UL);
 	struct error *error = record_command_line(runner, words, file, &status);
@@ -287,7 +292,7 @@ static struct error *run_rounds(struct runner *runner)
 struct error *batch_run(const struct batch *batch, struct batch_outcome *outcome)
 {
 	*outcome = (struct batch_outcome){ 0 };
-	CLEANUP(runner_deinit) struct runner runner = { batch, outcome };
+	CLEANUP(runner_deinit) struct runner runner = { batch, outcome, getpid() };
 	void *shared = mmap(NULL, sizeof(*runner.failure), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (shared == MAP_FAILED)

@@ -53,14 +53,14 @@ static const char *advice_for(int os_error)
 	return "";
 }
 
-/* Of a device, the descriptor serves only to tell that it is one. */
+/* Of a device or a file of the kernel, the descriptor serves only to tell that it is one. */
 static int open_unless_device(const char *path)
 {
 	AUTO_CLOSE int pinned = open(path, O_PATH | O_CLOEXEC);
 	struct stat status;
 	if (pinned < 0 || fstat(pinned, &status) < 0)
 		return -1;
-	if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+	if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode) || is_kernel_interface(pinned))
 		return take_fd(&pinned);
 	/* Reading a recording must not depend on /proc. */
 	int fd = open_pinned(pinned, O_RDONLY);
@@ -81,10 +81,12 @@ static struct error *open_seekable(const char *path, int *fd)
 		return spool(source, fd);
 	if (S_ISDIR(status.st_mode) && !faccessat(source, "data.0", F_OK, 0))
 		return error_failure(PERF_FOLDER_REFUSAL);
-	if (!S_ISREG(status.st_mode))
+	if (!S_ISREG(status.st_mode) || is_kernel_interface(source))
 		return error_failure("this is a %s, not a recording; name a file that 'leadsamp "
 				     "record' wrote",
-				     S_ISDIR(status.st_mode) ? "folder" : "terminal or device");
+				     S_ISDIR(status.st_mode)   ? "folder"
+				     : S_ISREG(status.st_mode) ? "file of the kernel"
+							       : "terminal or device");
 	*fd = take_fd(&source);
 	return NULL;
 }

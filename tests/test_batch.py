@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import shlex
 import signal
 import subprocess
@@ -74,6 +75,17 @@ def test_an_interruption_keeps_the_finished_runs(send, number):
         assert "kept 2 runs" in batch.stderr.read()
     assert files() == ["1/001.data", "1/002.data"]
     assert report("runs/1/002.data")["complete"]
+
+
+def test_a_killed_batch_takes_its_recorder_along_and_not_the_command():
+    os.mkfifo("gate")
+    with started(LEADSAMP, "batch", "echo $PPID; read line <gate; echo ran on") as batch:
+        recorder = os.pidfd_open(int(batch.stdout.readline()))
+        batch.kill()
+        ended, _, _ = select.select([recorder], [], [], 30)
+        os.close(recorder)
+        Path("gate").write_text("\n")
+        assert ended and batch.stdout.read() == "ran on\n"
 
 
 def test_a_batch_is_never_overwritten():

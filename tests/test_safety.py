@@ -119,7 +119,9 @@ def test_a_file_of_the_kernel_that_passes_for_regular(app):
         path = f"/proc/{own.pid}/status"
         os.symlink(path, "app.debug")
         with never_opened(path):
-            leadsamp("record", *EVERY_FAULT, app)
+            leadsamp("record", "-o", "first.data", *EVERY_FAULT, app)
+            os.symlink(path, "leadsamp.data")
+            assert "a file of the kernel" in refusal("report", status=1)
 
 
 @pytest.mark.parametrize("kind", KINDS)
