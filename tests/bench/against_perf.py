@@ -67,7 +67,7 @@ def sizes(scale):
             f"{theirs / ours:.1f}", target)
         ours, theirs = (made.cpu * 1e9 / made.samples for made in pair)
         row("the recorder's CPU time a sample, the same", f"{ours:,.0f} ns", f"{theirs:,.0f} ns",
-            f"{theirs / ours:.1f}", 2)
+            f"{theirs / ours:.2f}", 2)
 
 
 def slowdown(scale):
@@ -92,27 +92,31 @@ def losses(scale):
     row(f"lost of {faults:,} period-1 page faults", *lost, "", "under 1%")
 
 
-def compare_readers(work, ours, flags, theirs, perf_ways, target):
-    """`ours` and `theirs` are recordings. `perf_ways` maps a name to perf's arguments."""
-    commands = [["perf", *way, "-i", theirs.path] for way in perf_ways.values()]
-    mine, *others = medians(cost_of, [[LEADSAMP, *flags, ours.path], *commands], 5)
-    assert mine, f"leadsamp failed at: {work}"
-    weight = ours.samples / theirs.samples
-    for name, other in zip(perf_ways, others):
-        shown = [f"{cost.wall * 1e3:,.0f} ms, {cost.megabytes:,.0f} MB" if cost else "over the cap"
-                 for cost in (mine, other)]
-        ratio = other and (f"{weight * other.wall / mine.wall:.1f} "
-                           f"(CPU {weight * other.cpu / mine.cpu:.1f})")
-        row(f"{work}, {ours.samples:,} samples; perf {name}", *shown, ratio or "", target)
+def compare_readers(works, flags, theirs, perf_ways):
+    """`works` has a name, the recording that leadsamp reads and a target for each."""
+    commands = [[LEADSAMP, *flags, ours.path] for _, ours, _ in works]
+    commands += [["perf", *way, "-i", theirs.path] for way in perf_ways.values()]
+    costs = medians(cost_of, commands, 5)
+    for (work, ours, target), mine in zip(works, costs):
+        assert mine, f"leadsamp failed at: {work}"
+        weight = ours.samples / theirs.samples
+        for name, other in zip(perf_ways, costs[len(works):]):
+            shown = [f"{cost.wall * 1e3:,.0f} ms, {cost.megabytes:,.0f} MB" if cost
+                     else "over the cap" for cost in (mine, other)]
+            ratio = other and (f"{weight * other.wall / mine.wall:.1f} "
+                               f"(CPU {weight * other.cpu / mine.cpu:.1f})")
+            row(f"{work}, {ours.samples:,} samples; perf {name}", *shown, ratio or "", target)
 
 
 def flat_readers(scale):
     ours, theirs = record_both(programs.compiler, int(1_000_000 * scale), 50_000)
     reports = {"defaults": ["report", "--stdio"],
                "`--sort sym`": ["report", "--stdio", "--sort", "sym"]}
-    compare_readers("`report`", ours, ["report"], theirs, reports, "20, in 32 MB")
-    compare_readers("`script`", ours, ["script"], theirs, {"defaults": ["script"]}, 15)
-    compare_readers("`report` of perf.data", theirs, ["report"], theirs, reports, 5)
+    compare_readers([("`report`", ours, "20, in 32 MB"), ("`report` of perf.data", theirs, 5)],
+                    ["report"], theirs, reports)
+    fields = "tid,time,event,period,ip,sym"
+    compare_readers([("`script`", ours, 15)], ["script"], theirs,
+                    {"defaults": ["script"], f"`-F {fields}`": ["script", "-F", fields]})
     tenth = record("ours", programs.compiler, int(100_000 * scale), 50_000)
     small, large = medians(cost_of, [[LEADSAMP, "report", made.path] for made in (tenth, ours)], 11)
     row(f"`report` of {ours.samples / tenth.samples:.1f} times the samples",
@@ -124,8 +128,8 @@ def graph_readers(scale):
     ours, theirs = record_both(programs.node, int(70_000 * scale), 100_000, "-g")
     children = ["report", "--stdio", "--children", "--no-inline"]
     ways = {"`--no-inline`": children, "`-g none` too": [*children, "-g", "none"]}
-    compare_readers("`report --children`, node", ours, ["report", "--children"], theirs, ways,
-                    "50, in a twentieth")
+    compare_readers([("`report --children`, node", ours, "50, in a twentieth")],
+                    ["report", "--children"], theirs, ways)
 
 
 def source_readers(_):
@@ -137,8 +141,8 @@ def source_readers(_):
 
     ours, theirs = record_both(printing, 0, 100_000)
     flags = ["report", "--sort", "srcline"]
-    compare_readers("`report --sort srcline`", ours, flags, theirs,
-                    {"defaults": [*flags, "--stdio"]}, 30)
+    ways = {"defaults": [*flags, "--stdio"], "`--no-inline`": [*flags, "--stdio", "--no-inline"]}
+    compare_readers([("`report --sort srcline`", ours, 30)], flags, theirs, ways)
 
 
 def main():

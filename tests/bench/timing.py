@@ -8,6 +8,7 @@ from collections import namedtuple
 from pathlib import Path
 
 MEMORY_CAP, SECONDS_CAP = 10 << 30, 300
+TIMED_OUT = 124
 SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 Cost = namedtuple("Cost", "wall cpu megabytes")
 
@@ -28,10 +29,13 @@ def cost_of(command):
     capped = ["timeout", SECONDS_CAP, "prlimit", f"--as={MEMORY_CAP}",
               "/usr/bin/time", "-o", "memory", "-f", "%M", *command]
     start = time.perf_counter()
-    with subprocess.Popen(words(capped), **SILENT) as run:
+    with open("errors", "w") as errors, subprocess.Popen(words(capped), stdout=subprocess.DEVNULL,
+                                                         stderr=errors) as run:
         _, status, usage = os.wait4(run.pid, 0)
     wall = time.perf_counter() - start
     if status:
+        said = Path("errors").read_text(errors="replace")[-2000:]
+        assert os.waitstatus_to_exitcode(status) == TIMED_OUT or "memory" in said, (command, said)
         return None
     return Cost(wall, usage.ru_utime + usage.ru_stime, int(Path("memory").read_text()) / 1024)
 
