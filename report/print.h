@@ -14,7 +14,7 @@ void print_profile_json_without_rows(const struct profile *profile,
 void print_profile_folded(const struct profile *profile, struct destination *destination);
 void print_profile_pprof(const struct profile *profile, struct destination *destination);
 
-/* Parts of the text, for check as well. */
+/* Parts of the text, for check and compare as well. */
 void print_prose(struct destination *destination, enum style style, const char *text);
 void print_profile_heading(const struct profile *profile, bool with_order,
 			   struct destination *destination);

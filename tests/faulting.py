@@ -15,7 +15,7 @@ from pathlib import Path
 from harness import SANITIZERS
 
 ALLOCATE, WRITE, READ = range(3)
-PLAN = struct.Struct("6q")  # of workloads/faulty.c
+PLAN = struct.Struct("7q")  # of workloads/faulty.c
 AT_ONCE = 4
 # A sanitized program takes many times as long to start and to end.
 SANITIZED_STEP = 7
@@ -35,6 +35,7 @@ class Outcome:
     spoiled: bool
     blocks_held: int
     fds_held: int
+    by_libdw: bool  # whose allocation was spoiled
 
 
 def await_all(process, text=None):
@@ -54,7 +55,7 @@ class Faults:
         """In an empty folder of its own. With the number 0, nothing is spoiled."""
         folder = Path(tempfile.mkdtemp(dir=Path.cwd()))
         plan = folder.with_suffix(".plan")
-        plan.write_bytes(PLAN.pack(call, number, 1 << 62 if lasting else number, 0, 0, 0))
+        plan.write_bytes(PLAN.pack(call, number, 1 << 62 if lasting else number, 0, 0, 0, 0))
         sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
         # glibc, libdw and libpfm4 each lose a block when an allocation fails, and carry on.
         if call == ALLOCATE and number:
@@ -65,9 +66,9 @@ class Faults:
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE, start_new_session=True) as process:
             output = await_all(process)
-        calls, *held = PLAN.unpack(plan.read_bytes())[3:]
+        calls, *rest = PLAN.unpack(plan.read_bytes())[3:]
         plan.unlink()
-        return Outcome(number, process.returncode, *output, folder, 0 < number <= calls, *held)
+        return Outcome(number, process.returncode, *output, folder, 0 < number <= calls, *rest)
 
     def each(self, command, call, lasting=False):
         """The outcome of spoiling the first call, the second, and so on to the last."""

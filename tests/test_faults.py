@@ -14,7 +14,7 @@ import pytest
 
 from faulting import ALLOCATE, AT_ONCE, READ, WRITE, Faults, await_all
 from harness import (BUILD, LEADSAMP, ROOT, SANITIZERS, compile_workload, finding_codes, json_lines,
-                     leadsamp, report, script)
+                     leadsamp, report, run, script)
 from perf_tool import own_home  # noqa: F401
 from recording import Recording
 
@@ -26,10 +26,6 @@ CAUSES = {ALLOCATE: ("out of memory", "Cannot allocate memory", "cannot start a 
           WRITE: ("No space left on device",)}
 EACH_FAULT = pytest.mark.parametrize("call, lasting", [
     (ALLOCATE, False), (WRITE, False), (WRITE, True)], ids=["allocation", "write", "full disk"])
-
-
-def run(*command, **options):
-    subprocess.run([*map(str, command)], check=True, capture_output=True, **options)
 
 
 def build_split(path, *flags):
@@ -99,7 +95,7 @@ def test_a_reader(faults, inputs, words, call, lasting):
     for outcome in faults.each(command, call, lasting):
         if outcome.status == whole.status and call == ALLOCATE:
             assert (outcome.stdout, outcome.stderr) == (whole.stdout, whole.stderr), outcome.number
-        elif outcome.status < 0 and crashes_left and not outcome.stdout:
+        elif outcome.status < 0 and outcome.by_libdw and crashes_left and not outcome.stdout:
             crashes_left -= 1
         else:
             assert_says_why(outcome, call, 1)

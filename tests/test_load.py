@@ -5,10 +5,11 @@ import re
 import time
 from pathlib import Path
 
-from harness import LEADSAMP, ROOT, SANITIZERS, event_of, finding_codes, report
+from harness import LEADSAMP, ROOT, SANITIZERS, finding_codes, report
 from running import started
 
 SECONDS = int(os.environ.get("LOAD_SECONDS", 3))
+PERIOD_NS = 100_000
 MEGABYTES_MAX = 200
 # Beside the counters and rings, which it has from the start.
 MORE_FILES_MAX = 80
@@ -32,8 +33,9 @@ def test_a_parallel_build_adds_up_in_bounded_memory(workload, monkeypatch):
     monkeypatch.delenv("MAKEFLAGS", raising=False)
     monkeypatch.setenv("CCACHE_DISABLE", "1")
     Path("Makefile").write_text(MAKEFILE.format(root=ROOT, tasks=workload("tasks.c")))
-    command = [LEADSAMP, "record", "-e", "{task-clock,page-faults}:S", "-c", "100us",
-               "--call-graph", "dwarf", "--", "sh", "-c", BUILD]
+    command = [LEADSAMP, "record", "-e", "{task-clock,page-faults}:S", "-c", PERIOD_NS,
+               "--call-graph", "dwarf", "--", "/usr/bin/time", "-o", "faults", "-f", "%R %F",
+               "sh", "-c", BUILD]
     with started(*command) as recorder:
         try:
             assert recorder.stdout.readline() == "\n", recorder.stderr.read()
@@ -51,10 +53,15 @@ def test_a_parallel_build_adds_up_in_bounded_memory(workload, monkeypatch):
 
     result = report(timeout=600)
     assert result["complete"] and not {"damaged", "inconsistent"} & finding_codes(result)
-    for name in "task-clock", "page-faults":
-        event = event_of(result, name)
+    clock, faults = result["events"]
+    for event in clock, faults:
         print({key: event[key] for key in ("name", "total", "sampled", "gap", "tail")})
         assert event["total_source"] == "kernel" and event["sampled"]
+    # Gap and tail make any sum come out, so the parts are held against what is known otherwise.
+    assert 0.9 * PERIOD_NS < clock["sampled"] / clock["samples"] < 2 * PERIOD_NS
+    accounted = sum(map(int, Path("faults").read_text().split()))
+    print(f"page faults by the kernel's accounts of the processes: {accounted}")
+    assert 0.97 * accounted < faults["total"] < 1.01 * accounted
     assert any(row["object"].endswith("/cc1") for row in result["rows"] if row["object"])
     assert max(files) <= files[0] + MORE_FILES_MAX
     assert SANITIZERS or max(megabytes) <= MEGABYTES_MAX

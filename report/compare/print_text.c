@@ -1,15 +1,6 @@
 #include "report/compare/digest.h"
 #include "report/compare/print.h"
-
-enum {
-	PROSE_COLUMNS_MAX = 100,
-	PROSE_INDENT = 2,
-};
-
-static void print_prose(struct destination *destination, enum style style, const char *text)
-{
-	output_styled_paragraph(destination, style, text, PROSE_COLUMNS_MAX, PROSE_INDENT);
-}
+#include "report/print.h"
 
 /* Whole paragraphs are made inert. */
 static const char *as_it_is(struct arena *arena, const char *name)

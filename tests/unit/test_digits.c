@@ -1,24 +1,15 @@
 /* printf is the reference. */
 #include "base/alloc.h"
 #include "base/digits.h"
+#include "tests/unit/checks.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
-
-#include <cmocka.h>
 
 enum {
 	TRIALS = 20000,
 };
-
-static uint64_t next_random(uint64_t *state)
-{
-	*state = *state * 6364136223846793005 + 1442695040888963407;
-	return *state ^ *state >> 32;
-}
 
 #define assert_prints(put, ...)                                                                    \
 	do {                                                                                       \
@@ -56,7 +47,7 @@ static void integers_of_every_length(void **unused)
 		check_integer((uint64_t)1 << bit);
 	}
 	for (uint64_t trial = 0, state = 1; trial < TRIALS; trial++)
-		check_integer(next_random(&state) >> trial % 64);
+		check_integer(random_bits(&state) >> trial % 64);
 }
 
 static void reals_at_ties_and_powers_of_ten(void **unused)
@@ -79,8 +70,8 @@ static void ratios_of_counts(void **unused)
 {
 	(void)unused;
 	for (uint64_t trial = 0, state = 1; trial < TRIALS; trial++) {
-		double above = (double)(next_random(&state) >> trial % 61);
-		check_real(above / (double)(next_random(&state) >> trial % 59 | 1));
+		double above = (double)(random_bits(&state) >> trial % 61);
+		check_real(above / (double)(random_bits(&state) >> trial % 59 | 1));
 	}
 }
 

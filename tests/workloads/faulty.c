@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -28,7 +29,7 @@ enum {
 
 static struct plan {
 	int64_t call, first, last;
-	_Atomic int64_t calls, blocks_held, fds_held;
+	_Atomic int64_t calls, blocks_held, fds_held, by_libdw;
 } * plan;
 
 #define REAL(name)                                                                                 \
@@ -74,10 +75,12 @@ static bool is_due(enum call call)
 	return number >= plan->first && number <= plan->last;
 }
 
-static bool lacks_memory(void)
+static bool lacks_memory(const void *caller)
 {
 	if (!is_due(CALL_ALLOCATE))
 		return false;
+	Dl_info place;
+	plan->by_libdw = dladdr(caller, &place) && strstr(place.dli_fname, "/libdw");
 	errno = ENOMEM;
 	return true;
 }
@@ -91,19 +94,19 @@ static void *held(void *block)
 
 void *malloc(size_t size)
 {
-	return lacks_memory() ? NULL : held(REAL(malloc)(size));
+	return lacks_memory(__builtin_return_address(0)) ? NULL : held(REAL(malloc)(size));
 }
 
 void *calloc(size_t count, size_t size)
 {
-	return lacks_memory() ? NULL : held(REAL(calloc)(count, size));
+	return lacks_memory(__builtin_return_address(0)) ? NULL : held(REAL(calloc)(count, size));
 }
 
 void *realloc(void *old, size_t size)
 {
 	if (!old)
 		return malloc(size);
-	return lacks_memory() ? NULL : REAL(realloc)(old, size);
+	return lacks_memory(__builtin_return_address(0)) ? NULL : REAL(realloc)(old, size);
 }
 
 /* AddressSanitizer's own would not come through realloc(). */
