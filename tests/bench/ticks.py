@@ -4,13 +4,11 @@ import argparse
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-import harness  # noqa: E402
-from running import started  # noqa: E402
+import harness
+from running import started
 
 EVENTS = "task-clock,page-faults"
 SECOND_NS = 10**9
