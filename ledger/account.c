@@ -86,7 +86,7 @@ static void add_periods(struct account *account, const struct block *block)
 			uint32_t index = *map_insert(&index_by_stream,
 						     block->origins.items[row->origin].stream, 0,
 						     (uint32_t)tails.count);
-			if (index == tails.count)
+			while (index >= tails.count)
 				vector_push(&tails, 0);
 			period += tails.items[index];
 			tails.items[index] = row->kind == READOUT_TAIL ? period : 0;

@@ -121,8 +121,9 @@ static void emit(struct ledger *ledger, struct readout readout)
 	uint64_t any = 0;
 	for (uint32_t i = 0; i < series->width; i++) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the caller's width */
-		series->sums[i] += readout.counts[i];
-		any |= readout.counts[i];
+		uint64_t count = readout.counts[i];
+		series->sums[i] += count;
+		any |= count;
 	}
 	if (any || readout.kind == READOUT_SAMPLE)
 		ledger->sink(ledger->context, &readout);
