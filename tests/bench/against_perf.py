@@ -99,13 +99,12 @@ def compare_readers(works, flags, theirs, perf_ways):
     costs = medians(cost_of, commands, 5)
     for (work, ours, target), mine in zip(works, costs):
         assert mine, f"leadsamp failed at: {work}"
-        weight = ours.samples / theirs.samples
         for name, other in zip(perf_ways, costs[len(works):]):
             shown = [f"{cost.wall * 1e3:,.0f} ms, {cost.megabytes:,.0f} MB" if cost
                      else "over the cap" for cost in (mine, other)]
-            ratio = other and (f"{weight * other.wall / mine.wall:.1f} "
-                               f"(CPU {weight * other.cpu / mine.cpu:.1f})")
-            row(f"{work}, {ours.samples:,} samples; perf {name}", *shown, ratio or "", target)
+            ratio = other and f"{other.wall / mine.wall:.1f} (CPU {other.cpu / mine.cpu:.1f})"
+            row(f"{work}, {ours.samples:,} samples; perf {name}, {theirs.samples:,}", *shown,
+                ratio or "", target)
 
 
 def flat_readers(scale):
