@@ -15,7 +15,8 @@ def test_bpf_programs_that_follow_each_other(workload):
     counts = {re.fullmatch(r"bpf_prog_[0-9a-f]{16}_(\w+)", row["symbol"])[1]:
               row["counts"]["task-clock"] for row in rows}
     assert counts.keys() == {"first", "second"}
-    assert 0.5 < counts["first"] / counts["second"] < 2 and sum(counts.values()) > 1e8
+    assert min(counts.values()) > 200e6  # of a true 333 ms each, less the system calls
+    assert 0.5 < counts["first"] / counts["second"] < 2
 
 
 def test_the_vdso_of_a_32_bit_program(workload):

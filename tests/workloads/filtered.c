@@ -1,6 +1,7 @@
 /*
  * filtered NAME...: under each name in turn, loads a slow BPF filter onto a socket pair of its own,
- * runs it for a third of a second, and unloads it.
+ * runs it for a third of a second, and unloads it. The filter loops, so that it takes far longer
+ * than the system calls around it on any machine.
  */
 #include <linux/bpf.h>
 #include <stdint.h>
@@ -11,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-	LENGTH = 3000
+	LENGTH = 500,
+	ROUNDS = 400
 };
 
 static int load(const char *name)
@@ -19,7 +21,11 @@ static int load(const char *name)
 	static struct bpf_insn code[LENGTH];
 	for (int i = 0; i < LENGTH; i++)
 		code[i] = (struct bpf_insn){ BPF_ALU64 | BPF_MUL | BPF_K, .imm = 3 };
-	code[0] = code[LENGTH - 2] = (struct bpf_insn){ BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
+	code[0] = (struct bpf_insn){ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, .imm = ROUNDS };
+	code[1] = code[LENGTH - 2] = (struct bpf_insn){ BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
+	code[LENGTH - 4] = (struct bpf_insn){ BPF_ALU64 | BPF_SUB | BPF_K, BPF_REG_2, .imm = 1 };
+	code[LENGTH - 3] =
+		(struct bpf_insn){ BPF_JMP | BPF_JNE | BPF_K, BPF_REG_2, .off = 4 - LENGTH };
 	code[LENGTH - 1] = (struct bpf_insn){ BPF_JMP | BPF_EXIT };
 	static union bpf_attr request;
 	request.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
