@@ -1,12 +1,11 @@
-# `make` builds $(BUILD)/leadsamp. The files in make/ add the other targets.
+# `make` builds $(BUILD)/leadsamp. The files in packaging/make/ add the other targets.
 VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 
 # From the top down: a folder includes only those of later layers. Commas join a layer's folders.
-LAYERS := cli batch,check,browse record,stat,list,report,script,compare,library views query \
-	capture,replay perfdata transcribe ledger format,symbols output base
+LAYERS := cli report,library record script query ledger format,symbols base
 comma := ,
 FOLDERS := $(subst $(comma), ,$(LAYERS))
 
@@ -61,5 +60,5 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 clean:
 	rm -rf $(BUILD)
 
-include $(sort $(wildcard make/*.mk))
+include $(sort $(wildcard packaging/make/*.mk))
 -include $(OBJECTS:.o=.d)

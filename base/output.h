@@ -54,7 +54,7 @@ static inline void output_bytes(struct output *output, const void *bytes, size_t
 	memcpy(output_claim(output, size), bytes, size);
 }
 
-/* As it is. A name from a workload goes through output/escape.h instead. */
+/* As it is. A name from a workload goes through base/escape.h instead. */
 static inline void output_string(struct output *output, const char *text)
 {
 	output_bytes(output, text, strlen(text));

@@ -1,7 +1,7 @@
 #include "base/spelling.h"
 #include "cli/messages.h"
 #include "cli/reader.h"
-#include "views/profile/instructions.h"
+#include "report/tables/instructions.h"
 
 struct annotate_options {
 	struct reader_options reader;

@@ -1,13 +1,13 @@
-#include "batch/summary.h"
+#include "report/compare/batch_summary.h"
 
+#include "base/escape.h"
+#include "base/terminal.h"
 #include "base/units.h"
 #include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/reader.h"
 #include "cli/sampling_flags.h"
 #include "cli/target_flags.h"
-#include "output/escape.h"
-#include "output/terminal.h"
 
 #include <signal.h>
 

@@ -1,5 +1,5 @@
-#include "browse/browser.h"
 #include "cli/reader.h"
+#include "report/browse/browser.h"
 
 struct browse_options {
 	struct reader_options reader;

@@ -1,9 +1,9 @@
 #include "base/units.h"
-#include "check/machine/known_work.h"
-#include "check/machine/machine.h"
-#include "check/print.h"
 #include "cli/reader.h"
-#include "views/profile/print.h"
+#include "report/check/print.h"
+#include "report/machine/known_work.h"
+#include "report/machine/machine.h"
+#include "report/tables/print.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
 #include "base/units.h"
 #include "cli/messages.h"
 #include "cli/reader.h"
-#include "compare/print.h"
-#include "compare/print_html.h"
+#include "report/compare/print.h"
+#include "report/compare/print_html.h"
 
 #include <fnmatch.h>
 #include <math.h>

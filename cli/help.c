@@ -1,8 +1,8 @@
 #include "cli/help.h"
 
 #include "base/spelling.h"
+#include "base/table.h"
 #include "cli/messages.h"
-#include "output/table.h"
 
 enum {
 	HELP_COLUMNS = 100,

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/habits.h"
 #include "cli/messages.h"
-#include "list/listing.h"
+#include "record/list/listing.h"
 
 struct list_options {
 	enum {

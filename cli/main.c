@@ -1,8 +1,8 @@
 #include "base/spelling.h"
-#include "capture/session/signals.h"
 #include "cli/habits.h"
 #include "cli/help.h"
 #include "cli/messages.h"
+#include "record/session/signals.h"
 
 #include <fcntl.h>
 #include <locale.h>

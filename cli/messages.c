@@ -1,6 +1,6 @@
 #include "cli/messages.h"
 
-#include "output/table.h"
+#include "base/table.h"
 
 void say(const char *format, ...)
 {

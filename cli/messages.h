@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/alloc.h"
-#include "ledger/findings.h"
+#include "ledger/account/findings.h"
 
 /* "leadsamp: TEXT", on one line. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);

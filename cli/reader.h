@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "query/query.h"
-#include "replay/filter_text.h"
+#include "query/replay/filter_text.h"
 
 /* All zeros is the defaults. */
 struct reader_options {

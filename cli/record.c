@@ -1,10 +1,10 @@
 #include "base/output.h"
 #include "base/units.h"
-#include "capture/session/signals.h"
 #include "cli/messages.h"
 #include "cli/sampling_flags.h"
 #include "cli/target_flags.h"
 #include "query/rerun.h"
+#include "record/session/signals.h"
 
 static const struct flag record_flags[] = {
 	{ 'o', "output", FLAG_TEXT, offsetof(struct record_options, output), "FILE",

@@ -2,9 +2,9 @@
 #include "cli/messages.h"
 #include "cli/reader.h"
 #include "query/dataset.h"
-#include "views/html/report_page.h"
-#include "views/html/slicer.h"
-#include "views/profile/regions.h"
+#include "report/html/report_page.h"
+#include "report/html/slicer.h"
+#include "report/tables/regions.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "record/recorder.h"
+#include "record/recorder/recorder.h"
 
 struct sampling_options {
 	struct record_options record;

@@ -1,4 +1,4 @@
-#include "stat/stat.h"
+#include "record/stat/stat.h"
 
 #include "cli/messages.h"
 #include "cli/target_flags.h"

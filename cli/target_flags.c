@@ -1,6 +1,6 @@
 #include "cli/target_flags.h"
 
-#include "capture/session/target.h"
+#include "record/session/target.h"
 
 #define FIELD(name) offsetof(struct target_options, name)
 

@@ -1,10 +1,10 @@
 #include "base/clock.h"
-#include "browse/browser.h"
 #include "cli/messages.h"
 #include "cli/sampling_flags.h"
 #include "cli/target_flags.h"
-#include "views/profile/print.h"
-#include "views/profile/text_table.h"
+#include "report/browse/browser.h"
+#include "report/tables/print.h"
+#include "report/tables/text_table.h"
 
 #include <signal.h>
 

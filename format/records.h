@@ -183,7 +183,7 @@ struct location {
 	uint64_t ip;
 	uint64_t offset; /* of the instruction: for a return address, that of the byte before */
 	uint32_t object; /* 0 if no map held it */
-	uint32_t function; /* not stored: replay/ fills it in */
+	uint32_t function; /* not stored: query/replay/ fills it in */
 };
 
 static inline uint64_t location_bias(const struct location *location)

@@ -1,6 +1,6 @@
 #include "library/arrow.h"
 
-#include "output/escape.h"
+#include "base/escape.h"
 
 #include <strings.h>
 

@@ -1,6 +1,6 @@
 /* include/leadsamp.h, on top of the replay and its timeline. */
 #include "library/call.h"
-#include "replay/timeline.h"
+#include "query/replay/timeline.h"
 
 struct leadsamp_recording {
 	struct replay *replay;

@@ -1,6 +1,6 @@
 /* leadsamp_readouts(): the rows of `script`, as columns. */
 #include "library/stream.h"
-#include "replay/timeline.h"
+#include "query/replay/timeline.h"
 
 struct readouts {
 	struct timeline *timeline;

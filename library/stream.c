@@ -1,6 +1,6 @@
 #include "library/stream.h"
 
-#include "output/writer.h"
+#include "base/data_writer.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
 
 #include "library/arrow.h"
 #include "query/dataset.h"
-#include "replay/filter_text.h"
+#include "query/replay/filter_text.h"
 
 enum {
 	BATCH_ROWS = 1 << 16,

@@ -1,8 +1,8 @@
 /* describe FOLDER: fills it with the manual pages, the completions and the command reference. */
 #include "packaging/describe.h"
 
+#include "base/terminal.h"
 #include "cli/messages.h"
-#include "output/terminal.h"
 
 enum offer offer_for(const struct flag *flag)
 {

@@ -1,5 +1,5 @@
 /* docs/findings.md */
-#include "ledger/finding_kinds.h"
+#include "ledger/account/finding_kinds.h"
 #include "packaging/describe.h"
 
 static void write_row(struct output *output, const struct finding_traits *traits)
@@ -26,7 +26,7 @@ void write_findings_page(struct output *output)
 					"`compare` gives these, and those of its recordings.",
 	};
 	output_string(output,
-		      "<!-- `make docs` writes this page from ledger/finding_kinds.c. -->\n"
+		      "<!-- `make docs` writes this page from ledger/account/finding_kinds.c. -->\n"
 		      "# Findings\n\n"
 		      "A finding says what makes a result less than it seems. Its code never "
 		      "changes, and its message gives the cause and the next step.\n"

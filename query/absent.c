@@ -1,8 +1,8 @@
 #include "query/absent.h"
 
+#include "base/short_symbol.h"
 #include "base/spelling.h"
-#include "output/short_symbol.h"
-#include "replay/pattern.h"
+#include "query/replay/pattern.h"
 
 static const char *advice_for(const struct view *view)
 {

@@ -7,7 +7,7 @@
 #include "query/events.h"
 #include "query/lineless.h"
 #include "query/longest_waits.h"
-#include "replay/cut_stacks.h"
+#include "query/replay/cut_stacks.h"
 
 enum {
 	/* Beyond one stack in this many, cut ones are worth a finding. */

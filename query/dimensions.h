@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "replay/replay.h"
+#include "query/replay/replay.h"
 
 enum sort_field {
 	SORT_SYMBOL,

@@ -1,8 +1,8 @@
 #include "query/every.h"
 
 #include "base/units.h"
+#include "query/replay/timeline.h"
 #include "query/spread.h"
-#include "replay/timeline.h"
 
 #include <math.h>
 

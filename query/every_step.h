@@ -1,7 +1,7 @@
 /* What follows --every, checked against a recording. */
 #pragma once
 
-#include "replay/replay.h"
+#include "query/replay/replay.h"
 
 struct every_step {
 	bool by_work;

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/short_symbol.h"
 #include "base/spelling.h"
-#include "output/short_symbol.h"
-#include "replay/pattern.h"
+#include "query/replay/pattern.h"
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/elf_functions.h"
 #include "symbols/elf/function_table.h"

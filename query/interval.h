@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/metric.h"
-#include "ledger/account.h"
+#include "ledger/account/account.h"
 
 /* What one event counted in one row. */
 struct interval_amount {

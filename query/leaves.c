@@ -1,9 +1,9 @@
 /* Gives the sums of one recording their names, applies the filters, and adds them to the leaves. */
 #include "query/answer.h"
 #include "query/events.h"
+#include "query/replay/names.h"
+#include "query/replay/pattern.h"
 #include "query/table_limit.h"
-#include "replay/names.h"
-#include "replay/pattern.h"
 
 #include <math.h>
 

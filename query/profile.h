@@ -4,7 +4,7 @@
 #include "base/metric.h"
 #include "base/string_table.h"
 #include "query/dimensions.h"
-#include "replay/replay.h"
+#include "query/replay/replay.h"
 
 enum {
 	/* With fewer of any of its events, chance alone moves a ratio by over a fifth. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/string_table.h"
-#include "ledger/findings.h"
+#include "ledger/account/findings.h"
 
 struct remark {
 	struct finding finding; /* as the first recording has it */

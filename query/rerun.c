@@ -1,11 +1,11 @@
 #include "query/rerun.h"
 
 #include "base/arithmetic.h"
+#include "base/escape.h"
 #include "base/files.h"
 #include "base/metric.h"
 #include "base/units.h"
-#include "ledger/account.h"
-#include "output/escape.h"
+#include "ledger/account/account.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "query/sites.h"
 
-#include "replay/pattern.h"
+#include "query/replay/pattern.h"
 #include "symbols/jit/source_table.h"
 
 enum {

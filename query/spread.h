@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "replay/replay.h"
+#include "query/replay/replay.h"
 
 /* All zeros holds no waits. */
 struct spread {

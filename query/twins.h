@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/string_table.h"
-#include "replay/replay.h"
+#include "query/replay/replay.h"
 
 enum {
 	TWINS_MAX = 1024, /* any more of one name share a row */

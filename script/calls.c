@@ -1,7 +1,7 @@
 #include "script/calls.h"
 
-#include "output/escape.h"
-#include "output/writer.h"
+#include "base/data_writer.h"
+#include "base/escape.h"
 #include "query/ratios.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Prints the calls of a recording's regions, one row each, as they ended. */
 #pragma once
 
-#include "output/terminal.h"
+#include "base/terminal.h"
 #include "script/layout.h"
 
 struct error *print_calls(struct replay *replay, const struct layout *layout,

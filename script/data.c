@@ -1,9 +1,9 @@
 /*
- * Rows as CSV and as JSON Lines. They have the values of output/writer.h, but what stands before
+ * Rows as CSV and as JSON Lines. They have the values of base/data_writer.h, but what stands before
  * each value is worked out once, since there are millions of rows.
  */
-#include "output/escape.h"
-#include "output/writer.h"
+#include "base/data_writer.h"
+#include "base/escape.h"
 #include "script/printer.h"
 
 static bool is_json(const struct printer *printer)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "query/every.h"
+#include "script/intervals/interval.h"
 #include "script/layout.h"
-#include "views/intervals/interval.h"
 
 static inline enum interval_format interval_format_of(enum script_format format)
 {

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/digits.h"
 #include "base/metric.h"
-#include "replay/replay.h"
+#include "query/replay/replay.h"
 
 enum script_format {
 	SCRIPT_TEXT,

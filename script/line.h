@@ -1,8 +1,8 @@
 /* What is printed, apart from how: a readout, or another of the records that a file stores. */
 #pragma once
 
-#include "output/value.h"
-#include "replay/timeline.h"
+#include "base/value.h"
+#include "query/replay/timeline.h"
 #include "script/layout.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "script/perf_stat.h"
 
-#include "perfdata/describe.h"
-#include "perfdata/rounds.h"
+#include "query/perfdata/describe.h"
+#include "query/perfdata/rounds.h"
 #include "script/every.h"
 
 static const char NEVER_ENABLED[] =

@@ -1,8 +1,8 @@
 /* The output of `perf stat record`, as rows of intervals and their total. */
 #pragma once
 
-#include "output/terminal.h"
-#include "perfdata/file.h"
+#include "base/terminal.h"
+#include "query/perfdata/file.h"
 #include "script/layout.h"
 
 struct perf_stat;

@@ -1,7 +1,7 @@
 #include "script/perf_text.h"
 
 #include "base/clock.h"
-#include "output/escape.h"
+#include "base/escape.h"
 #include "script/fragments.h"
 #include "script/line.h"
 

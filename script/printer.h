@@ -1,7 +1,7 @@
 /* Turns lines into output. It decides what is rendered when; a syntax decides how. */
 #pragma once
 
-#include "output/terminal.h"
+#include "base/terminal.h"
 #include "script/fragments.h"
 #include "script/line.h"
 

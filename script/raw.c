@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/map.h"
-#include "replay/walk.h"
+#include "query/replay/walk.h"
 
 #include <stdio.h>
 

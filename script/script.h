@@ -1,8 +1,8 @@
 /* Prints a recording's readouts, one row each. */
 #pragma once
 
-#include "output/terminal.h"
-#include "replay/replay.h"
+#include "base/terminal.h"
+#include "query/replay/replay.h"
 #include "script/layout.h"
 
 /*

@@ -1,8 +1,8 @@
 /* Rows as aligned text. */
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/escape.h"
 #include "base/files.h"
-#include "output/escape.h"
 #include "script/text_columns.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
-#include "output/escape.h"
+#include "base/escape.h"
 
 enum {
 	UNBOUNDED_COUNT_WIDTH = 13,

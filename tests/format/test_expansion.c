@@ -4,7 +4,7 @@
 #include "format/block_codec.h"
 #include "format/expansion.h"
 #include "format/writer.h"
-#include "replay/replay.h"
+#include "query/replay/replay.h"
 #include "tests/support/checks.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Whatever is written comes back, and a block that decodes is safe to use. */
 #include "format/block_builder.h"
 #include "format/block_codec.h"
-#include "replay/names.h"
+#include "query/replay/names.h"
 #include "tests/support/checks.h"
 
 struct made {

@@ -1,5 +1,5 @@
 /* What another program writes to --control. */
-#include "capture/session/control.h"
+#include "record/session/control.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* Three lines: what follows -e, -c and -F. Nothing is counted. */
-#include "capture/events/event_list.h"
-#include "capture/events/sources.h"
+#include "record/events/event_list.h"
+#include "record/events/sources.h"
 #include "tests/fuzz/target.h"
 
 /*

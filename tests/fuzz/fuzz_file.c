@@ -1,5 +1,5 @@
 /* A recording's bytes as they are: its header, the search for chunks, and damage. */
-#include "perfdata/file.h"
+#include "query/perfdata/file.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -4,8 +4,8 @@
  * byte.
  */
 #include "base/arithmetic.h"
+#include "ledger/transcribe/transcriber.h"
 #include "tests/fuzz/target.h"
-#include "transcribe/transcriber.h"
 
 enum {
 	EVENT_FLAGS = EVENT_CLOCK | EVENT_USER_ONLY,

@@ -1,5 +1,5 @@
 /* A file of metric sets: it is parsed, and each set is packed and printed. */
-#include "capture/metrics/packing.h"
+#include "record/metrics/packing.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

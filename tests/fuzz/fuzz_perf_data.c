@@ -1,5 +1,5 @@
 /* A perf.data file. Whatever the importer accepts, it must turn into a readable recording. */
-#include "perfdata/import.h"
+#include "query/perfdata/import.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

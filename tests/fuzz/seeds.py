@@ -103,7 +103,7 @@ def strings_of(*paths):
 
 def events():
     yield from (b"task-clock\n1ms", b"cycles\n2M", b"cycles\n\n4k")
-    yield from strings_of("capture/test_events.c", "capture/test_events.py")
+    yield from strings_of("record/events/test_events.c", "record/events/test_events.py")
 
 
 def metrics():
@@ -113,7 +113,7 @@ def metrics():
 
 def metric_sets():
     yield b"[a] # b\r\nevents = {x, p/e=1,name=y/}:S\n_h = x if #smt_on else y\nm = min(_h, y) %"
-    yield (TESTS.parent / "capture/metrics/sets.txt").read_bytes()[-4000:]
+    yield (TESTS.parent / "record/metrics/sets.txt").read_bytes()[-4000:]
 
 
 def control():

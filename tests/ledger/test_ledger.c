@@ -1,6 +1,6 @@
 /* Single cases of the ledger's rules. test_ledger_model.c has the random runs. */
-#include "ledger/account.h"
-#include "ledger/ledger.h"
+#include "ledger/account/account.h"
+#include "ledger/account/ledger.h"
 #include "tests/support/checks.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * A model of the kernel runs tasks at random, and knows what each readout must hold.
  * A sum that matches proves little, since wrong deltas cancel: every readout is checked.
  */
-#include "ledger/ledger.h"
+#include "ledger/account/ledger.h"
 #include "tests/support/checks.h"
 
 enum {

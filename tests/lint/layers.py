@@ -13,9 +13,9 @@ LINES_MAX = 600
 
 # What only one folder may use, by the header or the call that gives it away.
 OWNERS = [
-    ("capture", "perf_event_open", r"\b(SYS|__NR)_perf_event_open\b"),
-    ("capture", "libpfm4", r"<perfmon/|\bpfm_\w+\("),
-    ("format perfdata symbols", "zstd", r"<zstd\w*\.h>|\bZSTD_\w+\("),
+    ("record", "perf_event_open", r"\b(SYS|__NR)_perf_event_open\b"),
+    ("record", "libpfm4", r"<perfmon/|\bpfm_\w+\("),
+    ("format query symbols", "zstd", r"<zstd\w*\.h>|\bZSTD_\w+\("),
     ("symbols", "libelf or libdw", r"<(libelf\.h|gelf\.h|elfutils/)"),
     ("symbols", "libiberty", r"<(libiberty|demangle\.h)"),
 ]

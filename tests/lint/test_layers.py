@@ -7,7 +7,7 @@ import pytest
 import layers
 
 pytestmark = pytest.mark.quick
-LAYERS = "cli report,script capture,replay format,symbols base".split()
+LAYERS = "cli report,script record,query format,symbols base".split()
 
 
 def write(folder, line):
@@ -16,7 +16,7 @@ def write(folder, line):
 
 
 @pytest.mark.parametrize("folder, line, allowed", [
-    ("report/inner", '#include "replay/replay.h"', True),
+    ("report/inner", '#include "query/query/query.h"', True),
     ("format/inner", "#include <zstd.h>", True),
     ("symbols", '#include "symbols/elf/file.h"', True),
     ("symbols/jit", '#include "symbols/elf/file.h"', True),
@@ -24,10 +24,10 @@ def write(folder, line):
     ("base/inner", '#include "format/chunk.h"', False),
     ("base/inner", "#include <format/chunk.h>", False),
     ("base/inner", '#include "base/../format/chunk.h"', False),
-    ("capture/inner", '#include "replay/replay.h"', False),
+    ("record/inner", '#include "query/query/query.h"', False),
     ("report/inner", '#include "script/rows.h"', False),
-    ("capture/inner", "#include <zstd.h>", False),
-    ("replay/inner", "#include <elfutils/libdw.h>", False),
+    ("record/inner", "#include <zstd.h>", False),
+    ("query/inner", "#include <elfutils/libdw.h>", False),
     ("cli/inner", "syscall(SYS_perf_event_open, attr)", False),
 ])
 def test_line(folder, line, allowed):

@@ -50,7 +50,8 @@ def test_an_installation_works_without_its_checkout(clone, workload):
         assert_records_and_reports(prefix / "bin/leadsamp", workload)
         flags = run("pkg-config", "--cflags", "--libs", "leadsamp",
                     PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig")
-        run("cc", prefix / "share/doc/leadsamp/examples/by_thread.c", *flags.split(), "-o", "sums")
+        run("cc", prefix / "share/doc/leadsamp/docs/examples/by_thread.c", *flags.split(),
+            "-o", "sums")
         *parts, total = [int(line.split("\t")[1]) for line in
                          run("./sums", LD_LIBRARY_PATH=f"{prefix}/lib").splitlines()]
         assert sum(parts) == total > 0

@@ -7,11 +7,11 @@
  */
 #include "base/clock.h"
 #include "base/files.h"
-#include "capture/drain/pump.h"
-#include "capture/session/attributes.h"
-#include "record/recorder.h"
-#include "record/sink.h"
-#include "replay/replay.h"
+#include "query/replay/replay.h"
+#include "record/drain/pump.h"
+#include "record/recorder/recorder.h"
+#include "record/recorder/sink.h"
+#include "record/session/attributes.h"
 
 #include <limits.h>
 #include <malloc.h>

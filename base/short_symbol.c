@@ -1,0 +1,87 @@
+#include "base/short_symbol.h"
+
+#include "base/arithmetic.h"
+#include "base/escape.h"
+
+static const char ELISION[] = "..";
+
+/* The bracket that closes the one at `open`, or NULL. */
+static const char *closing_bracket(const char *open)
+{
+	char close = *open == '<' ? '>' : ')';
+	size_t depth = 0;
+	for (const char *at = open; *at; at++) {
+		depth += *at == *open;
+		if (*at == close && at[-1] != '-' && !--depth)
+			return at;
+	}
+	return NULL;
+}
+
+/* Not so the brackets of operator<, (anonymous namespace) or Rust's <T as Trait>. */
+static bool opens_arguments(const char *symbol, const char *at)
+{
+	static const char keyword[] = "operator";
+	size_t before = (size_t)(at - symbol), length = sizeof(keyword) - 1;
+	if ((*at != '<' && *at != '(') || !before)
+		return false;
+	if (before >= length && !memcmp(at - length, keyword, length))
+		return false;
+	/* A space parts operator< from its template arguments. */
+	if (at[-1] == ' ')
+		return before > 1 && at[-2] == '<';
+	return at[-1] != ':' && !(at[-1] == '<' && *at == '<');
+}
+
+static char *elide_arguments(const char *symbol, bool with_brackets)
+{
+	char *result = xstrdup(symbol), *end = result;
+	for (const char *at = symbol; *at; at++) {
+		*end++ = *at;
+		if (!opens_arguments(symbol, at))
+			continue;
+		const char *close = closing_bracket(at);
+		if (!close) {
+			end = mempcpy(end, at + 1, strlen(at + 1));
+			break;
+		}
+		if (with_brackets) {
+			end--;
+			at = close;
+		} else if (close - at > (ptrdiff_t)sizeof(ELISION)) {
+			end = stpcpy(end, ELISION);
+			at = close - 1;
+		}
+	}
+	*end = '\0';
+	return result;
+}
+
+static char *drop_outer_parts(const char *name, const char *separator, size_t width)
+{
+	size_t name_width = inert_width(name);
+	const char *kept = name;
+	/* These are nearly always ASCII, so their bytes stand for columns. */
+	for (const char *part; name_width > width && (part = strstr(kept + 1, separator));) {
+		name_width += kept == name ? strlen(ELISION) : 0;
+		name_width = subtract_or_zero(name_width, (size_t)(part - kept));
+		kept = part;
+	}
+	return xasprintf("%s%s", kept == name ? "" : ELISION, kept);
+}
+
+char *shorten_symbol(const char *symbol, size_t width)
+{
+	AUTO_FREE char *name = elide_arguments(symbol, false);
+	return drop_outer_parts(name, "::", width);
+}
+
+char *bare_symbol(const char *symbol)
+{
+	return elide_arguments(symbol, true);
+}
+
+char *shorten_path(const char *path, size_t width)
+{
+	return drop_outer_parts(path, "/", width);
+}

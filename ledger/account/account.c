@@ -1,0 +1,304 @@
+#include "ledger/account/account.h"
+
+#include "base/arithmetic.h"
+#include "base/map.h"
+#include "ledger/account/diagnosis.h"
+
+#include <math.h>
+
+enum {
+	BLAME_DIVISOR = 10,
+	NOTABLE_WALL_NS = 200000000,
+	WAITING_CPU_PARTS = 4,
+};
+
+/* A group and the clock outside it start and stop microseconds apart. */
+static const double FULL_COVERAGE = 0.995;
+
+void condition_deinit(struct condition *condition)
+{
+	vector_deinit(&condition->summary.totals);
+	vector_deinit(&condition->so_far.totals);
+	vector_deinit(&condition->throttles_by_event);
+	vector_deinit(&condition->off_spans);
+	findings_deinit(&condition->notes);
+}
+
+static void add_throttle(struct condition *condition, uint32_t event)
+{
+	condition->throttles++;
+	if (event >= EVENTS_MAX)
+		return;
+	if (event >= condition->throttles_by_event.count)
+		vector_resize(&condition->throttles_by_event, (size_t)event + 1);
+	condition->throttles_by_event.items[event]++;
+}
+
+/* A leader is charged with a member's throttle when the sample that tripped it is dropped. */
+static bool blames(const struct condition *condition, uint32_t event)
+{
+	uint64_t most = 0;
+	vector_for_each(count, &condition->throttles_by_event)
+		most = MAX(most, *count);
+	return event < condition->throttles_by_event.count &&
+	       condition->throttles_by_event.items[event] > most / BLAME_DIVISOR;
+}
+
+/* A long one comes in pieces, one for each round of writing. */
+static void add_off_span(struct condition *condition, struct off_span span)
+{
+	struct off_span *last =
+		condition->off_spans.count ? vector_last(&condition->off_spans) : NULL;
+	if (last && span.from_ns <= last->to_ns)
+		last->to_ns = MAX(last->to_ns, span.to_ns);
+	else
+		vector_push(&condition->off_spans, span);
+}
+
+uint64_t condition_off_ns(const struct condition *condition, uint64_t from_ns, uint64_t to_ns)
+{
+	const struct off_span *spans = condition->off_spans.items;
+	size_t first = 0, end = condition->off_spans.count;
+	for (size_t high = end; first < high;)
+		if (spans[(first + high) / 2].to_ns <= from_ns)
+			first = (first + high) / 2 + 1;
+		else
+			high = (first + high) / 2;
+	uint64_t off_ns = 0;
+	for (size_t i = first; i < end && spans[i].from_ns < to_ns; i++)
+		off_ns += subtract_or_zero(MIN(spans[i].to_ns, to_ns),
+					   MAX(spans[i].from_ns, from_ns));
+	return off_ns;
+}
+
+void condition_add(struct condition *condition, const struct journal_entry *entry)
+{
+	if (entry->type == JOURNAL_THROTTLE)
+		add_throttle(condition, entry->event);
+	if (entry->type == JOURNAL_NOTE)
+		findings_add_coded(&condition->notes, entry->note.code, "%s", entry->note.message);
+	if (entry->type == JOURNAL_OFF)
+		add_off_span(condition, (struct off_span){ entry->off_since_ns, entry->time_ns });
+	if (entry->type != JOURNAL_LOST)
+		return;
+	struct loss *loss = &condition->lost[entry->lost.what];
+	uint64_t since_ns = entry->lost.since_ns;
+	loss->from_ns = loss->stretches++ ? MIN(loss->from_ns, since_ns) : since_ns;
+	loss->to_ns = MAX(loss->to_ns, entry->time_ns);
+	loss->records += entry->lost.count;
+}
+
+void account_init(struct account *account, const struct description *description)
+{
+	*account = (struct account){ .description = description };
+	vector_resize(&account->events, description->events.count);
+}
+
+void account_deinit(struct account *account)
+{
+	vector_for_each(event, &account->events)
+		histogram_deinit(&event->periods);
+	vector_deinit(&account->events);
+	vector_deinit(&account->unnamed_by_object);
+	findings_deinit(&account->findings);
+}
+
+static void add_column(struct event_account *restrict event, const struct block *block,
+		       uint32_t column)
+{
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		uint64_t count = block_counts(block, i)[column];
+		event->wrapped |= __builtin_add_overflow(event->total, count, &event->total);
+		if (row->kind == READOUT_SAMPLE) {
+			event->samples++;
+			event->cut_stacks += row->truncated;
+			event->sampled += count;
+		} else if (row->kind == READOUT_GAP) {
+			event->gap += count;
+			event->gap_by_cause[row->cause] += count;
+		} else {
+			event->tail += count;
+			if (block->origins.items[row->origin].stream)
+				event->longest_tail = MAX(event->longest_tail, count);
+			else
+				event->taskless_tail += count;
+		}
+	}
+}
+
+static bool measures_whole_cpus(const struct description *description)
+{
+	return description->target[0] == '-' && strspn(description->target + 1, "aCG");
+}
+
+/* On whole CPUs a period runs on through the tails that task switches cut out of it. */
+static void add_periods(struct account *account, const struct block *block)
+{
+	bool whole_cpus = measures_whole_cpus(account->description);
+	CLEANUP(map_deinit) struct map index_by_stream = { 0 };
+	AUTO_VECTOR u64_vector tails = { 0 };
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		uint64_t period = *block_counts(block, i);
+		if (whole_cpus) {
+			uint32_t index = *map_insert(&index_by_stream,
+						     block->origins.items[row->origin].stream, 0,
+						     (uint32_t)tails.count);
+			while (index >= tails.count)
+				vector_push(&tails, 0);
+			period += tails.items[index];
+			tails.items[index] = row->kind == READOUT_TAIL ? period : 0;
+		}
+		if (row->kind == READOUT_SAMPLE)
+			histogram_add(&account->events.items[block->event].periods, period);
+	}
+}
+
+static void add_busy(struct account *account, const struct block *block)
+{
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		if (block->origins.items[row->origin].pid <= 0)
+			continue;
+		account->busy += *block_counts(block, i);
+		if (row->kind == READOUT_TAIL)
+			account->busy_tail += *block_counts(block, i);
+	}
+}
+
+void account_add_block(struct account *account, const struct block *block)
+{
+	if (!block->event && measures_whole_cpus(account->description))
+		add_busy(account, block);
+	/* With regions, a sample weighs what its own region counted, which is no period. */
+	if (!event_is_wait(account->description, block->event) && !account->description->marker_ns)
+		add_periods(account, block);
+	for (uint32_t column = 0; column < block->width; column++) {
+		struct event_account *event = &account->events.items[block->event + column];
+		if (event_placed_by(account->description, block->event + column) == block->event)
+			add_column(event, block, column);
+		else
+			for (size_t i = 0; i < block->rows.count; i++)
+				event->read_with_leader += block_counts(block, i)[column];
+	}
+}
+
+void account_add_unnamed(struct account *account, uint32_t object, uint64_t count)
+{
+	if (object >= account->unnamed_by_object.count)
+		vector_resize(&account->unnamed_by_object, (size_t)object + 1);
+	account->unnamed_by_object.items[object] += count;
+}
+
+void account_merge(struct account *account, const struct account *other)
+{
+	for (size_t i = 0; i < account->events.count; i++) {
+		struct event_account *event = &account->events.items[i];
+		const struct event_account *more = &other->events.items[i];
+		event->samples += more->samples;
+		event->cut_stacks += more->cut_stacks;
+		event->wrapped |= more->wrapped |
+				  __builtin_add_overflow(event->total, more->total, &event->total);
+		event->sampled += more->sampled;
+		event->gap += more->gap;
+		event->tail += more->tail;
+		for (int cause = 0; cause < GAP_CAUSES; cause++)
+			event->gap_by_cause[cause] += more->gap_by_cause[cause];
+		event->longest_tail = MAX(event->longest_tail, more->longest_tail);
+		event->taskless_tail += more->taskless_tail;
+		event->read_with_leader += more->read_with_leader;
+		histogram_merge(&event->periods, &more->periods);
+	}
+	account->busy += other->busy;
+	account->busy_tail += other->busy_tail;
+	for (uint32_t object = 0; object < other->unnamed_by_object.count; object++)
+		account_add_unnamed(account, object, other->unnamed_by_object.items[object]);
+}
+
+bool run_mostly_waited(const struct description *description, const struct summary *summary,
+		       uint64_t *cpu_ns)
+{
+	*cpu_ns = 0;
+	vector_for_each(total, &summary->totals)
+		*cpu_ns = MAX(*cpu_ns, MAX(total->running_ns, total->expected_ns));
+	return !description_has_waits(description) && !description->is_part &&
+	       !measures_whole_cpus(description) && summary->wall_ns >= NOTABLE_WALL_NS &&
+	       *cpu_ns < summary->wall_ns / WAITING_CPU_PARTS;
+}
+
+double total_coverage(const struct event_total *total)
+{
+	if (!total->expected_ns)
+		return total->known && !total->throttled_ns ? 1 : NAN;
+	double expected = (double)total->expected_ns;
+	double running = (double)total->running_ns / expected;
+	if (running >= FULL_COVERAGE)
+		running = 1;
+	return fmax(running - (double)total->throttled_ns / expected, 0);
+}
+
+bool total_was_throttled(const struct event_total *total)
+{
+	return total->throttled_ns &&
+	       (double)total->throttled_ns >= (1 - FULL_COVERAGE) * (double)total->expected_ns;
+}
+
+const char *event_unavailable(const struct description *description,
+			      const struct condition *condition, uint32_t event)
+{
+	if (description->events.items[event].unavailable || !condition->ended)
+		return description->events.items[event].unavailable;
+	const struct event_total *total = &condition->summary.totals.items[event];
+	if ((total->known || description->is_part) && !total->count && total->expected_ns &&
+	    !total->running_ns)
+		return "its group never got onto the CPU's counters, because others held them; "
+		       "record fewer events, or free one with 'sysctl kernel.nmi_watchdog=0'";
+	return NULL;
+}
+
+static void settle(struct account *account, const struct condition *condition, bool filtered)
+{
+	const struct summary *summary = condition->ended ? &condition->summary : &condition->so_far;
+	account->complete = condition->ended && !condition->damaged_places;
+	for (uint32_t i = 0; i < account->events.count; i++) {
+		struct event_account *event = &account->events.items[i];
+		event->unavailable =
+			event->wrapped ? SUM_IS_TOO_LARGE
+				       : event_unavailable(account->description, condition, i);
+		event->coverage = NAN;
+		event->overflowed_too_often = blames(condition, i);
+		if (!summary->totals.count)
+			continue;
+		const struct event_total *total = &summary->totals.items[i];
+		event->total_from_kernel = condition->ended && total->known && !filtered &&
+					   total->count == event->total;
+		event->coverage = event->unavailable ? 0 : total_coverage(total);
+		event->throttled = total_was_throttled(total);
+		event->throttled_unmeasurably =
+			event->throttled && total->running_ns && isnan(event->coverage);
+	}
+}
+
+void account_finish(struct account *account, const struct condition *condition, bool filtered)
+{
+	settle(account, condition, filtered);
+	diagnose_causes(account, condition);
+	diagnose_amount(account, condition, filtered);
+}
+
+void condition_diagnose(const struct description *description, const struct condition *condition,
+			struct findings *findings)
+{
+	CLEANUP(account_deinit) struct account unread;
+	account_init(&unread, description);
+	settle(&unread, condition, false);
+	diagnose_causes(&unread, condition);
+	findings_add_all(findings, &unread.findings);
+}
+
+double account_estimate(const struct event_account *event, uint64_t count)
+{
+	bool scales = event->coverage > 0 && event->coverage < 1 && !event->throttled;
+	return scales ? (double)count / event->coverage : NAN;
+}

@@ -1,0 +1,81 @@
+/* What the kernel's event ids stand for, and the ledger's readings that their records make. */
+#pragma once
+
+#include "base/map.h"
+#include "format/kernel_record.h"
+#include "ledger/account/ledger.h"
+
+enum counter_role {
+	COUNTER_EVENT, /* one of the description's events */
+	COUNTER_EXITS, /* a dummy member whose READ records hold a task's last values */
+	COUNTER_SWITCHES, /* a member that samples at each task switch, to cut the stream there */
+	COUNTER_MARKER, /* a member that samples where a region begins or ends */
+	COUNTER_SIDE_BAND, /* reports maps and tasks */
+	COUNTER_WAITS, /* reports task switches, or wake-ups */
+	COUNTER_WAIT_ENDS, /* the same on a CPU that is not measured, where a wait may yet end */
+	COUNTER_WAIT_STACKS, /* samples the stack at each task switch */
+};
+
+struct marker {
+	enum {
+		MARKER_IN_REGISTERS, /* they tell which region, and which end of it */
+		MARKER_ENTRY,
+		MARKER_RETURN,
+		MARKER_JUMP_OUT,
+	} kind;
+	const char *name; /* of a probed function */
+};
+
+/* Records that the recorder makes, beside the kernel's. */
+enum {
+	RECORD_SWITCHED = 1 << 16, /* counting goes on, or with an `amount` of 0 off */
+	RECORD_RING_CLOSED, /* that of the record's counter, as its thread has ended */
+	RECORD_OF_WAITS, /* and those after it: see waits.h */
+};
+
+/* What the kernel's id of an opened event stands for. */
+struct counter {
+	uint64_t id;
+	enum counter_role role;
+	uint32_t event; /* for a helper in a group, the group's leader */
+	uint32_t instance; /* the same for all the counters that were opened as one group */
+	uint32_t ring; /* where that group's samples go, numbered from 0 */
+	int32_t cpu; /* the one that it is bound to, or UNKNOWN_ID */
+	uint64_t opened_ns; /* 0 if unknown */
+	bool inherited;
+	bool exits_reported; /* READ records will come for the tasks of this group */
+	bool fires_at_switches;
+	struct kernel_layout layout;
+	struct marker marker;
+};
+
+static inline bool counter_is_for_waits(const struct counter *counter)
+{
+	return counter->role >= COUNTER_WAITS;
+}
+
+/* All zeros is an empty table. */
+struct counters {
+	VECTOR(struct counter *) list;
+	u32_vector vacant; /* places in it */
+	struct map by_id;
+	struct arena arena;
+};
+
+void counters_deinit(struct counters *counters);
+void counters_add(struct counters *counters, const struct counter *counter);
+/* Forgets those of a ring that will give no more records. */
+void counters_retire(struct counters *counters, uint32_t ring);
+/* NULL if unknown. The counter never moves. */
+const struct counter *counters_find(const struct counters *counters, uint64_t id);
+
+/* The reading of a sample, READ or throttle record, with no values yet. */
+struct reading reading_of(const struct counter *counter, const struct kernel_record *record);
+/*
+ * Puts the kernel's values in the order of the `width` events from `counter->event` on. One that
+ * is absent, as an unavailable member is, gets 0.
+ */
+void arrange_values(const struct counters *counters, const struct counter *counter,
+		    const struct kernel_values *values, uint32_t width, uint64_t *arranged);
+/* How many markers those values have counted. */
+uint64_t count_markers(const struct counters *counters, const struct kernel_values *values);

@@ -1,0 +1,139 @@
+/* Ends a round of writing, a part or the recording, with the notes that belong there. */
+#include "base/arithmetic.h"
+#include "ledger/transcribe/advice.h"
+#include "ledger/transcribe/state.h"
+
+static struct journal_entry note_at(uint64_t time_ns, const char *code, const char *message)
+{
+	return (struct journal_entry){ JOURNAL_NOTE, time_ns,	 UNKNOWN_ID,
+				       UNKNOWN_ID,   UNKNOWN_ID, .note = { code, message } };
+}
+
+void transcriber_note(struct transcriber *transcriber, enum finding_kind kind, const char *format,
+		      ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	struct journal_entry entry =
+		note_at(transcriber->now_ns, finding_kinds[kind].code, message);
+	store_journal(transcriber, &entry);
+}
+
+static struct error *flush(struct transcriber *transcriber, bool last)
+{
+	workers_gather(transcriber, true);
+	if (!transcriber->failure)
+		transcriber->failure = binder_flush(&transcriber->binder, last);
+	return failure_so_far(transcriber);
+}
+
+struct error *transcriber_flush(struct transcriber *transcriber)
+{
+	return flush(transcriber, false);
+}
+
+/* `so_far`: the kernel's totals at that time, for a live reader; or NULL. */
+static struct error *end_round(struct transcriber *transcriber, uint64_t time_ns,
+			       struct summary *so_far)
+{
+	store_off_time(transcriber, time_ns);
+	TRY(flush(transcriber, false));
+	if (so_far)
+		ledger_complete_totals(transcriber->ledger, so_far);
+	transcriber->failure = writer_end_round(transcriber->writer, time_ns, so_far);
+	return failure_so_far(transcriber);
+}
+
+struct error *transcriber_end_round(struct transcriber *transcriber, uint64_t time_ns)
+{
+	return end_round(transcriber, time_ns, NULL);
+}
+
+struct error *transcriber_begin_stretch(struct transcriber *transcriber,
+					const struct summary *so_far)
+{
+	struct summary completed = { .end_ns = so_far->end_ns, .exit_status = so_far->exit_status };
+	vector_append(&completed.totals, so_far->totals.items, so_far->totals.count);
+	struct error *error = end_round(transcriber, so_far->end_ns, &completed);
+	vector_deinit(&completed.totals);
+	TRY(error);
+	AUTO_VECTOR u64_vector state = { 0 };
+	vector_for_each(total, &so_far->totals)
+		vector_push(&state, total->count);
+	ledger_list_unclaimed(transcriber->ledger, so_far, &state);
+	writer_begin_stretch(transcriber->writer, so_far->end_ns, &state);
+	return NULL;
+}
+
+/* Each file must hold those that were made at the start. */
+static void repeat_notes(struct transcriber *transcriber, uint64_t time_ns)
+{
+	vector_for_each(note, &transcriber->condition.notes.list) {
+		struct journal_entry entry = note_at(time_ns, note->code, note->message);
+		writer_add_journal(transcriber->writer, &entry);
+	}
+}
+
+struct error *transcriber_cut(struct transcriber *transcriber, const struct summary *so_far, int fd)
+{
+	struct summary summary = *so_far;
+	ledger_settle_throttles(transcriber->ledger, &summary);
+	repeat_notes(transcriber, summary.end_ns);
+	TRY(transcriber_end_round(transcriber, summary.end_ns));
+	AUTO_FREE char *open = regions_describe_open(&transcriber->regions, summary.end_ns);
+	struct journal_entry note =
+		note_at(summary.end_ns, finding_kinds[FINDING_INEXACT_CALLS].code, open);
+	return writer_cut(transcriber->writer, &summary, open ? &note : NULL, fd);
+}
+
+struct error *transcriber_finish(struct transcriber *transcriber, const struct summary *given)
+{
+	struct summary *summary = &transcriber->condition.summary;
+	summary->end_ns = MAX(given->end_ns, transcriber->now_ns);
+	summary->wall_ns = given->wall_ns;
+	summary->exit_status = given->exit_status;
+	vector_append(&summary->totals, given->totals.items, given->totals.count);
+	vector_for_each(ring, &transcriber->rings)
+		release_throttle(transcriber, ring, NULL);
+	const u64_vector *earlier = transcriber->writing.last_fd < 0
+					    ? NULL
+					    : writer_state_at_start(transcriber->writer);
+	if (earlier && earlier->count)
+		ledger_write_off(transcriber->ledger, summary,
+				 earlier->items + summary->totals.count);
+	if (!ledger_finish(transcriber->ledger, summary))
+		transcriber_note(
+			transcriber, FINDING_INCONSISTENT,
+			"the kernel's total of an event is less than the sum of its samples, "
+			"so the sum is shown instead; record again, with a longer period (-c)");
+	store_off_time(transcriber, given->end_ns);
+	if (is_in_parts(transcriber))
+		repeat_notes(transcriber, summary->end_ns);
+	TRY(flush(transcriber, true));
+	CLEANUP(findings_deinit) struct findings advice = { 0 };
+	advise_on_code(&transcriber->binder, &transcriber->walker, &advice);
+	waits_remark(&transcriber->waits, &advice);
+	regions_remark(&transcriber->regions, &advice);
+	vector_for_each(finding, &advice.list)
+		transcriber_note(transcriber, finding->kind, "%s", finding->message);
+	TRY(flush(transcriber, false));
+	TRY(writer_finish(transcriber->writer, summary));
+	transcriber->condition.ended = true;
+	account_finish(&transcriber->binder.account, &transcriber->condition, false);
+	advise_on_names(&transcriber->binder, &transcriber->condition);
+	return NULL;
+}
+
+struct transcript transcriber_transcript(const struct transcriber *transcriber)
+{
+	return (struct transcript){
+		.account = &transcriber->binder.account,
+		.condition = &transcriber->condition,
+		.tasks = transcriber->tasks.counted,
+		.calls = transcriber->calls,
+		.inexact_calls = transcriber->inexact_calls,
+		.size_bytes = writer_size(transcriber->writer),
+	};
+}

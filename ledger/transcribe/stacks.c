@@ -1,0 +1,454 @@
+#include "ledger/transcribe/stacks.h"
+
+#include "base/arithmetic.h"
+#include "symbols/jit/map_file.h"
+#include "symbols/missing_registers.h"
+
+enum {
+	/* Addresses that differ only in these are mostly of one region. */
+	REGION_BITS = 19,
+};
+
+enum side {
+	SIDE_USER,
+	SIDE_KERNEL,
+	SIDE_ELSEWHERE, /* a hypervisor or a guest, whose maps are not known */
+};
+
+static struct code_address ask_namer(struct stack_walker *walker, enum side side, int32_t pid,
+				     uint64_t address, struct known_region *known)
+{
+	struct namer *namer = walker->unwinder.namer;
+	HOLD_NAMER(namer);
+	namer_reach_time(namer, walker->unwinder.now_ns);
+	*known = (struct known_region){ .epoch = walker->epoch, pid };
+	if (side == SIDE_USER) {
+		struct code_address found = namer_locate_user(namer, pid, address);
+		known->region = namer_last_region(namer);
+		return found;
+	}
+	struct code_address found = namer_locate_kernel(namer, address);
+	/* BPF programs come and go with no record. */
+	if (found.object && !strcmp(namer_object(namer, found.object)->path, "[kernel]"))
+		known->region = (struct region){ address, address + 1, address - found.offset,
+						 found.object };
+	return found;
+}
+
+static inline struct location locate(struct stack_walker *walker, enum side side, int32_t pid,
+				     uint64_t ip, bool returns_there)
+{
+	/* After a call that does not return, the next byte may be another function's. */
+	uint64_t address = ip - returns_there;
+	pid = side == SIDE_USER ? pid : 0;
+	struct known_region *known =
+		side == SIDE_USER
+			? &walker->recent_regions[hash_pair((uint32_t)pid, address >> REGION_BITS) %
+						  ARRAY_SIZE(walker->recent_regions)]
+			: &walker->recent_kernel[hash_pair(address, 0) %
+						 ARRAY_SIZE(walker->recent_kernel)];
+	const struct region *region = &known->region;
+	struct code_address found = { region->object, address - region->bias };
+	if (side == SIDE_ELSEWHERE)
+		found.object = 0;
+	else if (known->epoch != walker->epoch || known->pid != pid ||
+		 address - region->start >= region->end - region->start)
+		found = ask_namer(walker, side, pid, address, known);
+	if (!found.object || found.object > OBJECTS_MAX)
+		return (struct location){ .ip = ip, .offset = address };
+	return (struct location){ .ip = ip, .offset = found.offset, .object = found.object };
+}
+
+static enum side side_of_sample(const struct kernel_record *record)
+{
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_USER	 ? SIDE_USER
+	       : mode == PERF_RECORD_MISC_KERNEL ? SIDE_KERNEL
+						 : SIDE_ELSEWHERE;
+}
+
+static enum side side_of_mark(uint64_t mark)
+{
+	return mark == (uint64_t)PERF_CONTEXT_USER     ? SIDE_USER
+	       : mark == (uint64_t)PERF_CONTEXT_KERNEL ? SIDE_KERNEL
+						       : SIDE_ELSEWHERE;
+}
+
+struct walk {
+	struct stack_walker *walker;
+	struct unwinder *unwinder;
+	const struct kernel_record *record;
+	struct location *locations;
+	uint32_t depth;
+	uint64_t next; /* in the call chain */
+	bool chain_is_full; /* the kernel stopped at its limit */
+	uint32_t guessed_from; /* the depth at which a register was first worked out; or 0 */
+	enum cut_cause cause; /* the first thing that stood in the way */
+};
+
+/* What became of a walk, or of a part of it. */
+enum outcome {
+	WHOLE,
+	CUT,
+};
+
+static enum outcome cut(struct walk *walk, enum cut_cause cause)
+{
+	walk->cause = walk->cause ?: cause;
+	return CUT;
+}
+
+static const struct rule *rule_at(const struct walk *walk, const struct location *location,
+				  bool returns_there)
+{
+	return unwinder_rule_at(walk->unwinder,
+				(struct code_address){ location->object, location->offset },
+				location->ip - returns_there);
+}
+
+/* Inlined, since a location that is returned through memory stalls the load that copies it. */
+static inline __attribute__((always_inline)) struct location
+place(const struct walk *walk, enum side side, uint64_t ip, bool returns_there)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	struct location at = locate(walk->walker, side, walk->record->pid, ip, returns_there);
+	if (returns_there || side != SIDE_USER || side_of_sample(walk->record) == SIDE_USER ||
+	    !unwinder->machine || rule_at(walk, &at, false)->kind != RULE_NONE)
+		return at;
+	/* A system call that does not return, as sigreturn, may be the last of its function. */
+	struct location before = locate(walk->walker, side, walk->record->pid, ip, true);
+	return rule_at(walk, &before, true)->kind == RULE_SIGNAL ? before : at;
+}
+
+static bool add_frame(struct walk *walk, enum side side, uint64_t ip, bool returns_there)
+{
+	struct location location = place(walk, side, ip, returns_there);
+	/* What is no address of code is the workload's data, and must not be stored. */
+	if ((!location.object && returns_there) || walk->depth == STACK_DEPTH_MAX)
+		return false;
+	walk->locations[walk->depth++] = location;
+	return true;
+}
+
+static bool add_unseen_callers(struct walk *walk)
+{
+	if (walk->depth == STACK_DEPTH_MAX)
+		return false;
+	walk->locations[walk->depth++] = (struct location){ 0 };
+	return true;
+}
+
+/* False at the end of the chain, and at the mark of another side. */
+static bool next_in_chain(struct walk *walk, uint64_t *ip)
+{
+	const struct kernel_sample *sample = &walk->record->sample;
+	if (walk->next == sample->callchain_length)
+		return false;
+	*ip = load_u64(sample->callchain + walk->next * sizeof(uint64_t));
+	walk->next += *ip < (uint64_t)PERF_CONTEXT_MAX;
+	return *ip < (uint64_t)PERF_CONTEXT_MAX;
+}
+
+static bool load_registers(const struct walk *walk, struct registers *registers)
+{
+	const struct kernel_sample *sample = &walk->record->sample;
+	const struct machine *machine = walk->unwinder->machine;
+	if (!machine || !sample->registers || sample->register_abi != PERF_SAMPLE_REGS_ABI_64)
+		return false;
+	machine_load_registers(machine, sample->registers, sample->register_mask, registers);
+	return register_is_known(registers, machine->pc) &&
+	       register_is_known(registers, machine->sp);
+}
+
+static enum cut_cause cause_at_dead_end(const struct walk *walk)
+{
+	HOLD_NAMER(walk->unwinder->namer);
+	const struct jit_file *file =
+		namer_jit_file(walk->unwinder->namer, walk->locations[walk->depth - 1].object);
+	return file && file->writer.runtime == RUNTIME_JVM ? CUT_JVM : CUT_OTHER;
+}
+
+/* NULL if the address is not one of code. */
+static const struct call_site *find_call_site(const struct walk *walk, uint64_t ip)
+{
+	static const struct rule no_rule;
+	struct stack_walker *walker = walk->walker;
+	int32_t pid = walk->record->pid;
+	struct call_site *site =
+		&walker->recent_sites[hash_pair(ip, 0) % ARRAY_SIZE(walker->recent_sites)];
+	if (site->location.ip == ip && site->pid == pid && site->epoch == walker->epoch)
+		return site;
+	struct location location = place(walk, SIDE_USER, ip, true);
+	if (!location.object)
+		return NULL;
+	const struct rule *rule =
+		walk->unwinder->machine ? rule_at(walk, &location, true) : &no_rule;
+	location.offset += rule->has_no_call;
+	*site = (struct call_site){ location, walker->epoch, pid, rule };
+	/* A JVM that is starting has yet to show its flags. */
+	site->epoch -= rule->kind == RULE_DEAD_END;
+	return site;
+}
+
+/*
+ * Adds the callers that the chain holds, as far as each keeps a frame pointer or leaves it alone.
+ * `rule` is that of the last frame. `doubted_from` is set to the depth at which callers were first
+ * skipped.
+ */
+static enum outcome read_chain(struct walk *walk, const struct rule *rule, uint32_t *doubted_from)
+{
+	for (bool called_main = false;;) {
+		if (rule->kind == RULE_OUTERMOST)
+			return WHOLE;
+		if (rule->kind == RULE_DEAD_END)
+			return cut(walk, cause_at_dead_end(walk));
+		/* The C library's start-up code seldom has frame pointers, and nobody misses it. */
+		bool has_started = rule->is_start || called_main;
+		if (has_started && !rule->links_frames)
+			return WHOLE;
+		if (rule->kind != RULE_NONE && !rule->links_frames) {
+			*doubted_from = *doubted_from ?: walk->depth;
+			if (!rule->spares_frame_pointer || !add_unseen_callers(walk))
+				return cut(walk, CUT_NO_FRAME_POINTER);
+		}
+		uint64_t ip = 0;
+		bool has_more = next_in_chain(walk, &ip);
+		const struct call_site *site = has_more && ip ? find_call_site(walk, ip) : NULL;
+		/* A coroutine's first function is often given a return address of 0. */
+		if (!site &&
+		    (has_started || (has_more && !ip && rule->links_frames && !*doubted_from)))
+			return WHOLE;
+		if (!has_more && walk->chain_is_full) {
+			*doubted_from = 0;
+			return cut(walk, CUT_CHAIN_LIMIT);
+		}
+		/* Only code of which nothing is known may end the chain by rights. */
+		while (!site && has_more && !ip)
+			has_more = next_in_chain(walk, &ip);
+		if (!site)
+			return rule->kind == RULE_NONE && !*doubted_from && !has_more
+				       ? WHOLE
+				       : cut(walk, CUT_NO_FRAME_POINTER);
+		if (walk->depth == STACK_DEPTH_MAX)
+			return cut(walk, CUT_OTHER);
+		walk->locations[walk->depth++] = site->location;
+		called_main = rule->is_main;
+		rule = site->rule;
+	}
+}
+
+/* A skipped caller may have used the register for data: the rest counts only if it is whole. */
+static enum outcome follow_chain(struct walk *walk, const struct rule *rule)
+{
+	uint32_t doubted_from = 0;
+	enum outcome outcome = read_chain(walk, rule, &doubted_from);
+	if (outcome == CUT && doubted_from)
+		walk->depth = doubted_from;
+	return outcome;
+}
+
+/* A sample's user state, as it is unwound. */
+struct unwinding {
+	struct registers registers;
+	struct stack_copy stack;
+	bool has_chain;
+	uint64_t chain_fp, chain_next; /* a frame record on the chain, and its place there */
+};
+
+/* Whether the kernel's chain passed the record that `fp` points at. If so, it goes on from there.
+ */
+static bool join_chain(struct walk *walk, struct unwinding *state, uint64_t fp)
+{
+	uint64_t at = state->chain_fp, next = state->chain_next;
+	for (; at != fp; next++)
+		if (next >= walk->record->sample.callchain_length ||
+		    !stack_copy_load(&state->stack, at, &at))
+			return false;
+	walk->next = next;
+	return true;
+}
+
+/* Where a rule leads no further. */
+static enum outcome give_up(struct walk *walk, const struct rule *rule, bool prefers_chain)
+{
+	if (rule->kind == RULE_DEAD_END)
+		return cut(walk, cause_at_dead_end(walk));
+	if (prefers_chain)
+		return cut(walk, CUT_NO_FRAME_POINTER);
+	return cut(walk, rule->kind == RULE_NONE      ? CUT_UNDESCRIBED
+			 : rule->kind == RULE_CHAINED ? CUT_NO_FRAME_POINTER
+						      : CUT_COPY_ENDED);
+}
+
+/* For a stack that was read from outside, where a rule needs a register that it lacks. */
+static bool step_by_layout(struct walk *walk, struct unwinding *state, const struct rule *rule)
+{
+	const struct machine *machine = walk->unwinder->machine;
+	const struct location *location = &walk->locations[walk->depth - 1];
+	uint32_t depth = walk->depth;
+	if (!walk->record->sample.asleep_since_ns)
+		return false;
+	bool stepped =
+		recover_frame_pointer(walk->unwinder,
+				      (struct code_address){ location->object, location->offset },
+				      rule, &state->registers)
+			? rule_apply(rule, machine, &state->stack, &state->registers)
+			: depth == 1 &&
+				  skip_leaf_and_caller(machine, rule, &state->stack,
+						       &state->registers) &&
+				  add_unseen_callers(walk);
+	walk->guessed_from = walk->guessed_from ?: stepped ? depth : 0;
+	return stepped;
+}
+
+/*
+ * Adds the callers of the last frame by their rules, and changes to the kernel's chain where those
+ * fail. With few registers and little of the stack, as under -g, it changes as soon as it can.
+ */
+static enum outcome unwind(struct walk *walk, struct unwinding *state)
+{
+	const struct machine *machine = walk->unwinder->machine;
+	struct registers *registers = &state->registers;
+	bool prefers_chain = state->has_chain && !register_is_known(registers, 0);
+	for (bool returns_there = false, called_main = false;;) {
+		struct location *location = &walk->locations[walk->depth - 1];
+		const struct rule *rule = rule_at(walk, location, returns_there);
+		location->offset += returns_there && rule->has_no_call;
+		if (rule->kind == RULE_OUTERMOST)
+			return WHOLE;
+		struct rule room;
+		if (!returns_there)
+			rule = unwinder_refine(walk->unwinder, rule, registers, &state->stack,
+					       &room);
+		uint64_t fp = registers->values[machine->fp];
+		bool may_join = state->has_chain && register_is_known(registers, machine->fp);
+		bool owns_fp = may_join && rule_owns_frame_pointer(rule, machine, registers);
+		if (rule->skips_caller && !add_unseen_callers(walk))
+			return cut(walk, CUT_OTHER);
+		bool is_chained = rule->kind == RULE_CHAINED ||
+				  (prefers_chain && (owns_fp || rule->kind == RULE_NONE));
+		if (may_join && is_chained && join_chain(walk, state, fp))
+			return follow_chain(walk, rule);
+		returns_there = rule->kind != RULE_SIGNAL;
+		if (!rule_apply(rule, machine, &state->stack, registers) &&
+		    !step_by_layout(walk, state, rule)) {
+			if (rule->is_start || called_main)
+				return WHOLE;
+			give_up(walk, rule, prefers_chain);
+			may_join &= owns_fp || (prefers_chain && rule->spares_frame_pointer);
+			return may_join && join_chain(walk, state, fp) ? follow_chain(walk, rule)
+								       : CUT;
+		}
+		uint64_t caller = registers->values[machine->pc];
+		if (!add_frame(walk, SIDE_USER, caller, returns_there))
+			return rule->is_start || called_main || (!caller && rule->links_frames)
+				       ? WHOLE
+				       : cut(walk, CUT_OTHER);
+		if (!walk->locations[walk->depth - 1].object) {
+			walk->depth--;
+			return cut(walk, CUT_OTHER);
+		}
+		called_main = rule->is_main;
+	}
+}
+
+/* The last frame is the innermost in user code. */
+static enum outcome unwind_sample(struct walk *walk, struct unwinding *state)
+{
+	const struct machine *machine = walk->unwinder->machine;
+	const struct kernel_sample *sample = &walk->record->sample;
+	const uint64_t *values = state->registers.values;
+	state->stack =
+		(struct stack_copy){ sample->stack, values[machine->sp], sample->stack_size };
+	state->chain_fp = values[machine->fp];
+	state->chain_next = walk->next;
+	/* A precise sample's address is a little before that of its registers. */
+	struct location *innermost = &walk->locations[walk->depth - 1], sampled = *innermost;
+	if (sampled.ip != values[machine->pc])
+		*innermost = place(walk, SIDE_USER, values[machine->pc], false);
+	enum outcome outcome = unwind(walk, state);
+	*innermost = sampled;
+	if (outcome == CUT && walk->guessed_from)
+		walk->depth = walk->guessed_from;
+	return outcome;
+}
+
+static enum outcome add_user_callers(struct walk *walk)
+{
+	static const struct rule no_rule;
+	struct unwinding state;
+	state.has_chain = true;
+	return load_registers(walk, &state.registers) ? unwind_sample(walk, &state)
+						      : follow_chain(walk, &no_rule);
+}
+
+/* For a sample whose chain leaves user code out. */
+static enum outcome add_user_stack(struct walk *walk)
+{
+	struct unwinding state;
+	state.has_chain = false;
+	if (!load_registers(walk, &state.registers) ||
+	    (side_of_sample(walk->record) != SIDE_USER &&
+	     !add_frame(walk, SIDE_USER, state.registers.values[walk->unwinder->machine->pc],
+			false)))
+		return CUT;
+	return unwind_sample(walk, &state);
+}
+
+static enum outcome walk_stack(struct walk *walk, uint32_t chain_addresses_max)
+{
+	const struct kernel_sample *sample = &walk->record->sample;
+	enum side side = side_of_sample(walk->record);
+	uint64_t marks = 0, ip = 0;
+	for (bool returns_there = false; walk->next < sample->callchain_length;) {
+		if (!next_in_chain(walk, &ip)) {
+			/* The first address of each side is where it was interrupted. */
+			side = side_of_mark(ip);
+			returns_there = false;
+			walk->next++;
+			marks++;
+			continue;
+		}
+		/* The chain starts with the sampled function again, a little later if precise. */
+		bool repeats_sample =
+			walk->next == marks + 1 && side == side_of_sample(walk->record);
+		if (ip && !repeats_sample && !add_frame(walk, side, ip, returns_there))
+			return CUT;
+		returns_there = true;
+		if (side == SIDE_USER && ip) {
+			walk->chain_is_full =
+				sample->callchain_length - marks >= chain_addresses_max;
+			return add_user_callers(walk);
+		}
+	}
+	if (walk->next > marks && walk->next - marks >= chain_addresses_max)
+		return CUT;
+	bool user_is_chained = side == SIDE_USER && walk->next > marks;
+	return sample->stack && !user_is_chained ? add_user_stack(walk) : WHOLE;
+}
+
+struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,
+			  const struct kernel_record *record)
+{
+	walker->unwinder.pid = record->pid;
+	walker->unwinder.now_ns = record->time_ns;
+	struct walk walk = { walker, &walker->unwinder, record, walker->locations };
+	add_frame(&walk, side_of_sample(record), record->sample.ip, false);
+	bool truncated = walk_stack(&walk, layout->stack_depth_max) == CUT;
+	walker->stacks[truncated ? walk.cause ?: CUT_OTHER : NOT_CUT]++;
+	return (struct stack){ .locations = walker->locations,
+			       .depth = walk.depth,
+			       .truncated = truncated };
+}
+
+struct stack locate_user_stack(struct stack_walker *walker, const struct kernel_layout *layout,
+			       const struct kernel_record *record)
+{
+	struct stack stack = locate_stack(walker, layout, record);
+	/* Its chain leaves the kernel out, so only the sample's own address is there. */
+	if (side_of_sample(record) != SIDE_USER) {
+		stack.locations++;
+		stack.depth--;
+	}
+	return stack;
+}

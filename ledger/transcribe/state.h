@@ -1,0 +1,68 @@
+/* What the parts of a transcriber share. */
+#pragma once
+
+#include "ledger/transcribe/binder.h"
+#include "ledger/transcribe/stacks.h"
+#include "ledger/transcribe/tasks.h"
+#include "ledger/transcribe/transcriber.h"
+#include "ledger/transcribe/waits.h"
+
+struct ring_history {
+	uint64_t last_ns[LOST_KINDS]; /* of the last record of each kind */
+	bool last_was_loss;
+	/* A leader's throttle, kept until the next record tells which event overflowed too often.
+	 */
+	struct reading throttle;
+	bool holds_throttle;
+};
+
+struct transcriber {
+	const struct description *description;
+	struct writer *writer;
+	struct namer *namer;
+	struct ledger *ledger;
+	struct binder binder;
+	struct counters counters;
+	struct tasks tasks;
+	struct waits waits;
+	struct regions regions;
+	uint64_t calls, inexact_calls;
+	uint64_t off_since_ns; /* as far as it is not yet stored; 0 while counting is on */
+	VECTOR(struct ring_history) rings;
+	uint64_t stopped_ns; /* when counting was switched off; 0 while it is on */
+	struct writer_plan writing;
+	bool looks_back;
+	bool exits_missing; /* some inherited group gets no READ records */
+	uint64_t now_ns;
+	struct stack stack; /* of the sample being fed */
+	VECTOR(struct worker *) workers;
+	struct error *failure; /* the first */
+	struct condition condition;
+	/* The first worker writes to it, so it lies apart from what the others read. */
+	struct stack_walker walker;
+};
+
+static inline bool is_in_parts(const struct transcriber *transcriber)
+{
+	return transcriber->writing.switches || transcriber->writing.last_ns;
+}
+
+/* A copy of the first failure, or NULL. */
+struct error *failure_so_far(const struct transcriber *transcriber);
+void store_journal(struct transcriber *transcriber, const struct journal_entry *entry);
+/* If counting is switched off, the stretch until then. */
+void store_off_time(struct transcriber *transcriber, uint64_t time_ns);
+/* The sample that trips a throttle comes right after it. `next` is NULL for any other record. */
+void release_throttle(struct transcriber *transcriber, struct ring_history *ring,
+		      const struct reading *next);
+
+/* Some kernels give the cuts of all groups one id. Each is the last of its own values. */
+const struct counter *cutter_of(const struct transcriber *transcriber, const struct counter *named,
+				const struct kernel_values *values);
+/* For a sample that has no values. */
+void weigh_sample(struct ledger *ledger, const struct event *event, const struct counter *counter,
+		  const struct kernel_record *record);
+
+/* Takes what the workers have counted, and their failures. */
+void workers_gather(struct transcriber *transcriber, bool with_blocks);
+void workers_deinit(struct transcriber *transcriber);

@@ -1,0 +1,43 @@
+/* The names of tasks, and how many there have been. All zeros is an empty table. */
+#pragma once
+
+#include "base/map.h"
+#include "format/records.h"
+#include "ledger/account/ledger.h"
+#include "ledger/transcribe/counters.h"
+
+struct task {
+	char comm[COMM_BYTES];
+	bool counted;
+	int32_t parent_tid;
+};
+
+/* The last task to exit on a CPU. */
+struct exiting_task {
+	int32_t pid, tid; /* a tid of 0 is none */
+	uint64_t cutter; /* the id of the first counter to cut a group as it left; 0 before that */
+};
+
+/* An entry stays after its task's exit, since the last counts come later. */
+struct tasks {
+	VECTOR(struct task) list;
+	struct map by_tid;
+	uint64_t counted;
+	VECTOR(struct exiting_task) exiting; /* by CPU */
+	bool sees_outsiders; /* exits come from tasks that are not measured, too */
+};
+
+void tasks_deinit(struct tasks *tasks);
+
+void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid);
+void tasks_rename(struct tasks *tasks, int32_t tid, const char *comm);
+void tasks_exit(struct tasks *tasks, int32_t cpu, int32_t pid, int32_t tid);
+/*
+ * A dead thread has no ids. They are those of the CPU's last exit, but only until the next task
+ * switch: after it, any dead thread may run.
+ */
+void tasks_identify(struct tasks *tasks, const struct counter *counter, struct reading *reading);
+/* The task, which from now on counts as measured. The pointer holds until the next call. */
+const struct task *tasks_count(struct tasks *tasks, int32_t tid);
+/* The same, but NULL where that, or tasks_identify() on `cpu`, would change anything. */
+const struct task *tasks_peek(const struct tasks *tasks, int32_t cpu, int32_t tid);

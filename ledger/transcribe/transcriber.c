@@ -1,0 +1,487 @@
+#include "ledger/transcribe/transcriber.h"
+
+#include "base/arithmetic.h"
+#include "ledger/transcribe/state.h"
+
+enum {
+	/* Each fork can copy all maps, and unlike a live workload a file pays nothing for that. */
+	PAST_MAPS_MAX = 1 << 22,
+};
+
+static void name_task(struct transcriber *transcriber, struct origin *origin)
+{
+	if (origin->tid != UNKNOWN_ID)
+		memcpy(origin->comm, tasks_count(&transcriber->tasks, origin->tid)->comm,
+		       COMM_BYTES);
+}
+
+static void store_region(void *transcriber, const struct region_record *region)
+{
+	writer_add_region(((struct transcriber *)transcriber)->writer, region);
+}
+
+static void store_call(void *context, const struct call *given)
+{
+	struct transcriber *transcriber = context;
+	struct call call = *given;
+	name_task(transcriber, &call.origin);
+	++*(call.cause ? &transcriber->inexact_calls : &transcriber->calls);
+	transcriber->failure = transcriber->failure ?: binder_add_call(&transcriber->binder, &call);
+}
+
+static void store_readout(void *context, struct readout *readout)
+{
+	struct transcriber *transcriber = context;
+	if (transcriber->failure)
+		return;
+	name_task(transcriber, &readout->origin);
+	/* What is read while counting is off was counted before. That time may be written already.
+	 */
+	if (transcriber->stopped_ns && readout->kind != READOUT_SAMPLE &&
+	    !event_is_wait(transcriber->description, readout->event) && !is_in_parts(transcriber) &&
+	    !transcriber->writing.is_live)
+		readout->time_ns = MIN(readout->time_ns, transcriber->stopped_ns);
+	static const struct stack nowhere;
+	transcriber->failure =
+		binder_add(&transcriber->binder, &transcriber->binder.desk, readout,
+			   readout->kind == READOUT_SAMPLE ? &transcriber->stack : &nowhere);
+}
+
+static void store_wait(void *context, const struct wait *wait)
+{
+	struct transcriber *transcriber = context;
+	const struct description *description = transcriber->description;
+	transcriber->stack = wait->stack;
+	struct origin origin = wait->origin;
+	origin.region = regions_current(&transcriber->regions, origin.tid);
+	/* Under the kernel's own start at exec, a wait may begin a moment early. */
+	uint64_t length_ns =
+		MIN(wait->length_ns, subtract_or_zero(wait->end_ns, description->start_ns));
+	ledger_add(transcriber->ledger,
+		   (struct readout){ wait->cause ? READOUT_GAP : READOUT_SAMPLE, wait->cause,
+				     (uint32_t)description->events.count - WAIT_KINDS + wait->kind,
+				     wait->end_ns, origin, &length_ns, wait->cuts });
+}
+
+void store_journal(struct transcriber *transcriber, const struct journal_entry *entry)
+{
+	condition_add(&transcriber->condition, entry);
+	if (transcriber->failure)
+		return;
+	writer_add_journal(transcriber->writer, entry);
+	if (writer_is_full(transcriber->writer))
+		transcriber->failure = binder_flush_journal(&transcriber->binder);
+}
+
+struct error *failure_so_far(const struct transcriber *transcriber)
+{
+	if (!transcriber->failure)
+		return NULL;
+	struct error *copy = error_failure("%s", transcriber->failure->message);
+	copy->os_error = transcriber->failure->os_error;
+	return copy;
+}
+
+struct error *transcriber_create(struct writer_plan plan, const struct description *description,
+				 struct transcriber **result)
+{
+	AUTO_DESTROY(writer) *writer = NULL;
+	TRY(writer_create(plan, description, &writer));
+	AUTO_DESTROY(transcriber) *transcriber = xcalloc(1, sizeof(*transcriber));
+	transcriber->description = description;
+	transcriber->writer = TAKE(writer);
+	transcriber->writing = plan;
+	transcriber->namer = namer_create();
+	unwinder_init(&transcriber->walker.unwinder, transcriber->namer,
+		      description->call_graph ? description->architecture : "");
+	transcriber->ledger = ledger_create(description, store_readout, transcriber);
+	transcriber->waits = (struct waits){ store_wait, transcriber };
+	transcriber->regions = (struct regions){ machine_named(description->architecture),
+						 readout_width(description, 0), store_region,
+						 store_call, transcriber };
+	transcriber->now_ns = description->start_ns;
+	binder_init(&transcriber->binder, description, transcriber->writer, transcriber->namer);
+	*result = TAKE(transcriber);
+	return NULL;
+}
+
+void transcriber_destroy(struct transcriber *transcriber)
+{
+	if (!transcriber)
+		return;
+	workers_deinit(transcriber);
+	binder_deinit(&transcriber->binder);
+	ledger_destroy(transcriber->ledger);
+	unwinder_deinit(&transcriber->walker.unwinder);
+	namer_destroy(transcriber->namer);
+	writer_destroy(transcriber->writer);
+	counters_deinit(&transcriber->counters);
+	tasks_deinit(&transcriber->tasks);
+	waits_deinit(&transcriber->waits);
+	regions_deinit(&transcriber->regions);
+	condition_deinit(&transcriber->condition);
+	vector_deinit(&transcriber->rings);
+	error_destroy(transcriber->failure);
+	free(transcriber);
+}
+
+void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_ns, bool ran_here)
+{
+	namer_look_back(transcriber->namer, ended_unix_ns, ran_here);
+	transcriber->looks_back = true;
+	transcriber->walker.unwinder.is_live = false;
+	writer_favour_speed(transcriber->writer);
+	transcriber->binder.keeps_no_account = true;
+}
+
+void transcriber_keep_to_cgroup(struct transcriber *transcriber)
+{
+	transcriber->tasks.sees_outsiders = true;
+}
+
+void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter)
+{
+	counters_add(&transcriber->counters, counter);
+	if (counter->role == COUNTER_EVENT && counter->inherited && !counter->exits_reported)
+		transcriber->exits_missing = true;
+}
+
+const struct counter *transcriber_find_counter(const struct transcriber *transcriber, uint64_t id)
+{
+	return counters_find(&transcriber->counters, id);
+}
+
+static void read_values(struct transcriber *transcriber, const struct counter *counter,
+			const struct kernel_record *record,
+			void (*enter)(struct ledger *, const struct reading *))
+{
+	uint64_t values[GROUP_EVENTS_MAX];
+	arrange_values(&transcriber->counters, counter, &record->values,
+		       transcriber->binder.desk.builders.items[counter->event].block.width, values);
+	struct reading reading = reading_of(counter, record);
+	reading.values = values;
+	/* Writing a LOST record, the kernel gives the next sample its original's stream id. */
+	if (transcriber->rings.items[counter->ring].last_was_loss)
+		reading.stream_id = 0;
+	if (!counter->inherited && record->type == PERF_RECORD_SAMPLE)
+		tasks_identify(&transcriber->tasks, counter, &reading);
+	if (!transcriber->description->marker_ns) {
+		enter(transcriber->ledger, &reading);
+		return;
+	}
+	struct regions *regions = &transcriber->regions;
+	reading.region = regions_current(regions, reading.tid);
+	enter(transcriber->ledger, &reading);
+	uint64_t hits = count_markers(&transcriber->counters, &record->values);
+	if (record->type == PERF_RECORD_READ)
+		regions_end_thread(regions, &reading, hits);
+	else if (counter->role == COUNTER_MARKER)
+		regions_mark(regions, &counter->marker, record, &reading, hits);
+}
+
+const struct counter *cutter_of(const struct transcriber *transcriber, const struct counter *named,
+				const struct kernel_values *values)
+{
+	const struct counter *last = values->count
+					     ? counters_find(&transcriber->counters,
+							     values->counters[values->count - 1].id)
+					     : NULL;
+	return last && last->role == COUNTER_SWITCHES && last->ring == named->ring ? last : named;
+}
+
+void weigh_sample(struct ledger *ledger, const struct event *event, const struct counter *counter,
+		  const struct kernel_record *record)
+{
+	struct reading reading = reading_of(counter, record);
+	if (!(counter->layout.sample_type & PERF_SAMPLE_PERIOD))
+		reading.period = event_fixed_period(event) ?: 1;
+	ledger_weighted_sample(ledger, &reading);
+}
+
+static void feed_sample(struct transcriber *transcriber, const struct counter *counter,
+			const struct kernel_record *record)
+{
+	if (counter->role == COUNTER_SWITCHES)
+		read_values(transcriber, cutter_of(transcriber, counter, &record->values), record,
+			    ledger_cut);
+	if (counter->role == COUNTER_MARKER)
+		read_values(transcriber, counter, record, ledger_leave_region);
+	if (counter->role != COUNTER_EVENT)
+		return;
+	const struct event *event = &transcriber->description->events.items[counter->event];
+	if (!(event->flags & EVENT_SAMPLES))
+		return;
+	namer_reach_time(transcriber->namer, record->time_ns);
+	transcriber->stack = locate_stack(&transcriber->walker, &counter->layout, record);
+	block_builder_expect(&transcriber->binder.desk.builders.items[counter->event],
+			     transcriber->stack.locations);
+	if (record->values.count)
+		read_values(transcriber, counter, record, ledger_sample);
+	else
+		weigh_sample(transcriber->ledger, event, counter, record);
+}
+
+static struct journal_entry entry_for(enum journal_type type, const struct kernel_record *record)
+{
+	return (struct journal_entry){ type, record->time_ns, record->pid, record->tid,
+				       record->cpu };
+}
+
+static void feed_map(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	const struct kernel_map *map = &record->map;
+	if (!map->executable)
+		return;
+	struct mapping mapping = {
+		.pid = record->pid,
+		.time_ns = record->time_ns,
+		.start = map->start,
+		.size = map->size,
+		.offset = map->offset,
+		.path = map->path,
+		.build_id.size = map->build_id_size,
+		.major = map->major,
+		.minor = map->minor,
+		.inode = map->inode,
+		.generation = map->generation,
+	};
+	memcpy(mapping.build_id.bytes, map->build_id, map->build_id_size);
+	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
+		namer_map_kernel(transcriber->namer, &mapping);
+		return;
+	}
+	uint32_t object = namer_map(transcriber->namer, &mapping);
+	if (transcriber->looks_back && !transcriber->failure &&
+	    namer_exceeds(transcriber->namer, PAST_MAPS_MAX))
+		transcriber->failure = error_failure("its processes have more than the limit of %d "
+						     "maps at one time; record fewer of them",
+						     PAST_MAPS_MAX);
+	struct journal_entry entry = entry_for(JOURNAL_MAP, record);
+	entry.map.start = map->start;
+	entry.map.size = map->size;
+	entry.map.offset = map->offset;
+	entry.map.object = object <= OBJECTS_MAX ? object : 0;
+	store_journal(transcriber, &entry);
+}
+
+static void feed_comm(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	tasks_rename(&transcriber->tasks, record->tid, record->comm);
+	if (exec) {
+		if (transcriber->exits_missing)
+			tasks_count(&transcriber->tasks, record->tid);
+		namer_reach_time(transcriber->namer, record->time_ns);
+		namer_exec(transcriber->namer, record->pid);
+		ledger_exec(transcriber->ledger, record->pid);
+		regions_abandon(&transcriber->regions, record->pid, record->time_ns, GAP_UNPAIRED);
+	}
+	struct journal_entry entry = entry_for(exec ? JOURNAL_EXEC : JOURNAL_COMM, record);
+	entry.comm = record->comm;
+	store_journal(transcriber, &entry);
+}
+
+static void feed_fork(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	tasks_fork(&transcriber->tasks, record->tid, record->parent.tid);
+	if (transcriber->exits_missing)
+		tasks_count(&transcriber->tasks, record->tid);
+	namer_reach_time(transcriber->namer, record->time_ns);
+	namer_fork(transcriber->namer, record->pid, record->parent.pid);
+	struct journal_entry entry = entry_for(JOURNAL_FORK, record);
+	entry.parent.pid = record->parent.pid;
+	entry.parent.tid = record->parent.tid;
+	store_journal(transcriber, &entry);
+}
+
+static void feed_exit(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	namer_exit(transcriber->namer, record->pid);
+	tasks_exit(&transcriber->tasks, record->cpu, record->pid, record->tid);
+	if (transcriber->exits_missing)
+		ledger_forget(transcriber->ledger, record->tid, record->time_ns);
+	struct journal_entry entry = entry_for(JOURNAL_EXIT, record);
+	store_journal(transcriber, &entry);
+}
+
+static enum lost_records records_of(const struct counter *counter)
+{
+	static const enum lost_records by_role[] = {
+		[COUNTER_EXITS] = LOST_EXITS,	       [COUNTER_SIDE_BAND] = LOST_MAPS_AND_TASKS,
+		[COUNTER_WAITS] = LOST_SWITCHES,       [COUNTER_WAIT_ENDS] = LOST_SWITCHES,
+		[COUNTER_WAIT_STACKS] = LOST_SWITCHES,
+	};
+	return by_role[counter->role];
+}
+
+static void feed_loss(struct transcriber *transcriber, const struct counter *counter,
+		      const struct kernel_record *record, uint64_t since_ns)
+{
+	struct journal_entry entry = entry_for(JOURNAL_LOST, record);
+	entry.lost.what = records_of(counter);
+	entry.lost.count = record->lost;
+	entry.lost.since_ns = MAX(since_ns, transcriber->description->start_ns);
+	store_journal(transcriber, &entry);
+	if (entry.lost.what == LOST_SAMPLES)
+		ledger_loss(transcriber->ledger, counter->ring, true);
+	if (entry.lost.what == LOST_MAPS_AND_TASKS)
+		namer_records_lost(transcriber->namer, record->time_ns);
+}
+
+static void store_throttle(struct transcriber *transcriber, enum journal_type type,
+			   const struct reading *reading, uint32_t event)
+{
+	store_journal(transcriber,
+		      &(struct journal_entry){ type, reading->time_ns, reading->pid, reading->tid,
+					       reading->cpu, .event = event });
+}
+
+void release_throttle(struct transcriber *transcriber, struct ring_history *ring,
+		      const struct reading *next)
+{
+	if (!ring->holds_throttle)
+		return;
+	ring->holds_throttle = false;
+	const struct reading *held = &ring->throttle;
+	bool by_member = next && next->event != held->event && next->instance == held->instance &&
+			 next->tid == held->tid &&
+			 transcriber->description->events.items[next->event].leader == held->event;
+	store_throttle(transcriber, JOURNAL_THROTTLE, held, by_member ? next->event : held->event);
+	if (by_member)
+		ledger_pause(transcriber->ledger, held);
+	else
+		ledger_throttle(transcriber->ledger, held, true);
+}
+
+static void feed_throttle(struct transcriber *transcriber, const struct counter *counter,
+			  const struct kernel_record *record)
+{
+	bool throttled = record->type == PERF_RECORD_THROTTLE;
+	struct reading reading = reading_of(counter, record);
+	regions_throttle(&transcriber->regions, record->tid);
+	if (throttled && counter->role == COUNTER_EVENT &&
+	    readout_width(transcriber->description, counter->event) > 1) {
+		transcriber->rings.items[counter->ring].throttle = reading;
+		transcriber->rings.items[counter->ring].holds_throttle = true;
+		return;
+	}
+	store_throttle(transcriber, throttled ? JOURNAL_THROTTLE : JOURNAL_UNTHROTTLE, &reading,
+		       counter->event);
+	if (counter->role == COUNTER_EVENT)
+		ledger_throttle(transcriber->ledger, &reading, throttled);
+}
+
+void store_off_time(struct transcriber *transcriber, uint64_t time_ns)
+{
+	if (!transcriber->off_since_ns || time_ns <= transcriber->off_since_ns)
+		return;
+	store_journal(transcriber, &(struct journal_entry){
+					   JOURNAL_OFF, time_ns, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID,
+					   .off_since_ns = transcriber->off_since_ns });
+	transcriber->off_since_ns = time_ns;
+}
+
+static void feed_switch(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	store_off_time(transcriber, record->time_ns);
+	transcriber->stopped_ns = transcriber->off_since_ns = record->amount ? 0 : record->time_ns;
+	if (!record->amount)
+		regions_abandon(&transcriber->regions, UNKNOWN_ID, record->time_ns, GAP_UNCOUNTED);
+}
+
+static void feed_waits(struct transcriber *transcriber, const struct counter *counter,
+		       const struct kernel_record *record, uint64_t since_ns)
+{
+	bool has_stack = record->type == PERF_RECORD_SAMPLE && !record->sample.raw;
+	if (!has_stack && counter->role == COUNTER_WAIT_STACKS)
+		return;
+	if (record->type == PERF_RECORD_LOST)
+		feed_loss(transcriber, counter, record, since_ns);
+	if (has_stack && waits_want_stack(&transcriber->waits, record))
+		waits_set_stack(&transcriber->waits, record,
+				locate_user_stack(&transcriber->walker, &counter->layout, record));
+	else if (!has_stack)
+		waits_feed(&transcriber->waits, counter, record);
+}
+
+struct error *transcriber_feed(struct transcriber *transcriber, const struct counter *counter,
+			       const struct kernel_record *record)
+{
+	if (counter->ring >= transcriber->rings.count)
+		vector_resize(&transcriber->rings, (size_t)counter->ring + 1);
+	uint64_t *last_ns = &transcriber->rings.items[counter->ring].last_ns[records_of(counter)];
+	if (counter_is_for_waits(counter)) {
+		feed_waits(transcriber, counter, record, *last_ns);
+		*last_ns = record->time_ns;
+		return failure_so_far(transcriber);
+	}
+	transcriber->now_ns = MAX(transcriber->now_ns, record->time_ns);
+	transcriber->walker.epoch += record->type != PERF_RECORD_SAMPLE;
+	if (transcriber->rings.items[counter->ring].holds_throttle) {
+		struct reading next = reading_of(counter, record);
+		release_throttle(transcriber, &transcriber->rings.items[counter->ring],
+				 record->type == PERF_RECORD_SAMPLE ? &next : NULL);
+	}
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		feed_sample(transcriber, counter, record);
+		break;
+	case PERF_RECORD_READ:
+		read_values(transcriber, counter, record, ledger_exit);
+		break;
+	case PERF_RECORD_MMAP:
+		feed_map(transcriber, record);
+		break;
+	case PERF_RECORD_COMM:
+		feed_comm(transcriber, record);
+		break;
+	case PERF_RECORD_FORK:
+		feed_fork(transcriber, record);
+		break;
+	case PERF_RECORD_EXIT:
+		feed_exit(transcriber, record);
+		break;
+	case PERF_RECORD_LOST:
+		feed_loss(transcriber, counter, record, *last_ns);
+		break;
+	case RECORD_SWITCHED:
+		feed_switch(transcriber, record);
+		break;
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
+		feed_throttle(transcriber, counter, record);
+		break;
+	case RECORD_RING_CLOSED:
+		counters_retire(&transcriber->counters, counter->ring);
+		break;
+	default:
+		break;
+	}
+	*last_ns = record->time_ns;
+	if (records_of(counter) == LOST_SAMPLES)
+		transcriber->rings.items[counter->ring].last_was_loss =
+			record->type == PERF_RECORD_LOST;
+	return failure_so_far(transcriber);
+}
+
+struct error *transcriber_end_sharing(struct transcriber *transcriber)
+{
+	workers_gather(transcriber, false);
+	namer_reach_time(transcriber->namer, transcriber->now_ns);
+	return failure_so_far(transcriber);
+}
+
+void transcriber_ring_was_full(struct transcriber *transcriber, uint32_t ring)
+{
+	ledger_loss(transcriber->ledger, ring, false);
+}
+
+void transcriber_add_untimed_loss(struct transcriber *transcriber, uint64_t samples)
+{
+	struct journal_entry entry = { JOURNAL_LOST, transcriber->now_ns, UNKNOWN_ID, UNKNOWN_ID,
+				       UNKNOWN_ID };
+	entry.lost.what = LOST_SAMPLES;
+	entry.lost.count = samples;
+	entry.lost.since_ns = transcriber->description->start_ns;
+	store_journal(transcriber, &entry);
+}

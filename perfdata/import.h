@@ -1,6 +1,0 @@
-/* Turns a perf.data file into a recording. */
-#pragma once
-
-#include "perfdata/file.h"
-
-struct error *import_perf_data(struct perf_file *file, int destination) MUST_USE;

@@ -1,0 +1,273 @@
+#include "query/perfdata/import.h"
+
+#include "base/arithmetic.h"
+#include "base/files.h"
+#include "base/units.h"
+#include "ledger/transcribe/transcriber.h"
+#include "query/perfdata/describe.h"
+#include "query/perfdata/groups.h"
+#include "query/perfdata/sorter.h"
+
+#include <sys/utsname.h>
+
+enum {
+	MISC_LOST_BY_FILTER = 1 << 15,
+};
+
+struct import {
+	struct perf_file *file;
+	const struct description *description;
+	struct transcriber *transcriber;
+	VECTOR(struct counter) counters; /* by source */
+	bool one_sampler; /* every sample is the first event's, whatever its id */
+	uint64_t now_ns;
+	uint64_t malformed, strays; /* records that were left out */
+	uint64_t lost_in_rings, lost_by_counters;
+	struct map unsampled_tasks; /* those that were seen to start */
+};
+
+static bool ran_here(const struct description *description)
+{
+	struct utsname own;
+	return !uname(&own) && !strcmp(own.nodename, description->host) &&
+	       !strcmp(own.release, description->kernel);
+}
+
+static void add_counters(struct import *import)
+{
+	const struct perf_file *file = import->file;
+	vector_for_each(source, &file->sources) {
+		const struct perf_file_event *event = &file->events.items[source->event];
+		bool has_values = event->attr.sample_type & PERF_SAMPLE_READ;
+		struct counter counter = {
+			.id = source->id,
+			.event = source->event,
+			.instance = (uint32_t)import->counters.count,
+			.ring = source->ring,
+			.cpu = source->cpu,
+			.inherited = has_values && event->attr.inherit && !source->whole_cpu,
+			.layout = event->layout,
+		};
+		vector_push(&import->counters, counter);
+		transcriber_add_counter(import->transcriber, &counter);
+	}
+	import->one_sampler = readout_width(import->description, 0) == file->events.count;
+}
+
+/* perf lists the build ids apart from the maps, unless it was given --buildid-mmap. */
+static void add_build_id(struct import *import, struct kernel_map *map)
+{
+	const struct perf_build_id *id = perf_file_build_id(
+		import->file,
+		starts_with(map->path, PERF_KERNEL_PATH) ? PERF_KERNEL_PATH : map->path);
+	if (!id || map->build_id_size)
+		return;
+	memcpy(map->build_id, id->bytes, id->size);
+	map->build_id_size = id->size;
+}
+
+static bool is_of_guest(const struct kernel_record *record)
+{
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+/* At its end, perf adds each counter's own sum of losses, with no time. The rings told of most. */
+static bool admit_loss(struct import *import, const struct kernel_record *record)
+{
+	if (record->misc & MISC_LOST_BY_FILTER)
+		return false;
+	bool is_sum = !record->time_ns && import->description->start_ns;
+	*(is_sum ? &import->lost_by_counters : &import->lost_in_rings) += record->lost;
+	return !is_sum;
+}
+
+/* Whether to feed it. */
+static bool prepare(struct import *import, struct kernel_record *record, uint32_t *source)
+{
+	switch (record->type) {
+	case PERF_RECORD_FORK:
+		/* Those that perf makes up for running tasks have no time. */
+		if (record->time_ns && !import->file->events.items->attr.inherit)
+			map_set(&import->unsampled_tasks, (uint32_t)record->tid, 0, 0);
+		return true;
+	case PERF_RECORD_SAMPLE:
+		if (import->unsampled_tasks.count)
+			map_remove(&import->unsampled_tasks, (uint32_t)record->tid, 0);
+		if (!*source && record->values.count)
+			*source = perf_file_source(import->file, record->values.counters[0].id);
+		if (*source || import->one_sampler)
+			return true;
+		import->strays++;
+		return false;
+	case PERF_RECORD_MMAP:
+		add_build_id(import, &record->map);
+		return !is_of_guest(record);
+	case PERF_RECORD_LOST:
+		return admit_loss(import, record);
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
+		*source = perf_file_source(import->file, record->id);
+		return true;
+	case PERF_RECORD_READ: /* from `perf record -s`, and for some tasks only */
+		return false;
+	default:
+		return true;
+	}
+}
+
+static struct error *feed_records(struct import *import, struct perf_sorter *sorter)
+{
+	struct kernel_record record = { PERF_RECORD_COMM, .time_ns = import->now_ns,
+					.cpu = UNKNOWN_ID, .comm = "swapper" };
+	TRY(transcriber_feed(import->transcriber, import->counters.items, &record));
+	for (struct sorted_record sorted;;) {
+		TRY(perf_sorter_next(sorter, &sorted));
+		if (!sorted.bytes)
+			return NULL;
+		AUTO_DESTROY(error) *malformed =
+			kernel_record_decode(&import->counters.items[sorted.source].layout,
+					     sorted.bytes, sorted.size, &record);
+		import->malformed += malformed != NULL;
+		if (malformed || !prepare(import, &record, &sorted.source))
+			continue;
+		record.time_ns = sorted.time_ns ?: import->now_ns;
+		import->now_ns = MAX(import->now_ns, record.time_ns);
+		TRY(transcriber_feed(import->transcriber, &import->counters.items[sorted.source],
+				     &record));
+	}
+}
+
+static void note_event(struct import *import, uint32_t index)
+{
+	const struct event *event = &import->description->events.items[index];
+	const struct perf_event_attr *attr = &import->file->events.items[index].attr;
+	if (!event->period ||
+	    (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY))
+		return;
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		transcriber_note(import->transcriber, FINDING_NOT_DECODED,
+				 "the branch stacks of %s are not decoded, only the samples that "
+				 "carry them; read them with 'perf report -b'",
+				 event->name);
+	if (!(attr->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ)) &&
+	    !event_fixed_period(event))
+		transcriber_note(
+			import->transcriber, FINDING_NOT_DECODED,
+			"%s was sampled by frequency with no periods stored, so its counts "
+			"are only numbers of samples; record without --no-period",
+			event->name);
+}
+
+/* What the first event's settings keep out of the file. */
+static void note_scope(struct import *import)
+{
+	const struct perf_event_attr *attr = &import->file->events.items->attr;
+	if (!(attr->sample_type & PERF_SAMPLE_TIME))
+		transcriber_note(import->transcriber, FINDING_UNTIMED,
+				 "the samples have no times, so all stand at 0; record with -T");
+	if (attr->write_backward)
+		transcriber_note(
+			import->transcriber, FINDING_LOST,
+			"perf overwrote its rings, so any older samples are gone, and their "
+			"number is unknown; record without --overwrite");
+	bool whole_cpus = false;
+	vector_for_each(source, &import->file->sources)
+		whole_cpus |= source->whole_cpu;
+	if (!whole_cpus && import->unsampled_tasks.count)
+		transcriber_note(import->transcriber, FINDING_MISSED_TASKS,
+				 "perf did not follow the threads and children that were started "
+				 "(%s), so they are in no count; use 'leadsamp record'",
+				 format_count(import->unsampled_tasks.count).text);
+}
+
+static void note_omissions(struct import *import, const struct perf_sorter *sorter)
+{
+	struct transcriber *transcriber = import->transcriber;
+	if (import->file->has_aux_trace)
+		transcriber_note(
+			transcriber, FINDING_NOT_DECODED,
+			"the file's AUX trace (Intel PT, CoreSight or SPE) is not decoded; "
+			"turn it into samples with 'perf inject --itrace'");
+	for (uint32_t event = 0; event < import->description->events.count; event++)
+		note_event(import, event);
+	note_scope(import);
+	if (import->strays)
+		transcriber_note(transcriber, FINDING_NOT_DECODED,
+				 "samples of no event that the file describes were left out (%s); "
+				 "record again",
+				 format_count(import->strays).text);
+	if (import->lost_by_counters > import->lost_in_rings) {
+		uint64_t untimed = import->lost_by_counters - import->lost_in_rings;
+		transcriber_add_untimed_loss(transcriber, untimed);
+		transcriber_note(
+			transcriber, FINDING_LOST,
+			"the file does not say when %s of them were lost, so it may have been "
+			"after its last sample; they are in no count",
+			format_count(untimed).text);
+	}
+	if (perf_sorter_fell_short(sorter))
+		transcriber_note(
+			transcriber, FINDING_NO_SYMBOLS,
+			"the records are too far out of order to be sorted in memory, so "
+			"some samples may lack names or have those of another moment; record "
+			"with a smaller ring (-m)");
+}
+
+static bool note_damage(struct import *import, struct perf_ending ending)
+{
+	CLEANUP(findings_deinit) struct findings notes = { 0 };
+	note_perf_damage(import->file, ending, &notes);
+	if (import->malformed)
+		findings_add(&notes, FINDING_DAMAGED,
+			     "malformed records were left out (%s); copy or record it again",
+			     format_count(import->malformed).text);
+	vector_for_each(note, &notes.list)
+		transcriber_note(import->transcriber, note->kind, "%s", note->message);
+	return notes.list.count;
+}
+
+/* A recording with no end is how the readers learn that something is missing. */
+static struct error *finish(struct import *import, struct perf_ending ending)
+{
+	if (note_damage(import, ending) || ending.how == PERF_ENDS_CUT || import->file->unfinished)
+		return transcriber_flush(import->transcriber);
+	struct summary summary = {
+		.end_ns = import->now_ns,
+		.wall_ns = import->now_ns - import->description->start_ns,
+		.exit_status = -1,
+	};
+	AUTO_VECTOR __typeof__(summary.totals) unknown = { 0 };
+	vector_resize(&unknown, import->description->events.count);
+	summary.totals = unknown;
+	return transcriber_finish(import->transcriber, &summary);
+}
+
+static void import_deinit(struct import *import)
+{
+	transcriber_destroy(import->transcriber);
+	vector_deinit(&import->counters);
+	map_deinit(&import->unsampled_tasks);
+}
+
+struct error *import_perf_data(struct perf_file *file, int destination)
+{
+	if (file->counts_only)
+		return error_failure("this is from 'perf stat record', and has counts but no "
+				     "samples; read it with 'leadsamp script'");
+	CLEANUP(description_deinit) struct description description;
+	description_init(&description);
+	TRY(perf_find_groups(file));
+	TRY(describe_perf_file(file, &description));
+	AUTO_DESTROY(perf_sorter) *sorter = perf_sorter_create(file);
+	TRY(perf_sorter_start(sorter, &description.start_ns));
+
+	CLEANUP(import_deinit)
+	struct import import = { file, &description, .now_ns = description.start_ns };
+	TRY(transcriber_create(WRITE_TO(destination), &description, &import.transcriber));
+	transcriber_look_back(import.transcriber, file->modified_unix_ns, ran_here(&description));
+	add_counters(&import);
+	TRY(feed_records(&import, sorter));
+	note_omissions(&import, sorter);
+	return finish(&import, perf_sorter_ending(sorter));
+}

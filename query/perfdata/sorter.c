@@ -1,0 +1,213 @@
+/*
+ * perf copies each ring in turn, and marks the end of each such round. So the file is made of runs
+ * that are in order, and no record is older than the newest of two rounds before.
+ */
+#include "query/perfdata/sorter.h"
+
+#include "base/arithmetic.h"
+
+enum {
+	/* For files with no rounds, or huge ones. */
+	HELD_BYTES_MAX = 256 << 20,
+	/* Small, so that memory is given back as the merge goes on, and is reused while cached. */
+	RUN_BYTES_MAX = 64 << 10,
+	RUN_OVERHEAD_BYTES = 128,
+};
+
+/* Stands before each record in a run. */
+struct label {
+	uint64_t time_ns;
+	uint32_t source, size;
+};
+
+struct sorted_run {
+	uint64_t time_ns; /* of the record at `at` */
+	uint64_t serial; /* among equal times, the file's order holds */
+	uint8_t *bytes;
+	uint32_t at, size;
+};
+
+struct perf_sorter {
+	const struct perf_file *file;
+	struct perf_stream *stream;
+	VECTOR(struct sorted_run) heap;
+	byte_vector open_run;
+	uint8_t *spent; /* the run that the last record came from, if that emptied it */
+	uint64_t runs, held_bytes;
+	uint64_t oldest_ns; /* of those that have a time */
+	uint64_t last_read_ns, newest_ns, newest_of_last_round_ns;
+	uint64_t safe_ns; /* nothing older is still to be read */
+	uint64_t forced_ns; /* of the last record that was handed out for lack of room */
+	bool ended, fell_short, last_was_loss;
+};
+
+struct perf_sorter *perf_sorter_create(const struct perf_file *file)
+{
+	AUTO_DESTROY(perf_sorter) *sorter = xcalloc(1, sizeof(*sorter));
+	sorter->file = file;
+	sorter->stream = perf_stream_create(file->fd, file->data, true);
+	return TAKE(sorter);
+}
+
+void perf_sorter_destroy(struct perf_sorter *sorter)
+{
+	if (!sorter)
+		return;
+	perf_stream_destroy(sorter->stream);
+	vector_for_each(run, &sorter->heap)
+		free(run->bytes);
+	vector_deinit(&sorter->heap);
+	vector_deinit(&sorter->open_run);
+	free(sorter->spent);
+	free(sorter);
+}
+
+static bool precedes(const struct sorted_run *a, const struct sorted_run *b)
+{
+	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->serial < b->serial;
+}
+
+static struct label label_at(const struct sorted_run *run)
+{
+	struct label label;
+	memcpy(&label, run->bytes + run->at, sizeof(label));
+	return label;
+}
+
+static void close_run(struct perf_sorter *sorter)
+{
+	size_t size = sorter->open_run.count;
+	if (!size)
+		return;
+	vector_reserve(&sorter->heap, sorter->heap.count + 1);
+	struct sorted_run run = { .serial = sorter->runs++,
+				  .bytes = memcpy(xmalloc(size), sorter->open_run.items, size),
+				  .size = (uint32_t)size };
+	run.time_ns = label_at(&run).time_ns;
+	sorter->open_run.count = 0;
+	sorter->held_bytes += size + RUN_OVERHEAD_BYTES;
+	size_t at = sorter->heap.count++;
+	struct sorted_run *heap = sorter->heap.items;
+	for (; at && precedes(&run, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = run;
+}
+
+static void sink_first(struct perf_sorter *sorter)
+{
+	struct sorted_run *heap = sorter->heap.items;
+	for (size_t at = 0, child; (child = 2 * at + 1) < sorter->heap.count; at = child) {
+		child += child + 1 < sorter->heap.count && precedes(&heap[child + 1], &heap[child]);
+		if (!precedes(&heap[child], &heap[at]))
+			return;
+		struct sorted_run parent = heap[at];
+		heap[at] = heap[child];
+		heap[child] = parent;
+	}
+}
+
+static void hold(struct perf_sorter *sorter, const struct perf_record *record)
+{
+	const struct perf_file *file = sorter->file;
+	const struct perf_file_event *events = file->events.items;
+	struct label label = { .size = record->size };
+	label.source = perf_file_source(
+		file, kernel_record_id(&events->layout, record->bytes, record->size));
+	const struct kernel_layout *layout =
+		&events[file->sources.items[label.source].event].layout;
+	/* Where only samples have times, the other records keep their place among them. */
+	label.time_ns = layout->sample_id_all || record->type == PERF_RECORD_SAMPLE
+				? kernel_record_time(layout, record->bytes, record->size)
+				: sorter->last_read_ns;
+	if (label.time_ns == UINT64_MAX)
+		label.time_ns = 0;
+	/* The kernel puts a LOST record before the next one that fits, but may date it later. */
+	bool ends_loss = sorter->last_was_loss && record->type != PERF_RECORD_LOST;
+	sorter->last_was_loss = record->type == PERF_RECORD_LOST;
+	if (!ends_loss &&
+	    (label.time_ns < sorter->last_read_ns || sorter->open_run.count >= RUN_BYTES_MAX))
+		close_run(sorter);
+	sorter->fell_short |= label.time_ns && label.time_ns < sorter->forced_ns;
+	sorter->last_read_ns = MAX(label.time_ns, ends_loss ? sorter->last_read_ns : 0);
+	if (label.time_ns && (!sorter->oldest_ns || label.time_ns < sorter->oldest_ns))
+		sorter->oldest_ns = label.time_ns;
+	sorter->newest_ns = MAX(sorter->newest_ns, label.time_ns);
+	uint8_t *place = vector_extend(&sorter->open_run, sizeof(label) + record->size);
+	memcpy(place, &label, sizeof(label));
+	memcpy(place + sizeof(label), record->bytes, record->size);
+}
+
+static struct error *read_one(struct perf_sorter *sorter)
+{
+	struct perf_record record;
+	TRY(perf_stream_next(sorter->stream, &record));
+	if (!record.bytes) {
+		close_run(sorter);
+		sorter->ended = true;
+	} else if (record.type == PERF_OWN_ROUND) {
+		close_run(sorter);
+		sorter->safe_ns = sorter->newest_of_last_round_ns;
+		sorter->newest_of_last_round_ns = sorter->newest_ns;
+	} else if (record.type < PERF_OWN_ATTRIBUTES) {
+		hold(sorter, &record);
+	}
+	return NULL;
+}
+
+struct error *perf_sorter_start(struct perf_sorter *sorter, uint64_t *start_ns)
+{
+	bool timed = sorter->file->events.items->layout.sample_type & PERF_SAMPLE_TIME;
+	while (timed && !sorter->ended && !sorter->safe_ns && sorter->held_bytes <= HELD_BYTES_MAX)
+		TRY(read_one(sorter));
+	*start_ns = sorter->oldest_ns;
+	return NULL;
+}
+
+static bool first_is_due(struct perf_sorter *sorter)
+{
+	if (!sorter->heap.count)
+		return false;
+	if (sorter->heap.items->time_ns <= sorter->safe_ns)
+		return true;
+	if (sorter->held_bytes <= HELD_BYTES_MAX)
+		return false;
+	close_run(sorter);
+	sorter->forced_ns = sorter->heap.items->time_ns;
+	return true;
+}
+
+struct error *perf_sorter_next(struct perf_sorter *sorter, struct sorted_record *record)
+{
+	if (sorter->spent)
+		free(TAKE(sorter->spent));
+	while (!sorter->ended && !first_is_due(sorter))
+		TRY(read_one(sorter));
+	if (!sorter->heap.count) {
+		*record = (struct sorted_record){ 0 };
+		return NULL;
+	}
+	struct sorted_run *run = sorter->heap.items;
+	struct label label = label_at(run);
+	*record = (struct sorted_record){ run->bytes + run->at + sizeof(label), label.time_ns,
+					  label.source, label.size };
+	run->at += sizeof(label) + label.size;
+	if (run->at < run->size) {
+		run->time_ns = label_at(run).time_ns;
+	} else {
+		sorter->spent = run->bytes;
+		sorter->held_bytes -= run->size + RUN_OVERHEAD_BYTES;
+		*run = sorter->heap.items[--sorter->heap.count];
+	}
+	sink_first(sorter);
+	return NULL;
+}
+
+struct perf_ending perf_sorter_ending(const struct perf_sorter *sorter)
+{
+	return perf_stream_ending(sorter->stream);
+}
+
+bool perf_sorter_fell_short(const struct perf_sorter *sorter)
+{
+	return sorter->fell_short;
+}

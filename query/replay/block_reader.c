@@ -1,0 +1,144 @@
+#include "format/block_codec.h"
+#include "format/expansion.h"
+#include "ledger/account/unnamed.h"
+#include "query/replay/internal.h"
+#include "query/replay/sieve.h"
+
+struct block_reader {
+	const struct replay *replay;
+	struct filter filter; /* settled */
+	struct sieve sieve;
+	struct chunk_reader chunks;
+	struct block_decoder decoder;
+};
+
+struct block_reader *block_reader_create(const struct replay *replay, const struct filter *filter)
+{
+	AUTO_DESTROY(block_reader) *reader = xcalloc(1, sizeof(*reader));
+	reader->replay = replay;
+	reader->filter = replay_settle_filter(replay, filter);
+	chunk_reader_init(&reader->chunks, replay->fd);
+	return TAKE(reader);
+}
+
+void block_reader_destroy(struct block_reader *reader)
+{
+	if (!reader)
+		return;
+	chunk_reader_deinit(&reader->chunks);
+	block_decoder_deinit(&reader->decoder);
+	sieve_deinit(&reader->sieve);
+	free(reader);
+}
+
+static struct error *check_expansion(const struct block_reader *reader, const struct chunk *chunk,
+				     const struct block *block)
+{
+	uint64_t allowed = (uint64_t)chunk->stored_size * READOUT_EXPANSION_MAX +
+			   READOUT_SPARE_BYTES / (reader->replay->stored_blocks +
+						  reader->replay->call_blocks.count);
+	uint64_t values = block_decoder_values(&reader->decoder, block);
+	if (readouts_expanded_size(chunk->raw_size, values, block->callers) <= allowed)
+		return NULL;
+	return error_failure("it unpacks to more than the limit of %d times its size",
+			     READOUT_EXPANSION_MAX);
+}
+
+static struct error *load_block(struct block_reader *reader, const struct chunk *chunk,
+				struct block *block)
+{
+	struct cursor payload;
+	TRY(chunk_reader_load(&reader->chunks, chunk, &payload));
+	TRY(block_decode(&reader->decoder, payload, chunk->first_ns, block));
+	*reader->replay->unknown |= reader->decoder.unknown;
+	TRY(check_expansion(reader, chunk, block));
+	vector_for_each(row, &block->rows)
+		if (row->time_ns < chunk->first_ns || row->time_ns > chunk->last_ns)
+			return error_failure("a readout lies outside its time span");
+	names_resolve(&reader->replay->names, block);
+	succession_resolve(&reader->replay->succession, &reader->replay->names, chunk->first_ns,
+			   chunk->last_ns, block);
+	return NULL;
+}
+
+static void make_damage_gap(const struct block_source *source, struct block *block)
+{
+	vector_push(&block->origins, (struct origin){ 0, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID });
+	vector_push(&block->rows, (struct row){
+					  .time_ns = source->info.first_ns,
+					  .kind = READOUT_GAP,
+					  .cause = GAP_DAMAGED,
+				  });
+	vector_append(&block->counts, source->damaged_counts, block->width);
+}
+
+static void count_unnamed(const struct names *names, const struct block *block,
+			  struct account *account)
+{
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct location *location =
+			&block->locations.items[block->rows.items[i].location];
+		if (names->functions.items[location->function].unnamed)
+			account_add_unnamed(account, location->object, *block_counts(block, i));
+	}
+}
+
+struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,
+				struct block *block)
+{
+	const struct replay *replay = reader->replay;
+	const struct block_source *source = &replay->blocks.items[index];
+	uint32_t event = source->info.event;
+	block_reset(block, event, readout_width(&replay->description, event));
+	if (source->chunk)
+		TRY(blame_chunk(replay, source->chunk, load_block(reader, source->chunk, block)));
+	else
+		make_damage_gap(source, block);
+	filter_block(&reader->filter, &replay->description, block);
+	if (account)
+		account_add_block(account, block);
+	if (account && event == 0)
+		count_unnamed(&replay->names, block, account);
+	/* It only fills the cache of demangled names. */
+	sieve_block(&reader->sieve, &reader->filter, (struct names *)&replay->names, block);
+	return NULL;
+}
+
+struct error *block_reader_read_calls(struct block_reader *reader, size_t index,
+				      struct block *block)
+{
+	const struct replay *replay = reader->replay;
+	const struct chunk *chunk = replay->call_blocks.items[index];
+	block_reset(block, 0, readout_width(&replay->description, 0) + 1);
+	TRY(blame_chunk(replay, chunk, load_block(reader, chunk, block)));
+	filter_block(&reader->filter, &replay->description, block);
+	return NULL;
+}
+
+static struct object_record get_object(const void *replay, uint32_t object)
+{
+	return *replay_object(replay, object);
+}
+
+void replay_finish_account(const struct replay *replay, const struct filter *filter,
+			   struct account *account)
+{
+	const double notable_percent = 5;
+	account_finish(account, &replay->condition, filter_is_active(filter));
+	if (replay_is_live(replay))
+		findings_drop(&account->findings, FINDING_INCOMPLETE);
+	find_unknown_parts(replay, &account->findings);
+	diagnose_unnamed(account, &replay->condition, (struct object_source){ replay, get_object },
+			 notable_percent);
+}
+
+struct error *replay_take_account(const struct replay *replay, const struct filter *filter,
+				  struct account *account)
+{
+	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, filter);
+	CLEANUP(block_deinit) struct block block = { 0 };
+	for (size_t i = 0; i < replay_block_count(replay); i++)
+		TRY(block_reader_read(reader, i, account, &block));
+	replay_finish_account(replay, filter, account);
+	return NULL;
+}

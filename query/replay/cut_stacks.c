@@ -1,0 +1,11 @@
+#include "query/replay/cut_stacks.h"
+
+const char *advice_for_cut_stacks(const struct description *description)
+{
+	if (description->call_graph != CALL_GRAPH_DWARF)
+		return "record with --call-graph dwarf,64K, or build with -fno-omit-frame-pointer";
+	if (description->stack_bytes < STACK_COPY_BYTES_MAX)
+		return "record with --call-graph dwarf,64K";
+	return "the kernel copies no more of a stack than it did here, so build with "
+	       "-fno-omit-frame-pointer and record with -g";
+}

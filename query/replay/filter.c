@@ -1,0 +1,160 @@
+#include "query/replay/filter.h"
+
+#include "base/arithmetic.h"
+#include "query/replay/pattern.h"
+
+void filter_deinit(struct filter *filter)
+{
+	vector_deinit(&filter->pids);
+	vector_deinit(&filter->tids);
+	vector_deinit(&filter->cpus);
+	vector_deinit(&filter->comms);
+	vector_deinit(&filter->regions);
+	vector_deinit(&filter->focus);
+	vector_deinit(&filter->ignore);
+	vector_deinit(&filter->hide);
+	vector_deinit(&filter->symbols);
+	vector_deinit(&filter->objects);
+}
+
+bool filter_is_active(const struct filter *filter)
+{
+	return filter_is_by_origin(filter) || filter_is_by_code(filter);
+}
+
+bool filter_is_by_code(const struct filter *filter)
+{
+	return filter && (filter->focus.count || filter->ignore.count || filter->symbols.count ||
+			  filter->objects.count);
+}
+
+bool filter_needs_stacks(const struct filter *filter)
+{
+	return filter && (filter->focus.count || filter->ignore.count || filter->hide.count);
+}
+
+struct filter filter_without_code(const struct filter *filter)
+{
+	struct filter rest = *filter;
+	rest.focus = rest.ignore = rest.hide = rest.symbols = rest.objects = (string_vector){ 0 };
+	return rest;
+}
+
+struct filter filter_settle(const struct filter *filter, uint64_t length_ns)
+{
+	struct filter settled = filter ? *filter : (struct filter){ 0 };
+	if (settled.from_counts_back)
+		settled.from_ns = subtract_or_zero(length_ns, settled.from_ns);
+	if (settled.to_counts_back)
+		settled.to_ns = MAX(subtract_or_zero(length_ns, settled.to_ns), 1);
+	if (settled.to_ns)
+		settled.from_ns = MIN(settled.from_ns, settled.to_ns);
+	settled.from_counts_back = settled.to_counts_back = false;
+	return settled;
+}
+
+/* Either of the last two may be NULL. */
+static bool any_names(const string_vector *patterns, const char *symbol,
+		      const struct object_record *object)
+{
+	vector_for_each(pattern, patterns)
+		if (names_frame(*pattern, symbol, object))
+			return true;
+	return false;
+}
+
+unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
+			    const struct object_record *object)
+{
+	bool wanted = (!filter->symbols.count || any_names(&filter->symbols, symbol, NULL)) &&
+		      (!filter->objects.count || any_names(&filter->objects, NULL, object));
+	return (wanted ? FRAME_WANTED : 0) |
+	       (any_names(&filter->focus, symbol, object) ? FRAME_FOCUSED : 0) |
+	       (any_names(&filter->ignore, symbol, object) ? FRAME_IGNORED : 0) |
+	       (any_names(&filter->hide, symbol, object) ? FRAME_HIDDEN : 0);
+}
+
+bool filter_is_by_origin(const struct filter *filter)
+{
+	return filter &&
+	       (filter->from_ns || filter->to_ns || filter->pids.count || filter->tids.count ||
+		filter->cpus.count || filter->comms.count || filter->regions.count);
+}
+
+static bool accepts_id(const id_ranges *ranges, int32_t id)
+{
+	return !ranges->count || id_ranges_hold(ranges, id);
+}
+
+static bool accepts_comm(const string_vector *comms, const struct origin *origin)
+{
+	/* The kernel keeps only the start of a long name, and people type all of it. */
+	vector_for_each(comm, comms)
+		if (origin->tid != UNKNOWN_ID && !strncmp(*comm, origin->comm, COMM_BYTES - 1))
+			return true;
+	return !comms->count;
+}
+
+bool filter_accepts_region(const struct filter *filter, uint32_t region)
+{
+	while (filter->regions.count && region && region < filter->names->regions.count) {
+		const struct region_record *record = &filter->names->regions.items[region];
+		if (record->name && any_names(&filter->regions, record->name, NULL))
+			return true;
+		region = record->parent;
+	}
+	return !filter->regions.count;
+}
+
+bool filter_accepts_origin(const struct filter *filter, const struct origin *origin)
+{
+	return !filter ||
+	       (accepts_id(&filter->pids, origin->pid) && accepts_id(&filter->tids, origin->tid) &&
+		accepts_id(&filter->cpus, origin->cpu) && accepts_comm(&filter->comms, origin) &&
+		filter_accepts_region(filter, origin->region));
+}
+
+bool filter_accepts_time(const struct filter *filter, uint64_t elapsed_ns)
+{
+	return !filter ||
+	       (elapsed_ns >= filter->from_ns && (!filter->to_ns || elapsed_ns < filter->to_ns));
+}
+
+static bool clip_wait(const struct filter *filter, uint64_t start_ns, struct row *row,
+		      uint64_t *length_ns)
+{
+	uint64_t end_ns = subtract_or_zero(row->time_ns, start_ns);
+	uint64_t from_ns = MAX(subtract_or_zero(end_ns, *length_ns), filter->from_ns);
+	uint64_t to_ns = MIN(end_ns, filter->to_ns ?: UINT64_MAX);
+	if (from_ns >= to_ns)
+		return !*length_ns && filter_accepts_time(filter, end_ns);
+	row->cuts |= (end_ns - from_ns < *length_ns ? WAIT_BEGAN_EARLIER : 0) |
+		     (to_ns < end_ns ? WAIT_GOES_ON : 0);
+	row->time_ns = start_ns + to_ns;
+	*length_ns = to_ns - from_ns;
+	return true;
+}
+
+void filter_block(const struct filter *filter, const struct description *description,
+		  struct block *block)
+{
+	uint64_t start_ns = description->start_ns;
+	bool clips = event_is_wait(description, block->event) &&
+		     (filter->from_ns || filter->to_ns || description->is_part);
+	if (!filter_is_by_origin(filter) && !clips)
+		return;
+	AUTO_FREE bool *accepted = xcalloc(block->origins.count, sizeof(*accepted));
+	for (size_t i = 0; i < block->origins.count; i++)
+		accepted[i] = filter_accepts_origin(filter, &block->origins.items[i]);
+	size_t kept = 0;
+	for (size_t i = 0; i < block->rows.count; i++) {
+		struct row *row = &block->rows.items[i];
+		if (!accepted[row->origin] ||
+		    !(clips ? clip_wait(filter, start_ns, row, block_counts(block, i))
+			    : filter_accepts_time(filter,
+						  subtract_or_zero(row->time_ns, start_ns))))
+			continue;
+		block_keep_row(block, i, kept++, *row);
+	}
+	block_keep_rows(block, kept);
+}

@@ -1,0 +1,61 @@
+/* Selects whole readouts. All zeros selects every one. */
+#pragma once
+
+#include "base/id_list.h"
+#include "query/replay/names.h"
+
+struct filter {
+	uint64_t from_ns, to_ns; /* from the recording's start, half-open; `to_ns` 0 is its end */
+	bool from_counts_back, to_counts_back; /* from its end instead, until filter_settle() */
+	id_ranges pids, tids, cpus;
+	/* The text of these is not owned. */
+	string_vector comms;
+	string_vector regions; /* patterns, for any region that a readout is within */
+	string_vector focus, ignore, hide; /* patterns, for any frame of a stack */
+	string_vector symbols, objects; /* and for the innermost that is not hidden */
+	const struct names *names; /* of the recording that it was settled for */
+};
+
+/* What the patterns make of one frame. */
+enum frame_verdict {
+	FRAME_WANTED = 1 << 0, /* by `symbols` and `objects` */
+	FRAME_FOCUSED = 1 << 1,
+	FRAME_IGNORED = 1 << 2,
+	FRAME_HIDDEN = 1 << 3,
+};
+
+void filter_deinit(struct filter *filter);
+/* NULL is no filter. */
+bool filter_is_active(const struct filter *filter);
+/* Whether it leaves readouts out by their time or task; by their code; or needs their callers. */
+bool filter_is_by_origin(const struct filter *filter);
+bool filter_is_by_code(const struct filter *filter);
+bool filter_needs_stacks(const struct filter *filter);
+struct filter filter_without_code(const struct filter *filter); /* a shallow copy */
+/* A shallow copy for a recording of this length, with both times from its start. */
+struct filter filter_settle(const struct filter *filter, uint64_t length_ns);
+
+/* A set of enum frame_verdict. `symbol` and `object` are NULL for what is no code, as a gap. */
+unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
+			    const struct object_record *object);
+/* `all` is the union of its frames' verdicts; `innermost` is that of the first one not hidden. */
+static inline bool filter_accepts_stack(const struct filter *filter, unsigned all,
+					unsigned innermost)
+{
+	return innermost & FRAME_WANTED && !(all & FRAME_IGNORED) &&
+	       (all & FRAME_FOCUSED || !filter->focus.count);
+}
+
+/* Whether it keeps gaps and tails, which are in no function. */
+static inline bool filter_accepts_rest(const struct filter *filter)
+{
+	return !filter || !(filter->focus.count || filter->symbols.count || filter->objects.count);
+}
+
+/* A readout with no task, or no CPU, fails a filter on that. */
+bool filter_accepts_origin(const struct filter *filter, const struct origin *origin);
+bool filter_accepts_region(const struct filter *filter, uint32_t region);
+bool filter_accepts_time(const struct filter *filter, uint64_t elapsed_ns);
+/* Drops the rows that it does not select. Of a wait, it keeps the part within its times. */
+void filter_block(const struct filter *filter, const struct description *description,
+		  struct block *block);

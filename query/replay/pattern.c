@@ -1,0 +1,121 @@
+#include "query/replay/pattern.h"
+
+#include "base/files.h"
+#include "base/short_symbol.h"
+
+#include <ctype.h>
+
+#define IN_OBJECT " [in "
+
+static bool follows(const char *typed, const char *at, const char *word)
+{
+	size_t length = strlen(word);
+	return (size_t)(at - typed) >= length && !memcmp(at - length, word, length);
+}
+
+/* A star is itself where a name has one: f(char*), f(void (*)()), operator*(int), pkg.(*T).f. */
+static bool is_wildcard(const char *typed, const char *at)
+{
+	if (*at != '*')
+		return false;
+	while (follows(typed, at, "*"))
+		at--;
+	const char *rest = at + strspn(at, "*");
+	if (at == typed || !*rest)
+		return true;
+	if (follows(typed, at, "operator"))
+		return !strchr("(=<", *rest);
+	if (at[-1] == '(')
+		return !follows(typed, at, *rest == ')' ? " (" : ".(");
+	bool ends_type = strchr("),>&", *rest) || starts_with(rest, " const");
+	return !ends_type || !(isalnum((unsigned char)at[-1]) || strchr("_>", at[-1]));
+}
+
+/* Not fnmatch(), since brackets are part of names such as [kernel] and operator[]. */
+static bool matches_with_stars(const char *typed, const char *text)
+{
+	const char *pattern = typed, *after_star = NULL, *resume = NULL;
+	while (*text) {
+		if (is_wildcard(typed, pattern)) {
+			after_star = ++pattern;
+			resume = text;
+		} else if (*pattern == *text) {
+			pattern++;
+			text++;
+		} else if (after_star) {
+			pattern = after_star;
+			text = ++resume;
+		} else {
+			return false;
+		}
+	}
+	return !pattern[strspn(pattern, "*")];
+}
+
+static bool ends_a_name(const char *rest)
+{
+	/* With scopes after its parameters, it is a lambda's or a local class's function. */
+	return !*rest || *rest == '.' || *rest == '[' || *rest == ' ' ||
+	       ((*rest == '(' || *rest == '<') && !strstr(rest, "::"));
+}
+
+static bool matches_after_scopes(const char *typed, const char *name)
+{
+	size_t length = strlen(typed);
+	for (const char *at = name; (at = strstr(at, typed)); at++)
+		if ((at == name || (at > name + 1 && !memcmp(at - 2, "::", 2))) &&
+		    ends_a_name(at + length))
+			return true;
+	return false;
+}
+
+bool names_function(const char *typed, const char *symbol)
+{
+	if (matches_with_stars(typed, symbol))
+		return true;
+	/* Most names are told apart by this alone, which spares the copies below. */
+	if (!strpbrk(typed, ":<(.") && !strstr(symbol, typed))
+		return false;
+	AUTO_FREE char *elided = shorten_symbol(symbol, SIZE_MAX);
+	AUTO_FREE char *bare = bare_symbol(symbol);
+	/* A terminal shows ..::find(..), and that may be pasted. */
+	typed += strncmp(typed, "..::", 4) ? 0 : 4;
+	if (matches_after_scopes(typed, elided) || matches_after_scopes(typed, bare))
+		return true;
+	/* With its own template arguments or parameters, or with () after a C name. */
+	AUTO_FREE char *typed_bare = bare_symbol(typed);
+	return (strstr(symbol, typed) ||
+		(!strchr(symbol, '(') && !strcmp(typed + strlen(typed_bare), "()"))) &&
+	       matches_after_scopes(typed_bare, bare);
+}
+
+bool names_object(const char *typed, const struct object_record *object)
+{
+	return matches_with_stars(typed,
+				  strchr(typed, '/') ? object->path : file_name(object->path)) ||
+	       (object->kind == OBJECT_KERNEL && !strcmp(typed, "[kernel]"));
+}
+
+char *pattern_for(const char *symbol, const char *path)
+{
+	return path ? xasprintf("%s" IN_OBJECT "%s]", symbol, path) : xstrdup(symbol);
+}
+
+bool names_function_in(const char *typed, const char *symbol, const struct object_record *object)
+{
+	if (!object || !strstr(typed, IN_OBJECT))
+		return names_function(typed, symbol);
+	if (!starts_with(typed, symbol))
+		return false;
+	AUTO_FREE char *by_path = pattern_for(symbol, object->path);
+	AUTO_FREE char *by_name = pattern_for(symbol, file_name(object->path));
+	return !strcmp(typed, by_path) || !strcmp(typed, by_name);
+}
+
+bool names_frame(const char *typed, const char *symbol, const struct object_record *object)
+{
+	if (symbol && names_function_in(typed, symbol, object))
+		return true;
+	return object && names_object(typed, object) &&
+	       !(symbol && object->has_namesake && !strcmp(typed, file_name(object->path)));
+}

@@ -1,0 +1,209 @@
+#include "record/drain/merger.h"
+
+#include "record/drain/sharing.h"
+
+enum {
+	/* Between two sharings. They keep the ledger's knowledge of the periods fresh. */
+	SINGLE_RECORDS_MIN = 32,
+};
+
+static const char **text_of(struct kernel_record *record)
+{
+	return record->type == PERF_RECORD_MMAP	  ? &record->map.path
+	       : record->type == PERF_RECORD_COMM ? &record->comm
+						  : NULL;
+}
+
+/* Most of the struct is room for counter values, which a map or a name does not need. */
+static size_t bytes_in_use(uint32_t values)
+{
+	return offsetof(struct kernel_record, values.counters) +
+	       values * sizeof((struct kernel_values){ 0 }.counters[0]);
+}
+
+static size_t register_bytes(const struct kernel_record *record)
+{
+	return (size_t)__builtin_popcountll(record->sample.register_mask) * sizeof(uint64_t);
+}
+
+struct kernel_record made_record(uint32_t type, uint64_t id, uint64_t time_ns)
+{
+	return (struct kernel_record){
+		.type = type,
+		.time_ns = time_ns,
+		.id = id,
+		.pid = UNKNOWN_ID,
+		.tid = UNKNOWN_ID,
+		.cpu = UNKNOWN_ID,
+	};
+}
+
+struct record_run run_of_record(const struct kernel_record *record, uint32_t ring)
+{
+	struct record_run run = { .ring = ring, .made = true, .time_ns = record->time_ns };
+	vector_append(&run.bytes, record, bytes_in_use(record->values.count));
+	const char **text = text_of((struct kernel_record *)record);
+	if (text)
+		vector_append(&run.bytes, *text, strlen(*text) + 1);
+	if (record->type == PERF_RECORD_SAMPLE) {
+		vector_append(&run.bytes, record->sample.registers, register_bytes(record));
+		vector_append(&run.bytes, record->sample.stack, record->sample.stack_size);
+	}
+	return run;
+}
+
+static void record_of_run(const struct record_run *run, struct kernel_record *record)
+{
+	memcpy(record, run->bytes.items, bytes_in_use(0));
+	size_t size = bytes_in_use(record->values.count);
+	memcpy(record, run->bytes.items, size);
+	const char **text = text_of(record);
+	if (text)
+		*text = (const char *)run->bytes.items + size;
+	if (record->type == PERF_RECORD_SAMPLE) {
+		record->sample.registers = run->bytes.items + size;
+		record->sample.stack = record->sample.registers + register_bytes(record);
+	}
+}
+
+void merger_deinit(struct merger *merger)
+{
+	vector_for_each(run, &merger->heap)
+		vector_deinit(&run->bytes);
+	vector_deinit(&merger->heap);
+	vector_deinit(&merger->lost_by_ring);
+	crew_destroy(merger->crew);
+}
+
+static void peek_time(const struct merger *merger, struct record_run *run)
+{
+	run->time_ns = kernel_record_time(&merger->common_layout, run->bytes.items + run->at,
+					  run_next_size(run)) +
+		       (uint64_t)merger->clock_offset_ns;
+}
+
+static bool is_before(const struct record_run *a, const struct record_run *b)
+{
+	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->serial < b->serial;
+}
+
+static void swap_runs(struct record_run *a, struct record_run *b)
+{
+	struct record_run kept = *a;
+	*a = *b;
+	*b = kept;
+}
+
+void merger_add(struct merger *merger, struct record_run run)
+{
+	run.serial = merger->serial++;
+	if (!run.made)
+		peek_time(merger, &run);
+	vector_push(&merger->heap, run);
+	struct record_run *heap = merger->heap.items;
+	for (size_t at = merger->heap.count - 1; at && is_before(&heap[at], &heap[(at - 1) / 2]);
+	     at = (at - 1) / 2)
+		swap_runs(&heap[at], &heap[(at - 1) / 2]);
+}
+
+static void sift_down(struct merger *merger, size_t at)
+{
+	struct record_run *heap = merger->heap.items;
+	for (size_t child; (child = 2 * at + 1) < merger->heap.count; at = child) {
+		if (child + 1 < merger->heap.count && is_before(&heap[child + 1], &heap[child]))
+			child++;
+		if (is_before(&heap[at], &heap[child]))
+			return;
+		swap_runs(&heap[at], &heap[child]);
+	}
+}
+
+static struct error *find_counter(struct merger *merger, uint64_t id)
+{
+	if (!merger->last_counter || merger->last_counter->id != id)
+		merger->last_counter = merger->sink->find_counter(merger->sink->context, id);
+	return merger->last_counter ? NULL
+				    : error_failure("the kernel wrote a record of no known event");
+}
+
+/* False if a made record tells of no more than the kernel's own did. */
+static bool count_loss(struct merger *merger, const struct record_run *run,
+		       struct kernel_record *record)
+{
+	if (run->ring >= merger->lost_by_ring.count)
+		vector_resize(&merger->lost_by_ring, (size_t)run->ring + 1);
+	uint64_t *told = &merger->lost_by_ring.items[run->ring];
+	if (run->made && record->lost) {
+		record->lost = subtract_or_zero(record->lost, *told);
+		return record->lost;
+	}
+	*told += record->lost;
+	return true;
+}
+
+static struct error *feed_next(struct merger *merger, struct record_run *run)
+{
+	struct kernel_record record;
+	if (run->made) {
+		record_of_run(run, &record);
+		run->at = run->bytes.count;
+		TRY(find_counter(merger, record.id));
+	} else {
+		const uint8_t *bytes = run->bytes.items + run->at;
+		size_t size = run_next_size(run);
+		run->at += size;
+		TRY(find_counter(merger, kernel_record_id(&merger->common_layout, bytes, size)));
+		TRY(kernel_record_decode(&merger->last_counter->layout, bytes, size, &record));
+		record.time_ns += (uint64_t)merger->clock_offset_ns;
+	}
+	if (record.type == PERF_RECORD_LOST && !count_loss(merger, run, &record))
+		return NULL;
+	return merger->sink->feed(merger->sink->context, merger->last_counter, &record);
+}
+
+/* After some of its records were fed. If that was all, the last run takes its place. */
+static void move_on(struct merger *merger, struct record_run *run)
+{
+	if (run->at < run->bytes.count) {
+		if (!run->made)
+			peek_time(merger, run);
+		return;
+	}
+	if (run->samples_may_be_lost)
+		merger->sink->ring_was_full(merger->sink->context, run->ring);
+	merger->held -= run->held;
+	vector_deinit(&run->bytes);
+	*run = merger->heap.items[--merger->heap.count];
+}
+
+/* `*singly` becomes the number of records to feed before it is worth trying again. */
+static struct error *try_sharing(struct merger *merger, uint64_t horizon_ns, size_t *singly)
+{
+	bool shared;
+	TRY(share_samples(merger, horizon_ns, &shared));
+	*singly = SINGLE_RECORDS_MIN + merger->heap.count / (shared ? 8 : 1);
+	for (size_t at = shared ? merger->heap.count : 0; at-- > 0;)
+		move_on(merger, &merger->heap.items[at]);
+	for (size_t at = shared ? merger->heap.count / 2 : 0; at-- > 0;)
+		sift_down(merger, at);
+	return NULL;
+}
+
+struct error *merger_advance(struct merger *merger, uint64_t horizon_ns)
+{
+	size_t singly = SINGLE_RECORDS_MIN;
+	/* Held runs go whatever their time, so that a wrong one cannot keep them for ever. */
+	while (merger->heap.count && (merger->heap.items->time_ns <= horizon_ns || merger->held)) {
+		if (!singly--) {
+			TRY(try_sharing(merger, horizon_ns, &singly));
+			continue;
+		}
+		TRY(feed_next(merger, merger->heap.items));
+		move_on(merger, merger->heap.items);
+		sift_down(merger, 0);
+	}
+	vector_for_each(run, &merger->heap)
+		run->held = true;
+	merger->held = merger->heap.count;
+	return NULL;
+}

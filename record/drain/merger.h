@@ -1,0 +1,56 @@
+/* Puts the records of many rings into time order. */
+#pragma once
+
+#include "base/arithmetic.h"
+#include "base/crew.h"
+#include "record/drain/sink.h"
+
+/* Records that keep their order: what one ring held, or one record that the recorder made. */
+struct record_run {
+	byte_vector bytes;
+	uint32_t ring;
+	bool samples_may_be_lost; /* after its last record */
+	bool holds_samples, made;
+	uint64_t drained_ns;
+	/* The merger's own. */
+	bool held;
+	size_t at;
+	uint64_t time_ns, serial;
+};
+
+static inline size_t run_next_size(const struct record_run *run)
+{
+	struct perf_event_header header;
+	memcpy(&header, run->bytes.items + run->at, sizeof(header));
+	return MIN((size_t)header.size, run->bytes.count - run->at);
+}
+
+/* A record that the recorder makes in the name of the counter `id`, with no task or CPU. */
+struct kernel_record made_record(uint32_t type, uint64_t id, uint64_t time_ns);
+/* A copy of `record`, with its text or stack. A LOST record holds all that `ring` has lost, or 0.
+ */
+struct record_run run_of_record(const struct kernel_record *record, uint32_t ring);
+
+/* All zeros, apart from these three, is an empty one. */
+struct merger {
+	const struct sink *sink;
+	struct kernel_layout common_layout; /* of the fields that every record has */
+	int64_t clock_offset_ns; /* added to the kernel's times, to give this process's */
+	size_t workers; /* that it may use; the caller may raise it at any time */
+	struct crew *crew;
+	VECTOR(struct record_run) heap;
+	uint64_t serial;
+	size_t held;
+	u64_vector lost_by_ring;
+	const struct counter *last_counter;
+};
+
+void merger_deinit(struct merger *merger);
+
+/* Takes over the run's bytes. */
+void merger_add(struct merger *merger, struct record_run run);
+/*
+ * Feeds the sink up to `horizon_ns`, a time from before the rings were read. Whatever caused such
+ * a record, as a map does a sample, was in its own ring by then. Later ones wait for one call.
+ */
+struct error *merger_advance(struct merger *merger, uint64_t horizon_ns) MUST_USE;

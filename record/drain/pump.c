@@ -1,0 +1,226 @@
+#include "record/drain/pump.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "record/drain/sharing.h"
+#include "record/kernel/proc.h"
+
+enum {
+	QUEUE_BYTES_MAX = 24 << 20, /* for each worker */
+	/* Workers are added when they were busy for over half of such a stretch. */
+	LOAD_STRETCH_NS = 100 * NS_PER_MS,
+	CPUS_PER_WORKER_MIN = 4,
+};
+
+struct round {
+	VECTOR(struct counter) counters;
+	VECTOR(struct record_run) runs;
+	uint64_t horizon_ns;
+	size_t size_bytes;
+	struct summary so_far; /* at its end; mostly it has no totals */
+	bool is_cut;
+};
+
+typedef VECTOR(struct round) round_vector;
+
+struct pump {
+	struct round open;
+	pthread_t thread;
+	bool started, in_place;
+
+	pthread_mutex_t lock;
+	pthread_cond_t sent;
+	round_vector queue;
+	atomic_size_t queued_bytes, queued_cuts, workers;
+	atomic_bool failed;
+
+	/* The second thread's, until it is joined. */
+	struct merger merger;
+	uint64_t flush_every_ns, flushed_ns;
+	size_t workers_max;
+	uint64_t stretch_began_ns, busy_ns;
+	struct error *error;
+};
+
+static const uint64_t last_horizon = UINT64_MAX;
+
+struct pump *pump_create(struct kernel_layout common_layout, size_t workers)
+{
+	struct pump *pump = xcalloc(1, sizeof(*pump));
+	size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	pump->workers = pump->merger.workers = workers ?: 1;
+	pump->workers_max = workers ?: MIN(MAX(cpus / CPUS_PER_WORKER_MIN, 1), WORKERS_MAX);
+	pump->merger.common_layout = common_layout;
+	pump->merger.clock_offset_ns = time_namespace_offset_ns();
+	pthread_mutex_init(&pump->lock, NULL);
+	pthread_cond_init(&pump->sent, NULL);
+	return pump;
+}
+
+static void round_deinit(struct round *round)
+{
+	vector_for_each(run, &round->runs)
+		vector_deinit(&run->bytes);
+	vector_deinit(&round->runs);
+	vector_deinit(&round->counters);
+	vector_deinit(&round->so_far.totals);
+}
+
+void pump_destroy(struct pump *pump)
+{
+	if (!pump)
+		return;
+	error_destroy(pump_finish(pump));
+	round_deinit(&pump->open);
+	vector_for_each(round, &pump->queue)
+		round_deinit(round);
+	vector_deinit(&pump->queue);
+	merger_deinit(&pump->merger);
+	free(pump);
+}
+
+static struct error *deliver(struct pump *pump, struct round *round)
+{
+	const struct sink *sink = pump->merger.sink;
+	vector_for_each(counter, &round->counters)
+		sink->add_counter(sink->context, counter);
+	vector_for_each(run, &round->runs)
+		merger_add(&pump->merger, *run);
+	round->runs.count = 0;
+	TRY(merger_advance(&pump->merger, round->horizon_ns));
+	if (round->so_far.totals.count) {
+		pump->flushed_ns = round->horizon_ns;
+		share_flush(&pump->merger);
+		return (round->is_cut ? sink->cut : sink->begin_stretch)(sink->context,
+									 &round->so_far);
+	}
+	if (!sink->flush || round->horizon_ns == last_horizon ||
+	    round->horizon_ns < pump->flushed_ns + pump->flush_every_ns)
+		return NULL;
+	pump->flushed_ns = round->horizon_ns;
+	share_flush(&pump->merger);
+	return sink->flush(sink->context, round->horizon_ns);
+}
+
+static round_vector await_rounds(struct pump *pump)
+{
+	pthread_mutex_lock(&pump->lock);
+	while (!pump->queue.count)
+		pthread_cond_wait(&pump->sent, &pump->lock);
+	round_vector rounds = pump->queue;
+	pump->queue = (round_vector){ 0 };
+	pthread_mutex_unlock(&pump->lock);
+	return rounds;
+}
+
+static void note_work(struct pump *pump, uint64_t began_ns)
+{
+	uint64_t now_ns = monotonic_ns(), stretch_ns = now_ns - pump->stretch_began_ns;
+	pump->busy_ns += now_ns - began_ns;
+	if (stretch_ns < LOAD_STRETCH_NS)
+		return;
+	if (pump->busy_ns > stretch_ns / 2)
+		pump->workers = pump->merger.workers =
+			MIN(2 * pump->merger.workers, pump->workers_max);
+	pump->stretch_began_ns = now_ns;
+	pump->busy_ns = 0;
+}
+
+static void *deliver_all(void *context)
+{
+	struct pump *pump = context;
+	for (bool last = false; !last;) {
+		AUTO_VECTOR round_vector rounds = await_rounds(pump);
+		vector_for_each(round, &rounds) {
+			uint64_t began_ns = monotonic_ns();
+			pump->error = pump->error ?: deliver(pump, round);
+			note_work(pump, began_ns);
+			pump->failed = pump->error != NULL;
+			pump->queued_bytes -= round->size_bytes;
+			pump->queued_cuts -= round->is_cut;
+			last = round->horizon_ns == last_horizon;
+			round_deinit(round);
+		}
+	}
+	return NULL;
+}
+
+struct error *pump_start(struct pump *pump, const struct sink *sink, uint64_t flush_every_ns)
+{
+	pump->merger.sink = sink;
+	pump->flush_every_ns = flush_every_ns;
+	pump->flushed_ns = pump->stretch_began_ns = monotonic_ns();
+	int os_error = pthread_create(&pump->thread, NULL, deliver_all, pump);
+	pump->started = !os_error;
+	return os_error ? error_from_errno(os_error, "cannot start a thread") : NULL;
+}
+
+void pump_start_in_place(struct pump *pump, const struct sink *sink)
+{
+	pump->merger.sink = sink;
+	pump->started = pump->in_place = true;
+}
+
+struct error *pump_finish(struct pump *pump)
+{
+	if (!pump->started)
+		return NULL;
+	pump_send(pump, last_horizon);
+	if (!pump->in_place)
+		pthread_join(pump->thread, NULL);
+	pump->started = false;
+	return TAKE(pump->error);
+}
+
+void pump_add_counter(struct pump *pump, const struct counter *counter)
+{
+	vector_push(&pump->open.counters, *counter);
+}
+
+void pump_add_run(struct pump *pump, struct record_run run)
+{
+	vector_push(&pump->open.runs, run);
+	pump->open.size_bytes += run.bytes.capacity + sizeof(run);
+}
+
+void pump_add_totals(struct pump *pump, struct summary so_far, bool is_cut)
+{
+	pump->open.so_far = so_far;
+	pump->open.is_cut = is_cut;
+	pump->queued_cuts += is_cut;
+}
+
+void pump_send(struct pump *pump, uint64_t horizon_ns)
+{
+	pump->open.horizon_ns = horizon_ns;
+	if (pump->in_place) {
+		pump->error = pump->error ?: deliver(pump, &pump->open);
+		round_deinit(&pump->open);
+		return;
+	}
+	pump->open.size_bytes += sizeof(pump->open);
+	pump->queued_bytes += pump->open.size_bytes;
+	pthread_mutex_lock(&pump->lock);
+	vector_push(&pump->queue, pump->open);
+	pthread_mutex_unlock(&pump->lock);
+	pthread_cond_signal(&pump->sent);
+	pump->open = (struct round){ 0 };
+}
+
+bool pump_is_full(const struct pump *pump)
+{
+	return pump->queued_bytes > QUEUE_BYTES_MAX * pump->workers;
+}
+
+bool pump_is_cutting(const struct pump *pump)
+{
+	return pump->queued_cuts;
+}
+
+bool pump_has_failed(const struct pump *pump)
+{
+	return pump->failed;
+}

@@ -1,0 +1,32 @@
+/* Takes a session's records in time order, on a thread of its own. */
+#pragma once
+
+#include "ledger/transcribe/counters.h"
+
+/* For a sink that can take the samples of different rings at once. See sharing.h. */
+struct sharing_sink {
+	void (*begin)(void *context, size_t workers);
+	/* On the worker's thread. False leaves the record, and what follows it, for the sink's
+	 * `feed`. */
+	bool (*feed)(void *context, size_t worker, const struct counter *counter,
+		     const struct kernel_record *record);
+	struct error *(*end)(void *context);
+	void (*flush)(void *context, size_t worker);
+};
+
+struct sink {
+	void *context;
+	/* Before its first record. */
+	void (*add_counter)(void *context, const struct counter *counter);
+	const struct counter *(*find_counter)(void *context, uint64_t id);
+	/* After an error, the sink is not called again. */
+	struct error *(*feed)(void *context, const struct counter *counter,
+			      const struct kernel_record *record);
+	/* Samples may have been dropped after the last that was fed from this ring. */
+	void (*ring_was_full)(void *context, uint32_t ring);
+	/* These may be NULL, as may the last with no samples. All before the time has been fed. */
+	struct error *(*flush)(void *context, uint64_t time_ns);
+	struct error *(*cut)(void *context, const struct summary *so_far);
+	const struct sharing_sink *sharing;
+	struct error *(*begin_stretch)(void *context, const struct summary *so_far);
+};

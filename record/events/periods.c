@@ -1,0 +1,190 @@
+#include "record/events/periods.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/spelling.h"
+#include "base/units.h"
+#include "record/events/sources.h"
+
+#include <inttypes.h>
+
+enum {
+	/* Events that count by one in software are never throttled. */
+	SOFTWARE_PERIOD = 97,
+	/* The limit falls by itself whenever the kernel finds its interrupts slow. */
+	LIMIT_HEADROOM = 4,
+	/* A maker's period is meant to give no more. */
+	VENDOR_HZ_MAX = 10000,
+	WORDS_MAX = 8, /* with the NULL after them */
+};
+
+/* How fast a kind of event can count on one CPU, and a period that makes that 4 kHz at most. */
+struct pace {
+	const char *words[WORDS_MAX]; /* one of them is in its name */
+	uint64_t most_per_s, period;
+};
+
+static const struct pace clock_pace = { { NULL }, NS_PER_S, 1000000 };
+
+/*
+ * For a core at 5 GHz; the first match holds. `cache-misses` means refills of the first level on
+ * Arm and misses of the second on Zen, so it is far more frequent there than on Intel.
+ */
+static const struct pace paces[] = {
+	{ { "slots", "topdown" }, 40000000000, 10000000 },
+	{ { "cycle", "clk", "stall", "pending", "active" }, 5000000000, 2000000 },
+	{ { "branch-miss", "branch-load-miss", "misp", "mis_pred" }, 250000000, 62500 },
+	{ { "miss", "refill", "walk", "replacement", "llc", "cache-references" },
+	  500000000,
+	  125000 },
+	{ { "branch", "br_" }, 5000000000, 1250000 },
+	/* Instructions, micro-operations, loads, and codes that could be any of them. */
+	{ { NULL }, 20000000000, 5000000 },
+};
+
+static const struct pace *pace_of(const char *spelling)
+{
+	/* What the user calls it says nothing of what it counts. */
+	const char *end = strstr(spelling, "name=") ?: spelling + strlen(spelling);
+	AUTO_FREE char *name = xstrndup(spelling, (size_t)(end - spelling));
+	const struct pace *pace = paces;
+	for (; *pace->words; pace++)
+		for (const char *const *word = pace->words; *word; word++)
+			if (strcasestr(name, *word))
+				return pace;
+	return pace;
+}
+
+static uint64_t sample_rate_limit(void)
+{
+	AUTO_FREE char *text = read_text_file("/proc/sys/kernel/perf_event_max_sample_rate");
+	return (text ? strtoull(text, NULL, 10) : 0) ?: NS_PER_S;
+}
+
+/* A round period keeps step with loops, and can turn a true 70:30 into 100:0. */
+static uint64_t next_prime(uint64_t number)
+{
+	for (uint64_t divisor = 2; divisor * divisor <= number; divisor++)
+		if (number % divisor == 0) {
+			number++;
+			divisor = 1;
+		}
+	return number;
+}
+
+static uint64_t period_under(const struct pace *pace, uint64_t limit_hz)
+{
+	/* By doubling, so that runs still compare after the limit has slipped a little. */
+	uint64_t period = pace->period;
+	while (pace->most_per_s * LIMIT_HEADROOM / period > limit_hz)
+		period *= 2;
+	return next_prime(period);
+}
+
+uint64_t safe_period(const char *spelling, bool clock)
+{
+	return period_under(clock ? &clock_pace : pace_of(spelling), sample_rate_limit());
+}
+
+static void set_default_period(struct event_spec *event)
+{
+	if (!event->hardware && !is_clock(event)) {
+		event->attr.sample_period = SOFTWARE_PERIOD;
+		return;
+	}
+	/* A generic event has many spellings, but one name. */
+	const char *name = strstr(event->spelling, "name=") ? event->spelling : event->name;
+	const struct pace *pace = is_clock(event) ? &clock_pace : pace_of(name);
+	uint64_t advised = event->vendor_period;
+	const struct pace vendor_pace = { { NULL }, advised * VENDOR_HZ_MAX, advised };
+	pace = advised ? &vendor_pace : pace;
+	event->attr.sample_period = period_under(pace, sample_rate_limit());
+	event->period_lengthened = event->attr.sample_period >= 2 * pace->period;
+	if (advised && !event->period_lengthened)
+		event->attr.sample_period = advised;
+}
+
+struct error *parse_period(const char *text, struct event_spec *event)
+{
+	uint64_t period;
+	AUTO_DESTROY(error) *not_a_count = parse_count(text, &period);
+	if (not_a_count) {
+		AUTO_DESTROY(error) *not_a_duration = parse_duration(text, 1, &period);
+		if (not_a_duration)
+			return TAKE(not_a_count);
+		if (!is_clock(event))
+			return error_usage(
+				"'%s' is a duration, but %s is not a clock; give a count", text,
+				event->name);
+	}
+	if (!period)
+		return error_usage("a period must be above 0");
+	event->period_given = true;
+	event->attr.freq = false;
+	event->attr.sample_period = period;
+	return NULL;
+}
+
+struct error *parse_frequency(const char *text, struct event_spec *event)
+{
+	AUTO_FREE char *number = trimmed_copy(text, strlen(text));
+	char *unit = strcasestr(number, "hz");
+	if (unit && unit != number && !unit[2])
+		*unit = '\0';
+	uint64_t limit = sample_rate_limit(), hertz = limit;
+	if (strcasecmp(number, "max") != 0)
+		TRY(parse_count(number, &hertz));
+	if (!hertz)
+		return error_usage("a frequency must be above 0");
+	if (hertz > limit)
+		return error_usage("%" PRIu64
+				   " Hz is above kernel.perf_event_max_sample_rate, which is "
+				   "%" PRIu64 "; ask for less, or raise it with sysctl",
+				   hertz, limit);
+	event->period_given = true;
+	/* The kernel does the same for a clock, but would not say what period it chose. */
+	event->attr.freq = !is_clock(event);
+	event->attr.sample_period = is_clock(event) ? NS_PER_S / hertz : hertz;
+	return NULL;
+}
+
+/* As in perf, the next event samples for `slots`. Here it also becomes the leader. */
+static void relieve_slots(struct event_list *list, uint32_t index)
+{
+	struct event_spec *events = list->events.items, event = events[index];
+	uint32_t end = event_list_group_end(list, event.leader), other = index;
+	if (!is_slots(event.spelling) && !is_share_of_slots(event.spelling))
+		return;
+	if (event.leader != index) {
+		events[index].samples &= !is_slots(event.spelling);
+		return;
+	}
+	while (other < end &&
+	       (is_slots(events[other].spelling) || is_share_of_slots(events[other].spelling)))
+		other++;
+	if (other == end)
+		return;
+	events[index] = events[other];
+	events[index].samples = true;
+	events[other] = event;
+	events[other].samples = false;
+}
+
+struct error *event_list_set_periods(struct event_list *list, const char *count,
+				     const char *frequency)
+{
+	if (count && frequency)
+		return error_usage("-c and -F both set the period; give one of them");
+	for (uint32_t index = 0; index < list->events.count; index++) {
+		struct event_spec *event = &list->events.items[index];
+		relieve_slots(list, index);
+		if (!event->samples || event->attr.sample_period)
+			continue;
+		set_default_period(event);
+		if (event->leader == index && count)
+			TRY(error_prefix(parse_period(count, event), "-c: "));
+		if (event->leader == index && frequency)
+			TRY(error_prefix(parse_frequency(frequency, event), "-F: "));
+	}
+	return NULL;
+}

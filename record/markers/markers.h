@@ -1,0 +1,28 @@
+/* The events that tell where regions begin and end: a watchpoint, or probes in a function. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "ledger/account/findings.h"
+#include "ledger/transcribe/counters.h"
+
+struct marker_event {
+	struct marker marker;
+	struct perf_event_attr attr; /* its type, its address and its registers */
+};
+
+/* All zeros is none. */
+struct markers {
+	VECTOR(struct marker_event) events;
+	struct arena arena;
+};
+
+void markers_deinit(struct markers *markers);
+
+/* Those of leadsamp_region.h. */
+struct error *markers_add_watchpoint(struct markers *markers) MUST_USE;
+/* FILE:FUNCTION */
+struct error *markers_add_function(struct markers *markers, const char *text,
+				   struct findings *notes) MUST_USE;
+/* Tries each kind on this process, and gives the time that the slower adds to a thread. */
+struct error *markers_measure(const struct markers *markers, uint64_t *each_ns) MUST_USE;

@@ -1,0 +1,168 @@
+#include "record/recorder/record_plan.h"
+
+#include <ctype.h>
+#include <sys/utsname.h>
+
+#include "base/units.h"
+#include "record/drain/pump.h"
+#include "record/session/attributes.h"
+#include "symbols/unwind/machine.h"
+
+enum {
+	RING_PAGES_MAX = 1 << 18,
+	DWARF_STACK_BYTES = 16384,
+	/* Enough to find the caller of a function that sets up no frame, as memcpy and read do. */
+	FRAME_POINTER_STACK_BYTES = 128,
+};
+
+static const char hardware_defaults[] = "{cycles,instructions,cache-misses,branch-misses}";
+static const char software_defaults[] = "{task-clock,page-faults,context-switches}";
+
+/* As in perf: pages, or bytes with a suffix, and a power of two in the end. */
+static struct error *parse_ring_size(const char *text, uint64_t *pages)
+{
+	static const char suffixes[] = "bkmg";
+	size_t digits = strspn(text, "0123456789 ");
+	const char *suffix = text[digits] ? strchr(suffixes, tolower(text[digits])) : NULL;
+	bool in_bytes = suffix && !text[digits + 1 + strspn(text + digits + 1, "iIbB ")];
+	AUTO_FREE char *number = in_bytes ? xstrndup(text, digits) : xstrdup(text);
+	uint64_t count;
+	TRY(error_prefix(parse_count(number, &count), "-m: "));
+	double wanted = (double)count;
+	if (in_bytes)
+		wanted *= (double)(1 << 10 * (suffix - suffixes)) / getpagesize();
+	if (!count || wanted > RING_PAGES_MAX)
+		return error_usage("-m takes 1 to %d pages, or a size such as 8M; not '%s'",
+				   RING_PAGES_MAX, text);
+	for (*pages = 1; (double)*pages < wanted;)
+		*pages *= 2;
+	return NULL;
+}
+
+/* A marker reads one group. Each event that sampled goes on doing so. */
+static struct error *try_groups(struct plan *plan)
+{
+	if (!plan->markers.events.count)
+		return plan_try(plan);
+	if (plan->list.events.count + plan->markers.events.count > GROUP_EVENTS_MAX)
+		return error_usage(
+			"%zu events and %zu markers, one for each entry and return, are over "
+			"the limit of %d in one group; measure fewer",
+			plan->list.events.count, plan->markers.events.count, GROUP_EVENTS_MAX);
+	vector_for_each(event, &plan->list.events)
+		event->leader = 0;
+	return error_prefix(plan_try(plan), "regions read all events as one group: ");
+}
+
+static struct error *try_events(struct plan *plan, const struct record_options *options)
+{
+	TRY(event_list_set_periods(&plan->list, options->count, options->frequency));
+	return try_groups(plan);
+}
+
+static struct error *try_defaults(struct plan *plan, const struct record_options *options)
+{
+	plan->defaults = true;
+	TRY(event_list_parse(&plan->list, hardware_defaults));
+	TRY(event_list_set_periods(&plan->list, NULL, NULL));
+	TRY(plan_try(plan));
+	const char *no_cycles = plan->list.events.items->unavailable;
+	plan_drop_unavailable(plan);
+	AUTO_FREE char *group = xstrdup(no_cycles ? software_defaults : "{");
+	if (no_cycles)
+		plan_notice(plan, "sampling %s: %s", software_defaults, no_cycles);
+	else
+		vector_for_each(event, &plan->list.events) {
+			AUTO_FREE char *before = group;
+			group = xasprintf("%s%s%c", before, event->name,
+					  event == vector_last(&plan->list.events) ? '}' : ',');
+		}
+	/* Parsed anew, so that -c and -F are judged against the leader that is used. */
+	event_list_deinit(&plan->list);
+	plan->list = (struct event_list){ 0 };
+	plan->defaults = false;
+	TRY(event_list_parse(&plan->list, group));
+	return try_events(plan, options);
+}
+
+static struct error *plan_call_graph(struct plan *plan, const struct record_options *options)
+{
+	plan->call_graph = options->call_graph;
+	struct utsname system;
+	uname(&system);
+	plan->machine = plan->call_graph ? machine_named(system.machine) : NULL;
+	if (plan->call_graph != CALL_GRAPH_DWARF) {
+		plan->stack_bytes = plan->machine ? FRAME_POINTER_STACK_BYTES : 0;
+		return NULL;
+	}
+	if (!plan->machine)
+		return error_usage(
+			"--call-graph dwarf works on x86-64 and arm64, not on %s; use -g",
+			system.machine);
+	plan->stack_bytes = options->stack_bytes ?: DWARF_STACK_BYTES;
+	plan->description.stack_bytes = plan->stack_bytes;
+	if (plan->ring_pages &&
+	    plan->ring_pages * (uint64_t)getpagesize() < 2 * sample_bytes_max(plan))
+		return error_usage(
+			"-m %s is too small for samples with %u bytes of stack; leave -m "
+			"out, or give 1M or more",
+			options->ring_size, plan->stack_bytes);
+	return NULL;
+}
+
+static void note_uncut_members(struct plan *plan)
+{
+	if (!plan->no_switch_cut || plan->way != WAY_PER_CPU)
+		return;
+	vector_for_each(event, &plan->description.events)
+		if (!(event->flags & EVENT_SAMPLES) && !event->unavailable)
+			findings_add(&plan->notes, FINDING_BLENDED,
+				     "with --no-switch-cut, %s goes to whichever task the leader "
+				     "sampled next, so its rows by task are blends too; record "
+				     "without that flag, or without :S",
+				     event->name);
+}
+
+static struct error *plan_regions(struct plan *plan, const struct record_options *options)
+{
+	if ((options->regions || options->probed.count) && plan->target->kind == TARGET_CPUS)
+		return error_usage(
+			"a call is exact only with counters that follow its thread, and with "
+			"-a, -C or -G they belong to CPUs; give a command, -p or -t");
+	if (options->regions)
+		TRY(markers_add_watchpoint(&plan->markers));
+	vector_for_each(text, &options->probed)
+		TRY(error_prefix(markers_add_function(&plan->markers, *text, &plan->notes),
+				 "--region: "));
+	return markers_measure(&plan->markers, &plan->description.marker_ns);
+}
+
+struct error *plan_recording(struct plan *plan, const struct record_options *options)
+{
+	plan->no_switch_cut = options->no_switch_cut;
+	plan->no_buffering = options->no_buffering;
+	if (options->workers > WORKERS_MAX)
+		return error_usage("--workers is at most %d", WORKERS_MAX);
+	plan->workers = options->workers;
+	plan->off_cpu = options->off_cpu;
+	plan->cut_every_ns = options->switch_ns;
+	plan->takes_snapshots = options->switch_ns || options->last_ns;
+	plan->keeps_last = options->last_ns;
+	plan->splits_waits = options->live_fd;
+	plan->description.batch = options->batch;
+	plan->description.round = options->round;
+	TRY(plan_regions(plan, options));
+	if (options->ring_size)
+		TRY(parse_ring_size(options->ring_size, &plan->ring_pages));
+	TRY(plan_call_graph(plan, options));
+	vector_for_each(text, &options->events)
+		TRY(event_list_parse(&plan->list, *text));
+	if (options->sets.lists.count || options->sets.files.count)
+		TRY(plan_add_metric_sets(plan, &options->sets));
+	TRY(plan->list.events.count ? try_events(plan, options) : try_defaults(plan, options));
+	if (plan_add_task_clock(plan))
+		TRY(event_list_set_periods(&plan->list, NULL, NULL) ?: try_groups(plan));
+	plan_settle(plan);
+	note_uncut_members(plan);
+	return NULL;
+}

@@ -1,0 +1,127 @@
+#include "record/recorder/recorder.h"
+
+#include "record/recorder/parts.h"
+#include "record/recorder/record_plan.h"
+#include "record/recorder/sink.h"
+#include "record/session/session.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void record_options_deinit(struct record_options *options)
+{
+	target_options_deinit(&options->target);
+	vector_deinit(&options->events);
+	set_options_deinit(&options->sets);
+	vector_deinit(&options->probed);
+}
+
+enum {
+	LASTING_OVERLOAD_ROUNDS = 10,
+};
+
+static const double KEPT_ENOUGH = 0.9, PERIOD_MARGIN = 1.5;
+
+struct recorder {
+	struct transcriber *transcriber; /* first, as the sink's context */
+	struct parts parts;
+	struct session *session;
+	struct sink sink;
+	struct summary summary;
+};
+
+static void recorder_deinit(struct recorder *recorder)
+{
+	session_destroy(recorder->session);
+	transcriber_destroy(recorder->transcriber);
+	parts_deinit(&recorder->parts);
+	vector_deinit(&recorder->summary.totals);
+}
+
+static struct error *cut(void *context, const struct summary *so_far)
+{
+	struct recorder *recorder = context;
+	return parts_cut(&recorder->parts, recorder->transcriber, so_far);
+}
+
+/* No ring is large enough for that, so it is the period that must give. */
+static void note_overload(const struct recorder *recorder, struct plan *plan)
+{
+	const struct event_account *first =
+		transcriber_transcript(recorder->transcriber).account->events.items;
+	uint64_t period = event_fixed_period(plan->description.events.items);
+	double kept =
+		(double)first->sampled / (double)MAX(recorder->summary.totals.items->count, 1);
+	if (plan->overloads < LASTING_OVERLOAD_ROUNDS || !(kept > 0 && kept < KEPT_ENOUGH))
+		return;
+	uint64_t factor = (uint64_t)ceil(PERIOD_MARGIN / kept);
+	AUTO_FREE char *flag = period ? xasprintf(", as with -c %" PRIu64, period * factor) : NULL;
+	findings_add(
+		&plan->notes, FINDING_OVERLOADED,
+		"samples came faster than they could be written, and %.0f%% were kept. A larger "
+		"ring cannot cure that; periods %" PRIu64 " times as long would fit%s",
+		100 * kept, factor, flag ?: "");
+}
+
+/* Notes go in at the start, for a recording that is cut short, and new ones at the end. */
+static void store_notes(struct transcriber *transcriber, const struct plan *plan, size_t *stored)
+{
+	for (; *stored < plan->notes.list.count; ++*stored)
+		transcriber_note(transcriber, plan->notes.list.items[*stored].kind, "%s",
+				 plan->notes.list.items[*stored].message);
+}
+
+static struct error *run(struct recorder *recorder)
+{
+	struct plan *plan = session_plan(recorder->session);
+	struct output_file *file = &recorder->parts.file;
+	TRY(error_append(
+		error_prefix(transcriber_create(parts_writer_plan(&recorder->parts),
+						&plan->description, &recorder->transcriber),
+			     "%s: ", file->name ?: "the pipe"),
+		"; name another file with -o"));
+	if (plan->target->options->cgroup)
+		transcriber_keep_to_cgroup(recorder->transcriber);
+	size_t notes_stored = 0;
+	store_notes(recorder->transcriber, plan, &notes_stored);
+	recorder->sink = sink_for(&recorder->transcriber);
+	recorder->sink.cut = cut;
+	TRY(session_start(recorder->session, &recorder->sink));
+	AUTO_DESTROY(error) *misnamed = output_file_commit(file);
+	session_wait(recorder->session, FOREVER);
+	struct error *error = session_finish(recorder->session, &recorder->summary);
+	if (!error)
+		note_overload(recorder, plan);
+	store_notes(recorder->transcriber, plan, &notes_stored);
+	error = error ?: transcriber_finish(recorder->transcriber, &recorder->summary);
+	if (!error)
+		return TAKE(misnamed) ?: output_file_confirm(file);
+	error_destroy(transcriber_flush(recorder->transcriber));
+	return error_append(error_prefix(error, "%s: ", file->name ?: "the pipe"),
+			    "; what was written before that can be read");
+}
+
+struct error *record(const struct record_options *options, const struct record_listener *listener,
+		     int *status)
+{
+	struct target_options target = options->target;
+	target.stdout_is_taken |= options->output && !strcmp(options->output, "-");
+	CLEANUP(recorder_deinit) struct recorder recorder = { .parts.file.fd = NO_FD };
+	TRY(session_create(&target, PURPOSE_PROFILE, &recorder.session));
+	struct plan *plan = session_plan(recorder.session);
+	TRY(plan_recording(plan, options));
+	TRY(parts_init(&recorder.parts, options, listener));
+	struct writer_plan writing = parts_writer_plan(&recorder.parts);
+	plan->is_live = writing.is_live && options->no_buffering;
+	TRY(session_open(recorder.session, options->live_fd ?: recorder.parts.file.fd));
+	if (listener->notice)
+		vector_for_each(notice, &plan->notices)
+			listener->notice(*notice);
+	TRY(run(&recorder));
+	struct transcript transcript = transcriber_transcript(recorder.transcriber);
+	AUTO_FREE char *name = parts_name(&recorder.parts);
+	if (listener->finished)
+		listener->finished(options, name, &transcript);
+	*status = session_status(recorder.session);
+	return NULL;
+}

@@ -1,0 +1,214 @@
+#include "record/session/attributes.h"
+
+#include <time.h>
+
+#include "record/events/sources.h"
+#include "symbols/unwind/machine.h"
+
+enum {
+	/* The kernel's default for perf_event_max_stack, and a mark for each context. */
+	CALL_CHAIN_WORDS = 127 + 8,
+	FIXED_SAMPLE_WORDS = 24, /* with a LOST record ahead of it */
+	WORDS_PER_VALUE = 3,
+	USER_STATE_WORDS = REGISTERS_MAX + 3, /* with their ABI, and two sizes of the stack */
+};
+
+uint64_t group_read_format(const struct plan *plan)
+{
+	return PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED |
+	       PERF_FORMAT_TOTAL_TIME_RUNNING | (plan->features.lost_counts ? FORMAT_LOST : 0);
+}
+
+static void add_identity(struct perf_event_attr *attr)
+{
+	attr->sample_type = COMMON_SAMPLE_FIELDS;
+	attr->sample_id_all = true;
+	attr->use_clockid = true;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+static struct perf_event_attr with_common(const struct plan *plan, struct perf_event_attr attr)
+{
+	attr.disabled = false;
+	attr.inherit = plan->way == WAY_INHERITED && target_has_heirs(plan->target);
+	attr.read_format = group_read_format(plan);
+	/* Some PMUs that cannot sample refuse a choice of clock. */
+	if (plan->purpose != PURPOSE_TOTALS)
+		add_identity(&attr);
+	return attr;
+}
+
+static void add_call_graph(const struct plan *plan, struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* Newer kernels refuse an ordinary user who does not waive the kernel's frames too. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	if (!plan->machine)
+		return;
+	/* With DWARF too the chain is wanted: it alone leads from one stack to another, as in Go.
+	 */
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user =
+		machine_sample_mask(plan->machine, plan->call_graph == CALL_GRAPH_DWARF);
+	attr->sample_stack_user = plan->stack_bytes;
+}
+
+static void aim_generic_event(struct perf_event_attr *attr, const struct core_kind *kind)
+{
+	uint64_t named_pmu = attr->config >> PMU_TYPE_SHIFT, config = (uint32_t)attr->config;
+	if (named_pmu && named_pmu != kind->type)
+		return;
+	attr->config |= (uint64_t)kind->type << PMU_TYPE_SHIFT;
+	for (size_t i = 0; i < kind->code_count; i++)
+		if (kind->codes[i].type == attr->type && kind->codes[i].config == config) {
+			attr->type = kind->type;
+			attr->config = kind->codes[i].code;
+			return;
+		}
+}
+
+void probe_core_kinds(struct arena *arena, core_kinds *kinds)
+{
+	find_core_kinds(arena, kinds);
+	/* Before Linux 6.6, Arm's driver does not let a generic event name its PMU. */
+	vector_for_each(kind, kinds) {
+		struct perf_event_attr attr = dummy_attributes();
+		attr.type = PERF_TYPE_HARDWARE;
+		attr.config = PERF_COUNT_HW_CPU_CYCLES;
+		aim_generic_event(&attr, kind);
+		AUTO_CLOSE int fd = open_event(&attr, (struct place){ OWN_TASK, ANY_CPU }, NO_FD);
+		if (fd < 0)
+			find_generic_codes(arena, kind);
+	}
+}
+
+struct perf_event_attr attributes_on_kind(const struct event_spec *event,
+					  const struct core_kind *kind)
+{
+	struct perf_event_attr attr = event->attr;
+	if (kind && is_generic(&attr))
+		aim_generic_event(&attr, kind);
+	else if (kind && attr.type == PERF_TYPE_RAW && !event->cpus)
+		attr.type = kind->type;
+	return attr;
+}
+
+struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
+					const struct core_kind *kind)
+{
+	const struct event_spec *event = &plan->list.events.items[index];
+	struct perf_event_attr attr = with_common(plan, attributes_on_kind(event, kind));
+	attr.disabled = event_list_opened(&plan->list, event->leader, 0) == index;
+	if (plan->purpose == PURPOSE_TOTALS || !event->samples) {
+		attr.sample_period = attr.freq = attr.precise_ip = 0;
+		return attr;
+	}
+	/* With a fixed period, this field would make a software event sample every count. */
+	if (attr.freq)
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
+	if (plan->group_reads)
+		attr.sample_type |= PERF_SAMPLE_READ;
+	if (event->leader != index)
+		attr.read_format = PERF_FORMAT_ID;
+	if (plan->call_graph != CALL_GRAPH_NONE)
+		add_call_graph(plan, &attr);
+	return attr;
+}
+
+struct perf_event_attr exits_attributes(const struct plan *plan)
+{
+	struct perf_event_attr attr = with_common(plan, dummy_attributes());
+	attr.inherit_stat = true;
+	return attr;
+}
+
+struct perf_event_attr switches_attributes(const struct plan *plan)
+{
+	struct perf_event_attr attr = with_common(plan, switch_sampler_attributes());
+	attr.sample_type |= PERF_SAMPLE_READ;
+	return attr;
+}
+
+struct perf_event_attr marker_attributes(const struct plan *plan, const struct marker_event *marker)
+{
+	struct perf_event_attr attr = with_common(plan, marker->attr);
+	attr.sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER;
+	return attr;
+}
+
+struct perf_event_attr side_band_attributes(const struct plan *plan)
+{
+	struct perf_event_attr attr = with_common(plan, dummy_attributes());
+	attr.disabled = true;
+	attr.inherit = plan->way != WAY_PER_CPU;
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
+	attr.build_id = plan->features.build_ids;
+	return attr;
+}
+
+static struct perf_event_attr for_waits(const struct plan *plan, struct perf_event_attr attr)
+{
+	attr = with_common(plan, attr);
+	add_identity(&attr);
+	attr.disabled = true;
+	attr.inherit = target_has_heirs(plan->target);
+	return attr;
+}
+
+struct perf_event_attr wait_attributes(const struct plan *plan)
+{
+	struct perf_event_attr attr = for_waits(plan, dummy_attributes());
+	attr.context_switch = attr.task = attr.comm = attr.comm_exec = true;
+	return attr;
+}
+
+static struct perf_event_attr every_hit(uint64_t tracepoint)
+{
+	return (struct perf_event_attr){ PERF_TYPE_TRACEPOINT, .config = tracepoint,
+					 .sample_period = 1 };
+}
+
+/* Not by the event context-switches, which another may sample: see probe_mixed_samples(). */
+struct perf_event_attr wait_stack_attributes(const struct plan *plan)
+{
+	struct perf_event_attr attr = for_waits(plan, every_hit(plan->switch_id));
+	add_call_graph(plan, &attr);
+	attr.exclude_callchain_kernel = true;
+	return attr;
+}
+
+struct perf_event_attr waking_attributes(const struct plan *plan)
+{
+	struct perf_event_attr attr = for_waits(plan, every_hit(plan->waking_id));
+	attr.inherit = false;
+	attr.sample_type |= PERF_SAMPLE_RAW;
+	return attr;
+}
+
+struct perf_event_attr reference_attributes(const struct plan *plan)
+{
+	struct perf_event_attr attr = with_common(plan, dummy_attributes());
+	attr.config = PERF_COUNT_SW_TASK_CLOCK;
+	attr.disabled = true;
+	attr.pinned = true; /* so that it does not wait its turn among hardware groups */
+	return attr;
+}
+
+struct perf_event_attr ring_owner_attributes(uint64_t wake_bytes)
+{
+	struct perf_event_attr attr = dummy_attributes();
+	attr.use_clockid = true;
+	attr.clockid = CLOCK_MONOTONIC;
+	attr.watermark = true;
+	attr.wakeup_watermark = (uint32_t)wake_bytes;
+	return attr;
+}
+
+uint64_t sample_bytes_max(const struct plan *plan)
+{
+	uint64_t words = FIXED_SAMPLE_WORDS + WORDS_PER_VALUE * (plan->list.events.count +
+								 plan->markers.events.count + 1);
+	if (plan->call_graph != CALL_GRAPH_NONE || plan->markers.events.count)
+		words += CALL_CHAIN_WORDS + USER_STATE_WORDS;
+	return words * sizeof(uint64_t) + plan->stack_bytes;
+}

@@ -1,0 +1,96 @@
+#include "record/session/group.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+
+enum {
+	READ_PATIENCE_MS = 1000,
+};
+
+static void *close_all(void *fds)
+{
+	for (const int *fd = fds; *fd != NO_FD; fd++)
+		close(*fd);
+	free(fds);
+	return NULL;
+}
+
+/* The kernel takes tens of milliseconds to remove each, in which the rings would fill up. */
+static void close_probes_meanwhile(struct group *group)
+{
+	if (!group->members.count || !vector_last(&group->members)->marker ||
+	    !vector_last(&group->members)->marker->name)
+		return;
+	VECTOR(int) fds = { 0 };
+	while (group->members.count)
+		vector_push(&fds, group->members.items[--group->members.count].fd);
+	vector_push(&fds, NO_FD);
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, close_all, fds.items))
+		close_all(fds.items);
+	else
+		pthread_detach(thread);
+}
+
+void group_deinit(struct group *group)
+{
+	int os_error = errno;
+	close_probes_meanwhile(group);
+	while (group->members.count)
+		close(group->members.items[--group->members.count].fd);
+	vector_deinit(&group->members);
+	errno = os_error;
+}
+
+bool group_join(struct group *group, const struct perf_event_attr *attr, struct place place,
+		struct member member)
+{
+	member.fd =
+		open_event(attr, place, group->members.count ? group->members.items->fd : NO_FD);
+	if (member.fd < 0)
+		return false;
+	if (!group->members.count)
+		group->read_format = attr->read_format;
+	vector_push(&group->members, member);
+	uint64_t *id = &vector_last(&group->members)->id;
+	if (ioctl(member.fd, PERF_EVENT_IOC_ID, id) < 0)
+		return false;
+	if (!member.channel)
+		return true;
+	member.channel->witness_id = *id;
+	return ioctl(member.fd, PERF_EVENT_IOC_SET_OUTPUT, member.channel->ring.fd) == 0;
+}
+
+void group_enable(const struct group *group, bool enabled)
+{
+	if (group->members.count)
+		ioctl(group->members.items->fd,
+		      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct error *group_read(const struct group *group, struct kernel_values *values)
+{
+	uint8_t bytes[sizeof(*values)];
+	for (uint64_t give_up_ns = 0;; sched_yield()) {
+		ssize_t size = read(group->members.items->fd, bytes, sizeof(bytes));
+		if (size >= 0)
+			return kernel_values_decode(group->read_format, bytes, (size_t)size,
+						    values);
+		/* ECHILD: the copy of a task that starts or exits is not whole just now. */
+		int os_error = errno;
+		give_up_ns = give_up_ns ?: monotonic_ns() + READ_PATIENCE_MS * NS_PER_MS;
+		if (os_error != ECHILD || monotonic_ns() > give_up_ns)
+			return error_from_errno(os_error, "cannot read the counters");
+	}
+}
+
+void group_count_losses(const struct group *group, const struct kernel_values *values)
+{
+	for (size_t i = 0; i < values->count && i < group->members.count; i++)
+		if (group->members.items[i].channel)
+			group->members.items[i].channel->lost += values->counters[i].lost;
+}

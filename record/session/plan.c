@@ -1,0 +1,259 @@
+#include "record/session/plan.h"
+
+#include <sys/utsname.h>
+
+#include "base/spelling.h"
+#include "ledger/transcribe/waits.h"
+#include "record/events/sources.h"
+#include "record/session/attributes.h"
+
+struct error *plan_init(struct plan *plan, const struct target *target, enum purpose purpose)
+{
+	*plan = (struct plan){ .target = target, .purpose = purpose };
+	description_init(&plan->description);
+	probe_core_kinds(&plan->description.arena, &plan->core_kinds);
+	return probe_features(&plan->features);
+}
+
+void plan_deinit(struct plan *plan)
+{
+	event_list_deinit(&plan->list);
+	markers_deinit(&plan->markers);
+	vector_deinit(&plan->core_kinds);
+	description_deinit(&plan->description);
+	findings_deinit(&plan->notes);
+	vector_deinit(&plan->notices);
+}
+
+void plan_notice(struct plan *plan, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *text = xvasprintf(format, arguments);
+	va_end(arguments);
+	/* A list may be tried more than once. */
+	vector_for_each(notice, &plan->notices)
+		if (!strcmp(*notice, text))
+			return;
+	vector_push(&plan->notices, arena_strdup(&plan->description.arena, text));
+}
+
+bool plan_group_has_hardware(const struct plan *plan, uint32_t leader)
+{
+	const struct event_spec *events = plan->list.events.items;
+	for (uint32_t i = leader; i < event_list_group_end(&plan->list, leader); i++)
+		if (events[i].hardware && !events[i].unavailable)
+			return true;
+	return false;
+}
+
+const struct core_kind *plan_kind_of_cpu(const struct plan *plan, int32_t cpu)
+{
+	vector_for_each(kind, &plan->core_kinds)
+		if (cpu_list_holds(kind->cpus, cpu))
+			return kind;
+	return NULL;
+}
+
+const char *plan_group_cpus(const struct plan *plan, uint32_t leader)
+{
+	const struct event_spec *events = plan->list.events.items;
+	for (uint32_t i = leader; i < event_list_group_end(&plan->list, leader); i++)
+		if (events[i].cpus && !events[i].unavailable)
+			return events[i].cpus;
+	return NULL;
+}
+
+void plan_drop_unavailable(struct plan *plan)
+{
+	uint32_t kept = 0, old_leader = UINT32_MAX, new_leader = 0;
+	vector_for_each(event, &plan->list.events) {
+		if (event->unavailable)
+			continue;
+		if (event->leader != old_leader)
+			new_leader = kept;
+		old_leader = event->leader;
+		event->leader = new_leader;
+		plan->list.events.items[kept++] = *event;
+	}
+	plan->list.events.count = kept;
+}
+
+/* What rules out inherited groups, or NULL. */
+static const char *need_for_own_groups(const struct plan *plan)
+{
+	if (plan->target->options->per_thread)
+		return "--per-thread";
+	if (plan->markers.events.count)
+		return "an exact count of each call";
+	if (plan->per_thread)
+		return "a row for each thread's work";
+	vector_for_each(event, &plan->list.events) {
+		if (event->unavailable)
+			continue;
+		if (event->uninheritable)
+			return "a uprobe";
+		if (plan->purpose != PURPOSE_TOTALS && !plan->features.inherited_reads &&
+		    !event->samples)
+			return "leader sampling on a kernel before 6.12";
+	}
+	return NULL;
+}
+
+static void choose_way(struct plan *plan)
+{
+	const char *need = need_for_own_groups(plan);
+	if (plan->target->kind == TARGET_CPUS)
+		plan->way = WAY_PER_CPU;
+	else if (need || (!target_has_heirs(plan->target) && !plan->totals_by_cpu))
+		plan->way = WAY_PER_THREAD;
+	else
+		plan->way = WAY_INHERITED;
+	if (plan_uses_ptrace(plan))
+		plan_notice(plan,
+			    "following threads with ptrace, as %s requires; debuggers, "
+			    "sanitizers and setuid programs will not work under it",
+			    need);
+	plan->group_reads = plan->way != WAY_INHERITED || plan->features.inherited_reads;
+	if (plan->purpose == PURPOSE_TOTALS || plan->way != WAY_INHERITED)
+		return;
+	plan->exit_records = plan->group_reads && probe_exit_records();
+	if (!plan->group_reads)
+		findings_add(&plan->notes, FINDING_NO_GROUP_READS,
+			     "this kernel cannot read counters in inherited samples (Linux 6.12 "
+			     "can), so each event sampled itself and a sample weighs its period. "
+			     "For exact readouts of a whole group, record with --per-thread");
+}
+
+static void describe_event(struct plan *plan, uint32_t index)
+{
+	const struct event_spec *event = &plan->list.events.items[index];
+	bool sampled = plan->purpose != PURPOSE_TOTALS;
+	/* With no group reads, no readout holds more than one event. */
+	bool alone = sampled && !plan->group_reads && !event->unavailable;
+	uint32_t leader = alone ? index : event->leader;
+	if (sampled && !plan->group_reads && event->unavailable)
+		leader = vector_last(&plan->description.events)->leader;
+	bool samples = sampled && event->samples && !event->unavailable;
+	uint32_t flags = (is_clock(event) ? EVENT_CLOCK : 0) |
+			 (event->attr.exclude_kernel ? EVENT_USER_ONLY : 0) |
+			 (event->attr.exclude_user ? EVENT_KERNEL_ONLY : 0) |
+			 (samples ? EVENT_SAMPLES : 0) | (event->is_wait ? EVENT_WAITS : 0) |
+			 (samples && event->attr.freq ? EVENT_FREQUENCY : 0);
+	vector_push(&plan->description.events,
+		    (struct event){
+			    .name = event->name,
+			    .unit = event->unit,
+			    .unavailable = event->unavailable,
+			    .scale = event->scale,
+			    .period = samples ? event->attr.sample_period : 0,
+			    .leader = leader,
+			    .flags = flags,
+			    .spelling = event->spelling,
+			    .asked = (samples && event->period_given ? ASKED_PERIOD : 0) |
+				     (event->leader != index ? ASKED_AS_MEMBER : 0) |
+				     (event->reads_only_by_leader ? ASKED_LEADER_ONLY : 0),
+		    });
+}
+
+bool plan_covers_target(const struct plan *plan, const char *cpus)
+{
+	vector_for_each(cpu, &plan->target->cpus)
+		if (!cpu_list_holds(cpus, *cpu))
+			return false;
+	return true;
+}
+
+static void note_reach(struct plan *plan, const struct event_spec *event)
+{
+	if (event->unavailable)
+		return;
+	if (event->per_package && plan->purpose == PURPOSE_PROFILE)
+		findings_add(
+			&plan->notes, FINDING_PACKAGE_WIDE,
+			"%s counts for a whole package, but goes to whatever ran on CPUs %s, "
+			"where it is read. Use its total and its course over time, not its rows",
+			event->name, event->cpus);
+	if (!event->per_package && !plan_covers_target(plan, event->cpus))
+		findings_add(&plan->notes, FINDING_SOME_CORES,
+			     "%s counts only on CPUs %s, and so may the rest of its group. A "
+			     "generic event, such as cycles, counts on every kind of core",
+			     event->name, event->cpus);
+}
+
+static void describe_run(struct plan *plan)
+{
+	struct description *description = &plan->description;
+	struct utsname system;
+	uname(&system);
+	AUTO_FREE char *model = read_cpu_model();
+	description->producer = "leadsamp " LEADSAMP_VERSION;
+	description->command = plan->target->command;
+	description->target = plan->target->flags;
+	description->host = arena_strdup(&description->arena, system.nodename);
+	description->kernel = arena_strdup(&description->arena, system.release);
+	description->architecture = arena_strdup(&description->arena, system.machine);
+	description->cpu_model = arena_strdup(&description->arena, model);
+	description->cpu_count = (uint32_t)*vector_last(&plan->target->online_cpus) + 1;
+	description->call_graph = plan->call_graph;
+}
+
+bool plan_add_task_clock(struct plan *plan)
+{
+	vector_for_each(event, &plan->list.events)
+		if (spelling_starts_with(event->name, "task-clock"))
+			return false;
+	if (plan->off_cpu)
+		error_destroy(event_list_parse(&plan->list, "task-clock"));
+	return plan->off_cpu;
+}
+
+static void add_wait_events(struct plan *plan)
+{
+	static const char *const names[WAIT_KINDS] = { "blocked-time", "runnable-time" };
+	for (size_t i = 0; i < WAIT_KINDS; i++)
+		vector_push(&plan->list.events,
+			    (struct event_spec){ names[i], names[i], NULL, "ns", 1,
+						 .leader = (uint32_t)plan->list.events.count,
+						 .samples = true, .is_wait = true });
+	if (plan->purpose == PURPOSE_PROFILE && plan->features.kernel_mode)
+		plan->switch_id = find_sched_tracepoint("sched_switch", "");
+	AUTO_FREE char *field = xasprintf(" pid;\toffset:%d;", WAKING_TID_OFFSET);
+	plan->waking_id =
+		in_first_pid_namespace() ? find_sched_tracepoint("sched_waking", field) : 0;
+	struct perf_event_attr attr = waking_attributes(plan);
+	AUTO_CLOSE int fd = open_event(
+		&attr, (struct place){ ANY_TASK, *plan->target->online_cpus.items }, NO_FD);
+	if (fd < 0)
+		plan->waking_id = 0;
+}
+
+/* The member that cuts a CPU's counts samples every switch, so no event may. */
+static void keep_switches_apart(struct plan *plan)
+{
+	if (plan->target->kind != TARGET_CPUS || plan->purpose != PURPOSE_PROFILE)
+		return;
+	for (uint32_t index = 0; index < plan->list.events.count && !plan->no_switch_cut; index++) {
+		struct event_spec *event = &plan->list.events.items[index];
+		if (!counts_switches(&event->attr) || !event->samples || event->unavailable ||
+		    !probe_mixed_samples())
+			continue;
+		if (event->leader == index)
+			plan->no_switch_cut = true;
+		else
+			event->samples = false;
+	}
+}
+
+void plan_settle(struct plan *plan)
+{
+	keep_switches_apart(plan);
+	if (plan->off_cpu)
+		add_wait_events(plan);
+	choose_way(plan);
+	describe_run(plan);
+	for (uint32_t index = 0; index < plan->list.events.count; index++)
+		describe_event(plan, index);
+	vector_for_each(event, &plan->list.events)
+		note_reach(plan, event);
+}

@@ -1,0 +1,599 @@
+#include "record/session/session.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/units.h"
+#include "record/session/attach.h"
+#include "record/session/attributes.h"
+#include "record/session/control.h"
+#include "record/session/missed.h"
+#include "record/session/off_cpu.h"
+#include "record/session/signals.h"
+#include "record/session/snapshot.h"
+#include "record/session/stall.h"
+#include "record/session/wait_counts.h"
+#include "record/session/watch.h"
+#include "record/session/workload.h"
+
+enum {
+	/* The sum of these leaves time to read symbols, and still write within 250 ms. */
+	ROUND_NS = 50 * NS_PER_MS,
+	FLUSH_NS = 130 * NS_PER_MS,
+	LIVE_ROUND_NS = 10 * NS_PER_MS,
+	ACK_LOOK_NS = NS_PER_MS,
+	/* For --last, the totals are read that often, and for at most one part of the time. */
+	STRETCH_NS = 120 * NS_PER_MS,
+	READING_PARTS = 50,
+	/* For tasks that the signal which ended the command is ending too. */
+	DYING_MS = 100,
+	NO_STATUS = -1,
+};
+
+struct session {
+	struct target target;
+	struct workload workload;
+	struct plan plan;
+	struct rig rig;
+	struct follower follower;
+	struct watch watch;
+	struct off_cpu off_cpu;
+	struct wait_counts wait_counts; /* of PURPOSE_TOTALS */
+	struct pump *pump;
+	struct signals signals;
+	struct stall_guard stall_guard;
+	struct thread_list threads;
+	struct control control;
+	int output_fd;
+	uint64_t next_round_ns, next_cut_ns, next_stretch_ns, end_ns;
+	uint64_t off_since_ns, off_ns; /* the first is 0 unless counting is switched off */
+	bool knows_target; /* its maps and names have been sent */
+	bool wants_cut, owes_ack;
+	int exit_status;
+	int fatal_signal; /* that the command died of, or 0 */
+	int overruling_signal; /* that ended the measurement before the command, or 0 */
+	struct rusage usage; /* of the command and the children that it waited for, once it ended */
+	bool begun, over, command_runs, lists_threads;
+	bool command_is_stopped, asked_to_stop, asked_to_end;
+	struct error *error;
+};
+
+static void raise_limit(int resource)
+{
+	struct rlimit limit;
+	getrlimit(resource, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(resource, &limit);
+}
+
+struct error *session_create(const struct target_options *options, enum purpose purpose,
+			     struct session **result)
+{
+	AUTO_DESTROY(session) *session = xcalloc(1, sizeof(*session));
+	session->signals.fd = session->watch.timer_fd = NO_FD;
+	session->exit_status = NO_STATUS;
+	session->control.fd = session->control.ack_fd = NO_FD;
+	TRY(target_init(&session->target, options));
+	if (target_has_command(&session->target))
+		TRY(workload_init(&session->workload, &session->target));
+	TRY(control_init(&session->control, options->control));
+	raise_limit(RLIMIT_NOFILE);
+	raise_limit(RLIMIT_MEMLOCK);
+	TRY(watch_init(&session->watch));
+	TRY(plan_init(&session->plan, &session->target, purpose));
+	*result = TAKE(session);
+	return NULL;
+}
+
+void session_destroy(struct session *session)
+{
+	if (!session)
+		return;
+	pump_destroy(session->pump);
+	off_cpu_deinit(&session->off_cpu);
+	wait_counts_deinit(&session->wait_counts);
+	stall_guard_deinit(&session->stall_guard);
+	thread_list_deinit(&session->threads);
+	follower_deinit(&session->follower);
+	rig_deinit(&session->rig);
+	watch_deinit(&session->watch);
+	plan_deinit(&session->plan);
+	workload_deinit(&session->workload);
+	target_deinit(&session->target);
+	signals_deinit(&session->signals);
+	control_deinit(&session->control);
+	error_destroy(session->error);
+	free(session);
+}
+
+struct plan *session_plan(struct session *session)
+{
+	return &session->plan;
+}
+
+static bool measures_command(const struct session *session)
+{
+	return session->target.kind == TARGET_COMMAND;
+}
+
+static struct error *open_target(struct session *session)
+{
+	struct workload *workload = &session->workload;
+	note_older_children(&session->plan);
+	if (measures_command(session) && target_has_heirs(&session->target))
+		workload_watch_descendants(workload, session->target.online_cpus.items[0]);
+	bool inherits_nothing = measures_command(session) && !target_has_heirs(&session->target);
+	if (session->target.kind == TARGET_TASKS)
+		TRY(attach_to_tasks(&session->follower, &session->target, &session->plan.notes));
+	else if (!inherits_nothing)
+		TRY(rig_open(&session->rig, &(id_vector){ &workload->stub, 1, 1 }));
+	if (workload->stub)
+		TRY(workload_spawn(workload));
+	if (inherits_nothing)
+		TRY(rig_open(&session->rig, &(id_vector){ &workload->pid, 1, 1 }));
+	if (measures_command(session) && session->plan.way == WAY_PER_THREAD)
+		TRY(follower_add_thread(&session->follower, workload->pid, workload->pid));
+	return NULL;
+}
+
+static void learn_target(struct session *session)
+{
+	if (measures_command(session) || session->knows_target)
+		return;
+	session->knows_target = true;
+	uint64_t now_ns = monotonic_ns(), id = rig_enable_side_band(&session->rig);
+	if (id)
+		snapshot_target(&session->target, id, now_ns, session->pump);
+}
+
+static void set_start(struct session *session)
+{
+	uint64_t delay_ns = session->target.options->delay_ns;
+	delay_ns = delay_ns == UNTIL_ENABLED ? 0 : delay_ns;
+	session->plan.description.start_ns = monotonic_ns() + delay_ns;
+	session->plan.description.start_unix_ns = clock_ns(CLOCK_REALTIME) + delay_ns;
+}
+
+struct error *session_open(struct session *session, int output_fd)
+{
+	struct plan *plan = &session->plan;
+	session->output_fd = output_fd;
+	TRY(signals_init(&session->signals));
+	if (plan->purpose != PURPOSE_TOTALS || plan->off_cpu)
+		session->pump =
+			pump_create((struct kernel_layout){ .sample_type = COMMON_SAMPLE_FIELDS,
+							    .sample_id_all = true },
+				    plan->workers);
+	rig_init(&session->rig, plan, session->pump);
+	off_cpu_init(&session->off_cpu, &session->rig);
+	session->follower.rig = &session->rig;
+	TRY(open_target(session));
+	if (session->rig.halvings && plan->ring_pages)
+		plan_notice(plan, "the rings have %" PRIu64 " pages, as 'ulimit -l' allows no more",
+			    rig_sample_pages(&session->rig));
+	/* It takes long for many threads, and none of that time is measured. */
+	if (!session->target.options->delay_ns)
+		learn_target(session);
+	set_start(session);
+	return NULL;
+}
+
+static void say_ready(struct session *session)
+{
+	int fd = take_fd(&session->target.ready_fd);
+	if (fd != NO_FD && write_all(fd, "\n", 1) && fd > STDERR_FILENO)
+		close(fd);
+}
+
+static void switch_on(struct session *session)
+{
+	learn_target(session);
+	uint64_t now_ns = monotonic_ns();
+	rig_enable(&session->rig, true);
+	off_cpu_begin(&session->off_cpu, session->workload.released ? session->workload.pid : 0,
+		      now_ns);
+}
+
+static void begin_counting(struct session *session)
+{
+	if (!session->off_since_ns)
+		switch_on(session);
+	session->begun = true;
+	say_ready(session);
+}
+
+static void note_switch(struct session *session, bool on, uint64_t time_ns)
+{
+	session->off_ns = session_off_ns(session, time_ns);
+	session->off_since_ns = on ? 0 : MAX(time_ns, session->plan.description.start_ns);
+	uint64_t id = rig_side_band_id(&session->rig);
+	struct kernel_record record =
+		made_record(RECORD_SWITCHED, id, session->off_since_ns ?: time_ns);
+	record.amount = on;
+	if (id)
+		pump_add_run(session->pump, run_of_record(&record, 0));
+}
+
+/* Before a delay is over, it only decides whether counting begins then. */
+static void switch_counting(struct session *session, bool on)
+{
+	if (on == !session->off_since_ns || session->end_ns)
+		return;
+	if (!on)
+		rig_enable(&session->rig, false);
+	uint64_t now_ns = monotonic_ns();
+	note_switch(session, on, now_ns);
+	if (!on)
+		off_cpu_end(&session->off_cpu, now_ns, &session->plan.notes);
+	else if (session->begun)
+		switch_on(session);
+}
+
+uint64_t session_off_ns(const struct session *session, uint64_t now_ns)
+{
+	return session->off_ns +
+	       (session->off_since_ns ? subtract_or_zero(now_ns, session->off_since_ns) : 0);
+}
+
+static void stop_counting(struct session *session)
+{
+	if (session->end_ns)
+		return;
+	session->begun = true;
+	rig_enable(&session->rig, false);
+	session->end_ns = MAX(monotonic_ns(), session->plan.description.start_ns);
+	off_cpu_end(&session->off_cpu, session->end_ns, &session->plan.notes);
+}
+
+/* As wait4(), for any child or traced thread. */
+static pid_t next_status(struct session *session, int *status, struct rusage *usage)
+{
+	siginfo_t next = { 0 };
+	if (session->lists_threads) {
+		if (waitid(P_ALL, 0, &next, WEXITED | WNOHANG | WNOWAIT | __WALL) || !next.si_pid)
+			return 0;
+		thread_list_keep_name(&session->threads, &session->rig, next.si_pid);
+	}
+	return wait4(next.si_pid ?: -1, status, WNOHANG | __WALL, usage);
+}
+
+static void reap(struct session *session)
+{
+	int status;
+	struct rusage usage;
+	for (pid_t tid; (tid = next_status(session, &status, &usage)) > 0;) {
+		bool stopped = follower_notice(&session->follower, tid, status);
+		if (tid != session->workload.pid)
+			continue;
+		session->command_is_stopped = stopped;
+		if (WIFSTOPPED(status))
+			continue;
+		session->command_runs = false;
+		session->usage = usage;
+		if (session->over)
+			continue;
+		session->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+		session->exit_status =
+			WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+		session->over = true;
+	}
+}
+
+struct error *session_start(struct session *session, const struct sink *sink)
+{
+	const struct plan *plan = &session->plan;
+	if (sink)
+		TRY(pump_start(session->pump, sink, plan->no_buffering ? 0 : FLUSH_NS));
+	else
+		set_start(session);
+	if (!sink && plan->off_cpu) {
+		wait_counts_init(&session->wait_counts);
+		pump_start_in_place(session->pump, &session->wait_counts.sink);
+	}
+	uint64_t delay_ns = session->target.options->delay_ns;
+	bool at_exec = target_starts_at_exec(&session->target);
+	session->next_cut_ns =
+		plan->cut_every_ns ? plan->description.start_ns + plan->cut_every_ns : FOREVER;
+	if (delay_ns == UNTIL_ENABLED)
+		note_switch(session, false, plan->description.start_ns);
+	if (!at_exec && (!delay_ns || delay_ns == UNTIL_ENABLED))
+		begin_counting(session);
+	if (!session->workload.stub)
+		return NULL;
+	workload_release(&session->workload);
+	/* Under ptrace, a signal would hold the command up until it is passed on. */
+	struct pollfd exec = { session->workload.exec_socket, POLLIN };
+	while (!poll(&exec, 1, ROUND_NS / NS_PER_MS))
+		reap(session);
+	TRY(workload_check_exec(&session->workload));
+	session->command_runs = !session->over;
+	if (at_exec) {
+		session->begun = session->rig.counting = true;
+		off_cpu_begin(&session->off_cpu, 0, plan->description.start_ns);
+		say_ready(session);
+	}
+	return NULL;
+}
+
+/* The command decides whether a signal ends it. Only a second SIGTERM or SIGHUP overrules it. */
+static void take_signal(struct session *session, const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+	if (number == SIGUSR2 && session->plan.takes_snapshots) {
+		session->wants_cut = true;
+		return;
+	}
+	if (session->command_runs)
+		relay_signal(info, session->workload.pid);
+	if (number == SIGTSTP) {
+		session->asked_to_stop = true;
+	} else if (!measures_command(session)) {
+		session->over |= signal_asks_for_end(number);
+	} else if (number == SIGTERM || number == SIGHUP) {
+		if (session->asked_to_end && !session->over) {
+			session->exit_status = SIGNALLED + number;
+			session->overruling_signal = number;
+			session->over = true;
+		}
+		session->asked_to_end = true;
+	}
+}
+
+static void take_signals(struct session *session)
+{
+	struct signalfd_siginfo info;
+	while (signals_next(&session->signals, &info))
+		if (info.ssi_signo != SIGCHLD)
+			take_signal(session, &info);
+	reap(session);
+	/* A traced command can only stop while we run, so we stop after it. */
+	bool is_traced = measures_command(session) && plan_uses_ptrace(&session->plan);
+	if (session->asked_to_stop && (!is_traced || session->command_is_stopped)) {
+		session->asked_to_stop = false;
+		stop_with(session->command_runs ? session->workload.pid : 0);
+	}
+}
+
+/* With a signal to the command, as for one that has run out of time. */
+static void end_early(struct session *session, int status)
+{
+	session->exit_status = measures_command(session) ? status : NO_STATUS;
+	session->over = true;
+}
+
+/* An answer says that the command has taken effect, so one is taken at a time. */
+static void take_commands(struct session *session)
+{
+	struct control *control = &session->control;
+	for (enum control_command command;; session->owes_ack = true) {
+		if (session->owes_ack &&
+		    (session->wants_cut || (session->pump && pump_is_cutting(session->pump))))
+			return;
+		if (session->owes_ack)
+			control_acknowledge(control);
+		session->owes_ack = false;
+		if (session->over || !(command = control_next(control)))
+			return;
+		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
+			switch_counting(session, command == CONTROL_ENABLE);
+		session->wants_cut |= command == CONTROL_SNAPSHOT && session->plan.takes_snapshots;
+		if (command == CONTROL_STOP) {
+			stop_counting(session);
+			end_early(session, 0);
+		}
+		if (command == CONTROL_UNKNOWN)
+			findings_add(
+				&session->plan.notes, FINDING_SWITCHED_OFF,
+				"--control got a command that did nothing; it knows enable, "
+				"disable, "
+				"snapshot, stop and ping, with no name of an event after them");
+	}
+}
+
+void session_abandon(struct session *session)
+{
+	stop_counting(session);
+	session->over |= !measures_command(session);
+}
+
+static struct error *end_thread(struct session *session, const struct channel *samples)
+{
+	struct error *error = session->lists_threads
+				      ? thread_list_end(&session->threads, &session->rig, samples)
+				      : NULL;
+	return error_first(error, rig_end_thread(&session->rig, samples));
+}
+
+static struct error *add_totals(struct session *session, uint64_t now_ns)
+{
+	struct summary so_far = { .end_ns = now_ns, .exit_status = NO_STATUS };
+	vector_resize(&so_far.totals, session->plan.list.events.count);
+	uint64_t began_ns = monotonic_ns();
+	struct error *error = rig_read(&session->rig, ANY_CPU, so_far.totals.items);
+	session->next_stretch_ns =
+		now_ns + MAX((uint64_t)STRETCH_NS, READING_PARTS * (monotonic_ns() - began_ns));
+	if (session->wants_cut)
+		off_cpu_settle(&session->off_cpu, now_ns);
+	pump_add_totals(session->pump, so_far, session->wants_cut);
+	session->wants_cut = false;
+	return error;
+}
+
+static void drain(struct session *session, uint64_t now_ns)
+{
+	vector_for_each(channel, &session->watch.ended)
+		session->error = error_first(session->error, end_thread(session, *channel));
+	bool has_room = session->pump && !pump_is_full(session->pump);
+	if (has_room)
+		rig_drain(&session->rig);
+	else if (session->pump)
+		rig_drain_tasks(&session->rig);
+	session->plan.overloads += session->pump && !has_room && now_ns >= session->next_round_ns;
+	off_cpu_look(&session->off_cpu, now_ns);
+	bool begins_stretch =
+		session->plan.keeps_last && session->begun && now_ns >= session->next_stretch_ns;
+	if (has_room && (session->wants_cut || begins_stretch))
+		session->error = error_first(session->error, add_totals(session, now_ns));
+	if (has_room && session->plan.splits_waits && now_ns >= session->next_round_ns)
+		off_cpu_settle(&session->off_cpu, now_ns);
+	if (has_room)
+		pump_send(session->pump, now_ns);
+	if (session->error || (session->pump && pump_has_failed(session->pump)))
+		session_abandon(session);
+}
+
+/* Of what is due at a set time, the next. */
+static uint64_t next_deadline(const struct session *session)
+{
+	uint64_t start_ns = session->plan.description.start_ns;
+	uint64_t timeout_ns = session->target.options->timeout_ns;
+	return !session->begun ? start_ns : timeout_ns ? start_ns + timeout_ns : FOREVER;
+}
+
+static void keep_time(struct session *session, uint64_t now_ns)
+{
+	if (now_ns >= next_deadline(session) && !session->begun) {
+		begin_counting(session);
+	} else if (now_ns >= next_deadline(session) && !session->over) {
+		end_early(session, SIGNALLED + SIGTERM);
+	}
+	for (; now_ns >= session->next_cut_ns; session->wants_cut = true)
+		session->next_cut_ns += session->plan.cut_every_ns;
+	if (now_ns < session->next_round_ns)
+		return;
+	session->next_round_ns = now_ns + (session->plan.is_live ? LIVE_ROUND_NS : ROUND_NS);
+	if (session->target.kind == TARGET_TASKS && !target_lives(&session->target))
+		session->over = true;
+}
+
+bool session_wait(struct session *session, uint64_t until_ns)
+{
+	for (uint64_t now_ns = 0; !session->over && now_ns < until_ns;) {
+		uint64_t wake_ns =
+			MIN(MIN(until_ns, session->next_round_ns), next_deadline(session));
+		wake_ns = MIN(MIN(wake_ns, session->next_cut_ns),
+			      off_cpu_deadline(&session->off_cpu));
+		if (session->wants_cut || session->owes_ack)
+			wake_ns = MIN(wake_ns, monotonic_ns() + ACK_LOOK_NS);
+		bool signalled =
+			watch_sleep(&session->watch, &session->rig, session->signals.fd,
+				    session->owes_ack ? NO_FD : session->control.fd, wake_ns);
+		now_ns = monotonic_ns();
+		drain(session, now_ns);
+		if (signalled)
+			take_signals(session);
+		if (signalled || session->owes_ack)
+			take_commands(session);
+		keep_time(session, now_ns);
+	}
+	return !session->over;
+}
+
+static void settle_waits(struct session *session)
+{
+	if (!session->off_cpu.is_on)
+		return;
+	uint64_t now_ns = monotonic_ns();
+	rig_drain(&session->rig);
+	off_cpu_settle(&session->off_cpu, now_ns);
+	pump_send(session->pump, now_ns);
+}
+
+struct error *session_read(struct session *session, int32_t cpu, struct event_total *totals)
+{
+	if (cpu == ANY_CPU || cpu == *session->target.cpus.items)
+		settle_waits(session);
+	TRY(rig_read(&session->rig, cpu, totals));
+	wait_counts_on_cpu(&session->wait_counts, &session->plan, cpu, totals);
+	return NULL;
+}
+
+struct thread_list *session_list_threads(struct session *session)
+{
+	session->lists_threads = true;
+	/* A thread that is not traced leaves no name behind. */
+	vector_for_each(site, &session->rig.sites)
+		if (site->pid != UNKNOWN_ID && !plan_uses_ptrace(&session->plan))
+			thread_list_keep_name(&session->threads, &session->rig, site->place.task);
+	return &session->threads;
+}
+
+struct error *session_read_threads(struct session *session)
+{
+	settle_waits(session);
+	TRY(thread_list_read(&session->threads, &session->rig));
+	vector_for_each(thread, &session->threads.threads)
+		wait_counts_of_thread(&session->wait_counts, &session->plan, thread->tid,
+				      thread->totals);
+	return NULL;
+}
+
+static void note_ending(struct session *session)
+{
+	struct findings *notes = &session->plan.notes;
+	int number = session->fatal_signal;
+	if (number && !sigismember(&session->signals.seen, number))
+		findings_add(notes, FINDING_KILLED,
+			     "the command died of %s, so the counts cover only its work until then",
+			     format_signal(number).text);
+	if (session->overruling_signal)
+		findings_add(notes, FINDING_OUTLIVED,
+			     "a second signal, %s, ended the measurement while the command still "
+			     "ran, and its later work is in no count",
+			     format_signal(session->overruling_signal).text);
+	else if (!session->command_runs &&
+		 workload_has_survivors(&session->workload, session->signals.ending ? DYING_MS : 0))
+		findings_add(notes, FINDING_OUTLIVED,
+			     "some of the command's tasks still ran when it ended, and their later "
+			     "work is in no count; if it matters, make the command wait for them");
+}
+
+struct error *session_finish(struct session *session, struct summary *summary)
+{
+	stop_counting(session);
+	/* The command may have died of a signal to the process group before ours was read. */
+	for (struct signalfd_siginfo info; signals_next(&session->signals, &info);)
+		continue;
+	stall_guard_init(&session->stall_guard, &session->signals, session->output_fd);
+	*summary = (struct summary){
+		.end_ns = session->end_ns,
+		.wall_ns = session->end_ns - session->plan.description.start_ns -
+			   session_off_ns(session, session->end_ns),
+		.exit_status = session->exit_status,
+	};
+	vector_resize(&summary->totals, session->plan.list.events.count);
+	struct error *error = TAKE(session->error);
+	if (session->pump)
+		error = error ?: rig_conclude(&session->rig);
+	/* Read last, so that no sample holds more than the total. */
+	error = error ?: rig_read(&session->rig, ANY_CPU, summary->totals.items);
+	/* Only now, or its exit record would bring counts of long before into the last stretch. */
+	if (!session->asked_to_end && session->command_runs)
+		kill(session->workload.pid, SIGTERM);
+	if (session->follower.missed)
+		note_missed_threads(&session->plan, &session->follower);
+	else if (!error)
+		note_uncounted_time(&session->plan, &session->usage, summary);
+	/* Before the wait for the sink, in which survivors could end unnoticed. */
+	note_ending(session);
+	if (session->pump)
+		error = error_first(pump_finish(session->pump), error);
+	wait_counts_on_cpu(&session->wait_counts, &session->plan, ANY_CPU, summary->totals.items);
+	wait_counts_remark(&session->wait_counts, &session->plan.notes);
+	return error;
+}
+
+int session_status(const struct session *session)
+{
+	return session->fatal_signal ? signals_status(&session->signals, session->fatal_signal)
+				     : MAX(session->exit_status, 0);
+}
+
+bool session_was_interrupted(const struct session *session)
+{
+	return session->signals.ending;
+}

@@ -1,0 +1,8 @@
+/* The names and maps of tasks that were running before the kernel began to report them. */
+#pragma once
+
+#include "record/drain/pump.h"
+#include "record/session/target.h"
+
+/* Makes the records that the side band `id` would have written at `time_ns`. */
+void snapshot_target(const struct target *target, uint64_t id, uint64_t time_ns, struct pump *pump);

@@ -1,0 +1,26 @@
+/* The totals of waits, for a session that has no sink of its own. */
+#pragma once
+
+#include "ledger/transcribe/waits.h"
+#include "record/drain/sink.h"
+#include "record/session/plan.h"
+
+struct wait_counts {
+	struct sink sink;
+	struct counters counters;
+	struct waits waits;
+	struct map by_place; /* a CPU or a thread, to the first of its sums */
+	u64_vector sums_ns;
+	bool lost;
+};
+
+/* It must not move afterwards. wait_counts_deinit() is safe on all zeros too. */
+void wait_counts_init(struct wait_counts *counts);
+void wait_counts_deinit(struct wait_counts *counts);
+
+/* These set the last two of `totals`: for `cpu` or ANY_CPU, and for a thread. */
+void wait_counts_on_cpu(const struct wait_counts *counts, const struct plan *plan, int32_t cpu,
+			struct event_total *totals);
+void wait_counts_of_thread(const struct wait_counts *counts, const struct plan *plan, int32_t tid,
+			   struct event_total *totals);
+void wait_counts_remark(const struct wait_counts *counts, struct findings *findings);

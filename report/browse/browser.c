@@ -1,0 +1,365 @@
+#include "report/browse/browser.h"
+
+#include "base/table.h"
+#include "report/browse/screen.h"
+
+#include <ncurses.h>
+
+enum {
+	/* Laying out more takes time, and waits until someone looks for them. */
+	FIRST_ROWS = 500,
+	SEARCH_BYTES_MAX = 200,
+};
+
+struct browser {
+	struct dataset *dataset;
+	struct live *live;
+	VECTOR(struct question) trail; /* the last is shown, and going back drops it */
+	struct page page;
+	bool is_stale;
+	char search[SEARCH_BYTES_MAX + 1];
+	bool is_typing;
+	const char *remark; /* until the next key */
+	struct arena arena;
+};
+
+static void browser_deinit(struct browser *browser)
+{
+	screen_close();
+	vector_deinit(&browser->trail);
+	page_deinit(&browser->page);
+	arena_deinit(&browser->arena);
+}
+
+static struct question *shown(const struct browser *browser)
+{
+	return vector_last(&browser->trail);
+}
+
+static void refresh_page(struct browser *browser)
+{
+	struct question *question = shown(browser);
+	if (!browser->is_stale)
+		return;
+	page_deinit(&browser->page);
+	bool has_answer = page_make(
+		&browser->page, browser->dataset, question,
+		(struct page_look){ screen_columns(), screen_has_colour(), browser->live });
+	if (!question->is_placed)
+		question->cursor = browser->page.first_line;
+	question->is_placed |= has_answer && (!browser->page.first_line ||
+					      browser->page.first_line < browser->page.lines.count);
+	browser->is_stale = false;
+}
+
+/* Returns the next row. With `from_bottom`, it ends at the row, and returns the first. */
+static size_t put_prose(size_t row, const char *text, bool from_bottom)
+{
+	CLEANUP(output_deinit) struct output wrapped;
+	output_init(&wrapped, OUTPUT_TO_MEMORY, NULL);
+	output_paragraph(&wrapped, text, screen_columns(), 0);
+	AUTO_VECTOR string_vector lines = { 0 };
+	AUTO_FREE char *all = xstrdup(output_text(&wrapped));
+	for (char *rest = all, *line; (line = strsep(&rest, "\n")) && rest;)
+		vector_push(&lines, line);
+	row = from_bottom ? subtract_or_zero(row, lines.count) : row;
+	for (size_t i = 0; i < lines.count; i++)
+		screen_put(row + i, lines.items[i], false);
+	return from_bottom ? row : row + lines.count;
+}
+
+static size_t draw_footer(const struct browser *browser)
+{
+	const struct page *page = &browser->page;
+	AUTO_FREE char *findings = xasprintf("! %zu finding%s   ", page->finding_count,
+					     page->finding_count == 1 ? "" : "s");
+	AUTO_FREE char *usual = browser->is_typing
+					? xasprintf("/%s", browser->search)
+					: xasprintf("%s? keys   Enter closer   %s back   q quit",
+						    page->finding_count ? findings : "",
+						    page->counts.count ? "Esc" : "Left");
+	AUTO_FREE char *all = xstrdup(browser->remark ?: usual);
+	size_t row = screen_rows();
+	for (char *last; (last = strrchr(all, '\n')); *last = '\0')
+		row = put_prose(row, last + 1, true);
+	return put_prose(row, all, true);
+}
+
+/* Returns how many lines are in view. */
+static size_t draw(struct browser *browser)
+{
+	refresh_page(browser);
+	struct question *question = shown(browser);
+	struct page *page = &browser->page;
+	screen_clear();
+	CLEANUP(output_deinit) struct output title;
+	output_init(&title, OUTPUT_TO_MEMORY, NULL);
+	output_paragraph(&title, page->title ?: "leadsamp", 0, 0);
+	title.buffer.count--;
+	screen_put(0, output_text(&title), true);
+	size_t row = browser->live ? put_prose(1, live_status(browser->live), false) : 1;
+	if (question->twins) {
+		AUTO_FREE char *note = xasprintf(
+			"The choice of %s takes in every function of that name in its file.",
+			question->twins);
+		row = put_prose(row, note, false);
+	}
+	if (page->omission)
+		row = put_prose(row, page->omission, false);
+	vector_for_each(label, &page->labels)
+		screen_put(row++, *label, false);
+	size_t room = MAX(subtract_or_zero(draw_footer(browser), row), 1);
+	size_t places = page->counts.count ?: page->lines.count;
+	question->cursor = MIN(question->cursor, subtract_or_zero(places, 1));
+	if (page->counts.count) {
+		size_t other = question->anchor < places ? question->anchor : question->cursor;
+		page_show_stretch(page, MIN(other, question->cursor), MAX(other, question->cursor));
+	} else if (question->cursor < question->top ||
+		   question->cursor >= question->top + 2 * room) {
+		question->top = subtract_or_zero(
+			question->cursor, question->cursor + 1 == question->top ? 0 : room / 2);
+	} else {
+		question->top = MAX(question->top, subtract_or_zero(question->cursor + 1, room));
+	}
+	for (size_t at = question->top; at < page->lines.count && at < question->top + room; at++)
+		screen_put(row++, page->lines.items[at].text,
+			   at == question->cursor && !page->counts.count);
+	return room;
+}
+
+static void show_all_rows(struct browser *browser)
+{
+	browser->is_stale |= browser->page.has_more;
+	shown(browser)->rows_max = SIZE_MAX;
+	refresh_page(browser);
+}
+
+static bool move_cursor(struct browser *browser, int key, size_t room)
+{
+	size_t *cursor = &shown(browser)->cursor;
+	bool across = browser->page.counts.count;
+	if (key == KEY_UP || key == 'k' || (across && key == KEY_LEFT))
+		*cursor -= *cursor > 0;
+	else if (key == KEY_DOWN || key == 'j' || (across && key == KEY_RIGHT))
+		++*cursor;
+	else if (key == KEY_PPAGE || key == 'b')
+		*cursor = subtract_or_zero(*cursor, room);
+	else if (key == KEY_NPAGE || (key == ' ' && !across))
+		*cursor += room;
+	else if (key == KEY_HOME || key == 'g')
+		*cursor = 0;
+	else if (key == KEY_END || key == 'G')
+		*cursor = SIZE_MAX;
+	else if (key == ' ')
+		shown(browser)->anchor = *cursor;
+	else
+		return false;
+	if (*cursor >= browser->page.lines.count)
+		show_all_rows(browser);
+	return true;
+}
+
+static void find(struct browser *browser, bool backward)
+{
+	show_all_rows(browser);
+	size_t count = browser->page.lines.count, *cursor = &shown(browser)->cursor;
+	for (size_t step = 1; *browser->search && step <= count; step++) {
+		size_t at = (*cursor + (backward ? count - step : step)) % count;
+		const struct page_line *line = &browser->page.lines.items[at];
+		if (strcasestr(line->key.symbol ?: line->text, browser->search) ||
+		    strcasestr(line->key.object ?: "", browser->search)) {
+			*cursor = at;
+			return;
+		}
+	}
+	browser->remark = "Nothing matches.";
+}
+
+static void type_search(struct browser *browser, int key)
+{
+	size_t length = strlen(browser->search);
+	if (key == '\n' || key == KEY_ENTER || key == KEY_ESCAPE) {
+		browser->is_typing = false;
+		if (key != KEY_ESCAPE)
+			find(browser, false);
+	} else if (key == KEY_BACKSPACE || key == '\x7f' || key == '\b') {
+		browser->search[subtract_or_zero(length, 1)] = '\0';
+	} else if (key >= ' ' && key <= UINT8_MAX && length < SEARCH_BYTES_MAX) {
+		browser->search[length] = (char)key;
+		browser->search[length + 1] = '\0';
+	}
+}
+
+static struct question *ask(struct browser *browser, enum page_kind kind)
+{
+	struct question next = *shown(browser);
+	next.kind = kind;
+	next.cursor = next.top = next.is_placed = 0;
+	next.anchor = SIZE_MAX;
+	next.rows_max = FIRST_ROWS;
+	vector_push(&browser->trail, next);
+	browser->is_stale = true;
+	return shown(browser);
+}
+
+/* The lists of earlier questions must stay as they are, so each change makes a copy. */
+static void narrow(struct browser *browser, size_t list_offset, const char *name, bool replaces)
+{
+	if (!name)
+		return;
+	const char *kept = arena_strdup(&browser->arena, name);
+	string_vector *list = (void *)((char *)&ask(browser, PAGE_FUNCTIONS)->filter + list_offset);
+	size_t count = replaces ? 0 : list->count;
+	const char **items = arena_alloc(&browser->arena, (count + 1) * sizeof(*items));
+	for (size_t i = 0; i < count; i++)
+		items[i] = list->items[i];
+	items[count] = kept;
+	*list = (string_vector){ items, count + 1 };
+}
+
+#define NARROW(list, name, replaces) narrow(browser, offsetof(struct filter, list), name, replaces)
+
+static void look_at(struct browser *browser, enum page_kind kind, const char *function)
+{
+	if (function)
+		ask(browser, kind)->function = arena_strdup(&browser->arena, function);
+}
+
+static void enter(struct browser *browser, const struct page_line *line)
+{
+	const struct row_key *key = &line->key;
+	const struct question was = *shown(browser);
+	if (browser->page.counts.count) {
+		size_t other = was.anchor < browser->page.counts.count ? was.anchor : was.cursor;
+		struct filter *filter = &ask(browser, PAGE_FUNCTIONS)->filter;
+		filter->from_ns = MIN(other, was.cursor) * browser->page.slice_ns;
+		filter->to_ns = (MAX(other, was.cursor) + 1) * browser->page.slice_ns;
+		filter->from_counts_back = filter->to_counts_back = false;
+	} else if (key->tid != UNKNOWN_ID) {
+		struct id_range *range = arena_alloc(&browser->arena, sizeof(*range));
+		range->first = range->last = (int32_t)key->tid;
+		ask(browser, PAGE_FUNCTIONS)->filter.tids = (id_ranges){ range, 1 };
+	} else if (key->region) {
+		NARROW(regions, key->region, true);
+	} else {
+		bool is_itself = was.kind == PAGE_CALLS && line->function &&
+				 !strcmp(line->function, was.function);
+		look_at(browser, is_itself ? PAGE_CODE : PAGE_CALLS, line->function);
+	}
+}
+
+static void sort_by_next(struct browser *browser, bool leftward)
+{
+	const struct page *page = &browser->page;
+	struct question *question = shown(browser);
+	size_t count = page->columns.count, order = page->order;
+	if (!count)
+		return;
+	do
+		order = (order + (leftward ? count - 1 : 1)) % count;
+	while (!page->columns.items[order]);
+	question->order = order;
+	if (order < page->event_count)
+		question->event = arena_strdup(&browser->arena, page->columns.items[order]);
+	browser->is_stale = true;
+}
+
+static void show_commands(struct browser *browser)
+{
+	browser->remark = browser->live ? "top has no file yet; s saves one." : NULL;
+	vector_for_each(command, &browser->page.commands)
+		if (!browser->live)
+			browser->remark =
+				arena_printf(&browser->arena, "%s%s%s", browser->remark ?: "",
+					     browser->remark ? "\n" : "", *command);
+}
+
+static void go_back(struct browser *browser)
+{
+	browser->is_stale = browser->trail.count > 1;
+	browser->trail.count -= browser->is_stale;
+}
+
+static void act_on_row(struct browser *browser, int key)
+{
+	size_t cursor = shown(browser)->cursor, steps = browser->trail.count;
+	struct page_line line = cursor < browser->page.lines.count
+					? browser->page.lines.items[cursor]
+					: (struct page_line){ .key = row_key_unknown() };
+	if (key == '\n' || key == KEY_ENTER || key == KEY_RIGHT)
+		enter(browser, &line);
+	else if (key == 'a')
+		look_at(browser, PAGE_CODE, line.function);
+	else if (key == 'f')
+		NARROW(focus, line.function, true);
+	else if (key == 'i')
+		NARROW(ignore, line.function, false);
+	else if (key == 'H' || key == 'D')
+		NARROW(hide, key == 'H' ? line.function : line.key.object, false);
+	else if (key == 'd')
+		NARROW(objects, line.key.object, true);
+	if (line.has_twin && browser->trail.count > steps && key != 'd' && key != 'D')
+		shown(browser)->twins = arena_strdup(&browser->arena, line.key.symbol);
+}
+
+static void act(struct browser *browser, int key)
+{
+	static const struct {
+		int key;
+		enum page_kind kind;
+	} pages[] = { { 't', PAGE_THREADS },  { 'r', PAGE_REGIONS }, { 'T', PAGE_TIME },
+		      { '!', PAGE_FINDINGS }, { '?', PAGE_HELP },    { 'h', PAGE_HELP } };
+	for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
+		if (key == pages[i].key && shown(browser)->kind != pages[i].kind)
+			ask(browser, pages[i].kind);
+	if (key == KEY_LEFT || key == KEY_ESCAPE || key == KEY_BACKSPACE || key == 'u') {
+		go_back(browser);
+	} else if (key == '/') {
+		browser->is_typing = true;
+		*browser->search = '\0';
+	} else if (key == 'n' || key == 'N') {
+		find(browser, key == 'N');
+	} else if (key == '<' || key == '>') {
+		sort_by_next(browser, key == '<');
+	} else if (key == 'C') {
+		shown(browser)->children ^= browser->is_stale = true;
+	} else if (key == 'c') {
+		show_commands(browser);
+	} else if (key == 'p' && browser->live) {
+		live_freeze(browser->live);
+	} else if (key == 's' && browser->live) {
+		live_save(browser->live);
+	} else {
+		act_on_row(browser, key);
+	}
+}
+
+struct error *browse(struct dataset *dataset, const struct question *first, struct live *live)
+{
+	CLEANUP(browser_deinit) struct browser browser = { dataset, live, .is_stale = true };
+	vector_push(&browser.trail, *first);
+	shown(&browser)->order = SIZE_MAX;
+	shown(&browser)->rows_max = FIRST_ROWS;
+	TRY(screen_open());
+	for (;;) {
+		size_t room = draw(&browser);
+		int key;
+		while ((key = screen_wait(live ? live_fd(live) : -1)) == KEY_NONE && live) {
+			bool updated;
+			TRY(live_take(live, &updated));
+			if ((browser.is_stale = updated))
+				break;
+		}
+		if (key == KEY_QUIT || (key == 'q' && !browser.is_typing))
+			return NULL;
+		if (key == KEY_RESIZE)
+			browser.is_stale = true;
+		if (key == KEY_NONE || key == KEY_RESIZE)
+			continue;
+		browser.remark = NULL;
+		if (browser.is_typing)
+			type_search(&browser, key);
+		else if (!move_cursor(&browser, key, room))
+			act(&browser, key);
+	}
+}

@@ -1,0 +1,71 @@
+#include "report/compare/batch_summary.h"
+
+#include "report/compare/digest.h"
+#include "report/compare/wording.h"
+
+static const char *word_series(struct arena *arena, const struct compared_event *event,
+			       const struct series *series)
+{
+	const char *mean = word_amount(arena, event, series->mean);
+	if (series->added < 2)
+		return arena_printf(arena, "%s %s", event->name, mean);
+	return arena_printf(arena, "%s %s +- %s", event->name, mean,
+			    word_amount(arena, event, sqrt(series_variance(series))));
+}
+
+static const char *word_until(struct arena *arena, const struct batch *batch,
+			      const struct batch_outcome *outcome)
+{
+	double widest = 0;
+	bool done = true;
+	for (size_t i = batch->command_count > 1; i < batch->command_count; i++) {
+		const struct narrowing *narrowing = &outcome->commands[i].narrowing;
+		widest = isfinite(narrowing->half_width) ? fmax(widest, narrowing->half_width)
+							 : INFINITY;
+		done &= narrowing_is_done(narrowing);
+	}
+	const char *width = isfinite(widest)
+				    ? arena_printf(arena, "+-%s", word_percent(arena, widest))
+				    : "unbounded";
+	return arena_printf(arena, "after %zu rounds the 95%% interval of %s is %s%s",
+			    (size_t)outcome->rounds, outcome->event.name, width,
+			    done ? "" : "; that was the limit on runs, which -n raises");
+}
+
+static const char *word_answer(struct arena *arena, const struct batch *batch)
+{
+	const char *folders[] = { arena_printf(arena, "%s/1", batch->folder),
+				  arena_printf(arena, "%s/2", batch->folder) };
+	struct comparison_request request = {
+		.paths = &(string_vector){ .items = folders, .count = ARRAY_SIZE(folders) },
+		.query.sort = SORT_BY_FUNCTION,
+		.events = &(string_vector){ 0 },
+		.limit = NAN,
+	};
+	CLEANUP(comparison_deinit) struct comparison comparison = { 0 };
+	AUTO_DESTROY(error) *error = comparison_build(&request, &comparison);
+	if (error)
+		return arena_strdup(arena, error->message);
+	CLEANUP(digest_deinit) struct digest digest = { name_as_it_is, 1 };
+	digest_build(&digest, &comparison, comparison.pairings.items);
+	return arena_strdup(arena, digest.answer);
+}
+
+void summarize_batch(const struct batch *batch, struct batch_outcome *outcome, string_vector *lines)
+{
+	static const struct compared_event wall = { WALL_TIME, "ns", 1 };
+	const struct compared_event main_event = { outcome->event.name, outcome->event.unit,
+						   outcome->event.scale };
+	struct arena *arena = &outcome->arena;
+	for (size_t i = 0; i < batch->command_count; i++)
+		vector_push(
+			lines,
+			arena_printf(arena, "%s/%zu: %s, %s: %s", batch->folder, i + 1,
+				     word_series(arena, &main_event, &outcome->commands[i].main),
+				     word_series(arena, &wall, &outcome->commands[i].wall_ns),
+				     batch->commands[i]));
+	if (batch->until > 0 && !outcome->status)
+		vector_push(lines, word_until(arena, batch, outcome));
+	if (batch->command_count == 2 && !outcome->status)
+		vector_push(lines, word_answer(arena, batch));
+}

@@ -1,0 +1,159 @@
+#include "report/compare/inventory.h"
+
+#include "base/files.h"
+
+#include <ctype.h>
+
+static uint32_t find_code(struct inventory *inventory, struct code code)
+{
+	uint32_t number = *map_insert(
+		&inventory->code_by_name, (uint64_t)code.object << 32 | code.symbol,
+		(uint64_t)code.detail << 32 | code.caller, (uint32_t)inventory->codes.count);
+	if (number == inventory->codes.count)
+		vector_push(&inventory->codes, code);
+	return number;
+}
+
+void inventory_init(struct inventory *inventory)
+{
+	*inventory = (struct inventory){ 0 };
+	vector_resize(&inventory->objects, 1);
+	struct row_key none = row_key_unknown();
+	string_table_add_bytes(&inventory->details, &none, sizeof(none));
+	find_code(inventory, (struct code){ 0, string_table_add(&inventory->text, "[gap]") });
+	find_code(inventory, (struct code){ 0, string_table_add(&inventory->text, "[tail]") });
+}
+
+void inventory_deinit(struct inventory *inventory)
+{
+	string_table_deinit(&inventory->text);
+	vector_for_each(object, &inventory->objects)
+		vector_deinit(&object->runs);
+	vector_deinit(&inventory->objects);
+	map_deinit(&inventory->object_by_identity);
+	vector_deinit(&inventory->codes);
+	map_deinit(&inventory->code_by_name);
+	map_deinit(&inventory->run_object_by_path);
+	vector_deinit(&inventory->run_codes);
+	vector_deinit(&inventory->function_by_code);
+	vector_deinit(&inventory->functions);
+	map_deinit(&inventory->other_by_caller);
+	string_table_deinit(&inventory->details);
+}
+
+static uint32_t find_object(struct inventory *inventory, const struct object_record *record)
+{
+	uint32_t path = string_table_add(&inventory->text, record->path);
+	uint32_t build_id =
+		string_table_add_bytes(&inventory->text, record->build_id, record->build_id_size);
+	uint32_t number = *map_insert(&inventory->object_by_identity, path, build_id,
+				      (uint32_t)inventory->objects.count);
+	if (number == inventory->objects.count)
+		vector_push(&inventory->objects,
+			    (struct inventory_object){ path, build_id, record->kind });
+	return number;
+}
+
+void inventory_enter_run(struct inventory *inventory, const struct replay *replay, uint32_t run)
+{
+	map_clear(&inventory->run_object_by_path);
+	inventory->run_codes.count = 0;
+	vector_resize(&inventory->run_codes, replay_function_count(replay));
+	for (uint32_t i = 0; i < replay_object_count(replay); i++) {
+		uint32_t object = find_object(inventory, replay_object(replay, i));
+		map_insert(&inventory->run_object_by_path, inventory->objects.items[object].path, 0,
+			   object);
+		u32_vector *runs = &inventory->objects.items[object].runs;
+		if (!runs->count || *vector_last(runs) != run)
+			vector_push(runs, run);
+	}
+}
+
+/* Whether `text` is a suffix that gcc or clang gives to a copy or a part of a function. */
+static bool is_compiler_suffix(const char *text)
+{
+	/* A dot at the end stands for a number, which Go's pkg.part would lack. */
+	static const char *const suffixes[] = {
+		".constprop.", ".isra.",	".part.", ".lto_priv.",	 ".llvm.",   ".__uniq.",
+		".__part.",    ".specialized.", ".cold",  ".localalias", ".argprom", ".argelim",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		if (!starts_with(text, suffixes[i]))
+			continue;
+		const char *end = text + strlen(suffixes[i]);
+		if (end[-1] == '.' ? isdigit((unsigned char)*end) : !*end || *end == '.')
+			return true;
+	}
+	return false;
+}
+
+static size_t length_without_suffixes(const char *symbol)
+{
+	const char *clone = strstr(symbol, " [clone .");
+	if (clone)
+		return (size_t)(clone - symbol);
+	const char *first = *symbol ? strchr(symbol + 1, '.') : NULL;
+	if (first && first[1] && !first[1 + strspn(first + 1, "0123456789")])
+		return (size_t)(first - symbol);
+	for (const char *dot = first; dot; dot = strchr(dot + 1, '.'))
+		if (is_compiler_suffix(dot))
+			return (size_t)(dot - symbol);
+	return strlen(symbol);
+}
+
+static uint32_t keep_detail(struct inventory *inventory, const struct row_key *key)
+{
+	struct row_key detail = row_key_unknown();
+	for (enum sort_field field = SORT_OBJECT + 1; field < SORT_FIELDS; field++) {
+		detail.values[field] = key->values[field];
+		if (!sort_field_is_number(field) && key->values[field].text)
+			detail.values[field].text = string_table_get(
+				&inventory->text,
+				string_table_add(&inventory->text, key->values[field].text));
+	}
+	return string_table_add_bytes(&inventory->details, &detail, sizeof(detail));
+}
+
+uint32_t inventory_code(struct inventory *inventory, const struct row_key *key, uint32_t caller)
+{
+	const uint32_t *object =
+		key->object ? map_find(&inventory->run_object_by_path,
+				       string_table_add(&inventory->text, key->object), 0)
+			    : NULL;
+	/* By object alone, that field has names such as [gap]. */
+	const char *symbol = key->symbol ?: key->object && !object ? key->object : "";
+	size_t length = key->is_unnamed || inventory->keeps_suffixes
+				? strlen(symbol)
+				: length_without_suffixes(symbol);
+	return find_code(inventory,
+			 (struct code){ object ? *object : 0,
+					string_table_add_bytes(&inventory->text, symbol, length),
+					key->is_unnamed, keep_detail(inventory, key), caller });
+}
+
+uint32_t inventory_other(struct inventory *inventory, uint32_t caller)
+{
+	uint32_t other = *map_insert(&inventory->other_by_caller, caller, 0,
+				     (uint32_t)inventory->functions.count);
+	if (other == inventory->functions.count)
+		vector_push(&inventory->functions,
+			    (struct function){ string_table_add(&inventory->text, NAME_OF_OTHER), 0,
+					       caller, true });
+	return other;
+}
+
+uint32_t inventory_code_at(struct inventory *inventory, struct replay *replay,
+			   enum readout_kind kind, uint32_t function)
+{
+	if (kind != READOUT_SAMPLE)
+		return kind == READOUT_GAP ? CODE_GAP : CODE_TAIL;
+	uint32_t *code = &inventory->run_codes.items[function];
+	const struct function_record *record = replay_function(replay, function);
+	if (*code)
+		return *code;
+	struct row_key key = row_key_unknown();
+	key.symbol = replay_symbol(replay, function) ?: "[unknown]";
+	key.object = replay_object(replay, record->object)->path;
+	key.is_unnamed = record->unnamed;
+	return *code = inventory_code(inventory, &key, NO_CALLER);
+}

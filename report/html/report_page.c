@@ -1,0 +1,224 @@
+/* page/types.d.ts describes what is written here, and page/cube.js reads the binary part. */
+#include "report/html/report_page.h"
+
+#include "base/encode.h"
+#include "query/ratios.h"
+#include "query/topdown.h"
+#include "report/html/document.h"
+#include "report/html/lines.h"
+#include "report/tables/print.h"
+
+static void write_sources(struct data_writer *facts, const struct profile *profile)
+{
+	open_list(facts, "sources");
+	vector_for_each(source, &profile->sources) {
+		open_object(facts, NULL);
+		write_text(facts, "path", source->path);
+		write_text(facts, "subject", source->subject);
+		write_number(facts, "duration", source->duration_ns);
+		close_object(facts);
+	}
+	close_list(facts);
+	open_list(facts, "fields");
+	for (size_t i = 0; i < profile->sort.count; i++)
+		write_text(facts, NULL, sort_field_name(profile->sort.fields[i]));
+	close_list(facts);
+	open_list(facts, "twins");
+	for (size_t i = 0; profile->has_twins && i < profile->rows.count; i++)
+		write_number(facts, NULL, profile->rows.items[i].key->twin);
+	close_list(facts);
+	write_flag(facts, "byCode", sort_is_by_code(&profile->sort));
+	write_flag(facts, "lacksCode", profile->lacks_code);
+	write_flag(facts, "followsLeaders", profile->follows_leaders);
+}
+
+static void write_events(struct data_writer *facts, const struct profile *profile)
+{
+	write_number(facts, "mainEvent", profile->main_event);
+	open_list(facts, "events");
+	vector_for_each(event, &profile->events) {
+		open_object(facts, NULL);
+		write_real(facts, "leader", (int32_t)event->leader);
+		write_real(facts, "placedBy", (int32_t)event->placed_by);
+		write_number(facts, "partOf", event->part_of);
+		write_flag(facts, "leads",
+			   event->leader == event - profile->events.items && !event->derived &&
+				   !event->is_wait);
+		write_flag(facts, "throttled",
+			   is_much_throttled(event->throttled, event->coverage));
+		write_text(facts, "unavailable", event->unavailable);
+		close_object(facts);
+	}
+	close_list(facts);
+	open_list(facts, "metrics");
+	vector_for_each(metric, &profile->metrics) {
+		open_object(facts, NULL);
+		write_text(facts, "name", metric->name);
+		write_flag(facts, "percent", metric->percent);
+		write_flag(facts, "estimated", metric_is_estimated(profile, metric));
+		write_flag(facts, "approximate", metric_is_approximate(profile, metric));
+		write_number(facts, "part",
+			     has_topdown(&profile->metrics) ? topdown_part(metric) : 0);
+		formula_print_steps(&metric->steps, write_key(facts, "steps"));
+		close_object(facts);
+	}
+	close_list(facts);
+	write_number(facts, "samplesMin", METRIC_SAMPLES_MIN);
+	AUTO_FREE char *verdict = topdown_verdict(&METRICS_OF_ROW(profile, &profile->total));
+	write_text(facts, "verdict", verdict);
+}
+
+static void write_slices(struct data_writer *facts, const struct cube *cube)
+{
+	write_number(facts, "from", cube->from_ns);
+	write_number(facts, "limit", cube->to_ns);
+	write_number(facts, "step", cube->step_ns);
+	write_flag(facts, "tracksTime", cube->leaders_track_time);
+	write_flag(facts, "someTasks", cube->some_tasks);
+	write_flag(facts, "hasTails", cube->has_tails);
+	open_list(facts, "gapCauses");
+	for (uint32_t slice = 0; slice < cube_slices(cube); slice++)
+		write_number(facts, NULL, cube->gap_causes[slice]);
+	close_list(facts);
+	open_list(facts, "off");
+	for (uint32_t slice = 0; slice < cube_slices(cube); slice++)
+		write_flag(facts, NULL, cube->off[slice]);
+	close_list(facts);
+	open_list(facts, "causes");
+	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
+		write_text(facts, NULL, cause ? gap_cause_name(cause) : NULL);
+	close_list(facts);
+}
+
+static void write_tasks(struct data_writer *facts, const struct cube *cube)
+{
+	write_text(facts, "command", cube->command);
+	write_text(facts, "tids", cube->tids);
+	open_list(facts, "threads");
+	vector_for_each(thread, &cube->threads) {
+		open_object(facts, NULL);
+		write_real(facts, "pid", thread->pid);
+		write_real(facts, "tid", thread->tid);
+		write_text(facts, "comm", thread->comm);
+		close_object(facts);
+	}
+	close_list(facts);
+	open_list(facts, "regions");
+	for (uint32_t i = 0; i < cube->regions.strings.count && i < REGION_LANES_MAX; i++)
+		write_text(facts, NULL, string_table_get(&cube->regions, i));
+	close_list(facts);
+}
+
+static void write_series(struct data_writer *facts, const struct cube *cube)
+{
+	open_list(facts, "series");
+	for (uint32_t series = 0; series < cube->series.strings.count; series++) {
+		open_list(facts, NULL);
+		for (uint32_t i = 0; i < cube_series_width(cube, series); i++) {
+			const struct series_column *column = &cube_series(cube, series)[i];
+			open_object(facts, NULL);
+			write_number(facts, "event", column->event);
+			write_flag(facts, "places", column->places);
+			write_flag(facts, "byLeader", column->by_leader);
+			write_value(facts, "factor", EXACT_VALUE(column->estimate_factor));
+			close_object(facts);
+		}
+		close_list(facts);
+	}
+	close_list(facts);
+}
+
+static void write_labels(struct data_writer *facts, const struct cube *cube)
+{
+	write_flag(facts, "hasStacks", cube->has_stacks);
+	write_flag(facts, "folded", cube->folded);
+	write_text(facts, "rooted", cube->rooted);
+	open_list(facts, "labels");
+	for (uint32_t i = 0; i < cube->labels.strings.count; i++) {
+		const struct label *label = (const void *)string_table_get(&cube->labels, i);
+		open_list(facts, NULL);
+		write_text(facts, NULL, label->name);
+		write_text(facts, NULL, label->object);
+		write_number(facts, NULL, label->kind);
+		write_number(facts, NULL, label->twin);
+		write_number(facts, NULL, label->start);
+		close_list(facts);
+	}
+	close_list(facts);
+}
+
+static int compare_names(const void *left, const void *right, void *context)
+{
+	const struct profile *profile = context;
+	return row_key_compare(&profile->sort, profile->rows.items[*(const uint32_t *)left].key,
+			       profile->rows.items[*(const uint32_t *)right].key);
+}
+
+/* A member's counts are rounded in the order of the rows' names, as in query/members.c. */
+static void encode_row_order(byte_vector *bytes, const struct profile *profile)
+{
+	AUTO_VECTOR u32_vector rows = { 0 };
+	while (rows.count < profile->rows.count)
+		vector_push(&rows, (uint32_t)rows.count);
+	if (rows.count)
+		qsort_r(rows.items, rows.count, sizeof(*rows.items), compare_names,
+			(void *)profile);
+	vector_for_each(row, &rows)
+		encode_varint(bytes, *row);
+}
+
+static void encode_cells(byte_vector *bytes, const struct cube *cube, const struct profile *profile)
+{
+	const struct cells *cells = &cube->cells;
+	encode_varint(bytes, cells->list.count);
+	encode_varint(bytes, cells->sums.count);
+	uint32_t slice = 0, node = 0;
+	vector_for_each(cell, &cells->list) {
+		encode_varint(bytes, cell->slice - slice);
+		encode_varint(bytes, cell->node - (cell->slice == slice ? node : 0));
+		encode_varint(bytes, profile->row_by_leaf.items[cell->leaf]);
+		encode_varint(bytes, profile->tail_by_leaf.items[cell->leaf]);
+		encode_varint(bytes, cell->thread);
+		encode_varint(bytes, cell->region);
+		encode_varint(bytes, cell->series);
+		encode_varint(bytes, cell->left_out << 7 | cell->cause << 3 | cell->has_task << 2 |
+					     cell->kind);
+		for (uint32_t i = 0; i <= cube_series_width(cube, cell->series); i++)
+			encode_varint(bytes, cells->sums.items[cell->first_sum + i]);
+		slice = cell->slice;
+		node = cell->node;
+	}
+}
+
+static void attach_cube(struct output *output, const struct profile *profile, struct cube *cube)
+{
+	AUTO_VECTOR byte_vector bytes = { 0 };
+	encode_varint(&bytes, cube->nodes.count);
+	for (size_t node = 0; node < cube->nodes.count; node++) {
+		encode_varint(&bytes, node - cube->nodes.items[node].parent);
+		encode_varint(&bytes, cube->nodes.items[node].label);
+	}
+	encode_row_order(&bytes, profile);
+	encode_cells(&bytes, cube, profile);
+	document_attach(output, "cube", bytes.items, bytes.count);
+}
+
+void print_profile_html(const struct profile *profile, struct cube *cube,
+			struct destination *destination)
+{
+	struct output memory;
+	struct data_writer facts = facts_begin(&memory);
+	open_object(&facts, "report");
+	write_profile(&facts, profile, true);
+	close_object(&facts);
+	write_sources(&facts, profile);
+	write_events(&facts, profile);
+	write_slices(&facts, cube);
+	write_series(&facts, cube);
+	write_labels(&facts, cube);
+	write_tasks(&facts, cube);
+	write_lines(&facts, &cube->lines);
+	document_begin(&destination->output, &facts);
+	attach_cube(&destination->output, profile, cube);
+	document_end(&destination->output, PAGE_REPORT);
+}

@@ -1,0 +1,107 @@
+#include "report/tables/command_line.h"
+
+#include "base/escape.h"
+
+#include <inttypes.h>
+
+static void add_flag(struct output *line, const char *flag, const char *value)
+{
+	if (!value)
+		return;
+	output_shell_word(line, flag);
+	output_shell_word(line, value);
+}
+
+static void add_each(struct output *line, const char *flag, const string_vector *values)
+{
+	for (size_t i = 0; values && i < values->count; i++)
+		add_flag(line, flag, values->items[i]);
+}
+
+void output_id_ranges(struct output *line, const id_ranges *ranges)
+{
+	vector_for_each(range, ranges) {
+		output_string(line, range == ranges->items ? "" : ",");
+		output_printf(line, range->first == range->last ? "%d" : "%d-%d", range->first,
+			      range->last);
+	}
+}
+
+static void add_ids(struct output *line, const char *flag, const id_ranges *ranges)
+{
+	if (ranges->count)
+		output_printf(line, " %s ", flag);
+	output_id_ranges(line, ranges);
+}
+
+/* Every digit, in the largest unit that needs no fraction. */
+static void add_time(struct output *line, uint64_t ns, bool counts_back)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	size_t unit = 0;
+	for (; ns && ns % 1000 == 0 && unit + 1 < ARRAY_SIZE(units); unit++)
+		ns /= 1000;
+	if (ns)
+		output_printf(line, "%s%" PRIu64 "%s", counts_back ? "-" : "", ns, units[unit]);
+}
+
+static void add_filter(struct output *line, const struct filter *filter)
+{
+	if (filter->from_ns || filter->to_ns) {
+		output_string(line, " --time ");
+		add_time(line, filter->from_ns, filter->from_counts_back);
+		output_char(line, ',');
+		add_time(line, filter->to_ns, filter->to_counts_back);
+	}
+	add_ids(line, "--pid", &filter->pids);
+	add_ids(line, "--tid", &filter->tids);
+	add_ids(line, "--cpu", &filter->cpus);
+	add_each(line, "--comm", &filter->comms);
+	add_each(line, "--region", &filter->regions);
+	add_each(line, "--symbols", &filter->symbols);
+	add_each(line, "--dsos", &filter->objects);
+	add_each(line, "--focus", &filter->focus);
+	add_each(line, "--ignore", &filter->ignore);
+	add_each(line, "--hide", &filter->hide);
+}
+
+static void add_rows(struct output *line, const struct query *query)
+{
+	const struct sort *sort = &query->sort, usual = SORT_BY_FUNCTION;
+	bool is_usual = sort->count == usual.count &&
+			!memcmp(sort->fields, usual.fields, usual.count * sizeof(*usual.fields));
+	for (size_t i = 0; i < sort->count && !is_usual; i++)
+		output_printf(line, "%s%s", i ? "," : " --sort ",
+			      sort->fields[i] == SORT_TIME ? "time"
+							   : sort_field_name(sort->fields[i]));
+	if (query->slice_ns) {
+		output_string(line, " --time-quantum ");
+		add_time(line, query->slice_ns, false);
+	}
+	add_flag(line, query->view.upward ? "--callers" : "--callees", query->view.root);
+	if (query->view.inlined)
+		output_shell_word(line, "--inline");
+	if (query->view.least_share > 0)
+		output_printf(line, " --percent-limit %g", 100 * query->view.least_share);
+	add_each(line, "--metric", query->metrics);
+}
+
+char *command_for(const struct query *query, const struct profile *profile, const char *function)
+{
+	CLEANUP(output_deinit) struct output line;
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	output_string(&line, function ? "leadsamp annotate" : "leadsamp report");
+	if (function)
+		output_shell_word(&line, function);
+	else
+		add_rows(&line, query);
+	if (query->view.children)
+		output_shell_word(&line, "--children");
+	add_flag(&line, "--event", query->event);
+	if (query->filter)
+		add_filter(&line, query->filter);
+	vector_for_each(source, &profile->sources)
+		add_flag(&line, "-i",
+			 strcmp(source->path, STANDARD_INPUT_NAME) ? source->path : "-");
+	return xstrdup(output_text(&line));
+}

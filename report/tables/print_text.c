@@ -1,0 +1,102 @@
+#include "base/escape.h"
+#include "query/topdown.h"
+#include "report/tables/legend.h"
+#include "report/tables/print.h"
+#include "report/tables/text_table.h"
+#include "report/tables/waits.h"
+
+enum {
+	/* Longer lines of prose are hard to follow. */
+	PROSE_COLUMNS_MAX = 100,
+	PROSE_INDENT = 2,
+};
+
+void print_prose(struct destination *destination, enum style style, const char *text)
+{
+	output_styled_paragraph(destination, style, text, PROSE_COLUMNS_MAX, PROSE_INDENT);
+}
+
+static void print_subject(const struct profile *profile, struct destination *destination)
+{
+	const char *subject = profile->sources.items[0].subject;
+	vector_for_each(source, &profile->sources)
+		if (source->subject != subject || !*subject)
+			return;
+	set_style(destination, STYLE_BOLD);
+	output_inert_within(&destination->output, subject, destination->columns ?: SIZE_MAX);
+	set_style(destination, STYLE_PLAIN);
+	output_char(&destination->output, '\n');
+}
+
+void print_profile_heading(const struct profile *profile, bool with_order,
+			   struct destination *destination)
+{
+	print_subject(profile, destination);
+	uint64_t duration_ns = 0;
+	vector_for_each(source, &profile->sources)
+		duration_ns += source->duration_ns;
+	size_t others = profile->sources.count - 1;
+	AUTO_FREE char *more = others ? xasprintf(" and %zu more", others) : NULL;
+	AUTO_FREE char *line = xasprintf(
+		"%s%s: %s elapsed%s, %s sample%s%s%s%s", profile->sources.items[0].path, more ?: "",
+		format_duration(duration_ns).text, others ? " in all" : "",
+		format_count(profile->samples).text, profile->samples == 1 ? "" : "s",
+		profile->filtered ? " after filters" : "", with_order ? ", ordered by " : "",
+		with_order ? profile->events.items[profile->main_event].name : "");
+	print_prose(destination, STYLE_PLAIN, line);
+}
+
+void print_findings(const struct findings *findings, struct destination *destination)
+{
+	if (findings->list.count)
+		output_char(&destination->output, '\n');
+	vector_for_each(finding, &findings->list) {
+		AUTO_FREE char *line = xasprintf("%s: %s", finding->code, finding->message);
+		print_prose(destination, STYLE_YELLOW, line);
+	}
+}
+
+/* Above the table, since its end may be many screens away. */
+void print_omissions(const struct table *table, struct destination *destination)
+{
+	CLEANUP(output_deinit) struct output line;
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	vector_for_each(column, &table->columns)
+		if (!column->width)
+			output_printf(&line, "%s %s", line.buffer.count ? "," : "No room for",
+				      column->label);
+	if (!line.buffer.count)
+		return;
+	output_string(&line, "; '| less -S' shows every column.");
+	print_prose(destination, STYLE_DIM, output_text(&line));
+}
+
+void print_legend(const struct profile *profile, struct destination *destination)
+{
+	CLEANUP(legend_deinit) struct legend legend;
+	legend_init(&legend, profile);
+	if (legend.notes.count)
+		output_char(&destination->output, '\n');
+	vector_for_each(note, &legend.notes)
+		print_prose(destination, STYLE_DIM, *note);
+}
+
+void print_profile_text(const struct profile *profile, struct destination *destination)
+{
+	CLEANUP(table_deinit) struct table table = { 0 };
+	tabulate_profile(profile, &(struct table_request){ destination->columns, SIZE_MAX },
+			 &table);
+	table_fit(&table, destination->columns);
+	print_profile_heading(profile, true, destination);
+	print_omissions(&table, destination);
+	print_findings(&profile->findings, destination);
+	output_char(&destination->output, '\n');
+	table_print(&table, destination);
+	print_legend(profile, destination);
+	print_longest_waits(profile, destination);
+	AUTO_FREE char *verdict = topdown_verdict(&METRICS_OF_ROW(profile, &profile->total));
+	if (!verdict)
+		return;
+	output_char(&destination->output, '\n');
+	print_prose(destination, STYLE_BOLD, verdict);
+}

@@ -1,0 +1,195 @@
+#include "report/tables/regions.h"
+
+#include "base/sparkline.h"
+#include "base/table.h"
+#include "query/topdown.h"
+#include "report/tables/text_cells.h"
+
+static const struct profile_event wall_time = { "wall-time", "ns", 1 };
+
+static const struct profile_event *event_at(const struct profile *profile, size_t index)
+{
+	return index < profile->events.count ? &profile->events.items[index] : &wall_time;
+}
+
+static void add_count(struct table *table, const struct profile_event *event, uint64_t count)
+{
+	AUTO_FREE char *text = describe_exact_count(event, count, !strcmp(event->unit, "ns"));
+	table_add(table, STYLE_PLAIN, text);
+}
+
+static void add_spread(struct table *table, const struct profile_event *event, uint64_t total,
+		       const struct call_spread *spread)
+{
+	const uint64_t figures[] = { total, spread->least, spread->median, spread->percentile_99,
+				     spread->greatest };
+	table_add(table, STYLE_PLAIN, event->name);
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		add_count(table, event, figures[i]);
+	uint64_t tallest = 1;
+	for (size_t bar = 0; bar < SPREAD_BARS; bar++)
+		tallest = MAX(tallest, spread->bars[bar]);
+	const char *bars = "";
+	for (size_t bar = 0; bar < SPREAD_BARS && spread->least < spread->greatest; bar++)
+		bars = arena_printf(&table->arena, "%s%s", bars,
+				    sparkline_cell((double)spread->bars[bar],
+						   (double)spread->bars[bar] / (double)tallest));
+	table_add(table, STYLE_DIM, bars);
+}
+
+static double metric_of_region(const void *profile, const void *row, const struct metric *metric)
+{
+	return region_metric(profile, row, metric);
+}
+
+static void print_afterword(const struct profile *profile, const struct region_row *row,
+			    struct destination *destination)
+{
+	CLEANUP(output_deinit) struct output line;
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	vector_for_each(metric, &profile->metrics)
+		output_printf(&line, "%s %s; ", metric->name,
+			      format_metric(metric, region_metric(profile, row, metric)).text);
+	struct metric_row shares = { &profile->metrics, metric_of_region, profile, row };
+	if (has_topdown(&profile->metrics))
+		output_printf(&line, "top-down %s; ", topdown_bar(&shares).text);
+	for (size_t i = 0; i < SLOWEST_CALLS && row->slowest[i].path; i++) {
+		const struct slow_call *call = &row->slowest[i];
+		output_printf(&line, "%s %s from %.6fs in thread %d",
+			      i ? "," : "slowest:", format_duration(call->length_ns).text,
+			      (double)call->from_ns / 1e9, call->tid);
+		if (profile->sources.count > 1)
+			output_printf(&line, " of %s", call->path);
+	}
+	print_prose(destination, STYLE_PLAIN, output_text(&line));
+}
+
+static void print_region(const struct profile *profile, const struct region_row *row,
+			 struct destination *destination)
+{
+	static const char *const labels[] = { "total", "least", "median", "99%", "greatest" };
+	AUTO_FREE char *inexact =
+		xasprintf(", and %s inexact", format_count(row->inexact_calls).text);
+	AUTO_FREE char *title =
+		xasprintf("%s: %s call%s%s", row->name, format_count(row->calls).text,
+			  row->calls == 1 ? "" : "s", row->inexact_calls ? inexact : "");
+	output_char(&destination->output, '\n');
+	print_prose(destination, STYLE_BOLD, title);
+	if (!row->calls)
+		return;
+	CLEANUP(table_deinit) struct table table = { 0 };
+	table_add_column(&table, "", COLUMN_TEXT);
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		table_add_column(&table, labels[i], COLUMN_NUMBER);
+	table_add_column(&table, "least to 99%", COLUMN_WORD)->dispensable = 1;
+	for (size_t i = 0; i <= profile->events.count; i++)
+		if (calls_have_event(profile, i) && !event_at(profile, i)->unavailable)
+			add_spread(&table, event_at(profile, i), row->totals[i], &row->spreads[i]);
+	table_print(&table, destination);
+	print_afterword(profile, row, destination);
+}
+
+void print_regions_text(const struct profile *profile, const struct calls *calls,
+			struct destination *destination)
+{
+	print_profile_heading(profile, false, destination);
+	print_findings(&profile->findings, destination);
+	vector_for_each(row, &calls->rows)
+		print_region(profile, row, destination);
+	AUTO_FREE char *cost =
+		xasprintf("A marker took %s here, in the kernel. Each call's times, and its counts "
+			  "unless they "
+			  "are :u, hold about one marker's worth, and two for each call within it.",
+			  format_duration(calls->marker_ns).text);
+	output_char(&destination->output, '\n');
+	print_prose(destination, STYLE_DIM, cost);
+}
+
+static struct value figure(const struct profile_event *event, const struct region_row *row,
+			   uint64_t count)
+{
+	return event->unavailable || !row->calls ? NULL_VALUE : NUMBER_VALUE(count);
+}
+
+static void write_spreads(struct data_writer *writer, const struct profile *profile,
+			  const struct region_row *row)
+{
+	bool is_json = writer->format != DATA_CSV;
+	if (is_json)
+		open_object(writer, "per_call");
+	for (size_t i = 0; i <= profile->events.count; i++) {
+		const struct profile_event *event = event_at(profile, i);
+		if (!calls_have_event(profile, i))
+			continue;
+		open_group(writer, event->name, 0);
+		write_value(writer, "min", figure(event, row, row->spreads[i].least));
+		write_value(writer, "median", figure(event, row, row->spreads[i].median));
+		write_value(writer, "p99", figure(event, row, row->spreads[i].percentile_99));
+		write_value(writer, "max", figure(event, row, row->spreads[i].greatest));
+		close_group(writer);
+	}
+	if (is_json)
+		close_object(writer);
+}
+
+static void write_slowest(struct data_writer *writer, const struct region_row *row)
+{
+	open_list(writer, "slowest");
+	for (size_t i = 0; i < SLOWEST_CALLS && row->slowest[i].path; i++) {
+		open_object(writer, NULL);
+		write_number(writer, "duration_ns", row->slowest[i].length_ns);
+		write_number(writer, "from_ns", row->slowest[i].from_ns);
+		write_value(writer, "tid", id_value(row->slowest[i].tid));
+		write_text(writer, "file", row->slowest[i].path);
+		close_object(writer);
+	}
+	close_list(writer);
+}
+
+static void write_region(struct data_writer *writer, const struct profile *profile,
+			 const struct region_row *row)
+{
+	open_object(writer, NULL);
+	write_text(writer, "region", row->name);
+	write_number(writer, "calls", row->calls);
+	write_number(writer, "inexact_calls", row->inexact_calls);
+	write_value(writer, "duration_ns",
+		    figure(&wall_time, row, row->totals[profile->events.count]));
+	open_group(writer, "counts", GROUP_BARE_LABELS);
+	for (size_t i = 0; i < profile->events.count; i++)
+		if (calls_have_event(profile, i))
+			write_value(writer, event_at(profile, i)->name,
+				    figure(event_at(profile, i), row, row->totals[i]));
+	close_group(writer);
+	open_group(writer, "metrics", GROUP_BARE_LABELS);
+	vector_for_each(metric, &profile->metrics)
+		write_real(writer, metric->name, region_metric(profile, row, metric));
+	close_group(writer);
+	write_spreads(writer, profile, row);
+	if (writer->format != DATA_CSV)
+		write_slowest(writer, row);
+	close_object(writer);
+}
+
+void print_regions_data(const struct profile *profile, const struct calls *calls,
+			enum data_format format, struct destination *destination)
+{
+	struct data_writer writer = data_writer_to(&destination->output, format);
+	AUTO_FREE uint64_t *totals = xcalloc(calls->wall + 1, sizeof(*totals));
+	AUTO_FREE struct call_spread *spreads = xcalloc(calls->wall + 1, sizeof(*spreads));
+	if (wants_header(&writer))
+		write_region(&writer, profile,
+			     &(struct region_row){ .totals = totals, .spreads = spreads });
+	if (format != DATA_CSV) {
+		open_object(&writer, NULL);
+		write_profile(&writer, profile, false);
+		write_number(&writer, "marker_ns", calls->marker_ns);
+		open_list(&writer, "rows");
+	}
+	vector_for_each(row, &calls->rows)
+		write_region(&writer, profile, row);
+	if (format != DATA_CSV) {
+		close_list(&writer);
+		close_object(&writer);
+	}
+}

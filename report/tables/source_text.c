@@ -1,0 +1,67 @@
+#include "report/tables/source_text.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+enum {
+	SOURCE_MIB_MAX = 64,
+	TAB_COLUMNS = 4,
+};
+
+void source_text_deinit(struct source_text *text)
+{
+	free(text->bytes);
+	free(text->path);
+	vector_deinit(&text->lines);
+}
+
+struct error *source_text_read(struct source_text *text, const char *path)
+{
+	AUTO_CLOSE int fd = open_regular(path, 0);
+	struct stat status;
+	if (fd < 0 && errno == EINVAL)
+		return error_failure("cannot read it: it is no regular file");
+	if (fd < 0 || fstat(fd, &status))
+		return error_from_errno(errno, "cannot read it");
+	if (status.st_size > SOURCE_MIB_MAX << 20)
+		return error_failure("not shown: it is over %d MiB", SOURCE_MIB_MAX);
+	size_t size = (size_t)status.st_size;
+	text->written = status.st_mtime;
+	text->bytes = xcalloc(size + 1, 1);
+	if (!read_all_at(fd, text->bytes, size, 0))
+		return error_from_errno(errno, "cannot read it");
+	for (char *at = text->bytes, *end = at + size; at < end;) {
+		char *stop = memchr(at, '\n', (size_t)(end - at)) ?: end;
+		vector_push(&text->lines, at);
+		*stop = '\0';
+		at = stop + 1;
+	}
+	return NULL;
+}
+
+const char *source_text_line(const struct source_text *text, uint32_t line, struct arena *arena)
+{
+	if (!line || line > text->lines.count)
+		return "";
+	AUTO_VECTOR VECTOR(char) copy = { 0 };
+	for (const char *at = text->lines.items[line - 1]; *at; at++)
+		do
+			vector_push(&copy, *at == '\t' ? ' ' : *at);
+		while (*at == '\t' && copy.count % TAB_COLUMNS);
+	while (copy.count && strchr(" \r\f", *vector_last(&copy)))
+		copy.count--;
+	return copy.count ? arena_copy(arena, copy.items, copy.count) : "";
+}
+
+const char *source_text_fetch(struct source_text *text, const char *path, uint32_t line,
+			      time_t built, struct arena *arena)
+{
+	if (!text->path || strcmp(text->path, path) != 0) {
+		source_text_deinit(text);
+		*text = (struct source_text){ .path = xstrdup(path) };
+		error_destroy(source_text_read(text, path));
+	}
+	return built && text->written > built ? NULL : source_text_line(text, line, arena);
+}

@@ -1,0 +1,404 @@
+#include "report/tables/text_table.h"
+
+#include "base/arithmetic.h"
+#include "base/short_symbol.h"
+#include "query/ratios.h"
+#include "query/topdown.h"
+#include "report/tables/listing.h"
+#include "report/tables/outline.h"
+#include "report/tables/text_cells.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* From the widest to the narrowest. */
+enum detail {
+	DETAIL_FULL,
+	DETAIL_BRIEF, /* counts to three digits */
+	DETAIL_SHARES, /* and only for the main event and the total */
+};
+
+/* What a narrow terminal loses: the highest first. */
+enum dispensable {
+	DROP_LAST = 1,
+	DROP_SHARE, /* the bar shows it too */
+	DROP_LOWER_SHARE,
+	DROP_EVENT,
+	DROP_METRIC,
+	DROP_OBJECT,
+	DROP_LATER_METRIC,
+	DROP_HIDDEN,
+	DROP_NEARLY_EMPTY,
+	DROP_UNAVAILABLE, /* a finding tells of it */
+};
+
+enum {
+	/* The detail is chosen for the first screen. */
+	TRIAL_ROWS = 40,
+	OBJECT_WIDTH_SHARE = 6, /* beside a symbol, an object takes a sixth of the terminal */
+	OBJECT_WIDTH_MIN = 14,
+	SET_EVENTS_SHOWN_MAX = 3,
+	HOT_PERCENT = 20,
+	WARM_PERCENT = 5,
+};
+
+struct layout {
+	const struct profile *profile;
+	const struct lineup *lineup;
+	struct sort fields; /* in the order of their columns */
+	struct object_names objects;
+	size_t columns;
+	enum detail detail;
+	bool hides_set_events;
+	struct table *table;
+};
+
+/* A symbol or a line goes last, where a long one pushes nothing aside, and so does a tree. */
+static struct sort column_order(const struct profile *profile)
+{
+	const struct sort *sort = &profile->sort;
+	enum sort_field last = sort_naming_field(sort);
+	struct sort order = { 0 };
+	if (profile->view.annotated)
+		return order;
+	if (last == SORT_OBJECT && !profile->view.tree)
+		return *sort;
+	for (size_t i = 0; i < sort->count; i++)
+		if (sort->fields[i] != last)
+			order.fields[order.count++] = sort->fields[i];
+	order.fields[order.count++] = last;
+	return order;
+}
+
+static bool shows_self(const struct layout *layout, uint32_t event)
+{
+	const struct profile *profile = layout->profile;
+	return view_has_stacks(&profile->view) && !profile->events.items[event].unavailable &&
+	       (layout->detail == DETAIL_FULL || event == profile->main_event);
+}
+
+static bool shows_branches(const struct layout *layout, enum sort_field field)
+{
+	return layout->profile->view.tree && field == sort_naming_field(&layout->fields);
+}
+
+static char *shorten_after_branches(const char *text, size_t width,
+				    char *(*shorten)(const char *text, size_t width))
+{
+	size_t branches = strspn(text, OUTLINE_CHARACTERS);
+	AUTO_FREE char *name = shorten(text + branches, subtract_or_zero(width, branches));
+	return xasprintf("%.*s%s", (int)branches, text, name);
+}
+
+static char *shorten_symbol_cell(const char *text, size_t width)
+{
+	return shorten_after_branches(text, width, shorten_symbol);
+}
+
+static char *shorten_srcline_cell(const char *text, size_t width)
+{
+	return shorten_after_branches(text, width, shorten_path);
+}
+
+static bool shows_samples(const struct layout *layout, uint32_t event)
+{
+	return layout->detail == DETAIL_FULL && event == layout->profile->main_event;
+}
+
+static void add_number_column(struct table *table, const char *label, int dispensable)
+{
+	table_add_column(table, label, COLUMN_NUMBER)->dispensable = dispensable;
+}
+
+static void add_field_column(const struct layout *layout, enum sort_field field)
+{
+	struct table_column *column = table_add_column(
+		layout->table, field == SORT_TIME ? "time" : sort_field_name(field),
+		sort_field_is_number(field) ? COLUMN_NUMBER : COLUMN_TEXT);
+	if (field == SORT_SYMBOL || field == SORT_ADDRESS)
+		column->shorten = shorten_symbol_cell;
+	if (field == SORT_SRCLINE)
+		column->shorten = shorten_srcline_cell;
+	if (field == SORT_OBJECT && sort_naming_field(&layout->fields) != field) {
+		column->dispensable = DROP_OBJECT;
+		column->width_max = MAX(layout->columns / OBJECT_WIDTH_SHARE, OBJECT_WIDTH_MIN);
+	}
+}
+
+/* Hardly any of it is in the rows of functions. */
+static bool is_nearly_empty(const struct profile *profile, uint32_t index)
+{
+	const struct profile_event *event = &profile->events.items[index];
+	return index != profile->main_event && !event->is_wait && sort_is_by_code(&profile->sort) &&
+	       (event->sampled < METRIC_SAMPLES_MIN ||
+		profile->total.amounts[index].samples < METRIC_SAMPLES_MIN);
+}
+
+static enum dispensable rank_of(const metric_vector *metrics, const struct metric *metric)
+{
+	if (metric->built_in)
+		return metric == metrics->items ? DROP_METRIC : DROP_LATER_METRIC;
+	if (!metric->carried || !has_topdown(metrics))
+		return DROP_LAST;
+	return topdown_part(metric) ? DROP_SHARE : DROP_LOWER_SHARE;
+}
+
+static bool is_raw_event(const struct profile *profile, uint32_t event)
+{
+	return event != profile->main_event && is_event_of_set(profile, event);
+}
+
+bool hides_set_events(const struct profile *profile)
+{
+	size_t count = 0;
+	for (uint32_t event = 0; event < profile->events.count; event++)
+		count += is_raw_event(profile, event);
+	return count > SET_EVENTS_SHOWN_MAX;
+}
+
+static bool shows_event(const struct layout *layout, uint32_t event)
+{
+	return !layout->hides_set_events || !is_raw_event(layout->profile, event);
+}
+
+static void add_columns(const struct layout *layout)
+{
+	const struct profile *profile = layout->profile;
+	layout->table->yields_to_text = DROP_NEARLY_EMPTY;
+	for (uint32_t i = 0; i < profile->events.count; i++) {
+		if (!shows_event(layout, i))
+			continue;
+		const struct profile_event *event = &profile->events.items[i];
+		bool is_main = i == profile->main_event;
+		enum dispensable rank = event->unavailable	      ? DROP_UNAVAILABLE
+					: is_nearly_empty(profile, i) ? DROP_NEARLY_EMPTY
+								      : DROP_EVENT;
+		add_number_column(layout->table, event->name, is_main ? 0 : rank);
+		if (event->estimated) {
+			AUTO_FREE char *label = xasprintf("~%s", event->name);
+			add_number_column(layout->table, label, is_main ? DROP_LAST : rank);
+		}
+		if (shows_self(layout, i))
+			add_number_column(layout->table, "self", is_main ? DROP_LAST : rank);
+		if (is_main && layout->lineup->hides)
+			add_number_column(layout->table, "hidden", DROP_HIDDEN);
+		if (shows_samples(layout, i))
+			add_number_column(layout->table, "samples", 0);
+	}
+	vector_for_each(metric, &profile->metrics)
+		add_number_column(layout->table, metric->name, rank_of(&profile->metrics, metric));
+	if (has_topdown(&profile->metrics))
+		table_add_column(layout->table, "top-down", COLUMN_WORD);
+	if (profile->blend_remedy)
+		table_add_column(layout->table, "", COLUMN_WORD);
+	for (size_t i = 0; i < layout->fields.count; i++)
+		add_field_column(layout, layout->fields.fields[i]);
+	if (profile->view.annotated) {
+		add_number_column(layout->table, "line", 0);
+		table_add_column(layout->table, "source", COLUMN_TEXT);
+	}
+}
+
+static enum style heat(uint64_t count, uint64_t total)
+{
+	if (!count)
+		return STYLE_DIM;
+	uint64_t percent = proportion(100, count, MAX(total, count));
+	return percent >= HOT_PERCENT	 ? STYLE_RED
+	       : percent >= WARM_PERCENT ? STYLE_GREEN
+					 : STYLE_PLAIN;
+}
+
+static void add_count(const struct layout *layout, const struct profile_row *row, uint32_t index)
+{
+	const struct profile *profile = layout->profile;
+	const struct profile_event *event = &profile->events.items[index];
+	if (event->unavailable) {
+		table_add(layout->table, row->key ? STYLE_DIM : STYLE_YELLOW,
+			  row->key ? "-" : "unavailable");
+		return;
+	}
+	uint64_t count = row->amounts[index].count, total = profile->total.amounts[index].count;
+	enum style style = row->key ? heat(count, total) : STYLE_BOLD;
+	struct short_text share = format_share(count, total);
+	AUTO_FREE char *text = describe_exact_count(event, count, layout->detail != DETAIL_FULL);
+	if (layout->detail != DETAIL_SHARES || index == profile->main_event)
+		table_addf(layout->table, style, "%s %*s", text,
+			   SHARE_WIDTH + (layout->detail == DETAIL_FULL), share.text);
+	else
+		table_add(layout->table, style, row->key && count ? share.text : text);
+}
+
+static void add_event(const struct layout *layout, const struct entry *entry, uint32_t index)
+{
+	const struct profile *profile = layout->profile;
+	const struct profile_event *event = &profile->events.items[index];
+	const struct profile_row whole = row_with_callees(entry->row), *row = &whole;
+	const struct amount *amount = &row->amounts[index];
+	add_count(layout, row, index);
+	if (event->estimated) {
+		AUTO_FREE char *text = describe_count(event, amount_estimate(amount), true);
+		table_addf(layout->table, STYLE_YELLOW, "~%s", text);
+	}
+	uint64_t own = entry->row->amounts[index].count,
+		 total = profile->total.amounts[index].count;
+	if (shows_self(layout, index))
+		table_add(layout->table, row->key ? heat(own, total) : STYLE_BOLD,
+			  format_share(own, total).text);
+	if (index == profile->main_event && layout->lineup->hides)
+		table_add(layout->table, STYLE_DIM, format_share(entry->hidden, total).text);
+	if (shows_samples(layout, index))
+		table_add(layout->table, row->key ? STYLE_DIM : STYLE_BOLD,
+			  event->unavailable ? "-" : format_count(amount->samples).text);
+}
+
+static void add_metric(const struct layout *layout, const struct profile_row *row,
+		       const struct metric *metric)
+{
+	double value = row_metric(layout->profile, row, metric);
+	bool estimated = !isnan(value) && metric_is_approximate(layout->profile, metric);
+	enum style style = isnan(value) ? STYLE_DIM : row->key ? STYLE_PLAIN : STYLE_BOLD;
+	table_addf(layout->table, style, "%s%s", estimated ? "~" : "",
+		   format_metric(metric, value).text);
+}
+
+static void add_code(const struct layout *layout, const struct entry *entry, enum sort_field field)
+{
+	const struct row_key *key = entry->row->key;
+	const char *text = row_key_text(key, field) ?: "";
+	enum style style = STYLE_PLAIN;
+	if (key->kind != READOUT_SAMPLE || key->is_cut || key->is_other) {
+		style = STYLE_YELLOW;
+	} else if (field == SORT_OBJECT) {
+		style = sort_naming_field(&layout->fields) == field ? STYLE_PLAIN : STYLE_DIM;
+		text = object_name(&layout->objects, text);
+	}
+	uint64_t start = field == SORT_SYMBOL ? row_twin_start(layout->profile, key) : 0;
+	if (start)
+		text = arena_printf(&layout->table->arena, "%s [at 0x%" PRIx64 "]", text, start);
+	if (shows_branches(layout, field))
+		table_addf(layout->table, style, "%s%s", entry->text, text);
+	else
+		table_add(layout->table, style, text);
+}
+
+static void add_field(const struct layout *layout, const struct entry *entry, enum sort_field field)
+{
+	const struct row_key *key = entry->row->key;
+	bool number = sort_field_is_number(field);
+	const char *text = number ? NULL : row_key_text(key, field);
+	if (sort_field_is_code(field))
+		add_code(layout, entry, field);
+	else if (number && row_key_number(key, field) >= 0)
+		table_add(layout->table, STYLE_PLAIN, format_key_number(key, field).text);
+	else if (key->is_other)
+		table_add(layout->table, STYLE_YELLOW,
+			  sort_is_by_code(&layout->fields) ? "" : NAME_OF_OTHER);
+	else
+		table_add(layout->table, text ? STYLE_PLAIN : STYLE_DIM,
+			  text
+				  ?: field == SORT_REGION ? "[outside]"
+							  : "[unknown]");
+}
+
+static void add_row(const struct layout *layout, const struct entry *entry)
+{
+	const struct profile_row row = row_with_callees(entry->row);
+	for (uint32_t event = 0; event < layout->profile->events.count; event++)
+		if (shows_event(layout, event))
+			add_event(layout, entry, event);
+	vector_for_each(metric, &layout->profile->metrics)
+		add_metric(layout, &row, metric);
+	if (has_topdown(&layout->profile->metrics))
+		table_add(layout->table, STYLE_PLAIN,
+			  topdown_bar(&METRICS_OF_ROW(layout->profile, &row)).text);
+	if (layout->profile->blend_remedy)
+		table_add(layout->table, STYLE_YELLOW, row.blended ? "*" : "");
+	for (size_t i = 0; i < layout->fields.count; i++) {
+		if (row.key)
+			add_field(layout, entry, layout->fields.fields[i]);
+		else
+			table_add(layout->table, entry->style,
+				  i + 1 == layout->fields.count ? entry->text : "");
+	}
+}
+
+/* The last two columns. A line with no counts is blank before them. */
+static void add_source(struct table *table, const struct entry *entry)
+{
+	while (table->cells.count % table->columns.count < table->columns.count - 2)
+		table_add(table, STYLE_PLAIN, "");
+	table_addf(table, STYLE_DIM, "%.0u", entry->line);
+	table_add(table, entry->style, entry->text);
+}
+
+static void fill(const struct layout *layout, size_t rows)
+{
+	add_columns(layout);
+	for (size_t i = 0; i < layout->lineup->entries.count && i <= rows; i++) {
+		const struct entry *entry = &layout->lineup->entries.items[i];
+		if (entry->row)
+			add_row(layout, entry);
+		if (layout->profile->view.annotated)
+			add_source(layout->table, entry);
+	}
+}
+
+static void line_up_neighbours(const struct profile *profile, struct lineup *lineup)
+{
+	profile_for_each_row(row, profile)
+	{
+		if (row->depth <= 1)
+			vector_push(&lineup->entries,
+				    (struct entry){
+					    (void *)arena_copy(&lineup->arena, row, sizeof(*row)),
+					    row->depth ? "  " : "" });
+	}
+}
+
+static void line_up(const struct profile *profile, bool is_shallow, struct lineup *lineup)
+{
+	vector_push(&lineup->entries, (struct entry){ &profile->total, "[total]", STYLE_BOLD });
+	if (profile->view.tree && is_shallow)
+		line_up_neighbours(profile, lineup);
+	else if (profile->view.tree)
+		line_up_tree(profile, lineup);
+	else if (profile->view.annotated)
+		line_up_source(profile, lineup);
+	else
+		vector_for_each(row, &profile->rows)
+			vector_push(&lineup->entries, (struct entry){ row });
+}
+
+static bool fits(struct layout layout)
+{
+	CLEANUP(table_deinit) struct table trial = { 0 };
+	layout.table = &trial;
+	fill(&layout, TRIAL_ROWS);
+	return table_fits(&trial, layout.columns,
+			  layout.detail == DETAIL_FULL ? TABLE_TEXT_WIDTH_ROOMY
+						       : TABLE_TEXT_WIDTH_FAIR);
+}
+
+void tabulate_profile(const struct profile *profile, const struct table_request *request,
+		      struct table *table)
+{
+	size_t columns = request->columns;
+	CLEANUP(lineup_deinit) struct lineup lineup = { 0 };
+	line_up(profile, request->is_shallow, &lineup);
+	struct layout layout = {
+		.profile = profile,
+		.lineup = &lineup,
+		.fields = column_order(profile),
+		.columns = columns,
+		.hides_set_events = hides_set_events(profile),
+		.table = table,
+	};
+	object_names_init(&layout.objects, profile);
+	while (columns && layout.detail < DETAIL_SHARES && !fits(layout))
+		layout.detail++;
+	fill(&layout, request->rows_max);
+	for (size_t i = 0; request->keys && i < lineup.entries.count && i <= request->rows_max; i++)
+		vector_push(request->keys, lineup.entries.items[i].row->key);
+	object_names_deinit(&layout.objects);
+}

@@ -1,9 +1,0 @@
-/* A profile as one HTML file. docs/profiling.md describes it. */
-#pragma once
-
-#include "output/terminal.h"
-#include "views/html/cube.h"
-
-/* `cube` was filled while `profile` was built, and is finished here. */
-void print_profile_html(const struct profile *profile, struct cube *cube,
-			struct destination *destination);
