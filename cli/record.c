@@ -33,18 +33,18 @@ static void output_period(struct output *line, const struct account *account)
 		output_printf(line, ", one every %s %s", format_count(median).text, leader->name);
 }
 
-static void output_losses(struct output *line, const struct condition *condition)
+static void output_losses(struct output *line, const struct recording_status *recording_status)
 {
 	uint64_t records = 0, stretches = 0;
-	for (size_t kind = 0; kind < ARRAY_SIZE(condition->lost); kind++) {
-		records += condition->lost[kind].records;
-		stretches += condition->lost[kind].stretches;
+	for (size_t kind = 0; kind < ARRAY_SIZE(recording_status->lost); kind++) {
+		records += recording_status->lost[kind].records;
+		stretches += recording_status->lost[kind].stretches;
 	}
 	if (records)
 		output_amount(line, records, "record");
 	else if (stretches)
 		output_string(line, "some records");
-	else if (findings_have(&condition->notes, FINDING_MISSED_TASKS))
+	else if (findings_have(&recording_status->notes, FINDING_MISSED_TASKS))
 		output_string(line, "some tasks");
 	else
 		output_string(line, "nothing");
@@ -56,7 +56,8 @@ static void say_closing_line(const struct record_options *options, const char *p
 {
 	const struct account *account = transcript->account;
 	say_findings(&account->findings);
-	AUTO_FREE char *hint = hint_at_waits(account->description, &transcript->condition->summary);
+	AUTO_FREE char *hint =
+		hint_at_waits(account->description, &transcript->recording_status->summary);
 	if (hint)
 		say_notice(hint);
 	uint64_t samples = 0, waited_ns = 0;
@@ -82,11 +83,12 @@ static void say_closing_line(const struct record_options *options, const char *p
 		output_printf(&line, ", and %s inexact",
 			      format_count(transcript->inexact_calls).text);
 	output_string(&line, "; ");
-	output_losses(&line, transcript->condition);
+	output_losses(&line, transcript->recording_status);
 	if (findings_have(&account->findings, FINDING_KILLED))
 		output_printf(
 			&line, "; the command died of %s",
-			format_signal(transcript->condition->summary.exit_status - SIGNALLED).text);
+			format_signal(transcript->recording_status->summary.exit_status - SIGNALLED)
+				.text);
 	output_string(&line, "; ");
 	if (options->last_ns)
 		output_printf(&line, "up to the last %s are ",

@@ -138,8 +138,9 @@ static struct error *run_script(int argc, char **argv, int *status)
 	const struct filter settled = replay_settle_filter(replay, options.request.filter);
 	options.request.filter = &settled;
 	TRY(print_recording(&options, replay));
-	const struct condition *condition = replay_condition(replay);
-	if ((!condition->ended && !replay_is_live(replay)) || condition->damaged_places)
+	const struct recording_status *recording_status = replay_status(replay);
+	if ((!recording_status->ended && !replay_is_live(replay)) ||
+	    recording_status->damaged_places)
 		*status = STATUS_INCOMPLETE;
 	return NULL;
 }

@@ -22,7 +22,7 @@ struct row {
 	uint8_t kind; /* enum readout_kind */
 	uint8_t cause; /* enum gap_cause */
 	bool truncated; /* the stack's outer end is missing */
-	uint8_t cuts; /* enum wait_cut */
+	uint8_t clipped; /* enum wait_clip */
 };
 
 /* In a block of calls, each row is a tail, or a gap if it is inexact. Its last count is its length.

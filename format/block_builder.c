@@ -127,7 +127,7 @@ void block_builder_add(struct block_builder *builder, const struct readout *read
 		.kind = readout->kind,
 		.cause = readout->cause,
 		.truncated = stack->truncated,
-		.cuts = readout->cuts,
+		.clipped = readout->clipped,
 	};
 	vector_push(&builder->block.rows, row);
 	vector_append(&builder->block.counts, readout->counts, builder->block.width);

@@ -134,7 +134,7 @@ static bool build_rows(struct block_decoder *decoder, uint64_t previous_ns, stru
 			.kind = (uint8_t)kind,
 			.cause = (uint8_t)cause,
 			.truncated = code & ROW_TRUNCATED,
-			.cuts = (uint8_t)((code & ROW_CUTS) >> ROW_CUTS_SHIFT),
+			.clipped = (uint8_t)((code & ROW_CUTS) >> ROW_CUTS_SHIFT),
 		};
 		if (!build_stack(decoder, i, block) || (rows[i].caller && !location))
 			return false;

@@ -159,7 +159,7 @@ void block_encode(const struct block *block, struct payload *payload)
 	ENCODE_COLUMN(&encoder, TAG_ROW_KIND, count,
 		      rows[i].kind | rows[i].cause << ROW_CAUSE_SHIFT |
 			      (rows[i].truncated ? ROW_TRUNCATED : 0) |
-			      rows[i].cuts << ROW_CUTS_SHIFT);
+			      rows[i].clipped << ROW_CUTS_SHIFT);
 	ENCODE_COLUMN(&encoder, TAG_ROW_ORIGIN, count, rows[i].origin);
 	ENCODE_COLUMN(&encoder, TAG_ROW_STEP, count, encoder.steps.items[i]);
 	ENCODE_COLUMN(&encoder, TAG_ROW_LOCATION, count, rows[i].location);

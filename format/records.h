@@ -162,7 +162,7 @@ struct origin {
 };
 
 /* Where the readout of a wait is only a piece of it. */
-enum wait_cut {
+enum wait_clip {
 	WAIT_BEGAN_EARLIER = 1 << 0,
 	WAIT_GOES_ON = 1 << 1,
 };
@@ -175,7 +175,7 @@ struct readout {
 	uint64_t time_ns;
 	struct origin origin;
 	const uint64_t *counts; /* readout_width() of them */
-	uint8_t cuts; /* enum wait_cut */
+	uint8_t clipped; /* enum wait_clip */
 };
 
 /* An address, and where in which object it fell when it ran. */

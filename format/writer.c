@@ -243,8 +243,8 @@ static struct error *write_last(struct writer *writer, const struct summary *sum
 	return NULL;
 }
 
-struct error *writer_cut(struct writer *writer, const struct summary *so_far,
-			 const struct journal_entry *note, int fd)
+struct error *writer_rotate(struct writer *writer, const struct summary *so_far,
+			    const struct journal_entry *note, int fd)
 {
 	TRY(writer_flush(writer));
 	if (writer->plan.last_ns)

@@ -53,8 +53,8 @@ void writer_begin_stretch(struct writer *writer, uint64_t time_ns, const u64_vec
 const u64_vector *writer_state_at_start(const struct writer *writer);
 /* Ends the file and goes on in `fd`; or, with `last_ns`, writes the last stretch there. `note` is
  * for that file alone, or NULL. */
-struct error *writer_cut(struct writer *writer, const struct summary *so_far,
-			 const struct journal_entry *note, int fd) MUST_USE;
+struct error *writer_rotate(struct writer *writer, const struct summary *so_far,
+			    const struct journal_entry *note, int fd) MUST_USE;
 struct error *writer_finish(struct writer *writer, const struct summary *summary) MUST_USE;
 
 uint64_t writer_size(const struct writer *writer);

@@ -96,26 +96,26 @@ static void add_frame(struct leadsamp_recording *recording, const struct locatio
 					     replay_object(replay, object)->path });
 }
 
-static void fill_frames(struct leadsamp_recording *recording, const struct moment *moment)
+static void fill_frames(struct leadsamp_recording *recording, const struct row_ref *ref)
 {
-	const struct block *block = moment->block;
+	const struct block *block = ref->block;
 	recording->frames.count = recording->frame_pointers.count = 0;
-	if (moment->row->location)
-		add_frame(recording, moment->location);
-	for (uint32_t at = moment->row->caller; at; at = block->frames.items[at].caller)
+	if (ref->row->location)
+		add_frame(recording, ref->location);
+	for (uint32_t at = ref->row->caller; at; at = block->frames.items[at].caller)
 		add_frame(recording, &block->locations.items[block->frames.items[at].location]);
 	vector_for_each(frame, &recording->frames)
 		vector_push(&recording->frame_pointers, frame);
 }
 
-static void fill_counts(struct leadsamp_recording *recording, const struct moment *moment,
+static void fill_counts(struct leadsamp_recording *recording, const struct row_ref *ref,
 			bool member)
 {
 	uint64_t *counts = recording->counts.items;
 	memset(counts + recording->filled_from, 0, recording->filled_width * sizeof(*counts));
-	recording->filled_from = moment->block->event;
-	recording->filled_width = member ? 0 : moment->block->width;
-	memcpy(counts + recording->filled_from, moment->counts,
+	recording->filled_from = ref->block->event;
+	recording->filled_width = member ? 0 : ref->block->width;
+	memcpy(counts + recording->filled_from, ref->counts,
 	       recording->filled_width * sizeof(*counts));
 }
 
@@ -129,32 +129,32 @@ static struct error *read_next(void *context)
 	struct leadsamp_recording *recording = context;
 	if (recording->failed)
 		return error_failure("an earlier call on this recording failed");
-	struct moment moment;
+	struct row_ref ref;
 	bool member;
 	recording->readout.counts = NULL;
 	/* The leader's readouts already hold what a member's gaps and tails do. */
 	do {
-		TRY(timeline_next(recording->timeline, &moment));
-		if (!moment.row)
+		TRY(timeline_next(recording->timeline, &ref));
+		if (!ref.row)
 			return NULL;
-		member = !event_leads(recording->account.description, moment.block->event);
-	} while (member && moment.row->kind != READOUT_SAMPLE);
-	fill_counts(recording, &moment, member);
-	fill_frames(recording, &moment);
+		member = !event_leads(recording->account.description, ref.block->event);
+	} while (member && ref.row->kind != READOUT_SAMPLE);
+	fill_counts(recording, &ref, member);
+	fill_frames(recording, &ref);
 	recording->readout = (struct leadsamp_readout){
-		.kind = member ? LEADSAMP_MEMBER : kinds[moment.row->kind],
-		.cause = gap_cause_name(moment.row->cause),
-		.time_ns = moment.row->time_ns,
-		.cpu = moment.origin->cpu,
-		.pid = moment.origin->pid,
-		.tid = moment.origin->tid,
-		.comm = *moment.origin->comm ? moment.origin->comm : NULL,
-		.event = moment.block->event,
+		.kind = member ? LEADSAMP_MEMBER : kinds[ref.row->kind],
+		.cause = gap_cause_name(ref.row->cause),
+		.time_ns = ref.row->time_ns,
+		.cpu = ref.origin->cpu,
+		.pid = ref.origin->pid,
+		.tid = ref.origin->tid,
+		.comm = *ref.origin->comm ? ref.origin->comm : NULL,
+		.event = ref.block->event,
 		.counts = recording->counts.items,
-		.weight = moment.row->kind == READOUT_SAMPLE ? *moment.counts : 0,
+		.weight = ref.row->kind == READOUT_SAMPLE ? *ref.counts : 0,
 		.frames = recording->frame_pointers.items,
 		.frame_count = recording->frames.count,
-		.truncated = moment.row->truncated,
+		.truncated = ref.row->truncated,
 	};
 	return NULL;
 }

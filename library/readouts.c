@@ -86,7 +86,7 @@ static void add_columns(struct stream *stream)
 		own->counts[i] =
 			batch_add_measure(batch, TYPE_INT64, "", description->events.items[i].name);
 		own->unavailable[i] =
-			event_unavailable(description, replay_condition(stream->replay), i);
+			event_unavailable(description, replay_status(stream->replay), i);
 		bool *has =
 			event_placed_by(description, i) == i ? own->has_sampler : own->has_borrower;
 		has[description->events.items[i].leader] |=
@@ -111,8 +111,8 @@ static struct error *open_readouts(struct stream *stream)
 				   "inlined are for leadsamp_report() alone");
 	add_columns(stream);
 	if (options->schema_only) {
-		condition_diagnose(replay_description(stream->replay),
-				   replay_condition(stream->replay), &stream->profile.findings);
+		recording_status_diagnose(replay_description(stream->replay),
+					  replay_status(stream->replay), &stream->profile.findings);
 	} else {
 		/* A reading of its own, since the findings go before the rows. */
 		TRY(stream_ask(stream, &(struct query){ &stream->filter, { { SORT_SYMBOL }, 1 } }));
@@ -140,12 +140,12 @@ static void add_origin(const struct stream *stream, struct readouts *own,
 		column_add_lasting(own->region, replay_region(stream->replay, origin->region));
 }
 
-static void add_code(struct replay *replay, struct readouts *own, const struct moment *moment)
+static void add_code(struct replay *replay, struct readouts *own, const struct row_ref *ref)
 {
-	const struct block *block = moment->block;
-	uint32_t function = moment->location->function;
+	const struct block *block = ref->block;
+	uint32_t function = ref->location->function;
 	const char *symbol = replay_symbol(replay, function);
-	COLUMN_ADD(own->ip, uint64_t, moment->location->ip, !symbol);
+	COLUMN_ADD(own->ip, uint64_t, ref->location->ip, !symbol);
 	column_add_lasting(own->symbol, symbol);
 	column_add_lasting(
 		own->object,
@@ -156,12 +156,12 @@ static void add_code(struct replay *replay, struct readouts *own, const struct m
 		symbol && (own->has_sampler[block->event] ||
 			   (own->has_borrower[block->event] && own->blended_by_function[function])),
 		false);
-	COLUMN_ADD(own->truncated, bool, moment->row->truncated, false);
+	COLUMN_ADD(own->truncated, bool, ref->row->truncated, false);
 	if (!own->stack)
 		return;
 	if (symbol)
 		column_add_lasting(own->stack->items, symbol);
-	for (uint32_t at = moment->row->caller; at; at = block->frames.items[at].caller) {
+	for (uint32_t at = ref->row->caller; at; at = block->frames.items[at].caller) {
 		function = block->locations.items[block->frames.items[at].location].function;
 		column_add_lasting(own->stack->items, replay_symbol(replay, function));
 	}
@@ -174,12 +174,12 @@ static struct error *fill_readouts(struct stream *stream)
 	const struct description *description = replay_description(stream->replay);
 	const struct event *events = description->events.items;
 	uint64_t all_bits = 0;
-	for (struct moment moment; stream->batch.rows < BATCH_ROWS;) {
-		TRY(timeline_next(own->timeline, &moment));
-		if (!moment.row)
+	for (struct row_ref ref; stream->batch.rows < BATCH_ROWS;) {
+		TRY(timeline_next(own->timeline, &ref));
+		if (!ref.row)
 			break;
-		const struct row *row = moment.row;
-		bool member = !event_leads(description, moment.block->event);
+		const struct row *row = ref.row;
+		bool member = !event_leads(description, ref.block->event);
 		/* The leader's readouts already hold what a member's gaps and tails do. */
 		if (member && row->kind != READOUT_SAMPLE)
 			continue;
@@ -189,19 +189,18 @@ static struct error *fill_readouts(struct stream *stream)
 		COLUMN_ADD(own->wall_time, int64_t,
 			   description->start_unix_ns + row->time_ns - description->start_ns,
 			   !description->start_unix_ns);
-		column_add_lasting(own->event, events[moment.block->event].name);
-		add_origin(stream, own, moment.origin);
-		add_code(stream->replay, own, &moment);
+		column_add_lasting(own->event, events[ref.block->event].name);
+		add_origin(stream, own, ref.origin);
+		add_code(stream->replay, own, &ref);
 		for (uint32_t i = 0; i < description->events.count; i++) {
-			uint32_t place = i - moment.block->event;
-			bool is_held =
-				!member && place < moment.block->width && !own->unavailable[i];
-			uint64_t count = is_held ? moment.counts[place] : 0;
+			uint32_t place = i - ref.block->event;
+			bool is_held = !member && place < ref.block->width && !own->unavailable[i];
+			uint64_t count = is_held ? ref.counts[place] : 0;
 			COLUMN_ADD(own->counts[i], int64_t, count, !is_held);
 			all_bits |= count;
 		}
-		bool weighs = row->kind == READOUT_SAMPLE && !own->unavailable[moment.block->event];
-		uint64_t weight = weighs ? *moment.counts : 0;
+		bool weighs = row->kind == READOUT_SAMPLE && !own->unavailable[ref.block->event];
+		uint64_t weight = weighs ? *ref.counts : 0;
 		COLUMN_ADD(own->weight, int64_t, weight, !weighs);
 		all_bits |= weight;
 		stream->batch.rows++;

@@ -7,7 +7,7 @@
 #include "query/events.h"
 #include "query/lineless.h"
 #include "query/longest_waits.h"
-#include "query/replay/cut_stacks.h"
+#include "query/replay/truncated_stacks.h"
 
 enum {
 	/* Beyond one stack in this many, cut ones are worth a finding. */
@@ -70,14 +70,15 @@ struct error *answer_meet(struct answer *answer, const struct replay *replay)
 {
 	struct profile *profile = answer->profile;
 	const struct description *description = replay_description(replay);
-	const struct condition *condition = replay_condition(replay);
+	const struct recording_status *recording_status = replay_status(replay);
 	const char *subject = *description->target ? description->target : description->command;
 	vector_push(&profile->sources,
 		    (struct profile_source){
 			    .path = profile_keep(profile, replay_path(replay)),
 			    .subject = profile_keep(profile, subject),
-			    .duration_ns = condition->ended ? condition->summary.wall_ns
-							    : replay_length_ns(replay),
+			    .duration_ns = recording_status->ended
+						   ? recording_status->summary.wall_ns
+						   : replay_length_ns(replay),
 			    .length_ns = replay_length_ns(replay),
 			    .start_unix_ns = description->start_unix_ns,
 			    .run_unix_ns = description->start_unix_ns - description->part_from_ns,
@@ -103,15 +104,15 @@ static void find_view_limits(const struct answer *answer, const struct source *s
 		findings_add(findings, FINDING_NO_STACKS,
 			     "no callers were recorded, so each function has only its own counts; "
 			     "record with -g or --call-graph dwarf");
-	if ((answer->query->warns_of_cut_stacks || source->filter->focus.count ||
+	if ((answer->query->warns_of_truncated_stacks || source->filter->focus.count ||
 	     source->filter->ignore.count) &&
-	    first->cut_stacks > first->samples / CUT_STACKS_PARTS &&
+	    first->truncated_stacks > first->samples / CUT_STACKS_PARTS &&
 	    !findings_have(findings, FINDING_CUT_STACKS))
 		findings_add(findings, FINDING_CUT_STACKS,
 			     "%.1f%% of the stacks lack their outer callers, whose inclusive "
 			     "counts are thus too low; %s",
-			     100 * (double)first->cut_stacks / (double)first->samples,
-			     advice_for_cut_stacks(source->account->description));
+			     100 * (double)first->truncated_stacks / (double)first->samples,
+			     advice_for_truncated_stacks(source->account->description));
 	if (profile->view.inlined || sort_has(&profile->sort, SORT_SRCLINE))
 		find_lineless(profile, source, findings);
 }
@@ -120,8 +121,8 @@ struct error *answer_add(struct answer *answer, const struct sums *sums,
 			 const struct filter *filter, bool has_all_tasks)
 {
 	struct profile *profile = answer->profile;
-	const struct source source = { sums->replay,	     &sums->account,	   filter,
-				       answer->places.items, sums->grain.slice_ns, sums };
+	const struct source source = { sums->replay,	     &sums->account,	      filter,
+				       answer->places.items, sums->group_by.slice_ns, sums };
 	if (answer->query->examine)
 		TRY(answer->query->examine(answer->query->context, &source));
 	TRY(leaves_add(answer, &source, has_all_tasks));

@@ -43,21 +43,21 @@ struct dataset *dataset_over(struct replay *replay)
 }
 
 /* What makes the usual second questions need no reading. */
-static void widen_for_keeping(struct grain *grain)
+static void widen_for_keeping(struct group_by *group_by)
 {
-	grain->fields |= 1 << SORT_SYMBOL | 1 << SORT_COMM | 1 << SORT_PID | 1 << SORT_TID |
-			 1 << SORT_REGION;
-	grain->stacks = true;
+	group_by->fields |= 1 << SORT_SYMBOL | 1 << SORT_COMM | 1 << SORT_PID | 1 << SORT_TID |
+			    1 << SORT_REGION;
+	group_by->stacks = true;
 }
 
 struct dataset *dataset_live(struct replay *replay, const struct query *finest)
 {
 	AUTO_DESTROY(dataset) *dataset = dataset_over(replay);
 	dataset->keeps = dataset->is_live = true;
-	struct grain grain = { 0 };
-	grain_add_query(&grain, finest, replay);
-	widen_for_keeping(&grain);
-	dataset->recordings.items->first = sums_create(replay, &grain, &dataset->debug_cache);
+	struct group_by group_by = { 0 };
+	group_by_add_query(&group_by, finest, replay);
+	widen_for_keeping(&group_by);
+	dataset->recordings.items->first = sums_create(replay, &group_by, &dataset->debug_cache);
 	return TAKE(dataset);
 }
 
@@ -124,33 +124,33 @@ static struct error *find_sums(struct asking *asking, struct recording *recordin
 			       const struct filter *filter, struct sums **result)
 {
 	struct dataset *dataset = asking->dataset;
-	struct grain grain = { 0 };
+	struct group_by group_by = { 0 };
 	vector_for_each(answer, &asking->answers)
-		grain_add_query(&grain, answer->query, recording->replay);
+		group_by_add_query(&group_by, answer->query, recording->replay);
 	if (dataset->keeps && filter->cpus.count)
-		grain.fields |= 1 << SORT_CPU;
+		group_by.fields |= 1 << SORT_CPU;
 	if (dataset->is_live) {
 		*result = recording->first;
 		sums_settle_arrived(*result);
-		return grain_covers(&(*result)->grain, &grain)
+		return group_by_covers(&(*result)->group_by, &group_by)
 			       ? NULL
 			       : error_failure("a live recording is not summed that finely");
 	}
 	struct sums *kept[] = { recording->first, recording->latest };
 	for (size_t i = 0; dataset->keeps && i < ARRAY_SIZE(kept); i++)
-		if ((*result = kept[i]) && sums_can_answer(kept[i], &grain))
+		if ((*result = kept[i]) && sums_can_answer(kept[i], &group_by))
 			return NULL;
 
 	/* Sums that are kept hold every task, and an answer leaves out those that it must. */
 	struct filter reading = { filter->from_ns, filter->to_ns };
 	if (dataset->keeps)
-		widen_for_keeping(&grain);
+		widen_for_keeping(&group_by);
 	else
 		reading = filter_without_code(filter);
 	struct sums **slot =
 		dataset->keeps && recording->first ? &recording->latest : &recording->first;
 	sums_destroy(TAKE(*slot));
-	AUTO_DESTROY(sums) *sums = sums_create(recording->replay, &grain, &dataset->debug_cache);
+	AUTO_DESTROY(sums) *sums = sums_create(recording->replay, &group_by, &dataset->debug_cache);
 	TRY(sums_read(sums, &reading, advance, asking));
 	*result = *slot = TAKE(sums);
 	return NULL;

@@ -8,7 +8,7 @@
 
 static union key_value symbol_of(const struct subject *subject)
 {
-	const struct site *site = subject->site;
+	const struct code_site *site = subject->site;
 	return (union key_value){ site->inlined ?: replay_symbol(subject->replay, site->function) };
 }
 
@@ -25,7 +25,7 @@ static union key_value srcline_of(const struct subject *subject)
 
 static union key_value address_of(const struct subject *subject)
 {
-	const struct site *site = subject->site;
+	const struct code_site *site = subject->site;
 	uint64_t start = replay_function(subject->replay, site->function)->start;
 	return (union key_value){ arena_printf(subject->scratch, "%s+0x%" PRIx64,
 					       replay_symbol(subject->replay, site->function),

@@ -22,7 +22,7 @@ enum sort_field {
 };
 
 /* The rows for the callers that stacks lack, and for what a query sets aside. */
-#define NAME_OF_CUT "[truncated]"
+#define NAME_OF_TRUNCATED "[truncated]"
 #define NAME_OF_OTHER "[other]"
 
 /* NULL or UNKNOWN_ID where it is unknown, or not sorted by. */
@@ -50,13 +50,13 @@ struct row_key {
 	uint64_t offset; /* by address: that of the instruction in its object */
 	uint16_t twin; /* by symbol and object: see twins.h */
 	uint16_t kind; /* READOUT_SAMPLE unless the row is [gap] or [tail] */
-	bool is_cut, is_other; /* it is that row, and no function that took its name */
+	bool is_truncated, is_other; /* it is that row, and no function that took its name */
 	bool is_kernel; /* by object */
 	bool is_unnamed; /* by symbol */
 };
 
 /* The code at an address, as finely as it is told apart. It has no padding. */
-struct site {
+struct code_site {
 	uint32_t function; /* the one that has the symbol; 0 for what --annotate leaves aside */
 	uint32_t outer; /* the site that it was inlined at, or 0 */
 	const char *inlined; /* or NULL */
@@ -68,7 +68,7 @@ struct site {
 /* Where a dimension takes its value from. One of code has `site`, and the others the rest. */
 struct subject {
 	struct replay *replay;
-	const struct site *site;
+	const struct code_site *site;
 	const struct origin *origin;
 	uint64_t slice_start_ns;
 	struct arena *scratch;

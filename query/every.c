@@ -64,14 +64,15 @@ static struct interval_amount coverage_of(struct event_total total)
 /* A recording tells how long a group ran in all, but not when. */
 static void find_coverage(struct every *every)
 {
-	const struct condition *condition = replay_condition(every->replay);
+	const struct recording_status *recording_status = replay_status(every->replay);
 	for (uint32_t event = 0; event < every->description->events.count; event++) {
 		struct interval_amount whole = { .coverage = 1 };
-		bool is_known = condition->ended && condition->summary.totals.items[event].known;
-		if (event_unavailable(every->description, condition, event))
+		bool is_known = recording_status->ended &&
+				recording_status->summary.totals.items[event].known;
+		if (event_unavailable(every->description, recording_status, event))
 			whole.coverage = 0;
-		else if (is_known || (condition->ended && every->description->is_part))
-			whole = coverage_of(condition->summary.totals.items[event]);
+		else if (is_known || (recording_status->ended && every->description->is_part))
+			whole = coverage_of(recording_status->summary.totals.items[event]);
 		bool partial = whole.coverage != 0 && whole.coverage != 1;
 		struct interval_amount part = { .coverage = partial ? NAN : whole.coverage,
 						.throttled = whole.throttled,
@@ -116,20 +117,19 @@ bool every_has_estimates(const struct every *every)
 	return false;
 }
 
-static void add_counts(const struct every *every, struct span *span, const struct moment *moment,
+static void add_counts(const struct every *every, struct span *span, const struct row_ref *ref,
 		       const uint64_t *counts)
 {
-	const struct block *block = moment->block;
+	const struct block *block = ref->block;
 	for (uint32_t i = 0; i < block->width; i++) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a row has its counts */
 		span->amounts.items[block->event + i].count += counts[i];
-		span->amounts.items[block->event + i].samples +=
-			moment->row->kind == READOUT_SAMPLE;
+		span->amounts.items[block->event + i].samples += ref->row->kind == READOUT_SAMPLE;
 	}
 	span->ran = true;
 	if (block->event != every->leader || !counts[0])
 		return;
-	uint32_t function = moment->row->location ? moment->location->function : 0;
+	uint32_t function = ref->row->location ? ref->location->function : 0;
 	if (function >= span->heat.by_function.count)
 		vector_resize(&span->heat.by_function, replay_function_count(every->replay));
 	if (!span->heat.by_function.items[function])
@@ -183,8 +183,9 @@ static void close_row(struct every *every, uint64_t to_ns, enum interval_state i
 	every->rows++;
 	struct interval interval = close_span(every, row, to_ns, if_empty);
 	uint64_t start_ns = every->description->start_ns;
-	if (!every->step.by_work && condition_off_ns(replay_condition(every->replay),
-						     start_ns + row->from_ns, start_ns + to_ns))
+	if (!every->step.by_work &&
+	    recording_status_off_ns(replay_status(every->replay), start_ns + row->from_ns,
+				    start_ns + to_ns))
 		interval.state = STATE_OFF;
 	every->stopped = !every->sink->take_row(every->sink->context, &interval);
 	every->had_idle_row |= interval.state == STATE_IDLE;
@@ -206,47 +207,47 @@ static void close_rows_until(struct every *every, uint64_t time_ns, uint64_t bus
 }
 
 /* NULL if its group has no clock. */
-static const uint64_t *clock_count(const struct every *every, const struct moment *moment)
+static const uint64_t *clock_count(const struct every *every, const struct row_ref *ref)
 {
-	for (uint32_t i = 0; i < moment->block->width; i++)
-		if (every->description->events.items[moment->block->event + i].flags & EVENT_CLOCK)
-			return &moment->counts[i];
+	for (uint32_t i = 0; i < ref->block->width; i++)
+		if (every->description->events.items[ref->block->event + i].flags & EVENT_CLOCK)
+			return &ref->counts[i];
 	return NULL;
 }
 
-static void add_by_time(struct every *every, const struct moment *moment, uint64_t time_ns)
+static void add_by_time(struct every *every, const struct row_ref *ref, uint64_t time_ns)
 {
-	const uint64_t *clock_ns = clock_count(every, moment);
-	uint64_t busy_from_ns = moment->row->kind == READOUT_GAP ? 0 : time_ns;
+	const uint64_t *clock_ns = clock_count(every, ref);
+	uint64_t busy_from_ns = ref->row->kind == READOUT_GAP ? 0 : time_ns;
 	/* What has no task is the sum of many streams, from any time. */
-	if (clock_ns && (moment->origin->stream || moment->row->kind != READOUT_TAIL))
+	if (clock_ns && (ref->origin->stream || ref->row->kind != READOUT_TAIL))
 		busy_from_ns = subtract_or_zero(time_ns, *clock_ns);
 	/* After a stall of the timer, one gap holds the work of this row and of earlier ones. */
 	uint64_t notable_ns = every->step.size / NOTABLE_SPILL_PARTS;
-	bool stalled = clock_ns && moment->row->kind == READOUT_GAP;
+	bool stalled = clock_ns && ref->row->kind == READOUT_GAP;
 	uint64_t row_end_ns = every->row.from_ns + every->step.size;
 	every->row.late |=
 		stalled && time_ns >= row_end_ns && busy_from_ns + notable_ns < row_end_ns;
 	close_rows_until(every, time_ns, busy_from_ns);
 	every->row.late |= stalled && busy_from_ns + notable_ns < every->row.from_ns;
-	add_counts(every, &every->row, moment, moment->counts);
-	if (moment->block->event == every->leader && moment->row->kind == READOUT_SAMPLE)
+	add_counts(every, &every->row, ref, ref->counts);
+	if (ref->block->event == every->leader && ref->row->kind == READOUT_SAMPLE)
 		histogram_add(&every->periods, clock_ns ? *clock_ns : time_ns - every->last_ns);
 }
 
 /* A readout that straddles a boundary is shared out in proportion, and so is its time. */
-static void add_by_work(struct every *every, const struct moment *moment, uint64_t time_ns)
+static void add_by_work(struct every *every, const struct row_ref *ref, uint64_t time_ns)
 {
-	const struct block *block = moment->block;
+	const struct block *block = ref->block;
 	if (block->event != every->leader) {
-		add_counts(every, &every->row, moment, moment->counts);
+		add_counts(every, &every->row, ref, ref->counts);
 		return;
 	}
 	uint64_t rest[GROUP_EVENTS_MAX] = { 0 }, part[GROUP_EVENTS_MAX] = { 0 };
-	memcpy(rest, moment->counts, block->width * sizeof(*rest));
+	memcpy(rest, ref->counts, block->width * sizeof(*rest));
 	const uint64_t *work = &rest[every->step.event - block->event];
 	const uint64_t *done = &every->row.amounts.items[every->step.event].count;
-	if (moment->row->kind == READOUT_SAMPLE)
+	if (ref->row->kind == READOUT_SAMPLE)
 		histogram_add(&every->periods, *work);
 	while (*work && *work >= every->step.size - *done && !every->stopped) {
 		uint64_t wanted = every->step.size - *done, whole = *work;
@@ -254,24 +255,24 @@ static void add_by_work(struct every *every, const struct moment *moment, uint64
 			part[i] = proportion(rest[i], wanted, whole);
 			rest[i] -= part[i];
 		}
-		add_counts(every, &every->row, moment, part);
+		add_counts(every, &every->row, ref, part);
 		every->last_ns += proportion(time_ns - every->last_ns, wanted, whole);
 		close_row(every, every->last_ns, STATE_RAN);
 		if (!*work)
 			return;
 	}
-	add_counts(every, &every->row, moment, rest);
+	add_counts(every, &every->row, ref, rest);
 }
 
-static void add_readout(struct every *every, const struct moment *moment)
+static void add_readout(struct every *every, const struct row_ref *ref)
 {
-	uint64_t time_ns = subtract_or_zero(moment->row->time_ns, every->description->start_ns);
+	uint64_t time_ns = subtract_or_zero(ref->row->time_ns, every->description->start_ns);
 	time_ns = MAX(MIN(time_ns, every->step.to_ns), MAX(every->last_ns, every->row.from_ns));
-	add_counts(every, &every->total, moment, moment->counts);
-	if (every->spread.step_ns && event_is_wait(every->description, moment->block->event))
+	add_counts(every, &every->total, ref, ref->counts);
+	if (every->spread.step_ns && event_is_wait(every->description, ref->block->event))
 		return;
-	(every->step.by_work ? add_by_work : add_by_time)(every, moment, time_ns);
-	if (moment->block->event == every->leader)
+	(every->step.by_work ? add_by_work : add_by_time)(every, ref, time_ns);
+	if (ref->block->event == every->leader)
 		every->last_ns = time_ns;
 }
 
@@ -312,12 +313,12 @@ static void warn_of_untimed_counts(const struct every *every, const struct accou
 }
 
 /* An incomplete recording has no total by which to tell beforehand. */
-static struct error *check_work(const struct every *every, const struct moment *moment,
+static struct error *check_work(const struct every *every, const struct row_ref *ref,
 				uint64_t *work)
 {
-	if (!every->step.by_work || moment->block->event != every->leader)
+	if (!every->step.by_work || ref->block->event != every->leader)
 		return NULL;
-	if (__builtin_add_overflow(*work, moment->counts[every->step.event - every->leader], work))
+	if (__builtin_add_overflow(*work, ref->counts[every->step.event - every->leader], work))
 		*work = UINT64_MAX;
 	return error_prefix(check_row_count(&every->step, *work), "--every: ");
 }
@@ -343,11 +344,11 @@ struct error *every_sum(struct every *every, const struct interval_sink *sink,
 	AUTO_DESTROY(timeline) *timeline = timeline_create(every->replay, every->filter, false);
 	timeline_on_pause(timeline, catch_up, every);
 	uint64_t work = 0;
-	for (struct moment moment; !every->stopped; add_readout(every, &moment)) {
-		TRY(timeline_next(timeline, &moment));
-		if (!moment.row)
+	for (struct row_ref ref; !every->stopped; add_readout(every, &ref)) {
+		TRY(timeline_next(timeline, &ref));
+		if (!ref.row)
 			break;
-		TRY(check_work(every, &moment, &work));
+		TRY(check_work(every, &ref, &work));
 	}
 	if (was_live)
 		every->step.to_ns = MAX(MIN(every->step.to_ns, replay_length_ns(every->replay)),
@@ -362,7 +363,7 @@ struct error *every_sum(struct every *every, const struct interval_sink *sink,
 	warn_of_untimed_counts(every, timeline_account(timeline), findings);
 	*total = close_span(every, &every->total, end_ns, STATE_IDLE);
 	uint64_t start_ns = every->description->start_ns;
-	total->interval_ns -= condition_off_ns(replay_condition(every->replay),
-					       start_ns + every->total.from_ns, start_ns + end_ns);
+	total->interval_ns -= recording_status_off_ns(
+		replay_status(every->replay), start_ns + every->total.from_ns, start_ns + end_ns);
 	return NULL;
 }

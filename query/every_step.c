@@ -16,7 +16,7 @@ static struct error *find_event(const struct replay *replay, const char *name, u
 	vector_for_each(event, &description->events)
 		vector_push(&names, event->name);
 	TRY(events_find(&names, name, "", found));
-	const char *why = event_unavailable(description, replay_condition(replay), *found);
+	const char *why = event_unavailable(description, replay_status(replay), *found);
 	return why ? error_usage("%s was not counted: %s", name, why) : NULL;
 }
 
@@ -58,9 +58,10 @@ struct error *parse_every_step(const char *text, const struct replay *replay,
 				 "; or, for rows by work, EVENT=COUNT"));
 	if (!step->size)
 		return error_usage("it must be above 0");
-	const struct condition *condition = replay_condition(replay);
-	uint64_t whole = !equals	    ? step->to_ns - step->from_ns
-			 : condition->ended ? condition->summary.totals.items[step->event].count
-					    : 0;
+	const struct recording_status *recording_status = replay_status(replay);
+	uint64_t whole = !equals ? step->to_ns - step->from_ns
+			 : recording_status->ended
+				 ? recording_status->summary.totals.items[step->event].count
+				 : 0;
 	return replay_is_live(replay) ? NULL : check_row_count(step, whole);
 }

@@ -296,7 +296,7 @@ struct error *code_listing_ask(struct code_listing *listing, struct dataset *dat
 		  SORT_BY_FUNCTION,
 		  { .children = children },
 		  given->event,
-		  .warns_of_cut_stacks = children,
+		  .warns_of_truncated_stacks = children,
 		  .examine = meet_recording,
 		  .context = listing },
 	};

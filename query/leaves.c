@@ -99,7 +99,7 @@ static struct judged judge(const struct grouping *grouping, uint32_t code, const
 				0, (uint8_t)verdicts, true };
 }
 
-static struct judged name_site(struct grouping *grouping, struct site site)
+static struct judged name_site(struct grouping *grouping, struct code_site site)
 {
 	struct answer *answer = grouping->answer;
 	struct profile *profile = answer->profile;
@@ -133,7 +133,7 @@ static inline const struct judged *judge_site(struct grouping *grouping, uint32_
 		number == SITE_CUT ? &grouping->cut : &grouping->by_site.items[number];
 	if (judged->is_known)
 		return judged;
-	struct site site = sites_get(&grouping->source->sums->sites, number);
+	struct code_site site = sites_get(&grouping->source->sums->sites, number);
 	/* The sums may be finer than the query. */
 	if (!grouping->answer->profile->view.inlined) {
 		site.inlined = NULL;
@@ -336,8 +336,8 @@ struct error *leaves_add(struct answer *answer, const struct source *source, boo
 			judge(&grouping, answer_code_of_kind(answer, kind), NULL, NULL);
 	struct row_key key = row_key_unknown();
 	grouping.hidden = judge(&grouping, answer_mark(answer, NAME_OF_HIDDEN, key), NULL, NULL);
-	key.is_cut = true;
-	grouping.cut = judge(&grouping, answer_mark(answer, NAME_OF_CUT, key), NULL, NULL);
+	key.is_truncated = true;
+	grouping.cut = judge(&grouping, answer_mark(answer, NAME_OF_TRUNCATED, key), NULL, NULL);
 	vector_resize(&grouping.by_site, sites_count(&sums->sites));
 	grouping.series_by_event =
 		arena_alloc(&grouping.arena, profile->events.count * sizeof(void *));

@@ -26,7 +26,7 @@ static void lacks_deinit(struct lacks *lacks)
 static void add_lack(struct lacks *lacks, const struct sites *sites, uint32_t number,
 		     uint64_t count)
 {
-	struct site site = sites_get(sites, number);
+	struct code_site site = sites_get(sites, number);
 	if (!site.function || site.srcline)
 		return;
 	uint32_t object = replay_function(sites->replay, site.function)->object;

@@ -11,7 +11,7 @@ enum {
 /* What is known of a wait, from its pieces so far. */
 struct extent {
 	uint64_t from_ns, to_ns;
-	uint8_t cuts;
+	uint8_t clipped;
 };
 
 struct search {
@@ -34,8 +34,8 @@ static void search_deinit(struct search *search)
 /* A snapshot, or a live pipe, cuts every open wait in two. */
 static struct extent join_pieces(struct search *search, const struct row *row, uint64_t length_ns)
 {
-	struct extent extent = { row->time_ns - length_ns, row->time_ns, row->cuts };
-	if (!row->cuts)
+	struct extent extent = { row->time_ns - length_ns, row->time_ns, row->clipped };
+	if (!row->clipped)
 		return extent;
 	const struct block *block = &search->block;
 	uint32_t index = *map_insert(&search->going_on_by_thread,
@@ -43,10 +43,11 @@ static struct extent join_pieces(struct search *search, const struct row *row, u
 				     (uint32_t)search->going_on.count);
 	vector_resize(&search->going_on, search->going_on_by_thread.count);
 	struct extent *before = &search->going_on.items[index];
-	if (before->cuts & WAIT_GOES_ON && row->cuts & WAIT_BEGAN_EARLIER &&
+	if (before->clipped & WAIT_GOES_ON && row->clipped & WAIT_BEGAN_EARLIER &&
 	    before->to_ns == extent.from_ns) {
 		extent.from_ns = before->from_ns;
-		extent.cuts = (before->cuts & WAIT_BEGAN_EARLIER) | (row->cuts & WAIT_GOES_ON);
+		extent.clipped =
+			(before->clipped & WAIT_BEGAN_EARLIER) | (row->clipped & WAIT_GOES_ON);
 	}
 	return *before = extent;
 }
@@ -61,7 +62,7 @@ static struct long_wait describe(const struct search *search, const struct row *
 		.event = search->source->places[block->event],
 		.length_ns = extent.to_ns - extent.from_ns,
 		.from_ns = subtract_or_zero(extent.from_ns, replay_description(replay)->start_ns),
-		.cuts = extent.cuts,
+		.clipped = extent.clipped,
 		.origin = block->origins.items[row->origin],
 		.path = profile_keep(profile, replay_path(replay)),
 		.cause = row->cause,
@@ -80,15 +81,15 @@ static struct long_wait describe(const struct search *search, const struct row *
 
 static bool is_piece_of(const struct long_wait *piece, const struct long_wait *wait)
 {
-	return piece->cuts & WAIT_GOES_ON && piece->from_ns == wait->from_ns &&
+	return piece->clipped & WAIT_GOES_ON && piece->from_ns == wait->from_ns &&
 	       piece->origin.tid == wait->origin.tid && piece->event == wait->event &&
 	       piece->path == wait->path;
 }
 
 static bool are_of_a_kind(const struct long_wait *a, const struct long_wait *b)
 {
-	if (a->cuts || b->cuts)
-		return a->cuts && b->cuts;
+	if (a->clipped || b->clipped)
+		return a->clipped && b->clipped;
 	return a->cause == b->cause && !memcmp(a->stack, b->stack, sizeof(a->stack));
 }
 
@@ -127,11 +128,11 @@ static void add_row(struct search *search, const struct row *row, uint64_t lengt
 		return;
 	uint32_t *refused_us = map_insert(&search->refused_us_by_stack, row->location,
 					  (uint64_t)row->cause << 32 | row->caller, 0);
-	if (!row->cuts && length_ns / NS_PER_US < *refused_us)
+	if (!row->clipped && length_ns / NS_PER_US < *refused_us)
 		return;
 	struct long_wait wait = describe(search, row, extent);
 	drop_piece_of(list, &wait);
-	if (!enter(list, &wait) && !row->cuts)
+	if (!enter(list, &wait) && !row->clipped)
 		*refused_us = (uint32_t)MIN(length_ns / NS_PER_US, (uint64_t)UINT32_MAX);
 }
 

@@ -75,7 +75,7 @@ struct profile_source {
 struct long_wait {
 	uint32_t event;
 	uint64_t length_ns, from_ns; /* the second from the start of its recording */
-	uint8_t cuts; /* enum wait_cut */
+	uint8_t clipped; /* enum wait_clip */
 	struct origin origin;
 	const char *path;
 	enum gap_cause cause;

@@ -30,7 +30,7 @@ struct query {
 	bool allows_absent_root; /* the tree is then empty */
 	struct calls *calls; /* if not NULL, it gets the calls of each region */
 	bool lists_waits; /* the longest; it takes a reading of their blocks */
-	bool warns_of_cut_stacks; /* for a view that has no row to show them */
+	bool warns_of_truncated_stacks; /* for a view that has no row to show them */
 
 	/* The rest is optional. */
 	void (*advance)(void *progress, uint64_t done, uint64_t total);

@@ -63,28 +63,28 @@ const char *sites_problem(const struct sites *sites, uint32_t object)
 		       "only from a jitdump file";
 }
 
-static uint32_t add_site(struct sites *sites, struct site site)
+static uint32_t add_site(struct sites *sites, struct code_site site)
 {
 	return 1 + string_table_add_bytes(&sites->list, &site, sizeof(site));
 }
 
-struct site sites_get(const struct sites *sites, uint32_t number)
+struct code_site sites_get(const struct sites *sites, uint32_t number)
 {
-	if (!number || !grain_has_sites(sites->grain))
-		return (struct site){ number };
-	return *(const struct site *)(const void *)string_table_get(&sites->list, number - 1);
+	if (!number || !group_by_has_sites(sites->group_by))
+		return (struct code_site){ number };
+	return *(const struct code_site *)(const void *)string_table_get(&sites->list, number - 1);
 }
 
 size_t sites_count(const struct sites *sites)
 {
-	return grain_has_sites(sites->grain) ? 1 + sites->list.strings.count
-					     : replay_function_count(sites->replay);
+	return group_by_has_sites(sites->group_by) ? 1 + sites->list.strings.count
+						   : replay_function_count(sites->replay);
 }
 
 /* Whether the site gets a row of its own. */
 static bool is_wanted(struct sites *sites, uint32_t function, const char *inlined)
 {
-	const char *typed = sites->grain->annotated;
+	const char *typed = sites->group_by->annotated;
 	if (!typed)
 		return true;
 	const char *name = inlined ?: replay_symbol(sites->replay, function);
@@ -99,9 +99,9 @@ static bool is_wanted(struct sites *sites, uint32_t function, const char *inline
 }
 
 static void add_line(struct sites *sites, const struct source_lines *lines,
-		     const struct source_frame *frame, struct site *site)
+		     const struct source_frame *frame, struct code_site *site)
 {
-	if (!frame->file || !grain_has(sites->grain, SORT_SRCLINE))
+	if (!frame->file || !group_by_has(sites->group_by, SORT_SRCLINE))
 		return;
 	AUTO_FREE char *text = xasprintf("%s:%u", frame->file, frame->line);
 	site->srcline = sites_keep(sites, text);
@@ -110,11 +110,11 @@ static void add_line(struct sites *sites, const struct source_lines *lines,
 
 static uint32_t look_up(struct sites *sites, const struct location *location)
 {
-	const struct grain *grain = sites->grain;
-	if (!grain->inlined && !is_wanted(sites, location->function, NULL))
-		return add_site(sites, (struct site){ 0 });
+	const struct group_by *group_by = sites->group_by;
+	if (!group_by->inlined && !is_wanted(sites, location->function, NULL))
+		return add_site(sites, (struct code_site){ 0 });
 	struct source_lines *lines =
-		grain_needs_source(grain) ? lines_of(sites, location->object) : NULL;
+		group_by_needs_source(group_by) ? lines_of(sites, location->object) : NULL;
 	source_frames *frames = &sites->frames;
 	frames->count = 0;
 	vector_resize(frames, 1);
@@ -124,18 +124,18 @@ static uint32_t look_up(struct sites *sites, const struct location *location)
 			source_table_find(cursor_over(function->source, function->source_size),
 					  location->offset - function->start, &frames->items->line);
 	else if (lines)
-		source_lines_find(lines, location->offset, grain->inlined || grain->annotated,
+		source_lines_find(lines, location->offset, group_by->inlined || group_by->annotated,
 				  frames);
 
 	/* With no --inline, an annotated function answers for what was inlined into it. */
-	size_t innermost = grain->inlined ? 0 : frames->count - 1;
+	size_t innermost = group_by->inlined ? 0 : frames->count - 1;
 	uint32_t number = 0;
 	for (size_t i = frames->count; i-- > innermost;) {
 		const struct source_frame *frame = &frames->items[i];
-		struct site site = { .outer = number };
+		struct code_site site = { .outer = number };
 		if (is_wanted(sites, location->function, frame->inlined)) {
-			site = (struct site){ location->function, number, frame->inlined };
-			site.offset = grain_has(grain, SORT_ADDRESS) ? location->offset : 0;
+			site = (struct code_site){ location->function, number, frame->inlined };
+			site.offset = group_by_has(group_by, SORT_ADDRESS) ? location->offset : 0;
 			add_line(sites, lines, frame, &site);
 		}
 		number = add_site(sites, site);
@@ -149,17 +149,18 @@ static uint32_t site_of_whole(struct sites *sites, uint32_t function)
 	uint32_t object = replay_function(sites->replay, function)->object;
 	uint32_t *number = map_insert(&sites->by_function, function, 0, UNDECIDED);
 	if (*number == UNDECIDED)
-		*number = names_function_in(sites->grain->addresses_in,
+		*number = names_function_in(sites->group_by->addresses_in,
 					    replay_symbol(sites->replay, function),
 					    replay_object(sites->replay, object))
 				  ? 0
-				  : add_site(sites, (struct site){ function });
+				  : add_site(sites, (struct code_site){ function });
 	return *number;
 }
 
 static uint32_t site_at(struct sites *sites, const struct location *location)
 {
-	uint32_t whole = sites->grain->addresses_in ? site_of_whole(sites, location->function) : 0;
+	uint32_t whole =
+		sites->group_by->addresses_in ? site_of_whole(sites, location->function) : 0;
 	if (whole)
 		return whole;
 	uint32_t *number = map_insert(&sites->by_place, location->offset, location->function, 0);
@@ -171,17 +172,17 @@ static uint32_t site_at(struct sites *sites, const struct location *location)
 void sites_number_block(struct sites *sites, const struct block *block,
 			u32_vector *site_by_location)
 {
-	const struct grain *grain = sites->grain;
+	const struct group_by *group_by = sites->group_by;
 	const struct location *locations = block->locations.items;
 	site_by_location->count = 0;
 	vector_resize(site_by_location, block->locations.count);
 	uint32_t *numbers = site_by_location->items;
-	if (grain_has_sites(grain) && !grain->stacks) {
+	if (group_by_has_sites(group_by) && !group_by->stacks) {
 		vector_for_each(row, &block->rows)
 			if (row->location && !numbers[row->location])
 				numbers[row->location] = site_at(sites, &locations[row->location]);
-	} else if (grain_has(grain, SORT_SYMBOL)) {
-		bool by_site = grain_has_sites(grain);
+	} else if (group_by_has(group_by, SORT_SYMBOL)) {
+		bool by_site = group_by_has_sites(group_by);
 		for (size_t i = 1; i < block->locations.count; i++)
 			numbers[i] =
 				by_site ? site_at(sites, &locations[i]) : locations[i].function;

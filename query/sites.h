@@ -1,7 +1,7 @@
-/* Numbers the code of one recording, as finely as a grain tells it apart. 0 is no code. */
+/* Numbers the code of one recording, as finely as a grouping tells it apart. 0 is no code. */
 #pragma once
 
-#include "query/grain.h"
+#include "query/group_by.h"
 #include "symbols/source/lines.h"
 
 /* Debug information, kept open from one recording to the next. All zeros is an empty one. */
@@ -14,7 +14,7 @@ void debug_cache_deinit(struct debug_cache *cache);
 
 struct sites {
 	struct replay *replay;
-	const struct grain *grain;
+	const struct group_by *group_by;
 	struct debug_cache *cache;
 	struct string_table list, text;
 	struct map by_place, by_function, verdict_by_name;
@@ -30,11 +30,11 @@ static inline const char *sites_keep(struct sites *sites, const char *text)
 	return string_table_get(&sites->text, string_table_add(&sites->text, text));
 }
 
-/* Gives each location its innermost site. With grain_has_sites(), for one thread at a time. */
+/* Gives each location its innermost site. With group_by_has_sites(), for one thread at a time. */
 void sites_number_block(struct sites *sites, const struct block *block,
 			u32_vector *site_by_location);
 /* An inlined site's outer ones have lower numbers. */
-struct site sites_get(const struct sites *sites, uint32_t number);
+struct code_site sites_get(const struct sites *sites, uint32_t number);
 size_t sites_count(const struct sites *sites);
 /* Why the object has no lines, or NULL. Only once its source has been looked for. */
 const char *sites_problem(const struct sites *sites, uint32_t object);

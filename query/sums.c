@@ -10,17 +10,17 @@ enum {
 	BLOCKS_PER_THREAD_MIN = 8,
 };
 
-struct sums *sums_create(struct replay *replay, const struct grain *grain,
+struct sums *sums_create(struct replay *replay, const struct group_by *group_by,
 			 struct debug_cache *cache)
 {
 	AUTO_DESTROY(sums) *sums = xcalloc(1, sizeof(*sums));
 	sums->replay = replay;
-	sums->grain = *grain;
-	sums->sites = (struct sites){ replay, &sums->grain, cache };
-	if (grain->annotated)
-		sums->grain.annotated = sites_keep(&sums->sites, grain->annotated);
-	if (grain->addresses_in)
-		sums->grain.addresses_in = sites_keep(&sums->sites, grain->addresses_in);
+	sums->group_by = *group_by;
+	sums->sites = (struct sites){ replay, &sums->group_by, cache };
+	if (group_by->annotated)
+		sums->group_by.annotated = sites_keep(&sums->sites, group_by->annotated);
+	if (group_by->addresses_in)
+		sums->group_by.addresses_in = sites_keep(&sums->sites, group_by->addresses_in);
 	pthread_mutex_init(&sums->naming, NULL);
 	account_init(&sums->account, replay_description(replay));
 	account_init(&sums->arrived, replay_description(replay));
@@ -50,20 +50,20 @@ static bool lends_samples(const struct description *description, uint32_t leader
 	return false;
 }
 
-bool sums_can_answer(const struct sums *sums, const struct grain *wanted)
+bool sums_can_answer(const struct sums *sums, const struct group_by *wanted)
 {
-	const struct grain *grain = &sums->grain;
+	const struct group_by *group_by = &sums->group_by;
 	const struct description *description = replay_description(sums->replay);
 	bool blends = false;
 	for (uint32_t event = 0; event < description->events.count; event++)
 		blends |= borrows_samples(description, event);
 	/* The runs of a function cannot be told from those of its lines. */
 	bool same_runs =
-		grain->blends_by_object == wanted->blends_by_object &&
-		grain->inlined == wanted->inlined &&
-		!((grain->fields ^ wanted->fields) & (1 << SORT_SRCLINE | 1 << SORT_ADDRESS));
-	return grain_covers(grain, wanted) &&
-	       (!blends || same_runs || !grain_has(wanted, SORT_SYMBOL));
+		group_by->blends_by_object == wanted->blends_by_object &&
+		group_by->inlined == wanted->inlined &&
+		!((group_by->fields ^ wanted->fields) & (1 << SORT_SRCLINE | 1 << SORT_ADDRESS));
+	return group_by_covers(group_by, wanted) &&
+	       (!blends || same_runs || !group_by_has(wanted, SORT_SYMBOL));
 }
 
 /* `by_function`: addresses are kept only to annotate a function, which is judged as a whole. */
@@ -71,19 +71,19 @@ static void add_block(struct sums *sums, size_t thread, const struct block *bloc
 {
 	const struct description *description = replay_description(sums->replay);
 	struct tally *tally = &sums->tallies[thread];
-	bool names = grain_has_sites(&sums->grain);
+	bool names = group_by_has_sites(&sums->group_by);
 	if (names)
 		pthread_mutex_lock(&sums->naming);
 	sites_number_block(&sums->sites, block, &tally->site_by_location);
 	if (names)
 		pthread_mutex_unlock(&sums->naming);
-	tally_add_block(tally, &sums->grain, description, block);
-	if (grain_has(&sums->grain, SORT_SYMBOL) && lends_samples(description, block->event))
+	tally_add_block(tally, &sums->group_by, description, block);
+	if (group_by_has(&sums->group_by, SORT_SYMBOL) && lends_samples(description, block->event))
 		blend_tally_add_block(&sums->blend_tallies[thread], block,
 				      tally->site_by_location.items,
-				      sums->grain.blends_by_object ? RUN_IN_OBJECT
-				      : by_function		   ? RUN_IN_FUNCTION
-								   : RUN_IN_SITE);
+				      sums->group_by.blends_by_object ? RUN_IN_OBJECT
+				      : by_function		      ? RUN_IN_FUNCTION
+								      : RUN_IN_SITE);
 }
 
 void sums_add_arrived(struct sums *sums, const struct block *block)
@@ -140,7 +140,7 @@ static void *work(void *argument)
 			atomic_store(&scan->next_block, blocks);
 			break;
 		}
-		add_block(scan->sums, worker->number, &block, scan->sums->grain.addresses_in);
+		add_block(scan->sums, worker->number, &block, scan->sums->group_by.addresses_in);
 		if (!worker->number)
 			scan->advance(scan->context, index, blocks);
 	}

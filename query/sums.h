@@ -15,7 +15,7 @@ enum {
 /* Which thread gets which block varies from run to run, so all sums are integers. */
 struct sums {
 	struct replay *replay;
-	struct grain grain; /* it owns its text */
+	struct group_by group_by; /* it owns its text */
 	struct sites sites;
 	pthread_mutex_t naming; /* names and debug information are for one thread at a time */
 	struct tally tallies[SUM_THREADS_MAX];
@@ -25,7 +25,7 @@ struct sums {
 	uint64_t decays;
 };
 
-struct sums *sums_create(struct replay *replay, const struct grain *grain,
+struct sums *sums_create(struct replay *replay, const struct group_by *group_by,
 			 struct debug_cache *cache);
 void sums_destroy(struct sums *sums);
 DEFINE_AUTO_DESTROY(sums)
@@ -34,8 +34,8 @@ DEFINE_AUTO_DESTROY(sums)
 struct error *sums_read(struct sums *sums, const struct filter *filter,
 			void (*advance)(void *context, size_t blocks_done, size_t blocks),
 			void *context) MUST_USE;
-/* Whether it would give what a reading with this grain would. */
-bool sums_can_answer(const struct sums *sums, const struct grain *wanted);
+/* Whether it would give what a reading with this grouping would. */
+bool sums_can_answer(const struct sums *sums, const struct group_by *wanted);
 
 /* In place of sums_read(). The account is that of all blocks until the last settling. */
 void sums_add_arrived(struct sums *sums, const struct block *block);

@@ -21,7 +21,7 @@ void tally_deinit(struct tally *tally)
 	vector_deinit(&tally->slice_by_origin);
 }
 
-static uint32_t task_number(struct tally *tally, const struct grain *grain,
+static uint32_t task_number(struct tally *tally, const struct group_by *group_by,
 			    const struct origin *origin, uint64_t slice)
 {
 	/* Its bytes are the key, padding included. */
@@ -29,10 +29,10 @@ static uint32_t task_number(struct tally *tally, const struct grain *grain,
 	memset(&task, 0, sizeof(task));
 	task.has_task = origin->tid != UNKNOWN_ID;
 	task.slice = slice;
-	task.origin.stream = grain->streams ? origin->stream : 0;
+	task.origin.stream = group_by->streams ? origin->stream : 0;
 	for (enum sort_field field = 0; field < SORT_FIELDS; field++) {
 		size_t offset = dimensions[field].origin_offset;
-		if (grain_has(grain, field))
+		if (group_by_has(group_by, field))
 			memcpy((char *)&task.origin + offset, (const char *)origin + offset,
 			       dimensions[field].origin_size);
 	}
@@ -60,32 +60,33 @@ static size_t find_bucket(struct tally *tally, struct bucket wanted, uint32_t wi
 	return tally->buckets.items[index].first_sum;
 }
 
-static void enter_block(struct tally *tally, const struct grain *grain, const struct block *block)
+static void enter_block(struct tally *tally, const struct group_by *group_by,
+			const struct block *block)
 {
 	string_table_add(&tally->stacks, "");
 	tally->slice_by_origin.count = tally->stack_by_frame.count = 0;
 	vector_resize(&tally->slice_by_origin, block->origins.count);
-	vector_resize(&tally->stack_by_frame, grain->stacks ? 2 * block->frames.count : 0);
+	vector_resize(&tally->stack_by_frame, group_by->stacks ? 2 * block->frames.count : 0);
 	vector_resize(&tally->task_by_origin, block->origins.count);
 	for (size_t i = 0; i < block->origins.count; i++)
 		tally->task_by_origin.items[i] =
-			task_number(tally, grain, &block->origins.items[i], 0);
+			task_number(tally, group_by, &block->origins.items[i], 0);
 	size_t sites = tally->shortcut_by_site.count;
 	vector_for_each(site, &tally->site_by_location)
 		sites = MAX(sites, (size_t)*site + 1);
 	vector_resize(&tally->shortcut_by_site, sites);
 }
 
-static void enter_slice(struct tally *tally, const struct grain *grain, uint64_t start_ns,
+static void enter_slice(struct tally *tally, const struct group_by *group_by, uint64_t start_ns,
 			const struct block *block, const struct row *row)
 {
 	uint64_t elapsed_ns = subtract_or_zero(row->time_ns, start_ns);
-	uint64_t slice = subtract_or_zero(elapsed_ns, grain->from_ns) / grain->slice_ns;
+	uint64_t slice = subtract_or_zero(elapsed_ns, group_by->from_ns) / group_by->slice_ns;
 	if (slice == tally->slice_by_origin.items[row->origin])
 		return;
 	tally->slice_by_origin.items[row->origin] = slice;
 	tally->task_by_origin.items[row->origin] =
-		task_number(tally, grain, &block->origins.items[row->origin], slice);
+		task_number(tally, group_by, &block->origins.items[row->origin], slice);
 }
 
 static uint32_t callers_of(struct tally *tally, const struct block *block, const struct row *row)
@@ -104,22 +105,23 @@ static uint32_t callers_of(struct tally *tally, const struct block *block, const
 }
 
 /* Each slice gets the part that passed in it, and the last one counts the wait. */
-static void spread_wait(struct tally *tally, const struct grain *grain, uint64_t start_ns,
+static void spread_wait(struct tally *tally, const struct group_by *group_by, uint64_t start_ns,
 			const struct block *block, const struct row *row, uint64_t length_ns)
 {
-	uint64_t end_ns = subtract_or_zero(row->time_ns, start_ns + grain->from_ns);
+	uint64_t end_ns = subtract_or_zero(row->time_ns, start_ns + group_by->from_ns);
 	struct bucket wanted = { 0,
 				 tally->site_by_location.items[row->location],
-				 grain->stacks ? callers_of(tally, block, row) : 0,
+				 group_by->stacks ? callers_of(tally, block, row) : 0,
 				 (uint16_t)block->event,
 				 row->kind,
 				 row->cause };
-	uint64_t last = subtract_or_zero(end_ns, 1) / grain->slice_ns;
+	uint64_t last = subtract_or_zero(end_ns, 1) / group_by->slice_ns;
 	for (uint64_t slice = last; slice == last || length_ns; slice--) {
 		bool is_first = !slice || last - slice == SPREAD_SLICES_MAX;
 		uint64_t part_ns =
-			is_first ? length_ns : MIN(length_ns, end_ns - slice * grain->slice_ns);
-		wanted.task = task_number(tally, grain, &block->origins.items[row->origin], slice);
+			is_first ? length_ns : MIN(length_ns, end_ns - slice * group_by->slice_ns);
+		wanted.task =
+			task_number(tally, group_by, &block->origins.items[row->origin], slice);
 		size_t first_sum = find_bucket(tally, wanted, 1);
 		tally->sums.items[first_sum] += slice == last;
 		tally->sums.items[first_sum + 1] += part_ns;
@@ -128,20 +130,20 @@ static void spread_wait(struct tally *tally, const struct grain *grain, uint64_t
 	}
 }
 
-void tally_add_block(struct tally *tally, const struct grain *grain,
+void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		     const struct description *description, const struct block *block)
 {
 	uint64_t start_ns = description->start_ns;
-	enter_block(tally, grain, block);
-	if (grain->slice_ns && event_is_wait(description, block->event)) {
+	enter_block(tally, group_by, block);
+	if (group_by->slice_ns && event_is_wait(description, block->event)) {
 		for (size_t i = 0; i < block->rows.count; i++)
-			spread_wait(tally, grain, start_ns, block, &block->rows.items[i],
+			spread_wait(tally, group_by, start_ns, block, &block->rows.items[i],
 				    *block_counts(block, i));
 		return;
 	}
 	/* Locals, since a store to a sum might otherwise change any of these. */
 	const uint32_t event = block->event, width = block->width;
-	const bool by_slice = grain->slice_ns, by_stack = grain->stacks;
+	const bool by_slice = group_by->slice_ns, by_stack = group_by->stacks;
 	const uint32_t *tasks = tally->task_by_origin.items, *sites = tally->site_by_location.items;
 	struct shortcut *shortcuts = tally->shortcut_by_site.items;
 	const uint64_t *counts = block->counts.items;
@@ -149,7 +151,7 @@ void tally_add_block(struct tally *tally, const struct grain *grain,
 
 	for (const struct row *row = block->rows.items; row < end; row++) {
 		if (by_slice)
-			enter_slice(tally, grain, start_ns, block, row);
+			enter_slice(tally, group_by, start_ns, block, row);
 		uint32_t task = tasks[row->origin], site = sites[row->location];
 		uint32_t callers = by_stack ? callers_of(tally, block, row) : 0;
 		uint64_t tag = (uint64_t)task << 32 | series_and_kind(event, row->kind, row->cause);

@@ -8,17 +8,17 @@
 /* In a stack, in place of a site: the callers that it lacks. */
 #define SITE_CUT UINT32_MAX
 
-/* All that the grain keeps of a readout but its code. What it does not keep is 0. */
+/* All that the grouping keeps of a readout but its code. What it does not keep is 0. */
 struct task_slice {
 	struct origin origin;
 	uint64_t slice;
 	bool has_task;
 };
 
-/* The readouts of one event that the grain does not tell apart. */
+/* The readouts of one event that the grouping does not tell apart. */
 struct bucket {
 	uint32_t task; /* in `tasks` */
-	uint32_t site; /* 0 for gaps and tails, and unless the grain has code */
+	uint32_t site; /* 0 for gaps and tails, and unless the grouping has code */
 	uint32_t callers; /* in `stacks` */
 	uint16_t event; /* as in a block */
 	uint8_t kind, cause;
@@ -48,7 +48,7 @@ struct tally {
 };
 
 void tally_deinit(struct tally *tally);
-void tally_add_block(struct tally *tally, const struct grain *grain,
+void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		     const struct description *description, const struct block *block);
 /*
  * Adds `factor` of each sum of `other`. What is rounded off goes to the function's next sum, so a

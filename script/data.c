@@ -57,9 +57,9 @@ static void print_value(const struct printer *printer, struct output *output, st
 /* In JSON some keys belong to some rows only. The first key stays, since it opens the object. */
 static bool is_left_out(const struct printer *printer, enum field field, const struct line *line)
 {
-	bool idle = (field == FIELD_CAUSE && !line->moment.row->cause) ||
-		    (field == FIELD_TRUNCATED && !line->moment.row->truncated) ||
-		    (field == FIELD_WAKER && !line->moment.origin->waker) ||
+	bool idle = (field == FIELD_CAUSE && !line->ref.row->cause) ||
+		    (field == FIELD_TRUNCATED && !line->ref.row->truncated) ||
+		    (field == FIELD_WAKER && !line->ref.origin->waker) ||
 		    (field == FIELD_WEIGHT && !line->weighs) ||
 		    ((field == FIELD_COUNTS || field == FIELD_METRICS) && line->weighs);
 	bool asked = printer->layout->named[field] && field != FIELD_COUNTS;
@@ -78,15 +78,14 @@ static void cell(const struct printer *printer, struct output *output, enum fiel
 static void row_time(struct printer *printer, const struct line *line)
 {
 	print_key(printer->output, &printer->fields[FIELD_TIME], false);
-	output_u64(printer->output, line->moment.row->time_ns);
+	output_u64(printer->output, line->ref.row->time_ns);
 }
 
 static void address(struct printer *printer, const struct line *line)
 {
 	print_key(printer->output, &printer->fields[FIELD_IP], false);
 	print_value(printer, printer->output,
-		    line->moment.row->location ? ADDRESS_VALUE(line->moment.location->ip)
-					       : NULL_VALUE);
+		    line->ref.row->location ? ADDRESS_VALUE(line->ref.location->ip) : NULL_VALUE);
 }
 
 static void csv_counts(struct printer *printer, const struct line *line)
@@ -157,11 +156,11 @@ static void stack(struct printer *printer, const struct line *line)
 	struct output *output = printer->output;
 	bool json = is_json(printer);
 	print_key(output, &printer->fields[FIELD_STACK], false);
-	if (!line->moment.row->location) {
+	if (!line->ref.row->location) {
 		output_string(output, json ? "[]" : "");
 		return;
 	}
-	uint32_t innermost = line->moment.location->function;
+	uint32_t innermost = line->ref.location->function;
 	output_char(output, json ? '[' : '"');
 	if (!json && spreadsheet_would_run(replay_symbol(printer->replay, innermost) ?: ""))
 		output_char(output, '\'');

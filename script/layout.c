@@ -285,7 +285,7 @@ struct error *layout_init(struct layout *layout, const struct replay *replay,
 	layout->unavailable = xcalloc(description->events.count, sizeof(bool));
 	for (uint32_t event = 0; event < description->events.count; event++)
 		layout->unavailable[event] =
-			event_unavailable(description, replay_condition(replay), event);
+			event_unavailable(description, replay_status(replay), event);
 	TRY(define_metrics(layout));
 	return choose_fields(layout);
 }

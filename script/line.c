@@ -1,10 +1,10 @@
 #include "script/line.h"
 
-static const char *kind_name(const struct description *description, const struct moment *moment)
+static const char *kind_name(const struct description *description, const struct row_ref *ref)
 {
-	if (moment->row->kind == READOUT_SAMPLE && !event_leads(description, moment->block->event))
+	if (ref->row->kind == READOUT_SAMPLE && !event_leads(description, ref->block->event))
 		return "member";
-	return readout_kind_name(moment->row->kind);
+	return readout_kind_name(ref->row->kind);
 }
 
 static struct value place_value(struct replay *replay, const struct location *location,
@@ -18,39 +18,37 @@ static struct value place_value(struct replay *replay, const struct location *lo
 
 struct value line_value(struct replay *replay, const struct line *line, enum field field)
 {
-	const struct moment *moment = &line->moment;
+	const struct row_ref *ref = &line->ref;
 	switch (field) {
 	case FIELD_KIND:
-		return text_value(kind_name(replay_description(replay), moment));
+		return text_value(kind_name(replay_description(replay), ref));
 	case FIELD_CAUSE:
-		return text_value(gap_cause_name(moment->row->cause));
+		return text_value(gap_cause_name(ref->row->cause));
 	case FIELD_CHUNK:
 		return NUMBER_VALUE(line->chunk);
 	case FIELD_STREAM:
-		return moment->origin->stream ? NUMBER_VALUE(moment->origin->stream) : NULL_VALUE;
+		return ref->origin->stream ? NUMBER_VALUE(ref->origin->stream) : NULL_VALUE;
 	case FIELD_CPU:
-		return id_value(moment->origin->cpu);
+		return id_value(ref->origin->cpu);
 	case FIELD_PID:
-		return id_value(moment->origin->pid);
+		return id_value(ref->origin->pid);
 	case FIELD_TID:
-		return id_value(moment->origin->tid);
+		return id_value(ref->origin->tid);
 	case FIELD_COMM:
-		return text_value(moment->origin->comm);
+		return text_value(ref->origin->comm);
 	case FIELD_WAKER:
-		return id_value(moment->origin->waker ?: UNKNOWN_ID);
+		return id_value(ref->origin->waker ?: UNKNOWN_ID);
 	case FIELD_REGION:
-		return text_value(replay_region(replay, moment->origin->region));
+		return text_value(replay_region(replay, ref->origin->region));
 	case FIELD_EVENT:
-		return text_value(
-			replay_description(replay)->events.items[moment->block->event].name);
+		return text_value(replay_description(replay)->events.items[ref->block->event].name);
 	case FIELD_SYMBOL:
 	case FIELD_OBJECT:
-		return moment->row->location ? place_value(replay, moment->location, field)
-					     : NULL_VALUE;
+		return ref->row->location ? place_value(replay, ref->location, field) : NULL_VALUE;
 	case FIELD_WEIGHT:
 		return line->weighs ? NUMBER_VALUE(line->counts[0]) : NULL_VALUE;
 	case FIELD_TRUNCATED:
-		return FLAG_VALUE(moment->row->truncated);
+		return FLAG_VALUE(ref->row->truncated);
 	default:
 		return NULL_VALUE;
 	}

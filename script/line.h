@@ -12,13 +12,13 @@ enum {
 };
 
 /* For a cache of ORIGIN_SLOTS. */
-static inline uint64_t moment_origin_key(const struct moment *moment)
+static inline uint64_t row_ref_origin_key(const struct row_ref *ref)
 {
-	return moment->block_serial * BLOCK_STRIDE + moment->row->origin;
+	return ref->block_serial * BLOCK_STRIDE + ref->row->origin;
 }
 
 struct line {
-	struct moment moment;
+	struct row_ref ref;
 	const uint64_t *counts; /* as shown: changes or running values. NULL where unknown */
 	bool weighs; /* its one count is a weight, which must stay out of the events' sums */
 	uint32_t chunk;
@@ -36,7 +36,7 @@ struct holding {
 
 static inline struct holding line_holding(const struct layout *layout, const struct line *line)
 {
-	const struct block *block = line->moment.block;
+	const struct block *block = line->ref.block;
 	return (struct holding){ block->event, line->weighs ? 0 : block->width, line->counts,
 				 layout->unavailable };
 }
@@ -56,14 +56,14 @@ static inline const uint64_t *held_count(struct holding holding, uint32_t event)
 
 /* `at` is each of the row's callers in turn, innermost first. */
 #define line_for_each_caller(at, line)                                                             \
-	for (const struct frame *frames_ = (line)->moment.block->frames.items,                     \
-				*(at) = frames_ + (line)->moment.row->caller;                      \
+	for (const struct frame *frames_ = (line)->ref.block->frames.items,                        \
+				*(at) = frames_ + (line)->ref.row->caller;                         \
 	     (at) != frames_; (at) = frames_ + (at)->caller)
 
 static inline const struct location *line_call_site(const struct line *line,
 						    const struct frame *frame)
 {
-	return &line->moment.block->locations.items[frame->location];
+	return &line->ref.block->locations.items[frame->location];
 }
 
 struct detail {

@@ -11,7 +11,7 @@ static const char NEVER_ENABLED[] =
 struct perf_stat {
 	const struct perf_file *file;
 	struct description description;
-	struct condition condition; /* with the totals of the last round */
+	struct recording_status recording_status; /* with the totals of the last round */
 	struct output *output;
 	struct interval_printer *printer;
 	VECTOR(struct interval_amount) amounts;
@@ -20,23 +20,23 @@ struct perf_stat {
 /* The columns depend on how it ends. */
 static struct error *read_totals(struct perf_stat *stat)
 {
-	struct condition *condition = &stat->condition;
+	struct recording_status *recording_status = &stat->recording_status;
 	size_t events = stat->file->events.count;
 	AUTO_DESTROY(perf_rounds) *rounds = perf_rounds_create(stat->file);
 	for (struct perf_round round;;) {
 		TRY(perf_rounds_next(rounds, &round));
 		if (!round.totals)
 			break;
-		condition->summary.totals.count = 0;
-		vector_append(&condition->summary.totals, round.totals, events);
-		condition->summary.wall_ns = round.elapsed_ns;
+		recording_status->summary.totals.count = 0;
+		vector_append(&recording_status->summary.totals, round.totals, events);
+		recording_status->summary.wall_ns = round.elapsed_ns;
 	}
-	if (!condition->summary.totals.count)
+	if (!recording_status->summary.totals.count)
 		return error_failure("this output of 'perf stat record' ends before its first "
 				     "counts; record it again");
 	struct perf_ending ending = perf_rounds_ending(rounds);
-	condition->ended = ending.how == PERF_ENDS_WHOLE && !stat->file->unfinished;
-	note_perf_damage(stat->file, ending, &condition->notes);
+	recording_status->ended = ending.how == PERF_ENDS_WHOLE && !stat->file->unfinished;
+	note_perf_damage(stat->file, ending, &recording_status->notes);
 	return NULL;
 }
 
@@ -45,7 +45,8 @@ static bool judge_events(struct perf_stat *stat)
 {
 	bool any_partial = false;
 	for (size_t event = 0; event < stat->description.events.count; event++) {
-		const struct event_total *total = &stat->condition.summary.totals.items[event];
+		const struct event_total *total =
+			&stat->recording_status.summary.totals.items[event];
 		if (!total->expected_ns && !total->count)
 			stat->description.events.items[event].unavailable = NEVER_ENABLED;
 		any_partial |= total->running_ns < total->expected_ns;
@@ -85,7 +86,7 @@ void perf_stat_destroy(struct perf_stat *stat)
 		return;
 	interval_printer_destroy(stat->printer);
 	vector_deinit(&stat->amounts);
-	condition_deinit(&stat->condition);
+	recording_status_deinit(&stat->recording_status);
 	description_deinit(&stat->description);
 	free(stat);
 }
@@ -135,8 +136,8 @@ static struct error *print_rows(struct perf_stat *stat)
 struct error *perf_stat_print(struct perf_stat *stat, struct findings *findings)
 {
 	TRY(print_rows(stat));
-	condition_diagnose(&stat->description, &stat->condition, findings);
-	const struct summary *summary = &stat->condition.summary;
+	recording_status_diagnose(&stat->description, &stat->recording_status, findings);
+	const struct summary *summary = &stat->recording_status.summary;
 	struct interval total = interval_of(stat, summary->totals.items, 0, summary->wall_ns);
 	interval_print_total(stat->printer, &total, findings);
 	return NULL;
@@ -144,5 +145,5 @@ struct error *perf_stat_print(struct perf_stat *stat, struct findings *findings)
 
 bool perf_stat_is_whole(const struct perf_stat *stat)
 {
-	return stat->condition.ended && !stat->condition.notes.list.count;
+	return stat->recording_status.ended && !stat->recording_status.notes.list.count;
 }

@@ -39,12 +39,12 @@ static void print_comm(struct output *text, const char *comm, bool aligned)
 	output_inert(text, comm + misleads);
 }
 
-static void print_task(struct perf_text *printer, const struct moment *moment)
+static void print_task(struct perf_text *printer, const struct row_ref *ref)
 {
 	bool fresh;
-	struct output *text = fragments_find(&printer->tasks, moment_origin_key(moment), &fresh);
+	struct output *text = fragments_find(&printer->tasks, row_ref_origin_key(ref), &fresh);
 	if (fresh) {
-		const struct origin *origin = moment->origin;
+		const struct origin *origin = ref->origin;
 		print_comm(text, origin->comm, !printer->stacks);
 		/* Collapsers read no negative ids. */
 		output_printf(text, " %*d ", TID_WIDTH, MAX(origin->tid, 0));
@@ -54,12 +54,12 @@ static void print_task(struct perf_text *printer, const struct moment *moment)
 	output_fragment(printer->output, text);
 }
 
-static void print_heading(struct perf_text *printer, const struct moment *moment, uint32_t event,
+static void print_heading(struct perf_text *printer, const struct row_ref *ref, uint32_t event,
 			  uint64_t count)
 {
 	struct output *output = printer->output;
-	print_task(printer, moment);
-	uint64_t time_ns = moment->row->time_ns;
+	print_task(printer, ref);
+	uint64_t time_ns = ref->row->time_ns;
 	output_padded(output, time_ns / NS_PER_S, SECONDS_WIDTH);
 	output_char(output, '.');
 	output_keep(output, put_time_decimals(output_room(output, DIGITS_ROOM),
@@ -121,10 +121,10 @@ static void print_location(struct perf_text *printer, const struct location *loc
 static void print_place(struct perf_text *printer, const struct line *line)
 {
 	struct output *output = printer->output;
-	const struct row *row = line->moment.row;
+	const struct row *row = line->ref.row;
 	output_string(output, printer->stacks ? "\n\t" : " ");
 	if (row->location)
-		print_location(printer, line->moment.location);
+		print_location(printer, line->ref.location);
 	else
 		output_printf(output, "%s[%s] ([unknown])\n", NOWHERE,
 			      readout_kind_name(row->kind));
@@ -142,14 +142,14 @@ static void print_place(struct perf_text *printer, const struct line *line)
 static void print_readout(struct perf_text *printer, const struct line *line)
 {
 	const struct layout *layout = printer->layout;
-	uint32_t sampler = line->moment.block->event;
+	uint32_t sampler = line->ref.block->event;
 	vector_for_each(event, &layout->events) {
 		if (event_placed_by(layout->description, *event) != sampler)
 			continue;
-		uint64_t count = line->moment.counts[*event - sampler];
+		uint64_t count = line->ref.counts[*event - sampler];
 		if (!count)
 			continue;
-		print_heading(printer, &line->moment, *event, count);
+		print_heading(printer, &line->ref, *event, count);
 		print_place(printer, line);
 	}
 }
@@ -177,8 +177,8 @@ struct error *print_perf_text(struct replay *replay, const struct layout *layout
 
 	AUTO_DESTROY(timeline) *timeline = timeline_create(replay, layout->request->filter, true);
 	for (struct line line = { 0 }; !output->os_error;) {
-		TRY(timeline_next(timeline, &line.moment));
-		if (!line.moment.row) {
+		TRY(timeline_next(timeline, &line.ref));
+		if (!line.ref.row) {
 			findings_add_all(findings, &timeline_account(timeline)->findings);
 			break;
 		}

@@ -36,15 +36,15 @@ static size_t key_count(const struct printer *printer, enum dependence dependenc
 	return KIND_KEYS + function_slots(printer->replay);
 }
 
-static uint64_t key_of(const struct moment *moment, enum dependence dependence)
+static uint64_t key_of(const struct row_ref *ref, enum dependence dependence)
 {
-	const struct row *row = moment->row;
+	const struct row *row = ref->row;
 	if (dependence == ON_ORIGIN)
-		return moment_origin_key(moment);
+		return row_ref_origin_key(ref);
 	uint64_t kind = (uint64_t)row->cause * 4 + row->kind;
 	if (dependence == ON_KIND)
-		return (uint64_t)moment->block->event * KIND_KEYS + kind;
-	return row->location ? KIND_KEYS + (uint64_t)moment->location->function : kind;
+		return (uint64_t)ref->block->event * KIND_KEYS + kind;
+	return row->location ? KIND_KEYS + (uint64_t)ref->location->function : kind;
 }
 
 static void plan_groups(struct printer *printer)
@@ -102,7 +102,7 @@ static void print_cached(struct printer *printer, struct field_group *group,
 {
 	bool fresh;
 	struct output *text =
-		fragments_find(&group->fragments, key_of(&line->moment, group->dependence), &fresh);
+		fragments_find(&group->fragments, key_of(&line->ref, group->dependence), &fresh);
 	for (size_t i = 0; fresh && i < group->count; i++)
 		printer->syntax->cell(printer, text, group->fields[i], line);
 	output_fragment(printer->output, text);
@@ -131,7 +131,7 @@ static struct term term_in_line(const void *context, uint32_t event)
 {
 	const struct line_in_layout *at = context;
 	const uint64_t *count = held_count(line_holding(at->layout, at->line), event);
-	const struct row *row = at->line->moment.row;
+	const struct row *row = at->line->ref.row;
 	return (struct term){
 		.count = count ? (double)*count * layout_event(at->layout, event)->scale : 0,
 		.unavailable = !count,

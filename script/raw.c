@@ -119,9 +119,9 @@ static struct error *on_chunk(void *context, uint32_t sequence, const char *type
 	bool ends = !strcmp(type, "end");
 	if (ends || !strcmp(type, "description"))
 		print_description(dump);
-	const struct condition *condition = replay_condition(dump->printer->replay);
-	if (ends && condition->ended)
-		print_summary(dump, &condition->summary);
+	const struct recording_status *recording_status = replay_status(dump->printer->replay);
+	if (ends && recording_status->ended)
+		print_summary(dump, &recording_status->summary);
 	return check_output(dump);
 }
 
@@ -235,16 +235,16 @@ static struct error *on_journal(void *dump, const struct journal_entry *entry)
 	return check_output(dump);
 }
 
-static const uint64_t *advance_stream(struct dump *dump, const struct moment *moment)
+static const uint64_t *advance_stream(struct dump *dump, const struct row_ref *ref)
 {
-	const struct block *block = moment->block;
-	uint32_t start = *map_insert(&dump->streams, moment->origin->stream, block->event,
+	const struct block *block = ref->block;
+	uint32_t start = *map_insert(&dump->streams, ref->origin->stream, block->event,
 				     (uint32_t)dump->values.count);
 	if (start == dump->values.count)
 		vector_resize(&dump->values, (size_t)start + block->width);
 	uint64_t *values = dump->values.items + start;
 	for (uint32_t i = 0; i < block->width; i++)
-		values[i] += moment->counts[i];
+		values[i] += ref->counts[i];
 	return values;
 }
 
@@ -252,10 +252,11 @@ static struct error *on_block(void *context, const struct block *block)
 {
 	struct dump *dump = context;
 	for (size_t i = 0; i < block->rows.count; i++) {
-		struct line line = { moment_in_block(block, i, dump->chunk), .chunk = dump->chunk };
+		struct line line = { row_ref_in_block(block, i, dump->chunk),
+				     .chunk = dump->chunk };
 		if (!dump->values_unknown)
-			line.counts = advance_stream(dump, &line.moment);
-		if (is_selected(dump, line.moment.origin, line.moment.row->time_ns))
+			line.counts = advance_stream(dump, &line.ref);
+		if (is_selected(dump, line.ref.origin, line.ref.row->time_ns))
 			printer_line(dump->printer, &line);
 		TRY(check_output(dump));
 	}

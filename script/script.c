@@ -12,7 +12,7 @@ struct running_sums {
 
 static void accumulate(const struct running_sums *sums, struct line *line)
 {
-	const struct block *block = line->moment.block;
+	const struct block *block = line->ref.block;
 	uint64_t *own = (line->weighs ? sums->weights : sums->counts) + block->event;
 	for (uint32_t i = 0; i < block->width; i++)
 		own[i] += line->counts[i];
@@ -36,15 +36,15 @@ static struct error *print_readouts(struct printer *printer, struct findings *fi
 	timeline_on_pause(timeline, flush_rows, printer->output);
 	struct line line = { 0 };
 	while (!printer->output->os_error) {
-		TRY(timeline_next(timeline, &line.moment));
-		if (!line.moment.row) {
+		TRY(timeline_next(timeline, &line.ref));
+		if (!line.ref.row) {
 			findings_add_all(findings, &timeline_account(timeline)->findings);
 			break;
 		}
-		line.counts = line.moment.counts;
-		line.weighs = !event_leads(description, line.moment.block->event);
+		line.counts = line.ref.counts;
+		line.weighs = !event_leads(description, line.ref.block->event);
 		/* The leader's readouts already hold what a member's gaps and tails do. */
-		if (line.weighs && line.moment.row->kind != READOUT_SAMPLE)
+		if (line.weighs && line.ref.row->kind != READOUT_SAMPLE)
 			continue;
 		if (request->cumulative)
 			accumulate(&sums, &line);

@@ -179,7 +179,7 @@ static void print_time(const struct printer *printer, struct output *output, uin
 static void row_time(struct printer *printer, const struct line *line)
 {
 	separate(printer, printer->output, FIELD_TIME, 0);
-	print_time(printer, printer->output, line->moment.row->time_ns);
+	print_time(printer, printer->output, line->ref.row->time_ns);
 }
 
 static void print_address(struct output *output, uint64_t ip)
@@ -191,8 +191,8 @@ static void print_address(struct output *output, uint64_t ip)
 static void address(struct printer *printer, const struct line *line)
 {
 	separate(printer, printer->output, FIELD_IP, 0);
-	if (line->moment.row->location)
-		print_address(printer->output, line->moment.location->ip);
+	if (line->ref.row->location)
+		print_address(printer->output, line->ref.location->ip);
 	else
 		print_ascii_right(printer->output, "-", ADDRESS_WIDTH);
 }
@@ -236,10 +236,10 @@ static void cell(const struct printer *printer, struct output *output, enum fiel
 	if (field == FIELD_OBJECT && ends_with_place(printer->layout))
 		return;
 	separate(printer, output, field, 0);
-	if (field == FIELD_SYMBOL && !line->moment.row->location)
-		print_placeless(printer, output, line->moment.row);
+	if (field == FIELD_SYMBOL && !line->ref.row->location)
+		print_placeless(printer, output, line->ref.row);
 	else if (field == FIELD_SYMBOL && ends_with_place(printer->layout))
-		print_place(printer, output, line->moment.location->function,
+		print_place(printer, output, line->ref.location->function,
 			    printer->fields[field].width);
 	else
 		print_value(printer, output, field, line_value(printer->replay, line, field));
@@ -297,12 +297,12 @@ static void print_frame(struct printer *printer, const struct location *location
 
 static void stack(struct printer *printer, const struct line *line)
 {
-	if (!line->moment.row->location)
+	if (!line->ref.row->location)
 		return;
-	print_frame(printer, line->moment.location);
+	print_frame(printer, line->ref.location);
 	line_for_each_caller(caller, line)
 		print_frame(printer, line_call_site(line, caller));
-	if (line->moment.row->truncated) {
+	if (line->ref.row->truncated) {
 		start_frame(printer->output);
 		output_repeat(printer->output, ' ', ADDRESS_WIDTH + GUTTER);
 		output_string(printer->output, "[stack cut short]");

@@ -31,10 +31,11 @@ const struct text_shape text_shapes[FIELDS] = {
 /* No row holds more than the total. */
 static size_t count_width(const struct printer *printer, uint32_t event)
 {
-	const struct condition *condition = replay_condition(printer->replay);
-	if (!condition->ended || !condition->summary.totals.items[event].known)
+	const struct recording_status *recording_status = replay_status(printer->replay);
+	if (!recording_status->ended || !recording_status->summary.totals.items[event].known)
 		return UNBOUNDED_COUNT_WIDTH;
-	return MAX(decimal_length(condition->summary.totals.items[event].count), strlen("n/a"));
+	return MAX(decimal_length(recording_status->summary.totals.items[event].count),
+		   strlen("n/a"));
 }
 
 static void set_heading(struct heading *heading, const char *label, size_t width)

@@ -53,8 +53,8 @@ static void add_program(struct bpf_code *code, uint32_t program)
 		snprintf(function.name, sizeof(function.name), "bpf_prog_%016" PRIx64 "%s%.16s",
 			 be64toh(tag), *info.name ? "_" : "", info.name);
 		space_add(&code->space,
-			  (struct region){ starts[i], starts[i] + sizes[i],
-					   .object = (uint32_t)code->functions.count });
+			  (struct mapped_range){ starts[i], starts[i] + sizes[i],
+						 .object = (uint32_t)code->functions.count });
 		vector_push(&code->functions, function);
 	}
 }
@@ -92,8 +92,8 @@ uint32_t bpf_object_at(struct bpf_code *code, struct objects *objects, uint64_t 
 		add_new_programs(code);
 		code->listed_ns = MAX(code->listed_ns, time_ns);
 	}
-	const struct region *region = space_find(code->space, address);
-	struct bpf_function *function = region ? &code->functions.items[region->object] : NULL;
+	const struct mapped_range *range = space_find(code->space, address);
+	struct bpf_function *function = range ? &code->functions.items[range->object] : NULL;
 	if (!function || !was_loaded(function, time_ns))
 		return 0;
 	if (!function->object) {

@@ -17,7 +17,7 @@ struct bpf_function {
 
 struct bpf_code {
 	VECTOR(struct bpf_function) functions;
-	struct space *space; /* a region's object is its place in `functions` */
+	struct space *space; /* a range's object is its place in `functions` */
 	uint32_t last_program;
 	uint64_t listed_ns;
 };

@@ -44,7 +44,8 @@ static void read_module_places(struct kallsyms *kallsyms, const char *path)
 		uint64_t size, start;
 		/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
 		if (sscanf(line, "%*s %" SCNu64 " %*s %*s %*s %" SCNx64, &size, &start) == 2)
-			space_add(&kallsyms->near_modules, (struct region){ start, start + size });
+			space_add(&kallsyms->near_modules,
+				  (struct mapped_range){ start, start + size });
 	}
 }
 
@@ -180,7 +181,7 @@ static bool is_better_alias(const struct claim *rival, const struct claim *best)
 static void fill_tables(struct kallsyms *kallsyms, size_t count)
 {
 	struct kernel_symbol *all = kallsyms->pending.items;
-	struct region run = { 0 }; /* of one module's functions */
+	struct mapped_range run = { 0 }; /* of one module's functions */
 	for (size_t at = 0; at < count;) {
 		const struct kernel_symbol *best = &all[at];
 		while (++at < count && all[at].claim.start == best->claim.start)
@@ -197,7 +198,7 @@ static void fill_tables(struct kallsyms *kallsyms, size_t count)
 			continue;
 		if (run.object != best->object || run.end != best->claim.start) {
 			space_add(&kallsyms->module_code, run);
-			run = (struct region){ best->claim.start, .object = best->object };
+			run = (struct mapped_range){ best->claim.start, .object = best->object };
 		}
 		run.end = best->claim.start + size;
 	}
@@ -246,6 +247,6 @@ uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address)
 	if (!space_find(kallsyms->near_modules, address))
 		return kallsyms->kernel;
 	kallsyms_read_past(kallsyms, UINT64_MAX);
-	const struct region *region = space_find(kallsyms->module_code, address);
-	return region ? region->object : kallsyms->kernel;
+	const struct mapped_range *range = space_find(kallsyms->module_code, address);
+	return range ? range->object : kallsyms->kernel;
 }

@@ -10,19 +10,19 @@ enum {
 	PROBES = 8,
 };
 
-struct region moved_text_guess(const struct space *space, const struct objects *objects,
-			       struct region pages)
+struct mapped_range moved_text_guess(const struct space *space, const struct objects *objects,
+				     struct mapped_range pages)
 {
-	const struct region *old =
+	const struct mapped_range *old =
 		space_find(space, pages.start) ?: space_find(space, pages.start - 1);
 	const struct object *file = old && old->object ? objects_get(objects, old->object) : NULL;
 	if (!file || file->shown.kind != CODE_FILE || old->bias + file->code_end <= pages.start)
-		return (struct region){ 0 };
-	return (struct region){ pages.start, MIN(pages.end, old->bias + file->code_end), old->bias,
-				old->object };
+		return (struct mapped_range){ 0 };
+	return (struct mapped_range){ pages.start, MIN(pages.end, old->bias + file->code_end),
+				      old->bias, old->object };
 }
 
-bool moved_text_is_proven(int32_t pid, const struct objects *objects, struct region text)
+bool moved_text_is_proven(int32_t pid, const struct objects *objects, struct mapped_range text)
 {
 	const struct object *file = objects_get(objects, text.object);
 	AUTO_FREE char *path = xasprintf("/proc/%d/root%s", pid, file->shown.path);

@@ -14,7 +14,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-/* As a region's object. It stands for another in each process that shares the space. */
+/* As a range's object. It stands for another in each process that shares the space. */
 enum {
 	ANONYMOUS = 0
 };
@@ -29,8 +29,8 @@ struct namer {
 	uint64_t now_ns, lost_ns; /* lost_ns is 0 while no record was lost */
 	uint64_t swept_ns; /* when idle objects were last looked for */
 	struct process *current; /* that of the last address, if its space is settled; or NULL */
-	struct region last; /* of the last address, in `current` */
-	struct region last_named; /* a function, in its object's offsets */
+	struct mapped_range last; /* of the last address, in `current` */
+	struct mapped_range last_named; /* a function, in its object's offsets */
 	char *made_name;
 	pthread_mutex_t lock; /* all zeros is an open one */
 };
@@ -70,17 +70,17 @@ void namer_reach_time(struct namer *namer, uint64_t time_ns)
 	namer->now_ns = MAX(namer->now_ns, time_ns);
 }
 
-static struct region region_of(struct namer *namer, const struct mapping *mapping)
+static struct mapped_range region_of(struct namer *namer, const struct mapping *mapping)
 {
-	struct region region = { mapping->start, mapping->start + mapping->size,
-				 .object = objects_identify(&namer->objects, mapping) };
-	if (region.object == ANONYMOUS)
-		return region;
-	struct object *object = objects_get(&namer->objects, region.object);
+	struct mapped_range range = { mapping->start, mapping->start + mapping->size,
+				      .object = objects_identify(&namer->objects, mapping) };
+	if (range.object == ANONYMOUS)
+		return range;
+	struct object *object = objects_get(&namer->objects, range.object);
 	object->idle_ns = 0;
 	bool is_file = object->shown.kind == CODE_FILE;
-	region.bias = mapping->start - (is_file ? mapping->offset - object->member_start : 0);
-	return region;
+	range.bias = mapping->start - (is_file ? mapping->offset - object->member_start : 0);
+	return range;
 }
 
 static void take_snapshot(struct namer *namer, struct process *process)
@@ -155,12 +155,12 @@ static void recognise_runtime(struct namer *namer, const struct process *process
 	if (!file || file->writer.is_recognised)
 		return;
 	file->writer.is_recognised = true;
-	for (const struct region *region = space_next(process->space, 0); region;
-	     region = space_next(process->space, region->end))
-		if (region->object != ANONYMOUS)
+	for (const struct mapped_range *range = space_next(process->space, 0); range;
+	     range = space_next(process->space, range->end))
+		if (range->object != ANONYMOUS)
 			file->writer.runtime =
 				MAX(file->writer.runtime,
-				    jit_runtime_in(&namer->jit, &namer->objects, region->object));
+				    jit_runtime_in(&namer->jit, &namer->objects, range->object));
 }
 
 static void follow_dump(struct namer *namer, struct process *process, const struct mapping *mapping)
@@ -170,7 +170,7 @@ static void follow_dump(struct namer *namer, struct process *process, const stru
 		jit_file_add_dump(file, mapping);
 }
 
-static bool restore_text(struct namer *namer, struct process *process, struct region text)
+static bool restore_text(struct namer *namer, struct process *process, struct mapped_range text)
 {
 	bool proven = moved_text_is_proven(process->pid, &namer->objects, text);
 	if (proven)
@@ -181,21 +181,21 @@ static bool restore_text(struct namer *namer, struct process *process, struct re
 uint32_t namer_map(struct namer *namer, const struct mapping *mapping)
 {
 	namer_reach_time(namer, mapping->time_ns);
-	struct region region = region_of(namer, mapping);
+	struct mapped_range range = region_of(namer, mapping);
 	struct process *process = process_of(namer, mapping->pid);
 	settle(namer, process);
-	bool has_no_file = region.object == ANONYMOUS ||
-			   objects_get(&namer->objects, region.object)->shown.problem;
-	struct region text = { 0 };
+	bool has_no_file = range.object == ANONYMOUS ||
+			   objects_get(&namer->objects, range.object)->shown.problem;
+	struct mapped_range text = { 0 };
 	if (has_no_file && !namer->objects.ended_unix_ns)
-		text = moved_text_guess(process->space, &namer->objects, region);
-	processes_map(&namer->processes, process, region);
+		text = moved_text_guess(process->space, &namer->objects, range);
+	processes_map(&namer->processes, process, range);
 	/* The copy may not be made yet, so it is tried again at its first sample. */
 	if (text.object && !restore_text(namer, process, text))
 		process->moved_text = text;
 	if (is_jit_dump(mapping->path))
 		follow_dump(namer, process, mapping);
-	return region.object == ANONYMOUS ? anonymous_object(namer, process) : region.object;
+	return range.object == ANONYMOUS ? anonymous_object(namer, process) : range.object;
 }
 
 bool namer_exceeds(struct namer *namer, size_t maps_max)
@@ -259,9 +259,9 @@ void namer_records_lost(struct namer *namer, uint64_t time_ns)
 
 static void mark_mapped(const struct space *space, struct map *mapped)
 {
-	for (const struct region *region = space_next(space, 0); region;
-	     region = space_next(space, region->end))
-		map_set(mapped, region->object, 0, true);
+	for (const struct mapped_range *range = space_next(space, 0); range;
+	     range = space_next(space, range->end))
+		map_set(mapped, range->object, 0, true);
 }
 
 void namer_release_idle(struct namer *namer)
@@ -295,37 +295,37 @@ static __attribute__((noinline)) struct code_address locate_afresh(struct namer 
 		process = process_of(namer, pid);
 		settle(namer, process);
 		namer->current = process->snapshot ? NULL : process;
-		namer->last = (struct region){ 0 };
+		namer->last = (struct mapped_range){ 0 };
 	}
-	struct region text = process->moved_text;
+	struct mapped_range text = process->moved_text;
 	if (address - text.start < text.end - text.start) {
-		process->moved_text = (struct region){ 0 };
+		process->moved_text = (struct mapped_range){ 0 };
 		restore_text(namer, process, text);
 	}
-	const struct region *region = space_find(process->space, address);
-	if (!region)
+	const struct mapped_range *range = space_find(process->space, address);
+	if (!range)
 		return (struct code_address){ 0 };
-	namer->last = *region;
-	if (region->object == ANONYMOUS) {
+	namer->last = *range;
+	if (range->object == ANONYMOUS) {
 		namer->last.object = anonymous_object(namer, process);
 		recognise_runtime(namer, process);
 	}
-	return (struct code_address){ namer->last.object, address - region->bias };
+	return (struct code_address){ namer->last.object, address - range->bias };
 }
 
 struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t address)
 {
-	const struct region *last = &namer->last;
+	const struct mapped_range *last = &namer->last;
 	if (namer->current && namer->current->pid == pid &&
 	    address - last->start < last->end - last->start)
 		return (struct code_address){ last->object, address - last->bias };
 	return locate_afresh(namer, pid, address);
 }
 
-struct region namer_last_region(const struct namer *namer)
+struct mapped_range namer_last_range(const struct namer *namer)
 {
 	return namer->current && !namer->current->moved_text.end ? namer->last
-								 : (struct region){ 0 };
+								 : (struct mapped_range){ 0 };
 }
 
 struct namer *namer_lock(struct namer *namer)
@@ -375,15 +375,15 @@ bool namer_function(struct namer *namer, struct code_address address,
 		    struct code_function *function)
 {
 	/* A block's addresses come sorted, several to a function. */
-	struct region *last = &namer->last_named;
+	struct mapped_range *last = &namer->last_named;
 	if (address.object == last->object &&
 	    address.offset - last->start < last->end - last->start)
 		return false;
 	struct function *found = find_function(namer, address);
 	if (!found)
 		return false;
-	*last = (struct region){ found->start, found->start + found->size,
-				 .object = address.object };
+	*last = (struct mapped_range){ found->start, found->start + found->size,
+				       .object = address.object };
 	if (found->reported)
 		return false;
 	found->reported = true;

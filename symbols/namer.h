@@ -99,7 +99,7 @@ void namer_reach_time(struct namer *namer, uint64_t time_ns);
 /* For every frame of every sample. */
 struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t address);
 /* The addresses that go as the one just located does, until a map changes. It may be empty. */
-struct region namer_last_region(const struct namer *namer);
+struct mapped_range namer_last_range(const struct namer *namer);
 struct code_address namer_locate_kernel(struct namer *namer, uint64_t address);
 
 /* Objects are numbered 1 to the count. The pointer holds until the next call that is not const. */

@@ -39,9 +39,10 @@ void past_kernel_map(struct past_kernel *kernel, struct objects *objects,
 		const char *name = file_name(mapping->path);
 		name += *name == '[';
 		AUTO_FREE char *module = xasprintf("[%.*s]", (int)strcspn(name, ".]"), name);
-		space_add(&kernel->modules,
-			  (struct region){ mapping->start, mapping->start + mapping->size,
-					   .object = add_nameless(objects, module, NOT_CORE) });
+		space_add(
+			&kernel->modules,
+			(struct mapped_range){ mapping->start, mapping->start + mapping->size,
+					       .object = add_nameless(objects, module, NOT_CORE) });
 	} else if (!kernel->anchor) {
 		kernel->anchor = xstrdup(mapping->path + strlen(KERNEL_MAP));
 		kernel->anchor_address = mapping->offset;
@@ -142,7 +143,7 @@ struct code_address past_kernel_locate(struct past_kernel *kernel, struct object
 			kernel->object = kernel->other_code;
 		objects_get(objects, kernel->object)->shown.build_id = kernel->build_id;
 	}
-	const struct region *module = space_find(kernel->modules, address);
+	const struct mapped_range *module = space_find(kernel->modules, address);
 	if (module)
 		return (struct code_address){ module->object, address };
 	if (address - kernel->start < kernel->size)

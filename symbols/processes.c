@@ -61,11 +61,11 @@ void processes_set_tasks(struct processes *processes, struct process *process, u
 	}
 }
 
-void processes_map(struct processes *processes, struct process *process, struct region region)
+void processes_map(struct processes *processes, struct process *process, struct mapped_range range)
 {
 	const struct space *old = process->space;
-	processes->regions_added += 1 + (old && old->owners > 1 ? old->region_count : 0);
-	space_add(&process->space, region);
+	processes->regions_added += 1 + (old && old->owners > 1 ? old->range_count : 0);
+	space_add(&process->space, range);
 }
 
 bool processes_exceed(struct processes *processes, size_t regions_max)
@@ -73,11 +73,11 @@ bool processes_exceed(struct processes *processes, size_t regions_max)
 	if (processes->regions_added < regions_max / 8)
 		return false;
 	processes->regions_added = 0;
-	size_t regions = 0;
+	size_t ranges = 0;
 	vector_for_each(process, &processes->all)
 		if (process->space)
-			regions += process->space->region_count / process->space->owners;
-	return regions > regions_max;
+			ranges += process->space->range_count / process->space->owners;
+	return ranges > regions_max;
 }
 
 bool process_exists(int32_t pid)

@@ -14,7 +14,8 @@ struct process {
 	bool doubted; /* records were lost since `space` was last known to be right */
 	uint64_t exec_ns; /* 0 if its exec was not seen */
 	struct space *space;
-	struct region moved_text; /* a guess that is still to be proven; its object is 0 for none */
+	struct mapped_range
+		moved_text; /* a guess that is still to be proven; its object is 0 for none */
 	struct space *snapshot; /* what /proc showed at a time that is still to come */
 	uint64_t snapshot_ns; /* 0 for no snapshot */
 };
@@ -38,8 +39,8 @@ void processes_set_tasks(struct processes *processes, struct process *process, u
 /* Removes those that ended long ago. */
 void processes_expire(struct processes *processes);
 
-void processes_map(struct processes *processes, struct process *process, struct region region);
-/* Whether their spaces hold more regions than that. It counts them only now and then. */
+void processes_map(struct processes *processes, struct process *process, struct mapped_range range);
+/* Whether their spaces hold more ranges than that. It counts them only now and then. */
 bool processes_exceed(struct processes *processes, size_t regions_max);
 
 /* Starts it afresh in `space`, which it takes over. */

@@ -23,10 +23,10 @@ void space_destroy(struct space *space)
 	free(space);
 }
 
-static region_vector slice_of(const struct region *regions, size_t count)
+static mapped_range_vector slice_of(const struct mapped_range *ranges, size_t count)
 {
-	region_vector slice = { 0 };
-	vector_append(&slice, regions, count);
+	mapped_range_vector slice = { 0 };
+	vector_append(&slice, ranges, count);
 	return slice;
 }
 
@@ -41,7 +41,7 @@ static struct space *unshare_space(struct space *shared)
 	vector_reserve(&own->slices, shared->slices.count);
 	vector_for_each(slice, &shared->slices)
 		vector_push(&own->slices, slice_of(slice->items, slice->count));
-	own->region_count = shared->region_count;
+	own->range_count = shared->range_count;
 	space_destroy(shared);
 	return TAKE(own);
 }
@@ -60,8 +60,8 @@ static size_t search_slices(const struct space *space, uint64_t address)
 	return low;
 }
 
-/* The place of the first region that ends after the address. */
-static size_t search_regions(const region_vector *slice, uint64_t address)
+/* The place of the first range that ends after the address. */
+static size_t search_ranges(const mapped_range_vector *slice, uint64_t address)
 {
 	size_t low = 0, high = slice->count;
 	while (low < high) {
@@ -74,39 +74,39 @@ static size_t search_regions(const region_vector *slice, uint64_t address)
 	return low;
 }
 
-const struct region *space_next(const struct space *space, uint64_t address)
+const struct mapped_range *space_next(const struct space *space, uint64_t address)
 {
 	if (!space || !space->slices.count)
 		return NULL;
-	const region_vector *slice = &space->slices.items[search_slices(space, address)];
-	size_t at = search_regions(slice, address);
+	const mapped_range_vector *slice = &space->slices.items[search_slices(space, address)];
+	size_t at = search_ranges(slice, address);
 	return at < slice->count ? &slice->items[at] : NULL;
 }
 
-const struct region *space_find(const struct space *space, uint64_t address)
+const struct mapped_range *space_find(const struct space *space, uint64_t address)
 {
-	const struct region *region = space_next(space, address);
-	return region && region->start <= address ? region : NULL;
+	const struct mapped_range *range = space_next(space, address);
+	return range && range->start <= address ? range : NULL;
 }
 
-static void put_into_slice(region_vector *slice, struct region region)
+static void put_into_slice(mapped_range_vector *slice, struct mapped_range range)
 {
-	size_t count = slice->count, first = search_regions(slice, region.start), after = first;
+	size_t count = slice->count, first = search_ranges(slice, range.start), after = first;
 	vector_reserve(slice, count + 2);
-	struct region *all = slice->items;
-	while (after < count && all[after].start < region.end)
+	struct mapped_range *all = slice->items;
+	while (after < count && all[after].start < range.end)
 		after++;
 
-	struct region pieces[3];
+	struct mapped_range pieces[3];
 	size_t added = 0;
-	if (first < after && all[first].start < region.start) {
+	if (first < after && all[first].start < range.start) {
 		pieces[added] = all[first];
-		pieces[added++].end = region.start;
+		pieces[added++].end = range.start;
 	}
-	pieces[added++] = region;
-	if (first < after && all[after - 1].end > region.end) {
+	pieces[added++] = range;
+	if (first < after && all[after - 1].end > range.end) {
 		pieces[added] = all[after - 1];
-		pieces[added++].start = region.end;
+		pieces[added++].start = range.end;
 	}
 	memmove(all + first + added, all + after, (count - after) * sizeof(*all));
 	memcpy(all + first, pieces, added * sizeof(*all));
@@ -116,13 +116,13 @@ static void put_into_slice(region_vector *slice, struct region region)
 /* Moves into the slice at `at` all later ones that begin before `end`. */
 static void join_slices(struct space *space, size_t at, uint64_t end)
 {
-	region_vector *slices = space->slices.items;
-	size_t after = at + 1, count = space->slices.count, regions = slices[at].count;
+	mapped_range_vector *slices = space->slices.items;
+	size_t after = at + 1, count = space->slices.count, ranges = slices[at].count;
 	for (; after < count && slices[after].items->start < end; after++)
-		regions += slices[after].count;
+		ranges += slices[after].count;
 	if (after == at + 1)
 		return;
-	vector_reserve(&slices[at], regions);
+	vector_reserve(&slices[at], ranges);
 	for (size_t i = at + 1; i < after; i++) {
 		vector_append(&slices[at], slices[i].items, slices[i].count);
 		vector_deinit(&slices[i]);
@@ -134,9 +134,9 @@ static void join_slices(struct space *space, size_t at, uint64_t end)
 static void split_slice(struct space *space, size_t at)
 {
 	vector_reserve(&space->slices, space->slices.count + 1);
-	region_vector *slices = space->slices.items, whole = slices[at];
+	mapped_range_vector *slices = space->slices.items, whole = slices[at];
 	size_t half = whole.count / 2;
-	AUTO_VECTOR region_vector upper = slice_of(whole.items + half, whole.count - half);
+	AUTO_VECTOR mapped_range_vector upper = slice_of(whole.items + half, whole.count - half);
 	/* A copy, since the half that never grows again should not keep the room of the whole. */
 	slices[at] = slice_of(whole.items, half);
 	vector_deinit(&whole);
@@ -146,23 +146,23 @@ static void split_slice(struct space *space, size_t at)
 	space->slices.count++;
 }
 
-void space_add(struct space **space, struct region region)
+void space_add(struct space **space, struct mapped_range range)
 {
-	if (region.end <= region.start)
+	if (range.end <= range.start)
 		return;
 	struct space *own = *space = unshare_space(*space);
 	if (!own->slices.count) {
 		vector_reserve(&own->slices, 1);
-		vector_push(&own->slices, slice_of(&region, 1));
-		own->region_count = 1;
+		vector_push(&own->slices, slice_of(&range, 1));
+		own->range_count = 1;
 		return;
 	}
-	size_t at = search_slices(own, region.start);
-	join_slices(own, at, region.end);
-	region_vector *slice = &own->slices.items[at];
+	size_t at = search_slices(own, range.start);
+	join_slices(own, at, range.end);
+	mapped_range_vector *slice = &own->slices.items[at];
 	size_t before = slice->count;
-	put_into_slice(slice, region);
-	own->region_count = own->region_count + slice->count - before;
+	put_into_slice(slice, range);
+	own->range_count = own->range_count + slice->count - before;
 	if (slice->count > SLICE_REGIONS_MAX)
 		split_slice(own, at);
 }
@@ -170,12 +170,12 @@ void space_add(struct space **space, struct region region)
 struct space *space_intersect(const struct space *a, const struct space *b)
 {
 	struct space *both = NULL;
-	const struct region *left, *right;
+	const struct mapped_range *left, *right;
 	for (uint64_t at = 0; (left = space_next(a, at)) && (right = space_next(b, at));) {
 		at = MIN(left->end, right->end);
 		if (left->object == right->object && left->bias == right->bias)
-			space_add(&both, (struct region){ MAX(left->start, right->start), at,
-							  left->bias, left->object });
+			space_add(&both, (struct mapped_range){ MAX(left->start, right->start), at,
+								left->bias, left->object });
 	}
 	return both;
 }

@@ -15,50 +15,52 @@ enum {
 /* A group and the clock outside it start and stop microseconds apart. */
 static const double FULL_COVERAGE = 0.995;
 
-void condition_deinit(struct condition *condition)
+void recording_status_deinit(struct recording_status *recording_status)
 {
-	vector_deinit(&condition->summary.totals);
-	vector_deinit(&condition->so_far.totals);
-	vector_deinit(&condition->throttles_by_event);
-	vector_deinit(&condition->off_spans);
-	findings_deinit(&condition->notes);
+	vector_deinit(&recording_status->summary.totals);
+	vector_deinit(&recording_status->so_far.totals);
+	vector_deinit(&recording_status->throttles_by_event);
+	vector_deinit(&recording_status->off_spans);
+	findings_deinit(&recording_status->notes);
 }
 
-static void add_throttle(struct condition *condition, uint32_t event)
+static void add_throttle(struct recording_status *recording_status, uint32_t event)
 {
-	condition->throttles++;
+	recording_status->throttles++;
 	if (event >= EVENTS_MAX)
 		return;
-	if (event >= condition->throttles_by_event.count)
-		vector_resize(&condition->throttles_by_event, (size_t)event + 1);
-	condition->throttles_by_event.items[event]++;
+	if (event >= recording_status->throttles_by_event.count)
+		vector_resize(&recording_status->throttles_by_event, (size_t)event + 1);
+	recording_status->throttles_by_event.items[event]++;
 }
 
 /* A leader is charged with a member's throttle when the sample that tripped it is dropped. */
-static bool blames(const struct condition *condition, uint32_t event)
+static bool blames(const struct recording_status *recording_status, uint32_t event)
 {
 	uint64_t most = 0;
-	vector_for_each(count, &condition->throttles_by_event)
+	vector_for_each(count, &recording_status->throttles_by_event)
 		most = MAX(most, *count);
-	return event < condition->throttles_by_event.count &&
-	       condition->throttles_by_event.items[event] > most / BLAME_DIVISOR;
+	return event < recording_status->throttles_by_event.count &&
+	       recording_status->throttles_by_event.items[event] > most / BLAME_DIVISOR;
 }
 
 /* A long one comes in pieces, one for each round of writing. */
-static void add_off_span(struct condition *condition, struct off_span span)
+static void add_off_span(struct recording_status *recording_status, struct off_span span)
 {
-	struct off_span *last =
-		condition->off_spans.count ? vector_last(&condition->off_spans) : NULL;
+	struct off_span *last = recording_status->off_spans.count
+					? vector_last(&recording_status->off_spans)
+					: NULL;
 	if (last && span.from_ns <= last->to_ns)
 		last->to_ns = MAX(last->to_ns, span.to_ns);
 	else
-		vector_push(&condition->off_spans, span);
+		vector_push(&recording_status->off_spans, span);
 }
 
-uint64_t condition_off_ns(const struct condition *condition, uint64_t from_ns, uint64_t to_ns)
+uint64_t recording_status_off_ns(const struct recording_status *recording_status, uint64_t from_ns,
+				 uint64_t to_ns)
 {
-	const struct off_span *spans = condition->off_spans.items;
-	size_t first = 0, end = condition->off_spans.count;
+	const struct off_span *spans = recording_status->off_spans.items;
+	size_t first = 0, end = recording_status->off_spans.count;
 	for (size_t high = end; first < high;)
 		if (spans[(first + high) / 2].to_ns <= from_ns)
 			first = (first + high) / 2 + 1;
@@ -71,17 +73,20 @@ uint64_t condition_off_ns(const struct condition *condition, uint64_t from_ns, u
 	return off_ns;
 }
 
-void condition_add(struct condition *condition, const struct journal_entry *entry)
+void recording_status_add(struct recording_status *recording_status,
+			  const struct journal_entry *entry)
 {
 	if (entry->type == JOURNAL_THROTTLE)
-		add_throttle(condition, entry->event);
+		add_throttle(recording_status, entry->event);
 	if (entry->type == JOURNAL_NOTE)
-		findings_add_coded(&condition->notes, entry->note.code, "%s", entry->note.message);
+		findings_add_coded(&recording_status->notes, entry->note.code, "%s",
+				   entry->note.message);
 	if (entry->type == JOURNAL_OFF)
-		add_off_span(condition, (struct off_span){ entry->off_since_ns, entry->time_ns });
+		add_off_span(recording_status,
+			     (struct off_span){ entry->off_since_ns, entry->time_ns });
 	if (entry->type != JOURNAL_LOST)
 		return;
-	struct loss *loss = &condition->lost[entry->lost.what];
+	struct loss *loss = &recording_status->lost[entry->lost.what];
 	uint64_t since_ns = entry->lost.since_ns;
 	loss->from_ns = loss->stretches++ ? MIN(loss->from_ns, since_ns) : since_ns;
 	loss->to_ns = MAX(loss->to_ns, entry->time_ns);
@@ -112,7 +117,7 @@ static void add_column(struct event_account *restrict event, const struct block 
 		event->wrapped |= __builtin_add_overflow(event->total, count, &event->total);
 		if (row->kind == READOUT_SAMPLE) {
 			event->samples++;
-			event->cut_stacks += row->truncated;
+			event->truncated_stacks += row->truncated;
 			event->sampled += count;
 		} else if (row->kind == READOUT_GAP) {
 			event->gap += count;
@@ -197,7 +202,7 @@ void account_merge(struct account *account, const struct account *other)
 		struct event_account *event = &account->events.items[i];
 		const struct event_account *more = &other->events.items[i];
 		event->samples += more->samples;
-		event->cut_stacks += more->cut_stacks;
+		event->truncated_stacks += more->truncated_stacks;
 		event->wrapped |= more->wrapped |
 				  __builtin_add_overflow(event->total, more->total, &event->total);
 		event->sampled += more->sampled;
@@ -245,11 +250,11 @@ bool total_was_throttled(const struct event_total *total)
 }
 
 const char *event_unavailable(const struct description *description,
-			      const struct condition *condition, uint32_t event)
+			      const struct recording_status *recording_status, uint32_t event)
 {
-	if (description->events.items[event].unavailable || !condition->ended)
+	if (description->events.items[event].unavailable || !recording_status->ended)
 		return description->events.items[event].unavailable;
-	const struct event_total *total = &condition->summary.totals.items[event];
+	const struct event_total *total = &recording_status->summary.totals.items[event];
 	if ((total->known || description->is_part) && !total->count && total->expected_ns &&
 	    !total->running_ns)
 		return "its group never got onto the CPU's counters, because others held them; "
@@ -257,21 +262,23 @@ const char *event_unavailable(const struct description *description,
 	return NULL;
 }
 
-static void settle(struct account *account, const struct condition *condition, bool filtered)
+static void settle(struct account *account, const struct recording_status *recording_status,
+		   bool filtered)
 {
-	const struct summary *summary = condition->ended ? &condition->summary : &condition->so_far;
-	account->complete = condition->ended && !condition->damaged_places;
+	const struct summary *summary =
+		recording_status->ended ? &recording_status->summary : &recording_status->so_far;
+	account->complete = recording_status->ended && !recording_status->damaged_places;
 	for (uint32_t i = 0; i < account->events.count; i++) {
 		struct event_account *event = &account->events.items[i];
-		event->unavailable =
-			event->wrapped ? SUM_IS_TOO_LARGE
-				       : event_unavailable(account->description, condition, i);
+		event->unavailable = event->wrapped ? SUM_IS_TOO_LARGE
+						    : event_unavailable(account->description,
+									recording_status, i);
 		event->coverage = NAN;
-		event->overflowed_too_often = blames(condition, i);
+		event->overflowed_too_often = blames(recording_status, i);
 		if (!summary->totals.count)
 			continue;
 		const struct event_total *total = &summary->totals.items[i];
-		event->total_from_kernel = condition->ended && total->known && !filtered &&
+		event->total_from_kernel = recording_status->ended && total->known && !filtered &&
 					   total->count == event->total;
 		event->coverage = event->unavailable ? 0 : total_coverage(total);
 		event->throttled = total_was_throttled(total);
@@ -280,20 +287,22 @@ static void settle(struct account *account, const struct condition *condition, b
 	}
 }
 
-void account_finish(struct account *account, const struct condition *condition, bool filtered)
+void account_finish(struct account *account, const struct recording_status *recording_status,
+		    bool filtered)
 {
-	settle(account, condition, filtered);
-	diagnose_causes(account, condition);
-	diagnose_amount(account, condition, filtered);
+	settle(account, recording_status, filtered);
+	diagnose_causes(account, recording_status);
+	diagnose_amount(account, recording_status, filtered);
 }
 
-void condition_diagnose(const struct description *description, const struct condition *condition,
-			struct findings *findings)
+void recording_status_diagnose(const struct description *description,
+			       const struct recording_status *recording_status,
+			       struct findings *findings)
 {
 	CLEANUP(account_deinit) struct account unread;
 	account_init(&unread, description);
-	settle(&unread, condition, false);
-	diagnose_causes(&unread, condition);
+	settle(&unread, recording_status, false);
+	diagnose_causes(&unread, recording_status);
 	findings_add_all(findings, &unread.findings);
 }
 

@@ -14,7 +14,7 @@ enum {
 
 /* By the readouts that place the event: its own if it samples, else its leader's. */
 struct event_account {
-	uint64_t samples, cut_stacks;
+	uint64_t samples, truncated_stacks;
 	uint64_t total, sampled, gap, tail; /* total = sampled + gap + tail */
 	bool wrapped; /* the total passed 2^64 */
 	uint64_t gap_by_cause[GAP_CAUSES];
@@ -42,7 +42,7 @@ struct off_span {
 };
 
 /* What is known of a recording without its readouts. All zeros is a blank one. */
-struct condition {
+struct recording_status {
 	bool ended; /* the end chunk was read, and `summary` holds */
 	struct summary summary;
 	struct summary so_far; /* the latest totals of a live stream that carries any */
@@ -54,10 +54,12 @@ struct condition {
 	struct findings notes;
 };
 
-void condition_deinit(struct condition *condition);
-void condition_add(struct condition *condition, const struct journal_entry *entry);
+void recording_status_deinit(struct recording_status *recording_status);
+void recording_status_add(struct recording_status *recording_status,
+			  const struct journal_entry *entry);
 /* How much of that stretch counting was switched off for. */
-uint64_t condition_off_ns(const struct condition *condition, uint64_t from_ns, uint64_t to_ns);
+uint64_t recording_status_off_ns(const struct recording_status *recording_status, uint64_t from_ns,
+				 uint64_t to_ns);
 
 struct account {
 	const struct description *description;
@@ -80,18 +82,20 @@ void account_add_unnamed(struct account *account, uint32_t object, uint64_t coun
 /* For sums made on several threads. */
 void account_merge(struct account *account, const struct account *other);
 /* `filtered`: readouts were left out, so the kernel's totals do not apply. */
-void account_finish(struct account *account, const struct condition *condition, bool filtered);
+void account_finish(struct account *account, const struct recording_status *recording_status,
+		    bool filtered);
 
 /* The count that full coverage would have given, or NaN where the raw count stands alone. */
 double account_estimate(const struct event_account *event, uint64_t count);
 
 /* The parts of account_finish() that need no readouts. */
-void condition_diagnose(const struct description *description, const struct condition *condition,
-			struct findings *findings);
+void recording_status_diagnose(const struct description *description,
+			       const struct recording_status *recording_status,
+			       struct findings *findings);
 /* Whether the CPU time is so small a part of the run that only its waits can explain it. */
 bool run_mostly_waited(const struct description *description, const struct summary *summary,
 		       uint64_t *cpu_ns);
 double total_coverage(const struct event_total *total);
 bool total_was_throttled(const struct event_total *total);
 const char *event_unavailable(const struct description *description,
-			      const struct condition *condition, uint32_t event);
+			      const struct recording_status *recording_status, uint32_t event);

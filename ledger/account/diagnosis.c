@@ -27,7 +27,7 @@ struct patient {
 	struct findings *findings;
 	const struct description *description;
 	const struct event_account *accounts;
-	const struct condition *condition;
+	const struct recording_status *recording_status;
 };
 
 static double percent(uint64_t part, uint64_t whole)
@@ -65,42 +65,46 @@ static char *describe_gap(const struct patient *patient, enum gap_cause cause)
 
 static void diagnose_file(const struct patient *patient)
 {
-	const struct condition *condition = patient->condition;
-	if (!condition->ended)
+	const struct recording_status *recording_status = patient->recording_status;
+	if (!recording_status->ended)
 		findings_add(
 			patient->findings, FINDING_INCOMPLETE,
 			"the recording has no end: the recorder is still running or was killed, "
 			"the disk filled up, or the file was cut. Totals cover only what was "
 			"written; record again for the rest");
-	if (!condition->damaged_places)
+	if (!recording_status->damaged_places)
 		return;
 	AUTO_FREE char *gap = describe_gap(patient, GAP_DAMAGED);
 	findings_add(patient->findings, FINDING_DAMAGED,
 		     "the file is damaged in %" PRIu64 " place%s, first at byte %" PRIu64
 		     ". The chunks there were left out%s; copy or record it again",
-		     condition->damaged_places, condition->damaged_places == 1 ? "" : "s",
-		     condition->first_damage_offset, gap);
+		     recording_status->damaged_places,
+		     recording_status->damaged_places == 1 ? "" : "s",
+		     recording_status->first_damage_offset, gap);
 }
 
 static void diagnose_span(const struct patient *patient)
 {
 	const struct description *description = patient->description;
-	const struct condition *condition = patient->condition;
-	uint64_t length_ns = subtract_or_zero(condition->summary.end_ns, description->start_ns);
-	if (description->is_part && condition->ended)
+	const struct recording_status *recording_status = patient->recording_status;
+	uint64_t length_ns =
+		subtract_or_zero(recording_status->summary.end_ns, description->start_ns);
+	if (description->is_part && recording_status->ended)
 		findings_add(
 			patient->findings, FINDING_PART,
 			"this file holds the stretch from %.3f s to %.3f s of a longer run, and "
 			"its totals are the sums of its own readouts",
 			(double)description->part_from_ns / 1e9,
 			(double)(description->part_from_ns + length_ns) / 1e9);
-	if (condition->off_spans.count)
-		findings_add(patient->findings, FINDING_SWITCHED_OFF,
-			     "counting was switched off for %s, in %zu stretch%s, which no count "
-			     "or length of time includes",
-			     format_duration(condition_off_ns(condition, 0, UINT64_MAX)).text,
-			     condition->off_spans.count,
-			     condition->off_spans.count == 1 ? "" : "es");
+	if (recording_status->off_spans.count)
+		findings_add(
+			patient->findings, FINDING_SWITCHED_OFF,
+			"counting was switched off for %s, in %zu stretch%s, which no count "
+			"or length of time includes",
+			format_duration(recording_status_off_ns(recording_status, 0, UINT64_MAX))
+				.text,
+			recording_status->off_spans.count,
+			recording_status->off_spans.count == 1 ? "" : "es");
 }
 
 /* A stream that ends during a loss, with no exit record, has no readout to make a gap of. */
@@ -128,10 +132,10 @@ static void diagnose_loss(const struct patient *patient, enum lost_records what)
 		[LOST_SWITCHES] = { "records of task switches", ", so some waits are missing, and "
 								"those in [gap] may be too long" },
 	};
-	const struct loss *loss = &patient->condition->lost[what];
+	const struct loss *loss = &patient->recording_status->lost[what];
 	AUTO_FREE char *gap = describe_gap(patient, GAP_LOST);
-	if (!loss->stretches &&
-	    (what != LOST_SAMPLES || !*gap || patient->condition->lost[LOST_SWITCHES].stretches))
+	if (!loss->stretches && (what != LOST_SAMPLES || !*gap ||
+				 patient->recording_status->lost[LOST_SWITCHES].stretches))
 		return;
 	uint64_t start_ns = patient->description->start_ns;
 	AUTO_FREE char *when =
@@ -144,7 +148,7 @@ static void diagnose_loss(const struct patient *patient, enum lost_records what)
 		     "%s %s were lost%s, as the recorder fell behind%s%s; record with %s",
 		     loss->records ? format_count(loss->records).text : "some", texts[what].records,
 		     when, texts[what].effect ?: gap, hidden ?: "",
-		     findings_have(&patient->condition->notes, FINDING_OVERLOADED)
+		     findings_have(&patient->recording_status->notes, FINDING_OVERLOADED)
 			     ? "a longer period (-c)"
 		     : what == LOST_SAMPLES ? "a larger ring (-m) or a longer period (-c)"
 					    : "a larger ring (-m)");
@@ -166,7 +170,7 @@ static void print_culprit(struct output *text, const struct description *descrip
 
 static void diagnose_throttling(const struct patient *patient)
 {
-	uint64_t throttles = patient->condition->throttles;
+	uint64_t throttles = patient->recording_status->throttles;
 	if (!throttles)
 		return;
 	CLEANUP(output_deinit) struct output culprits;
@@ -221,20 +225,20 @@ static void diagnose_scope(const struct patient *patient)
 }
 
 /* With no group reads, each member is described as a leader. Its running time gives it away. */
-static bool is_member_in_disguise(const struct condition *condition, uint32_t event)
+static bool is_member_in_disguise(const struct recording_status *recording_status, uint32_t event)
 {
-	const struct event_total *totals = condition->summary.totals.items;
-	return findings_have(&condition->notes, FINDING_NO_GROUP_READS) && event &&
+	const struct event_total *totals = recording_status->summary.totals.items;
+	return findings_have(&recording_status->notes, FINDING_NO_GROUP_READS) && event &&
 	       totals[event].running_ns == totals[event - 1].running_ns;
 }
 
 static void diagnose_coverage(const struct patient *patient, uint32_t leader)
 {
-	if (!patient->condition->ended || patient->accounts[leader].unavailable)
+	if (!patient->recording_status->ended || patient->accounts[leader].unavailable)
 		return;
-	if (is_member_in_disguise(patient->condition, leader))
+	if (is_member_in_disguise(patient->recording_status, leader))
 		return;
-	struct event_total unthrottled = patient->condition->summary.totals.items[leader];
+	struct event_total unthrottled = patient->recording_status->summary.totals.items[leader];
 	unthrottled.throttled_ns = 0;
 	double coverage = total_coverage(&unthrottled);
 	if (coverage < 1)
@@ -257,7 +261,7 @@ static void diagnose_late_overflows(const struct patient *patient, uint32_t inde
 	const struct event *event = &patient->description->events.items[index];
 	const struct event_account *account = &patient->accounts[index];
 	/* Throttling stretches the periods too, and has its own finding. */
-	if (patient->condition->throttles || counts_in_leaps(event) ||
+	if (patient->recording_status->throttles || counts_in_leaps(event) ||
 	    period > UINT64_MAX / LATE_SAMPLE_PERIODS)
 		return;
 	double late = percent(histogram_sum_above(&account->periods, LATE_SAMPLE_PERIODS * period),
@@ -357,23 +361,23 @@ static void diagnose_member(struct account *account, uint32_t index)
 		     event->name, format_count(own).text, format_count(read).text);
 }
 
-static const char *advice_when_idle(const struct condition *condition)
+static const char *advice_when_idle(const struct recording_status *recording_status)
 {
-	if (!condition->summary.wall_ns && condition->off_spans.count)
+	if (!recording_status->summary.wall_ns && recording_status->off_spans.count)
 		return "counting was never switched on, so send 'enable' to --control";
-	if (!condition->summary.wall_ns)
+	if (!recording_status->summary.wall_ns)
 		return "it ended first, so use a shorter -D";
-	return findings_have(&condition->notes, FINDING_CHILDREN_LEFT_OUT)
+	return findings_have(&recording_status->notes, FINDING_CHILDREN_LEFT_OUT)
 		       ? "its children may do the work"
 		       : "record while it is at work";
 }
 
 /* A readout holds all since its stream's last one, wherever a part was cut in between. */
-static void diagnose_shift(struct account *account, const struct condition *condition)
+static void diagnose_shift(struct account *account, const struct recording_status *recording_status)
 {
 	for (uint32_t i = 0; account->complete && i < account->events.count; i++) {
 		const struct event *event = &account->description->events.items[i];
-		const struct event_total *total = &condition->summary.totals.items[i];
+		const struct event_total *total = &recording_status->summary.totals.items[i];
 		uint64_t held = account->events.items[i].total, most = MAX(held, total->count);
 		uint64_t shift = most - MIN(held, total->count);
 		bool is_clock = event->flags & EVENT_CLOCK;
@@ -390,7 +394,8 @@ static void diagnose_shift(struct account *account, const struct condition *cond
 	}
 }
 
-void diagnose_amount(struct account *account, const struct condition *condition, bool filtered)
+void diagnose_amount(struct account *account, const struct recording_status *recording_status,
+		     bool filtered)
 {
 	const struct description *description = account->description;
 	uint64_t samples = 0, waited_ns = 0;
@@ -401,23 +406,24 @@ void diagnose_amount(struct account *account, const struct condition *condition,
 		else if (event_leads(description, event))
 			samples += account->events.items[event].samples;
 		ran |= account->events.items[event].total != 0;
-		if (condition->ended)
-			ran |= condition->summary.totals.items[event].expected_ns != 0;
+		if (recording_status->ended)
+			ran |= recording_status->summary.totals.items[event].expected_ns != 0;
 		if (!account->busy_tail)
 			diagnose_frequency(account, event);
-		if (filtered || !condition->ended || description->is_part)
+		if (filtered || !recording_status->ended || description->is_part)
 			diagnose_member(account, event);
 	}
 	diagnose_turns(account);
 	if (!filtered)
-		diagnose_shift(account, condition);
+		diagnose_shift(account, recording_status);
 	/* Waits are exact, and beside enough of them a few samples of the CPU mislead nobody. */
 	if (waited_ns > (samples + 1) * WAIT_NS_PER_SAMPLE)
 		return;
-	if (!ran && condition->ended && !filtered && condition->summary.totals.items[0].known)
+	if (!ran && recording_status->ended && !filtered &&
+	    recording_status->summary.totals.items[0].known)
 		findings_add(&account->findings, FINDING_IDLE,
 			     "the target did not run during the recording, so every count is 0; %s",
-			     advice_when_idle(condition));
+			     advice_when_idle(recording_status));
 	else if (filtered && !samples)
 		findings_add(&account->findings, FINDING_FEW_SAMPLES,
 			     "no sample passes the filters; widen them");
@@ -429,11 +435,11 @@ void diagnose_amount(struct account *account, const struct condition *condition,
 			     samples, samples == 1 ? " is" : "s are");
 }
 
-void diagnose_causes(struct account *account, const struct condition *condition)
+void diagnose_causes(struct account *account, const struct recording_status *recording_status)
 {
 	const struct description *description = account->description;
 	struct patient patient = { &account->findings, description, account->events.items,
-				   condition };
+				   recording_status };
 	diagnose_file(&patient);
 	diagnose_span(&patient);
 	for (int what = LOST_SAMPLES; what < LOST_KINDS; what++)
@@ -451,5 +457,5 @@ void diagnose_causes(struct account *account, const struct condition *condition)
 			diagnose_sampling(&patient, event);
 	}
 	diagnose_scope(&patient);
-	findings_add_all(&account->findings, &condition->notes);
+	findings_add_all(&account->findings, &recording_status->notes);
 }

@@ -290,10 +290,11 @@ void ledger_branch(struct ledger *branch, struct ledger *trunk)
 	}
 }
 
-bool ledger_has_streams(const struct ledger *branch, const struct reading *reading, bool is_cut)
+bool ledger_has_streams(const struct ledger *branch, const struct reading *reading,
+			bool is_truncated)
 {
 	const struct series *series = &branch->series.items[reading->event];
-	for (uint32_t i = 0; i < (is_cut ? series->width : 1); i++)
+	for (uint32_t i = 0; i < (is_truncated ? series->width : 1); i++)
 		if (series[i].event->flags & EVENT_SAMPLES &&
 		    !streams_find(&branch->trunk->streams, reading, reading->event + i))
 			return false;
@@ -372,7 +373,7 @@ static void write_tails(struct ledger *ledger, const struct reading *reading, bo
 	}
 }
 
-void ledger_cut(struct ledger *ledger, const struct reading *reading)
+void ledger_switch_read(struct ledger *ledger, const struct reading *reading)
 {
 	write_tails(ledger, reading, false);
 }

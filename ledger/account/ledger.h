@@ -34,7 +34,8 @@ DEFINE_AUTO_DESTROY(ledger)
  * streams, takes only samples and cuts for which ledger_has_streams(), and keeps its own sums.
  */
 void ledger_branch(struct ledger *branch, struct ledger *trunk);
-bool ledger_has_streams(const struct ledger *branch, const struct reading *reading, bool is_cut);
+bool ledger_has_streams(const struct ledger *branch, const struct reading *reading,
+			bool is_truncated);
 void ledger_merge(struct ledger *trunk, struct ledger *branch);
 
 /* An overflow. It gives a sample, a gap, or a gap and then a sample. */
@@ -44,10 +45,10 @@ void ledger_weighted_sample(struct ledger *ledger, const struct reading *reading
 /* A readout that needs no running values, as a wait. */
 void ledger_add(struct ledger *ledger, struct readout readout);
 /* On a per-CPU stream, the task leaves: a tail for the leader and each member that samples. */
-void ledger_cut(struct ledger *ledger, const struct reading *reading);
+void ledger_switch_read(struct ledger *ledger, const struct reading *reading);
 /* The thread leaves the reading's region for another. See carry.h. */
 void ledger_leave_region(struct ledger *ledger, const struct reading *reading);
-/* As ledger_cut(), with the stream's last values, after which it is forgotten. */
+/* As ledger_switch_read(), with the stream's last values, after which it is forgotten. */
 void ledger_exit(struct ledger *ledger, const struct reading *reading);
 /* A thread that calls exec takes over the id of its process, and keeps its counts. */
 void ledger_exec(struct ledger *ledger, int32_t pid);

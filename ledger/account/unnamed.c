@@ -14,11 +14,12 @@ static int compare_culprits(const void *left, const void *right)
 	return COMPARE(b->count, a->count) ?: COMPARE(a->object, b->object);
 }
 
-static const char *reason_for(const struct condition *condition, const struct object_record *object)
+static const char *reason_for(const struct recording_status *recording_status,
+			      const struct object_record *object)
 {
 	if (object->problem)
 		return object->problem;
-	if (condition->damaged_places)
+	if (recording_status->damaged_places)
 		return "its names may have been in the damaged part of the file";
 	if (object->kind == OBJECT_FILE)
 		return "it is stripped; install its debug symbols, or build it with them and "
@@ -28,7 +29,7 @@ static const char *reason_for(const struct condition *condition, const struct ob
 	return "its symbol table leaves that code out";
 }
 
-void diagnose_unnamed(struct account *account, const struct condition *condition,
+void diagnose_unnamed(struct account *account, const struct recording_status *recording_status,
 		      struct object_source objects, double notable_percent)
 {
 	/* By path: every process that generates code has an object of its own. */
@@ -53,6 +54,6 @@ void diagnose_unnamed(struct account *account, const struct condition *condition
 			findings_add(&account->findings, FINDING_NO_SYMBOLS,
 				     "%.1f%% of %s is in code with no name in %s: %s", share,
 				     account->description->events.items[0].name, object.path,
-				     reason_for(condition, &object));
+				     reason_for(recording_status, &object));
 	}
 }

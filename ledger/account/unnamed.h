@@ -9,5 +9,5 @@ struct object_source {
 };
 
 /* Adds one for each path whose unnamed code has that much of the first event. */
-void diagnose_unnamed(struct account *account, const struct condition *condition,
+void diagnose_unnamed(struct account *account, const struct recording_status *recording_status,
 		      struct object_source objects, double notable_percent);

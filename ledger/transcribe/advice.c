@@ -12,7 +12,7 @@ static double percent(uint64_t part, uint64_t whole)
 	return 100 * (double)part / (double)MAX(whole, 1);
 }
 
-static const char *remedy_for(enum cut_cause cause, const struct description *description)
+static const char *remedy_for(enum truncation_cause cause, const struct description *description)
 {
 	switch (cause) {
 	case CUT_NO_FRAME_POINTER:
@@ -43,8 +43,8 @@ static void advise_on_stacks(const struct description *description,
 			     const struct stack_walker *walker, struct findings *notes)
 {
 	uint64_t cut = 0;
-	enum cut_cause commonest = CUT_OTHER;
-	for (enum cut_cause cause = CUT_OTHER; cause < CUT_CAUSES; cause++) {
+	enum truncation_cause commonest = CUT_OTHER;
+	for (enum truncation_cause cause = CUT_OTHER; cause < CUT_CAUSES; cause++) {
 		cut += walker->stacks[cause];
 		commonest = walker->stacks[cause] > walker->stacks[commonest] ? cause : commonest;
 	}
@@ -58,11 +58,11 @@ static void advise_on_stacks(const struct description *description,
 			percent(cut, all), remedy);
 }
 
-void advise_on_code(const struct binder *binder, const struct stack_walker *walker,
+void advise_on_code(const struct block_writer *block_writer, const struct stack_walker *walker,
 		    struct findings *notes)
 {
-	const struct description *description = binder->account.description;
-	const struct code_tally *code = &binder->code;
+	const struct description *description = block_writer->account.description;
+	const struct code_tally *code = &block_writer->code;
 	const char *event = description->events.items[0].name;
 	if (percent(code->doubted, code->sampled) >= DOUBTED_PERCENT)
 		findings_add(notes, FINDING_REUSED_CODE,
@@ -71,9 +71,10 @@ void advise_on_code(const struct binder *binder, const struct stack_walker *walk
 			     "the runtime write a jitdump file, as node does with --perf-prof",
 			     percent(code->doubted, code->sampled), event);
 	/* The rest is advice for one who is recording now. */
-	if (binder->keeps_no_account)
+	if (block_writer->keeps_no_account)
 		return;
-	if (!code->names_python && binder->account.events.items[0].samples >= ENOUGH_SAMPLES &&
+	if (!code->names_python &&
+	    block_writer->account.events.items[0].samples >= ENOUGH_SAMPLES &&
 	    percent(code->interpreted, code->sampled) >= INTERPRETED_PERCENT)
 		findings_add(notes, FINDING_INTERPRETED,
 			     "%.1f%% of %s is in Python's interpreter, and no Python function is "
@@ -83,14 +84,16 @@ void advise_on_code(const struct binder *binder, const struct stack_walker *walk
 	advise_on_stacks(description, walker, notes);
 }
 
-static struct object_record get_object(const void *binder, uint32_t object)
+static struct object_record get_object(const void *block_writer, uint32_t object)
 {
-	return binder_object(binder, object);
+	return block_writer_object(block_writer, object);
 }
 
-void advise_on_names(struct binder *binder, const struct condition *condition)
+void advise_on_names(struct block_writer *block_writer,
+		     const struct recording_status *recording_status)
 {
-	if (binder->account.events.items[0].samples >= ENOUGH_SAMPLES)
-		diagnose_unnamed(&binder->account, condition,
-				 (struct object_source){ binder, get_object }, UNNAMED_PERCENT);
+	if (block_writer->account.events.items[0].samples >= ENOUGH_SAMPLES)
+		diagnose_unnamed(&block_writer->account, recording_status,
+				 (struct object_source){ block_writer, get_object },
+				 UNNAMED_PERCENT);
 }

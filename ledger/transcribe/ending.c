@@ -25,7 +25,7 @@ static struct error *flush(struct transcriber *transcriber, bool last)
 {
 	workers_gather(transcriber, true);
 	if (!transcriber->failure)
-		transcriber->failure = binder_flush(&transcriber->binder, last);
+		transcriber->failure = block_writer_flush(&transcriber->block_writer, last);
 	return failure_so_far(transcriber);
 }
 
@@ -70,13 +70,14 @@ struct error *transcriber_begin_stretch(struct transcriber *transcriber,
 /* Each file must hold those that were made at the start. */
 static void repeat_notes(struct transcriber *transcriber, uint64_t time_ns)
 {
-	vector_for_each(note, &transcriber->condition.notes.list) {
+	vector_for_each(note, &transcriber->recording_status.notes.list) {
 		struct journal_entry entry = note_at(time_ns, note->code, note->message);
 		writer_add_journal(transcriber->writer, &entry);
 	}
 }
 
-struct error *transcriber_cut(struct transcriber *transcriber, const struct summary *so_far, int fd)
+struct error *transcriber_rotate(struct transcriber *transcriber, const struct summary *so_far,
+				 int fd)
 {
 	struct summary summary = *so_far;
 	ledger_settle_throttles(transcriber->ledger, &summary);
@@ -85,12 +86,12 @@ struct error *transcriber_cut(struct transcriber *transcriber, const struct summ
 	AUTO_FREE char *open = regions_describe_open(&transcriber->regions, summary.end_ns);
 	struct journal_entry note =
 		note_at(summary.end_ns, finding_kinds[FINDING_INEXACT_CALLS].code, open);
-	return writer_cut(transcriber->writer, &summary, open ? &note : NULL, fd);
+	return writer_rotate(transcriber->writer, &summary, open ? &note : NULL, fd);
 }
 
 struct error *transcriber_finish(struct transcriber *transcriber, const struct summary *given)
 {
-	struct summary *summary = &transcriber->condition.summary;
+	struct summary *summary = &transcriber->recording_status.summary;
 	summary->end_ns = MAX(given->end_ns, transcriber->now_ns);
 	summary->wall_ns = given->wall_ns;
 	summary->exit_status = given->exit_status;
@@ -113,24 +114,24 @@ struct error *transcriber_finish(struct transcriber *transcriber, const struct s
 		repeat_notes(transcriber, summary->end_ns);
 	TRY(flush(transcriber, true));
 	CLEANUP(findings_deinit) struct findings advice = { 0 };
-	advise_on_code(&transcriber->binder, &transcriber->walker, &advice);
+	advise_on_code(&transcriber->block_writer, &transcriber->walker, &advice);
 	waits_remark(&transcriber->waits, &advice);
 	regions_remark(&transcriber->regions, &advice);
 	vector_for_each(finding, &advice.list)
 		transcriber_note(transcriber, finding->kind, "%s", finding->message);
 	TRY(flush(transcriber, false));
 	TRY(writer_finish(transcriber->writer, summary));
-	transcriber->condition.ended = true;
-	account_finish(&transcriber->binder.account, &transcriber->condition, false);
-	advise_on_names(&transcriber->binder, &transcriber->condition);
+	transcriber->recording_status.ended = true;
+	account_finish(&transcriber->block_writer.account, &transcriber->recording_status, false);
+	advise_on_names(&transcriber->block_writer, &transcriber->recording_status);
 	return NULL;
 }
 
 struct transcript transcriber_transcript(const struct transcriber *transcriber)
 {
 	return (struct transcript){
-		.account = &transcriber->binder.account,
-		.condition = &transcriber->condition,
+		.account = &transcriber->block_writer.account,
+		.recording_status = &transcriber->recording_status,
 		.tasks = transcriber->tasks.counted,
 		.calls = transcriber->calls,
 		.inexact_calls = transcriber->inexact_calls,

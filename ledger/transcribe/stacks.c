@@ -5,7 +5,7 @@
 #include "symbols/missing_registers.h"
 
 enum {
-	/* Addresses that differ only in these are mostly of one region. */
+	/* Addresses that differ only in these are mostly of one range. */
 	REGION_BITS = 19,
 };
 
@@ -24,14 +24,14 @@ static struct code_address ask_namer(struct stack_walker *walker, enum side side
 	*known = (struct known_region){ .epoch = walker->epoch, pid };
 	if (side == SIDE_USER) {
 		struct code_address found = namer_locate_user(namer, pid, address);
-		known->region = namer_last_region(namer);
+		known->range = namer_last_range(namer);
 		return found;
 	}
 	struct code_address found = namer_locate_kernel(namer, address);
 	/* BPF programs come and go with no record. */
 	if (found.object && !strcmp(namer_object(namer, found.object)->path, "[kernel]"))
-		known->region = (struct region){ address, address + 1, address - found.offset,
-						 found.object };
+		known->range = (struct mapped_range){ address, address + 1, address - found.offset,
+						      found.object };
 	return found;
 }
 
@@ -47,12 +47,12 @@ static inline struct location locate(struct stack_walker *walker, enum side side
 						  ARRAY_SIZE(walker->recent_regions)]
 			: &walker->recent_kernel[hash_pair(address, 0) %
 						 ARRAY_SIZE(walker->recent_kernel)];
-	const struct region *region = &known->region;
-	struct code_address found = { region->object, address - region->bias };
+	const struct mapped_range *range = &known->range;
+	struct code_address found = { range->object, address - range->bias };
 	if (side == SIDE_ELSEWHERE)
 		found.object = 0;
 	else if (known->epoch != walker->epoch || known->pid != pid ||
-		 address - region->start >= region->end - region->start)
+		 address - range->start >= range->end - range->start)
 		found = ask_namer(walker, side, pid, address, known);
 	if (!found.object || found.object > OBJECTS_MAX)
 		return (struct location){ .ip = ip, .offset = address };
@@ -83,7 +83,7 @@ struct walk {
 	uint64_t next; /* in the call chain */
 	bool chain_is_full; /* the kernel stopped at its limit */
 	uint32_t guessed_from; /* the depth at which a register was first worked out; or 0 */
-	enum cut_cause cause; /* the first thing that stood in the way */
+	enum truncation_cause cause; /* the first thing that stood in the way */
 };
 
 /* What became of a walk, or of a part of it. */
@@ -92,7 +92,7 @@ enum outcome {
 	CUT,
 };
 
-static enum outcome cut(struct walk *walk, enum cut_cause cause)
+static enum outcome cut(struct walk *walk, enum truncation_cause cause)
 {
 	walk->cause = walk->cause ?: cause;
 	return CUT;
@@ -160,7 +160,7 @@ static bool load_registers(const struct walk *walk, struct registers *registers)
 	       register_is_known(registers, machine->sp);
 }
 
-static enum cut_cause cause_at_dead_end(const struct walk *walk)
+static enum truncation_cause cause_at_dead_end(const struct walk *walk)
 {
 	HOLD_NAMER(walk->unwinder->namer);
 	const struct jit_file *file =

@@ -15,12 +15,12 @@ struct call_site {
 
 /* Addresses of one process, or one address of the kernel. */
 struct known_region {
-	struct region region;
+	struct mapped_range range;
 	uint64_t epoch;
 	int32_t pid;
 };
 
-enum cut_cause {
+enum truncation_cause {
 	NOT_CUT,
 	CUT_OTHER,
 	CUT_NO_FRAME_POINTER,

@@ -1,7 +1,7 @@
 /* What the parts of a transcriber share. */
 #pragma once
 
-#include "ledger/transcribe/binder.h"
+#include "ledger/transcribe/block_writer.h"
 #include "ledger/transcribe/stacks.h"
 #include "ledger/transcribe/tasks.h"
 #include "ledger/transcribe/transcriber.h"
@@ -21,7 +21,7 @@ struct transcriber {
 	struct writer *writer;
 	struct namer *namer;
 	struct ledger *ledger;
-	struct binder binder;
+	struct block_writer block_writer;
 	struct counters counters;
 	struct tasks tasks;
 	struct waits waits;
@@ -37,7 +37,7 @@ struct transcriber {
 	struct stack stack; /* of the sample being fed */
 	VECTOR(struct worker *) workers;
 	struct error *failure; /* the first */
-	struct condition condition;
+	struct recording_status recording_status;
 	/* The first worker writes to it, so it lies apart from what the others read. */
 	struct stack_walker walker;
 };

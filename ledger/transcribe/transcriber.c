@@ -26,7 +26,8 @@ static void store_call(void *context, const struct call *given)
 	struct call call = *given;
 	name_task(transcriber, &call.origin);
 	++*(call.cause ? &transcriber->inexact_calls : &transcriber->calls);
-	transcriber->failure = transcriber->failure ?: binder_add_call(&transcriber->binder, &call);
+	transcriber->failure =
+		transcriber->failure ?: block_writer_add_call(&transcriber->block_writer, &call);
 }
 
 static void store_readout(void *context, struct readout *readout)
@@ -42,9 +43,9 @@ static void store_readout(void *context, struct readout *readout)
 	    !transcriber->writing.is_live)
 		readout->time_ns = MIN(readout->time_ns, transcriber->stopped_ns);
 	static const struct stack nowhere;
-	transcriber->failure =
-		binder_add(&transcriber->binder, &transcriber->binder.desk, readout,
-			   readout->kind == READOUT_SAMPLE ? &transcriber->stack : &nowhere);
+	transcriber->failure = block_writer_add(
+		&transcriber->block_writer, &transcriber->block_writer.thread_blocks, readout,
+		readout->kind == READOUT_SAMPLE ? &transcriber->stack : &nowhere);
 }
 
 static void store_wait(void *context, const struct wait *wait)
@@ -60,17 +61,17 @@ static void store_wait(void *context, const struct wait *wait)
 	ledger_add(transcriber->ledger,
 		   (struct readout){ wait->cause ? READOUT_GAP : READOUT_SAMPLE, wait->cause,
 				     (uint32_t)description->events.count - WAIT_KINDS + wait->kind,
-				     wait->end_ns, origin, &length_ns, wait->cuts });
+				     wait->end_ns, origin, &length_ns, wait->clipped });
 }
 
 void store_journal(struct transcriber *transcriber, const struct journal_entry *entry)
 {
-	condition_add(&transcriber->condition, entry);
+	recording_status_add(&transcriber->recording_status, entry);
 	if (transcriber->failure)
 		return;
 	writer_add_journal(transcriber->writer, entry);
 	if (writer_is_full(transcriber->writer))
-		transcriber->failure = binder_flush_journal(&transcriber->binder);
+		transcriber->failure = block_writer_flush_journal(&transcriber->block_writer);
 }
 
 struct error *failure_so_far(const struct transcriber *transcriber)
@@ -100,7 +101,8 @@ struct error *transcriber_create(struct writer_plan plan, const struct descripti
 						 readout_width(description, 0), store_region,
 						 store_call, transcriber };
 	transcriber->now_ns = description->start_ns;
-	binder_init(&transcriber->binder, description, transcriber->writer, transcriber->namer);
+	block_writer_init(&transcriber->block_writer, description, transcriber->writer,
+			  transcriber->namer);
 	*result = TAKE(transcriber);
 	return NULL;
 }
@@ -110,7 +112,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	if (!transcriber)
 		return;
 	workers_deinit(transcriber);
-	binder_deinit(&transcriber->binder);
+	block_writer_deinit(&transcriber->block_writer);
 	ledger_destroy(transcriber->ledger);
 	unwinder_deinit(&transcriber->walker.unwinder);
 	namer_destroy(transcriber->namer);
@@ -119,7 +121,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	tasks_deinit(&transcriber->tasks);
 	waits_deinit(&transcriber->waits);
 	regions_deinit(&transcriber->regions);
-	condition_deinit(&transcriber->condition);
+	recording_status_deinit(&transcriber->recording_status);
 	vector_deinit(&transcriber->rings);
 	error_destroy(transcriber->failure);
 	free(transcriber);
@@ -131,7 +133,7 @@ void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_
 	transcriber->looks_back = true;
 	transcriber->walker.unwinder.is_live = false;
 	writer_favour_speed(transcriber->writer);
-	transcriber->binder.keeps_no_account = true;
+	transcriber->block_writer.keeps_no_account = true;
 }
 
 void transcriber_keep_to_cgroup(struct transcriber *transcriber)
@@ -156,8 +158,10 @@ static void read_values(struct transcriber *transcriber, const struct counter *c
 			void (*enter)(struct ledger *, const struct reading *))
 {
 	uint64_t values[GROUP_EVENTS_MAX];
-	arrange_values(&transcriber->counters, counter, &record->values,
-		       transcriber->binder.desk.builders.items[counter->event].block.width, values);
+	arrange_values(
+		&transcriber->counters, counter, &record->values,
+		transcriber->block_writer.thread_blocks.builders.items[counter->event].block.width,
+		values);
 	struct reading reading = reading_of(counter, record);
 	reading.values = values;
 	/* Writing a LOST record, the kernel gives the next sample its original's stream id. */
@@ -203,7 +207,7 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 {
 	if (counter->role == COUNTER_SWITCHES)
 		read_values(transcriber, cutter_of(transcriber, counter, &record->values), record,
-			    ledger_cut);
+			    ledger_switch_read);
 	if (counter->role == COUNTER_MARKER)
 		read_values(transcriber, counter, record, ledger_leave_region);
 	if (counter->role != COUNTER_EVENT)
@@ -213,8 +217,9 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 		return;
 	namer_reach_time(transcriber->namer, record->time_ns);
 	transcriber->stack = locate_stack(&transcriber->walker, &counter->layout, record);
-	block_builder_expect(&transcriber->binder.desk.builders.items[counter->event],
-			     transcriber->stack.locations);
+	block_builder_expect(
+		&transcriber->block_writer.thread_blocks.builders.items[counter->event],
+		transcriber->stack.locations);
 	if (record->values.count)
 		read_values(transcriber, counter, record, ledger_sample);
 	else

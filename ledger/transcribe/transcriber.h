@@ -53,9 +53,9 @@ struct error *transcriber_end_round(struct transcriber *transcriber, uint64_t ti
 /* The same, with the totals until then. See writer_begin_stretch(). */
 struct error *transcriber_begin_stretch(struct transcriber *transcriber,
 					const struct summary *so_far) MUST_USE;
-/* See writer_cut(). */
-struct error *transcriber_cut(struct transcriber *transcriber, const struct summary *so_far, int fd)
-	MUST_USE;
+/* See writer_rotate(). */
+struct error *transcriber_rotate(struct transcriber *transcriber, const struct summary *so_far,
+				 int fd) MUST_USE;
 /* Writes the last tails and the end chunk. The ledger fills in the throttled times. */
 struct error *transcriber_finish(struct transcriber *transcriber, const struct summary *summary)
 	MUST_USE;
@@ -63,7 +63,7 @@ struct error *transcriber_finish(struct transcriber *transcriber, const struct s
 /* For the recorder's closing words. */
 struct transcript {
 	const struct account *account; /* with its findings, once finished */
-	const struct condition *condition;
+	const struct recording_status *recording_status;
 	uint64_t tasks; /* seen in a fork, an exec or a readout */
 	uint64_t calls, inexact_calls; /* of regions */
 	uint64_t size_bytes;

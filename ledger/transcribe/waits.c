@@ -30,7 +30,7 @@ struct waiter {
 	bool woken_early;
 	int32_t early_waker;
 	VECTOR(struct location) stack;
-	bool stack_is_cut;
+	bool stack_is_truncated;
 	uint64_t runnable_ns;
 	int64_t hidden_ns; /* at its last RECORD_QUEUED */
 	bool hidden_is_known;
@@ -79,8 +79,9 @@ static void hand_out(struct waits *waits, struct waiter *waiter, uint64_t time_n
 			     cause_of(waiter, time_ns) };
 	if (!wait.cause)
 		wait.stack = (struct stack){ waiter->stack.items, (uint32_t)waiter->stack.count,
-					     waiter->stack_is_cut };
-	wait.cuts = (waiter->began_earlier ? WAIT_BEGAN_EARLIER : 0) | (goes_on ? WAIT_GOES_ON : 0);
+					     waiter->stack_is_truncated };
+	wait.clipped =
+		(waiter->began_earlier ? WAIT_BEGAN_EARLIER : 0) | (goes_on ? WAIT_GOES_ON : 0);
 	waiter->from_ns = time_ns;
 	waiter->began_earlier = goes_on;
 	*(wait.kind == WAIT_BLOCKED ? &waits->blocked_ns : &waiter->runnable_ns) += wait.length_ns;
@@ -278,7 +279,7 @@ void waits_set_stack(struct waits *waits, const struct kernel_record *record, st
 	struct waiter *waiter = waiter_of(waits, record->tid);
 	waiter->stack.count = 0;
 	vector_append(&waiter->stack, stack.locations, stack.depth);
-	waiter->stack_is_cut = stack.truncated;
+	waiter->stack_is_truncated = stack.truncated;
 }
 
 void waits_remark(const struct waits *waits, struct findings *findings)

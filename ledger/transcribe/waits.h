@@ -43,7 +43,7 @@ struct wait {
 	struct origin origin; /* with no comm */
 	enum gap_cause cause; /* why it has no stack */
 	struct stack stack;
-	uint8_t cuts; /* enum wait_cut */
+	uint8_t clipped; /* enum wait_clip */
 };
 
 /* All zeros, apart from the first two, is a new one. */

@@ -6,7 +6,7 @@ struct worker {
 	struct transcriber *transcriber;
 	/* The first worker has the transcriber's. */
 	struct stack_walker *walker;
-	struct desk *desk, own_desk;
+	struct thread_blocks *thread_blocks, own_blocks;
 	struct ledger *ledger;
 	struct stack stack; /* of the sample being fed */
 	const struct task *task;
@@ -22,9 +22,9 @@ static void store_readout(void *context, struct readout *readout)
 	struct worker *worker = context;
 	memcpy(readout->origin.comm, worker->task->comm, COMM_BYTES);
 	if (!worker->failure)
-		worker->failure =
-			binder_add(&worker->transcriber->binder, worker->desk, readout,
-				   readout->kind == READOUT_SAMPLE ? &worker->stack : &nowhere);
+		worker->failure = block_writer_add(
+			&worker->transcriber->block_writer, worker->thread_blocks, readout,
+			readout->kind == READOUT_SAMPLE ? &worker->stack : &nowhere);
 }
 
 static void add_worker(struct transcriber *transcriber)
@@ -35,18 +35,19 @@ static void add_worker(struct transcriber *transcriber)
 	vector_push(&transcriber->workers, worker);
 	worker->transcriber = transcriber;
 	worker->walker = is_first ? &transcriber->walker : &worker->own_walker;
-	worker->desk = is_first ? &transcriber->binder.desk : &worker->own_desk;
+	worker->thread_blocks =
+		is_first ? &transcriber->block_writer.thread_blocks : &worker->own_blocks;
 	worker->ledger = ledger_create(description, store_readout, worker);
 	unwinder_init(&worker->own_walker.unwinder, transcriber->namer,
 		      description->call_graph ? description->architecture : "");
-	desk_init(&worker->own_desk, description);
+	thread_blocks_init(&worker->own_blocks, description);
 }
 
 void workers_deinit(struct transcriber *transcriber)
 {
 	vector_for_each(worker, &transcriber->workers) {
 		unwinder_deinit(&(*worker)->own_walker.unwinder);
-		desk_deinit(&(*worker)->own_desk);
+		thread_blocks_deinit(&(*worker)->own_blocks);
 		ledger_destroy((*worker)->ledger);
 		error_destroy((*worker)->failure);
 		free(*worker);
@@ -68,31 +69,32 @@ bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 			     const struct counter *counter, const struct kernel_record *record)
 {
 	struct worker *worker = transcriber->workers.items[number];
-	bool is_cut = counter->role == COUNTER_SWITCHES;
-	if (record->type != PERF_RECORD_SAMPLE || (!is_cut && counter->role != COUNTER_EVENT) ||
+	bool is_truncated = counter->role == COUNTER_SWITCHES;
+	if (record->type != PERF_RECORD_SAMPLE ||
+	    (!is_truncated && counter->role != COUNTER_EVENT) ||
 	    counter->ring >= transcriber->rings.count || transcriber->description->marker_ns)
 		return false;
 	struct ring_history *ring = &transcriber->rings.items[counter->ring];
-	counter = is_cut ? cutter_of(transcriber, counter, &record->values) : counter;
+	counter = is_truncated ? cutter_of(transcriber, counter, &record->values) : counter;
 	struct reading reading = reading_of(counter, record);
 	const struct event *event = &transcriber->description->events.items[counter->event];
 	worker->task = tasks_peek(&transcriber->tasks,
 				  counter->inherited ? UNKNOWN_ID : reading.cpu, reading.tid);
 	if (ring->holds_throttle || ring->last_was_loss || !worker->task ||
 	    !(event->flags & EVENT_SAMPLES) ||
-	    !ledger_has_streams(worker->ledger, &reading, is_cut))
+	    !ledger_has_streams(worker->ledger, &reading, is_truncated))
 		return false;
-	struct block_builder *builder = &worker->desk->builders.items[counter->event];
+	struct block_builder *builder = &worker->thread_blocks->builders.items[counter->event];
 	uint64_t values[GROUP_EVENTS_MAX];
 	reading.values = values;
-	if (!is_cut) {
+	if (!is_truncated) {
 		worker->stack = locate_stack(worker->walker, &counter->layout, record);
 		block_builder_expect(builder, worker->stack.locations);
 	}
 	arrange_values(&transcriber->counters, counter, &record->values, builder->block.width,
 		       values);
-	if (is_cut)
-		ledger_cut(worker->ledger, &reading);
+	if (is_truncated)
+		ledger_switch_read(worker->ledger, &reading);
 	else if (record->values.count)
 		ledger_sample(worker->ledger, &reading);
 	else
@@ -106,7 +108,8 @@ void transcriber_flush_shared(struct transcriber *transcriber, size_t number)
 {
 	struct worker *worker = transcriber->workers.items[number];
 	if (!worker->failure)
-		worker->failure = binder_clear_desk(&transcriber->binder, worker->desk);
+		worker->failure = block_writer_flush_thread(&transcriber->block_writer,
+							    worker->thread_blocks);
 }
 
 void workers_gather(struct transcriber *transcriber, bool with_blocks)
@@ -118,7 +121,7 @@ void workers_gather(struct transcriber *transcriber, bool with_blocks)
 		transcriber->failure = error_first(transcriber->failure, TAKE(worker->failure));
 		transcriber->now_ns = MAX(transcriber->now_ns, worker->now_ns);
 		ledger_merge(transcriber->ledger, worker->ledger);
-		for (enum cut_cause cause = 0; cause < CUT_CAUSES; cause++) {
+		for (enum truncation_cause cause = 0; cause < CUT_CAUSES; cause++) {
 			transcriber->walker.stacks[cause] += worker->own_walker.stacks[cause];
 			worker->own_walker.stacks[cause] = 0;
 		}

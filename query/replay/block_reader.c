@@ -2,12 +2,12 @@
 #include "format/expansion.h"
 #include "ledger/account/unnamed.h"
 #include "query/replay/internal.h"
-#include "query/replay/sieve.h"
+#include "query/replay/stack_filter.h"
 
 struct block_reader {
 	const struct replay *replay;
 	struct filter filter; /* settled */
-	struct sieve sieve;
+	struct stack_filter stack_filter;
 	struct chunk_reader chunks;
 	struct block_decoder decoder;
 };
@@ -27,7 +27,7 @@ void block_reader_destroy(struct block_reader *reader)
 		return;
 	chunk_reader_deinit(&reader->chunks);
 	block_decoder_deinit(&reader->decoder);
-	sieve_deinit(&reader->sieve);
+	stack_filter_deinit(&reader->stack_filter);
 	free(reader);
 }
 
@@ -100,7 +100,8 @@ struct error *block_reader_read(struct block_reader *reader, size_t index, struc
 	if (account && event == 0)
 		count_unnamed(&replay->names, block, account);
 	/* It only fills the cache of demangled names. */
-	sieve_block(&reader->sieve, &reader->filter, (struct names *)&replay->names, block);
+	stack_filter_block(&reader->stack_filter, &reader->filter, (struct names *)&replay->names,
+			   block);
 	return NULL;
 }
 
@@ -124,12 +125,12 @@ void replay_finish_account(const struct replay *replay, const struct filter *fil
 			   struct account *account)
 {
 	const double notable_percent = 5;
-	account_finish(account, &replay->condition, filter_is_active(filter));
+	account_finish(account, &replay->recording_status, filter_is_active(filter));
 	if (replay_is_live(replay))
 		findings_drop(&account->findings, FINDING_INCOMPLETE);
 	find_unknown_parts(replay, &account->findings);
-	diagnose_unnamed(account, &replay->condition, (struct object_source){ replay, get_object },
-			 notable_percent);
+	diagnose_unnamed(account, &replay->recording_status,
+			 (struct object_source){ replay, get_object }, notable_percent);
 }
 
 struct error *replay_take_account(const struct replay *replay, const struct filter *filter,

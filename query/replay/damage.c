@@ -6,7 +6,7 @@ static uint64_t time_of_damage(const struct replay *replay)
 {
 	uint64_t time_ns = replay->description.start_ns;
 	vector_for_each(chunk, &replay->index.chunks)
-		if (chunk->offset < replay->condition.first_damage_offset)
+		if (chunk->offset < replay->recording_status.first_damage_offset)
 			time_ns = MAX(time_ns, chunk->last_ns);
 	return time_ns;
 }
@@ -17,7 +17,7 @@ static struct error *add_gap_for(struct replay *replay, uint32_t event, uint64_t
 	uint64_t *missing = arena_alloc(&replay->arena, width * sizeof(*missing));
 	for (uint32_t i = 0; i < width; i++) {
 		const struct event_total *total =
-			&replay->condition.summary.totals.items[event + i];
+			&replay->recording_status.summary.totals.items[event + i];
 		missing[i] = total->known ? total->count : 0;
 	}
 	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, NULL);
@@ -44,7 +44,7 @@ static struct error *add_gap_for(struct replay *replay, uint32_t event, uint64_t
 
 struct error *add_damage_gaps(struct replay *replay)
 {
-	if (!replay->condition.ended)
+	if (!replay->recording_status.ended)
 		return NULL;
 	uint64_t time_ns = time_of_damage(replay);
 	for (uint32_t event = 0; event < replay->description.events.count; event++)

@@ -128,8 +128,8 @@ static bool clip_wait(const struct filter *filter, uint64_t start_ns, struct row
 	uint64_t to_ns = MIN(end_ns, filter->to_ns ?: UINT64_MAX);
 	if (from_ns >= to_ns)
 		return !*length_ns && filter_accepts_time(filter, end_ns);
-	row->cuts |= (end_ns - from_ns < *length_ns ? WAIT_BEGAN_EARLIER : 0) |
-		     (to_ns < end_ns ? WAIT_GOES_ON : 0);
+	row->clipped |= (end_ns - from_ns < *length_ns ? WAIT_BEGAN_EARLIER : 0) |
+			(to_ns < end_ns ? WAIT_GOES_ON : 0);
 	row->time_ns = start_ns + to_ns;
 	*length_ns = to_ns - from_ns;
 	return true;

@@ -52,11 +52,13 @@ static struct error *read_round(struct replay *replay)
 		if (is_intact && chunk.sequence == replay->next_sequence++)
 			vector_push(&replay->index.chunks, chunk);
 		else if (is_intact || read_more(replay->live_fd, &bytes, 1))
-			replay->condition.damaged_places = 1;
-		if (!is_intact || replay->condition.damaged_places || chunk.type == CHUNK_END)
+			replay->recording_status.damaged_places = 1;
+		if (!is_intact || replay->recording_status.damaged_places ||
+		    chunk.type == CHUNK_END)
 			stop_following(replay);
 	}
-	replay->condition.first_damage_offset += replay->condition.damaged_places ? 0 : bytes.count;
+	replay->recording_status.first_damage_offset +=
+		replay->recording_status.damaged_places ? 0 : bytes.count;
 	if (lseek(replay->fd, 0, SEEK_SET) < 0 || !write_all(replay->fd, bytes.items, bytes.count))
 		return error_from_errno(errno, "cannot keep a temporary copy");
 	return NULL;

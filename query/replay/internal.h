@@ -22,7 +22,7 @@ struct replay {
 	uint64_t blocks_before; /* in its earlier rounds */
 	struct chunk_index index;
 	struct description description;
-	struct condition condition;
+	struct recording_status recording_status;
 	struct names names;
 	struct succession succession;
 	struct map pid_by_object; /* of the first to map it */

@@ -78,7 +78,7 @@ static void name_from_map(struct replay *replay, uint32_t object, int32_t pid)
 		}
 	names->objects.items[object].problem =
 		"its JIT map came after the recording, and no longer lists that code";
-	findings_add(&replay->condition.notes, FINDING_REUSED_CODE,
+	findings_add(&replay->recording_status.notes, FINDING_REUSED_CODE,
 		     "the generated code of process %d is named from a JIT map that was written %s "
 		     "after the recording; "
 		     "code that was replaced meanwhile has the name of its successor",

@@ -48,7 +48,7 @@ static struct error *keep_region(void *replay, const struct region_record *regio
 
 static struct error *keep_journal(void *replay, const struct journal_entry *entry)
 {
-	condition_add(&((struct replay *)replay)->condition, entry);
+	recording_status_add(&((struct replay *)replay)->recording_status, entry);
 	if (entry->type == JOURNAL_MAP)
 		map_insert(&((struct replay *)replay)->pid_by_object, entry->map.object, 0,
 			   (uint32_t)entry->pid);
@@ -63,10 +63,10 @@ static struct error *load_description(struct replay *replay, struct chunk_reader
 	unsigned unknown = replay->index.has_unknown_flags ? UNKNOWN_DETAILS : 0;
 	TRY(description_decode(payload, &replay->description, &unknown));
 	replay->end_ns = replay->description.start_ns;
-	replay->condition.ended = chunk->type == CHUNK_END;
-	if (replay->condition.ended)
+	replay->recording_status.ended = chunk->type == CHUNK_END;
+	if (replay->recording_status.ended)
 		TRY(summary_decode(payload, replay->description.events.count,
-				   &replay->condition.summary, &unknown));
+				   &replay->recording_status.summary, &unknown));
 	*replay->unknown |= unknown;
 	return NULL;
 }
@@ -77,9 +77,9 @@ static struct error *load_ending(struct replay *replay, struct chunk_reader *rea
 {
 	struct cursor payload;
 	TRY(chunk_reader_load(reader, chunk, &payload));
-	TRY(summary_decode(payload, replay->description.events.count, &replay->condition.summary,
-			   &(unsigned){ 0 }));
-	replay->condition.ended = true;
+	TRY(summary_decode(payload, replay->description.events.count,
+			   &replay->recording_status.summary, &(unsigned){ 0 }));
+	replay->recording_status.ended = true;
 	return NULL;
 }
 
@@ -91,9 +91,9 @@ static struct error *load_progress(struct replay *replay, struct chunk_reader *r
 	next_record(&payload, &(uint64_t){ 0 }, &body);
 	if (!cursor_left(&payload))
 		return NULL;
-	replay->condition.so_far.totals.count = 0;
-	return summary_decode(payload, replay->description.events.count, &replay->condition.so_far,
-			      &(unsigned){ 0 });
+	replay->recording_status.so_far.totals.count = 0;
+	return summary_decode(payload, replay->description.events.count,
+			      &replay->recording_status.so_far, &(unsigned){ 0 });
 }
 
 /* The end chunk if there is one, since it also has the totals. */
@@ -116,7 +116,7 @@ static struct error *load_chunk(struct replay *replay, struct chunk_reader *read
 	replay->end_ns = MAX(replay->end_ns, chunk->last_ns);
 	if (chunk->type == CHUNK_CALLS && replay->description.marker_ns)
 		vector_push(&replay->call_blocks, chunk);
-	if (chunk->type == CHUNK_END && !replay->condition.ended)
+	if (chunk->type == CHUNK_END && !replay->recording_status.ended)
 		return load_ending(replay, reader, chunk);
 	if (chunk->type == CHUNK_PROGRESS && replay_is_live(replay))
 		return load_progress(replay, reader, chunk);
@@ -169,16 +169,16 @@ static struct error *load(struct replay *replay)
 	TRY(load_chunks(replay));
 	replay->next_sequence = (uint32_t)index->chunks.count;
 	/* In a whole run, the recorder has left it out. */
-	struct summary *summary = &replay->condition.summary;
+	struct summary *summary = &replay->recording_status.summary;
 	if (replay->description.is_part)
-		summary->wall_ns = subtract_or_zero(summary->wall_ns,
-						    condition_off_ns(&replay->condition,
-								     replay->description.start_ns,
-								     UINT64_MAX));
+		summary->wall_ns = subtract_or_zero(
+			summary->wall_ns,
+			recording_status_off_ns(&replay->recording_status,
+						replay->description.start_ns, UINT64_MAX));
 	if (!index->damage.count)
 		return NULL;
-	replay->condition.damaged_places = index->damage.count;
-	replay->condition.first_damage_offset = index->damage.items[0].offset;
+	replay->recording_status.damaged_places = index->damage.count;
+	replay->recording_status.first_damage_offset = index->damage.items[0].offset;
 	return add_damage_gaps(replay);
 }
 
@@ -234,7 +234,7 @@ void replay_destroy(struct replay *replay)
 	free(replay->path);
 	chunk_index_deinit(&replay->index);
 	description_deinit(&replay->description);
-	condition_deinit(&replay->condition);
+	recording_status_deinit(&replay->recording_status);
 	map_deinit(&replay->pid_by_object);
 	succession_deinit(&replay->succession);
 	names_deinit(&replay->names);
@@ -253,9 +253,9 @@ const struct description *replay_description(const struct replay *replay)
 	return &replay->description;
 }
 
-const struct condition *replay_condition(const struct replay *replay)
+const struct recording_status *replay_status(const struct replay *replay)
 {
-	return &replay->condition;
+	return &replay->recording_status;
 }
 
 uint64_t replay_end_ns(const struct replay *replay)

@@ -31,7 +31,7 @@ DEFINE_AUTO_DESTROY(replay)
 
 const char *replay_path(const struct replay *replay);
 const struct description *replay_description(const struct replay *replay);
-const struct condition *replay_condition(const struct replay *replay);
+const struct recording_status *replay_status(const struct replay *replay);
 /* The end of the recording or, if it is incomplete, of its last chunk. */
 uint64_t replay_end_ns(const struct replay *replay);
 

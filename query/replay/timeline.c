@@ -189,7 +189,7 @@ static struct error *open_due_blocks(struct timeline *timeline)
 	return NULL;
 }
 
-struct error *timeline_next(struct timeline *timeline, struct moment *moment)
+struct error *timeline_next(struct timeline *timeline, struct row_ref *ref)
 {
 	settle_first(timeline);
 	TRY(open_due_blocks(timeline));
@@ -198,12 +198,12 @@ struct error *timeline_next(struct timeline *timeline, struct moment *moment)
 			replay_finish_account(timeline->replay, timeline->filter,
 					      &timeline->account);
 		timeline->finished = true;
-		*moment = (struct moment){ 0 };
+		*ref = (struct row_ref){ 0 };
 		return NULL;
 	}
 	struct open_block *open = timeline->blocks.items;
-	*moment = moment_in_block(&open->block, open->order.items[open->next++].index,
-				  replay_blocks_before(timeline->replay) + open->index);
+	*ref = row_ref_in_block(&open->block, open->order.items[open->next++].index,
+				replay_blocks_before(timeline->replay) + open->index);
 	return NULL;
 }
 

@@ -4,7 +4,7 @@
 #include "query/replay/replay.h"
 
 /* It holds until the next call. */
-struct moment {
+struct row_ref {
 	const struct block *block;
 	const struct row *row;
 	const struct origin *origin;
@@ -13,11 +13,11 @@ struct moment {
 	uint64_t block_serial; /* differs for each block read, for caches by dictionary index */
 };
 
-static inline struct moment moment_in_block(const struct block *block, size_t index,
-					    uint64_t block_serial)
+static inline struct row_ref row_ref_in_block(const struct block *block, size_t index,
+					      uint64_t block_serial)
 {
 	const struct row *row = &block->rows.items[index];
-	return (struct moment){
+	return (struct row_ref){
 		.block = block,
 		.row = row,
 		.origin = &block->origins.items[row->origin],
@@ -34,7 +34,7 @@ DEFINE_AUTO_DESTROY(timeline)
 
 /* Of a live stream: it is called when all has been handed out, before the wait for more. */
 void timeline_on_pause(struct timeline *timeline, bool (*go_on)(void *context), void *context);
-/* At the end, `moment->row` is NULL. */
-struct error *timeline_next(struct timeline *timeline, struct moment *moment) MUST_USE;
+/* At the end, `ref->row` is NULL. */
+struct error *timeline_next(struct timeline *timeline, struct row_ref *ref) MUST_USE;
 /* Of the whole selection, once the end has been reached. */
 const struct account *timeline_account(const struct timeline *timeline);

@@ -213,21 +213,22 @@ static struct error *take_totals(struct batch_outcome *outcome, const char *path
 	AUTO_DESTROY(replay) *replay = NULL;
 	TRY(replay_open(path, &replay));
 	const struct description *description = replay_description(replay);
-	const struct condition *condition = replay_condition(replay);
+	const struct recording_status *recording_status = replay_status(replay);
 	uint32_t index = 0;
 	while (index + 1 < description->events.count &&
-	       event_unavailable(description, condition, index))
+	       event_unavailable(description, recording_status, index))
 		index++;
 	const struct event *event = &description->events.items[index];
 	if (!outcome->event.name)
 		outcome->event = (struct event){ .name = arena_strdup(&outcome->arena, event->name),
 						 .unit = arena_strdup(&outcome->arena, event->unit),
 						 .scale = event->scale };
-	if (!condition->ended)
+	if (!recording_status->ended)
 		return NULL;
-	struct interval_amount amount = interval_amount_of(&condition->summary.totals.items[index]);
+	struct interval_amount amount =
+		interval_amount_of(&recording_status->summary.totals.items[index]);
 	series_add(&totals->main, totals->latest = estimate_of(&amount));
-	series_add(&totals->wall_ns, (double)condition->summary.wall_ns);
+	series_add(&totals->wall_ns, (double)recording_status->summary.wall_ns);
 	return NULL;
 }
 

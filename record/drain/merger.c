@@ -72,7 +72,7 @@ void merger_deinit(struct merger *merger)
 		vector_deinit(&run->bytes);
 	vector_deinit(&merger->heap);
 	vector_deinit(&merger->lost_by_ring);
-	crew_destroy(merger->crew);
+	thread_pool_destroy(merger->pool);
 }
 
 static void peek_time(const struct merger *merger, struct record_run *run)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.h"
-#include "base/crew.h"
+#include "base/thread_pool.h"
 #include "record/drain/sink.h"
 
 /* Records that keep their order: what one ring held, or one record that the recorder made. */
@@ -37,7 +37,7 @@ struct merger {
 	struct kernel_layout common_layout; /* of the fields that every record has */
 	int64_t clock_offset_ns; /* added to the kernel's times, to give this process's */
 	size_t workers; /* that it may use; the caller may raise it at any time */
-	struct crew *crew;
+	struct thread_pool *pool;
 	VECTOR(struct record_run) heap;
 	uint64_t serial;
 	size_t held;

@@ -21,7 +21,7 @@ struct round {
 	uint64_t horizon_ns;
 	size_t size_bytes;
 	struct summary so_far; /* at its end; mostly it has no totals */
-	bool is_cut;
+	bool is_truncated;
 };
 
 typedef VECTOR(struct round) round_vector;
@@ -34,7 +34,7 @@ struct pump {
 	pthread_mutex_t lock;
 	pthread_cond_t sent;
 	round_vector queue;
-	atomic_size_t queued_bytes, queued_cuts, workers;
+	atomic_size_t queued_bytes, queued_rotations, workers;
 	atomic_bool failed;
 
 	/* The second thread's, until it is joined. */
@@ -94,8 +94,8 @@ static struct error *deliver(struct pump *pump, struct round *round)
 	if (round->so_far.totals.count) {
 		pump->flushed_ns = round->horizon_ns;
 		share_flush(&pump->merger);
-		return (round->is_cut ? sink->cut : sink->begin_stretch)(sink->context,
-									 &round->so_far);
+		return (round->is_truncated ? sink->cut : sink->begin_stretch)(sink->context,
+									       &round->so_far);
 	}
 	if (!sink->flush || round->horizon_ns == last_horizon ||
 	    round->horizon_ns < pump->flushed_ns + pump->flush_every_ns)
@@ -140,7 +140,7 @@ static void *deliver_all(void *context)
 			note_work(pump, began_ns);
 			pump->failed = pump->error != NULL;
 			pump->queued_bytes -= round->size_bytes;
-			pump->queued_cuts -= round->is_cut;
+			pump->queued_rotations -= round->is_truncated;
 			last = round->horizon_ns == last_horizon;
 			round_deinit(round);
 		}
@@ -186,11 +186,11 @@ void pump_add_run(struct pump *pump, struct record_run run)
 	pump->open.size_bytes += run.bytes.capacity + sizeof(run);
 }
 
-void pump_add_totals(struct pump *pump, struct summary so_far, bool is_cut)
+void pump_add_totals(struct pump *pump, struct summary so_far, bool is_truncated)
 {
 	pump->open.so_far = so_far;
-	pump->open.is_cut = is_cut;
-	pump->queued_cuts += is_cut;
+	pump->open.is_truncated = is_truncated;
+	pump->queued_rotations += is_truncated;
 }
 
 void pump_send(struct pump *pump, uint64_t horizon_ns)
@@ -217,7 +217,7 @@ bool pump_is_full(const struct pump *pump)
 
 bool pump_is_cutting(const struct pump *pump)
 {
-	return pump->queued_cuts;
+	return pump->queued_rotations;
 }
 
 bool pump_has_failed(const struct pump *pump)

@@ -91,15 +91,15 @@ struct error *share_samples(struct merger *merger, uint64_t horizon_ns, bool *sh
 	if (!*shared)
 		return NULL;
 	vector_sort(&merger->heap, compare_rings);
-	merger->crew = merger->crew ?: crew_create();
-	sink->sharing->begin(sink->context, crew_grow(merger->crew, merger->workers));
-	crew_run(merger->crew, feed_rings, &job);
+	merger->pool = merger->pool ?: thread_pool_create();
+	sink->sharing->begin(sink->context, thread_pool_grow(merger->pool, merger->workers));
+	thread_pool_run(merger->pool, feed_rings, &job);
 	return sink->sharing->end(sink->context);
 }
 
 void share_flush(struct merger *merger)
 {
 	const struct sink *sink = merger->sink;
-	if (merger->crew)
-		crew_run(merger->crew, sink->sharing->flush, sink->context);
+	if (merger->pool)
+		thread_pool_run(merger->pool, sink->sharing->flush, sink->context);
 }

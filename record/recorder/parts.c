@@ -80,7 +80,7 @@ static struct error *take_snapshot(struct parts *parts, struct transcriber *tran
 		return error_failure("with -o -, it has no name to go by");
 	CLEANUP(output_file_deinit) struct output_file file = { .fd = NO_FD };
 	TRY(open_numbered(parts, &file));
-	TRY(transcriber_cut(transcriber, so_far, file.fd));
+	TRY(transcriber_rotate(transcriber, so_far, file.fd));
 	TRY(output_file_commit(&file));
 	AUTO_FREE char *notice = xasprintf("wrote %s", file.name);
 	if (parts->listener->notice)
@@ -88,8 +88,8 @@ static struct error *take_snapshot(struct parts *parts, struct transcriber *tran
 	return NULL;
 }
 
-struct error *parts_cut(struct parts *parts, struct transcriber *transcriber,
-			const struct summary *so_far)
+struct error *parts_rotate(struct parts *parts, struct transcriber *transcriber,
+			   const struct summary *so_far)
 {
 	if (parts->options->last_ns) {
 		AUTO_DESTROY(error) *error =
@@ -100,7 +100,7 @@ struct error *parts_cut(struct parts *parts, struct transcriber *transcriber,
 	}
 	CLEANUP(output_file_deinit) struct output_file next = { .fd = NO_FD };
 	TRY(open_numbered(parts, &next));
-	TRY(transcriber_cut(transcriber, so_far, next.fd));
+	TRY(transcriber_rotate(transcriber, so_far, next.fd));
 	struct output_file whole = parts->file;
 	parts->file = next;
 	next = whole;

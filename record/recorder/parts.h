@@ -20,7 +20,7 @@ void parts_deinit(struct parts *parts);
 
 struct writer_plan parts_writer_plan(const struct parts *parts);
 /* Ends a file of --switch-output, or takes a snapshot. A failed snapshot is only a notice. */
-struct error *parts_cut(struct parts *parts, struct transcriber *transcriber,
-			const struct summary *so_far) MUST_USE;
+struct error *parts_rotate(struct parts *parts, struct transcriber *transcriber,
+			   const struct summary *so_far) MUST_USE;
 /* "run.data.1 to run.data.5". The caller frees it. */
 char *parts_name(const struct parts *parts);

@@ -112,7 +112,7 @@ static struct error *plan_call_graph(struct plan *plan, const struct record_opti
 
 static void note_uncut_members(struct plan *plan)
 {
-	if (!plan->no_switch_cut || plan->way != WAY_PER_CPU)
+	if (!plan->no_switch_cut || plan->attach_mode != ATTACH_PER_CPU)
 		return;
 	vector_for_each(event, &plan->description.events)
 		if (!(event->flags & EVENT_SAMPLES) && !event->unavailable)
@@ -145,7 +145,7 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 		return error_usage("--workers is at most %d", WORKERS_MAX);
 	plan->workers = options->workers;
 	plan->off_cpu = options->off_cpu;
-	plan->cut_every_ns = options->switch_ns;
+	plan->rotate_every_ns = options->switch_ns;
 	plan->takes_snapshots = options->switch_ns || options->last_ns;
 	plan->keeps_last = options->last_ns;
 	plan->splits_waits = options->live_fd;

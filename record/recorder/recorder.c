@@ -41,7 +41,7 @@ static void recorder_deinit(struct recorder *recorder)
 static struct error *cut(void *context, const struct summary *so_far)
 {
 	struct recorder *recorder = context;
-	return parts_cut(&recorder->parts, recorder->transcriber, so_far);
+	return parts_rotate(&recorder->parts, recorder->transcriber, so_far);
 }
 
 /* No ring is large enough for that, so it is the period that must give. */

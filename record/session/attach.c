@@ -36,17 +36,17 @@ static bool has_new_thread(struct target *target, const id_vector *before)
 }
 
 /* A task that starts while a group is opened inherits a part of it, and then no read succeeds. */
-static bool is_readable(const struct rig *rig)
+static bool is_readable(const struct open_events *open_events)
 {
-	AUTO_FREE struct event_total *totals = xcalloc(rig->ended.count, sizeof(*totals));
-	AUTO_DESTROY(error) *error = rig_read(rig, ANY_CPU, totals);
+	AUTO_FREE struct event_total *totals = xcalloc(open_events->ended.count, sizeof(*totals));
+	AUTO_DESTROY(error) *error = open_events_read(open_events, ANY_CPU, totals);
 	return !error;
 }
 
 /* A thread that is followed has one set of counters and a ring, and only its maps go by CPU. */
 static struct error *offer_per_thread(struct error *error, const struct plan *plan, size_t threads)
 {
-	if (!error || error->os_error != EMFILE || plan->way != WAY_INHERITED ||
+	if (!error || error->os_error != EMFILE || plan->attach_mode != ATTACH_INHERITED ||
 	    plan->totals_by_cpu)
 		return error;
 	size_t cpus = plan->purpose == PURPOSE_PROFILE ? plan->target->online_cpus.count : 0;
@@ -62,17 +62,19 @@ static struct error *offer_per_thread(struct error *error, const struct plan *pl
  * A thread that starts meanwhile may or may not have inherited the counters. Opening its own could
  * count it twice, so all is opened again.
  */
-static struct error *open_inherited(struct rig *rig, struct target *target, struct findings *notes)
+static struct error *open_inherited(struct open_events *open_events, struct target *target,
+				    struct findings *notes)
 {
 	for (int attempt = 1;; attempt++) {
 		AUTO_VECTOR id_vector tids = { 0 };
 		list_target_threads(target, &tids);
-		TRY(offer_per_thread(rig_open(rig, &tids), rig->wiring.plan, tids.count));
-		bool settled =
-			rig->wiring.plan->way == WAY_PER_THREAD || !has_new_thread(target, &tids);
+		TRY(offer_per_thread(open_events_open(open_events, &tids),
+				     open_events->open_context.plan, tids.count));
+		bool settled = open_events->open_context.plan->attach_mode == ATTACH_PER_THREAD ||
+			       !has_new_thread(target, &tids);
 		if (!settled && attempt < ATTEMPTS)
 			continue;
-		if (is_readable(rig)) {
+		if (is_readable(open_events)) {
 			if (!settled)
 				findings_add(notes, FINDING_MISSED_TASKS,
 					     "the target started threads while the counters were "
@@ -102,8 +104,8 @@ static struct error *follow_processes(struct follower *follower, struct target *
 struct error *attach_to_tasks(struct follower *follower, struct target *target,
 			      struct findings *notes)
 {
-	TRY(open_inherited(follower->rig, target, notes));
-	if (follower->rig->wiring.plan->way != WAY_PER_THREAD)
+	TRY(open_inherited(follower->open_events, target, notes));
+	if (follower->open_events->open_context.plan->attach_mode != ATTACH_PER_THREAD)
 		return NULL;
 	TRY(follow_processes(follower, target));
 	vector_for_each(tid, &target->tids)

@@ -30,7 +30,7 @@ static void add_identity(struct perf_event_attr *attr)
 static struct perf_event_attr with_common(const struct plan *plan, struct perf_event_attr attr)
 {
 	attr.disabled = false;
-	attr.inherit = plan->way == WAY_INHERITED && target_has_heirs(plan->target);
+	attr.inherit = plan->attach_mode == ATTACH_INHERITED && target_has_heirs(plan->target);
 	attr.read_format = group_read_format(plan);
 	/* Some PMUs that cannot sample refuse a choice of clock. */
 	if (plan->purpose != PURPOSE_TOTALS)
@@ -140,7 +140,7 @@ struct perf_event_attr side_band_attributes(const struct plan *plan)
 {
 	struct perf_event_attr attr = with_common(plan, dummy_attributes());
 	attr.disabled = true;
-	attr.inherit = plan->way != WAY_PER_CPU;
+	attr.inherit = plan->attach_mode != ATTACH_PER_CPU;
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
 	attr.build_id = plan->features.build_ids;
 	return attr;

@@ -55,7 +55,7 @@ void channel_drain(struct channel *channel, uint64_t sample_bytes_max, struct pu
 		return;
 	/* The kernel tells of a loss only after it, by when other CPUs have ended its waits. */
 	struct kernel_record record =
-		made_record(RECORD_SWITCHES_UNSEEN, channel->witness_id, last_ns);
+		made_record(RECORD_SWITCHES_UNSEEN, channel->any_counter_id, last_ns);
 	record.amount = run.drained_ns;
 	pump_add_run(pump, run_of_record(&record, channel->number));
 }
@@ -66,7 +66,7 @@ void channel_report_last_loss(const struct channel *channel, bool lost_is_known,
 	if (!channel->was_full || (lost_is_known && !channel->lost))
 		return;
 	struct kernel_record record =
-		made_record(PERF_RECORD_LOST, channel->witness_id, monotonic_ns());
+		made_record(PERF_RECORD_LOST, channel->any_counter_id, monotonic_ns());
 	record.lost = channel->lost;
 	pump_add_run(pump, run_of_record(&record, channel->number));
 }

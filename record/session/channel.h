@@ -8,7 +8,7 @@ struct channel {
 	struct ring ring;
 	uint32_t number;
 	enum lost_records carries;
-	uint64_t witness_id; /* of a counter that writes here */
+	uint64_t any_counter_id; /* of a counter that writes here */
 	uint64_t lost; /* by the kernel's count, once its counters have had their last read */
 	struct sleepers *sleepers; /* who looks at its records first, or NULL; not owned */
 	bool was_full; /* when it last held anything */

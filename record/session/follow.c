@@ -38,7 +38,7 @@ static struct error *refusal(int os_error, int32_t tid, int32_t tracer)
 
 struct error *follower_add_thread(struct follower *follower, int32_t pid, int32_t tid)
 {
-	if (plan_uses_ptrace(follower->rig->wiring.plan) &&
+	if (plan_uses_ptrace(follower->open_events->open_context.plan) &&
 	    ptrace(PTRACE_SEIZE, tid, NULL, (long)FOLLOWED) < 0) {
 		int os_error = errno;
 		int32_t tracer = task_status(tid, "TracerPid");
@@ -47,7 +47,7 @@ struct error *follower_add_thread(struct follower *follower, int32_t pid, int32_
 								: refusal(os_error, tid, tracer);
 	}
 	map_set(&follower->known, (uint32_t)tid, 0, 0);
-	return rig_add_thread(follower->rig, pid, tid);
+	return open_events_add_thread(follower->open_events, pid, tid);
 }
 
 struct error *follower_add_process(struct follower *follower, int32_t pid)
@@ -60,7 +60,7 @@ struct error *follower_add_process(struct follower *follower, int32_t pid)
 		vector_for_each(tid, &tids)
 			if (!is_known(follower, *tid))
 				TRY(follower_add_thread(follower, pid, *tid));
-		if (!plan_uses_ptrace(follower->rig->wiring.plan))
+		if (!plan_uses_ptrace(follower->open_events->open_context.plan))
 			break;
 	}
 	return NULL;
@@ -69,7 +69,8 @@ struct error *follower_add_process(struct follower *follower, int32_t pid)
 static void meet(struct follower *follower, int32_t tid)
 {
 	map_set(&follower->known, (uint32_t)tid, 0, 0);
-	struct error *error = rig_add_thread(follower->rig, task_status(tid, "Tgid"), tid);
+	struct error *error =
+		open_events_add_thread(follower->open_events, task_status(tid, "Tgid"), tid);
 	follower->missed += error != NULL;
 	follower->first_miss = error_first(follower->first_miss, error);
 }
@@ -81,7 +82,7 @@ static void follow_exec(struct follower *follower, int32_t tid)
 		return;
 	map_remove(&follower->known, old_tid, 0);
 	map_set(&follower->known, (uint32_t)tid, 0, 0);
-	rig_rename_thread(follower->rig, (int32_t)old_tid, tid);
+	open_events_rename_thread(follower->open_events, (int32_t)old_tid, tid);
 }
 
 /*

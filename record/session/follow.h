@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "record/session/rig.h"
+#include "record/session/open_events.h"
 
-/* All zeros, apart from the rig, follows nothing. */
+/* All zeros, apart from `open_events`, follows nothing. */
 struct follower {
-	struct rig *rig;
+	struct open_events *open_events;
 	struct map known; /* by tid */
 	uint64_t missed; /* threads that got no counters */
 	struct error *first_miss;

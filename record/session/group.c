@@ -61,7 +61,7 @@ bool group_join(struct group *group, const struct perf_event_attr *attr, struct 
 		return false;
 	if (!member.channel)
 		return true;
-	member.channel->witness_id = *id;
+	member.channel->any_counter_id = *id;
 	return ioctl(member.fd, PERF_EVENT_IOC_SET_OUTPUT, member.channel->ring.fd) == 0;
 }
 

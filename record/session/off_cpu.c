@@ -27,18 +27,18 @@ struct ready_thread {
 	uint64_t cpu_ticks;
 };
 
-void off_cpu_init(struct off_cpu *off_cpu, struct rig *rig)
+void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events)
 {
-	const struct plan *plan = rig->wiring.plan;
+	const struct plan *plan = open_events->open_context.plan;
 	if (!plan->off_cpu)
 		return;
-	*off_cpu = (struct off_cpu){ rig };
+	*off_cpu = (struct off_cpu){ open_events };
 	off_cpu->sleepers = (struct sleepers){
 		plan->machine,
 		MAX(plan->stack_bytes, (uint32_t)OUTSIDE_STACK_BYTES_MIN),
 		time_namespace_offset_ns(),
 	};
-	rig->wiring.sleepers = &off_cpu->sleepers;
+	open_events->open_context.sleepers = &off_cpu->sleepers;
 }
 
 void off_cpu_deinit(struct off_cpu *off_cpu)
@@ -50,17 +50,18 @@ void off_cpu_deinit(struct off_cpu *off_cpu)
 static void assume_thread(struct off_cpu *off_cpu, int32_t pid, int32_t tid, uint64_t time_ns,
 			  unsigned flags)
 {
-	const struct wiring *wiring = &off_cpu->rig->wiring;
-	struct kernel_record record = made_record(RECORD_ASSUMED_WAIT, wiring->waits_id, time_ns);
+	const struct open_context *open_context = &off_cpu->open_events->open_context;
+	struct kernel_record record =
+		made_record(RECORD_ASSUMED_WAIT, open_context->waits_id, time_ns);
 	struct thread_state state = thread_state(pid, tid);
 	if (!state.letter || state.letter == 'Z' || state.letter == 'X' ||
-	    !id_vector_holds(&wiring->plan->target->cpus, state.cpu))
+	    !id_vector_holds(&open_context->plan->target->cpus, state.cpu))
 		return;
 	record.pid = pid;
 	record.tid = tid;
 	record.cpu = state.cpu;
 	record.amount = flags | (state.letter == 'R' ? ASSUMED_RUNNABLE : 0);
-	pump_add_run(wiring->pump, run_of_record(&record, 0));
+	pump_add_run(open_context->pump, run_of_record(&record, 0));
 	if (state.letter != 'R')
 		sleepers_assume(&off_cpu->sleepers, pid, tid, time_ns);
 	else if (!flags)
@@ -86,7 +87,7 @@ static void list_cgroup_threads(const char *folder, id_vector *tids)
 /* A thread that sleeps writes no record, and one that sleeps throughout never does. */
 static void assume_states(struct off_cpu *off_cpu, int32_t command, uint64_t time_ns)
 {
-	const struct target *target = off_cpu->rig->wiring.plan->target;
+	const struct target *target = off_cpu->open_events->open_context.plan->target;
 	AUTO_VECTOR id_vector pids = { 0 }, tids = { 0 };
 	vector_append(&tids, target->tids.items, target->tids.count);
 	vector_append(&pids, target->pids.items, target->pids.count);
@@ -115,12 +116,13 @@ static void assume_states(struct off_cpu *off_cpu, int32_t command, uint64_t tim
 
 void off_cpu_begin(struct off_cpu *off_cpu, int32_t command, uint64_t time_ns)
 {
-	if (!off_cpu->rig)
+	if (!off_cpu->open_events)
 		return;
 	off_cpu->is_on = true;
 	off_cpu->began_ns = off_cpu->window_ns = time_ns;
 	off_cpu->ready.count = 0;
-	off_cpu->sleepers.sampled_since_ns = off_cpu->rig->wiring.plan->switch_id ? time_ns : 0;
+	off_cpu->sleepers.sampled_since_ns =
+		off_cpu->open_events->open_context.plan->switch_id ? time_ns : 0;
 	assume_states(off_cpu, command, time_ns);
 }
 
@@ -130,8 +132,8 @@ static void gate_sampling(struct off_cpu *off_cpu, uint64_t now_ns)
 	uint64_t per_window =
 		(sleepers->switches - off_cpu->window_switches) * WINDOW_NS /
 		MAX(subtract_or_zero(now_ns, off_cpu->window_ns), (uint64_t)WINDOW_NS);
-	bool is_behind = pump_is_full(off_cpu->rig->wiring.pump);
-	vector_for_each(channel, &off_cpu->rig->wait_stacks)
+	bool is_behind = pump_is_full(off_cpu->open_events->open_context.pump);
+	vector_for_each(channel, &off_cpu->open_events->wait_stacks)
 		if (*channel && (*channel)->was_full) {
 			is_behind = true;
 			(*channel)->was_full = false;
@@ -139,10 +141,10 @@ static void gate_sampling(struct off_cpu *off_cpu, uint64_t now_ns)
 	if (is_behind || per_window > WINDOW_SWITCHES_MAX / 2)
 		off_cpu->calm_since_ns = now_ns;
 	if (sleepers->sampled_since_ns && (is_behind || per_window > WINDOW_SWITCHES_MAX)) {
-		rig_sample_switches(off_cpu->rig, false);
+		open_events_sample_switches(off_cpu->open_events, false);
 		sleepers_end_sampling(sleepers);
 	} else if (!sleepers->sampled_since_ns && now_ns > off_cpu->calm_since_ns + CALM_NS) {
-		rig_sample_switches(off_cpu->rig, true);
+		open_events_sample_switches(off_cpu->open_events, true);
 		sleepers->sampled_since_ns = monotonic_ns();
 	}
 	if (now_ns < off_cpu->window_ns + WINDOW_NS)
@@ -155,14 +157,14 @@ void off_cpu_look(struct off_cpu *off_cpu, uint64_t now_ns)
 {
 	if (!off_cpu->is_on)
 		return;
-	const struct wiring *wiring = &off_cpu->rig->wiring;
+	const struct open_context *open_context = &off_cpu->open_events->open_context;
 	struct sleepers *sleepers = &off_cpu->sleepers;
-	if (wiring->plan->switch_id)
+	if (open_context->plan->switch_id)
 		gate_sampling(off_cpu, now_ns);
-	if (!pump_is_full(wiring->pump))
-		sleepers_read(sleepers, wiring->waits_id, wiring->pump);
-	if (!wiring->plan->waking_id && now_ns >= off_cpu->next_sweep_ns) {
-		sleepers_sweep(sleepers, wiring->waits_id, wiring->pump);
+	if (!pump_is_full(open_context->pump))
+		sleepers_read(sleepers, open_context->waits_id, open_context->pump);
+	if (!open_context->plan->waking_id && now_ns >= off_cpu->next_sweep_ns) {
+		sleepers_sweep(sleepers, open_context->waits_id, open_context->pump);
 		off_cpu->next_sweep_ns = now_ns + SWEEP_NS;
 	}
 	bool is_calm =
@@ -178,25 +180,25 @@ uint64_t off_cpu_deadline(const struct off_cpu *off_cpu)
 /* With no switch, a thread either ran all along or never did. */
 static void find_starved(struct off_cpu *off_cpu, uint64_t time_ns)
 {
-	const struct wiring *wiring = &off_cpu->rig->wiring;
+	const struct open_context *open_context = &off_cpu->open_events->open_context;
 	vector_for_each(thread, &off_cpu->ready) {
 		struct kernel_record record =
-			made_record(RECORD_STARVED, wiring->waits_id, time_ns);
+			made_record(RECORD_STARVED, open_context->waits_id, time_ns);
 		struct thread_state state = thread_state(thread->pid, thread->tid);
 		record.tid = thread->tid;
 		if (state.letter == 'R' && state.cpu_ticks == thread->cpu_ticks)
-			pump_add_run(wiring->pump, run_of_record(&record, 0));
+			pump_add_run(open_context->pump, run_of_record(&record, 0));
 	}
 	off_cpu->ready.count = 0;
 }
 
 static void send_mark(struct off_cpu *off_cpu, uint32_t type, uint64_t time_ns)
 {
-	const struct wiring *wiring = &off_cpu->rig->wiring;
+	const struct open_context *open_context = &off_cpu->open_events->open_context;
 	if (time_ns > off_cpu->began_ns + STARVED_NS)
 		find_starved(off_cpu, time_ns);
-	struct kernel_record record = made_record(type, wiring->waits_id, time_ns);
-	pump_add_run(wiring->pump, run_of_record(&record, 0));
+	struct kernel_record record = made_record(type, open_context->waits_id, time_ns);
+	pump_add_run(open_context->pump, run_of_record(&record, 0));
 }
 
 void off_cpu_settle(struct off_cpu *off_cpu, uint64_t time_ns)

@@ -1,11 +1,11 @@
 /* The recorder's part in measuring waits: what threads did at the start, and their stacks. */
 #pragma once
 
-#include "record/session/rig.h"
+#include "record/session/open_events.h"
 
 /* All zeros measures nothing. */
 struct off_cpu {
-	struct rig *rig;
+	struct open_events *open_events;
 	struct sleepers sleepers;
 	VECTOR(struct ready_thread) ready; /* at `began_ns`, and not known to have run since */
 	uint64_t began_ns, next_look_ns, next_sweep_ns;
@@ -14,8 +14,8 @@ struct off_cpu {
 	bool is_on;
 };
 
-/* Before the rig is opened. */
-void off_cpu_init(struct off_cpu *off_cpu, struct rig *rig);
+/* Before the events are opened. */
+void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events);
 void off_cpu_deinit(struct off_cpu *off_cpu);
 
 /* Once counting has begun, at `time_ns`. `command` is its pid, or 0 if it has only just started. */

@@ -100,22 +100,22 @@ static const char *need_for_own_groups(const struct plan *plan)
 	return NULL;
 }
 
-static void choose_way(struct plan *plan)
+static void choose_attach_mode(struct plan *plan)
 {
 	const char *need = need_for_own_groups(plan);
 	if (plan->target->kind == TARGET_CPUS)
-		plan->way = WAY_PER_CPU;
+		plan->attach_mode = ATTACH_PER_CPU;
 	else if (need || (!target_has_heirs(plan->target) && !plan->totals_by_cpu))
-		plan->way = WAY_PER_THREAD;
+		plan->attach_mode = ATTACH_PER_THREAD;
 	else
-		plan->way = WAY_INHERITED;
+		plan->attach_mode = ATTACH_INHERITED;
 	if (plan_uses_ptrace(plan))
 		plan_notice(plan,
 			    "following threads with ptrace, as %s requires; debuggers, "
 			    "sanitizers and setuid programs will not work under it",
 			    need);
-	plan->group_reads = plan->way != WAY_INHERITED || plan->features.inherited_reads;
-	if (plan->purpose == PURPOSE_TOTALS || plan->way != WAY_INHERITED)
+	plan->group_reads = plan->attach_mode != ATTACH_INHERITED || plan->features.inherited_reads;
+	if (plan->purpose == PURPOSE_TOTALS || plan->attach_mode != ATTACH_INHERITED)
 		return;
 	plan->exit_records = plan->group_reads && probe_exit_records();
 	if (!plan->group_reads)
@@ -250,7 +250,7 @@ void plan_settle(struct plan *plan)
 	keep_switches_apart(plan);
 	if (plan->off_cpu)
 		add_wait_events(plan);
-	choose_way(plan);
+	choose_attach_mode(plan);
 	describe_run(plan);
 	for (uint32_t index = 0; index < plan->list.events.count; index++)
 		describe_event(plan, index);

@@ -15,10 +15,10 @@ enum purpose {
 	PURPOSE_TOTALS, /* no samples: counters are read */
 };
 
-enum way {
-	WAY_INHERITED, /* the kernel copies the groups into each new task */
-	WAY_PER_THREAD, /* each thread has its own, on any CPU; ptrace finds the new ones */
-	WAY_PER_CPU,
+enum attach_mode {
+	ATTACH_INHERITED, /* the kernel copies the groups into each new task */
+	ATTACH_PER_THREAD, /* each thread has its own, on any CPU; ptrace finds the new ones */
+	ATTACH_PER_CPU,
 };
 
 struct plan {
@@ -32,7 +32,7 @@ struct plan {
 	bool per_thread, no_switch_cut, no_buffering, off_cpu;
 	struct markers markers; /* the events must then be one group */
 	bool is_live; /* someone waits for each sample */
-	uint64_t cut_every_ns; /* for the sink; or 0 */
+	uint64_t rotate_every_ns; /* for the sink; or 0 */
 	bool takes_snapshots; /* the sink is asked for a cut at SIGUSR2 and at the command */
 	bool keeps_last; /* the sink needs the totals wherever its stretch may begin */
 	bool splits_waits; /* into pieces of a round each, so that none is late */
@@ -45,7 +45,7 @@ struct plan {
 	core_kinds core_kinds;
 
 	/* Set by plan_settle(). */
-	enum way way;
+	enum attach_mode attach_mode;
 	bool group_reads; /* samples hold counter values; if not, each weighs its period */
 	bool exit_records;
 	uint64_t switch_id,
@@ -70,7 +70,7 @@ struct error *plan_try(struct plan *plan) MUST_USE;
 void plan_drop_unavailable(struct plan *plan);
 /* For `off_cpu`: adds task-clock if the list lacks it. True if it did, and then try again. */
 bool plan_add_task_clock(struct plan *plan);
-/* Chooses the way, and describes the run. */
+/* Chooses the attach mode, and describes the run. */
 void plan_settle(struct plan *plan);
 
 void plan_notice(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -84,5 +84,5 @@ const char *plan_group_cpus(const struct plan *plan, uint32_t leader);
 
 static inline bool plan_uses_ptrace(const struct plan *plan)
 {
-	return plan->way == WAY_PER_THREAD && target_has_heirs(plan->target);
+	return plan->attach_mode == ATTACH_PER_THREAD && target_has_heirs(plan->target);
 }

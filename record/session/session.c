@@ -38,7 +38,7 @@ struct session {
 	struct target target;
 	struct workload workload;
 	struct plan plan;
-	struct rig rig;
+	struct open_events events;
 	struct follower follower;
 	struct watch watch;
 	struct off_cpu off_cpu;
@@ -49,10 +49,10 @@ struct session {
 	struct thread_list threads;
 	struct control control;
 	int output_fd;
-	uint64_t next_round_ns, next_cut_ns, next_stretch_ns, end_ns;
+	uint64_t next_round_ns, next_rotation_ns, next_stretch_ns, end_ns;
 	uint64_t off_since_ns, off_ns; /* the first is 0 unless counting is switched off */
 	bool knows_target; /* its maps and names have been sent */
-	bool wants_cut, owes_ack;
+	bool wants_rotation, owes_ack;
 	int exit_status;
 	int fatal_signal; /* that the command died of, or 0 */
 	int overruling_signal; /* that ended the measurement before the command, or 0 */
@@ -99,7 +99,7 @@ void session_destroy(struct session *session)
 	stall_guard_deinit(&session->stall_guard);
 	thread_list_deinit(&session->threads);
 	follower_deinit(&session->follower);
-	rig_deinit(&session->rig);
+	open_events_deinit(&session->events);
 	watch_deinit(&session->watch);
 	plan_deinit(&session->plan);
 	workload_deinit(&session->workload);
@@ -130,12 +130,12 @@ static struct error *open_target(struct session *session)
 	if (session->target.kind == TARGET_TASKS)
 		TRY(attach_to_tasks(&session->follower, &session->target, &session->plan.notes));
 	else if (!inherits_nothing)
-		TRY(rig_open(&session->rig, &(id_vector){ &workload->stub, 1, 1 }));
+		TRY(open_events_open(&session->events, &(id_vector){ &workload->stub, 1, 1 }));
 	if (workload->stub)
 		TRY(workload_spawn(workload));
 	if (inherits_nothing)
-		TRY(rig_open(&session->rig, &(id_vector){ &workload->pid, 1, 1 }));
-	if (measures_command(session) && session->plan.way == WAY_PER_THREAD)
+		TRY(open_events_open(&session->events, &(id_vector){ &workload->pid, 1, 1 }));
+	if (measures_command(session) && session->plan.attach_mode == ATTACH_PER_THREAD)
 		TRY(follower_add_thread(&session->follower, workload->pid, workload->pid));
 	return NULL;
 }
@@ -145,7 +145,7 @@ static void learn_target(struct session *session)
 	if (measures_command(session) || session->knows_target)
 		return;
 	session->knows_target = true;
-	uint64_t now_ns = monotonic_ns(), id = rig_enable_side_band(&session->rig);
+	uint64_t now_ns = monotonic_ns(), id = open_events_enable_side_band(&session->events);
 	if (id)
 		snapshot_target(&session->target, id, now_ns, session->pump);
 }
@@ -168,13 +168,13 @@ struct error *session_open(struct session *session, int output_fd)
 			pump_create((struct kernel_layout){ .sample_type = COMMON_SAMPLE_FIELDS,
 							    .sample_id_all = true },
 				    plan->workers);
-	rig_init(&session->rig, plan, session->pump);
-	off_cpu_init(&session->off_cpu, &session->rig);
-	session->follower.rig = &session->rig;
+	open_events_init(&session->events, plan, session->pump);
+	off_cpu_init(&session->off_cpu, &session->events);
+	session->follower.open_events = &session->events;
 	TRY(open_target(session));
-	if (session->rig.halvings && plan->ring_pages)
+	if (session->events.halvings && plan->ring_pages)
 		plan_notice(plan, "the rings have %" PRIu64 " pages, as 'ulimit -l' allows no more",
-			    rig_sample_pages(&session->rig));
+			    open_events_sample_pages(&session->events));
 	/* It takes long for many threads, and none of that time is measured. */
 	if (!session->target.options->delay_ns)
 		learn_target(session);
@@ -193,7 +193,7 @@ static void switch_on(struct session *session)
 {
 	learn_target(session);
 	uint64_t now_ns = monotonic_ns();
-	rig_enable(&session->rig, true);
+	open_events_enable(&session->events, true);
 	off_cpu_begin(&session->off_cpu, session->workload.released ? session->workload.pid : 0,
 		      now_ns);
 }
@@ -210,7 +210,7 @@ static void note_switch(struct session *session, bool on, uint64_t time_ns)
 {
 	session->off_ns = session_off_ns(session, time_ns);
 	session->off_since_ns = on ? 0 : MAX(time_ns, session->plan.description.start_ns);
-	uint64_t id = rig_side_band_id(&session->rig);
+	uint64_t id = open_events_side_band_id(&session->events);
 	struct kernel_record record =
 		made_record(RECORD_SWITCHED, id, session->off_since_ns ?: time_ns);
 	record.amount = on;
@@ -224,7 +224,7 @@ static void switch_counting(struct session *session, bool on)
 	if (on == !session->off_since_ns || session->end_ns)
 		return;
 	if (!on)
-		rig_enable(&session->rig, false);
+		open_events_enable(&session->events, false);
 	uint64_t now_ns = monotonic_ns();
 	note_switch(session, on, now_ns);
 	if (!on)
@@ -244,7 +244,7 @@ static void stop_counting(struct session *session)
 	if (session->end_ns)
 		return;
 	session->begun = true;
-	rig_enable(&session->rig, false);
+	open_events_enable(&session->events, false);
 	session->end_ns = MAX(monotonic_ns(), session->plan.description.start_ns);
 	off_cpu_end(&session->off_cpu, session->end_ns, &session->plan.notes);
 }
@@ -256,7 +256,7 @@ static pid_t next_status(struct session *session, int *status, struct rusage *us
 	if (session->lists_threads) {
 		if (waitid(P_ALL, 0, &next, WEXITED | WNOHANG | WNOWAIT | __WALL) || !next.si_pid)
 			return 0;
-		thread_list_keep_name(&session->threads, &session->rig, next.si_pid);
+		thread_list_keep_name(&session->threads, &session->events, next.si_pid);
 	}
 	return wait4(next.si_pid ?: -1, status, WNOHANG | __WALL, usage);
 }
@@ -296,8 +296,9 @@ struct error *session_start(struct session *session, const struct sink *sink)
 	}
 	uint64_t delay_ns = session->target.options->delay_ns;
 	bool at_exec = target_starts_at_exec(&session->target);
-	session->next_cut_ns =
-		plan->cut_every_ns ? plan->description.start_ns + plan->cut_every_ns : FOREVER;
+	session->next_rotation_ns = plan->rotate_every_ns
+					    ? plan->description.start_ns + plan->rotate_every_ns
+					    : FOREVER;
 	if (delay_ns == UNTIL_ENABLED)
 		note_switch(session, false, plan->description.start_ns);
 	if (!at_exec && (!delay_ns || delay_ns == UNTIL_ENABLED))
@@ -312,7 +313,7 @@ struct error *session_start(struct session *session, const struct sink *sink)
 	TRY(workload_check_exec(&session->workload));
 	session->command_runs = !session->over;
 	if (at_exec) {
-		session->begun = session->rig.counting = true;
+		session->begun = session->events.counting = true;
 		off_cpu_begin(&session->off_cpu, 0, plan->description.start_ns);
 		say_ready(session);
 	}
@@ -324,7 +325,7 @@ static void take_signal(struct session *session, const struct signalfd_siginfo *
 {
 	int number = (int)info->ssi_signo;
 	if (number == SIGUSR2 && session->plan.takes_snapshots) {
-		session->wants_cut = true;
+		session->wants_rotation = true;
 		return;
 	}
 	if (session->command_runs)
@@ -371,7 +372,7 @@ static void take_commands(struct session *session)
 	struct control *control = &session->control;
 	for (enum control_command command;; session->owes_ack = true) {
 		if (session->owes_ack &&
-		    (session->wants_cut || (session->pump && pump_is_cutting(session->pump))))
+		    (session->wants_rotation || (session->pump && pump_is_cutting(session->pump))))
 			return;
 		if (session->owes_ack)
 			control_acknowledge(control);
@@ -380,7 +381,8 @@ static void take_commands(struct session *session)
 			return;
 		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
 			switch_counting(session, command == CONTROL_ENABLE);
-		session->wants_cut |= command == CONTROL_SNAPSHOT && session->plan.takes_snapshots;
+		session->wants_rotation |=
+			command == CONTROL_SNAPSHOT && session->plan.takes_snapshots;
 		if (command == CONTROL_STOP) {
 			stop_counting(session);
 			end_early(session, 0);
@@ -402,10 +404,10 @@ void session_abandon(struct session *session)
 
 static struct error *end_thread(struct session *session, const struct channel *samples)
 {
-	struct error *error = session->lists_threads
-				      ? thread_list_end(&session->threads, &session->rig, samples)
-				      : NULL;
-	return error_first(error, rig_end_thread(&session->rig, samples));
+	struct error *error = session->lists_threads ? thread_list_end(&session->threads,
+								       &session->events, samples)
+						     : NULL;
+	return error_first(error, open_events_end_thread(&session->events, samples));
 }
 
 static struct error *add_totals(struct session *session, uint64_t now_ns)
@@ -413,13 +415,13 @@ static struct error *add_totals(struct session *session, uint64_t now_ns)
 	struct summary so_far = { .end_ns = now_ns, .exit_status = NO_STATUS };
 	vector_resize(&so_far.totals, session->plan.list.events.count);
 	uint64_t began_ns = monotonic_ns();
-	struct error *error = rig_read(&session->rig, ANY_CPU, so_far.totals.items);
+	struct error *error = open_events_read(&session->events, ANY_CPU, so_far.totals.items);
 	session->next_stretch_ns =
 		now_ns + MAX((uint64_t)STRETCH_NS, READING_PARTS * (monotonic_ns() - began_ns));
-	if (session->wants_cut)
+	if (session->wants_rotation)
 		off_cpu_settle(&session->off_cpu, now_ns);
-	pump_add_totals(session->pump, so_far, session->wants_cut);
-	session->wants_cut = false;
+	pump_add_totals(session->pump, so_far, session->wants_rotation);
+	session->wants_rotation = false;
 	return error;
 }
 
@@ -429,14 +431,14 @@ static void drain(struct session *session, uint64_t now_ns)
 		session->error = error_first(session->error, end_thread(session, *channel));
 	bool has_room = session->pump && !pump_is_full(session->pump);
 	if (has_room)
-		rig_drain(&session->rig);
+		open_events_drain(&session->events);
 	else if (session->pump)
-		rig_drain_tasks(&session->rig);
+		open_events_drain_tasks(&session->events);
 	session->plan.overloads += session->pump && !has_room && now_ns >= session->next_round_ns;
 	off_cpu_look(&session->off_cpu, now_ns);
 	bool begins_stretch =
 		session->plan.keeps_last && session->begun && now_ns >= session->next_stretch_ns;
-	if (has_room && (session->wants_cut || begins_stretch))
+	if (has_room && (session->wants_rotation || begins_stretch))
 		session->error = error_first(session->error, add_totals(session, now_ns));
 	if (has_room && session->plan.splits_waits && now_ns >= session->next_round_ns)
 		off_cpu_settle(&session->off_cpu, now_ns);
@@ -461,8 +463,8 @@ static void keep_time(struct session *session, uint64_t now_ns)
 	} else if (now_ns >= next_deadline(session) && !session->over) {
 		end_early(session, SIGNALLED + SIGTERM);
 	}
-	for (; now_ns >= session->next_cut_ns; session->wants_cut = true)
-		session->next_cut_ns += session->plan.cut_every_ns;
+	for (; now_ns >= session->next_rotation_ns; session->wants_rotation = true)
+		session->next_rotation_ns += session->plan.rotate_every_ns;
 	if (now_ns < session->next_round_ns)
 		return;
 	session->next_round_ns = now_ns + (session->plan.is_live ? LIVE_ROUND_NS : ROUND_NS);
@@ -475,12 +477,12 @@ bool session_wait(struct session *session, uint64_t until_ns)
 	for (uint64_t now_ns = 0; !session->over && now_ns < until_ns;) {
 		uint64_t wake_ns =
 			MIN(MIN(until_ns, session->next_round_ns), next_deadline(session));
-		wake_ns = MIN(MIN(wake_ns, session->next_cut_ns),
+		wake_ns = MIN(MIN(wake_ns, session->next_rotation_ns),
 			      off_cpu_deadline(&session->off_cpu));
-		if (session->wants_cut || session->owes_ack)
+		if (session->wants_rotation || session->owes_ack)
 			wake_ns = MIN(wake_ns, monotonic_ns() + ACK_LOOK_NS);
 		bool signalled =
-			watch_sleep(&session->watch, &session->rig, session->signals.fd,
+			watch_sleep(&session->watch, &session->events, session->signals.fd,
 				    session->owes_ack ? NO_FD : session->control.fd, wake_ns);
 		now_ns = monotonic_ns();
 		drain(session, now_ns);
@@ -498,7 +500,7 @@ static void settle_waits(struct session *session)
 	if (!session->off_cpu.is_on)
 		return;
 	uint64_t now_ns = monotonic_ns();
-	rig_drain(&session->rig);
+	open_events_drain(&session->events);
 	off_cpu_settle(&session->off_cpu, now_ns);
 	pump_send(session->pump, now_ns);
 }
@@ -507,7 +509,7 @@ struct error *session_read(struct session *session, int32_t cpu, struct event_to
 {
 	if (cpu == ANY_CPU || cpu == *session->target.cpus.items)
 		settle_waits(session);
-	TRY(rig_read(&session->rig, cpu, totals));
+	TRY(open_events_read(&session->events, cpu, totals));
 	wait_counts_on_cpu(&session->wait_counts, &session->plan, cpu, totals);
 	return NULL;
 }
@@ -516,16 +518,17 @@ struct thread_list *session_list_threads(struct session *session)
 {
 	session->lists_threads = true;
 	/* A thread that is not traced leaves no name behind. */
-	vector_for_each(site, &session->rig.sites)
-		if (site->pid != UNKNOWN_ID && !plan_uses_ptrace(&session->plan))
-			thread_list_keep_name(&session->threads, &session->rig, site->place.task);
+	vector_for_each(point, &session->events.points)
+		if (point->pid != UNKNOWN_ID && !plan_uses_ptrace(&session->plan))
+			thread_list_keep_name(&session->threads, &session->events,
+					      point->place.task);
 	return &session->threads;
 }
 
 struct error *session_read_threads(struct session *session)
 {
 	settle_waits(session);
-	TRY(thread_list_read(&session->threads, &session->rig));
+	TRY(thread_list_read(&session->threads, &session->events));
 	vector_for_each(thread, &session->threads.threads)
 		wait_counts_of_thread(&session->wait_counts, &session->plan, thread->tid,
 				      thread->totals);
@@ -568,9 +571,9 @@ struct error *session_finish(struct session *session, struct summary *summary)
 	vector_resize(&summary->totals, session->plan.list.events.count);
 	struct error *error = TAKE(session->error);
 	if (session->pump)
-		error = error ?: rig_conclude(&session->rig);
+		error = error ?: open_events_conclude(&session->events);
 	/* Read last, so that no sample holds more than the total. */
-	error = error ?: rig_read(&session->rig, ANY_CPU, summary->totals.items);
+	error = error ?: open_events_read(&session->events, ANY_CPU, summary->totals.items);
 	/* Only now, or its exit record would bring counts of long before into the last stretch. */
 	if (!session->asked_to_end && session->command_runs)
 		kill(session->workload.pid, SIGTERM);

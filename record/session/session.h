@@ -36,7 +36,8 @@ struct error *session_read(struct session *session, int32_t cpu, struct event_to
 	MUST_USE;
 /* How long counting has been switched off, up to that time. */
 uint64_t session_off_ns(const struct session *session, uint64_t now_ns);
-/* Of WAY_PER_THREAD, before the start: keeps each thread's counts, until the caller forgets it. */
+/* Of ATTACH_PER_THREAD, before the start: keeps each thread's counts, until the caller forgets it.
+ */
 struct thread_list *session_list_threads(struct session *session);
 /* Brings that list up to date. */
 struct error *session_read_threads(struct session *session) MUST_USE;

@@ -10,64 +10,66 @@ void thread_list_deinit(struct thread_list *list)
 	map_deinit(&list->by_ring);
 }
 
-static bool is_thread(const struct site *site)
+static bool is_thread(const struct attach_point *point)
 {
-	return site->pid != UNKNOWN_ID;
+	return point->pid != UNKNOWN_ID;
 }
 
-/* The site's thread, with its id and name brought up to date. */
-static struct counted_thread *thread_of(struct thread_list *list, const struct rig *rig,
-					const struct site *site)
+/* The attach point's thread, with its id and name brought up to date. */
+static struct counted_thread *thread_of(struct thread_list *list,
+					const struct open_events *open_events,
+					const struct attach_point *point)
 {
-	uint32_t ring = site->samples->number;
+	uint32_t ring = point->samples->number;
 	uint32_t place = *map_insert(&list->by_ring, ring, 0, (uint32_t)list->threads.count);
 	if (place == list->threads.count) {
-		size_t events = rig->wiring.plan->list.events.count;
+		size_t events = open_events->open_context.plan->list.events.count;
 		struct event_total *totals = xcalloc(2 * events, sizeof(*totals));
 		vector_push(&list->threads, (struct counted_thread){ .ring = ring,
 								     .totals = totals,
 								     .taken = totals + events });
 	}
 	struct counted_thread *thread = &list->threads.items[place];
-	thread->tid = site->place.task;
+	thread->tid = point->place.task;
 	AUTO_FREE char *name = task_name(thread->tid);
 	if (name)
 		snprintf(thread->comm, sizeof(thread->comm), "%s", name);
 	return thread;
 }
 
-static struct error *read_thread(struct thread_list *list, const struct rig *rig,
-				 const struct site *site, bool ended)
+static struct error *read_thread(struct thread_list *list, const struct open_events *open_events,
+				 const struct attach_point *point, bool ended)
 {
-	const struct plan *plan = rig->wiring.plan;
-	struct counted_thread *thread = thread_of(list, rig, site);
+	const struct plan *plan = open_events->open_context.plan;
+	struct counted_thread *thread = thread_of(list, open_events, point);
 	thread->ended = ended;
 	memset(thread->totals, 0, plan->list.events.count * sizeof(*thread->totals));
-	return site_read(site, plan, thread->totals);
+	return attach_point_read(point, plan, thread->totals);
 }
 
-struct error *thread_list_read(struct thread_list *list, const struct rig *rig)
+struct error *thread_list_read(struct thread_list *list, const struct open_events *open_events)
 {
-	vector_for_each(site, &rig->sites)
-		if (is_thread(site))
-			TRY(read_thread(list, rig, site, false));
+	vector_for_each(point, &open_events->points)
+		if (is_thread(point))
+			TRY(read_thread(list, open_events, point, false));
 	return NULL;
 }
 
-struct error *thread_list_end(struct thread_list *list, const struct rig *rig,
+struct error *thread_list_end(struct thread_list *list, const struct open_events *open_events,
 			      const struct channel *samples)
 {
-	vector_for_each(site, &rig->sites)
-		if (is_thread(site) && site->samples == samples)
-			return read_thread(list, rig, site, true);
+	vector_for_each(point, &open_events->points)
+		if (is_thread(point) && point->samples == samples)
+			return read_thread(list, open_events, point, true);
 	return NULL;
 }
 
-void thread_list_keep_name(struct thread_list *list, const struct rig *rig, int32_t tid)
+void thread_list_keep_name(struct thread_list *list, const struct open_events *open_events,
+			   int32_t tid)
 {
-	vector_for_each(site, &rig->sites)
-		if (is_thread(site) && site->place.task == tid)
-			thread_of(list, rig, site);
+	vector_for_each(point, &open_events->points)
+		if (is_thread(point) && point->place.task == tid)
+			thread_of(list, open_events, point);
 }
 
 void thread_list_forget_ended(struct thread_list *list)

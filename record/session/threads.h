@@ -1,7 +1,7 @@
-/* Each thread's own counts and name, in a session of WAY_PER_THREAD. */
+/* Each thread's own counts and name, in a session of ATTACH_PER_THREAD. */
 #pragma once
 
-#include "record/session/rig.h"
+#include "record/session/open_events.h"
 
 struct counted_thread {
 	int32_t tid;
@@ -21,10 +21,12 @@ struct thread_list {
 void thread_list_deinit(struct thread_list *list);
 
 /* Reads each thread that is still counted. */
-struct error *thread_list_read(struct thread_list *list, const struct rig *rig) MUST_USE;
-/* Call it before rig_end_thread(). */
-struct error *thread_list_end(struct thread_list *list, const struct rig *rig,
+struct error *thread_list_read(struct thread_list *list, const struct open_events *open_events)
+	MUST_USE;
+/* Call it before open_events_end_thread(). */
+struct error *thread_list_end(struct thread_list *list, const struct open_events *open_events,
 			      const struct channel *samples) MUST_USE;
 /* Call it before a thread is reaped, after which it has no name. */
-void thread_list_keep_name(struct thread_list *list, const struct rig *rig, int32_t tid);
+void thread_list_keep_name(struct thread_list *list, const struct open_events *open_events,
+			   int32_t tid);
 void thread_list_forget_ended(struct thread_list *list);

@@ -46,8 +46,8 @@ static void add_descriptor(struct watch *watch, int fd)
 	vector_push(&watch->polled, (struct pollfd){ fd, POLLIN });
 }
 
-bool watch_sleep(struct watch *watch, const struct rig *rig, int signal_fd, int control_fd,
-		 uint64_t until_ns)
+bool watch_sleep(struct watch *watch, const struct open_events *open_events, int signal_fd,
+		 int control_fd, uint64_t until_ns)
 {
 	bool resting = monotonic_ns() < watch->side_band_rests_until_ns;
 	set_timer(watch, resting ? MIN(until_ns, watch->side_band_rests_until_ns) : until_ns);
@@ -55,14 +55,14 @@ bool watch_sleep(struct watch *watch, const struct rig *rig, int signal_fd, int 
 	add_descriptor(watch, signal_fd);
 	add_descriptor(watch, control_fd);
 	add_descriptor(watch, watch->timer_fd);
-	vector_for_each(channel, &rig->wiring.channels)
+	vector_for_each(channel, &open_events->open_context.channels)
 		add_descriptor(watch, resting && (*channel)->carries == LOST_MAPS_AND_TASKS
 					      ? NO_FD
 					      : (*channel)->ring.fd);
 	if (poll(watch->polled.items, watch->polled.count, -1) < 0)
 		return false;
-	for (size_t i = 0; i < rig->wiring.channels.count; i++) {
-		const struct channel *channel = rig->wiring.channels.items[i];
+	for (size_t i = 0; i < open_events->open_context.channels.count; i++) {
+		const struct channel *channel = open_events->open_context.channels.items[i];
 		short events = watch->polled.items[FIRST_RING + i].revents;
 		if (events & POLLHUP)
 			vector_push(&watch->ended, channel);

@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "record/session/rig.h"
+#include "record/session/open_events.h"
 
 struct watch {
 	int timer_fd;
@@ -18,5 +18,5 @@ struct error *watch_init(struct watch *watch) MUST_USE;
 void watch_deinit(struct watch *watch);
 
 /* True if one of the two descriptors is readable. */
-bool watch_sleep(struct watch *watch, const struct rig *rig, int signal_fd, int control_fd,
-		 uint64_t until_ns);
+bool watch_sleep(struct watch *watch, const struct open_events *open_events, int signal_fd,
+		 int control_fd, uint64_t until_ns);

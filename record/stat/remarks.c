@@ -12,15 +12,15 @@ static void add_name(struct output *names, const char *name)
 static void remark_on_unavailable(const struct description *description,
 				  const struct summary *summary, struct findings *findings)
 {
-	const struct condition condition = { .ended = true, .summary = *summary };
+	const struct recording_status recording_status = { .ended = true, .summary = *summary };
 	for (uint32_t event = 0; event < description->events.count; event++) {
-		const char *reason = event_unavailable(description, &condition, event);
+		const char *reason = event_unavailable(description, &recording_status, event);
 		if (!reason)
 			continue;
 		CLEANUP(output_deinit) struct output names;
 		output_init(&names, OUTPUT_TO_MEMORY, NULL);
 		for (uint32_t other = 0; other < description->events.count; other++)
-			if (!strcmp(event_unavailable(description, &condition, other) ?: "",
+			if (!strcmp(event_unavailable(description, &recording_status, other) ?: "",
 				    reason))
 				add_name(&names, description->events.items[other].name);
 		findings_add(findings, FINDING_UNAVAILABLE, "%s: %s", output_text(&names), reason);

@@ -216,11 +216,12 @@ static void describe_rates(struct live *live, const struct summary *now, uint64_
 /* The totals may come less often than the updates. Until they do, the last rates stand. */
 static void renew_rates(struct live *live)
 {
-	const struct condition *condition = replay_condition(live->replay);
-	const struct summary *now = &condition->so_far;
+	const struct recording_status *recording_status = replay_status(live->replay);
+	const struct summary *now = &recording_status->so_far;
 	uint64_t from_ns = live->rated.end_ns;
 	uint64_t length_ns = subtract_or_zero(
-		now->end_ns, from_ns + condition_off_ns(condition, from_ns, now->end_ns));
+		now->end_ns,
+		from_ns + recording_status_off_ns(recording_status, from_ns, now->end_ns));
 	if (length_ns < RATE_MS_MIN * NS_PER_MS)
 		return;
 	if (!live->is_frozen)

@@ -167,7 +167,7 @@ static void add_profile(struct making *making, struct profile *profile, bool lab
 	for (size_t i = 0; i < keys.count; i++) {
 		const struct row_key *key = keys.items[i];
 		struct row_key *kept = &page->lines.items[first + i].key;
-		if (!key || key->kind != READOUT_SAMPLE || key->is_cut || key->is_other)
+		if (!key || key->kind != READOUT_SAMPLE || key->is_truncated || key->is_other)
 			continue;
 		kept->tid = key->tid;
 		kept->symbol = key->symbol ? arena_strdup(&page->arena, key->symbol) : NULL;

@@ -98,7 +98,7 @@ static void find_worst_leader(struct checkup *checkup, const struct replay *repl
 	/* Lost records belong to no task, so a filter cannot say which are its own. */
 	struct loss loss = { 0 };
 	if (!checkup->profile.filtered)
-		loss = replay_condition(replay)->lost[LOST_SAMPLES];
+		loss = replay_status(replay)->lost[LOST_SAMPLES];
 	for (uint32_t event = 0; event < account->events.count; event++) {
 		if (!event_leads(account->description, event) ||
 		    event_is_wait(account->description, event))
@@ -159,7 +159,7 @@ struct error *checkup_build(const struct checkup_request *request, struct checku
 	AUTO_DESTROY(dataset) *dataset = dataset_open_briefly(request->paths);
 	return dataset_ask(dataset,
 			   &(struct query){ request->filter, SORT_BY_FUNCTION,
-					    .warns_of_cut_stacks = true, .examine = examine,
+					    .warns_of_truncated_stacks = true, .examine = examine,
 					    .context = &(struct examination){ request, checkup } },
 			   &checkup->profile);
 }

@@ -72,20 +72,20 @@ static void hold(struct cutter *cutter, uint32_t code, uint32_t event, double co
 	cutter->held_sums[event] += count;
 }
 
-static void hold_readout(struct cutter *cutter, const struct moment *moment)
+static void hold_readout(struct cutter *cutter, const struct row_ref *ref)
 {
 	const struct open_run *open = cutter->open;
-	const struct block *block = moment->block;
+	const struct block *block = ref->block;
 	for (uint32_t column = 0; column < block->width; column++) {
 		uint32_t index = block->event + column, place = open->places[index];
-		if (!moment->counts[column] || place == NO_EVENT ||
+		if (!ref->counts[column] || place == NO_EVENT ||
 		    place == cutter->builder->work_event ||
 		    event_placed_by(open->account->description, index) != block->event)
 			continue;
 		hold(cutter,
-		     inventory_code_at(&cutter->builder->inventory, open->replay, moment->row->kind,
-				       moment->location->function),
-		     place, open->run->events[place].factor * (double)moment->counts[column]);
+		     inventory_code_at(&cutter->builder->inventory, open->replay, ref->row->kind,
+				       ref->location->function),
+		     place, open->run->events[place].factor * (double)ref->counts[column]);
 	}
 }
 
@@ -150,17 +150,16 @@ static void advance(struct cutter *cutter, uint64_t time_ns, double since, doubl
 	memset(cutter->held_sums, 0, cutter->events * sizeof(double));
 }
 
-static void take_work_readout(struct cutter *cutter, const struct moment *moment)
+static void take_work_readout(struct cutter *cutter, const struct row_ref *ref)
 {
-	uint32_t stream = *map_insert(&cutter->stream_by_id, moment->origin->stream, 0,
+	uint32_t stream = *map_insert(&cutter->stream_by_id, ref->origin->stream, 0,
 				      (uint32_t)cutter->stream_positions.count);
 	/* The readout with no task holds the ends of streams from anywhere in the run. */
 	if (stream == cutter->stream_positions.count)
-		vector_push(&cutter->stream_positions,
-			    moment->origin->stream ? cutter->position : 0);
+		vector_push(&cutter->stream_positions, ref->origin->stream ? cutter->position : 0);
 	double factor = cutter->open->run->events[cutter->builder->work_event].factor;
-	advance(cutter, moment->row->time_ns, cutter->stream_positions.items[stream],
-		factor * (double)moment->counts[cutter->work_column]);
+	advance(cutter, ref->row->time_ns, cutter->stream_positions.items[stream],
+		factor * (double)ref->counts[cutter->work_column]);
 	cutter->stream_positions.items[stream] = cutter->position;
 }
 
@@ -188,7 +187,7 @@ struct error *cut_run(struct comparison_builder *builder, struct run_set *set,
 	struct cutter cutter = { builder, set, open, comparison->events.count, (size_t)steps + 1 };
 	cutter.step = (double)comparison->work_step;
 	cutter.time_ns = open->account->description->start_ns;
-	uint64_t end_ns = cutter.time_ns + replay_condition(open->replay)->summary.wall_ns;
+	uint64_t end_ns = cutter.time_ns + replay_status(open->replay)->summary.wall_ns;
 	cutter.held_sums = xcalloc(cutter.events, sizeof(double));
 	cutter.pieces = xcalloc(cutter.intervals * cutter.events, sizeof(struct measurement));
 	cutter.boundary_errors = xcalloc(cutter.intervals, sizeof(double));
@@ -196,13 +195,13 @@ struct error *cut_run(struct comparison_builder *builder, struct run_set *set,
 
 	AUTO_DESTROY(timeline) *timeline =
 		timeline_create(open->replay, builder->request->query.filter, true);
-	for (struct moment moment;;) {
-		TRY(timeline_next(timeline, &moment));
-		if (!moment.row)
+	for (struct row_ref ref;;) {
+		TRY(timeline_next(timeline, &ref));
+		if (!ref.row)
 			break;
-		hold_readout(&cutter, &moment);
-		if (moment.block->event == cutter.work_series)
-			take_work_readout(&cutter, &moment);
+		hold_readout(&cutter, &ref);
+		if (ref.block->event == cutter.work_series)
+			take_work_readout(&cutter, &ref);
 	}
 	advance(&cutter, end_ns, cutter.position, 0);
 	add_to_set(&cutter);

@@ -32,10 +32,10 @@ static struct error *sum_whole_recording(const struct comparison_builder *builde
 {
 	*kind = FINDING_DAMAGED;
 	TRY(replay_open(path, &reading->replay));
-	const struct condition *condition = replay_condition(reading->replay);
-	if (condition->damaged_places)
+	const struct recording_status *recording_status = replay_status(reading->replay);
+	if (recording_status->damaged_places)
 		return error_failure("%s: the recording is damaged; copy or record it again", path);
-	if (!condition->ended) {
+	if (!recording_status->ended) {
 		*kind = FINDING_INCOMPLETE;
 		return error_failure("%s: the recording is incomplete; record it again", path);
 	}
@@ -119,7 +119,7 @@ static void measure_events(struct comparison_builder *builder, const struct read
 	}
 	/* The kernel's 0 for a target that ran is a measurement. */
 	run->empty = !any_count && (!timed || findings_have(&account->findings, FINDING_IDLE));
-	uint64_t wall_ns = replay_condition(reading->replay)->summary.wall_ns;
+	uint64_t wall_ns = replay_status(reading->replay)->summary.wall_ns;
 	run->events[builder->wall_event] = (struct run_event){
 		.counted = wall_ns && timed,
 		.total = (double)wall_ns,
@@ -231,7 +231,7 @@ static void keep_remarks(struct comparison_builder *builder, struct run_set *set
 			if (!emptied || finding->kind != FINDING_FEW_SAMPLES)
 				findings_add_coded(&findings, finding->code, "%s",
 						   finding->message);
-	int status = replay_condition(reading->replay)->summary.exit_status;
+	int status = replay_status(reading->replay)->summary.exit_status;
 	if (status > 0)
 		findings_add(
 			&findings, FINDING_FAILED_RUN,

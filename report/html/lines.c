@@ -68,7 +68,7 @@ static void write_listed(struct data_writer *facts, const struct profile *lines,
 /* What a function has beyond its listed lines, so that its shares are of the whole. */
 struct rest {
 	const struct row_key *key;
-	bool has_lines, is_cut;
+	bool has_lines, is_truncated;
 };
 
 void write_lines(struct data_writer *facts, const struct profile *lines)
@@ -93,7 +93,7 @@ void write_lines(struct data_writer *facts, const struct profile *lines)
 			vector_push(&listed, *row);
 			continue;
 		}
-		rests.items[index].is_cut |= has_line;
+		rests.items[index].is_truncated |= has_line;
 		for (size_t event = 0; event < events; event++)
 			amount_add(&amounts.items[index * events + event], &row->amounts[event]);
 	}
@@ -105,8 +105,8 @@ void write_lines(struct data_writer *facts, const struct profile *lines)
 			continue;
 		open_line(facts, lines, rests.items[i].key, amounts.items + i * events);
 		write_text(facts, "text",
-			   rests.items[i].is_cut ? "[lines that the page has no room for]"
-						 : "[no known line]");
+			   rests.items[i].is_truncated ? "[lines that the page has no room for]"
+						       : "[no known line]");
 		close_object(facts);
 	}
 	close_list(facts);

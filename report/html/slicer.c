@@ -176,17 +176,17 @@ static void choose_slices(struct cube *cube, const struct source *source)
 /* A slice is off if its middle is, in every recording. */
 static void mark_off_time(struct cube *cube, const struct source *source, bool is_first)
 {
-	const struct condition *condition = replay_condition(source->replay);
+	const struct recording_status *recording_status = replay_status(source->replay);
 	size_t next = 0;
 	for (uint32_t slice = 0; slice < cube_slices(cube); slice++) {
 		uint64_t middle_ns = source->account->description->start_ns + cube->from_ns +
 				     slice * cube->step_ns + cube->step_ns / 2;
-		while (next < condition->off_spans.count &&
-		       condition->off_spans.items[next].to_ns <= middle_ns)
+		while (next < recording_status->off_spans.count &&
+		       recording_status->off_spans.items[next].to_ns <= middle_ns)
 			next++;
 		cube->off[slice] = (is_first || cube->off[slice]) &&
-				   next < condition->off_spans.count &&
-				   condition->off_spans.items[next].from_ns <= middle_ns;
+				   next < recording_status->off_spans.count &&
+				   recording_status->off_spans.items[next].from_ns <= middle_ns;
 	}
 }
 

@@ -209,7 +209,7 @@ static char *find_falsehood(const struct trial *trial, const struct measurement 
 		return xstrdup("has more in its samples than in the kernel's total");
 	uint64_t slack = trial->known / TOTAL_PARTS;
 	/* A clock also counts the time that a virtual machine's host takes away. */
-	uint64_t most = trial->work == WORK_SPIN ? replay_condition(run->replay)->summary.wall_ns
+	uint64_t most = trial->work == WORK_SPIN ? replay_status(run->replay)->summary.wall_ns
 						 : trial->known;
 	if (counted + slack < trial->known || counted > most + slack)
 		return xstrdup("has a wrong total");

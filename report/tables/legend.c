@@ -34,9 +34,9 @@ static void explain_cut(const struct profile *profile, struct output *note)
 {
 	bool occurs = false;
 	vector_for_each(row, &profile->rows)
-		occurs |= row->key->is_cut;
+		occurs |= row->key->is_truncated;
 	if (occurs)
-		output_string(note, NAME_OF_CUT
+		output_string(note, NAME_OF_TRUNCATED
 			      ": stacks whose outer callers are missing, and so lack "
 			      "these counts; record --call-graph dwarf,64K finds the most");
 }

@@ -267,7 +267,7 @@ static void add_code(const struct layout *layout, const struct entry *entry, enu
 	const struct row_key *key = entry->row->key;
 	const char *text = row_key_text(key, field) ?: "";
 	enum style style = STYLE_PLAIN;
-	if (key->kind != READOUT_SAMPLE || key->is_cut || key->is_other) {
+	if (key->kind != READOUT_SAMPLE || key->is_truncated || key->is_other) {
 		style = STYLE_YELLOW;
 	} else if (field == SORT_OBJECT) {
 		style = sort_naming_field(&layout->fields) == field ? STYLE_PLAIN : STYLE_DIM;

@@ -37,7 +37,7 @@ void print_longest_waits(const struct profile *profile, struct destination *dest
 	for_each_wait(wait, profile)
 	{
 		has_wakers |= wait->origin.waker != 0;
-		has_cuts |= wait->cuts != 0;
+		has_cuts |= wait->clipped != 0;
 	}
 	CLEANUP(table_deinit) struct table table = { 0 };
 	table_add_column(&table, "length", COLUMN_NUMBER);
@@ -54,7 +54,7 @@ void print_longest_waits(const struct profile *profile, struct destination *dest
 	for_each_wait(wait, profile)
 	{
 		const char *event = profile->events.items[wait->event].name;
-		table_addf(&table, STYLE_PLAIN, "%s%s", wait->cuts ? ">" : "",
+		table_addf(&table, STYLE_PLAIN, "%s%s", wait->clipped ? ">" : "",
 			   format_duration(wait->length_ns).text);
 		table_addf(&table, STYLE_PLAIN, "%.3fs", (double)wait->from_ns / 1e9);
 		table_addf(&table, STYLE_PLAIN, "%.*s", (int)strcspn(event, "-"), event);
@@ -84,8 +84,8 @@ void write_longest_waits(struct data_writer *writer, const struct profile *profi
 		write_text(writer, "event", profile->events.items[wait->event].name);
 		write_number(writer, "duration_ns", wait->length_ns);
 		write_number(writer, "from_ns", wait->from_ns);
-		write_flag(writer, "began_earlier", wait->cuts & WAIT_BEGAN_EARLIER);
-		write_flag(writer, "unfinished", wait->cuts & WAIT_GOES_ON);
+		write_flag(writer, "began_earlier", wait->clipped & WAIT_BEGAN_EARLIER);
+		write_flag(writer, "unfinished", wait->clipped & WAIT_GOES_ON);
 		write_text(writer, "file", wait->path);
 		write_value(writer, "pid", id_value(wait->origin.pid));
 		write_value(writer, "tid", id_value(wait->origin.tid));

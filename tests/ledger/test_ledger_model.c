@@ -253,7 +253,7 @@ static void call_at_random(uint64_t *seed, struct ledger *ledger, struct reading
 	} else if (call == 1) {
 		ledger_throttle(ledger, reading, random_below(seed, 2));
 	} else if (call == 2 && !reading->inherited) {
-		ledger_cut(ledger, reading);
+		ledger_switch_read(ledger, reading);
 	} else {
 		reading->event = random_below(seed, SAMPLERS);
 		reading->values += reading->event;

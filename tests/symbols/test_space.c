@@ -11,7 +11,7 @@ static void add(struct space **space, uint32_t *model, uint64_t start, uint64_t 
 		uint32_t object)
 {
 	uint64_t end = start + size < ADDRESSES ? start + size : ADDRESSES;
-	space_add(space, (struct region){ start, end, 0, object });
+	space_add(space, (struct mapped_range){ start, end, 0, object });
 	for (uint64_t address = start; address < end; address++)
 		model[address] = object;
 }
@@ -19,13 +19,14 @@ static void add(struct space **space, uint32_t *model, uint64_t start, uint64_t 
 static void assert_holds(const struct space *space, const uint32_t *model)
 {
 	for (uint64_t address = 0; address < ADDRESSES; address++) {
-		const struct region *region = space_find(space, address);
-		assert_int_equal(region ? region->object : 0, model[address]);
+		const struct mapped_range *range = space_find(space, address);
+		assert_int_equal(range ? range->object : 0, model[address]);
 	}
 	size_t count = 0;
-	for (const struct region *at = space_next(space, 0); at; at = space_next(space, at->end))
+	for (const struct mapped_range *at = space_next(space, 0); at;
+	     at = space_next(space, at->end))
 		count++;
-	assert_int_equal(count, space ? space->region_count : 0);
+	assert_int_equal(count, space ? space->range_count : 0);
 }
 
 TEST(regions_replace_what_they_cover_and_copies_stay)

@@ -4,4 +4,4 @@
 #include "format/records.h"
 
 /* A clause that asks only for what the recording was not already made with. It is static. */
-const char *advice_for_cut_stacks(const struct description *description);
+const char *advice_for_truncated_stacks(const struct description *description);

@@ -3,10 +3,11 @@
 
 #include "base/vector.h"
 
-struct crew *crew_create(void);
-void crew_destroy(struct crew *crew);
+struct thread_pool *thread_pool_create(void);
+void thread_pool_destroy(struct thread_pool *pool);
 
 /* It tries to have that many workers, the caller among them. Returns how many it has. */
-size_t crew_grow(struct crew *crew, size_t workers);
+size_t thread_pool_grow(struct thread_pool *pool, size_t workers);
 /* Each worker calls `work` with its number, the caller with 0. Returns when all are done. */
-void crew_run(struct crew *crew, void (*work)(void *context, size_t worker), void *context);
+void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, size_t worker),
+		     void *context);

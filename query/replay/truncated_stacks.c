@@ -1,6 +1,6 @@
-#include "query/replay/cut_stacks.h"
+#include "query/replay/truncated_stacks.h"
 
-const char *advice_for_cut_stacks(const struct description *description)
+const char *advice_for_truncated_stacks(const struct description *description)
 {
 	if (description->call_graph != CALL_GRAPH_DWARF)
 		return "record with --call-graph dwarf,64K, or build with -fno-omit-frame-pointer";

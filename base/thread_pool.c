@@ -1,0 +1,81 @@
+#include "base/thread_pool.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+
+struct worker {
+	struct thread_pool *pool;
+	size_t number;
+	pthread_t thread;
+	sem_t called;
+};
+
+struct thread_pool {
+	VECTOR(struct worker *) workers;
+	sem_t done;
+	void (*work)(void *context, size_t worker); /* NULL to end */
+	void *context;
+};
+
+static void await(sem_t *semaphore)
+{
+	while (sem_wait(semaphore))
+		continue;
+}
+
+static void *serve(void *context)
+{
+	struct worker *worker = context;
+	for (await(&worker->called); worker->pool->work; await(&worker->called)) {
+		worker->pool->work(worker->pool->context, worker->number);
+		sem_post(&worker->pool->done);
+	}
+	return NULL;
+}
+
+struct thread_pool *thread_pool_create(void)
+{
+	struct thread_pool *pool = xcalloc(1, sizeof(*pool));
+	sem_init(&pool->done, 0, 0);
+	return pool;
+}
+
+void thread_pool_destroy(struct thread_pool *pool)
+{
+	if (!pool)
+		return;
+	pool->work = NULL;
+	vector_for_each(worker, &pool->workers) {
+		sem_post(&(*worker)->called);
+		pthread_join((*worker)->thread, NULL);
+		free(*worker);
+	}
+	vector_deinit(&pool->workers);
+	free(pool);
+}
+
+size_t thread_pool_grow(struct thread_pool *pool, size_t count)
+{
+	while (pool->workers.count + 1 < count) {
+		AUTO_FREE struct worker *worker = xcalloc(1, sizeof(*worker));
+		worker->pool = pool;
+		worker->number = pool->workers.count + 1;
+		sem_init(&worker->called, 0, 0);
+		if (pthread_create(&worker->thread, NULL, serve, worker))
+			break;
+		vector_push(&pool->workers, TAKE(worker));
+	}
+	return pool->workers.count + 1;
+}
+
+void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, size_t worker),
+		     void *context)
+{
+	pool->work = work;
+	pool->context = context;
+	vector_for_each(worker, &pool->workers)
+		sem_post(&(*worker)->called);
+	work(context, 0);
+	for (size_t i = 0; i < pool->workers.count; i++)
+		await(&pool->done);
+}

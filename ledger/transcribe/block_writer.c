@@ -1,0 +1,269 @@
+#include "ledger/transcribe/block_writer.h"
+
+#include "base/arithmetic.h"
+#include "base/files.h"
+#include "format/block_codec.h"
+#include "symbols/jit.h"
+
+void thread_blocks_init(struct thread_blocks *thread_blocks, const struct description *description)
+{
+	for (uint32_t event = 0; event < description->events.count; event++)
+		block_builder_init(vector_extend(&thread_blocks->builders, 1), event,
+				   readout_width(description, event));
+}
+
+void thread_blocks_deinit(struct thread_blocks *thread_blocks)
+{
+	vector_for_each(builder, &thread_blocks->builders)
+		block_builder_deinit(builder);
+	vector_deinit(&thread_blocks->builders);
+	packer_deinit(&thread_blocks->packer);
+}
+
+void block_writer_init(struct block_writer *block_writer, const struct description *description,
+		       struct writer *writer, struct namer *namer)
+{
+	*block_writer = (struct block_writer){ .writer = writer, .namer = namer };
+	account_init(&block_writer->account, description);
+	block_builder_init(&block_writer->calls, 0, readout_width(description, 0) + 1);
+	thread_blocks_init(&block_writer->thread_blocks, description);
+}
+
+void block_writer_deinit(struct block_writer *block_writer)
+{
+	account_deinit(&block_writer->account);
+	thread_blocks_deinit(&block_writer->thread_blocks);
+	block_builder_deinit(&block_writer->calls);
+	vector_deinit(&block_writer->problems);
+}
+
+struct object_record block_writer_object(const struct block_writer *block_writer, uint32_t id)
+{
+	static const enum object_kind kinds[] = {
+		[CODE_FILE] = OBJECT_FILE,
+		[CODE_KERNEL] = OBJECT_KERNEL,
+		[CODE_VDSO] = OBJECT_VDSO,
+		[CODE_ANONYMOUS] = OBJECT_ANONYMOUS,
+	};
+	if (!id)
+		return (struct object_record){ .kind = OBJECT_ANONYMOUS, .path = "[unknown]" };
+	const struct code_object *object = namer_object(block_writer->namer, id);
+	struct object_record record = {
+		.id = id,
+		.kind = kinds[object->kind],
+		.path = object->path,
+		.problem = object->problem,
+		.build_id_size = object->build_id.size,
+	};
+	memcpy(record.build_id, object->build_id.bytes, record.build_id_size);
+	return record;
+}
+
+static void store_object(struct block_writer *block_writer, uint32_t id)
+{
+	struct object_record record = block_writer_object(block_writer, id);
+	writer_add_object(block_writer->writer, &record);
+	block_writer->problems.items[id - 1] = record.problem;
+}
+
+static void store_new_objects(struct block_writer *block_writer)
+{
+	while (block_writer->problems.count <
+	       MIN(namer_object_count(block_writer->namer), (size_t)OBJECTS_MAX)) {
+		vector_push(&block_writer->problems, NULL);
+		store_object(block_writer, (uint32_t)block_writer->problems.count);
+	}
+}
+
+static void store_changed_problem(struct block_writer *block_writer, uint32_t object)
+{
+	if (namer_object(block_writer->namer, object)->problem !=
+	    block_writer->problems.items[object - 1])
+		store_object(block_writer, object);
+}
+
+static struct function_record record_of(uint32_t object, struct code_function function)
+{
+	return (struct function_record){ object, function.start, function.size, function.name,
+					 function.unnamed };
+}
+
+static struct error *make_room(struct block_writer *block_writer)
+{
+	return writer_is_full(block_writer->writer) ? writer_flush(block_writer->writer) : NULL;
+}
+
+static struct error *store_names(struct block_writer *block_writer, const struct block *block)
+{
+	store_new_objects(block_writer);
+	vector_for_each(location, &block->locations) {
+		uint32_t object = location->object;
+		if (!object)
+			continue;
+		struct code_function found;
+		if (namer_function(block_writer->namer,
+				   (struct code_address){ object, location->offset }, &found)) {
+			struct function_record record = record_of(object, found);
+			writer_add_function(block_writer->writer, &record);
+		}
+		store_changed_problem(block_writer, object);
+		TRY(make_room(block_writer));
+	}
+	return NULL;
+}
+
+static void tally_function(struct block_writer *block_writer, const struct function *function,
+			   uint32_t object, uint64_t count)
+{
+	if (!function->name)
+		account_add_unnamed(&block_writer->account, object, count);
+	else if (interprets_python(function->name))
+		block_writer->code.interpreted += count;
+}
+
+/* When each location was the innermost, and what it counted; a caller has the block's span. */
+static struct jit_hit *find_hits(const struct block *block)
+{
+	struct jit_hit *hits = xcalloc(block->locations.count, sizeof(*hits));
+	struct time_span whole = { UINT64_MAX, 0 };
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		struct jit_hit *hit = &hits[row->location];
+		hit->count += block->event ? 0 : *block_counts(block, i);
+		hit->span.from_ns = MIN(hit->span.from_ns ?: UINT64_MAX, row->time_ns);
+		hit->span.to_ns = MAX(hit->span.to_ns, row->time_ns);
+		whole = (struct time_span){ MIN(whole.from_ns, row->time_ns),
+					    MAX(whole.to_ns, row->time_ns) };
+	}
+	vector_for_each(frame, &block->frames)
+		hits[frame->location].span = whole;
+	return hits;
+}
+
+static void tally_code(struct block_writer *block_writer, const struct block *block,
+		       struct jit_hit *hits)
+{
+	/* Locations come sorted, several to a function. */
+	struct function last = { 0 };
+	for (size_t i = 1; i < block->locations.count; i++) {
+		const struct location *location = &block->locations.items[i];
+		struct code_address address = { location->object, location->offset };
+		block_writer->code.sampled += hits[i].count;
+		if (location[-1].object != location->object)
+			last.size = 0;
+		if (address.object &&
+		    namer_object(block_writer->namer, address.object)->kind == CODE_ANONYMOUS) {
+			hits[i].address = address.offset;
+			jit_note_hit(namer_jit(block_writer->namer), address.object, hits[i]);
+		} else if (hits[i].count && !block_writer->keeps_no_account) {
+			if (address.offset - last.start >= last.size)
+				last = *(namer_peek_function(block_writer->namer, address)
+						 ?: &(struct function){ 0 });
+			tally_function(block_writer, &last, address.object, hits[i].count);
+		}
+	}
+}
+
+static struct error *store_generated_names(struct block_writer *block_writer, bool last)
+{
+	CLEANUP(generated_code_deinit) struct generated_code code = { 0 };
+	namer_name_generated(block_writer->namer, last, &code);
+	vector_for_each(found, &code.functions) {
+		struct function_record record = record_of(found->object, found->function);
+		record.since_ns = found->since_ns;
+		record.source = found->source;
+		record.source_size = found->source_size;
+		writer_add_function(block_writer->writer, &record);
+		block_writer->code.names_python |= starts_with(record.name, PYTHON_PREFIX);
+		TRY(make_room(block_writer));
+	}
+	vector_for_each(object, &code.objects) {
+		if (object->is_over) {
+			account_add_unnamed(&block_writer->account, object->id,
+					    object->counts.unnamed);
+			block_writer->code.doubted += object->counts.doubted;
+		}
+		store_changed_problem(block_writer, object->id);
+		TRY(make_room(block_writer));
+	}
+	return NULL;
+}
+
+static struct error *write_block(struct block_writer *block_writer,
+				 struct thread_blocks *thread_blocks, struct block_builder *builder)
+{
+	struct block *block = &builder->block;
+	if (!block->rows.count)
+		return NULL;
+	block_sort_locations(block);
+	TRY(writer_pack_block(block_writer->writer, &thread_blocks->packer, block));
+	AUTO_FREE struct jit_hit *hits = find_hits(block);
+	/* Summed apart, as the other workers wait while the namer is held. */
+	CLEANUP(account_deinit) struct account account;
+	account_init(&account, block_writer->account.description);
+	if (!block_writer->keeps_no_account)
+		account_add_block(&account, block);
+	{
+		HOLD_NAMER(block_writer->namer);
+		TRY(store_names(block_writer, block));
+		tally_code(block_writer, block, hits);
+		TRY(writer_write_packed(block_writer->writer, &thread_blocks->packer));
+		account_merge(&block_writer->account, &account);
+	}
+	block_builder_clear(builder);
+	return NULL;
+}
+
+struct error *block_writer_add(struct block_writer *block_writer,
+			       struct thread_blocks *thread_blocks, const struct readout *readout,
+			       const struct stack *stack)
+{
+	struct block_builder *builder = &thread_blocks->builders.items[readout->event];
+	block_builder_add(builder, readout, stack);
+	return block_builder_is_full(builder) ? write_block(block_writer, thread_blocks, builder)
+					      : NULL;
+}
+
+struct error *block_writer_flush_thread(struct block_writer *block_writer,
+					struct thread_blocks *thread_blocks)
+{
+	vector_for_each(builder, &thread_blocks->builders)
+		TRY(write_block(block_writer, thread_blocks, builder));
+	return NULL;
+}
+
+static struct error *write_calls(struct block_writer *block_writer)
+{
+	if (block_writer->calls.block.rows.count)
+		TRY(writer_write_calls(block_writer->writer, &block_writer->calls.block));
+	block_builder_clear(&block_writer->calls);
+	return NULL;
+}
+
+struct error *block_writer_add_call(struct block_writer *block_writer, const struct call *call)
+{
+	struct readout readout = { call->cause ? READOUT_GAP : READOUT_TAIL,
+				   call->cause,
+				   0,
+				   call->end_ns,
+				   call->origin,
+				   call->counts };
+	block_builder_add(&block_writer->calls, &readout,
+			  &(struct stack){ .truncated = call->is_recursive });
+	return block_builder_is_full(&block_writer->calls) ? write_calls(block_writer) : NULL;
+}
+
+struct error *block_writer_flush_journal(struct block_writer *block_writer)
+{
+	store_new_objects(block_writer);
+	return writer_flush(block_writer->writer);
+}
+
+struct error *block_writer_flush(struct block_writer *block_writer, bool last)
+{
+	TRY(block_writer_flush_thread(block_writer, &block_writer->thread_blocks));
+	TRY(write_calls(block_writer));
+	TRY(store_generated_names(block_writer, last));
+	namer_release_idle(block_writer->namer);
+	return block_writer_flush_journal(block_writer);
+}

@@ -1,0 +1,56 @@
+/* Gathers readouts into blocks, and writes each after the names of the code that it hit. */
+#pragma once
+
+#include "format/block_builder.h"
+#include "format/writer.h"
+#include "ledger/account/account.h"
+#include "ledger/transcribe/regions.h"
+#include "symbols/namer.h"
+
+/* Of the first event. */
+struct code_tally {
+	uint64_t sampled;
+	uint64_t interpreted; /* in Python's interpreter */
+	uint64_t doubted; /* see struct generated_counts */
+	bool names_python; /* some Python function was named */
+};
+
+/* Where one thread gathers its blocks. */
+struct thread_blocks {
+	VECTOR(struct block_builder) builders; /* by event */
+	struct packer packer;
+};
+
+void thread_blocks_init(struct thread_blocks *thread_blocks, const struct description *description);
+void thread_blocks_deinit(struct thread_blocks *thread_blocks);
+
+struct block_writer {
+	struct writer *writer; /* not owned, nor is the namer */
+	struct namer *namer;
+	bool keeps_no_account;
+	struct account account; /* of the blocks that were written */
+	struct code_tally code;
+	struct thread_blocks thread_blocks;
+	struct block_builder calls;
+	VECTOR(const char *) problems; /* as written, for each object that was */
+};
+
+void block_writer_init(struct block_writer *block_writer, const struct description *description,
+		       struct writer *writer, struct namer *namer);
+void block_writer_deinit(struct block_writer *block_writer);
+
+/* Object 0 is where no map held an address. */
+struct object_record block_writer_object(const struct block_writer *block_writer, uint32_t id);
+
+/* Many threads may call these two at once, each with blocks of its own. */
+struct error *block_writer_add(struct block_writer *block_writer,
+			       struct thread_blocks *thread_blocks, const struct readout *readout,
+			       const struct stack *stack) MUST_USE;
+struct error *block_writer_flush_thread(struct block_writer *block_writer,
+					struct thread_blocks *thread_blocks) MUST_USE;
+
+struct error *block_writer_add_call(struct block_writer *block_writer, const struct call *call)
+	MUST_USE;
+/* Writes the names and the journal; with block_writer_flush(), the readouts too. */
+struct error *block_writer_flush_journal(struct block_writer *block_writer) MUST_USE;
+struct error *block_writer_flush(struct block_writer *block_writer, bool last) MUST_USE;

@@ -1,0 +1,70 @@
+#include "query/group_by.h"
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/digits.h"
+
+enum {
+	SLICE_DEFAULT_NS = 100 * NS_PER_MS,
+	ROUND_STEP_MIN_NS = 1000,
+};
+
+uint32_t round_step_factor(uint64_t step_ns)
+{
+	return step_ns == powers_of_ten[decimal_length(step_ns) - 1] ? 2 : 5;
+}
+
+static uint64_t round_step(const struct group_by *group_by, const struct replay *replay,
+			   uint32_t slices)
+{
+	/* The end itself is a readout's time, and the span is half-open. */
+	uint64_t end_ns = MIN(replay_length_ns(replay) + 1, group_by->to_ns ?: UINT64_MAX);
+	uint64_t step_ns = ROUND_STEP_MIN_NS;
+	while (step_ns <= subtract_or_zero(end_ns, group_by->from_ns) / slices)
+		step_ns *= round_step_factor(step_ns);
+	return step_ns;
+}
+
+void group_by_add_query(struct group_by *group_by, const struct query *query,
+			const struct replay *replay)
+{
+	const struct sort *sort = &query->sort;
+	struct filter filter = replay_settle_filter(replay, query->filter);
+	/* Of queries that share a reading, the first has its way. */
+	if (!group_by->fields) {
+		group_by->blends_by_object =
+			sort_is_by_code(sort) && sort_naming_field(sort) == SORT_OBJECT;
+		group_by->addresses_in = query->addresses_in;
+	}
+	for (size_t i = 0; i < sort->count; i++)
+		group_by->fields |= 1 << sort->fields[i];
+	if (sort_is_by_code(sort) || filter_is_by_code(&filter))
+		group_by->fields |= 1 << SORT_SYMBOL;
+	/* These come with the function and the recording. */
+	group_by->fields &= ~(1U << SORT_OBJECT | 1U << SORT_FILE);
+	group_by->stacks |= view_has_stacks(&query->view) ||
+			    (filter_needs_stacks(&filter) && group_by_has(group_by, SORT_SYMBOL));
+	group_by->inlined |= query->view.inlined;
+	group_by->annotated = group_by->annotated ?: query->view.annotated;
+	group_by->from_ns = filter.from_ns;
+	group_by->to_ns = filter.to_ns;
+	if (sort_has(sort, SORT_TIME))
+		group_by->slice_ns = query->slice_ns ?: SLICE_DEFAULT_NS;
+	if (query->visited_slices) {
+		group_by->streams = true;
+		group_by->fields |= 1 << SORT_PID | 1 << SORT_TID | 1 << SORT_REGION;
+		group_by->slice_ns = round_step(group_by, replay, query->visited_slices);
+	}
+}
+
+bool group_by_covers(const struct group_by *group_by, const struct group_by *wanted)
+{
+	return !(wanted->fields & ~group_by->fields) && group_by->stacks >= wanted->stacks &&
+	       group_by->inlined >= wanted->inlined && group_by->streams >= wanted->streams &&
+	       !strcmp(group_by->annotated ?: "", wanted->annotated ?: "") &&
+	       (!group_by->addresses_in || !group_by_has(wanted, SORT_ADDRESS) ||
+		!strcmp(group_by->addresses_in, wanted->addresses_in ?: "")) &&
+	       (!group_by->annotated || group_by->inlined == wanted->inlined) &&
+	       group_by->from_ns == wanted->from_ns && group_by->to_ns == wanted->to_ns &&
+	       (!wanted->slice_ns || group_by->slice_ns == wanted->slice_ns);
+}

@@ -1,0 +1,37 @@
+/* How finely the readouts of a recording are told apart as they are summed. */
+#pragma once
+
+#include "query/query.h"
+
+struct group_by {
+	uint32_t fields; /* a bit for each enum sort_field; any of code gives both symbol and object
+			  */
+	bool stacks, inlined, streams;
+	bool blends_by_object;
+	const char *annotated; /* as in a view */
+	const char *addresses_in; /* as in a query */
+	uint64_t from_ns, to_ns; /* as in a settled filter */
+	uint64_t slice_ns; /* 0 for no slices */
+};
+
+/* Makes it fine enough for the query. */
+void group_by_add_query(struct group_by *group_by, const struct query *query,
+			const struct replay *replay);
+/* Whether sums of this grouping can be regrouped into those of `wanted`. */
+bool group_by_covers(const struct group_by *group_by, const struct group_by *wanted);
+
+static inline bool group_by_has(const struct group_by *group_by, enum sort_field field)
+{
+	return group_by->fields >> field & 1;
+}
+
+static inline bool group_by_needs_source(const struct group_by *group_by)
+{
+	return group_by->inlined || group_by_has(group_by, SORT_SRCLINE);
+}
+
+/* If not, code goes by the numbers of its functions. */
+static inline bool group_by_has_sites(const struct group_by *group_by)
+{
+	return group_by_needs_source(group_by) || group_by_has(group_by, SORT_ADDRESS);
+}
