@@ -15,6 +15,8 @@ enum verdict {
 	VERDICT_LESS,
 };
 
+const char *verdict_name(enum verdict verdict);
+
 /* One quantity on both sides. What is unknown is NaN. */
 struct contrast {
 	double base, new; /* means over the runs */

@@ -10,8 +10,6 @@ enum {
 
 #define WALL_TIME "wall-time"
 
-const char *verdict_name(enum verdict verdict);
-
 struct compared_event {
 	const char *name, *unit; /* wall time is the event wall-time */
 	double scale;
