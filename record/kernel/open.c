@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/files.h"
@@ -138,4 +139,12 @@ const char *explain_missing_pmu(void)
 		return "this virtual machine has no hardware counters (its host must pass the PMU "
 		       "through)";
 	return "this machine has no hardware counters that the kernel can use";
+}
+
+void raise_limit(int resource)
+{
+	struct rlimit limit;
+	getrlimit(resource, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(resource, &limit);
 }

@@ -36,3 +36,7 @@ char *explain_refusal(int os_error, const struct perf_event_attr *attr, struct p
 const char *explain_breakpoint(int os_error, const struct perf_event_attr *attr);
 /* Why a machine may have no hardware counters at all. */
 const char *explain_missing_pmu(void);
+
+/* Raises the soft limit to the hard one, since each counter takes a file and each ring is locked.
+ */
+void raise_limit(int resource);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
+#include "record/kernel/open.h"
 #include "record/session/attach.h"
 #include "record/session/attributes.h"
 #include "record/session/control.h"
@@ -49,7 +50,7 @@ struct session {
 	struct thread_list threads;
 	struct control control;
 	int output_fd;
-	uint64_t next_round_ns, rotation_ns, next_stretch_ns, end_ns;
+	uint64_t next_round_ns, next_rotation_ns, next_stretch_ns, end_ns;
 	uint64_t off_since_ns, off_ns; /* the first is 0 unless counting is switched off */
 	bool knows_target; /* its maps and names have been sent */
 	bool wants_rotation, owes_ack;
@@ -61,14 +62,6 @@ struct session {
 	bool command_is_stopped, asked_to_stop, asked_to_end;
 	struct error *error;
 };
-
-static void raise_limit(int resource)
-{
-	struct rlimit limit;
-	getrlimit(resource, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(resource, &limit);
-}
 
 struct error *session_create(const struct target_options *options, enum purpose purpose,
 			     struct session **result)
@@ -296,9 +289,9 @@ struct error *session_start(struct session *session, const struct sink *sink)
 	}
 	uint64_t delay_ns = session->target.options->delay_ns;
 	bool at_exec = target_starts_at_exec(&session->target);
-	session->rotation_ns = plan->rotate_every_ns
-				       ? plan->description.start_ns + plan->rotate_every_ns
-				       : FOREVER;
+	session->next_rotation_ns = plan->rotate_every_ns
+					    ? plan->description.start_ns + plan->rotate_every_ns
+					    : FOREVER;
 	if (delay_ns == UNTIL_ENABLED)
 		note_switch(session, false, plan->description.start_ns);
 	if (!at_exec && (!delay_ns || delay_ns == UNTIL_ENABLED))
@@ -463,8 +456,8 @@ static void keep_time(struct session *session, uint64_t now_ns)
 	} else if (now_ns >= next_deadline(session) && !session->over) {
 		end_early(session, SIGNALLED + SIGTERM);
 	}
-	for (; now_ns >= session->rotation_ns; session->wants_rotation = true)
-		session->rotation_ns += session->plan.rotate_every_ns;
+	for (; now_ns >= session->next_rotation_ns; session->wants_rotation = true)
+		session->next_rotation_ns += session->plan.rotate_every_ns;
 	if (now_ns < session->next_round_ns)
 		return;
 	session->next_round_ns = now_ns + (session->plan.is_live ? LIVE_ROUND_NS : ROUND_NS);
@@ -477,7 +470,7 @@ bool session_wait(struct session *session, uint64_t until_ns)
 	for (uint64_t now_ns = 0; !session->over && now_ns < until_ns;) {
 		uint64_t wake_ns =
 			MIN(MIN(until_ns, session->next_round_ns), next_deadline(session));
-		wake_ns = MIN(MIN(wake_ns, session->rotation_ns),
+		wake_ns = MIN(MIN(wake_ns, session->next_rotation_ns),
 			      off_cpu_deadline(&session->off_cpu));
 		if (session->wants_rotation || session->owes_ack)
 			wake_ns = MIN(wake_ns, monotonic_ns() + ACK_LOOK_NS);
