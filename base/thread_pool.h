@@ -5,6 +5,7 @@
 
 struct thread_pool *thread_pool_create(void);
 void thread_pool_destroy(struct thread_pool *pool);
+DEFINE_AUTO_DESTROY(thread_pool)
 
 /* It tries to have that many workers, the caller among them. Returns how many it has. */
 size_t thread_pool_grow(struct thread_pool *pool, size_t workers);

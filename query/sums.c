@@ -1,6 +1,7 @@
 #include "query/sums.h"
 
 #include "base/arithmetic.h"
+#include "base/thread_pool.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -108,6 +109,13 @@ void sums_decay(struct sums *sums, double factor)
 	blend_tally_scale(sums->blend_tallies, factor);
 }
 
+/* What one thread of a reading has to itself. */
+struct scan_worker {
+	struct account account;
+	struct error *error;
+	size_t failed_block;
+};
+
 /* What the threads of one reading share. */
 struct scan {
 	struct sums *sums;
@@ -115,21 +123,13 @@ struct scan {
 	void (*advance)(void *context, size_t blocks_done, size_t blocks);
 	void *context;
 	atomic_size_t next_block;
+	struct scan_worker workers[SUM_THREADS_MAX];
 };
 
-struct worker {
-	struct scan *scan;
-	size_t number;
-	pthread_t thread;
-	struct account account;
-	struct error *error;
-	size_t failed_block;
-};
-
-static void *work(void *argument)
+static void sum_blocks(void *context, size_t number)
 {
-	struct worker *worker = argument;
-	struct scan *scan = worker->scan;
+	struct scan *scan = context;
+	struct scan_worker *worker = &scan->workers[number];
 	AUTO_DESTROY(block_reader) *reader = block_reader_create(scan->sums->replay, scan->filter);
 	CLEANUP(block_deinit) struct block block = { 0 };
 	size_t blocks = replay_block_count(scan->sums->replay);
@@ -140,11 +140,10 @@ static void *work(void *argument)
 			atomic_store(&scan->next_block, blocks);
 			break;
 		}
-		add_block(scan->sums, worker->number, &block, scan->sums->group_by.addresses_in);
-		if (!worker->number)
+		add_block(scan->sums, number, &block, scan->sums->group_by.addresses_in);
+		if (!number)
 			scan->advance(scan->context, index, blocks);
 	}
-	return NULL;
 }
 
 static size_t threads_worth_using(const struct replay *replay)
@@ -158,11 +157,11 @@ static size_t threads_worth_using(const struct replay *replay)
 }
 
 /* Blocks are claimed in order, so the earliest bad one was always reached by some thread. */
-static struct error *take_earliest_error(struct worker *workers, size_t count)
+static struct error *take_earliest_error(struct scan_worker *workers, size_t count)
 {
 	struct error *error = NULL;
 	size_t earliest = SIZE_MAX;
-	for (struct worker *worker = workers; worker < workers + count; worker++) {
+	for (struct scan_worker *worker = workers; worker < workers + count; worker++) {
 		if (worker->error && worker->failed_block < earliest) {
 			earliest = worker->failed_block;
 			error = error_first(worker->error, error);
@@ -179,24 +178,16 @@ struct error *sums_read(struct sums *sums, const struct filter *filter,
 {
 	struct scan scan = { sums, filter, advance, context };
 	struct account *account = &sums->account;
-	struct worker workers[SUM_THREADS_MAX];
-	size_t wanted = threads_worth_using(sums->replay), started = 1;
-	for (size_t i = 0; i < wanted; i++) {
-		workers[i] = (struct worker){ &scan, i };
-		account_init(&workers[i].account, account->description);
+	AUTO_DESTROY(thread_pool) *pool = thread_pool_create();
+	size_t threads = thread_pool_grow(pool, threads_worth_using(sums->replay));
+	for (size_t i = 0; i < threads; i++)
+		account_init(&scan.workers[i].account, account->description);
+	thread_pool_run(pool, sum_blocks, &scan);
+	for (size_t i = 0; i < threads; i++) {
+		account_merge(account, &scan.workers[i].account);
+		account_deinit(&scan.workers[i].account);
 	}
-	/* If a thread cannot be had, the others do its part. */
-	while (started < wanted &&
-	       !pthread_create(&workers[started].thread, NULL, work, &workers[started]))
-		started++;
-	work(&workers[0]);
-	for (size_t i = 1; i < started; i++)
-		pthread_join(workers[i].thread, NULL);
-	for (size_t i = 0; i < wanted; i++) {
-		account_merge(account, &workers[i].account);
-		account_deinit(&workers[i].account);
-	}
-	TRY(take_earliest_error(workers, started));
+	TRY(take_earliest_error(scan.workers, threads));
 	replay_finish_account(sums->replay, filter, account);
 	return NULL;
 }
