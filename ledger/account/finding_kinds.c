@@ -66,6 +66,9 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"with `-a`, `-C` or `-G`, over 20% of the first event outside the idle task is "
 		"in tails at task switches",
 		"`--no-switch-cut`, a shorter `-c`" },
+	[FINDING_COSTLY] = { "costly", SEVERITY_LIMIT, SUGGEST_NOTHING,
+		"by estimate, measuring added over 5% to the CPU time of the target",
+		"see the message" },
 	[FINDING_KILLED] = { "killed", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"the command died of a signal that did not come through leadsamp or the terminal, "
 		"as in a crash",
