@@ -9,6 +9,11 @@
     made.write("leadsamp.data")
 
 In a group without ":S" the members sample too: made.sample("parse", [97], event="page-faults").
+
+    made = Recording("task-clock", waits=True, regions=True)
+    made.wait("read", 5000, waker=71)  # it ends at its time; kind="runnable" for the other event
+    made.sample("parse", [1000], region="request/parse")  # a region within another
+    made.call("request", [700], 900)  # the first group's counts, and the call's length
 """
 
 import re
@@ -21,10 +26,11 @@ from pathlib import Path
 
 import zstandard
 
-DESCRIPTION, NAMES, JOURNAL, READOUTS, END = range(1, 6)
-CLOCK, USER_ONLY, SAMPLES, FREQUENCY = 1, 2, 4, 8
+DESCRIPTION, NAMES, JOURNAL, READOUTS, END, CALLS = range(1, 7)
+CLOCK, USER_ONLY, SAMPLES, FREQUENCY, WAITS = 1, 2, 4, 8, 32
 KINDS = ["sample", "gap", "tail"]
 CAUSES = [None, "lost", "throttled", "damaged", "kernel", "stalled", "user"]
+CAUSES += ["short", "runnable", "no-stack", "unpaired", "uncounted"]
 OBJECT_KINDS = ["file", "kernel", "vdso", "generated"]
 JOURNAL_TAGS = [None, *"map comm exec fork exit lost throttle unthrottle note".split()]
 
@@ -164,8 +170,12 @@ def parse_events(text):
 class Recording:
     """`events` is spelled as for -e; edit `self.events` for the rest. Times count from START_NS."""
 
-    def __init__(self, events="task-clock", *, call_graph=0, command="./app", target=""):
+    def __init__(self, events="task-clock", *, call_graph=0, command="./app", target="",
+                 waits=False, regions=False):
         self.events = parse_events(events)
+        for name in ("blocked-time", "runnable-time") if waits else ():
+            self.events.append(Event(name, len(self.events), SAMPLES | WAITS, "ns", 0))
+        self.marker_ns, self.regions, self.calls = 2000 * regions, {}, []
         self.run = ["recording.py", command, target, "host", "6.12.0", "x86_64", "CPU"]
         self.run += [4, call_graph, START_NS, 1_700_000_000 * 10**9]
         self.now = 0
@@ -206,16 +216,49 @@ class Recording:
     def tail(self, counts, **origin):
         self.readout(KINDS.index("tail"), counts, [], **origin)
 
-    def readout(self, code, counts, stack, event=0, time=None, pid=70, tid=0, cpu=0, comm="app"):
+    def wait(self, where, length_ns, callers=(), kind="blocked", cause="short",
+             began_earlier=False, goes_on=False, **origin):
+        """It ends at its time. With `where` None it has no stack, and is a gap of that cause."""
+        places = (where, *callers) if where else ()
+        stack = [self.function(at) if isinstance(at, str) else at for at in places]
+        code = 0 if where else KINDS.index("gap") + 4 * CAUSES.index(cause)
+        origin.setdefault("time", self.now + length_ns)
+        self.readout(code + 128 * began_earlier + 256 * goes_on, [length_ns], stack,
+                     event=f"{kind}-time", **origin)
+
+    def region(self, path):
+        """The number of "outer/inner", or 0 for None. It is declared on first use."""
+        if path and path not in self.regions:
+            outer, _, name = path.rpartition("/")
+            parent = self.region(outer)
+            self.regions[path] = len(self.regions) + 1
+            self.names.append(record(3, self.regions[path], parent, name))
+        return self.regions[path] if path else 0
+
+    def call(self, region, counts, length_ns, cause=None, recursive=False, time=None, **origin):
+        """It ends at its time. With a cause it is inexact."""
+        self.now = self.now + length_ns if time is None else time
+        code = KINDS.index("gap" if cause else "tail") + 4 * CAUSES.index(cause) + 64 * recursive
+        origin = self.origin(None, region=region, **origin)
+        self.calls.append(Row(code, START_NS + self.now, origin, [], [*counts, length_ns]))
+        if len(self.calls) == ROWS_MAX:
+            self.flush()
+
+    def origin(self, event, pid=70, tid=0, cpu=0, comm="app", waker=0, region=None):
+        """Waits and calls belong to no stream."""
+        if pid is None:
+            return 0, 0, 0, 0, "", 0, 0
+        tid, stream = tid or pid, 0
+        if event is not None and not self.events[event].flags & WAITS:
+            stream = self.streams.setdefault((event, tid, cpu), len(self.streams) + 1)
+        return stream, pid + 1, tid + 1, plus_one(cpu), comm, waker, self.region(region)
+
+    def readout(self, code, counts, stack, event=0, time=None, **origin):
         """By default 1 ms after the last, in the first thread. With pid=None it has no task."""
-        event, tid = self.index(event), tid or pid
+        event = self.index(event)
         assert len(counts) == max(1, sum(other.leader == event for other in self.events))
         self.now = self.now + 1_000_000 if time is None else time
-        if pid is None:
-            origin = 0, 0, 0, 0, ""
-        else:
-            stream = self.streams.setdefault((event, tid, cpu), len(self.streams) + 1)
-            origin = stream, pid + 1, tid + 1, plus_one(cpu), comm
+        origin = self.origin(event, **origin)
         for counted, count in enumerate(counts, event):
             self.sums[event, counted] = self.sums.get((event, counted), 0) + count
         rows = self.rows.setdefault(event, [])
@@ -241,7 +284,9 @@ class Recording:
             self.chunk(JOURNAL, b"".join(entries), times=times)
         for event, rows in self.rows.items():
             self.chunk(READOUTS, encode_rows(rows, self.biases), event, [row.time for row in rows])
-        self.names, self.entries, self.rows = [], [], {}
+        if self.calls:
+            self.chunk(CALLS, encode_rows(self.calls, {}), 0, [row.time for row in self.calls])
+        self.names, self.entries, self.rows, self.calls = [], [], {}, []
 
     def end(self, totals=(), coverage=1.0, throttled_ns=0, known=True, wall_ns=None, status=0):
         """Each total is its readouts' sum, unless the dict `totals` names more.
@@ -274,7 +319,8 @@ class Recording:
         return self
 
     def description(self):
-        return record(1, *self.run) + self.details + b"".join(
+        markers = record(8, self.marker_ns) if self.marker_ns else b""
+        return record(1, *self.run) + markers + self.details + b"".join(
             record(2, event.name, event.unit, event.unavailable, struct.pack("<d", event.scale),
                    event.period, event.leader, event.flags)
             for event in self.events
@@ -328,4 +374,6 @@ def encode_rows(rows, biases):
         column(new_frames),
     ]
     counts = [record(17, 0, column(values)) for values in zip(*(row.counts for row in rows))]
-    return b"".join([*(record(tag, body) for tag, body in enumerate(tables, 1)), *counts])
+    optional = [record(tag, column(origin[i] for origin in origins))
+                for tag, i in ((18, 5), (19, 6)) if any(origin[i] for origin in origins)]
+    return b"".join([record(tag, body) for tag, body in enumerate(tables, 1)] + counts + optional)
