@@ -10,11 +10,11 @@
 /* clang-format off */
 const struct habit habits[] = {
 	{ RECORDERS " stat", "--all-user", HABIT_REFUSE,
-		"put :u after each event or group, as in -e cycles:u" },
+		"put :u after each event or group, as in -e page-faults:u" },
 	{ RECORDERS " stat", "--all-kernel", HABIT_REFUSE,
-		"put :k after each event or group, as in -e cycles:k" },
+		"put :k after each event or group, as in -e page-faults:k" },
 	{ RECORDERS " stat", "-g --group", HABIT_REFUSE,
-		"write a group in braces, as in -e '{cycles,instructions}'" },
+		"write a group in braces, as in -e '{task-clock,page-faults}'" },
 	{ RECORDERS " stat", "--filter --exclude-perf", HABIT_REFUSE,
 		"events have no filters; choose tasks with -p, -t or -G" },
 	{ RECORDERS " stat " READERS " list", "-v --verbose", HABIT_ACCEPT },
@@ -193,16 +193,17 @@ static const struct {
 	{ "probe", NULL,
 		"a probe needs no setting up: 'leadsamp record -e uprobe:FILE:FUNCTION -- COMMAND'" },
 	{ "sched", NULL,
-		"'leadsamp record -g -e context-switches -c 1 -- COMMAND' shows where tasks wait" },
+		"'leadsamp record -g --off-cpu -- COMMAND' shows where threads are blocked, and "
+		"how long they wait for a CPU" },
 	{ "trace", NULL,
 		"use strace for the arguments of system calls; as root, 'leadsamp record -g -e "
 		"raw_syscalls:sys_enter -c 1 -- COMMAND' shows who makes them" },
 	{ "lock", NULL,
-		"as root, 'leadsamp record -g -e lock:contention_begin -c 1 -- COMMAND' shows who "
-		"meets a busy lock in the kernel" },
+		"'leadsamp record -g --off-cpu -- COMMAND' shows who waits for a lock, and for how "
+		"long; as root, -e lock:contention_begin -c 1 samples the kernel's own locks" },
 	{ "mem c2c", NULL,
-		"leadsamp keeps no data addresses; 'leadsamp record -e cache-misses -- COMMAND' "
-		"shows the code that misses" },
+		"leadsamp keeps no data addresses, but shows the code behind any event that "
+		"'leadsamp list cache' finds on this machine" },
 	{ "timechart", NULL, "'leadsamp report --format html -o profile.html' has a timeline" },
 	{ "test", NULL, "'leadsamp check --machine' tests the counts on this machine" },
 	{ "config", NULL, "leadsamp has flags, and no file of settings" },

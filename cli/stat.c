@@ -58,9 +58,8 @@ const struct command stat_command = {
 	.operands = "[--] COMMAND",
 	.summary = "count, and print totals or live intervals",
 	.details =
-		"Every thread and child of COMMAND is counted. With -p, -t, -a, -C or -G, COMMAND\n"
+		"Every thread and child of COMMAND is counted. With -p, -t, -a, -C or -G, COMMAND "
 		"is optional, and only sets how long to count. The rows add up to the total.\n"
-		"\n"
 		"The exit status is the command's own, or 125 if leadsamp fails.",
 	.flag_sets =
 		(const struct flag_set[]){

@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/spelling.h"
 #include "record/events/sources.h"
+#include "record/events/sysfs.h"
 
 #include <ctype.h>
 
@@ -108,7 +109,9 @@ static struct error *unknown_event(const char *name)
 	const char *unknown = strpbrk(name, "._") ? explain_unknown_cpu(&catalog.arena) : NULL;
 	return error_usage("no event has this name%s%s%s", unknown ? "; " : "", unknown ?: "",
 			   *suggestion ? suggestion
-				       : "; try cycles, instructions, task-clock or page-faults");
+			   : has_core_pmu()
+				   ? "; try cycles, instructions, task-clock or page-faults"
+				   : "; try task-clock or page-faults, or see 'leadsamp list'");
 }
 
 static struct error *resolve_name(struct arena *arena, const char *name, struct event_spec *event)

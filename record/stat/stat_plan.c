@@ -27,7 +27,7 @@ static struct error *join_for_work(struct event_list *list, const char *work)
 	TRY(error_prefix(parse_period(work, first), "-E: "));
 	if (is_clock(first) && first->attr.sample_period < INTERVAL_MIN_NS)
 		return error_usage("-E: %s of %s is below the limit of %s; name the event to go by "
-				   "first, as in -e instructions,cycles",
+				   "first, as in -e page-faults,task-clock",
 				   format_duration(first->attr.sample_period).text, first->name,
 				   format_duration(INTERVAL_MIN_NS).text);
 	return NULL;
