@@ -32,6 +32,7 @@ const struct flag reader_flags[] = {
 	{ 0, "hide", FLAG_TEXTS, FIELD(typed.hide), "PATTERN",
 	  "drop the frames of this function or object, such as '[kernel]'; their callers get "
 	  "the counts" },
+	{ 0, "own-code", FLAG_SWITCH, FIELD(typed.own_code), NULL, OWN_CODE_HELP },
 	{ 0 },
 };
 
@@ -93,7 +94,7 @@ struct error *reader_options_finish(struct reader_options *options, char **opera
 
 struct error *refuse_code_filters(const struct reader_options *options)
 {
-	return filter_is_by_code(&options->filter) || options->filter.hide.count
+	return filter_is_by_code(&options->filter) || filter_hides_frames(&options->filter)
 		       ? error_usage(
 				 "--regions has the whole of each call; leave out the filters by "
 				 "function and object, or use --region NAME")

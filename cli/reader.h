@@ -28,6 +28,9 @@ extern const struct flag reader_flags[]; /* -i, -o and the filters */
 extern const struct flag reader_metric_flags[]; /* --metric, on the same struct */
 
 #define INPUTS_AS_TYPED 0
+#define OWN_CODE_HELP                                                                              \
+	"give what the kernel, system libraries and runtimes count to the nearest caller in the "  \
+	"program's own code"
 
 void reader_options_deinit(struct reader_options *options);
 

@@ -98,8 +98,8 @@ static struct error *run_script(int argc, char **argv, int *status)
 	TRY(reader_options_finish(&options.reader, operands, 1));
 	if (options.request.raw && options.request.cumulative)
 		return error_usage("--raw has running values of its own; leave out --cumulative");
-	if (options.request.raw &&
-	    (filter_is_by_code(&options.reader.filter) || options.reader.filter.hide.count))
+	if (options.request.raw && (filter_is_by_code(&options.reader.filter) ||
+				    filter_hides_frames(&options.reader.filter)))
 		return error_usage(
 			"--raw shows records as they are stored; leave out the filters by "
 			"function and object");

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "cli/messages.h"
+#include "cli/reader.h"
 #include "cli/sampling_flags.h"
 #include "cli/target_flags.h"
 #include "report/browse/browser.h"
@@ -17,7 +18,7 @@ struct top_options {
 	struct sampling_options sampling;
 	string_vector metrics;
 	const char *update;
-	bool prints;
+	bool prints, own_code;
 };
 
 #define FIELD(name) offsetof(struct top_options, name)
@@ -29,6 +30,7 @@ static const struct flag top_flags[] = {
 	  "the key s saves the last 30 s as FILE.1, FILE.2... (default: leadsamp.data)" },
 	{ 0, "metric", FLAG_TEXTS, FIELD(metrics), "NAME=EXPRESSION",
 	  "add a column, such as mpki=1000*cache-misses/instructions" },
+	{ 0, "own-code", FLAG_SWITCH, FIELD(own_code), NULL, OWN_CODE_HELP },
 	{ 0, "stdio", FLAG_SWITCH, FIELD(prints), NULL,
 	  "print a table for each update, as off a terminal" },
 	{ 0 },
@@ -90,10 +92,12 @@ static struct error *run_top(int argc, char **argv, int *status)
 	AUTO_DESTROY(live) *live = NULL;
 	TRY(live_create(&options.sampling.record, update_ns, draws,
 			options.sampling.quiet ? NULL : say_notice, &live));
-	struct query query = { .sort = SORT_BY_FUNCTION, .metrics = &options.metrics };
+	struct filter filter = { .own_code = options.own_code };
+	struct query query = { &filter, .sort = SORT_BY_FUNCTION, .metrics = &options.metrics };
 	CLEANUP(profile_deinit) struct profile trial = { 0 };
 	TRY(dataset_ask(live_dataset(live), &query, &trial));
-	TRY(draws ? browse(live_dataset(live), &(struct question){ .metrics = &options.metrics },
+	TRY(draws ? browse(live_dataset(live),
+			   &(struct question){ .filter = filter, .metrics = &options.metrics },
 			   live)
 		  : print_updates(live, &query));
 	*status = live_exit_status(live);

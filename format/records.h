@@ -209,6 +209,9 @@ struct object_record {
 	uint8_t build_id[BUILD_ID_BYTES_MAX];
 	uint8_t build_id_size;
 	bool has_namesake; /* not stored: one of its functions is called as its file is */
+	/* Nor are these, which query/replay/own_code.h works out. */
+	bool is_system; /* none of it is a program's own code */
+	uint32_t runtimes; /* a bit for each that is linked into it */
 };
 
 struct function_record {

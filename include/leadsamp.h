@@ -157,7 +157,8 @@ struct leadsamp_options {
 	const char *event;
 	uint64_t time_quantum_ns;
 	int children, tree, inlined;
-	int reserved; /* must be 0 */
+	int own_code; /* for both */
+	uint64_t reserved; /* must be 0 */
 };
 
 /*

@@ -128,6 +128,7 @@ static struct error *take_options(struct stream *stream, const struct leadsamp_o
 					   " does not know an option");
 	struct filter_texts *texts = &stream->texts;
 	texts->time = options->time;
+	texts->own_code = options->own_code;
 	stream_keep_list(stream, options->pid, &texts->pids);
 	stream_keep_list(stream, options->tid, &texts->tids);
 	stream_keep_list(stream, options->cpu, &texts->cpus);

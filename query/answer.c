@@ -25,6 +25,7 @@ void answer_init(struct answer *answer, const struct query *query, struct profil
 	profile->view.root = profile_keep(profile, query->view.root);
 	profile->complete = true;
 	profile->filtered = filter_is_active(filter);
+	profile->hides_system_code = filter && filter->own_code;
 	profile->cut_in_time =
 		(filter && (filter->from_ns || filter->to_ns)) || sort_has(&query->sort, SORT_TIME);
 }

@@ -42,7 +42,7 @@ void group_by_add_query(struct group_by *group_by, const struct query *query,
 		group_by->fields |= 1 << SORT_SYMBOL;
 	/* These come with the function and the recording. */
 	group_by->fields &= ~(1U << SORT_OBJECT | 1U << SORT_FILE);
-	group_by->stacks |= view_has_stacks(&query->view) ||
+	group_by->stacks |= view_has_stacks(&query->view) || query->hot_code ||
 			    (filter_needs_stacks(&filter) && group_by_has(group_by, SORT_SYMBOL));
 	group_by->inlined |= query->view.inlined;
 	group_by->annotated = group_by->annotated ?: query->view.annotated;

@@ -1,7 +1,9 @@
 /* Gives the sums of one recording their names, applies the filters, and adds them to the leaves. */
 #include "query/answer.h"
 #include "query/events.h"
+#include "query/hot_code.h"
 #include "query/replay/names.h"
+#include "query/replay/own_code.h"
 #include "query/replay/pattern.h"
 #include "query/table_limit.h"
 
@@ -122,6 +124,8 @@ static struct judged name_site(struct grouping *grouping, struct code_site site)
 	if (key.srcline)
 		map_set(&profile->built_by_srcline, (uintptr_t)key.srcline, 0,
 			(uint32_t)site.built);
+	if (profile->view.tree && key.symbol && !is_own_code(symbol, object))
+		map_set(&profile->system_code, (uintptr_t)key.symbol, (uintptr_t)key.object, true);
 	if (profile->view.root)
 		vector_push(&answer->functions_met, profile_keep(profile, symbol));
 	return judge(grouping, answer_mark(answer, "[unknown]", key), symbol, object);
@@ -258,6 +262,7 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 	uint32_t leaf = leaf_of(grouping, bucket, task);
 	answer->leaves.items[leaf].has_tail |= has_task && bucket->kind == READOUT_TAIL;
 	struct amount *amounts = leaf_amounts(answer, leaf);
+	bool left_out = answer->leaves.items[leaf].frame == FRAME_LEFT_OUT;
 
 	for (uint32_t i = 0; i < series->width; i++) {
 		uint32_t index = series->columns[i].event;
@@ -273,8 +278,10 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 					     (unsigned __int128)counts[i] *
 						     series->columns[i].estimate_factor });
 		*(has_task ? &event->by_own : &event->taskless) += counts[i];
+		if (answer->query->hot_code && !left_out)
+			hot_code_add(answer, grouping->source, grouping->tally, bucket, index,
+				     (struct hot_amount){ counts[i], samples });
 	}
-	bool left_out = answer->leaves.items[leaf].frame == FRAME_LEFT_OUT;
 	if (series->leads && !left_out && !profile->events.items[series->columns->event].is_wait)
 		profile->samples += samples;
 	if (answer->query->visit)

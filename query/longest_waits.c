@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "query/replay/own_code.h"
 
 enum {
 	/* Idle threads wait in one place, or throughout, and must not crowd out the others. */
@@ -71,10 +72,10 @@ static struct long_wait describe(const struct search *search, const struct row *
 	for (; frame.location && wait.depth < LONG_WAIT_DEPTH;
 	     frame = block->frames.items[frame.caller]) {
 		uint32_t function = block->locations.items[frame.location].function;
-		wait.objects[wait.depth] = profile_keep(
-			profile,
-			replay_object(replay, replay_function(replay, function)->object)->path);
-		wait.stack[wait.depth++] = profile_keep(profile, replay_symbol(replay, function));
+		const char *symbol = replay_symbol(replay, function);
+		wait.is_own[wait.depth] = is_own_code(
+			symbol, replay_object(replay, replay_function(replay, function)->object));
+		wait.stack[wait.depth++] = profile_keep(profile, symbol);
 	}
 	return wait;
 }

@@ -9,6 +9,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->branches);
 	findings_deinit(&profile->findings);
 	map_deinit(&profile->start_by_twin);
+	map_deinit(&profile->system_code);
 	vector_deinit(&profile->row_by_leaf);
 	vector_deinit(&profile->tail_by_leaf);
 	vector_deinit(&profile->amounts);

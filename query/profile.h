@@ -80,7 +80,8 @@ struct long_wait {
 	const char *path;
 	enum gap_cause cause;
 	uint32_t depth;
-	const char *stack[LONG_WAIT_DEPTH], *objects[LONG_WAIT_DEPTH]; /* the innermost first */
+	const char *stack[LONG_WAIT_DEPTH]; /* the innermost first */
+	bool is_own[LONG_WAIT_DEPTH];
 };
 
 /* All zeros is a flat table of functions. Any other needs a sort by code. */
@@ -113,6 +114,7 @@ struct profile {
 	bool complete, filtered, cut_in_time;
 	bool follows_leaders; /* each task's count of a member is that in its leader's readouts */
 	bool lacks_code; /* a filter left some out */
+	bool hides_system_code;
 	struct findings findings;
 	struct long_wait longest_waits[LONGEST_WAITS]; /* if asked for; up to one of no length */
 	const char *blend_remedy; /* how to place the counts truly; NULL with no blends */
@@ -130,6 +132,7 @@ struct profile {
 	struct map built_by_srcline; /* when the program was written, in seconds */
 	struct map start_by_twin; /* the offset of each function's first byte */
 	bool has_twins;
+	struct map system_code; /* of a tree, by symbol and object: what is not the program's own */
 	struct string_table text, keys;
 };
 
@@ -138,6 +141,12 @@ void profile_deinit(struct profile *profile);
 void profile_note_start(struct profile *profile, const struct row_key *key, uint64_t start);
 /* Where the row's function begins in its file, if another there has its name too; else 0. */
 uint64_t row_twin_start(const struct profile *profile, const struct row_key *key);
+
+/* For a tree by symbol. A row such as [truncated] is not. */
+static inline bool row_is_system_code(const struct profile *profile, const struct row_key *key)
+{
+	return map_find(&profile->system_code, (uintptr_t)key->symbol, (uintptr_t)key->object);
+}
 
 struct row_cursor {
 	size_t index;

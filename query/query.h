@@ -7,6 +7,7 @@ struct sums;
 struct tally;
 struct bucket;
 struct calls;
+struct hot_code;
 
 /* One recording, while it is open and summed. */
 struct source {
@@ -29,6 +30,7 @@ struct query {
 	const char *addresses_in; /* a function: SORT_ADDRESS tells apart those of no other */
 	bool allows_absent_root; /* the tree is then empty */
 	struct calls *calls; /* if not NULL, it gets the calls of each region */
+	struct hot_code *hot_code; /* if not NULL, it gets its sums; see hot_code_suits() */
 	bool lists_waits; /* the longest; it takes a reading of their blocks */
 	bool warns_of_truncated_stacks; /* for a view that has no row to show them */
 

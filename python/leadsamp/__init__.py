@@ -66,7 +66,8 @@ class Recording:
     def readouts(self, *, columns: Names = None, members: bool = False, time: Optional[str] = None,
                  pid: Ids = None, tid: Ids = None, cpu: Ids = None, comm: Names = None,
                  region: Names = None, symbols: Names = None, dsos: Names = None,
-                 focus: Names = None, ignore: Names = None, hide: Names = None) -> Table:
+                 focus: Names = None, ignore: Names = None, hide: Names = None,
+                 own_code: bool = False) -> Table:
         """The rows of `leadsamp script`, in time order.
 
         `columns` names those to keep. The rest are the command's flags, as in time="1s,2s".
@@ -81,7 +82,8 @@ class Recording:
                children: bool = False, tree: bool = False, inlined: bool = False,
                time: Optional[str] = None, pid: Ids = None, tid: Ids = None, cpu: Ids = None,
                comm: Names = None, region: Names = None, symbols: Names = None, dsos: Names = None,
-               focus: Names = None, ignore: Names = None, hide: Names = None) -> Table:
+               focus: Names = None, ignore: Names = None, hide: Names = None,
+               own_code: bool = False) -> Table:
         """The rows of `leadsamp report`. `columns` names those to keep; the rest are its flags."""
         return self._table("leadsamp_report", **locals())
 

@@ -54,7 +54,8 @@ class Options(ctypes.Structure):
     _fields_ = [("size", c_size_t), ("time", c_char_p), *((name, TEXTS) for name in FILTERS[1:]),
                 ("columns", TEXTS), ("members", c_int), ("schema_only", c_int), ("sort", TEXTS),
                 ("metrics", TEXTS), ("event", c_char_p), ("time_quantum_ns", c_uint64),
-                ("children", c_int), ("tree", c_int), ("inlined", c_int), ("reserved", c_int)]
+                ("children", c_int), ("tree", c_int), ("inlined", c_int), ("own_code", c_int),
+                ("reserved", c_uint64)]
 
 
 class RawSchema(ctypes.Structure):

@@ -39,10 +39,11 @@ def find_files(options: dict[str, str]) -> list[str]:
 def readouts(path: str, options: dict[str, str], columns: list[str], *,
              schema_only: bool) -> tuple[Any, list[leadsamp.Finding]]:
     """With `schema_only`, no readouts are decoded, and the columns that it lacks are left out."""
-    members = options.get("members", "false").strip().lower()
+    switches = {name: options.get(name, "false").strip().lower()
+                for name in ("members", "own_code")}
     table = leadsamp.Table("leadsamp_readouts", path, {
         **{name: options.get(name) for name in FILTERS}, "columns": columns or None,
-        "members": {"true": True, "false": False}.get(members, members),
+        **{name: {"true": True, "false": False}.get(word, word) for name, word in switches.items()},
         "schema_only": schema_only})
     return pyarrow.RecordBatchReader.from_stream(table), table.findings
 

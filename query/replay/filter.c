@@ -1,6 +1,7 @@
 #include "query/replay/filter.h"
 
 #include "base/arithmetic.h"
+#include "query/replay/own_code.h"
 #include "query/replay/pattern.h"
 
 void filter_deinit(struct filter *filter)
@@ -30,13 +31,15 @@ bool filter_is_by_code(const struct filter *filter)
 
 bool filter_needs_stacks(const struct filter *filter)
 {
-	return filter && (filter->focus.count || filter->ignore.count || filter->hide.count);
+	return filter &&
+	       (filter->focus.count || filter->ignore.count || filter_hides_frames(filter));
 }
 
 struct filter filter_without_code(const struct filter *filter)
 {
 	struct filter rest = *filter;
 	rest.focus = rest.ignore = rest.hide = rest.symbols = rest.objects = (string_vector){ 0 };
+	rest.own_code = false;
 	return rest;
 }
 
@@ -68,10 +71,12 @@ unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
 {
 	bool wanted = (!filter->symbols.count || any_names(&filter->symbols, symbol, NULL)) &&
 		      (!filter->objects.count || any_names(&filter->objects, NULL, object));
+	bool hidden = any_names(&filter->hide, symbol, object) ||
+		      (filter->own_code && symbol && object && !is_own_code(symbol, object));
 	return (wanted ? FRAME_WANTED : 0) |
 	       (any_names(&filter->focus, symbol, object) ? FRAME_FOCUSED : 0) |
 	       (any_names(&filter->ignore, symbol, object) ? FRAME_IGNORED : 0) |
-	       (any_names(&filter->hide, symbol, object) ? FRAME_HIDDEN : 0);
+	       (hidden ? FRAME_HIDDEN : 0);
 }
 
 bool filter_is_by_origin(const struct filter *filter)

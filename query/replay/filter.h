@@ -13,6 +13,7 @@ struct filter {
 	string_vector regions; /* patterns, for any region that a readout is within */
 	string_vector focus, ignore, hide; /* patterns, for any frame of a stack */
 	string_vector symbols, objects; /* and for the innermost that is not hidden */
+	bool own_code; /* it hides every frame that is not the program's own */
 	const struct names *names; /* of the recording that it was settled for */
 };
 
@@ -44,6 +45,11 @@ static inline bool filter_accepts_stack(const struct filter *filter, unsigned al
 {
 	return innermost & FRAME_WANTED && !(all & FRAME_IGNORED) &&
 	       (all & FRAME_FOCUSED || !filter->focus.count);
+}
+
+static inline bool filter_hides_frames(const struct filter *filter)
+{
+	return filter->hide.count || filter->own_code;
 }
 
 /* Whether it keeps gaps and tails, which are in no function. */

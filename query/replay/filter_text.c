@@ -61,6 +61,7 @@ static struct error *parse_patterns(const char *flag, const string_vector *typed
 struct error *filter_parse(const struct filter_texts *texts, struct arena *arena,
 			   struct filter *filter)
 {
+	filter->own_code = texts->own_code;
 	if (texts->time)
 		TRY(error_prefix(parse_span(texts->time, filter), "--time: "));
 	TRY(parse_id_lists("--pid", &texts->pids, &filter->pids));

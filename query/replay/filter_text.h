@@ -8,6 +8,7 @@ struct filter_texts {
 	const char *time;
 	string_vector pids, tids, cpus, comms, regions;
 	string_vector symbols, objects, focus, ignore, hide;
+	bool own_code;
 };
 
 void filter_texts_deinit(struct filter_texts *texts);

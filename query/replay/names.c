@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
+#include "query/replay/own_code.h"
 #include "symbols/elf/demangle.h"
 
 static const char UNKNOWN_NAME[] = "[unknown]";
@@ -39,8 +40,10 @@ void names_add_object(struct names *names, const struct object_record *object)
 	reach_object(names, object->id);
 	struct object_record *kept = &names->objects.items[object->id];
 	bool has_namesake = kept->has_namesake;
+	uint32_t runtimes = kept->runtimes;
 	*kept = *object;
 	kept->has_namesake = has_namesake;
+	kept->runtimes = runtimes;
 	kept->path = arena_strdup(&names->arena, object->path);
 	if (object->problem)
 		kept->problem = arena_strdup(&names->arena, object->problem);
@@ -131,6 +134,7 @@ void names_seal(struct names *names)
 	}
 	vector_sort(&names->boundaries, compare_boundaries);
 	claim_stretches(names);
+	own_code_survey(names);
 	while (names->unknown_by_object.count < names->objects.count) {
 		struct function_record unknown = { (uint32_t)names->unknown_by_object.count,
 						   .name = UNKNOWN_NAME, .unnamed = true };

@@ -21,6 +21,7 @@ struct names {
 	VECTOR(struct region_record) regions; /* by id; one that was not stored has no name */
 	VECTOR(struct boundary) boundaries;
 	VECTOR(const char *) symbols; /* by function; NULL until demangled */
+	uint32_t surveyed, runtimes_with_guests; /* the last function, and a set; see own_code.h */
 	struct arena arena;
 };
 

@@ -63,6 +63,8 @@ static void add_filter(struct output *line, const struct filter *filter)
 	add_each(line, "--focus", &filter->focus);
 	add_each(line, "--ignore", &filter->ignore);
 	add_each(line, "--hide", &filter->hide);
+	if (filter->own_code)
+		output_shell_word(line, "--own-code");
 }
 
 static void add_rows(struct output *line, const struct query *query)

@@ -1,6 +1,6 @@
 #include "report/tables/waits.h"
 
-#include "base/files.h"
+#include "base/short_symbol.h"
 #include "base/table.h"
 
 enum {
@@ -11,21 +11,27 @@ enum {
 	for (const struct long_wait *(wait) = (profile)->longest_waits;                            \
 	     (wait) < (profile)->longest_waits + LONGEST_WAITS && (wait)->length_ns; (wait)++)
 
-/* Of the frames in the library that waited, the one that was called says the most. */
-static void add_place(struct table *table, const struct long_wait *wait)
+/* The program's own frames, after the system's function that they called. */
+static void add_place(struct table *table, const struct long_wait *wait, bool is_brief)
 {
 	if (!wait->depth) {
 		table_addf(table, STYLE_YELLOW, "[gap: %s]", gap_cause_name(wait->cause));
 		return;
 	}
 	uint32_t first = 0;
-	while (starts_with(file_name(wait->objects[0]), "lib") && first + 1 < wait->depth &&
-	       wait->objects[first + 1] == wait->objects[0])
+	while (first < wait->depth && !wait->is_own[first])
 		first++;
+	bool has_own = first < wait->depth;
+	first = has_own && first ? first - 1 : 0;
 	CLEANUP(output_deinit) struct output place;
 	output_init(&place, OUTPUT_TO_MEMORY, NULL);
-	for (uint32_t i = first; i < wait->depth && i <= first + OWN_FRAMES_SHOWN; i++)
-		output_printf(&place, "%s%s", i > first ? " < " : "", wait->stack[i]);
+	for (uint32_t i = first, shown = 0; i < wait->depth && shown <= OWN_FRAMES_SHOWN; i++) {
+		if (shown && has_own && !wait->is_own[i])
+			continue;
+		AUTO_FREE char *brief = shorten_symbol(wait->stack[i], TABLE_TEXT_WIDTH_FAIR);
+		output_printf(&place, "%s%s", shown++ ? " < " : "",
+			      is_brief ? brief : wait->stack[i]);
+	}
 	table_add(table, STYLE_PLAIN, output_text(&place));
 }
 
@@ -64,7 +70,7 @@ void print_longest_waits(const struct profile *profile, struct destination *dest
 		table_add(&table, STYLE_PLAIN, wait->origin.comm);
 		if (has_wakers)
 			table_addf(&table, STYLE_PLAIN, "%.0d", wait->origin.waker);
-		add_place(&table, wait);
+		add_place(&table, wait, destination->columns);
 	}
 	output_char(&destination->output, '\n');
 	print_prose(destination, STYLE_BOLD,

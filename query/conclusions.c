@@ -1,0 +1,426 @@
+#include "query/conclusions.h"
+
+#include "base/escape.h"
+#include "base/files.h"
+#include "base/short_symbol.h"
+#include "query/replay/pattern.h"
+
+#include <math.h>
+
+/* Each is in percent. */
+enum {
+	/* Of the total. With less, a function is one of many, and mending it gains little. */
+	HOT_SHARE = 10,
+	/* With this much in its callees, a function stands for a phase of a flat profile. */
+	PHASE_SHARE = 20,
+	/* With this much in no function, the hottest one may be among what was not seen. */
+	DOUBTFUL_SHARE = 25,
+	MOST = 50,
+	/* Of a function's counts. */
+	CALLER_SHARE = 15,
+	NEARLY_ALL = 95,
+};
+
+enum {
+	/* A caller's share of fewer samples is mostly chance. */
+	CALLER_SAMPLES_MIN = 10,
+	NAME_COLUMNS_MAX = 40,
+};
+
+/* One measure, on its way to a sentence. */
+struct reasoning {
+	const struct profile *profile;
+	const struct hot_code *hot;
+	enum hot_measure measure;
+	const struct profile_event *event;
+	const char *noun;
+	uint64_t total;
+	uint64_t ownerless; /* sampled, but under no function of the program's own */
+	const struct hot_function *first, *second, *first_system, *phase; /* each may be NULL */
+	struct output *text;
+	struct conclusions *conclusions;
+};
+
+void conclusions_deinit(struct conclusions *conclusions)
+{
+	vector_deinit(&conclusions->sentences);
+	arena_deinit(&conclusions->arena);
+}
+
+const struct profile_event *cpu_time_event(const struct profile *profile)
+{
+	/* The clock of a whole CPU runs while that is idle, too. */
+	vector_for_each(source, &profile->sources)
+		if (starts_with(source->subject, "-a") || starts_with(source->subject, "-C"))
+			return NULL;
+	vector_for_each(event, &profile->events)
+		if (!event->unavailable && (starts_with(event->name, "task-clock") ||
+					    starts_with(event->name, "cpu-clock")))
+			return event;
+	return NULL;
+}
+
+static bool reaches(uint64_t part, uint64_t whole, unsigned percent)
+{
+	return (unsigned __int128)part * 100 >= (unsigned __int128)whole * percent;
+}
+
+/* Only all is 100. */
+static int percent_of(uint64_t part, uint64_t whole)
+{
+	return part >= whole ? 100 : (int)fmin(round(100 * (double)part / (double)whole), 99);
+}
+
+static uint64_t charged(const struct reasoning *reasoning, const struct hot_function *function)
+{
+	return function ? function->charged[reasoning->measure].count : 0;
+}
+
+/* Waits are measured one by one, so a few of them are no matter of chance. */
+static bool has_samples(const struct reasoning *reasoning, uint64_t samples, uint64_t least)
+{
+	return reasoning->measure == HOT_WAITS || samples >= least;
+}
+
+static bool is_hot(const struct reasoning *reasoning, const struct hot_function *function)
+{
+	return function && reaches(charged(reasoning, function), reasoning->total, HOT_SHARE) &&
+	       has_samples(reasoning, function->charged[reasoning->measure].samples,
+			   CALLER_SAMPLES_MIN);
+}
+
+/* Ties go by name, since the order in which threads summed the blocks must not show. */
+static bool exceeds(uint64_t count, const struct hot_function *function, uint64_t other_count,
+		    const struct hot_function *other)
+{
+	if (!other || count != other_count)
+		return count > other_count;
+	return (strcmp(function->symbol, other->symbol)
+			?: strcmp(function->object, other->object)) < 0;
+}
+
+static bool outweighs(const struct reasoning *reasoning, const struct hot_function *function,
+		      const struct hot_function *other)
+{
+	return exceeds(charged(reasoning, function), function, charged(reasoning, other), other);
+}
+
+/* The phase is the smallest that is large enough, since `main` says nothing. */
+static void rank_functions(struct reasoning *reasoning)
+{
+	enum hot_measure measure = reasoning->measure;
+	reasoning->ownerless = reasoning->event->sampled;
+	vector_for_each(function, &reasoning->hot->functions) {
+		if (!function->is_own) {
+			if (outweighs(reasoning, function, reasoning->first_system))
+				reasoning->first_system = function;
+			continue;
+		}
+		reasoning->ownerless -= charged(reasoning, function);
+		if (outweighs(reasoning, function, reasoning->first)) {
+			reasoning->second = reasoning->first;
+			reasoning->first = function;
+		} else if (outweighs(reasoning, function, reasoning->second)) {
+			reasoning->second = function;
+		}
+		const struct hot_function *phase = reasoning->phase;
+		uint64_t inclusive = function->inclusive[measure];
+		if (!function->is_unnamed && reaches(inclusive, reasoning->total, PHASE_SHARE) &&
+		    !reaches(inclusive, reasoning->event->sampled, NEARLY_ALL) &&
+		    (!phase || exceeds(phase->inclusive[measure], phase, inclusive, function)))
+			reasoning->phase = function;
+	}
+}
+
+/* The largest link of a function, other than `but`. */
+static const struct hot_link *largest_link(const struct reasoning *reasoning,
+					   const struct hot_function *function,
+					   enum hot_relation relation, const struct hot_link *but)
+{
+	const struct hot_function *all = reasoning->hot->functions.items;
+	const struct hot_link *best = NULL;
+	vector_for_each(link, &reasoning->hot->links)
+		if (link != but && all + link->function == function && link->relation == relation &&
+		    link->measure == reasoning->measure &&
+		    (!best || exceeds(link->amount.count, all + link->other, best->amount.count,
+				      all + best->other)))
+			best = link;
+	return best;
+}
+
+static void say_name(struct output *text, const struct hot_function *function)
+{
+	if (!strcmp(function->symbol, "[unknown]")) {
+		output_printf(text, "unnamed code of %s", file_name(function->object));
+		return;
+	}
+	AUTO_FREE char *bare = bare_symbol(function->symbol);
+	/* Go's pkg.(*T).Method has no arguments to drop. */
+	const char *name = strstr(function->symbol, ".(") ? function->symbol : bare;
+	if (starts_with(name, "py::"))
+		*strchrnul(bare + strlen("py::"), ':') = '\0';
+	AUTO_FREE char *shorter = shorten_symbol(name, NAME_COLUMNS_MAX);
+	output_inert_within(text, shorter, NAME_COLUMNS_MAX);
+}
+
+/* The system code that has most of a function's counts, or NULL. */
+static const struct hot_link *main_callee(const struct reasoning *reasoning,
+					  const struct hot_function *function)
+{
+	const struct hot_link *link = largest_link(reasoning, function, HOT_SYSTEM_CALLEE, NULL);
+	return link && 2 * (unsigned __int128)link->amount.count > charged(reasoning, function)
+		       ? link
+		       : NULL;
+}
+
+static uint64_t in_system_callees(const struct reasoning *reasoning,
+				  const struct hot_function *function)
+{
+	uint64_t count = 0;
+	vector_for_each(link, &reasoning->hot->links)
+		if (reasoning->hot->functions.items + link->function == function &&
+		    link->relation == HOT_SYSTEM_CALLEE && link->measure == reasoning->measure)
+			count += link->amount.count;
+	return count;
+}
+
+/* It says why the function's row in a plain table has less. */
+static void say_function(const struct reasoning *reasoning, const struct hot_function *function)
+{
+	say_name(reasoning->text, function);
+	const struct hot_link *link = main_callee(reasoning, function);
+	const struct hot_function *callee =
+		link ? &reasoning->hot->functions.items[link->other] : NULL;
+	/* An interpreter's own functions tell the user nothing. */
+	if (starts_with(function->symbol, "py::"))
+		return;
+	if (callee && !callee->is_unnamed) {
+		output_string(reasoning->text, " (mostly in ");
+		say_name(reasoning->text, callee);
+		output_char(reasoning->text, ')');
+	} else if (reaches(in_system_callees(reasoning, function), charged(reasoning, function),
+			   100 - NEARLY_ALL)) {
+		output_string(reasoning->text, " (with its library calls)");
+	}
+}
+
+static void say_callers(const struct reasoning *reasoning, const struct hot_function *function)
+{
+	uint64_t whole = charged(reasoning, function), indirect = 0;
+	const struct hot_link *links[2];
+	size_t count = 0;
+	for (; count < ARRAY_SIZE(links); count++) {
+		const struct hot_link *link =
+			largest_link(reasoning, function, HOT_CALLER, count ? links[0] : NULL);
+		if (!link || !reaches(link->amount.count, whole, CALLER_SHARE) ||
+		    !has_samples(reasoning, link->amount.samples, CALLER_SAMPLES_MIN))
+			break;
+		links[count] = link;
+		indirect += link->indirect;
+	}
+	for (size_t i = 0; i < count; i++) {
+		output_string(reasoning->text, i ? " and "
+					       : reaches(indirect, whole, CALLER_SHARE)
+						       ? ", under "
+						       : ", called from ");
+		say_name(reasoning->text, &reasoning->hot->functions.items[links[i]->other]);
+		if (!reaches(links[i]->amount.count, whole, NEARLY_ALL))
+			output_printf(reasoning->text, " (%d%%)",
+				      percent_of(links[i]->amount.count, whole));
+	}
+}
+
+/* The shortest text that still names the function. */
+static void set_next(struct conclusions *conclusions, enum next_question next, const char *symbol)
+{
+	AUTO_FREE char *bare = bare_symbol(symbol);
+	conclusions->next = next;
+	conclusions->subject =
+		arena_strdup(&conclusions->arena, names_function(bare, symbol) ? bare : symbol);
+}
+
+static void choose_next(const struct reasoning *reasoning, const struct hot_function *function)
+{
+	bool is_in_itself = !reaches(in_system_callees(reasoning, function),
+				     charged(reasoning, function), MOST);
+	if (!strcmp(function->symbol, "[unknown]"))
+		reasoning->conclusions->next = NEXT_CHECK;
+	else if (is_in_itself && reasoning->measure == HOT_WORK &&
+		 !reasoning->profile->view.inlined && *function->object == '/')
+		set_next(reasoning->conclusions, NEXT_ANNOTATE, function->symbol);
+	else if (reasoning->hot->has_stacks)
+		set_next(reasoning->conclusions, NEXT_CALLERS, function->symbol);
+}
+
+static void say_hottest(const struct reasoning *reasoning)
+{
+	const struct hot_function *first = reasoning->first, *second = reasoning->second;
+	output_printf(reasoning->text, "%d%% of %s is in ",
+		      percent_of(charged(reasoning, first), reasoning->total), reasoning->noun);
+	say_function(reasoning, first);
+	say_callers(reasoning, first);
+	/* Chance may have put either of the two ahead. */
+	if (is_hot(reasoning, second) &&
+	    reaches(charged(reasoning, second), charged(reasoning, first), MOST)) {
+		output_printf(reasoning->text, "; %d%% is in ",
+			      percent_of(charged(reasoning, second), reasoning->total));
+		say_function(reasoning, second);
+	}
+	choose_next(reasoning, first);
+}
+
+static void say_flat(const struct reasoning *reasoning)
+{
+	double largest = (double)charged(reasoning, reasoning->first) / (double)reasoning->total;
+	output_printf(reasoning->text,
+		      "No function of the program's own was seen to have over %.0f%% of %s",
+		      ceil(100 * largest), reasoning->noun);
+	reasoning->conclusions->next = reasoning->hot->has_stacks ? NEXT_CHILDREN : NEXT_TIME;
+	if (!reasoning->phase)
+		return;
+	output_printf(
+		reasoning->text, ", but %d%% is under ",
+		percent_of(reasoning->phase->inclusive[reasoning->measure], reasoning->total));
+	say_name(reasoning->text, reasoning->phase);
+	set_next(reasoning->conclusions, NEXT_CALLEES, reasoning->phase->symbol);
+}
+
+/* What is in no function of the program's own may belong to any of them. */
+static void say_doubt(const struct reasoning *reasoning)
+{
+	const struct profile_event *event = reasoning->event;
+	uint64_t unplaced = event->gap + event->tail, kernel = event->gap_by_cause[GAP_KERNEL];
+	bool is_kernel = reaches(kernel, unplaced, NEARLY_ALL);
+	bool is_system = reasoning->ownerless > unplaced;
+	uint64_t count = is_system ? reasoning->ownerless : is_kernel ? kernel : unplaced;
+	output_printf(reasoning->text, "%d%% of %s is %s", percent_of(count, reasoning->total),
+		      reasoning->noun,
+		      is_system	  ? "in system code with no known caller in the program"
+		      : is_kernel ? "in the kernel, which was not sampled"
+				  : "in no known function");
+	reasoning->conclusions->next = is_system ? NEXT_TIME : NEXT_CHECK;
+	const struct hot_function *system = reasoning->first_system;
+	if (is_system && is_hot(reasoning, system) && !system->is_unnamed) {
+		output_printf(reasoning->text, ", such as ");
+		say_name(reasoning->text, system);
+		output_printf(reasoning->text, " (%d%%)",
+			      percent_of(charged(reasoning, system), reasoning->total));
+	}
+	if (!is_hot(reasoning, reasoning->first) ||
+	    reaches(unplaced - kernel, reasoning->total, MOST))
+		return;
+	output_printf(reasoning->text, "; at least %.0f%% is in ",
+		      floor(100 * (double)charged(reasoning, reasoning->first) /
+			    (double)reasoning->total));
+	say_function(reasoning, reasoning->first);
+	say_callers(reasoning, reasoning->first);
+	choose_next(reasoning, reasoning->first);
+}
+
+/* Whether the event's counts by function can be believed at all. */
+static bool is_placed_well(const struct reasoning *reasoning, uint32_t index)
+{
+	const struct profile *profile = reasoning->profile;
+	return has_samples(reasoning, profile->total.amounts[index].samples, ENOUGH_SAMPLES) &&
+	       !reasoning->event->throttled &&
+	       !(event_borrows_samples(profile, index) && profile->blend_remedy) &&
+	       !findings_have(&profile->findings, FINDING_PACKAGE_WIDE);
+}
+
+static void reason(struct reasoning *reasoning, uint32_t index)
+{
+	if (!is_placed_well(reasoning, index)) {
+		reasoning->conclusions->next = NEXT_CHECK;
+		return;
+	}
+	rank_functions(reasoning);
+	uint64_t largest = charged(reasoning, reasoning->first);
+	uint64_t doubtful = reasoning->event->gap + reasoning->event->tail + reasoning->ownerless;
+	if (reaches(doubtful, reasoning->total, DOUBTFUL_SHARE) && doubtful > largest)
+		say_doubt(reasoning);
+	else if (is_hot(reasoning, reasoning->first))
+		say_hottest(reasoning);
+	else if (!reaches(largest, reasoning->total, HOT_SHARE))
+		say_flat(reasoning);
+}
+
+static void conclude_measure(const struct profile *profile, const struct hot_code *hot,
+			     enum hot_measure measure, struct conclusions *conclusions)
+{
+	uint32_t index = hot->events[measure] - 1;
+	const struct profile_event *event = &profile->events.items[index];
+	uint64_t total = profile->total.amounts[index].count;
+	/* The two totals differ where a member was made to follow its leader's readouts. */
+	if (event->unavailable || !total || total != hot->totals[measure] ||
+	    !reaches(total, profile->total.amounts[event->part_of ?: index].count,
+		     100 - NEARLY_ALL))
+		return;
+	AUTO_FREE char *noun = xasprintf("the %s%s", profile->filtered ? "selected " : "",
+					 event == cpu_time_event(profile)	? "CPU time"
+					 : !strcmp(event->name, "blocked-time") ? "waiting"
+										: event->name);
+	CLEANUP(output_deinit) struct output text;
+	output_init(&text, OUTPUT_TO_MEMORY, NULL);
+	reason(&(struct reasoning){ profile, hot, measure, event, noun, total, .text = &text,
+				    .conclusions = conclusions },
+	       index);
+	if (text.buffer.count)
+		vector_push(&conclusions->sentences,
+			    arena_printf(&conclusions->arena, "%s.", output_text(&text)));
+}
+
+void conclude_profile(const struct profile *profile, const struct hot_code *hot,
+		      struct conclusions *conclusions)
+{
+	const struct view *view = &profile->view;
+	if (view->root) {
+		set_next(conclusions, view->upward ? NEXT_CALLEES : NEXT_CALLERS, view->root);
+		return;
+	}
+	if (!hot->sources) {
+		conclusions->next = hot_code_suits(&profile->sort) ? NEXT_CHECK : NEXT_FUNCTIONS;
+		return;
+	}
+	conclusions->next = NEXT_TIME;
+	/* The larger part goes last, and so chooses the next question. */
+	bool waits_lead = hot->totals[HOT_WAITS] > hot->totals[HOT_WORK];
+	for (size_t i = 0; i < HOT_MEASURES; i++) {
+		enum hot_measure measure = (i == 0) == waits_lead ? HOT_WORK : HOT_WAITS;
+		if (hot->events[measure])
+			conclude_measure(profile, hot, measure, conclusions);
+	}
+	/* The table then shows mostly the system's functions, and not those that were named. */
+	if (!view_has_stacks(view) && !profile->hides_system_code &&
+	    conclusions->next != NEXT_CHECK &&
+	    reaches(hot->in_system_callees[HOT_WORK] + hot->in_system_callees[HOT_WAITS],
+		    hot->totals[HOT_WORK] + hot->totals[HOT_WAITS], MOST))
+		conclusions->next = NEXT_OWN_CODE;
+}
+
+void conclude_calls(const struct calls *calls, struct conclusions *conclusions)
+{
+	const struct region_row *row = calls->rows.items;
+	uint64_t exact = 0, inexact = 0;
+	vector_for_each(region, &calls->rows) {
+		exact += region->calls;
+		inexact += region->inexact_calls;
+	}
+	/* An inexact call has no length, and may have been the longest. */
+	if (!exact || !row->calls || reaches(inexact, exact + inexact, DOUBTFUL_SHARE)) {
+		conclusions->next = NEXT_CHECK;
+		return;
+	}
+	const struct call_spread *spread = &row->spreads[calls->wall];
+	AUTO_FREE char *lengths = xasprintf("; the median call took %s, and the slowest %s",
+					    format_duration(spread->median).text,
+					    format_duration(spread->greatest).text);
+	vector_push(&conclusions->sentences,
+		    arena_printf(&conclusions->arena, "%s%s took %s%s in %s call%s%s.",
+				 inexact ? "Of the exact calls, " : "", row->name,
+				 calls->rows.count > 1 ? "longest, " : "",
+				 format_duration(row->totals[calls->wall]).text,
+				 format_count(row->calls).text, row->calls == 1 ? "" : "s",
+				 row->calls > 1 ? lengths : ""));
+	conclusions->next = NEXT_REGION;
+	conclusions->subject = row->name;
+}

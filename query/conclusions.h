@@ -1,0 +1,36 @@
+/* What an answer shows, in sentences. Where its numbers carry no conclusion, there is none. */
+#pragma once
+
+#include "query/calls.h"
+#include "query/hot_code.h"
+
+/* What to ask next. */
+enum next_question {
+	NEXT_FUNCTIONS,
+	NEXT_CHECK, /* why the recording shows so little */
+	NEXT_OWN_CODE,
+	NEXT_CHILDREN,
+	NEXT_TIME,
+	/* These are about `subject`. */
+	NEXT_ANNOTATE,
+	NEXT_CALLERS,
+	NEXT_CALLEES,
+	NEXT_REGION,
+};
+
+/* All zeros is an empty one. The sentences may hold names from the workload. */
+struct conclusions {
+	string_vector sentences;
+	enum next_question next;
+	const char *subject; /* as the filters read it */
+	struct arena arena;
+};
+
+void conclusions_deinit(struct conclusions *conclusions);
+/* `hot` is the one that the query had. */
+void conclude_profile(const struct profile *profile, const struct hot_code *hot,
+		      struct conclusions *conclusions);
+void conclude_calls(const struct calls *calls, struct conclusions *conclusions);
+
+/* The event that is the CPU time of the tasks that were measured, or NULL. */
+const struct profile_event *cpu_time_event(const struct profile *profile);
