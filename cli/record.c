@@ -130,7 +130,7 @@ const struct command record_command = {
 			  "where it runs, and where it waits" },
 			{ "leadsamp record --region ./app:parse -- ./app",
 			  "the exact counts of each call" },
-			{ "leadsamp record -g -p 4242 --timeout 10s",
+			{ "leadsamp record -p 4242 --timeout 10s",
 			  "call graphs of a running process" },
 			{ 0 },
 		},

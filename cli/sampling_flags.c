@@ -3,10 +3,6 @@
 #include "base/arithmetic.h"
 #include "base/spelling.h"
 
-enum {
-	STACK_BYTES_MAX = 65528, /* the kernel's limit */
-};
-
 #define FIELD(name) offsetof(struct sampling_options, name)
 
 const struct flag sampling_flags[] = {
@@ -18,12 +14,12 @@ const struct flag sampling_flags[] = {
 	{ 'c', "count", FLAG_TEXT, FIELD(record.count), "COUNT",
 	  "the leaders' period; for a clock, a duration such as 100us" },
 	{ 'F', "freq", FLAG_TEXT, FIELD(record.frequency), "HZ", "the leaders' samples a second" },
-	{ 'g', "frame-pointers", FLAG_SWITCH, FIELD(frame_pointers), NULL,
-	  "record call graphs by frame pointer" },
-	{ 0, "call-graph", FLAG_TEXT, FIELD(call_graph), "fp|dwarf[,BYTES]",
-	  "record call graphs; dwarf needs no frame pointers, and reads 16K of stack" },
+	{ 'g', "stacks", FLAG_SWITCH, FIELD(stacks), NULL,
+	  "record whole stacks, with no rebuild (the default without -e and -M)" },
+	{ 0, "call-graph", FLAG_TEXT, FIELD(call_graph), "none|fp|dwarf[,BYTES]",
+	  "no stacks; or only by frame pointers, or by unwind tables in 16K of stack" },
 	{ 0, "off-cpu", FLAG_SWITCH, FIELD(record.off_cpu), NULL,
-	  "also measure where threads wait; implies --call-graph dwarf unless -g is given" },
+	  "also measure where threads wait; implies -g" },
 	{ 0, "regions", FLAG_SWITCH, FIELD(record.regions), NULL,
 	  "count each call of the regions that the program marks with leadsamp_region.h" },
 	{ 0, "region", FLAG_TEXTS, FIELD(record.probed), "FILE:FUNCTION",
@@ -62,7 +58,7 @@ static struct error *parse_stack_bytes(const char *text, uint32_t *bytes)
 		if (!same_spelling(unit, units[i].name) || !count || count > 65536 / units[i].bytes)
 			continue;
 		*bytes = (uint32_t)MIN((count * units[i].bytes + 7) / 8 * 8,
-				       (uint64_t)STACK_BYTES_MAX);
+				       (uint64_t)STACK_COPY_BYTES_MAX);
 		return NULL;
 	}
 	return error_usage("--call-graph dwarf takes a size of up to 64K, as in dwarf,32K or "
@@ -75,21 +71,28 @@ static struct error *parse_call_graph(const char *text, struct record_options *o
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_VECTOR string_vector parts = { 0 };
 	split_list(&arena, text, ",", &parts);
+	if (parts.count == 1 && same_spelling(parts.items[0], "none")) {
+		options->call_graph = CALL_GRAPH_NONE;
+		return NULL;
+	}
 	if (parts.count == 1 && same_spelling(parts.items[0], "fp")) {
 		options->call_graph = CALL_GRAPH_FRAME_POINTER;
 		return NULL;
 	}
 	if (!parts.count || parts.count > 2 || !same_spelling(parts.items[0], "dwarf"))
-		return error_usage("--call-graph takes fp, dwarf or dwarf,BYTES; not '%s'", text);
+		return error_usage("--call-graph takes none, fp, dwarf or dwarf,BYTES; not '%s'",
+				   text);
 	options->call_graph = CALL_GRAPH_DWARF;
 	return parts.count == 2 ? parse_stack_bytes(parts.items[1], &options->stack_bytes) : NULL;
 }
 
 struct error *sampling_options_settle(struct sampling_options *options)
 {
-	if (options->record.off_cpu)
-		options->record.call_graph = CALL_GRAPH_DWARF;
-	if (options->frame_pointers)
-		options->record.call_graph = CALL_GRAPH_FRAME_POINTER;
-	return options->call_graph ? parse_call_graph(options->call_graph, &options->record) : NULL;
+	struct record_options *record = &options->record;
+	if (options->call_graph)
+		return parse_call_graph(options->call_graph, record);
+	if (options->stacks || record->off_cpu ||
+	    (!record->events.count && !record->sets.lists.count))
+		record->call_graph = CALL_GRAPH_JOINED;
+	return NULL;
 }

@@ -6,7 +6,7 @@
 
 struct sampling_options {
 	struct record_options record;
-	bool frame_pointers, quiet;
+	bool stacks, quiet;
 	const char *call_graph;
 };
 

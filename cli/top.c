@@ -122,7 +122,7 @@ const struct command top_command = {
 		},
 	.examples =
 		(const struct example[]){
-			{ "leadsamp top -g -p 4242",
+			{ "leadsamp top -p 4242",
 			  "what a running process does now, and who calls it" },
 			{ 0 },
 		},

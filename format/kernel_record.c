@@ -25,6 +25,7 @@ struct kernel_layout kernel_layout_of(const struct perf_event_attr *attr)
 		.branch_sample_type = attr->branch_sample_type,
 		.user_registers = attr->sample_regs_user,
 		.stack_depth_max = attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH,
+		.stack_bytes = attr->sample_stack_user,
 		.sample_id_all = attr->sample_id_all,
 	};
 }
@@ -211,6 +212,11 @@ static void decode_body(struct cursor *cursor, const struct kernel_layout *layou
 	case PERF_RECORD_READ:
 		decode_task(cursor, record);
 		decode_values(cursor, layout->read_format, &record->values);
+		break;
+	case RECORD_CALLCHAIN_DEFERRED:
+		record->deferred.cookie = cursor_u64(cursor);
+		record->deferred.length = cursor_u64(cursor);
+		record->deferred.addresses = cursor_array(cursor, record->deferred.length, WORD);
 		break;
 	default:
 		break;

@@ -6,10 +6,16 @@
 
 #include <linux/perf_event.h>
 
+/* From Linux 6.19, a chain may end with this mark and a cookie; such a record has the rest. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+enum {
+	RECORD_CALLCHAIN_DEFERRED = 22,
+};
+
 /* What of an event's attributes decides the shape of its records. */
 struct kernel_layout {
 	uint64_t sample_type, read_format, branch_sample_type, user_registers;
-	uint32_t stack_depth_max;
+	uint32_t stack_depth_max, stack_bytes;
 	bool sample_id_all;
 };
 
@@ -65,6 +71,10 @@ struct kernel_record {
 		struct {
 			int32_t pid, tid;
 		} parent; /* of a fork or an exit */
+		struct {
+			uint64_t cookie, length;
+			const uint8_t *addresses; /* for load_u64(), with no marks */
+		} deferred;
 		uint64_t lost;
 		uint64_t amount; /* of a type that only the recorder makes */
 	};

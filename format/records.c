@@ -66,6 +66,7 @@ const char *call_graph_name(enum call_graph call_graph)
 	static const char *const names[] = {
 		[CALL_GRAPH_FRAME_POINTER] = "fp",
 		[CALL_GRAPH_DWARF] = "dwarf",
+		[CALL_GRAPH_JOINED] = "dwarf+fp",
 		[CALL_GRAPH_OTHER] = "other",
 	};
 	return names[call_graph];

@@ -61,16 +61,23 @@ enum {
 
 enum {
 	STACK_COPY_BYTES_MAX = 65528, /* the kernel's limit */
+	STACK_COPY_BYTES_ENOUGH = 16384, /* for 95% of the stacks of ordinary programs */
 };
 
 enum call_graph {
 	CALL_GRAPH_NONE,
 	CALL_GRAPH_FRAME_POINTER,
 	CALL_GRAPH_DWARF,
+	CALL_GRAPH_JOINED, /* as DWARF, and on along frame pointers wherever that ends */
 	CALL_GRAPH_OTHER,
 };
 
 const char *call_graph_name(enum call_graph call_graph); /* NULL for CALL_GRAPH_NONE */
+
+static inline bool call_graph_uses_dwarf(enum call_graph call_graph)
+{
+	return call_graph == CALL_GRAPH_DWARF || call_graph == CALL_GRAPH_JOINED;
+}
 
 /* What was measured, and where. Text is never NULL, and lives in `arena`. */
 struct description {
@@ -81,7 +88,7 @@ struct description {
 	const char *host, *kernel, *architecture, *cpu_model;
 	uint32_t cpu_count;
 	enum call_graph call_graph;
-	uint32_t stack_bytes; /* copied at each sample, with CALL_GRAPH_DWARF; 0 if unknown */
+	uint32_t stack_bytes; /* the most that a sample copies for DWARF; 0 if unknown */
 	uint64_t start_ns; /* CLOCK_MONOTONIC, as every other time */
 	uint64_t start_unix_ns;
 	uint64_t batch, round; /* a number that only its runs have, and from 1; or 0 */

@@ -104,7 +104,7 @@ static void find_view_limits(const struct answer *answer, const struct source *s
 	    source->account->description->call_graph == CALL_GRAPH_NONE)
 		findings_add(findings, FINDING_NO_STACKS,
 			     "no callers were recorded, so each function has only its own counts; "
-			     "record with -g or --call-graph dwarf");
+			     "record with -g");
 	if ((answer->query->warns_of_truncated_stacks || source->filter->focus.count ||
 	     source->filter->ignore.count) &&
 	    first->truncated_stacks > first->samples / CUT_STACKS_PARTS &&

@@ -207,7 +207,8 @@ static void print_workload(struct output *line, const struct description *descri
 char *rerun_command(const struct description *description, const struct rerun *change)
 {
 	static const char *const call_graph_flags[CALL_GRAPH_OTHER + 1] = {
-		[CALL_GRAPH_FRAME_POINTER] = "-g",
+		[CALL_GRAPH_FRAME_POINTER] = "--call-graph fp",
+		[CALL_GRAPH_JOINED] = "-g",
 		[CALL_GRAPH_DWARF] = "--call-graph dwarf",
 	};
 	uint32_t events = (uint32_t)description->events.count;

@@ -25,6 +25,16 @@ static uint32_t locals_bytes(struct unwinder *unwinder, uint32_t object,
 	return bytes;
 }
 
+enum prologue read_prologue(struct unwinder *unwinder, struct code_address address)
+{
+	const struct function *function = namer_peek_function(unwinder->namer, address);
+	if (!function || !unwinder->machine->call_bytes)
+		return PROLOGUE_UNSEEN;
+	return locals_bytes(unwinder, address.object, function) == UNKNOWN_SIZE
+		       ? PROLOGUE_LACKS_FRAME_POINTER
+		       : PROLOGUE_SETS_FRAME_POINTER;
+}
+
 bool recover_frame_pointer(struct unwinder *unwinder, struct code_address address,
 			   const struct rule *rule, struct registers *registers)
 {

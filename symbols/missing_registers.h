@@ -13,3 +13,5 @@ bool recover_frame_pointer(struct unwinder *unwinder, struct code_address addres
 /* On arm64: steps from a function that saves no return address to its caller's caller. */
 bool skip_leaf_and_caller(const struct machine *machine, const struct rule *rule,
 			  const struct stack_copy *stack, struct registers *registers);
+/* Of the function that holds the address. Only x86-64 code is read. */
+enum prologue read_prologue(struct unwinder *unwinder, struct code_address address);

@@ -4,6 +4,7 @@
 #include "symbols/elf/function_table.h"
 #include "symbols/elf/mapped_file.h"
 #include "symbols/generated_rules.h"
+#include "symbols/missing_registers.h"
 #include "symbols/unwind/arm64_leaf.h"
 #include "symbols/unwind/cfi.h"
 #include "symbols/unwind/go_rule.h"
@@ -160,6 +161,8 @@ static void find_file_rule(struct unwinder *unwinder, struct code_address addres
 		rule->kind = RULE_OUTERMOST;
 	else if (namer_holds_v8(unwinder->namer, address.object))
 		find_builtin_rule(unwinder, address, rule);
+	else
+		rule->prologue = read_prologue(unwinder, address);
 }
 
 uint32_t unwinder_work_out(struct unwinder *unwinder, struct code_address address, uint64_t ip)

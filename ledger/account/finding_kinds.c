@@ -94,7 +94,7 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"`python -X perf`" },
 	[FINDING_NO_STACKS] = { "no-stacks", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"a view of calls was asked of a recording without stacks",
-		"`-g`, `--call-graph dwarf`" },
+		"`-g`" },
 	[FINDING_CUT_STACKS] = { "cut-stacks", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"over 20% of the first event's stacks are cut",
 		"see the message" },

@@ -16,8 +16,14 @@ static const char *remedy_for(enum truncation_cause cause, const struct descript
 {
 	switch (cause) {
 	case CUT_NO_FRAME_POINTER:
-		return "they pass through code that keeps no frame pointer; record with "
-		       "--call-graph dwarf, or build with -fno-omit-frame-pointer";
+		return description->call_graph == CALL_GRAPH_FRAME_POINTER &&
+				       machine_named(description->architecture)
+			       ? "they pass through code that keeps no frame pointer; record with "
+				 "-g "
+				 "in place of --call-graph fp"
+			       : "they pass through code that keeps no frame pointer; build it "
+				 "with "
+				 "-fno-omit-frame-pointer";
 	case CUT_CHAIN_LIMIT:
 		return "they are deeper than the kernel follows frame pointers; raise "
 		       "kernel.perf_event_max_stack, or record with --call-graph dwarf,64K";
@@ -27,10 +33,17 @@ static const char *remedy_for(enum truncation_cause cause, const struct descript
 				 "--call-graph dwarf,64K, or build with -fno-omit-frame-pointer"
 			       : "they are deeper than the largest copy of the stack; build with "
 				 "-fno-omit-frame-pointer, and record with -g";
+	case CUT_SMALL_RING:
+		return "the rings had room for only a short copy of each stack; raise 'ulimit -l', "
+		       "or give a larger -m";
 	case CUT_UNDESCRIBED:
-		return "they pass through code with no unwind tables; build it with "
-		       "-fasynchronous-unwind-tables or, if it keeps frame pointers, record with "
-		       "-g";
+		return description->call_graph == CALL_GRAPH_JOINED
+			       ? "they pass through code with neither unwind tables nor frame "
+				 "pointers; "
+				 "build it with -fasynchronous-unwind-tables"
+			       : "they pass through code with no unwind tables; build it with "
+				 "-fasynchronous-unwind-tables or, if it keeps frame pointers, "
+				 "record with -g";
 	case CUT_JVM:
 		return "the JVM's code keeps no frame pointers; run java with "
 		       "-XX:+PreserveFramePointer";
@@ -78,9 +91,11 @@ void advise_on_code(const struct block_writer *block_writer, const struct stack_
 	    percent(code->interpreted, code->sampled) >= INTERPRETED_PERCENT)
 		findings_add(notes, FINDING_INTERPRETED,
 			     "%.1f%% of %s is in Python's interpreter, and no Python function is "
-			     "named; run Python 3.12 or later with -X perf, and record with "
-			     "--call-graph dwarf",
-			     percent(code->interpreted, code->sampled), event);
+			     "named; run Python 3.12 or later with -X perf%s",
+			     percent(code->interpreted, code->sampled), event,
+			     call_graph_uses_dwarf(description->call_graph)
+				     ? ""
+				     : ", and record with -g");
 	advise_on_stacks(description, walker, notes);
 }
 

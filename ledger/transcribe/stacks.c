@@ -7,6 +7,7 @@
 enum {
 	/* Addresses that differ only in these are mostly of one range. */
 	REGION_BITS = 19,
+	SEARCHED_BYTES_MAX = 1024,
 };
 
 enum side {
@@ -14,6 +15,19 @@ enum side {
 	SIDE_KERNEL,
 	SIDE_ELSEWHERE, /* a hypervisor or a guest, whose maps are not known */
 };
+
+void stack_walker_init(struct stack_walker *walker, struct namer *namer,
+		       const struct description *description)
+{
+	unwinder_init(&walker->unwinder, namer,
+		      description->call_graph ? description->architecture : "");
+	walker->joins = description->call_graph == CALL_GRAPH_JOINED;
+}
+
+void stack_walker_deinit(struct stack_walker *walker)
+{
+	unwinder_deinit(&walker->unwinder);
+}
 
 static struct code_address ask_namer(struct stack_walker *walker, enum side side, int32_t pid,
 				     uint64_t address, struct known_region *known)
@@ -82,7 +96,7 @@ struct walk {
 	uint32_t depth;
 	uint64_t next; /* in the call chain */
 	bool chain_is_full; /* the kernel stopped at its limit */
-	uint32_t guessed_from; /* the depth at which a register was first worked out; or 0 */
+	uint32_t guessed_from; /* the depth at which a register or a rule was first guessed; or 0 */
 	enum truncation_cause cause; /* the first thing that stood in the way */
 };
 
@@ -275,6 +289,8 @@ static enum outcome give_up(struct walk *walk, const struct rule *rule, bool pre
 		return cut(walk, cause_at_dead_end(walk));
 	if (prefers_chain)
 		return cut(walk, CUT_NO_FRAME_POINTER);
+	if (rule->links_frames && walk->chain_is_full)
+		return cut(walk, CUT_CHAIN_LIMIT);
 	return cut(walk, rule->kind == RULE_NONE      ? CUT_UNDESCRIBED
 			 : rule->kind == RULE_CHAINED ? CUT_NO_FRAME_POINTER
 						      : CUT_COPY_ENDED);
@@ -301,15 +317,61 @@ static bool step_by_layout(struct walk *walk, struct unwinding *state, const str
 	return stepped;
 }
 
+/* Whether a return address may lie in that part of the stack. */
+static bool may_hold_caller(const struct walk *walk, const struct stack_copy *stack, uint64_t from,
+			    uint64_t to)
+{
+	if (to - from > SEARCHED_BYTES_MAX)
+		return true;
+	for (uint64_t word; from < to; from += sizeof(word))
+		if (!stack_copy_load(stack, from, &word) ||
+		    locate(walk->walker, SIDE_USER, walk->record->pid, word, true).object)
+			return true;
+	return false;
+}
+
+/*
+ * A rule by the frame pointer in `room`, for code that has none; or `rule` again. If the code keeps
+ * no frame pointer, the register is an outer frame's, and the skipped return addresses lie below
+ * it.
+ */
+static const struct rule *assume_frame(struct walk *walk, const struct unwinding *state,
+				       const struct rule *rule, bool returns_there,
+				       struct rule *room)
+{
+	const struct machine *machine = walk->unwinder->machine;
+	uint64_t sp = state->registers.values[machine->sp],
+		 fp = state->registers.values[machine->fp];
+	if (!register_is_known(&state->registers, machine->fp) || fp < sp ||
+	    rule->prologue == PROLOGUE_LACKS_FRAME_POINTER)
+		return rule;
+	memset(room, 0, offsetof(struct rule, saved[2]));
+	room->is_main = rule->is_main;
+	walk->guessed_from = walk->guessed_from ?: walk->depth;
+	/* On arm64 a frame record may lie anywhere in its frame, and so gives no caller's stack. */
+	if (!machine->call_bytes) {
+		rule_by_chain(room, true);
+		return room;
+	}
+	rule_by_frame_pointer(room, machine);
+	/* Such a function lacks its frame only at its ends, with at most one word pushed. */
+	if (rule->prologue == PROLOGUE_SETS_FRAME_POINTER)
+		fp = returns_there ? sp : MIN(fp, sp + 2 * sizeof(uint64_t));
+	room->skips_caller = may_hold_caller(walk, &state->stack, sp, fp);
+	return room;
+}
+
 /*
  * Adds the callers of the last frame by their rules, and changes to the kernel's chain where those
- * fail. With few registers and little of the stack, as under -g, it changes as soon as it can.
+ * fail. With few registers and little of the stack, as under `--call-graph fp`, it changes as soon
+ * as it can.
  */
 static enum outcome unwind(struct walk *walk, struct unwinding *state)
 {
 	const struct machine *machine = walk->unwinder->machine;
 	struct registers *registers = &state->registers;
 	bool prefers_chain = state->has_chain && !register_is_known(registers, 0);
+	bool joins = walk->walker->joins;
 	for (bool returns_there = false, called_main = false;;) {
 		struct location *location = &walk->locations[walk->depth - 1];
 		const struct rule *rule = rule_at(walk, location, returns_there);
@@ -320,6 +382,8 @@ static enum outcome unwind(struct walk *walk, struct unwinding *state)
 		if (!returns_there)
 			rule = unwinder_refine(walk->unwinder, rule, registers, &state->stack,
 					       &room);
+		if (joins && rule->kind == RULE_NONE && !rule->is_start && !called_main)
+			rule = assume_frame(walk, state, rule, returns_there, &room);
 		uint64_t fp = registers->values[machine->fp];
 		bool may_join = state->has_chain && register_is_known(registers, machine->fp);
 		bool owns_fp = may_join && rule_owns_frame_pointer(rule, machine, registers);
@@ -335,7 +399,8 @@ static enum outcome unwind(struct walk *walk, struct unwinding *state)
 			if (rule->is_start || called_main)
 				return WHOLE;
 			give_up(walk, rule, prefers_chain);
-			may_join &= owns_fp || (prefers_chain && rule->spares_frame_pointer);
+			may_join &=
+				owns_fp || ((prefers_chain || joins) && rule->spares_frame_pointer);
 			return may_join && join_chain(walk, state, fp) ? follow_chain(walk, rule)
 								       : CUT;
 		}
@@ -350,6 +415,16 @@ static enum outcome unwind(struct walk *walk, struct unwinding *state)
 		}
 		called_main = rule->is_main;
 	}
+}
+
+/* A wrong guess leads neither through callers to the thread's start nor to a limit of frames. */
+static bool guess_holds(const struct walk *walk, enum outcome outcome)
+{
+	if (walk->depth <= walk->guessed_from || !walk->locations[walk->depth - 1].ip)
+		return false;
+	return outcome == WHOLE || walk->depth == STACK_DEPTH_MAX ||
+	       (walk->cause == CUT_CHAIN_LIMIT &&
+		walk->next == walk->record->sample.callchain_length);
 }
 
 /* The last frame is the innermost in user code. */
@@ -368,9 +443,11 @@ static enum outcome unwind_sample(struct walk *walk, struct unwinding *state)
 		*innermost = place(walk, SIDE_USER, values[machine->pc], false);
 	enum outcome outcome = unwind(walk, state);
 	*innermost = sampled;
-	if (outcome == CUT && walk->guessed_from)
-		walk->depth = walk->guessed_from;
-	return outcome;
+	if (!walk->guessed_from || guess_holds(walk, outcome))
+		return outcome;
+	walk->depth = walk->guessed_from;
+	walk->cause = sample->asleep_since_ns ? walk->cause : CUT_UNDESCRIBED;
+	return CUT;
 }
 
 static enum outcome add_user_callers(struct walk *walk)
@@ -402,6 +479,8 @@ static enum outcome walk_stack(struct walk *walk, uint32_t chain_addresses_max)
 	uint64_t marks = 0, ip = 0;
 	for (bool returns_there = false; walk->next < sample->callchain_length;) {
 		if (!next_in_chain(walk, &ip)) {
+			if (ip == CONTEXT_USER_DEFERRED)
+				return CUT;
 			/* The first address of each side is where it was interrupted. */
 			side = side_of_mark(ip);
 			returns_there = false;
@@ -435,6 +514,9 @@ struct stack locate_stack(struct stack_walker *walker, const struct kernel_layou
 	struct walk walk = { walker, &walker->unwinder, record, walker->locations };
 	add_frame(&walk, side_of_sample(record), record->sample.ip, false);
 	bool truncated = walk_stack(&walk, layout->stack_depth_max) == CUT;
+	if (walk.cause == CUT_COPY_ENDED && walker->joins && !record->sample.asleep_since_ns &&
+	    layout->stack_bytes < STACK_COPY_BYTES_ENOUGH)
+		walk.cause = CUT_SMALL_RING;
 	walker->stacks[truncated ? walk.cause ?: CUT_OTHER : NOT_CUT]++;
 	return (struct stack){ .locations = walker->locations,
 			       .depth = walk.depth,

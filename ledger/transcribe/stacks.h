@@ -26,6 +26,7 @@ enum truncation_cause {
 	CUT_NO_FRAME_POINTER,
 	CUT_CHAIN_LIMIT,
 	CUT_COPY_ENDED,
+	CUT_SMALL_RING, /* which left room for only a short copy */
 	CUT_UNDESCRIBED,
 	CUT_JVM,
 	CUT_CAUSES,
@@ -33,6 +34,7 @@ enum truncation_cause {
 
 struct stack_walker {
 	struct unwinder unwinder; /* without a machine, it serves only for its namer */
+	bool joins; /* with CALL_GRAPH_JOINED */
 	uint64_t epoch; /* raise it whenever a map may have changed */
 	uint64_t stacks[CUT_CAUSES]; /* how many there were of each */
 	struct call_site recent_sites[1 << 10];
@@ -40,6 +42,11 @@ struct stack_walker {
 		recent_kernel[1 << 10]; /* these spare the lock */
 	struct location locations[STACK_DEPTH_MAX];
 };
+
+/* `walker` is all zeros before. Call it before the namer's first map. */
+void stack_walker_init(struct stack_walker *walker, struct namer *namer,
+		       const struct description *description);
+void stack_walker_deinit(struct stack_walker *walker);
 
 /* The result holds until the next call. A location of all zeros stands for unseen callers. */
 struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,

@@ -93,8 +93,7 @@ struct error *transcriber_create(struct writer_plan plan, const struct descripti
 	transcriber->writer = TAKE(writer);
 	transcriber->writing = plan;
 	transcriber->namer = namer_create();
-	unwinder_init(&transcriber->walker.unwinder, transcriber->namer,
-		      description->call_graph ? description->architecture : "");
+	stack_walker_init(&transcriber->walker, transcriber->namer, description);
 	transcriber->ledger = ledger_create(description, store_readout, transcriber);
 	transcriber->waits = (struct waits){ store_wait, transcriber };
 	transcriber->regions = (struct regions){ machine_named(description->architecture),
@@ -114,7 +113,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	workers_deinit(transcriber);
 	block_writer_deinit(&transcriber->block_writer);
 	ledger_destroy(transcriber->ledger);
-	unwinder_deinit(&transcriber->walker.unwinder);
+	stack_walker_deinit(&transcriber->walker);
 	namer_destroy(transcriber->namer);
 	writer_destroy(transcriber->writer);
 	counters_deinit(&transcriber->counters);

@@ -38,15 +38,14 @@ static void add_worker(struct transcriber *transcriber)
 	worker->thread_blocks =
 		is_first ? &transcriber->block_writer.thread_blocks : &worker->own_blocks;
 	worker->ledger = ledger_create(description, store_readout, worker);
-	unwinder_init(&worker->own_walker.unwinder, transcriber->namer,
-		      description->call_graph ? description->architecture : "");
+	stack_walker_init(&worker->own_walker, transcriber->namer, description);
 	thread_blocks_init(&worker->own_blocks, description);
 }
 
 void workers_deinit(struct transcriber *transcriber)
 {
 	vector_for_each(worker, &transcriber->workers) {
-		unwinder_deinit(&(*worker)->own_walker.unwinder);
+		stack_walker_deinit(&(*worker)->own_walker);
 		thread_blocks_deinit(&(*worker)->own_blocks);
 		ledger_destroy((*worker)->ledger);
 		error_destroy((*worker)->failure);

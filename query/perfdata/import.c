@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "ledger/transcribe/transcriber.h"
+#include "query/perfdata/deferred.h"
 #include "query/perfdata/describe.h"
 #include "query/perfdata/groups.h"
 #include "query/perfdata/sorter.h"
@@ -109,6 +110,7 @@ static bool prepare(struct import *import, struct kernel_record *record, uint32_
 	case PERF_RECORD_UNTHROTTLE:
 		*source = perf_file_source(import->file, record->id);
 		return true;
+	case RECORD_CALLCHAIN_DEFERRED:
 	case PERF_RECORD_READ: /* from `perf record -s`, and for some tasks only */
 		return false;
 	default:
@@ -121,6 +123,7 @@ static struct error *feed_records(struct import *import, struct perf_sorter *sor
 	struct kernel_record record = { PERF_RECORD_COMM, .time_ns = import->now_ns,
 					.cpu = UNKNOWN_ID, .comm = "swapper" };
 	TRY(transcriber_feed(import->transcriber, import->counters.items, &record));
+	CLEANUP(deferred_chains_deinit) struct deferred_chains deferred = { import->file };
 	for (struct sorted_record sorted;;) {
 		TRY(perf_sorter_next(sorter, &sorted));
 		if (!sorted.bytes)
@@ -129,6 +132,8 @@ static struct error *feed_records(struct import *import, struct perf_sorter *sor
 			kernel_record_decode(&import->counters.items[sorted.source].layout,
 					     sorted.bytes, sorted.size, &record);
 		import->malformed += malformed != NULL;
+		if (!malformed)
+			TRY(deferred_chains_join(&deferred, &record));
 		if (malformed || !prepare(import, &record, &sorted.source))
 			continue;
 		record.time_ns = sorted.time_ns ?: import->now_ns;

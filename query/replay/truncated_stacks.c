@@ -2,8 +2,8 @@
 
 const char *advice_for_truncated_stacks(const struct description *description)
 {
-	if (description->call_graph != CALL_GRAPH_DWARF)
-		return "record with --call-graph dwarf,64K, or build with -fno-omit-frame-pointer";
+	if (!call_graph_uses_dwarf(description->call_graph))
+		return "'leadsamp record -g' finds callers without frame pointers too";
 	if (description->stack_bytes < STACK_COPY_BYTES_MAX)
 		return "record with --call-graph dwarf,64K";
 	return "the kernel copies no more of a stack than it did here, so build with "

@@ -4,6 +4,14 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "base/cursor.h"
+
+enum {
+	WORD = sizeof(uint64_t),
+	/* No sample without a stack is that long, so none is taken for one that has it. */
+	TRIMMED_STACK_BYTES_MIN = 4096,
+};
+
 bool ring_init(struct ring *ring, const struct perf_event_attr *owner, struct place place,
 	       uint64_t pages)
 {
@@ -44,15 +52,56 @@ uint64_t ring_unread(const struct ring *ring)
 	return load_head(ring) - ring->control->data_tail;
 }
 
+static const uint8_t *data_at(const struct ring *ring, uint64_t position)
+{
+	return (const uint8_t *)ring->control + ring->control->data_offset +
+	       (position & (ring->size - 1));
+}
+
+static void copy_out(const struct ring *ring, uint64_t from, uint64_t size, byte_vector *bytes)
+{
+	uint64_t before_wrap = MIN(size, ring->size - (from & (ring->size - 1)));
+	vector_reserve(bytes, bytes->count + size);
+	vector_append(bytes, data_at(ring, from), before_wrap);
+	vector_append(bytes, data_at(ring, 0), size - before_wrap);
+}
+
+/*
+ * Returns the record's size in the ring. A sample ends with the size of its room for the stack,
+ * that room, and the size of the part in use. Most stacks fill little of it.
+ */
+static uint64_t copy_record(const struct ring *ring, uint64_t from, byte_vector *bytes)
+{
+	struct perf_event_header header;
+	memcpy(&header, data_at(ring, from), sizeof(header));
+	uint64_t size = header.size, room = ring->stack_bytes, end = from + size;
+	uint64_t stack = end - WORD - room;
+	/* The kernel gives less room where the record would be too long for its header. */
+	if (header.type != PERF_RECORD_SAMPLE || size < sizeof(header) + room + 2 * WORD ||
+	    load_u64(data_at(ring, stack - WORD)) != room) {
+		copy_out(ring, from, size, bytes);
+		return size;
+	}
+	uint64_t used = load_u64(data_at(ring, end - WORD));
+	uint64_t kept = MIN(used / WORD * WORD + WORD, room);
+	header.size -= room - kept;
+	vector_append(bytes, &header, sizeof(header));
+	copy_out(ring, from + sizeof(header), stack - WORD - from - sizeof(header), bytes);
+	vector_append(bytes, &kept, sizeof(kept));
+	copy_out(ring, stack, kept, bytes);
+	vector_append(bytes, &used, sizeof(used));
+	return size;
+}
+
 static void move_unread(struct ring *ring, byte_vector *bytes)
 {
-	const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
-	uint64_t tail = ring->control->data_tail, size = load_head(ring) - tail;
-	uint64_t at = tail & (ring->size - 1), before_wrap = MIN(size, ring->size - at);
-	vector_reserve(bytes, bytes->count + size);
-	vector_append(bytes, data + at, before_wrap);
-	vector_append(bytes, data, size - before_wrap);
-	store_tail(ring, tail + size);
+	uint64_t tail = ring->control->data_tail, head = load_head(ring);
+	if (ring->stack_bytes < TRIMMED_STACK_BYTES_MIN)
+		copy_out(ring, tail, head - tail, bytes);
+	else
+		while (tail < head)
+			tail += copy_record(ring, tail, bytes);
+	store_tail(ring, head);
 }
 
 bool ring_drain(struct ring *ring, uint64_t record_bytes_max, byte_vector *bytes)

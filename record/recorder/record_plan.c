@@ -11,6 +11,8 @@
 enum {
 	RING_PAGES_MAX = 1 << 18,
 	DWARF_STACK_BYTES = 16384,
+	/* It holds over 99% of the stacks of gcc and Python. Half as much holds 98%. */
+	JOINED_STACK_BYTES = 32768,
 	/* Enough to find the caller of a function that sets up no frame, as memcpy and read do. */
 	FRAME_POINTER_STACK_BYTES = 128,
 };
@@ -87,10 +89,20 @@ static struct error *try_defaults(struct plan *plan, const struct record_options
 
 static struct error *plan_call_graph(struct plan *plan, const struct record_options *options)
 {
+	if (options->off_cpu && options->call_graph == CALL_GRAPH_NONE)
+		return error_usage("--off-cpu places each wait by its stack; --call-graph fp costs "
+				   "least, and 'leadsamp stat --off-cpu' gives the totals alone");
 	plan->call_graph = options->call_graph;
 	struct utsname system;
 	uname(&system);
 	plan->machine = plan->call_graph ? machine_named(system.machine) : NULL;
+	if (plan->call_graph == CALL_GRAPH_JOINED && !plan->machine)
+		plan->call_graph = CALL_GRAPH_FRAME_POINTER;
+	if (plan->call_graph == CALL_GRAPH_JOINED) {
+		plan->description.stack_bytes = plan->stack_bytes =
+			options->stack_bytes ?: JOINED_STACK_BYTES;
+		return NULL;
+	}
 	if (plan->call_graph != CALL_GRAPH_DWARF) {
 		plan->stack_bytes = plan->machine ? FRAME_POINTER_STACK_BYTES : 0;
 		return NULL;
@@ -101,8 +113,8 @@ static struct error *plan_call_graph(struct plan *plan, const struct record_opti
 			system.machine);
 	plan->stack_bytes = options->stack_bytes ?: DWARF_STACK_BYTES;
 	plan->description.stack_bytes = plan->stack_bytes;
-	if (plan->ring_pages &&
-	    plan->ring_pages * (uint64_t)getpagesize() < 2 * sample_bytes_max(plan))
+	if (plan->ring_pages && plan->ring_pages * (uint64_t)getpagesize() <
+					2 * (sample_bytes_max(plan) + plan->stack_bytes))
 		return error_usage(
 			"-m %s is too small for samples with %u bytes of stack; leave -m "
 			"out, or give 1M or more",

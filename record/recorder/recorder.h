@@ -14,7 +14,7 @@ struct record_options {
 	 */
 	const char *held_output;
 	enum call_graph call_graph;
-	uint32_t stack_bytes; /* for CALL_GRAPH_DWARF; a multiple of 8 */
+	uint32_t stack_bytes; /* to copy for DWARF: a multiple of 8, or 0 for the default */
 	const char *ring_size;
 	uint64_t batch, round; /* as in the description */
 	bool regions;

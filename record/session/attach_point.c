@@ -58,6 +58,10 @@ static struct error *open_failure(const char *name, const struct perf_event_attr
 static struct error *join(struct attach_point *point, struct open_context *open_context,
 			  struct group *group, struct perf_event_attr attr, struct member member)
 {
+	if (attr.sample_stack_user && member.channel) {
+		fit_stack_copy(open_context->plan, member.channel->ring.size, &attr);
+		member.channel->ring.stack_bytes = attr.sample_stack_user;
+	}
 	if (!group_join(group, &attr, point->place, member))
 		return open_failure(
 			member.role == COUNTER_EVENT

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/arithmetic.h"
 #include "record/events/sources.h"
 #include "symbols/unwind/machine.h"
 
@@ -11,6 +12,9 @@ enum {
 	FIXED_SAMPLE_WORDS = 24, /* with a LOST record ahead of it */
 	WORDS_PER_VALUE = 3,
 	USER_STATE_WORDS = REGISTERS_MAX + 3, /* with their ABI, and two sizes of the stack */
+	/* At the default rate, that many last for longer than the recorder waits for a CPU. */
+	COPIES_IN_RING = 64,
+	COPIES_IN_SMALL_RING = 16,
 };
 
 uint64_t group_read_format(const struct plan *plan)
@@ -49,7 +53,7 @@ static void add_call_graph(const struct plan *plan, struct perf_event_attr *attr
 	 */
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user =
-		machine_sample_mask(plan->machine, plan->call_graph == CALL_GRAPH_DWARF);
+		machine_sample_mask(plan->machine, call_graph_uses_dwarf(plan->call_graph));
 	attr->sample_stack_user = plan->stack_bytes;
 }
 
@@ -174,6 +178,9 @@ struct perf_event_attr wait_stack_attributes(const struct plan *plan)
 	struct perf_event_attr attr = for_waits(plan, every_hit(plan->switch_id));
 	add_call_graph(plan, &attr);
 	attr.exclude_callchain_kernel = true;
+	/* Switches can come a hundred times as often as samples. */
+	if (plan->call_graph == CALL_GRAPH_JOINED)
+		attr.sample_stack_user = STACK_COPY_BYTES_ENOUGH;
 	return attr;
 }
 
@@ -210,5 +217,14 @@ uint64_t sample_bytes_max(const struct plan *plan)
 								 plan->markers.events.count + 1);
 	if (plan->call_graph != CALL_GRAPH_NONE || plan->markers.events.count)
 		words += CALL_CHAIN_WORDS + USER_STATE_WORDS;
-	return words * sizeof(uint64_t) + plan->stack_bytes;
+	return words * sizeof(uint64_t);
+}
+
+void fit_stack_copy(const struct plan *plan, uint64_t ring_bytes, struct perf_event_attr *attr)
+{
+	if (plan->call_graph != CALL_GRAPH_JOINED)
+		return;
+	uint64_t bytes = MAX(ring_bytes / COPIES_IN_RING, MIN(ring_bytes / COPIES_IN_SMALL_RING,
+							      (uint64_t)STACK_COPY_BYTES_ENOUGH));
+	attr->sample_stack_user = (uint32_t)MIN(bytes, (uint64_t)attr->sample_stack_user);
 }

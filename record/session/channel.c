@@ -43,8 +43,9 @@ void channel_drain(struct channel *channel, uint64_t sample_bytes_max, struct pu
 		return;
 	struct record_run run = { .ring = channel->number };
 	uint64_t longest = channel->carries == LOST_MAPS_AND_TASKS ? MAP_RECORD_BYTES_MAX
-			   : channel->carries == LOST_SWITCHES	   ? SWITCH_RECORD_BYTES_MAX
-								   : sample_bytes_max;
+			   : channel->carries == LOST_SWITCHES
+				   ? SWITCH_RECORD_BYTES_MAX
+				   : sample_bytes_max + channel->ring.stack_bytes;
 	channel->was_full = ring_drain(&channel->ring, longest, &run.bytes);
 	run.holds_samples = channel->carries == LOST_SAMPLES;
 	run.samples_may_be_lost = channel->was_full && run.holds_samples;

@@ -16,6 +16,8 @@ enum {
 	DWARF_RING_FACTOR = 8, /* as each sample holds a copy of the stack; also for markers */
 	WAIT_STACKS_FACTOR = 4,
 	SIDE_BYTES = 256 << 10,
+	SIDE_BYTES_KEPT = 64 << 10,
+	SIDE_PARTS = 16,
 	/* Each attach point needs a ring for exits, which an attached process of many threads
 	 * cannot have.
 	 */
@@ -24,6 +26,8 @@ enum {
 	/* The Nth living thread gets at most an Nth of one such part. */
 	LOCK_LIMIT_PARTS = 6,
 	SAMPLES_IN_RING_MIN = 8,
+	/* With -g, that many living threads share half of the limit, for their copies of stacks. */
+	THREADS_WITH_STACKS = 16,
 };
 
 void open_events_init(struct open_events *open_events, const struct plan *plan, struct pump *pump)
@@ -67,7 +71,10 @@ static uint64_t pages_of(uint64_t bytes)
 
 static uint64_t side_pages(const struct open_events *open_events)
 {
-	return halved(pages_of(SIDE_BYTES), open_events->halvings);
+	/* Rings for stacks start out larger, and the halvings that they need would starve these. */
+	uint64_t least =
+		MIN(pages_of(SIDE_BYTES_KEPT), open_events_sample_pages(open_events) / SIDE_PARTS);
+	return MAX(halved(pages_of(SIDE_BYTES), open_events->halvings), least);
 }
 
 static uint64_t usual_ring_bytes(const struct plan *plan)
@@ -83,7 +90,7 @@ uint64_t open_events_sample_pages(const struct open_events *open_events)
 	const struct plan *plan = open_events->open_context.plan;
 	uint64_t bytes =
 		plan->attach_mode == ATTACH_PER_THREAD ? THREAD_BYTES : usual_ring_bytes(plan);
-	if (plan->call_graph == CALL_GRAPH_DWARF || plan->markers.events.count)
+	if (call_graph_uses_dwarf(plan->call_graph) || plan->markers.events.count)
 		bytes *= DWARF_RING_FACTOR;
 	/* Without samples, a thread's ring serves only to tell of its end. */
 	return plan->purpose == PURPOSE_TOTALS
@@ -131,7 +138,7 @@ static struct error *open_wait_rings(struct open_events *open_events)
 	uint64_t pages = halved(MAX(plan->ring_pages, pages_of(usual_ring_bytes(plan))),
 				open_events->halvings);
 	uint64_t stack_pages =
-		plan->call_graph == CALL_GRAPH_DWARF ? pages * WAIT_STACKS_FACTOR : pages;
+		call_graph_uses_dwarf(plan->call_graph) ? pages * WAIT_STACKS_FACTOR : pages;
 	vector_resize(&open_events->switches, plan->description.cpu_count);
 	vector_resize(&open_events->wait_stacks, plan->description.cpu_count);
 	vector_for_each(cpu, &plan->target->online_cpus) {
@@ -291,7 +298,16 @@ static uint64_t thread_pages(const struct open_events *open_events)
 	vector_for_each(point, &open_events->points)
 		threads += point->pid != UNKNOWN_ID;
 	uint64_t share = pages_of(limit.rlim_cur) / LOCK_LIMIT_PARTS / MAX(threads, UINT64_C(1));
-	while (pages > MAX(share, pages_of(SAMPLES_IN_RING_MIN * sample_bytes_max(plan)) + 1))
+	uint64_t least = SAMPLES_IN_RING_MIN * (sample_bytes_max(plan) + plan->stack_bytes);
+	if (plan->call_graph == CALL_GRAPH_JOINED && !plan->markers.events.count) {
+		share = threads <= THREADS_WITH_STACKS
+				? pages_of(limit.rlim_cur) / 2 / THREADS_WITH_STACKS
+				: share / 2;
+		least = 0;
+	} else if (plan->call_graph == CALL_GRAPH_JOINED) {
+		least = SAMPLES_IN_RING_MIN * sample_bytes_max(plan);
+	}
+	while (pages > MAX(share, pages_of(least) + 1))
 		pages /= 2;
 	return pages;
 }

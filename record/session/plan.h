@@ -27,7 +27,7 @@ struct plan {
 	bool defaults; /* nobody asked for these events, so a group may shrink */
 	enum call_graph call_graph;
 	const struct machine *machine; /* with call graphs, if its stacks can be unwound */
-	uint32_t stack_bytes; /* that each sample copies then */
+	uint32_t stack_bytes; /* that each sample copies then; but see fit_stack_copy() */
 	uint64_t ring_pages; /* 0 for the default */
 	bool per_thread, no_switch_cut, no_buffering, off_cpu;
 	struct markers markers; /* the events must then be one group */

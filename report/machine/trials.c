@@ -52,7 +52,7 @@ static const struct trial trials[] = {
 	{ "members that sample", "{page-faults:u,minor-faults/period=7/u}", OF_FAULTS },
 	{ "--per-thread", "{page-faults:u,minor-faults:u}:S", OF_FAULTS, CAN_FOLLOW_THREADS,
 	  .per_thread = true },
-	{ "-g", "page-faults:u", OF_FAULTS, .call_graph = CALL_GRAPH_FRAME_POINTER },
+	{ "-g", "page-faults:u", OF_FAULTS, .call_graph = CALL_GRAPH_JOINED },
 #if defined(__x86_64__) || defined(__aarch64__)
 	{ "--call-graph dwarf", "page-faults:u", OF_FAULTS, .call_graph = CALL_GRAPH_DWARF },
 #endif

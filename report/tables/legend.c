@@ -38,7 +38,8 @@ static void explain_cut(const struct profile *profile, struct output *note)
 	if (occurs)
 		output_string(note, NAME_OF_TRUNCATED
 			      ": stacks whose outer callers are missing, and so lack "
-			      "these counts; record --call-graph dwarf,64K finds the most");
+			      "these counts; record -g finds most, and --call-graph dwarf,64K "
+			      "deeper ones");
 }
 
 static void explain_gap(const struct profile *profile, struct output *note)

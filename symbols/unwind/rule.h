@@ -24,6 +24,13 @@ enum rule_opening {
 	OPENS_IN_DOUBT, /* that address may be left over from an earlier call */
 };
 
+/* What the first instructions of a function with no rule show. */
+enum prologue {
+	PROLOGUE_UNSEEN,
+	PROLOGUE_SETS_FRAME_POINTER,
+	PROLOGUE_LACKS_FRAME_POINTER,
+};
+
 /* The canonical frame address (CFA) is the stack pointer of the caller. */
 struct saved_register {
 	struct expression expression; /* if empty, the register lies at the CFA plus `offset` */
@@ -44,6 +51,7 @@ struct rule {
 	bool has_no_call; /* a return to it follows no call, so its place is the byte after */
 	bool is_main, is_start; /* the second: the C library starts a thread or main() from here */
 	uint8_t opening; /* enum rule_opening */
+	uint8_t prologue; /* enum prologue, with RULE_NONE */
 	struct open_frame open;
 	uint32_t saved_count;
 	struct saved_register saved[REGISTERS_MAX];

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.peers
 BARE = ("unwound.c", "-O2", "-fomit-frame-pointer")
 FRAMED = ("unwound.c", "-O2")
 DWARF = ("--call-graph", "dwarf")
+FP = ("--call-graph", "fp")
 SECRET = "MARKER-IN-THE-ENVIRONMENT"
 # What each mode calls below compare(), as a pattern of its frames from the inside out.
 MODES = {
@@ -97,7 +98,7 @@ def decompressed(path):
         data[found.start():]) for found in re.finditer(magic, data))
 
 
-@pytest.mark.parametrize("flags", [DWARF, ("-g",)], ids=["dwarf", "fp"])
+@pytest.mark.parametrize("flags", [DWARF, FP, ("-g",)], ids=["dwarf", "fp", "joined"])
 def test_the_file_is_small_and_holds_nothing_of_the_stack(workload, flags):
     rows = record(workload(*BARE), "spin", 100000, flags=flags, env={**os.environ, "A": SECRET})
     assert os.path.getsize("leadsamp.data") < 40 * len(rows)
@@ -122,7 +123,7 @@ def test_code_without_call_frame_information_is_marked(workload):
 @pytest.mark.unsanitized
 def test_the_end_of_a_realigned_frame_skips_no_caller(workload):
     """Only its last two instructions could, so this takes many samples."""
-    leadsamp("record", "-g", "-e", "task-clock", "-c", "25us", workload(*FRAMED), "aligned", 30000)
+    leadsamp("record", *FP, "-e", "task-clock", "-c", "25us", workload(*FRAMED), "aligned", 30000)
     stacks = leadsamp("report", "--format", "folded").stdout
     assert set(re.findall(r"([^;\n]+);use_aligned", stacks)) - {"[truncated]"} == {"compare"}
 
@@ -135,7 +136,7 @@ def test_frame_pointers_neither_invent_nor_skip_a_caller(workload, build, mode):
 
     program = workload(*build)
     true = {callers(row) for row in record(program, mode, 5000) if "compare" in row["stack"]}
-    rows = record(program, mode, 5000, flags=["-g"])
+    rows = record(program, mode, 5000, flags=FP)
     inner = [row for row in rows if row["symbol"] == "spin" or "use_" + mode in row["stack"]]
     assert len(inner) > len(rows) / 10
     for row in inner:
