@@ -60,15 +60,20 @@ struct perf_event_attr dummy_attributes(void)
 	};
 }
 
-static bool is_capable(int capability)
+static bool holds_capability(int capability)
 {
 	AUTO_FREE char *status = read_text_file("/proc/self/status");
 	const char *line = status ? strstr(status, "\nCapEff:") : NULL;
 	uint64_t held = line ? strtoull(line + strlen("\nCapEff:"), NULL, 16) : 0;
+	return held >> capability & 1;
+}
+
+static bool is_capable(int capability)
+{
 	/* Capabilities in a user namespace of its own count for nothing here. */
 	AUTO_FREE char *users = read_text_file("/proc/self/uid_map");
 	bool outermost = !users || strstr(users, " 4294967295");
-	return outermost && held >> capability & 1;
+	return outermost && holds_capability(capability);
 }
 
 static bool may_monitor(void)
@@ -83,18 +88,30 @@ static bool is_filtered(void)
 	       (errno == EPERM || errno == ENOSYS);
 }
 
+static char *explain_filter(long paranoid)
+{
+	const char *remedy =
+		holds_capability(CAPABILITY_PERFMON)
+			? ", though CAP_PERFMON is held: older profiles of Docker and Podman "
+			  "ask for more. Start the container with '--security-opt "
+			  "seccomp=unconfined'; in Kubernetes, set seccompProfile.type to "
+			  "Unconfined in its securityContext"
+			: "; start the container with '--cap-add PERFMON' or '--security-opt "
+			  "seccomp=unconfined'; in Kubernetes, put PERFMON in capabilities.add of "
+			  "its securityContext";
+	return xasprintf("a seccomp filter, as containers have, forbids perf_event_open%s%s",
+			 remedy,
+			 paranoid > PARANOID_UPSTREAM_MAX
+				 ? ". On its host, run 'sudo sysctl kernel.perf_event_paranoid=2'"
+				 : "");
+}
+
 char *explain_refusal(int os_error, const struct perf_event_attr *attr, struct place place)
 {
 	AUTO_FREE char *text = read_text_file("/proc/sys/kernel/perf_event_paranoid");
 	long paranoid = text ? strtol(text, NULL, 10) : 0;
 	if (is_filtered())
-		return xasprintf("a seccomp filter, as containers have, forbids perf_event_open; "
-				 "start the container with '--cap-add PERFMON' or "
-				 "'--security-opt seccomp=unconfined'%s",
-				 paranoid > PARANOID_UPSTREAM_MAX
-					 ? ", and on its host run 'sudo sysctl "
-					   "kernel.perf_event_paranoid=2'"
-					 : "");
+		return explain_filter(paranoid);
 	if (os_error == ENOSYS || !text)
 		return xstrdup("this kernel has no perf events (CONFIG_PERF_EVENTS), or a sandbox "
 			       "hides them; use another kernel");

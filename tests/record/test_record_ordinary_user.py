@@ -17,7 +17,7 @@ from running import started, step
 def nobody(nobody, workload):
     """Runs a shell command in a folder with some workloads, and gives its messages."""
     nobody.become(60000 + os.getpid() % 4000)
-    nobody.bring(*map(workload, ["long_calls.c", "tasks.c", "paced.c"]))
+    nobody.bring(*map(workload, ["long_calls.c", "tasks.c", "paced.c", "forbid.c"]))
 
     def run(text, status=0):
         return nobody.run(text, status).stderr
@@ -111,10 +111,16 @@ def test_the_process_of_another_user_is_refused(nobody, flags):
         assert f"{target.pid} belongs to another user" in said
 
 
-def test_a_seccomp_filter_is_named(workload):
+def test_a_seccomp_filter_is_named(nobody):
+    said = nobody("./forbid perf ./leadsamp record true", status=125)
+    assert "seccomp" in said and "--cap-add PERFMON" in said and "securityContext" in said
+
+
+def test_whoever_holds_perfmon_under_a_seccomp_filter_is_not_told_to_add_it(workload):
     done = subprocess.run([workload("forbid.c"), "perf", LEADSAMP, "record", "true"],
                           capture_output=True, text=True)
-    assert done.returncode == 125 and "seccomp" in done.stderr and "--cap-add" in done.stderr
+    assert done.returncode == 125 and "CAP_PERFMON is held" in done.stderr
+    assert "securityContext" in done.stderr and "--cap-add" not in done.stderr
 
 
 def test_list_leaves_out_what_this_user_cannot_count(nobody):
