@@ -220,6 +220,31 @@ void find_generic_codes(struct arena *arena, struct core_kind *kind)
 	}
 }
 
+static bool lists_code(struct arena *arena, const char *pmu, uint64_t code)
+{
+	AUTO_VECTOR string_vector aliases = { 0 };
+	list_folder(arena, pmu_path(arena, "/%s/events", pmu), &aliases);
+	vector_for_each(alias, &aliases) {
+		struct event_spec listed = { 0 };
+		AUTO_DESTROY(error) *error =
+			apply_alias(arena, pmu, *alias, &(string_vector){ 0 }, &listed);
+		if (!error && listed.attr.config == code)
+			return true;
+	}
+	return false;
+}
+
+bool cores_list_code(struct arena *arena, uint64_t code, uint32_t only_type)
+{
+	AUTO_VECTOR core_kinds kinds = { 0 };
+	add_core_pmus(arena, &kinds);
+	vector_for_each(kind, &kinds)
+		if ((!only_type || only_type == PERF_TYPE_RAW || kind->type == only_type) &&
+		    !lists_code(arena, kind->pmu, code))
+			return false;
+	return true;
+}
+
 static struct error *resolve_bare_alias(struct arena *arena, const char *typed,
 					struct event_spec *event)
 {

@@ -45,7 +45,7 @@ const char *find_in_folder(struct arena *arena, const char *path, const char *ty
 }
 
 /* The PMU of a core has a list of its CPUs, except x86's only one, which is called cpu. */
-static void add_core_pmus(struct arena *arena, core_kinds *kinds)
+void add_core_pmus(struct arena *arena, core_kinds *kinds)
 {
 	AUTO_VECTOR string_vector pmus = { 0 };
 	list_folder(arena, pmu_path(arena, "/"), &pmus);

@@ -34,6 +34,8 @@ struct core_kind {
 
 typedef VECTOR(struct core_kind) core_kinds;
 
+/* One for each kind of core that has a PMU. */
+void add_core_pmus(struct arena *arena, core_kinds *kinds);
 /* One for each kind of core on a hybrid CPU; none on any other. */
 void find_core_kinds(struct arena *arena, core_kinds *kinds);
 bool has_core_pmu(void);

@@ -8,6 +8,8 @@
 enum {
 	/* An Arm core says which of its events with no other bits than these it has. */
 	ARM_DISCOVERABLE_BITS = 0x403f,
+	ARM_STALL_SLOT_BACKEND = 0x3d, /* then stall_slot_frontend */
+	ARM_STALL_SLOT = 0x3f,
 	/* libpfm4 may set the bits of an x86 counter's register that are the kernel's to set. */
 	X86_CONTROL_BITS = 0x530000,
 };
@@ -19,6 +21,25 @@ static bool find_type(struct arena *arena, const struct vendor_cpu *cpu,
 	const char *text = core->pmu ? pmu_read(arena, core->pmu, "type") : NULL;
 	*type = text ? (uint32_t)strtoul(text, NULL, 10) : PERF_TYPE_RAW;
 	return text || core == cpu->cores;
+}
+
+/* Arm's driver opens any code, and counts 0 for one that the core lacks. NULL if it has it. */
+static const char *explain_lack_on_arm(struct arena *arena, const struct vendor_cpu *cpu,
+				       const struct perf_event_attr *attr, uint32_t only_type)
+{
+	uint64_t code = attr->config;
+	if (!cpu->is_arm || code & ~(uint64_t)ARM_DISCOVERABLE_BITS ||
+	    cores_list_code(arena, code, only_type))
+		return NULL;
+	/* KVM hides these three only because it hides the number of slots, and they do count. */
+	struct vendor_event found;
+	if (code >= ARM_STALL_SLOT_BACKEND && code <= ARM_STALL_SLOT &&
+	    !cpu->has_common_names_only && vendor_find(arena, cpu->cores, "stall_slot", &found))
+		return NULL;
+	return arena_printf(arena,
+			    "the kernel does not list it for this CPU, where it would count 0; "
+			    "r%" PRIx64 " opens it all the same",
+			    code);
 }
 
 void resolve_vendor(struct arena *arena, const char *name, uint32_t only_type,
@@ -40,13 +61,7 @@ void resolve_vendor(struct arena *arena, const char *name, uint32_t only_type,
 		event->attr.config = found.config;
 		event->attr.config1 = found.config1;
 		event->vendor_period = found.period;
-		/* Arm's driver opens any code, and counts 0. The kernel's own names came first. */
-		if (cpu.is_arm && !(found.config & ~(uint64_t)ARM_DISCOVERABLE_BITS))
-			event->unavailable = arena_printf(
-				arena,
-				"the kernel does not list it for this CPU, where it would count 0; "
-				"r%" PRIx64 " opens it all the same",
-				found.config);
+		event->unavailable = explain_lack_on_arm(arena, &cpu, &event->attr, only_type);
 		event->may_be_absent = cpu.has_common_names_only;
 		return;
 	}
@@ -61,7 +76,9 @@ void correct_native(struct arena *arena, struct event_spec *event)
 	dotted[stem] = mask ? '.' : '\0';
 	struct event_spec right = { 0 }, plain = { 0 };
 	resolve_vendor(arena, dotted, event->attr.type, &right);
-	if (!right.name || right.unavailable)
+	struct vendor_cpu cpu = vendor_cpu_of(arena, NULL);
+	event->unavailable = explain_lack_on_arm(arena, &cpu, right.name ? &right.attr : &event->attr, 0);
+	if (!right.name)
 		return;
 	event->vendor_period = right.vendor_period;
 	if (!name[stem + mask]) {

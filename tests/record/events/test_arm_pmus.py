@@ -19,6 +19,9 @@ SCRIPTS = {
     "generic": f"{BIG_LITTLE} leadsamp record -e '{{cycles,instructions}}:Su' {WORK}",
     "default": f"{BIG_LITTLE} leadsamp record {WORK}",
     "named": f"{BIG_LITTLE} leadsamp record -e '{{big/cycles/u,{','.join(NAMES)}}}:S' {WORK}",
+    "unlisted": "leadsamp record -e '{cycles,L1D_CACHE_REFILL,INST_RETIRED}:S' -- true",
+    "hidden slots": "PERF_CPUID=0x410fd490 leadsamp stat -e stall_slot,stall_slot_backend true",
+    "no slots": "PERF_CPUID=0x1234560 leadsamp stat -e stall_slot true",
     "precise": "leadsamp record -e cycles:ppp -- true",
     "capable": "chmod 777 .; echo 3 >/proc/sys/kernel/perf_event_paranoid\n"
                "capable leadsamp record -- true",
@@ -50,3 +53,14 @@ def test_a_p_that_the_driver_ignores_gets_a_notice(runs):
 def test_cap_perfmon_at_paranoid_3_is_told_the_sysctl(runs):
     said = runs["capable"].expect(125).stderr
     assert "CAP_SYS_ADMIN" in said and "perf_event_paranoid=2" in said
+
+
+def test_a_name_of_libpfm4s_that_the_kernel_does_not_list_is_unavailable(runs):
+    _, unlisted, listed = recorded(runs["unlisted"])["events"]
+    assert unlisted["total"] is None and listed["total"] > 0
+    assert "does not list it" in runs["unlisted"].stderr
+
+
+def test_the_stalled_slots_that_kvm_hides_are_opened_on_a_model_that_has_them(runs):
+    assert "does not list it" not in runs["hidden slots"].expect().stderr
+    assert "does not list it" in runs["no slots"].expect(125).stderr
