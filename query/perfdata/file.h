@@ -22,7 +22,7 @@ struct perf_file_event {
 	double scale;
 	/* Set by perf_find_groups(). */
 	bool has_samples;
-	uint32_t read_by; /* 1 + the nearest earlier event whose samples hold its value, or 0 */
+	uint32_t read_by; /* 1 + the nearest event whose samples hold its value, or 0 */
 };
 
 /* One opening of an event, for a CPU or a thread. */

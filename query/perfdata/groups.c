@@ -29,10 +29,14 @@ static void note_values(struct perf_file *file, uint32_t sampler,
 		uint64_t id = values->counters[i].id;
 		uint32_t index =
 			id ? file->sources.items[perf_file_source(file, id)].event : sampler + i;
-		if (index <= sampler || index >= file->events.count)
+		if (index == sampler || index >= file->events.count)
 			continue;
 		struct perf_file_event *member = &file->events.items[index];
-		member->read_by = MAX(member->read_by, sampler + 1);
+		/* The nearest earlier sampler wins; a later one serves where there is none. */
+		if (index > sampler)
+			member->read_by = member->read_by > index ? sampler + 1 : MAX(member->read_by, sampler + 1);
+		else if (id && perf_file_source(file, id) && !member->read_by && perf_never_samples(&member->attr))
+			member->read_by = sampler + 1;
 	}
 }
 
@@ -60,6 +64,28 @@ static bool note_sample(struct perf_file *file, const struct perf_record *sample
 	return true;
 }
 
+/* Intel's slots must head its group, so perf lists it before the event whose samples read it. */
+static void move_samplers_ahead(struct perf_file *file)
+{
+	struct perf_file_event *events = file->events.items;
+	AUTO_FREE uint32_t *places = xcalloc(file->events.count, sizeof(*places));
+	for (uint32_t sampler = 0; sampler < file->events.count; sampler++) {
+		uint32_t first = sampler;
+		while (first && events[first - 1].read_by == sampler + 1)
+			places[--first]++;
+		places[sampler] = first;
+		struct perf_file_event moved = events[sampler];
+		memmove(events + first + 1, events + first, (sampler - first) * sizeof(*events));
+		events[first] = moved;
+	}
+	vector_for_each(event, &file->events)
+		if (event->read_by)
+			event->read_by = places[event->read_by - 1] + 1;
+	/* The first source is for records with no id, which stay the first event's. */
+	for (size_t source = 1; source < file->sources.count; source++)
+		file->sources.items[source].event = places[file->sources.items[source].event];
+}
+
 struct error *perf_find_groups(struct perf_file *file)
 {
 	bool goes_on = false;
@@ -76,5 +102,6 @@ struct error *perf_find_groups(struct perf_file *file)
 		vector_for_each(event, &file->events)
 			goes_on |= is_undecided(event);
 	}
+	move_samplers_ahead(file);
 	return NULL;
 }

@@ -34,6 +34,20 @@ static bool ran_here(const struct description *description)
 	       !strcmp(own.release, description->kernel);
 }
 
+/* perf opens a group's events at the same places in the same order, so their sources pair up. */
+static void share_instances(struct import *import)
+{
+	CLEANUP(map_deinit) struct map by_place = { 0 };
+	AUTO_VECTOR u32_vector places = { 0 };
+	vector_resize(&places, import->file->events.count);
+	for (size_t source = 1; source < import->counters.count; source++) {
+		struct counter *counter = &import->counters.items[source];
+		counter->instance =
+			*map_insert(&by_place, event_placed_by(import->description, counter->event),
+				    places.items[counter->event]++, counter->instance);
+	}
+}
+
 static void add_counters(struct import *import)
 {
 	const struct perf_file *file = import->file;
@@ -50,8 +64,10 @@ static void add_counters(struct import *import)
 			.layout = event->layout,
 		};
 		vector_push(&import->counters, counter);
-		transcriber_add_counter(import->transcriber, &counter);
 	}
+	share_instances(import);
+	vector_for_each(counter, &import->counters)
+		transcriber_add_counter(import->transcriber, counter);
 	import->one_sampler = readout_width(import->description, 0) == file->events.count;
 }
 

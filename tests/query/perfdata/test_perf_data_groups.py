@@ -48,6 +48,14 @@ def test_members_are_known_from_the_samples(period, read_format):
         == [{"cycles": 1000, "instructions": 2500, "branches": 70}] * SAMPLES
 
 
+def test_a_member_that_heads_the_group_as_slots_does_is_read():
+    read = [INSTRUCTIONS, CYCLES, BRANCHES]
+    result = report(write({INSTRUCTIONS: 0, CYCLES: 1000, BRANCHES: 0}, read))
+    assert [event["name"] for event in result["events"]] == ["cycles", "instructions", "branches"]
+    assert totals(result) == [SAMPLES * step for step in STEPS.values()]
+    assert "unavailable" not in finding_codes(result)
+
+
 @pytest.mark.parametrize("period", [0, ENDLESS])
 def test_event_that_no_sample_reads_is_not_zero(period):
     result = report(write({CYCLES: 1000, INSTRUCTIONS: period, BRANCHES: period},
