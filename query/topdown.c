@@ -71,7 +71,8 @@ static bool find_shares(const struct metric_row *row, double *shares)
 		shares[part] = value_named(row, parts[part].name);
 		sum += shares[part] >= -ERROR_MAX ? shares[part] : NAN;
 	}
-	return has_topdown(row->metrics) && sum <= 1 + ERROR_MAX;
+	/* All running code retires something, so a share of 0 is a counter that does not count. */
+	return has_topdown(row->metrics) && shares[0] > 0 && sum <= 1 + ERROR_MAX;
 }
 
 static const char *mark_of(const struct metric_row *row)

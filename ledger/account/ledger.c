@@ -51,8 +51,7 @@ struct ledger *ledger_create(const struct description *description, readout_sink
 		struct series *series = &ledger->series.items[event];
 		series->event = &description->events.items[event];
 		series->width = readout_width(description, event);
-		series->is_member =
-			!event_leads(description, event) || series->event->asked & ASKED_AS_MEMBER;
+		series->is_member = !event_leads(description, event);
 		series->sums = xcalloc(series->width, sizeof(*series->sums));
 	}
 	return TAKE(ledger);
@@ -415,6 +414,7 @@ void ledger_loss(struct ledger *ledger, uint32_t ring, bool certain)
 void ledger_throttle(struct ledger *ledger, const struct reading *reading, bool throttled)
 {
 	struct stream *stream = stream_of(ledger, reading, reading->event);
+	ledger->series.items[reading->event].is_member |= reading->of_sibling;
 	end_throttle(&ledger->series.items[reading->event], stream, reading->time_ns);
 	stream->was_throttled |= !throttled && !stream->paused;
 	stream->was_paused |= stream->paused;

@@ -12,6 +12,8 @@ struct reading {
 	uint32_t instance; /* which opening of the group: each CPU or thread has its own */
 	uint32_t ring; /* where that instance's samples go */
 	bool inherited; /* each task has its own copy of the instance, counting from 0 */
+	bool of_sibling; /* for a throttle: it was not the head of the kernel's group that logged it
+			  */
 	uint64_t stream_id; /* the kernel's name for that copy; needed for inherited samples */
 	uint64_t time_ns;
 	uint64_t period; /* the one in force, if the kernel said */

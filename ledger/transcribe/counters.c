@@ -55,6 +55,19 @@ struct reading reading_of(const struct counter *counter, const struct kernel_rec
 	};
 }
 
+struct reading throttle_reading_of(const struct description *description,
+				   const struct counter *counter,
+				   const struct kernel_record *record)
+{
+	struct reading reading = reading_of(counter, record);
+	reading.event = event_placed_by(description, counter->event);
+	reading.of_sibling = counter->is_sibling;
+	/* The record's stream id is the head's own. */
+	if (reading.event != counter->event)
+		reading.stream_id = 0;
+	return reading;
+}
+
 void arrange_values(const struct counters *counters, const struct counter *counter,
 		    const struct kernel_values *values, uint32_t width, uint64_t *arranged)
 {

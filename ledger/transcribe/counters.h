@@ -26,6 +26,11 @@ struct marker {
 	const char *name; /* of a probed function */
 };
 
+/* Where the fields of sched_waking lie in its raw data, which differs between kernels. */
+struct waking_offsets {
+	uint32_t flags, tid;
+};
+
 /* Records that the recorder makes, beside the kernel's. */
 enum {
 	RECORD_SWITCHED = 1 << 16, /* counting goes on, or with an `amount` of 0 off */
@@ -43,10 +48,12 @@ struct counter {
 	int32_t cpu; /* the one that it is bound to, or UNKNOWN_ID */
 	uint64_t opened_ns; /* 0 if unknown */
 	bool inherited;
+	bool is_sibling; /* another counter heads its group in the kernel */
 	bool exits_reported; /* READ records will come for the tasks of this group */
 	bool fires_at_switches;
 	struct kernel_layout layout;
 	struct marker marker;
+	struct waking_offsets waking;
 };
 
 static inline bool counter_is_for_waits(const struct counter *counter)
@@ -69,8 +76,12 @@ void counters_retire(struct counters *counters, uint32_t ring);
 /* NULL if unknown. The counter never moves. */
 const struct counter *counters_find(const struct counters *counters, uint64_t id);
 
-/* The reading of a sample, READ or throttle record, with no values yet. */
+/* The reading of a sample or a READ record, with no values yet. */
 struct reading reading_of(const struct counter *counter, const struct kernel_record *record);
+/* That of a throttle record. One from a head that never samples stands for the group's sampler. */
+struct reading throttle_reading_of(const struct description *description,
+				   const struct counter *counter,
+				   const struct kernel_record *record);
 /*
  * Puts the kernel's values in the order of the `width` events from `counter->event` on. One that
  * is absent, as an unavailable member is, gets 0.

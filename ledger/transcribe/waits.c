@@ -138,17 +138,18 @@ static void feed_switch(struct waits *waits, const struct counter *counter,
 	end_wait(waiter, RUNNING);
 }
 
-static void feed_waking(struct waits *waits, const struct kernel_record *record)
+static void feed_waking(struct waits *waits, struct waking_offsets offsets,
+			const struct kernel_record *record)
 {
 	int32_t tid;
-	if (record->sample.raw_size < WAKING_TID_OFFSET + sizeof(tid))
+	if (record->sample.raw_size < offsets.tid + sizeof(tid) ||
+	    record->sample.raw_size <= offsets.flags)
 		return;
-	memcpy(&tid, record->sample.raw + WAKING_TID_OFFSET, sizeof(tid));
+	memcpy(&tid, record->sample.raw + offsets.tid, sizeof(tid));
 	struct waiter *waiter = find_waiter(waits, tid);
 	if (!waiter)
 		return;
-	int32_t waker =
-		record->sample.raw[WAKING_FLAGS_OFFSET] & IN_INTERRUPT ? 0 : MAX(record->tid, 0);
+	int32_t waker = record->sample.raw[offsets.flags] & IN_INTERRUPT ? 0 : MAX(record->tid, 0);
 	if (waiter->state == RUNNING) {
 		waiter->woken_early = true;
 		waiter->early_waker = waker;
@@ -231,7 +232,7 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 			feed_switch(waits, counter, record);
 		break;
 	case PERF_RECORD_SAMPLE:
-		feed_waking(waits, record);
+		feed_waking(waits, counter->waking, record);
 		break;
 	case PERF_RECORD_FORK:
 		feed_birth(waits, counter, record);

@@ -11,9 +11,6 @@
 enum {
 	/* Where the kernel gives no stack, that of a longer wait is read from outside. */
 	SHORT_WAIT_NS = 2000000,
-	/* In the raw data of sched_waking. */
-	WAKING_FLAGS_OFFSET = 2,
-	WAKING_TID_OFFSET = 24,
 };
 
 enum {

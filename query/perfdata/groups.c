@@ -34,8 +34,11 @@ static void note_values(struct perf_file *file, uint32_t sampler,
 		struct perf_file_event *member = &file->events.items[index];
 		/* The nearest earlier sampler wins; a later one serves where there is none. */
 		if (index > sampler)
-			member->read_by = member->read_by > index ? sampler + 1 : MAX(member->read_by, sampler + 1);
-		else if (id && perf_file_source(file, id) && !member->read_by && perf_never_samples(&member->attr))
+			member->read_by = member->read_by > index
+						  ? sampler + 1
+						  : MAX(member->read_by, sampler + 1);
+		else if (id && perf_file_source(file, id) && !member->read_by &&
+			 perf_never_samples(&member->attr))
 			member->read_by = sampler + 1;
 	}
 }

@@ -37,6 +37,8 @@ const char *other_generic_name(const char *name);
 struct error *resolve_pmu(struct arena *arena, const char *typed, const string_vector *terms,
 			  struct event_spec *event) MUST_USE;
 void catalog_pmus(struct catalog *catalog);
+/* Whether the PMU of each kind of core, or only that of `only_type`, has a name for the code. */
+bool cores_list_code(struct arena *arena, uint64_t code, uint32_t only_type);
 /* Fills in the kind's codes, from its PMU's names for the generic events. */
 void find_generic_codes(struct arena *arena, struct core_kind *kind);
 
@@ -49,7 +51,7 @@ const char *vendor_spelling(struct arena *arena, const struct vendor_cpu *cpu,
 			    const struct vendor_core *core, const char *name);
 /* NULL if the table knows this CPU, or it has no counters. */
 const char *explain_unknown_cpu(struct arena *arena);
-/* Where libpfm4 and the maker disagree on an event's code, the maker is right. */
+/* Where libpfm4 disagrees, the maker is right on an event's code, and the kernel on its lack. */
 void correct_native(struct arena *arena, struct event_spec *event);
 
 /* libpfm4's names for this CPU: with its own codes, and with those corrected. */
@@ -64,8 +66,11 @@ bool is_native_mask(const char *name);
 
 /* SUBSYSTEM:EVENT */
 void resolve_tracepoint(struct arena *arena, const char *name, struct event_spec *event);
-/* The id of sched:NAME, if its format holds `text`; else 0. */
-uint64_t find_sched_tracepoint(const char *name, const char *text);
+/* The text of the format file of sched:NAME, or "" if it cannot be read. */
+const char *sched_tracepoint_format(struct arena *arena, const char *name);
+/* From such a text. Each is 0 if the text lacks it. */
+uint64_t tracepoint_id(const char *format);
+uint32_t tracepoint_offset(const char *format, const char *field);
 void catalog_tracepoints(struct catalog *catalog);
 
 /* mem:ADDRESS[/LENGTH][:rwx] and uprobe:FILE:FUNCTION */

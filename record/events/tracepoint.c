@@ -63,14 +63,29 @@ void resolve_tracepoint(struct arena *arena, const char *name, struct event_spec
 	event->kernel_side = !probes_user_code(root, subsystem, point);
 }
 
-uint64_t find_sched_tracepoint(const char *name, const char *text)
+const char *sched_tracepoint_format(struct arena *arena, const char *name)
 {
-	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_CLOSE int mount = -1;
-	const char *root = find_tracefs(&arena, &mount);
+	const char *root = find_tracefs(arena, &mount);
 	AUTO_FREE char *format = root ? read_text_file("%s/sched/%s/format", root, name) : NULL;
-	const char *id = format ? strstr(format, "\nID: ") : NULL;
-	return id && strstr(format, text) ? strtoull(id + strlen("\nID: "), NULL, 10) : 0;
+	return arena_strdup(arena, format ?: "");
+}
+
+static uint64_t number_after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+uint64_t tracepoint_id(const char *format)
+{
+	return number_after(format, "\nID: ");
+}
+
+uint32_t tracepoint_offset(const char *format, const char *field)
+{
+	AUTO_FREE char *label = xasprintf(" %s;\toffset:", field);
+	return (uint32_t)number_after(format, label);
 }
 
 static int compare_names(const void *a, const void *b)

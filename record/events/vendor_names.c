@@ -77,7 +77,8 @@ void correct_native(struct arena *arena, struct event_spec *event)
 	struct event_spec right = { 0 }, plain = { 0 };
 	resolve_vendor(arena, dotted, event->attr.type, &right);
 	struct vendor_cpu cpu = vendor_cpu_of(arena, NULL);
-	event->unavailable = explain_lack_on_arm(arena, &cpu, right.name ? &right.attr : &event->attr, 0);
+	event->unavailable =
+		explain_lack_on_arm(arena, &cpu, right.name ? &right.attr : &event->attr, 0);
 	if (!right.name)
 		return;
 	event->vendor_period = right.vendor_period;

@@ -81,10 +81,12 @@ static struct error *join(struct attach_point *point, struct open_context *open_
 		.cpu = point->place.cpu,
 		.opened_ns = monotonic_ns(),
 		.inherited = attr.inherit,
+		.is_sibling = group->members.count > 1,
 		.exits_reported = open_context->exits_pages,
 		.fires_at_switches = counts_switches(&attr),
 		.layout = kernel_layout_of(&attr),
 		.marker = member.marker ? *member.marker : (struct marker){ 0 },
+		.waking = open_context->plan->waking,
 	};
 	pump_add_counter(open_context->pump, &counter);
 	return NULL;
@@ -141,15 +143,21 @@ static struct error *open_group(struct attach_point *point, struct open_context 
 		if (!counts_on(&plan->list.events.items[index], point->place.cpu))
 			continue;
 		struct perf_event_attr attr = event_attributes(plan, index, kind);
-		attr.enable_on_exec = !nth && open_context->start_at_exec;
-		struct channel *channel = attr.sample_period ? point->samples : NULL;
+		/* This need not be the list's first: the small cores of a hybrid CPU lack slots. */
+		bool is_head = !group->members.count;
+		attr.disabled = is_head;
+		attr.enable_on_exec = is_head && open_context->start_at_exec;
+		/* From Linux 6.16 on the head logs the group's throttles, even if it never samples.
+		 */
+		bool writes = attr.sample_period || (is_head && plan->purpose != PURPOSE_TOTALS);
+		struct channel *channel = writes ? point->samples : NULL;
 		TRY(join(point, open_context, group, attr,
 			 (struct member){ .role = COUNTER_EVENT, index, channel }));
 	}
 	return join_helpers(point, open_context, group);
 }
 
-/* Whether a attach point needs the group for this kind of core. */
+/* Whether an attach point needs the group for this kind of core. */
 static bool needs_kind(const struct plan *plan, uint32_t leader, int32_t cpu,
 		       const struct core_kind *kind)
 {

@@ -28,8 +28,8 @@ struct attach_point {
 	struct channel *samples; /* not owned */
 	VECTOR(struct group) groups;
 	struct group reference, side_band;
-	struct group waits,
-		wait_stacks; /* at a attach point of a whole CPU, the first may be wake-ups */
+	struct group waits; /* task switches or, on a whole CPU, perhaps wake-ups */
+	struct group wait_stacks;
 };
 
 void attach_point_deinit(struct attach_point *point);

@@ -217,10 +217,13 @@ static void add_wait_events(struct plan *plan)
 						 .leader = (uint32_t)plan->list.events.count,
 						 .samples = true, .is_wait = true });
 	if (plan->purpose == PURPOSE_PROFILE && plan->features.kernel_mode)
-		plan->switch_id = find_sched_tracepoint("sched_switch", "");
-	AUTO_FREE char *field = xasprintf(" pid;\toffset:%d;", WAKING_TID_OFFSET);
-	plan->waking_id =
-		in_first_pid_namespace() ? find_sched_tracepoint("sched_waking", field) : 0;
+		plan->switch_id =
+			tracepoint_id(sched_tracepoint_format(&plan->list.arena, "sched_switch"));
+	const char *format = sched_tracepoint_format(&plan->list.arena, "sched_waking");
+	plan->waking = (struct waking_offsets){ tracepoint_offset(format, "common_flags"),
+						tracepoint_offset(format, "pid") };
+	if (in_first_pid_namespace() && plan->waking.flags && plan->waking.tid)
+		plan->waking_id = tracepoint_id(format);
 	struct perf_event_attr attr = waking_attributes(plan);
 	AUTO_CLOSE int fd = open_event(
 		&attr, (struct place){ ANY_TASK, *plan->target->online_cpus.items }, NO_FD);

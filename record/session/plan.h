@@ -3,6 +3,7 @@
 
 #include "format/records.h"
 #include "ledger/account/findings.h"
+#include "ledger/transcribe/counters.h"
 #include "record/events/event_list.h"
 #include "record/events/sysfs.h"
 #include "record/kernel/features.h"
@@ -48,8 +49,8 @@ struct plan {
 	enum attach_mode attach_mode;
 	bool group_reads; /* samples hold counter values; if not, each weighs its period */
 	bool exit_records;
-	uint64_t switch_id,
-		waking_id; /* of the tracepoints for `off_cpu`; 0 if they cannot be had */
+	uint64_t switch_id, waking_id; /* the tracepoints for `off_cpu`; 0 if not to be had */
+	struct waking_offsets waking;
 	struct description description; /* its events are numbered as in `list` */
 	struct findings notes; /* for the recording */
 	string_vector notices; /* for the user, before the start */

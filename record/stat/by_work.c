@@ -97,6 +97,7 @@ static struct error *feed(void *context, const struct counter *counter,
 		ledger_loss(work->ledger, counter->ring, true);
 	} else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
 		work->throttles += record->type == PERF_RECORD_THROTTLE;
+		reading = throttle_reading_of(&work->description, counter, record);
 		ledger_throttle(work->ledger, &reading, record->type == PERF_RECORD_THROTTLE);
 	} else if (record->values.count) {
 		uint64_t values[GROUP_EVENTS_MAX];

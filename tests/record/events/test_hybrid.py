@@ -12,7 +12,7 @@ from skips import NOT_X86
 
 SYSFS = {
     "cpu_core": {"type": 4, "cpus": "0", "format/event": "config:0-7",
-                 "events/cpu-cycles": "event=0x3c"},
+                 "events/cpu-cycles": "event=0x3c", "events/slots": "event=0x04"},
     "cpu_atom": {"type": 4001, "cpus": f"1-{os.cpu_count() - 1}", "format/event": "config:0-7",
                  "events/cpu-cycles": "event=0x3c"},
     "power": {"type": 4002, "cpumask": "0", "format/event": "config:0-7",
@@ -86,6 +86,12 @@ def test_a_native_code_is_not_used_on_the_other_kind(work, monkeypatch):
     leadsamp("record", "-e", "INST_RETIRED", *work)
     result = report()
     assert 10_000 <= totals(result)[0] < 12_000 and "some-cores" in finding_codes(result)
+
+
+@pytest.mark.parametrize("delay, counted", [("60s", 0), ("0", 41_000)])
+def test_a_group_starts_on_time_on_the_kind_that_lacks_its_head(work, delay, counted):
+    leadsamp("record", "-D", delay, "-c", 100, "-e", "{cycles,slots}:S", *work)
+    assert totals(report())[0] == pytest.approx(counted, rel=0.03)
 
 
 def test_the_default_group_fits_the_smaller_kind(work):
