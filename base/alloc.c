@@ -1,7 +1,9 @@
 #include "base/alloc.h"
 
+#include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
+#include <unwind.h>
 
 static void (*out_of_memory_handler)(void);
 
@@ -10,8 +12,55 @@ void set_out_of_memory_handler(void (*handler)(void))
 	out_of_memory_handler = handler;
 }
 
+/* The innermost catch_out_of_memory() of this thread. */
+static _Thread_local struct catcher {
+	struct _Unwind_Exception exception;
+	jmp_buf target;
+	uintptr_t frame; /* the stack pointer of catch_out_of_memory() */
+} * catcher;
+
+static _Unwind_Reason_Code stop_at_catcher(int version, _Unwind_Action actions,
+					   _Unwind_Exception_Class kind,
+					   struct _Unwind_Exception *exception,
+					   struct _Unwind_Context *context, void *argument)
+{
+	(void)version, (void)kind, (void)exception;
+	struct catcher *goal = argument;
+	if (actions & _UA_END_OF_STACK || _Unwind_GetCFA(context) >= goal->frame)
+		longjmp(goal->target, 1);
+	return _URC_NO_REASON;
+}
+
+static __attribute__((noinline)) void work_in_own_frame(void (*work)(void *context), void *context)
+{
+	catcher->frame = (uintptr_t)__builtin_dwarf_cfa();
+	work(context);
+}
+
+bool catch_out_of_memory(void (*work)(void *context), void *context)
+{
+	struct catcher here, *outer = catcher;
+	if (setjmp(here.target)) {
+		catcher = outer;
+		return false;
+	}
+	here.exception = (struct _Unwind_Exception){ 0 };
+	catcher = &here;
+	work_in_own_frame(work, context);
+	catcher = outer;
+	return true;
+}
+
+bool out_of_memory_is_caught(void)
+{
+	return catcher;
+}
+
 void out_of_memory(void)
 {
+	/* Unlike a bare longjmp(), this runs the cleanups of the scopes that it leaves. */
+	if (catcher)
+		_Unwind_ForcedUnwind(&catcher->exception, stop_at_catcher, catcher);
 	if (out_of_memory_handler)
 		out_of_memory_handler();
 	abort();

@@ -16,6 +16,10 @@
 /* The handler must not return. Without one, running out of memory aborts. */
 void set_out_of_memory_handler(void (*handler)(void));
 void out_of_memory(void) __attribute__((noreturn));
+/* False if this thread ran out of memory in `work`, which was then left with its cleanups run. */
+bool catch_out_of_memory(void (*work)(void *context), void *context);
+/* Whether this thread is inside that. */
+bool out_of_memory_is_caught(void);
 
 /*
  * The value of a call to another library, which is false or NULL if that fails. A lack of memory

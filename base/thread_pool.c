@@ -8,6 +8,7 @@ struct worker {
 	size_t number;
 	pthread_t thread;
 	sem_t called;
+	bool lacked_memory;
 };
 
 struct thread_pool {
@@ -15,6 +16,7 @@ struct thread_pool {
 	sem_t done;
 	void (*work)(void *context, size_t worker); /* NULL to end */
 	void *context;
+	bool catches; /* a lack of memory, as the caller does */
 };
 
 static void await(sem_t *semaphore)
@@ -23,11 +25,26 @@ static void await(sem_t *semaphore)
 		continue;
 }
 
+static void call_work(void *context)
+{
+	struct worker *worker = context;
+	worker->pool->work(worker->pool->context, worker->number);
+}
+
+static void do_share(struct worker *worker)
+{
+	worker->lacked_memory = false;
+	if (worker->pool->catches)
+		worker->lacked_memory = !catch_out_of_memory(call_work, worker);
+	else
+		call_work(worker);
+}
+
 static void *serve(void *context)
 {
 	struct worker *worker = context;
 	for (await(&worker->called); worker->pool->work; await(&worker->called)) {
-		worker->pool->work(worker->pool->context, worker->number);
+		do_share(worker);
 		sem_post(&worker->pool->done);
 	}
 	return NULL;
@@ -56,6 +73,8 @@ void thread_pool_destroy(struct thread_pool *pool)
 
 size_t thread_pool_grow(struct thread_pool *pool, size_t count)
 {
+	/* No allocation may fail between the start of a thread and its entry in the list. */
+	vector_reserve(&pool->workers, count);
 	while (pool->workers.count + 1 < count) {
 		AUTO_FREE struct worker *worker = xcalloc(1, sizeof(*worker));
 		worker->pool = pool;
@@ -73,9 +92,16 @@ void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, size_
 {
 	pool->work = work;
 	pool->context = context;
+	pool->catches = out_of_memory_is_caught();
 	vector_for_each(worker, &pool->workers)
 		sem_post(&(*worker)->called);
-	work(context, 0);
+	struct worker caller = { pool };
+	do_share(&caller);
 	for (size_t i = 0; i < pool->workers.count; i++)
 		await(&pool->done);
+	/* Only now may the caller's stack be unwound, as the others work on what it holds. */
+	vector_for_each(worker, &pool->workers)
+		caller.lacked_memory |= (*worker)->lacked_memory;
+	if (caller.lacked_memory)
+		out_of_memory();
 }

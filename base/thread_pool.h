@@ -9,6 +9,7 @@ DEFINE_AUTO_DESTROY(thread_pool)
 
 /* It tries to have that many workers, the caller among them. Returns how many it has. */
 size_t thread_pool_grow(struct thread_pool *pool, size_t workers);
-/* Each worker calls `work` with its number, the caller with 0. Returns when all are done. */
+/* Each worker calls `work` with its number, the caller with 0. Returns when all are done.
+ * If one runs out of memory, it is as if the caller had. */
 void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, size_t worker),
 		     void *context);

@@ -67,17 +67,32 @@ bool sums_can_answer(const struct sums *sums, const struct group_by *wanted)
 	       (!blends || same_runs || !group_by_has(wanted, SORT_SYMBOL));
 }
 
+static void unlock(pthread_mutex_t **mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+static void number_under_lock(struct sums *sums, const struct block *block, struct tally *tally)
+{
+	CLEANUP(unlock) pthread_mutex_t *mutex = &sums->naming;
+	pthread_mutex_lock(mutex);
+	/* A thread that ran out of memory in here has left the sites half made. */
+	if (sums->is_naming)
+		out_of_memory();
+	sums->is_naming = true;
+	sites_number_block(&sums->sites, block, &tally->site_by_location);
+	sums->is_naming = false;
+}
+
 /* `by_function`: addresses are kept only to annotate a function, which is judged as a whole. */
 static void add_block(struct sums *sums, size_t thread, const struct block *block, bool by_function)
 {
 	const struct description *description = replay_description(sums->replay);
 	struct tally *tally = &sums->tallies[thread];
-	bool names = group_by_has_sites(&sums->group_by);
-	if (names)
-		pthread_mutex_lock(&sums->naming);
-	sites_number_block(&sums->sites, block, &tally->site_by_location);
-	if (names)
-		pthread_mutex_unlock(&sums->naming);
+	if (group_by_has_sites(&sums->group_by))
+		number_under_lock(sums, block, tally);
+	else
+		sites_number_block(&sums->sites, block, &tally->site_by_location);
 	tally_add_block(tally, &sums->group_by, description, block);
 	if (group_by_has(&sums->group_by, SORT_SYMBOL) && lends_samples(description, block->event))
 		blend_tally_add_block(&sums->blend_tallies[thread], block,
@@ -126,6 +141,14 @@ struct scan {
 	struct scan_worker workers[SUM_THREADS_MAX];
 };
 
+static void scan_deinit(struct scan *scan)
+{
+	for (size_t i = 0; i < SUM_THREADS_MAX; i++) {
+		account_deinit(&scan->workers[i].account);
+		error_destroy(scan->workers[i].error);
+	}
+}
+
 static void sum_blocks(void *context, size_t number)
 {
 	struct scan *scan = context;
@@ -159,34 +182,26 @@ static size_t threads_worth_using(const struct replay *replay)
 /* Blocks are claimed in order, so the earliest bad one was always reached by some thread. */
 static struct error *take_earliest_error(struct scan_worker *workers, size_t count)
 {
-	struct error *error = NULL;
-	size_t earliest = SIZE_MAX;
-	for (struct scan_worker *worker = workers; worker < workers + count; worker++) {
-		if (worker->error && worker->failed_block < earliest) {
-			earliest = worker->failed_block;
-			error = error_first(worker->error, error);
-		} else {
-			error_destroy(worker->error);
-		}
-	}
-	return error;
+	struct scan_worker *earliest = NULL;
+	for (struct scan_worker *worker = workers; worker < workers + count; worker++)
+		if (worker->error && (!earliest || worker->failed_block < earliest->failed_block))
+			earliest = worker;
+	return earliest ? TAKE(earliest->error) : NULL;
 }
 
 struct error *sums_read(struct sums *sums, const struct filter *filter,
 			void (*advance)(void *context, size_t blocks_done, size_t blocks),
 			void *context)
 {
-	struct scan scan = { sums, filter, advance, context };
+	CLEANUP(scan_deinit) struct scan scan = { sums, filter, advance, context };
 	struct account *account = &sums->account;
 	AUTO_DESTROY(thread_pool) *pool = thread_pool_create();
 	size_t threads = thread_pool_grow(pool, threads_worth_using(sums->replay));
 	for (size_t i = 0; i < threads; i++)
 		account_init(&scan.workers[i].account, account->description);
 	thread_pool_run(pool, sum_blocks, &scan);
-	for (size_t i = 0; i < threads; i++) {
+	for (size_t i = 0; i < threads; i++)
 		account_merge(account, &scan.workers[i].account);
-		account_deinit(&scan.workers[i].account);
-	}
 	TRY(take_earliest_error(scan.workers, threads));
 	replay_finish_account(sums->replay, filter, account);
 	return NULL;

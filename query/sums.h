@@ -18,6 +18,7 @@ struct sums {
 	struct group_by group_by; /* it owns its text */
 	struct sites sites;
 	pthread_mutex_t naming; /* names and debug information are for one thread at a time */
+	bool is_naming; /* under that lock */
 	struct tally tallies[SUM_THREADS_MAX];
 	struct blend_tally blend_tallies[SUM_THREADS_MAX];
 	struct account account; /* finished */

@@ -175,6 +175,21 @@ def test_the_library_keeps_nothing(faults, workload, inputs, call, lasting, name
         assert not outcome.fds_held, outcome
 
 
+@pytest.mark.parametrize("lasting", [False, True])
+def test_the_library_outlives_a_failure_on_a_summing_thread(faults, workload, lasting):
+    made = Recording()
+    for block in range(16):  # enough for two threads
+        for _ in range(500):
+            made.sample(f"f{block}", [1_000_000], tid=block + 1)
+        made.flush()
+    link = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lleadsamp"]
+    command = [workload("summed.c", *link, *SANITIZERS), Path(made.end().write()).resolve()]
+    whole = faults.run(command)
+    assert int(whole.stdout) >= 16
+    for outcome in faults.each(command, ALLOCATE, lasting):
+        assert (outcome.status, outcome.stdout) in [(0, whole.stdout), (1, "")], outcome
+
+
 @pytest.mark.parametrize("command, status", [
     ("record -o full/a.data -e page-faults:u -c 1 --call-graph dwarf ../app 20", 125),
     ("stat -o full/counts ../app", 125),
