@@ -1,6 +1,7 @@
 #include "base/spelling.h"
 
 #include "base/arithmetic.h"
+#include "base/files.h"
 #include "base/output.h"
 
 #include <ctype.h>
@@ -96,4 +97,57 @@ void split_list(struct arena *arena, const char *text, const char *separators, s
 			vector_push(parts, arena_strdup(arena, part));
 		text += length + (text[length] != '\0');
 	}
+}
+
+struct error *refuse_typeset(const char *word, bool at_start)
+{
+	static const struct {
+		const char *character, *name, *meant;
+	} pasted[] = {
+		{ "—", "an em dash (U+2014)", "--" },
+		{ "–", "an en dash (U+2013)", "- or --" },
+		{ "−", "a minus sign (U+2212)", "-" },
+		{ "‐", "a typeset hyphen (U+2010)", "-" },
+		{ "‑", "a non-breaking hyphen (U+2011)", "-" },
+		{ "‘", "a curly quote (U+2018)", "'" },
+		{ "’", "a curly quote (U+2019)", "'" },
+		{ "“", "a curly quote (U+201C)", "\"" },
+		{ "”", "a curly quote (U+201D)", "\"" },
+		{ "\u00a0", "a non-breaking space (U+00A0)", "a plain space" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(pasted); i++) {
+		const char *found = strstr(word, pasted[i].character);
+		if (found && (!at_start || found == word))
+			return error_usage(
+				"'%s' has %s, %s, as text pasted from mail or a page often "
+				"does; type %s instead",
+				word, pasted[i].character, pasted[i].name, pasted[i].meant);
+	}
+	return NULL;
+}
+
+void make_spaces_plain(char *text)
+{
+	/* Unicode's spaces, and then the characters of no width, with the byte order mark. */
+	static const struct {
+		const char *character, *plain;
+	} spaces[] = {
+		{ "\u00a0", " " }, { "\u2002", " " }, { "\u2003", " " }, { "\u2007", " " },
+		{ "\u2008", " " }, { "\u2009", " " }, { "\u200a", " " }, { "\u202f", " " },
+		{ "\u205f", " " }, { "\u3000", " " }, { "\u00ad", "" }, { "\u200b", "" },
+		{ "\u200e", "" }, { "\u200f", "" }, { "\u2060", "" }, { "\ufeff", "" },
+	};
+	char *to = text;
+	while (*text) {
+		size_t i = 0;
+		while (i < ARRAY_SIZE(spaces) && !starts_with(text, spaces[i].character))
+			i++;
+		if (i == ARRAY_SIZE(spaces)) {
+			*to++ = *text++;
+			continue;
+		}
+		text += strlen(spaces[i].character);
+		to = stpcpy(to, spaces[i].plain);
+	}
+	*to = '\0';
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/error.h"
 
 bool same_spelling(const char *a, const char *b);
 bool spelling_starts_with(const char *text, const char *prefix);
@@ -14,3 +15,8 @@ char *trimmed_copy(const char *text, size_t length);
 /* Adds the trimmed parts of `text` that are not empty; they live in `arena`. */
 void split_list(struct arena *arena, const char *text, const char *separators,
 		string_vector *parts);
+
+/* Names a typeset dash or quote. With `at_start`, only the first character is looked at. */
+struct error *refuse_typeset(const char *word, bool at_start) MUST_USE;
+/* In place: no-break and other typeset spaces become plain ones, and invisible marks go. */
+void make_spaces_plain(char *text);

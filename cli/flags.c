@@ -111,34 +111,6 @@ static void parser_deinit(struct parser *parser)
 	arena_deinit(&parser->arena);
 }
 
-/* With `at_start`, only the word's first character is looked at. */
-static struct error *refuse_typeset(const char *word, bool at_start)
-{
-	static const struct {
-		const char *character, *name, *meant;
-	} pasted[] = {
-		{ "—", "an em dash (U+2014)", "--" },
-		{ "–", "an en dash (U+2013)", "- or --" },
-		{ "−", "a minus sign (U+2212)", "-" },
-		{ "‐", "a typeset hyphen (U+2010)", "-" },
-		{ "‑", "a non-breaking hyphen (U+2011)", "-" },
-		{ "‘", "a curly quote (U+2018)", "'" },
-		{ "’", "a curly quote (U+2019)", "'" },
-		{ "“", "a curly quote (U+201C)", "\"" },
-		{ "”", "a curly quote (U+201D)", "\"" },
-		{ "\u00a0", "a non-breaking space (U+00A0)", "a plain space" },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(pasted); i++) {
-		const char *found = strstr(word, pasted[i].character);
-		if (found && (!at_start || found == word))
-			return error_usage(
-				"'%s' has %s, %s, as text pasted from mail or a page often "
-				"does; type %s instead",
-				word, pasted[i].character, pasted[i].name, pasted[i].meant);
-	}
-	return NULL;
-}
-
 static struct error *refuse_pasted_word(const char *word, bool at_start)
 {
 	if (access(word, F_OK) == 0)

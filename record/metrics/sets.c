@@ -90,6 +90,7 @@ static void cut_comment(char *line)
 static struct error *parse_line(struct metric_sets *sets, const char *line, const char *origin,
 				struct metric_set **set, bool *in_section)
 {
+	TRY(refuse_typeset(line, false));
 	const char *closing = strchr(line, ']'), *equals = strchr(line, '=');
 	if (*line == '[' && closing) {
 		AUTO_FREE char *name = trimmed_copy(line + 1, (size_t)(closing - line - 1));
@@ -123,13 +124,13 @@ static struct error *parse_line(struct metric_sets *sets, const char *line, cons
 
 struct error *metric_sets_parse(struct metric_sets *sets, const char *text, const char *source)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	struct metric_set *set = NULL;
 	bool in_section = false;
-	text += starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
 	for (size_t number = 1, length; *text; text += length, number++) {
 		length = strcspn(text, "\r\n");
-		AUTO_FREE char *line = trimmed_copy(text, length);
+		AUTO_FREE char *typed = xstrndup(text, length);
+		make_spaces_plain(typed);
+		AUTO_FREE char *line = trimmed_copy(typed, strlen(typed));
 		length += starts_with(text + length, "\r\n") ? 2 : text[length] != '\0';
 		cut_comment(line);
 		AUTO_FREE char *origin = xasprintf("%s:%zu", source, number);

@@ -125,6 +125,18 @@ def test_mistakes_in_a_file(text, said):
     assert said in refusal("stat", "--metrics-file", "mine.txt", "-M", "a", "true", status=125)
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u2009", "\u3000", " \u200b", " \ufeff"])
+def test_pasted_spaces_are_spaces(space):
+    plain = " [a] \n events = cs , faults \n \n m = cs / faults * 2 # a remark"
+    assert listed(plain.replace(" ", space))[0]["a"] == listed(plain)[0]["a"]
+
+
+def test_a_pasted_minus_sign_is_named():
+    Path("mine.txt").write_text("[a] # \u2014\nevents = cs\nm = cs \u2212 1")
+    said = refusal("stat", "--metrics-file", "mine.txt", "-M", "a", "true", status=125)
+    assert "mine.txt:3" in said and "U+2212" in said
+
+
 def listed(text, model="amdzen4"):
     Path("mine.txt").write_text(text)
     done = leadsamp("list", "--model", model, "--metrics-file", "mine.txt", "--json", "metric")
