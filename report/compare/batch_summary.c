@@ -1,5 +1,6 @@
 #include "report/compare/batch_summary.h"
 
+#include "query/dataset.h"
 #include "report/compare/digest.h"
 #include "report/compare/wording.h"
 
@@ -32,23 +33,53 @@ static const char *word_until(struct arena *arena, const struct batch *batch,
 			    done ? "" : "; that was the limit on runs, which -n raises");
 }
 
-static const char *word_answer(struct arena *arena, const struct batch *batch)
+static void add_findings(struct arena *arena, const struct findings *findings,
+			 string_vector *lines)
 {
-	const char *folders[] = { arena_printf(arena, "%s/1", batch->folder),
-				  arena_printf(arena, "%s/2", batch->folder) };
+	vector_for_each(finding, &findings->list)
+		vector_push(lines, arena_printf(arena, "%s: %s", finding->code, finding->message));
+}
+
+/* The findings that `compare` gives and, for two commands, its answer. */
+static void add_comparison(struct arena *arena, const struct batch *batch, bool answers,
+			   string_vector *lines)
+{
+	AUTO_VECTOR string_vector folders = { 0 };
+	for (size_t i = 1; i <= batch->command_count; i++)
+		vector_push(&folders, arena_printf(arena, "%s/%zu", batch->folder, i));
 	struct comparison_request request = {
-		.paths = &(string_vector){ .items = folders, .count = ARRAY_SIZE(folders) },
+		.paths = &folders,
 		.query.sort = SORT_BY_FUNCTION,
 		.events = &(string_vector){ 0 },
 		.limit = NAN,
 	};
 	CLEANUP(comparison_deinit) struct comparison comparison = { 0 };
 	AUTO_DESTROY(error) *error = comparison_build(&request, &comparison);
-	if (error)
-		return arena_strdup(arena, error->message);
+	if (error) {
+		vector_push(lines, arena_strdup(arena, error->message));
+		return;
+	}
+	add_findings(arena, &comparison.findings, lines);
+	if (!answers)
+		return;
 	CLEANUP(digest_deinit) struct digest digest = { name_as_it_is, 1 };
 	digest_build(&digest, &comparison, comparison.pairings.items);
-	return arena_strdup(arena, digest.answer);
+	vector_push(lines, arena_strdup(arena, digest.answer));
+}
+
+/* The findings that `report` gives for all the runs of a single command. */
+static void add_report(struct arena *arena, const struct batch *batch, string_vector *lines)
+{
+	AUTO_VECTOR string_vector paths = { 0 };
+	AUTO_DESTROY(error) *error =
+		list_recordings(arena_printf(arena, "%s/1", batch->folder), arena, &paths);
+	AUTO_DESTROY(dataset) *dataset = dataset_open_briefly(&paths);
+	CLEANUP(profile_deinit) struct profile profile = { 0 };
+	error = error ?: dataset_ask(dataset, &(struct query){ .sort = SORT_BY_FUNCTION }, &profile);
+	if (error)
+		vector_push(lines, arena_strdup(arena, error->message));
+	else
+		add_findings(arena, &profile.findings, lines);
 }
 
 void summarize_batch(const struct batch *batch, struct batch_outcome *outcome, string_vector *lines)
@@ -66,6 +97,8 @@ void summarize_batch(const struct batch *batch, struct batch_outcome *outcome, s
 				     batch->commands[i]));
 	if (batch->until > 0 && !outcome->status)
 		vector_push(lines, word_until(arena, batch, outcome));
-	if (batch->command_count == 2 && !outcome->status)
-		vector_push(lines, word_answer(arena, batch));
+	if (batch->command_count == 1)
+		add_report(arena, batch, lines);
+	else
+		add_comparison(arena, batch, batch->command_count == 2 && !outcome->status, lines);
 }

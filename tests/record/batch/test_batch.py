@@ -124,3 +124,12 @@ def test_quiet():
 def test_refusals(words, message):
     assert message in refusal("batch", *words, status=125)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("others", [0, 1, 2])
+def test_it_gives_the_findings_of_its_runs(others):
+    done = leadsamp("batch", "-n", 2, "sleep 2 >/dev/null 2>&1 &", *["true"] * others)
+    found = (compare if others else report)(*sorted(Path("runs").iterdir()))["findings"]
+    assert "outlived" in {finding["code"] for finding in found}
+    for finding in found:
+        assert f"{finding['code']}: {finding['message']}" in done.stderr
