@@ -10,6 +10,7 @@
 struct ring_history {
 	uint64_t last_ns[LOST_KINDS]; /* of the last record of each kind */
 	bool last_was_loss;
+	int32_t thread; /* if the ring is one thread's, and that has had its last read; else 0 */
 	/* A leader's throttle, kept until the next record tells which event overflowed too often.
 	 */
 	struct reading throttle;
@@ -32,6 +33,7 @@ struct transcriber {
 	uint64_t stopped_ns; /* when counting was switched off; 0 while it is on */
 	struct writer_plan writing;
 	bool looks_back;
+	bool has_maps; /* of user code, which a perf.data file may lack */
 	bool exits_missing; /* some inherited group gets no READ records */
 	uint64_t now_ns;
 	struct stack stack; /* of the sample being fed */

@@ -1,5 +1,7 @@
 #include "ledger/transcribe/tasks.h"
 
+#include "base/arithmetic.h"
+
 enum {
 	CPUS_MAX = 1 << 16,
 };
@@ -11,7 +13,7 @@ void tasks_deinit(struct tasks *tasks)
 	vector_deinit(&tasks->exiting);
 }
 
-static struct task *task_of(struct tasks *tasks, int32_t tid)
+struct task *tasks_get(struct tasks *tasks, int32_t tid)
 {
 	uint32_t index = *map_insert(&tasks->by_tid, (uint32_t)tid, 0, (uint32_t)tasks->list.count);
 	if (index == tasks->list.count)
@@ -21,15 +23,16 @@ static struct task *task_of(struct tasks *tasks, int32_t tid)
 
 void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid)
 {
-	struct task child = *task_of(tasks, parent_tid);
+	struct task child = *tasks_get(tasks, parent_tid);
 	child.counted = false;
+	child.bare_exec_ns = child.exit_ns = 0;
 	child.parent_tid = parent_tid;
-	*task_of(tasks, tid) = child;
+	*tasks_get(tasks, tid) = child;
 }
 
 void tasks_rename(struct tasks *tasks, int32_t tid, const char *comm)
 {
-	struct task *task = task_of(tasks, tid);
+	struct task *task = tasks_get(tasks, tid);
 	memset(task->comm, 0, COMM_BYTES);
 	memcpy(task->comm, comm, strnlen(comm, COMM_BYTES - 1));
 }
@@ -37,8 +40,8 @@ void tasks_rename(struct tasks *tasks, int32_t tid, const char *comm)
 /* A short thread may exit before its first readout. */
 static bool is_measured(struct tasks *tasks, int32_t tid)
 {
-	struct task task = *task_of(tasks, tid);
-	return task.counted || task_of(tasks, task.parent_tid)->counted;
+	struct task task = *tasks_get(tasks, tid);
+	return task.counted || tasks_get(tasks, task.parent_tid)->counted;
 }
 
 void tasks_exit(struct tasks *tasks, int32_t cpu, int32_t pid, int32_t tid)
@@ -49,6 +52,18 @@ void tasks_exit(struct tasks *tasks, int32_t cpu, int32_t pid, int32_t tid)
 		vector_resize(&tasks->exiting, (size_t)cpu + 1);
 	bool is_outsider = tasks->sees_outsiders && !is_measured(tasks, tid);
 	tasks->exiting.items[cpu] = (struct exiting_task){ pid, is_outsider ? 0 : tid };
+}
+
+uint64_t tasks_last_exit_ns(const struct tasks *tasks)
+{
+	uint64_t last_ns = 0;
+	vector_for_each(task, &tasks->list) {
+		/* One with no name is only the parent of a task that is measured. */
+		if (*task->comm && !task->exit_ns)
+			return 0;
+		last_ns = MAX(last_ns, task->exit_ns);
+	}
+	return last_ns;
 }
 
 void tasks_identify(struct tasks *tasks, const struct counter *counter, struct reading *reading)
@@ -71,7 +86,7 @@ void tasks_identify(struct tasks *tasks, const struct counter *counter, struct r
 
 const struct task *tasks_count(struct tasks *tasks, int32_t tid)
 {
-	struct task *task = task_of(tasks, tid);
+	struct task *task = tasks_get(tasks, tid);
 	tasks->counted += !task->counted;
 	task->counted = true;
 	return task;

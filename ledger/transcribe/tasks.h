@@ -10,6 +10,8 @@ struct task {
 	char comm[COMM_BYTES];
 	bool counted;
 	int32_t parent_tid;
+	uint64_t bare_exec_ns; /* when it called exec, if it has mapped no code since; else 0 */
+	uint64_t exit_ns; /* 0 while it lives */
 };
 
 /* The last task to exit on a CPU. */
@@ -32,6 +34,10 @@ void tasks_deinit(struct tasks *tasks);
 void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid);
 void tasks_rename(struct tasks *tasks, int32_t tid, const char *comm);
 void tasks_exit(struct tasks *tasks, int32_t cpu, int32_t pid, int32_t tid);
+/* The pointer holds until the next call. */
+struct task *tasks_get(struct tasks *tasks, int32_t tid);
+/* When the last of all exited, or 0 if one lives. */
+uint64_t tasks_last_exit_ns(const struct tasks *tasks);
 /*
  * A dead thread has no ids. They are those of the CPU's last exit, but only until the next task
  * switch: after it, any dead thread may run.

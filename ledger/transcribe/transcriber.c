@@ -254,6 +254,8 @@ static void feed_map(struct transcriber *transcriber, const struct kernel_record
 		namer_map_kernel(transcriber->namer, &mapping);
 		return;
 	}
+	transcriber->has_maps = true;
+	tasks_get(&transcriber->tasks, record->tid)->bare_exec_ns = 0;
 	uint32_t object = namer_map(transcriber->namer, &mapping);
 	if (transcriber->looks_back && !transcriber->failure &&
 	    namer_exceeds(transcriber->namer, PAST_MAPS_MAX))
@@ -273,6 +275,9 @@ static void feed_comm(struct transcriber *transcriber, const struct kernel_recor
 	bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
 	tasks_rename(&transcriber->tasks, record->tid, record->comm);
 	if (exec) {
+		struct task *task = tasks_get(&transcriber->tasks, record->tid);
+		task->bare_exec_ns = record->time_ns;
+		task->exit_ns = 0; /* A thread that calls exec takes the id of its dead leader. */
 		if (transcriber->exits_missing)
 			tasks_count(&transcriber->tasks, record->tid);
 		namer_reach_time(transcriber->namer, record->time_ns);
@@ -298,8 +303,33 @@ static void feed_fork(struct transcriber *transcriber, const struct kernel_recor
 	store_journal(transcriber, &entry);
 }
 
+/*
+ * At the exec of a setuid or unreadable program, the kernel ends the task's events and reports an
+ * exit. A task that really ran the program would have mapped it first.
+ */
+static void note_hidden_exec(struct transcriber *transcriber, const struct task *task)
+{
+	struct recording_status *status = &transcriber->recording_status;
+	if (!transcriber->has_maps && transcriber->looks_back)
+		return;
+	if (task->bare_exec_ns <= status->lost[LOST_MAPS_AND_TASKS].to_ns)
+		return;
+	AUTO_FREE char *message = xasprintf(
+		"the work of %s, and of all that it started, is in no count. The kernel stops "
+		"counting a task that runs a setuid or unreadable program, such as sudo; run "
+		"leadsamp inside that, or use -a",
+		task->comm);
+	vector_for_each(note, &status->notes.list)
+		if (!strcmp(note->message, message))
+			return;
+	transcriber_note(transcriber, FINDING_MISSED_TASKS, "%s", message);
+}
+
 static void feed_exit(struct transcriber *transcriber, const struct kernel_record *record)
 {
+	struct task *task = tasks_get(&transcriber->tasks, record->tid);
+	task->exit_ns = record->time_ns;
+	note_hidden_exec(transcriber, task);
 	namer_exit(transcriber->namer, record->pid);
 	tasks_exit(&transcriber->tasks, record->cpu, record->pid, record->tid);
 	if (transcriber->exits_missing)
@@ -318,10 +348,23 @@ static enum lost_records records_of(const struct counter *counter)
 	return by_role[counter->role];
 }
 
+/* A ring's last loss is reported only when the ring is closed, which may be long after it. */
+static uint64_t end_of_loss(struct transcriber *transcriber, const struct counter *counter,
+			    const struct kernel_record *record, uint64_t since_ns)
+{
+	if (record->cpu != UNKNOWN_ID || transcriber->looks_back)
+		return record->time_ns;
+	int32_t thread = transcriber->rings.items[counter->ring].thread;
+	uint64_t exit_ns = thread > 0 ? tasks_get(&transcriber->tasks, thread)->exit_ns
+				      : tasks_last_exit_ns(&transcriber->tasks);
+	return exit_ns > since_ns ? MIN(exit_ns, record->time_ns) : record->time_ns;
+}
+
 static void feed_loss(struct transcriber *transcriber, const struct counter *counter,
 		      const struct kernel_record *record, uint64_t since_ns)
 {
 	struct journal_entry entry = entry_for(JOURNAL_LOST, record);
+	entry.time_ns = end_of_loss(transcriber, counter, record, since_ns);
 	entry.lost.what = records_of(counter);
 	entry.lost.count = record->lost;
 	entry.lost.since_ns = MAX(since_ns, transcriber->description->start_ns);
@@ -431,6 +474,8 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 		feed_sample(transcriber, counter, record);
 		break;
 	case PERF_RECORD_READ:
+		if (!counter->inherited)
+			transcriber->rings.items[counter->ring].thread = record->tid;
 		read_values(transcriber, counter, record, ledger_exit);
 		break;
 	case PERF_RECORD_MMAP:
@@ -461,7 +506,9 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 	default:
 		break;
 	}
-	*last_ns = record->time_ns;
+	/* A last read is the recorder's own, so it does not show that the ring had room. */
+	if (record->type != PERF_RECORD_READ || counter->role == COUNTER_EXITS)
+		*last_ns = record->time_ns;
 	if (records_of(counter) == LOST_SAMPLES)
 		transcriber->rings.items[counter->ring].last_was_loss =
 			record->type == PERF_RECORD_LOST;

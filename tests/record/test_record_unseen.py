@@ -4,12 +4,15 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
+import time
 
 import pytest
 
 from harness import event_of, finding_codes, leadsamp, report
 from recording import Recording
+from running import measuring, step
 
 BUSY = "i=0; while [ $i -lt 300000 ]; do i=$((i+1)); done"
 NOBODY = 65534
@@ -24,6 +27,36 @@ def test_a_setuid_program_is_not_passed_off_as_idle():
     assert "some tasks lost" in leadsamp("record", "./setuid", "-c", BUSY).stderr
     assert "missed-tasks" in finding_codes(report())
     assert "setuid" in leadsamp("stat", "sh", "-c", f"./setuid -c '{BUSY}'; true").stderr
+
+
+def test_a_program_that_cannot_be_read_is_named_however_little_it_does(nobody):
+    shutil.copy("/bin/true", "hidden")
+    command = "leadsamp record sh -c './hidden; ./hidden; env true'"
+    assert "missed-tasks" not in nobody.run(command).stderr
+    os.chmod("hidden", 0o711)
+    assert "some tasks lost" in nobody.run(command).stderr
+    said, = (each["message"] for each in report()["findings"] if each["code"] == "missed-tasks")
+    assert "hidden" in said
+
+
+@pytest.mark.parametrize("flags", [[], ["--per-thread"]])
+def test_a_loss_lasts_from_the_full_ring_to_the_end_of_its_task(flags):
+    """The recorder is stopped from before the work until well after it."""
+    work = f"read line; {BUSY}; echo done"
+    with measuring("record", *flags, "-m", 1, "-e", "task-clock", "sh", "-c", work) as recorder:
+        began = time.monotonic()
+        time.sleep(0.1)
+        recorder.send_signal(signal.SIGSTOP)
+        step(recorder)
+        worked = time.monotonic() - began
+        time.sleep(1.2)
+        recorder.send_signal(signal.SIGCONT)
+        said = recorder.communicate()[1]
+    since, until = map(float, re.search(r"samples were lost between (\S+) s and (\S+) s",
+                                        said).groups())
+    gap = event_of(report(), "task-clock")
+    assert until - since > 0.5 * (gap["gap"] + gap["tail"]) / 1e9 > 0
+    assert until < worked + 0.9
 
 
 @pytest.mark.parametrize("flags", [[], ["--per-thread"]])
