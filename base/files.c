@@ -130,27 +130,76 @@ static bool is_system_path(const char *path)
 	       (!statfs(folder, &system) && system.f_type == PROC_SUPER_MAGIC);
 }
 
-static struct error *open_for_writing(const char *path, int flags, int *fd)
+static bool is_filled_regular(int fd)
 {
-	flags |= O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
-	*fd = open(path, flags | (is_system_path(path) ? 0 : O_NOFOLLOW), 0666);
-	if (*fd >= 0)
+	struct stat status;
+	return !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size;
+}
+
+struct error *refuse_recording(int fd, const char *name)
+{
+	/* Both formats go on with a small number, and its zeros tell them from text. */
+	static const char *const magics[] = { RECORDING_MAGIC, PERF_DATA_MAGIC,
+					      PERF_DATA_MAGIC_SWAPPED };
+	char start[12];
+	AUTO_CLOSE int reader = is_filled_regular(fd) ? open_pinned(fd, O_RDONLY) : -1;
+	if (reader < 0 || !read_all_at(reader, start, sizeof(start), 0) || start[sizeof(start) - 1])
 		return NULL;
-	if (errno == ELOOP)
+	for (size_t i = 0; i < ARRAY_SIZE(magics); i++)
+		if (starts_with(start, magics[i]))
+			return error_usage("%s is a recording, which this would overwrite; name "
+					   "another file, or remove that one first",
+					   name);
+	return NULL;
+}
+
+struct error *open_result_file(const char *path, mode_t mode, int *result)
+{
+	int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+	AUTO_CLOSE int fd = open(path, flags | (is_system_path(path) ? 0 : O_NOFOLLOW), mode);
+	if (fd < 0 && errno == ELOOP)
 		return error_failure(
 			"%s is a symbolic link, which leadsamp does not write through; "
 			"give -o the file itself",
 			path);
-	return error_append(error_from_errno(errno, "cannot write to %s", path),
-			    "; choose another place with -o");
+	if (fd < 0)
+		return error_append(error_from_errno(errno, "cannot write to %s", path),
+				    "; choose another place with -o");
+	TRY(refuse_recording(fd, path));
+	*result = take_fd(&fd);
+	return NULL;
 }
 
-struct error *create_file(const char *path, int *fd)
+struct error *create_file(const char *path, mode_t mode, int *result)
 {
-	return open_for_writing(path, O_TRUNC, fd);
+	AUTO_CLOSE int fd = -1;
+	TRY(open_result_file(path, mode, &fd));
+	if (is_filled_regular(fd) && ftruncate(fd, 0) < 0)
+		return error_from_errno(errno, "cannot write to %s", path);
+	narrow_mode(fd, mode);
+	*result = take_fd(&fd);
+	return NULL;
 }
 
-struct error *open_result_file(const char *path, int *fd)
+void narrow_mode(int fd, mode_t mode)
 {
-	return open_for_writing(path, 0, fd);
+	struct stat status;
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size)
+		return;
+	mode_t excess = status.st_mode & ~mode & MODE_FOR_ALL;
+	/* It fails only for another user's file, or where the file system has no modes. */
+	if (excess)
+		fchmod(fd, status.st_mode & ~excess & ~(mode_t)S_IFMT);
+}
+
+mode_t mode_of_derived_file(const char *source)
+{
+	const mode_t own = S_IRUSR | S_IWUSR;
+	struct stat status;
+	if (strcmp(source, "-") ? stat(source, &status) : fstat(STDIN_FILENO, &status))
+		return own;
+	if (status.st_mode & S_IROTH)
+		return MODE_FOR_ALL;
+	bool is_for_our_group = status.st_mode & S_IRGRP && status.st_gid == getegid();
+	return is_for_our_group ? own | S_IRGRP | S_IWGRP : own;
 }

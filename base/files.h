@@ -4,6 +4,16 @@
 #include "base/error.h"
 
 #include <string.h>
+#include <sys/types.h>
+
+/* How the files begin that no result may overwrite. */
+#define RECORDING_MAGIC "LEADSAMP"
+#define PERF_DATA_MAGIC "PERFILE2"
+#define PERF_DATA_MAGIC_SWAPPED "2ELIFREP"
+
+enum {
+	MODE_FOR_ALL = 0666,
+};
 
 /*
  * Opens a regular file for reading, or returns -1 with errno set (EINVAL for another kind).
@@ -27,11 +37,19 @@ bool read_all_at(int fd, void *bytes, size_t size, uint64_t offset) MUST_USE;
 /* An unlinked file in $TMPDIR. */
 struct error *open_scratch_file(int *fd) MUST_USE;
 
-/* Creates or empties a file for a result. It never writes through a symbolic link. */
-struct error *create_file(const char *path, int *fd) MUST_USE;
-
-/* The same, but what it holds is left for the caller to truncate. */
-struct error *open_result_file(const char *path, int *fd) MUST_USE;
+/*
+ * Creates or empties a file for a result, with no more permissions than `mode`. It never writes
+ * through a symbolic link, or over a recording.
+ */
+struct error *create_file(const char *path, mode_t mode, int *fd) MUST_USE;
+/* The same, but a file that exists is left as it is, for the caller to truncate. */
+struct error *open_result_file(const char *path, mode_t mode, int *fd) MUST_USE;
+/* It goes by what the file holds, so it does not matter how the file was named. */
+struct error *refuse_recording(int fd, const char *name) MUST_USE;
+/* If `fd` is an empty regular file, takes away its permissions beyond `mode`. */
+void narrow_mode(int fd, mode_t mode);
+/* The widest mode that lets only those read who may read `source`. "-" is standard input. */
+mode_t mode_of_derived_file(const char *source);
 
 /* Up to the last slash, or else "."; the caller frees it. */
 char *folder_of(const char *path);

@@ -62,10 +62,21 @@ static void start_pager(struct destination *destination)
 
 struct error *destination_open(struct destination *destination, const char *path, bool paged)
 {
+	return destination_open_limited(destination, path, paged, MODE_FOR_ALL);
+}
+
+struct error *destination_open_limited(struct destination *destination, const char *path,
+				       bool paged, mode_t mode)
+{
 	*destination = (struct destination){ .owns_fd = path && strcmp(path, "-") != 0 };
 	int fd = STDOUT_FILENO;
 	if (destination->owns_fd)
-		TRY(create_file(path, &fd));
+		TRY(create_file(path, mode, &fd));
+	else
+		TRY(refuse_recording(fd, "standard output"));
+	/* Text for people may be the start of a log, whose mode is not ours to change. */
+	if (!destination->owns_fd && !paged)
+		narrow_mode(fd, mode);
 	output_init(&destination->output, fd, destination->owns_fd ? path : "standard output");
 	destination_inspect(destination);
 	if (paged && destination->columns && !destination->owns_fd && !terminal_is_dumb())

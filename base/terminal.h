@@ -16,6 +16,9 @@ struct destination {
 /* `path` NULL or "-" is standard output, through a pager if `paged` and it is a terminal. */
 struct error *destination_open(struct destination *destination, const char *path, bool paged)
 	MUST_USE;
+/* The same, but a file that `path` names, or that the shell made for data, gets at most `mode`. */
+struct error *destination_open_limited(struct destination *destination, const char *path,
+				       bool paged, mode_t mode) MUST_USE;
 /* Flushes, and waits for the pager. A reader that has gone away is no failure. */
 struct error *destination_close(struct destination *destination) MUST_USE;
 

@@ -51,7 +51,7 @@ static struct error *run_annotate(int argc, char **argv, int *status)
 	TRY(code_listing_ask(&listing, dataset, &query, function));
 
 	struct destination destination;
-	TRY(destination_open(&destination, options.reader.output, options.format == FORMAT_TEXT));
+	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
 	if (options.format == FORMAT_TEXT)
 		print_instructions_text(&listing, &destination);
 	else

@@ -97,7 +97,7 @@ static struct error *run_check(int argc, char **argv, int *status)
 	TRY(checkup_build(&request, &checkup));
 
 	struct destination destination;
-	TRY(destination_open(&destination, options.reader.output, as_text));
+	TRY(reader_open_destination(&options.reader, as_text, &destination));
 	(as_text ? print_checkup_text : print_checkup_json)(&checkup, &destination);
 	TRY(destination_close(&destination));
 	if (checkup_fails(&checkup))

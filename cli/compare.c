@@ -145,7 +145,7 @@ static struct error *run_compare(int argc, char **argv, int *status)
 	TRY(build(&options, &comparison, &tree));
 
 	struct destination destination;
-	TRY(destination_open(&destination, options.reader.output, options.format == FORMAT_TEXT));
+	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
 	if (options.format == FORMAT_HTML)
 		print_comparison_html(&comparison, &tree, &destination);
 	else

@@ -92,6 +92,19 @@ struct error *reader_options_finish(struct reader_options *options, char **opera
 	return filter_parse(&options->typed, &options->arena, &options->filter);
 }
 
+struct error *reader_open_destination(const struct reader_options *options, bool paged,
+				      struct destination *destination)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR string_vector recordings = { 0 };
+	vector_for_each(path, &options->inputs)
+		TRY(list_recordings(*path, &arena, &recordings));
+	mode_t mode = MODE_FOR_ALL;
+	vector_for_each(path, &recordings)
+		mode &= mode_of_derived_file(*path);
+	return destination_open_limited(destination, options->output, paged, mode);
+}
+
 struct error *refuse_code_filters(const struct reader_options *options)
 {
 	return filter_is_by_code(&options->filter) || filter_hides_frames(&options->filter)

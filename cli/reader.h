@@ -1,6 +1,7 @@
 /* The flags that the commands which read recordings share. */
 #pragma once
 
+#include "base/terminal.h"
 #include "cli/command.h"
 #include "query/query.h"
 #include "query/replay/filter_text.h"
@@ -41,6 +42,9 @@ void reader_options_deinit(struct reader_options *options);
  */
 struct error *reader_options_finish(struct reader_options *options, char **operands,
 				    size_t inputs_max) MUST_USE;
+/* Where the result goes. A file is no more open to other users than any of the inputs. */
+struct error *reader_open_destination(const struct reader_options *options, bool paged,
+				      struct destination *destination) MUST_USE;
 /* Fills the query but for its main event and its callbacks. `usual_sort` may be NULL. */
 struct error *row_options_finish(struct row_options *rows, struct reader_options *reader,
 				 const char *usual_sort, struct query *query) MUST_USE;

@@ -121,7 +121,7 @@ static struct error *run_report(int argc, char **argv, int *status)
 	TRY(build(&options, &profile, &cube, &calls));
 
 	struct destination destination;
-	TRY(destination_open(&destination, output, options.format == FORMAT_TEXT));
+	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
 	if (options.rows.regions && options.format == FORMAT_TEXT)
 		print_regions_text(&profile, &calls, &destination);
 	else if (options.rows.regions)

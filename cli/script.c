@@ -56,8 +56,9 @@ static struct error *print_recording(const struct script_options *options, struc
 	TRY(options->request.every
 		    ? every_printer_init(replay, &options->request, &destination, &every)
 		    : layout_init(&layout, replay, &options->request));
-	TRY(destination_open(&destination, options->reader.output,
-			     options->request.format == SCRIPT_TEXT && !is_live));
+	TRY(reader_open_destination(&options->reader,
+				    options->request.format == SCRIPT_TEXT && !is_live,
+				    &destination));
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
 	struct error *error = every.every ? every_print(&every, &findings)
 					  : script_print(replay, &layout, &destination, &findings);
@@ -79,8 +80,8 @@ static struct error *print_counts(const struct script_options *options,
 	AUTO_DESTROY(perf_stat) *stat = NULL;
 	struct destination destination;
 	TRY(perf_stat_create(file, &options->request, &destination, &stat));
-	TRY(destination_open(&destination, options->reader.output,
-			     options->request.format == SCRIPT_TEXT));
+	TRY(reader_open_destination(&options->reader, options->request.format == SCRIPT_TEXT,
+				    &destination));
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
 	struct error *error = perf_stat_print(stat, &findings);
 	TRY(error_first(error, destination_close(&destination)));

@@ -1,10 +1,10 @@
 /* The headers of the file and of its chunks. */
 #pragma once
 
-#include "base/error.h"
+#include "base/files.h"
 #include "base/vector.h"
 
-#define FILE_MAGIC "LEADSAMP"
+#define FILE_MAGIC RECORDING_MAGIC
 #define CHUNK_SYNC "\xc5LS\x1a"
 
 enum {

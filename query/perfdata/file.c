@@ -18,9 +18,9 @@ enum {
 
 bool is_perf_magic(const uint8_t *bytes)
 {
-	return !memcmp(bytes, "PERFILE2", PERF_MAGIC_BYTES) ||
+	return !memcmp(bytes, PERF_DATA_MAGIC, PERF_MAGIC_BYTES) ||
 	       !memcmp(bytes, "PERFFILE", PERF_MAGIC_BYTES) ||
-	       !memcmp(bytes, "2ELIFREP", PERF_MAGIC_BYTES) ||
+	       !memcmp(bytes, PERF_DATA_MAGIC_SWAPPED, PERF_MAGIC_BYTES) ||
 	       !memcmp(bytes, "ELIFFREP", PERF_MAGIC_BYTES);
 }
 

@@ -16,6 +16,7 @@
 
 enum {
 	COPY_BYTES = 1 << 30,
+	RECORDING_MODE = 0600,
 };
 
 static struct error *expand_variable(const char **at, struct output *path)
@@ -65,9 +66,11 @@ static struct error *open_stream(struct output_file *file)
 	if (!strcmp(file->path, "-"))
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else
-		TRY(create_file(file->path, &file->fd));
+		TRY(create_file(file->path, RECORDING_MODE, &file->fd));
 	if (file->fd < 0)
 		return cannot_write(errno, file->path);
+	TRY(refuse_recording(file->fd, "standard output"));
+	narrow_mode(file->fd, RECORDING_MODE);
 	if (isatty(file->fd))
 		return error_usage(
 			"a recording is binary, and %s is a terminal; pipe it, or name a "
@@ -87,10 +90,10 @@ static struct error *open_temporary(struct output_file *file)
 		return cannot_write(errno, file->name);
 	/* Linking it needs /proc, and not every file system has such files. */
 	if (!access("/proc/self/fd", F_OK))
-		file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+		file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, RECORDING_MODE);
 	file->unlinked = file->fd >= 0;
 	if (!file->unlinked)
-		file->fd = open(temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+		file->fd = open(temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, RECORDING_MODE);
 	if (file->fd < 0)
 		return cannot_write(errno, file->name);
 	file->temporary = TAKE(temporary);
@@ -164,7 +167,7 @@ struct error *output_file_commit(struct output_file *file)
 /* A file that has lost its last name cannot be linked again. False with errno set. */
 static bool save_copy(int fd, const char *path)
 {
-	AUTO_CLOSE int copy = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+	AUTO_CLOSE int copy = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, RECORDING_MODE);
 	if (copy < 0)
 		return false;
 	off_t offset = 0;

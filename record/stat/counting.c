@@ -17,7 +17,7 @@ struct error *counting_open_destination(struct counting *counting, const char *p
 	int fd = STDERR_FILENO;
 	if (path) {
 		counting->new_file = access(path, F_OK) ? path : NULL;
-		TRY(open_result_file(path, &fd));
+		TRY(open_result_file(path, MODE_FOR_ALL, &fd));
 	}
 	destination->owns_fd = path;
 	output_init(&destination->output, fd, path ?: "standard error");

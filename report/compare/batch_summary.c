@@ -33,8 +33,7 @@ static const char *word_until(struct arena *arena, const struct batch *batch,
 			    done ? "" : "; that was the limit on runs, which -n raises");
 }
 
-static void add_findings(struct arena *arena, const struct findings *findings,
-			 string_vector *lines)
+static void add_findings(struct arena *arena, const struct findings *findings, string_vector *lines)
 {
 	vector_for_each(finding, &findings->list)
 		vector_push(lines, arena_printf(arena, "%s: %s", finding->code, finding->message));
@@ -75,7 +74,9 @@ static void add_report(struct arena *arena, const struct batch *batch, string_ve
 		list_recordings(arena_printf(arena, "%s/1", batch->folder), arena, &paths);
 	AUTO_DESTROY(dataset) *dataset = dataset_open_briefly(&paths);
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	error = error ?: dataset_ask(dataset, &(struct query){ .sort = SORT_BY_FUNCTION }, &profile);
+	error = error
+			?: dataset_ask(dataset, &(struct query){ .sort = SORT_BY_FUNCTION },
+				       &profile);
 	if (error)
 		vector_push(lines, arena_strdup(arena, error->message));
 	else

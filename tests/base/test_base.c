@@ -181,7 +181,7 @@ TEST(only_regular_files_are_opened)
 	assert_int_equal(open_regular(fifo, 0), -1);
 	assert_int_equal(errno, EINVAL);
 	int fd;
-	assert_fails(create_file(link, &fd), "symbolic link");
+	assert_fails(create_file(link, MODE_FOR_ALL, &fd), "symbolic link");
 	assert_int_equal(unlink(fifo) | unlink(link) | rmdir(folder), 0);
 }
 

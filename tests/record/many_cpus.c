@@ -90,7 +90,8 @@ static double replay_with(size_t workers, const struct description *description,
 	AUTO_FREE char *path = xasprintf("%zu.data", workers);
 	AUTO_CLOSE int fd = -1;
 	AUTO_DESTROY(transcriber) *transcriber = NULL;
-	must(create_file(path, &fd) ?: transcriber_create(WRITE_TO(fd), description, &transcriber));
+	must(create_file(path, MODE_FOR_ALL, &fd)
+		     ?: transcriber_create(WRITE_TO(fd), description, &transcriber));
 	struct sink sink = sink_for(&transcriber);
 	struct pump *pump = pump_create(layout, workers);
 	AUTO_VECTOR record_list samples = send_beginning(pump);

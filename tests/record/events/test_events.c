@@ -49,7 +49,7 @@ static int write_sysfs(void **state)
 			mkdir(folder, 0700);
 		}
 		AUTO_CLOSE int fd = -1;
-		assert_null(create_file(path, &fd));
+		assert_null(create_file(path, MODE_FOR_ALL, &fd));
 		assert_true(write_all(fd, sysfs_files[i][1], strlen(sysfs_files[i][1])));
 	}
 	return setenv("SYSFS_PATH", sysfs, 1) || setenv("LIBPFM_FORCE_PMU", "skl", 1);
