@@ -1,6 +1,7 @@
 #include "format/writer.h"
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "format/backlog.h"
 #include "format/block_codec.h"
@@ -11,6 +12,8 @@
 
 enum {
 	HELD_BYTES_FULL = 1 << 20,
+	/* The file of the last stretch is written anew once it holds half a stretch too much. */
+	RENEWAL_NS_MIN = NS_PER_S,
 };
 
 struct writer {
@@ -23,14 +26,19 @@ struct writer {
 	u64_vector totals_before; /* the kernel's, at the start of this part; none for zeros */
 	uint32_t sequence;
 	uint64_t size;
+	uint64_t file_from_ns; /* with a swap: where the stretch in the file begins */
 	bool scratch_file;
 };
 
 static struct error *write_stored(struct writer *writer)
 {
 	bool has_file = writer->plan.fd >= 0;
-	if (has_file && !write_all(writer->plan.fd, writer->stored.items, writer->stored.count))
-		return error_from_errno(errno, "cannot write the recording");
+	if (has_file && !write_all(writer->plan.fd, writer->stored.items, writer->stored.count)) {
+		if (!writer->file_from_ns)
+			return error_from_errno(errno, "cannot write the recording");
+		/* The stretch is in memory too, and the next renewal may find room for it. */
+		writer->plan.fd = -1;
+	}
 	writer->size += has_file ? writer->stored.count : 0;
 	writer->stored.count = 0;
 	return NULL;
@@ -82,12 +90,14 @@ struct error *writer_create(struct writer_plan plan, const struct description *d
 {
 	AUTO_DESTROY(writer) *writer = xcalloc(1, sizeof(*writer));
 	writer->plan = plan;
+	writer->plan.fd = plan.swap.begin ? plan.last_fd : plan.fd;
 	writer->description = *description;
 	writer->description.is_part |= plan.switches;
 	writer->backlog = (struct backlog){ plan.switches || plan.last_ns, plan.last_ns };
 	TRY(write_start(writer));
 	TRY(writer_end_round(writer, description->start_ns, NULL));
-	writer_begin_stretch(writer, description->start_ns, &(u64_vector){ 0 });
+	backlog_end_round(&writer->backlog, description->start_ns, &(u64_vector){ 0 });
+	writer->file_from_ns = plan.swap.begin ? description->start_ns : 0;
 	*result = TAKE(writer);
 	return NULL;
 }
@@ -182,11 +192,6 @@ struct error *writer_end_round(struct writer *writer, uint64_t time_ns,
 	return write_chunk(writer, CHUNK_PROGRESS, 0, &writer->scratch);
 }
 
-void writer_begin_stretch(struct writer *writer, uint64_t time_ns, const u64_vector *state)
-{
-	backlog_end_round(&writer->backlog, time_ns, state);
-}
-
 const u64_vector *writer_state_at_start(const struct writer *writer)
 {
 	return &writer->backlog.recent.items->state;
@@ -224,11 +229,17 @@ static void begin_part(struct description *description, uint64_t time_ns)
 	description->start_unix_ns += later_ns;
 }
 
-static struct error *write_last(struct writer *writer, const struct summary *summary,
-				const struct journal_entry *note, int fd, bool is_final)
+/* Which file of the last stretch is wanted. */
+struct last_stretch {
+	const struct summary *summary; /* NULL leaves the file without an end, to be added to */
+	const struct journal_entry *note;
+	bool is_snapshot;
+};
+
+static struct error *write_last(struct writer *writer, struct last_stretch wanted, int fd)
 {
 	struct description description = writer->description;
-	if (!is_final || backlog_start_ns(&writer->backlog))
+	if (wanted.is_snapshot || backlog_start_ns(&writer->backlog))
 		begin_part(&description, backlog_start_ns(&writer->backlog));
 	AUTO_DESTROY(writer) *copy = NULL;
 	TRY(writer_create(WRITE_TO(fd), &description, &copy));
@@ -236,11 +247,47 @@ static struct error *write_last(struct writer *writer, const struct summary *sum
 	vector_append(&copy->totals_before, state->items, state->count);
 	TRY(write_kept(copy, &writer->backlog.names));
 	TRY(write_kept(copy, &writer->backlog.recent));
-	if (note)
-		writer_add_journal(copy, note);
-	TRY(write_end(copy, summary));
-	writer->size += is_final ? copy->size : 0;
+	if (wanted.note)
+		writer_add_journal(copy, wanted.note);
+	if (wanted.summary)
+		TRY(write_end(copy, wanted.summary));
+	if (!wanted.is_snapshot) {
+		writer->size = copy->size;
+		writer->sequence = copy->sequence;
+	}
 	return NULL;
+}
+
+/* Where there is no room for a second file, the first one's blocks are used again. */
+static struct error *replace_last(struct writer *writer, struct last_stretch wanted)
+{
+	const struct file_swap *swap = &writer->plan.swap;
+	int fd = swap->begin(swap->context);
+	if (fd >= 0) {
+		AUTO_DESTROY(error) *error = write_last(writer, wanted, fd);
+		if (swap->end(swap->context, !error))
+			return NULL;
+	}
+	fd = writer->plan.last_fd;
+	lseek(fd, 0, SEEK_SET);
+	struct error *error = write_last(writer, wanted, fd);
+	off_t written = lseek(fd, 0, SEEK_CUR);
+	if (written > 0 && ftruncate(fd, written) < 0 && !error)
+		return error_from_errno(errno, "cannot write the recording");
+	return error;
+}
+
+bool writer_begin_stretch(struct writer *writer, uint64_t time_ns, const u64_vector *state)
+{
+	backlog_end_round(&writer->backlog, time_ns, state);
+	uint64_t from_ns = backlog_start_ns(&writer->backlog);
+	if (!writer->file_from_ns ||
+	    from_ns < writer->file_from_ns + MAX(writer->plan.last_ns / 2, (uint64_t)RENEWAL_NS_MIN))
+		return false;
+	writer->file_from_ns = from_ns;
+	AUTO_DESTROY(error) *error = replace_last(writer, (struct last_stretch){ 0 });
+	writer->plan.fd = error ? -1 : writer->plan.last_fd;
+	return true;
 }
 
 struct error *writer_rotate(struct writer *writer, const struct summary *so_far,
@@ -248,7 +295,7 @@ struct error *writer_rotate(struct writer *writer, const struct summary *so_far,
 {
 	TRY(writer_flush(writer));
 	if (writer->plan.last_ns)
-		return write_last(writer, so_far, note, fd, false);
+		return write_last(writer, (struct last_stretch){ so_far, note, true }, fd);
 	if (note)
 		writer_add_journal(writer, note);
 	TRY(write_end(writer, so_far));
@@ -263,10 +310,13 @@ struct error *writer_rotate(struct writer *writer, const struct summary *so_far,
 
 struct error *writer_finish(struct writer *writer, const struct summary *summary)
 {
+	struct last_stretch whole = { summary };
+	if (writer->plan.swap.begin) {
+		TRY(writer_flush(writer));
+		return replace_last(writer, whole);
+	}
 	TRY(write_end(writer, summary));
-	return writer->plan.last_fd < 0
-		       ? NULL
-		       : write_last(writer, summary, NULL, writer->plan.last_fd, true);
+	return writer->plan.last_fd < 0 ? NULL : write_last(writer, whole, writer->plan.last_fd);
 }
 
 uint64_t writer_size(const struct writer *writer)

@@ -6,12 +6,23 @@
 
 struct writer;
 
+/* How a file gets new contents at one stroke. */
+struct file_swap {
+	void *context;
+	/* A new, empty file, or -1. */
+	int (*begin)(void *context);
+	/* With `keep`, it takes the name and the descriptor of the old. False if it was dropped. */
+	bool (*end)(void *context, bool keep);
+};
+
 struct writer_plan {
 	int fd; /* where chunks go as they come, or -1 */
 	int last_fd; /* where the last stretch goes at the end, or -1 */
 	uint64_t last_ns; /* the length of that, or 0 */
 	bool switches; /* from file to file, each a part with all the names */
 	bool is_live; /* a reader follows it */
+	/* If set, `last_fd` is a file that is kept up to date, in case the recorder is killed. */
+	struct file_swap swap;
 };
 
 #define WRITE_TO(descriptor) ((struct writer_plan){ descriptor, -1 })
@@ -46,9 +57,10 @@ struct error *writer_end_round(struct writer *writer, uint64_t time_ns,
 			       const struct summary *so_far) MUST_USE;
 /*
  * With `last_ns`, after a round: the last stretch may begin here. `state` begins with the kernel's
- * total of each event, and the rest of it is the caller's.
+ * total of each event, and the rest of it is the caller's. True if a file was begun anew, and so has
+ * lost its earlier journal.
  */
-void writer_begin_stretch(struct writer *writer, uint64_t time_ns, const u64_vector *state);
+bool writer_begin_stretch(struct writer *writer, uint64_t time_ns, const u64_vector *state);
 /* That of the stretch which would be written now. It is empty if that is the whole run. */
 const u64_vector *writer_state_at_start(const struct writer *writer);
 /* Ends the file and goes on in `fd`; or, with `last_ns`, writes the last stretch there. `note` is

@@ -51,6 +51,15 @@ struct error *transcriber_end_round(struct transcriber *transcriber, uint64_t ti
 	return end_round(transcriber, time_ns, NULL);
 }
 
+/* Each file must hold those that were made at the start. */
+static void repeat_notes(struct transcriber *transcriber, uint64_t time_ns)
+{
+	vector_for_each(note, &transcriber->recording_status.notes.list) {
+		struct journal_entry entry = note_at(time_ns, note->code, note->message);
+		writer_add_journal(transcriber->writer, &entry);
+	}
+}
+
 struct error *transcriber_begin_stretch(struct transcriber *transcriber,
 					const struct summary *so_far)
 {
@@ -63,17 +72,9 @@ struct error *transcriber_begin_stretch(struct transcriber *transcriber,
 	vector_for_each(total, &so_far->totals)
 		vector_push(&state, total->count);
 	ledger_list_unclaimed(transcriber->ledger, so_far, &state);
-	writer_begin_stretch(transcriber->writer, so_far->end_ns, &state);
+	if (writer_begin_stretch(transcriber->writer, so_far->end_ns, &state))
+		repeat_notes(transcriber, so_far->end_ns);
 	return NULL;
-}
-
-/* Each file must hold those that were made at the start. */
-static void repeat_notes(struct transcriber *transcriber, uint64_t time_ns)
-{
-	vector_for_each(note, &transcriber->recording_status.notes.list) {
-		struct journal_entry entry = note_at(time_ns, note->code, note->message);
-		writer_add_journal(transcriber->writer, &entry);
-	}
 }
 
 struct error *transcriber_rotate(struct transcriber *transcriber, const struct summary *so_far,

@@ -143,15 +143,23 @@ void output_file_deinit(struct output_file *file)
 	free(file->name);
 }
 
+/* Gives a file without a name its temporary one. False with errno set. */
+static bool link_temporary(struct output_file *file)
+{
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file->fd);
+	file->unlinked = file->unlinked &&
+			 linkat(AT_FDCWD, link, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) < 0;
+	return !file->unlinked;
+}
+
 struct error *output_file_commit(struct output_file *file)
 {
 	if (!file->temporary)
 		return NULL;
 	AUTO_FREE char *old = xasprintf("%s.old", file->path);
-	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file->fd);
-	AUTO_FREE char *temporary = TAKE(file->temporary);
-	if (file->unlinked && linkat(AT_FDCWD, link, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) < 0)
+	if (!link_temporary(file))
 		return cannot_write(errno, file->name);
+	AUTO_FREE char *temporary = TAKE(file->temporary);
 	const char *suffix = temporary + strlen(file->path);
 	if (rename(file->path, old) < 0 && errno != ENOENT)
 		return error_append(
@@ -162,6 +170,24 @@ struct error *output_file_commit(struct output_file *file)
 				    "; the new recording is %s%s", file->name, suffix);
 	file->named = true;
 	return NULL;
+}
+
+static bool holds_its_path(const struct output_file *file)
+{
+	struct stat ours, there;
+	return !fstat(file->fd, &ours) && !lstat(file->path, &there) &&
+	       there.st_dev == ours.st_dev && there.st_ino == ours.st_ino;
+}
+
+bool output_file_replace(struct output_file *file, struct output_file *next)
+{
+	struct stat old;
+	if (!file->named || !holds_its_path(file) || fstat(file->fd, &old) < 0 ||
+	    !link_temporary(next) || rename(next->temporary, file->path) < 0)
+		return false;
+	fchmod(next->fd, old.st_mode & MODE_FOR_ALL);
+	free(TAKE(next->temporary));
+	return dup3(next->fd, file->fd, O_CLOEXEC) >= 0;
 }
 
 /* A file that has lost its last name cannot be linked again. False with errno set. */
@@ -180,11 +206,7 @@ static bool save_copy(int fd, const char *path)
 
 struct error *output_file_confirm(struct output_file *file)
 {
-	struct stat ours, there;
-	if (!file->named || fstat(file->fd, &ours) < 0)
-		return NULL;
-	if (!lstat(file->path, &there) && there.st_dev == ours.st_dev &&
-	    there.st_ino == ours.st_ino)
+	if (!file->named || holds_its_path(file))
 		return NULL;
 	if (save_copy(file->fd, file->path))
 		return NULL;

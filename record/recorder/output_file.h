@@ -28,5 +28,7 @@ void output_file_deinit(struct output_file *file);
 
 /* Gives the file its name. One that had the name becomes NAME.old. */
 struct error *output_file_commit(struct output_file *file) MUST_USE;
+/* `next`, of the same path, takes the place and the descriptor of a committed file, if it can. */
+bool output_file_replace(struct output_file *file, struct output_file *next);
 /* Once it is whole: saves it again if it was removed. If it was replaced, that is an error. */
 struct error *output_file_confirm(struct output_file *file) MUST_USE;

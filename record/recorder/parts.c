@@ -30,7 +30,7 @@ static struct error *open_numbered(struct parts *parts, struct output_file *file
 struct error *parts_init(struct parts *parts, const struct record_options *options,
 			 const struct record_listener *listener)
 {
-	*parts = (struct parts){ options, listener, .file.fd = NO_FD };
+	*parts = (struct parts){ options, listener, .file.fd = NO_FD, .renewed.fd = NO_FD };
 	uint64_t span_ns = options->last_ns ?: options->switch_ns;
 	if (options->last_ns && options->switch_ns)
 		return error_usage(
@@ -56,7 +56,25 @@ void parts_deinit(struct parts *parts)
 	free(parts->stem);
 }
 
-struct writer_plan parts_writer_plan(const struct parts *parts)
+static bool end_renewal(void *context, bool keep)
+{
+	struct parts *parts = context;
+	keep = keep && output_file_replace(&parts->file, &parts->renewed);
+	output_file_deinit(&parts->renewed);
+	parts->renewed = (struct output_file){ .fd = NO_FD };
+	return keep;
+}
+
+static int begin_renewal(void *context)
+{
+	struct parts *parts = context;
+	AUTO_DESTROY(error) *error = output_file_init_named(&parts->renewed, parts->file.path);
+	if (error)
+		end_renewal(parts, false);
+	return parts->renewed.fd;
+}
+
+struct writer_plan parts_writer_plan(struct parts *parts)
 {
 	const struct record_options *options = parts->options;
 	struct stat status;
@@ -70,6 +88,10 @@ struct writer_plan parts_writer_plan(const struct parts *parts)
 		.last_ns = options->last_ns,
 		.switches = options->switch_ns,
 		.is_live = options->live_fd || (options->no_buffering && is_stream),
+		/* Only a file of our own making can be replaced. */
+		.swap = options->last_ns && parts->file.temporary
+				? (struct file_swap){ parts, begin_renewal, end_renewal }
+				: (struct file_swap){ 0 },
 	};
 }
 

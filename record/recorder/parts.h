@@ -8,7 +8,8 @@
 struct parts {
 	const struct record_options *options;
 	const struct record_listener *listener;
-	struct output_file file; /* the one being written; with --last, at the end */
+	struct output_file file; /* the one being written */
+	struct output_file renewed; /* with --last, the one that is to replace it */
 	char *stem; /* FILE, of FILE.1 */
 	uint64_t first_number, number; /* of those that this run made; 0 for none */
 };
@@ -18,7 +19,7 @@ struct error *parts_init(struct parts *parts, const struct record_options *optio
 			 const struct record_listener *listener) MUST_USE;
 void parts_deinit(struct parts *parts);
 
-struct writer_plan parts_writer_plan(const struct parts *parts);
+struct writer_plan parts_writer_plan(struct parts *parts);
 /* Ends a file of --switch-output, or takes a snapshot. A failed snapshot is only a notice. */
 struct error *parts_rotate(struct parts *parts, struct transcriber *transcriber,
 			   const struct summary *so_far) MUST_USE;
