@@ -52,12 +52,12 @@ static void output_losses(struct output *line, const struct recording_status *re
 }
 
 static void say_closing_line(const struct record_options *options, const char *path,
-			     const struct transcript *transcript)
+			     const struct transcript *transcript, bool wanted_cpu)
 {
 	const struct account *account = transcript->account;
 	say_findings(&account->findings);
-	AUTO_FREE char *hint =
-		hint_at_waits(account->description, &transcript->recording_status->summary);
+	AUTO_FREE char *hint = hint_at_waits(account->description,
+					     &transcript->recording_status->summary, wanted_cpu);
 	if (hint)
 		say_notice(hint);
 	uint64_t samples = 0, waited_ns = 0;

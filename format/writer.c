@@ -281,8 +281,8 @@ bool writer_begin_stretch(struct writer *writer, uint64_t time_ns, const u64_vec
 {
 	backlog_end_round(&writer->backlog, time_ns, state);
 	uint64_t from_ns = backlog_start_ns(&writer->backlog);
-	if (!writer->file_from_ns ||
-	    from_ns < writer->file_from_ns + MAX(writer->plan.last_ns / 2, (uint64_t)RENEWAL_NS_MIN))
+	if (!writer->file_from_ns || from_ns < writer->file_from_ns + MAX(writer->plan.last_ns / 2,
+									  (uint64_t)RENEWAL_NS_MIN))
 		return false;
 	writer->file_from_ns = from_ns;
 	AUTO_DESTROY(error) *error = replace_last(writer, (struct last_stretch){ 0 });

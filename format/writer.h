@@ -57,8 +57,8 @@ struct error *writer_end_round(struct writer *writer, uint64_t time_ns,
 			       const struct summary *so_far) MUST_USE;
 /*
  * With `last_ns`, after a round: the last stretch may begin here. `state` begins with the kernel's
- * total of each event, and the rest of it is the caller's. True if a file was begun anew, and so has
- * lost its earlier journal.
+ * total of each event, and the rest of it is the caller's. True if a file was begun anew, and so
+ * has lost its earlier journal.
  */
 bool writer_begin_stretch(struct writer *writer, uint64_t time_ns, const u64_vector *state);
 /* That of the stretch which would be written now. It is empty if that is the whole run. */

@@ -241,11 +241,17 @@ char *rerun_command(const struct description *description, const struct rerun *c
 	return xstrdup(output_text(&line));
 }
 
-char *hint_at_waits(const struct description *description, const struct summary *summary)
+char *hint_at_waits(const struct description *description, const struct summary *summary,
+		    bool wanted_cpu)
 {
 	uint64_t cpu_ns;
 	if (!run_mostly_waited(description, summary, &cpu_ns))
 		return NULL;
+	if (wanted_cpu)
+		return xasprintf(
+			"it waited for a CPU, and got only %s of CPU time in %s. Other work "
+			"or a cgroup's limit kept it from running",
+			format_duration(cpu_ns).text, format_duration(summary->wall_ns).text);
 	CLEANUP(output_deinit) struct output line;
 	output_init(&line, OUTPUT_TO_MEMORY, NULL);
 	output_printf(&line,

@@ -23,5 +23,9 @@ bool find_set_events(const struct description *description, uint32_t *first);
 
 /* The caller frees it. NULL if it is to be `halved`, and one set is all that it has. */
 char *rerun_command(const struct description *description, const struct rerun *change);
-/* What to do about a run that mostly waited, or NULL for any other. The caller frees it. */
-char *hint_at_waits(const struct description *description, const struct summary *summary);
+/*
+ * What to do about a run that mostly waited, or NULL for any other. `wanted_cpu`: its threads were
+ * mostly ready to run. The caller frees it.
+ */
+char *hint_at_waits(const struct description *description, const struct summary *summary,
+		    bool wanted_cpu);

@@ -3,6 +3,7 @@
 #include "record/recorder/parts.h"
 #include "record/recorder/record_plan.h"
 #include "record/recorder/sink.h"
+#include "record/session/cost.h"
 #include "record/session/session.h"
 
 #include <inttypes.h>
@@ -63,6 +64,29 @@ static void note_overload(const struct recorder *recorder, struct plan *plan)
 		100 * kept, factor, flag ?: "");
 }
 
+static struct disturbances count_disturbances(const struct recorder *recorder,
+					      const struct plan *plan)
+{
+	struct transcript transcript = transcriber_transcript(recorder->transcriber);
+	struct disturbances counted = {
+		.switches = session_switches(recorder->session),
+		.markers = 2 * (transcript.calls + transcript.inexact_calls),
+	};
+	for (uint32_t i = 0; i < plan->list.events.count; i++) {
+		const struct event_spec *event = &plan->list.events.items[i];
+		uint64_t samples = transcript.account->events.items[i].samples;
+		if (event->is_wait)
+			continue;
+		if (event->samples)
+			*(is_clock(event) || event->hardware ? &counted.interrupts
+							     : &counted.hits) += samples;
+		if (counts_switches(&event->attr))
+			counted.switches =
+				MAX(counted.switches, recorder->summary.totals.items[i].count);
+	}
+	return counted;
+}
+
 /* Notes go in at the start, for a recording that is cut short, and new ones at the end. */
 static void store_notes(struct transcriber *transcriber, const struct plan *plan, size_t *stored)
 {
@@ -90,8 +114,13 @@ static struct error *run(struct recorder *recorder)
 	AUTO_DESTROY(error) *misnamed = output_file_commit(file);
 	session_wait(recorder->session, FOREVER);
 	struct error *error = session_finish(recorder->session, &recorder->summary);
-	if (!error)
+	if (!error) {
 		note_overload(recorder, plan);
+		/* The account has only the blocks that were written. */
+		error = transcriber_flush(recorder->transcriber);
+		struct disturbances disturbances = count_disturbances(recorder, plan);
+		note_cost(plan, &disturbances, &recorder->summary);
+	}
 	store_notes(recorder->transcriber, plan, &notes_stored);
 	error = error ?: transcriber_finish(recorder->transcriber, &recorder->summary);
 	if (!error)
@@ -121,7 +150,8 @@ struct error *record(const struct record_options *options, const struct record_l
 	struct transcript transcript = transcriber_transcript(recorder.transcriber);
 	AUTO_FREE char *name = parts_name(&recorder.parts);
 	if (listener->finished)
-		listener->finished(options, name, &transcript);
+		listener->finished(options, name, &transcript,
+				   session_wanted_cpu(recorder.session));
 	*status = session_status(recorder.session);
 	return NULL;
 }

@@ -31,7 +31,7 @@ void record_options_deinit(struct record_options *options);
 struct record_listener {
 	void (*notice)(const char *text);
 	void (*finished)(const struct record_options *options, const char *path,
-			 const struct transcript *transcript);
+			 const struct transcript *transcript, bool wanted_cpu);
 };
 
 /* Once in a process: see struct session. `*status` is as of session_status(). */

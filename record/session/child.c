@@ -35,6 +35,8 @@ int parent_await(struct parent *parent, pid_t child)
 	const struct timespec tick = ns_to_timespec(TICK_NS), at_once = { 0 };
 	int status;
 	siginfo_t info;
+	CLEANUP(bystanders_deinit) struct bystanders bystanders;
+	bystanders_init(&bystanders);
 	while (waitpid(child, &status, WNOHANG) != child) {
 		int number = sigtimedwait(&parent->awaited, &info, parent->tick ? &tick : NULL);
 		if (number < 0 && parent->tick)
@@ -42,9 +44,11 @@ int parent_await(struct parent *parent, pid_t child)
 		if (number < 0 || number == SIGCHLD)
 			continue;
 		parent->interruption = status_of_signal(&info);
-		/* What the terminal sends reaches the child by itself. */
-		if (info.si_code != SI_KERNEL || number == SIGHUP)
-			kill(child, number);
+		relay_signal(&bystanders,
+			     &(struct signalfd_siginfo){ .ssi_signo = (uint32_t)number,
+							 .ssi_code = info.si_code,
+							 .ssi_pid = (uint32_t)info.si_pid },
+			     child);
 	}
 	for (int number; (number = sigtimedwait(&parent->awaited, &info, &at_once)) > 0;)
 		if (number != SIGCHLD)

@@ -2,24 +2,16 @@
 
 #include <inttypes.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
 #include "record/kernel/open.h"
-#include "record/session/attach.h"
 #include "record/session/attributes.h"
-#include "record/session/control.h"
 #include "record/session/missed.h"
-#include "record/session/off_cpu.h"
-#include "record/session/signals.h"
 #include "record/session/snapshot.h"
-#include "record/session/stall.h"
-#include "record/session/wait_counts.h"
-#include "record/session/watch.h"
-#include "record/session/workload.h"
+#include "record/session/state.h"
 
 enum {
 	/* The sum of these leaves time to read symbols, and still write within 250 ms. */
@@ -33,34 +25,6 @@ enum {
 	/* For tasks that the signal which ended the command is ending too. */
 	DYING_MS = 100,
 	NO_STATUS = -1,
-};
-
-struct session {
-	struct target target;
-	struct workload workload;
-	struct plan plan;
-	struct open_events events;
-	struct follower follower;
-	struct watch watch;
-	struct off_cpu off_cpu;
-	struct wait_counts wait_counts; /* of PURPOSE_TOTALS */
-	struct pump *pump;
-	struct signals signals;
-	struct stall_guard stall_guard;
-	struct thread_list threads;
-	struct control control;
-	int output_fd;
-	uint64_t next_round_ns, next_rotation_ns, next_stretch_ns, end_ns;
-	uint64_t off_since_ns, off_ns; /* the first is 0 unless counting is switched off */
-	bool knows_target; /* its maps and names have been sent */
-	bool wants_rotation, owes_ack;
-	int exit_status;
-	int fatal_signal; /* that the command died of, or 0 */
-	int overruling_signal; /* that ended the measurement before the command, or 0 */
-	struct rusage usage; /* of the command and the children that it waited for, once it ended */
-	bool begun, over, command_runs, lists_threads;
-	bool command_is_stopped, asked_to_stop, asked_to_end;
-	struct error *error;
 };
 
 struct error *session_create(const struct target_options *options, enum purpose purpose,
@@ -95,6 +59,7 @@ void session_destroy(struct session *session)
 	open_events_deinit(&session->events);
 	watch_deinit(&session->watch);
 	plan_deinit(&session->plan);
+	bystanders_deinit(&session->bystanders);
 	workload_deinit(&session->workload);
 	target_deinit(&session->target);
 	signals_deinit(&session->signals);
@@ -106,11 +71,6 @@ void session_destroy(struct session *session)
 struct plan *session_plan(struct session *session)
 {
 	return &session->plan;
-}
-
-static bool measures_command(const struct session *session)
-{
-	return session->target.kind == TARGET_COMMAND;
 }
 
 static struct error *open_target(struct session *session)
@@ -165,6 +125,8 @@ struct error *session_open(struct session *session, int output_fd)
 	off_cpu_init(&session->off_cpu, &session->events);
 	session->follower.open_events = &session->events;
 	TRY(open_target(session));
+	if (session->workload.pid)
+		bystanders_init(&session->bystanders);
 	if (session->events.halvings && plan->ring_pages)
 		plan_notice(plan, "the rings have %" PRIu64 " pages, as 'ulimit -l' allows no more",
 			    open_events_sample_pages(&session->events));
@@ -242,40 +204,6 @@ static void stop_counting(struct session *session)
 	off_cpu_end(&session->off_cpu, session->end_ns, &session->plan.notes);
 }
 
-/* As wait4(), for any child or traced thread. */
-static pid_t next_status(struct session *session, int *status, struct rusage *usage)
-{
-	siginfo_t next = { 0 };
-	if (session->lists_threads) {
-		if (waitid(P_ALL, 0, &next, WEXITED | WNOHANG | WNOWAIT | __WALL) || !next.si_pid)
-			return 0;
-		thread_list_keep_name(&session->threads, &session->events, next.si_pid);
-	}
-	return wait4(next.si_pid ?: -1, status, WNOHANG | __WALL, usage);
-}
-
-static void reap(struct session *session)
-{
-	int status;
-	struct rusage usage;
-	for (pid_t tid; (tid = next_status(session, &status, &usage)) > 0;) {
-		bool stopped = follower_notice(&session->follower, tid, status);
-		if (tid != session->workload.pid)
-			continue;
-		session->command_is_stopped = stopped;
-		if (WIFSTOPPED(status))
-			continue;
-		session->command_runs = false;
-		session->usage = usage;
-		if (session->over)
-			continue;
-		session->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-		session->exit_status =
-			WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
-		session->over = true;
-	}
-}
-
 struct error *session_start(struct session *session, const struct sink *sink)
 {
 	const struct plan *plan = &session->plan;
@@ -302,7 +230,7 @@ struct error *session_start(struct session *session, const struct sink *sink)
 	/* Under ptrace, a signal would hold the command up until it is passed on. */
 	struct pollfd exec = { session->workload.exec_socket, POLLIN };
 	while (!poll(&exec, 1, ROUND_NS / NS_PER_MS))
-		reap(session);
+		session_reap(session);
 	TRY(workload_check_exec(&session->workload));
 	session->command_runs = !session->over;
 	if (at_exec) {
@@ -311,45 +239,6 @@ struct error *session_start(struct session *session, const struct sink *sink)
 		say_ready(session);
 	}
 	return NULL;
-}
-
-/* The command decides whether a signal ends it. Only a second SIGTERM or SIGHUP overrules it. */
-static void take_signal(struct session *session, const struct signalfd_siginfo *info)
-{
-	int number = (int)info->ssi_signo;
-	if (number == SIGUSR2 && session->plan.takes_snapshots) {
-		session->wants_rotation = true;
-		return;
-	}
-	if (session->command_runs)
-		relay_signal(info, session->workload.pid);
-	if (number == SIGTSTP) {
-		session->asked_to_stop = true;
-	} else if (!measures_command(session)) {
-		session->over |= signal_asks_for_end(number);
-	} else if (number == SIGTERM || number == SIGHUP) {
-		if (session->asked_to_end && !session->over) {
-			session->exit_status = SIGNALLED + number;
-			session->overruling_signal = number;
-			session->over = true;
-		}
-		session->asked_to_end = true;
-	}
-}
-
-static void take_signals(struct session *session)
-{
-	struct signalfd_siginfo info;
-	while (signals_next(&session->signals, &info))
-		if (info.ssi_signo != SIGCHLD)
-			take_signal(session, &info);
-	reap(session);
-	/* A traced command can only stop while we run, so we stop after it. */
-	bool is_traced = measures_command(session) && plan_uses_ptrace(&session->plan);
-	if (session->asked_to_stop && (!is_traced || session->command_is_stopped)) {
-		session->asked_to_stop = false;
-		stop_with(session->command_runs ? session->workload.pid : 0);
-	}
 }
 
 /* With a signal to the command, as for one that has run out of time. */
@@ -480,10 +369,13 @@ bool session_wait(struct session *session, uint64_t until_ns)
 		now_ns = monotonic_ns();
 		drain(session, now_ns);
 		if (signalled)
-			take_signals(session);
+			session_take_signals(session);
 		if (signalled || session->owes_ack)
 			take_commands(session);
 		keep_time(session, now_ns);
+		if (!session->plan.off_cpu && !session->over)
+			runnable_time_look(&session->runnable, &session->target,
+					   session->workload.pid, until_ns);
 	}
 	return !session->over;
 }
@@ -592,4 +484,18 @@ int session_status(const struct session *session)
 bool session_was_interrupted(const struct session *session)
 {
 	return session->signals.ending;
+}
+
+bool session_wanted_cpu(const struct session *session)
+{
+	return runnable_time_prevails(&session->runnable);
+}
+
+uint64_t session_switches(const struct session *session)
+{
+	const struct rusage *usage = &session->usage;
+	if (session->plan.off_cpu || !target_starts_at_exec(&session->target))
+		return session->off_cpu.sleepers.switches;
+	return target_has_heirs(&session->target) ? (uint64_t)(usage->ru_nvcsw + usage->ru_nivcsw)
+						  : 0;
 }

@@ -52,3 +52,7 @@ struct error *session_finish(struct session *session, struct summary *summary) M
 int session_status(const struct session *session);
 /* Whether a signal asked for an end, whatever the command made of it. */
 bool session_was_interrupted(const struct session *session);
+/* Whether one of the target's threads had a CPU, or waited for one, for most of the time. */
+bool session_wanted_cpu(const struct session *session);
+/* After the finish: how often the target's threads left a CPU, or 0 if that is not known. */
+uint64_t session_switches(const struct session *session);

@@ -69,15 +69,18 @@ static void signal_job(pid_t command, int number)
 	kill(getpgid(command) == command ? -command : command, number);
 }
 
-void relay_signal(const struct signalfd_siginfo *info, pid_t command)
+void relay_signal(struct bystanders *bystanders, const struct signalfd_siginfo *info, pid_t command)
 {
 	int number = (int)info->ssi_signo;
+	enum signal_reach reach = bystanders_ask(bystanders, number, (pid_t)info->ssi_pid);
 	/* A hang-up goes to the leader of the session alone, as an alarm does to its owner. */
-	bool to_group = info->ssi_code == SI_KERNEL && number != SIGALRM &&
-			!(number == SIGHUP && getsid(0) == getpid());
-	if (!to_group)
+	if (info->ssi_code == SI_KERNEL)
+		reach = number == SIGALRM || (number == SIGHUP && getsid(0) == getpid())
+				? REACHED_US_ALONE
+				: REACHED_GROUP;
+	if (reach == REACHED_US_ALONE)
 		kill(command, number);
-	else if (getpgid(command) != getpgrp())
+	else if (reach == REACHED_GROUP && getpgid(command) != getpgrp())
 		signal_job(command, number);
 }
 

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 
 #include "base/error.h"
+#include "record/session/bystanders.h"
 
 enum {
 	/* A shell's status for a command that a signal ended is this plus its number. */
@@ -33,8 +34,9 @@ bool signals_next(struct signals *signals, struct signalfd_siginfo *info);
 int signals_status(const struct signals *signals, int number);
 bool signal_asks_for_end(int number);
 
-/* Sends it to the command, unless the terminal has done so. */
-void relay_signal(const struct signalfd_siginfo *info, pid_t command);
+/* Sends it to the command, unless that has got it too. */
+void relay_signal(struct bystanders *bystanders, const struct signalfd_siginfo *info,
+		  pid_t command);
 /* Stops this process, as Ctrl-Z does. Once it is continued, so is `command`, unless that is 0. */
 void stop_with(pid_t command);
 /* A shell leaves a loop only if its child dies of Ctrl-C. Returns any other status. */

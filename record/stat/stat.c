@@ -175,7 +175,8 @@ struct error *stat_target(const struct stat_options *options, const struct stat_
 		drop_findings_shown(&counting.findings, counting.layout.format);
 	if (listener->findings && !counting.destination.output.os_error)
 		listener->findings(&counting.findings);
-	AUTO_FREE char *hint = hint_at_waits(counting.layout.description, &counting.summary);
+	AUTO_FREE char *hint = hint_at_waits(counting.layout.description, &counting.summary,
+					     session_wanted_cpu(counting.session));
 	if (hint && listener->notice && counting.layout.format == INTERVALS_TEXT &&
 	    (!repetition || repetition->done == options->runs))
 		listener->notice(hint);

@@ -1,0 +1,73 @@
+#include "record/session/cost.h"
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "record/session/cost_trial.h"
+
+enum {
+	/* A shorter run says little, and the trials would outlast the cost. */
+	NOTABLE_NS = 10 * NS_PER_MS,
+	/* About twice what they take in a virtual machine, where they are dearest. */
+	INTERRUPT_NS_MAX = 40000,
+	HIT_NS_MAX = 10000,
+	SWITCH_NS_MAX = 15000,
+};
+
+static const double NOTABLE_PERCENT = 5;
+
+struct cost_source {
+	uint64_t count, each_ns;
+	uint64_t (*try)(const struct plan *plan); /* NULL if `each_ns` is known */
+	const char *name, *remedy;
+};
+
+static uint64_t cost_of(const struct cost_source *source)
+{
+	return source->count * source->each_ns;
+}
+
+void note_cost(struct plan *plan, const struct disturbances *disturbances,
+	       const struct summary *summary)
+{
+	static const char longer[] = "record with a longer period (-c)";
+	struct cost_source sources[] = {
+		{ disturbances->interrupts, INTERRUPT_NS_MAX, try_interrupt_ns, "samples", longer },
+		{ disturbances->hits, HIT_NS_MAX, try_hit_ns, "samples", longer },
+		{ disturbances->switches, SWITCH_NS_MAX, try_switch_ns, "task switches",
+		  plan->attach_mode == ATTACH_PER_CPU ? "--no-switch-cut costs less"
+		  : plan->off_cpu ? "for CPU time alone, record without --off-cpu"
+				  : "counters of whole CPUs (-a --no-switch-cut) cost nothing at a "
+				    "switch" },
+		{ disturbances->markers, plan->description.marker_ns, NULL, "markers",
+		  "mark fewer and longer regions" },
+	};
+	uint64_t cpu_ns = 0, bound_ns = 0, cost_ns = 0;
+	vector_for_each(total, &summary->totals)
+		cpu_ns = MAX(cpu_ns, MAX(total->running_ns, total->expected_ns));
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		bound_ns += cost_of(&sources[i]);
+	if (bound_ns < NOTABLE_NS || 100 * (double)bound_ns < NOTABLE_PERCENT * (double)cpu_ns)
+		return;
+	const struct cost_source *dearest = sources;
+	for (struct cost_source *source = sources; source < sources + ARRAY_SIZE(sources);
+	     source++) {
+		if (source->try && source->count)
+			source->each_ns = source->try(plan);
+		cost_ns += cost_of(source);
+		dearest = cost_of(source) > cost_of(dearest) ? source : dearest;
+	}
+	uint64_t own_ns = subtract_or_zero(cpu_ns, cost_ns);
+	if (cost_ns < NOTABLE_NS || 100 * (double)cost_ns <= NOTABLE_PERCENT * (double)own_ns)
+		return;
+	/* Beyond that, the error of the estimate is as large as what remains. */
+	AUTO_FREE char *share =
+		own_ns < cost_ns
+			? xstrdup("100% or more")
+			: xasprintf("about %.0f%%", 100 * (double)cost_ns / (double)own_ns);
+	findings_add(&plan->notes, FINDING_COSTLY,
+		     "measuring added %s to the CPU time, and the counts include that. Most went "
+		     "on %s %s, at about %s each; %s",
+		     share, format_count(dearest->count).text, dearest->name,
+		     format_duration(dearest->each_ns).text, dearest->remedy);
+}
