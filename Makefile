@@ -27,8 +27,10 @@ VECTORIZE := -ftree-vectorize
 show = $(if $(V),,@echo '  $(1) $@';)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CROSS_CFLAGS) $(SHAREABLE) $(VECTORIZE) -pthread \
 	$(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(CROSS_LDFLAGS) -pthread -static-libgcc $(CFLAGS) $(LDFLAGS)
-LIBS := -ldw -lelf -lzstd -lpfm -lcapstone -lncursesw -ltinfo -liberty -llzma -lz -lm
+# musl gives a thread only 128 KiB of stack, unless the program asks for more.
+THREAD_STACK := -Wl,-z,stack-size=8388608
+LINK = $(CC) $(CROSS_LDFLAGS) -pthread $(THREAD_STACK) -static-libgcc $(CFLAGS) $(LDFLAGS)
+LIBS := -ldw -lelf -lzstd -lpfm -lcapstone -lncursesw -ltinfo -liberty -llzma -lz -lm -ldl
 
 SOURCES := $(sort $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

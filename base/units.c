@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -146,10 +147,19 @@ struct short_text format_count(uint64_t count)
 
 struct short_text format_signal(int number)
 {
+	/* Only glibc from 2.32 on has a call for this. */
+#define NAMED(signal) [signal] = #signal
+	static const char *const names[] = {
+		NAMED(SIGHUP), NAMED(SIGINT), NAMED(SIGQUIT), NAMED(SIGILL), NAMED(SIGTRAP),
+		NAMED(SIGABRT), NAMED(SIGBUS), NAMED(SIGFPE), NAMED(SIGKILL), NAMED(SIGUSR1),
+		NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
+		NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGVTALRM), NAMED(SIGPROF), NAMED(SIGPOLL),
+		NAMED(SIGPWR), NAMED(SIGSYS),
+	};
+#undef NAMED
 	struct short_text result;
-	const char *name = sigabbrev_np(number);
-	if (name)
-		snprintf(result.text, sizeof(result.text), "SIG%s", name);
+	if ((size_t)number < ARRAY_SIZE(names) && names[number])
+		snprintf(result.text, sizeof(result.text), "%s", names[number]);
 	else
 		snprintf(result.text, sizeof(result.text), "signal %d", number);
 	return result;

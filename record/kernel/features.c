@@ -33,7 +33,7 @@ struct error *probe_features(struct features *features)
 	features->lost_counts = opens(attr);
 
 	attr = dummy_attributes();
-	attr.build_id = true;
+	ask_for_build_ids(&attr);
 	features->build_ids = opens(attr);
 
 	attr = dummy_attributes();

@@ -60,6 +60,18 @@ struct perf_event_attr dummy_attributes(void)
 	};
 }
 
+void ask_for_build_ids(struct perf_event_attr *attr)
+{
+	/* The flags follow read_format. Headers before Linux 5.12 have no name for this one. */
+	struct {
+		uint64_t earlier : 34, build_id : 1, later : 29;
+	} flags;
+	char *place = (char *)attr + offsetof(struct perf_event_attr, read_format) + sizeof(flags);
+	memcpy(&flags, place, sizeof(flags));
+	flags.build_id = true;
+	memcpy(place, &flags, sizeof(flags));
+}
+
 static bool holds_capability(int capability)
 {
 	AUTO_FREE char *status = read_text_file("/proc/self/status");

@@ -146,7 +146,8 @@ struct perf_event_attr side_band_attributes(const struct plan *plan)
 	attr.disabled = true;
 	attr.inherit = plan->attach_mode != ATTACH_PER_CPU;
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
-	attr.build_id = plan->features.build_ids;
+	if (plan->features.build_ids)
+		ask_for_build_ids(&attr);
 	return attr;
 }
 

@@ -6,6 +6,10 @@
 #include "base/files.h"
 #include "symbols/elf/elf_claims.h"
 
+enum {
+	ARM64_IRELATIVE = 1032, /* R_AARCH64_IRELATIVE, which musl's elf.h lacks */
+};
+
 struct slots {
 	struct map by_address; /* to a place in `names` */
 	string_vector names;
@@ -66,7 +70,7 @@ static uint64_t decode_arm64(struct cursor *code, uint64_t section_address)
 static const struct stub_form FORMS[] = {
 	{ EM_X86_64, 8, 16, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_X86_64_IRELATIVE,
 	  decode_x86_64 },
-	{ EM_AARCH64, 4, 24, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_IRELATIVE,
+	{ EM_AARCH64, 4, 24, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, ARM64_IRELATIVE,
 	  decode_arm64 },
 };
 
