@@ -13,6 +13,7 @@ enum {
 	TAG_MARKERS,
 	TAG_PART,
 	TAG_FORMULA,
+	TAG_CORE_KINDS,
 	TAGS_END,
 };
 
@@ -73,6 +74,10 @@ void description_encode(const struct description *description, struct payload *p
 		encode_varint(body, event->leader);
 		encode_varint(body, event->flags);
 		payload_end_record(payload, TAG_EVENT);
+		if (event->core_kinds) {
+			encode_varint(body, event->core_kinds);
+			payload_end_record(payload, TAG_CORE_KINDS);
+		}
 		if (!event->spelling)
 			continue;
 		encode_text(body, event->spelling);
@@ -180,6 +185,9 @@ struct error *description_decode(struct cursor payload, struct description *desc
 			TRY(decode_event(&body, description, unknown));
 		else if (tag == TAG_REQUEST && description->events.count)
 			decode_request(&body, description, unknown);
+		else if (tag == TAG_CORE_KINDS && description->events.count)
+			vector_last(&description->events)->core_kinds =
+				(uint32_t)cursor_varint_up_to(&body, UINT32_MAX);
 		else if (tag == TAG_STACK_COPY)
 			description->stack_bytes = (uint32_t)cursor_varint_up_to(&body, UINT32_MAX);
 		else if (tag == TAG_ROUND)

@@ -25,6 +25,7 @@ enum event_flag {
 	EVENT_KERNEL_ONLY = 1 << 4, /* takes no samples in user mode */
 	EVENT_WAITS =
 		1 << 5, /* each readout is one wait: it counts its length, and stands at its end */
+	EVENT_OF_CORE = 1 << 6, /* a hardware counter of a core, which may run and yet not count */
 	EVENT_FLAGS_END,
 };
 
@@ -47,6 +48,7 @@ struct event {
 	/* For -e, as EVENT/TERMS/MODIFIERS with no period. NULL if unknown, as `asked` then is. */
 	const char *spelling;
 	uint32_t asked;
+	uint32_t core_kinds; /* on a hybrid CPU, a bit for each kind that it counts on; else 0 */
 };
 
 /* The period in counts, or 0 if it varies. For a clock, the kernel fixes it from the frequency. */

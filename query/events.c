@@ -1,6 +1,7 @@
 #include "query/events.h"
 
 #include "base/spelling.h"
+#include "query/ratios.h"
 
 #include <math.h>
 
@@ -129,7 +130,7 @@ struct error *events_adopt(struct profile *profile, const struct description *de
 	if (query->event)
 		TRY(error_prefix(events_find(&names, query->event, "", &profile->main_event),
 				 "--event: "));
-	TRY(metrics_init(&profile->metrics, &names, &description->formulas, query->metrics));
+	TRY(metrics_of_recording(&profile->metrics, &names, description, query->metrics));
 	return refuse_taken_names(profile);
 }
 
@@ -192,7 +193,7 @@ struct error *events_match_metrics(struct profile *profile, const struct replay 
 		vector_push(&names, event->name);
 	CLEANUP(metrics_deinit) metric_vector own = { 0 };
 	TRY(error_prefix(
-		metrics_init(&own, &names, &replay_description(replay)->formulas, query->metrics),
+		metrics_of_recording(&own, &names, replay_description(replay), query->metrics),
 		"%s: ", replay_path(replay)));
 	for (size_t i = profile->metrics.count; i--;) {
 		const struct metric *metric = &profile->metrics.items[i];

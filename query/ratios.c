@@ -169,3 +169,48 @@ double row_metric(const struct profile *profile, const struct profile_row *row,
 	return ratio_evaluate(metric, scope, term_in_row,
 			      &(struct row_in_profile){ profile, row, scope });
 }
+
+static uint32_t core_kinds_named(const struct description *description, const char *name)
+{
+	vector_for_each(event, &description->events)
+		if (event->core_kinds && !strcmp(event->name, name))
+			return event->core_kinds;
+	return 0;
+}
+
+/* A sum covers the kinds of all its terms, so one event for each kind matches a generic one. */
+static bool divides_across_kinds(const formula *steps, const uint32_t *kinds_by_event)
+{
+	AUTO_VECTOR u32_vector stack = { 0 };
+	vector_for_each(step, steps) {
+		if (step->operation == 'n' || step->operation == 'e') {
+			vector_push(&stack,
+				    step->operation == 'e' ? kinds_by_event[step->event] : 0);
+			continue;
+		}
+		int operands = step->operation == '~' ? 1 : step->operation == '?' ? 3 : 2;
+		for (; operands > 1; operands--) {
+			uint32_t right = stack.items[--stack.count], *left = vector_last(&stack);
+			if (step->operation == '/' && *left && right && *left != right)
+				return true;
+			*left |= right;
+		}
+	}
+	return false;
+}
+
+struct error *metrics_of_recording(metric_vector *metrics, const string_vector *event_names,
+				   const struct description *description,
+				   const string_vector *typed)
+{
+	TRY(metrics_init(metrics, event_names, &description->formulas, typed));
+	AUTO_VECTOR u32_vector kinds = { 0 };
+	vector_for_each(name, event_names)
+		vector_push(&kinds, core_kinds_named(description, *name));
+	/* Every evaluator, the page's too, gives no value after a division by zero. */
+	static const struct step by_zero[] = { { 'n', .number = 0 }, { '/' } };
+	vector_for_each(metric, metrics)
+		if (divides_across_kinds(&metric->steps, kinds.items))
+			vector_append(&metric->steps, by_zero, ARRAY_SIZE(by_zero));
+	return NULL;
+}

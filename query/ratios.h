@@ -42,3 +42,8 @@ bool metric_is_estimated(const struct profile *profile, const struct metric *met
 bool metric_is_approximate(const struct profile *profile, const struct metric *metric);
 /* A formula of a metric set reads it. */
 bool is_event_of_set(const struct profile *profile, uint32_t event);
+
+/* As metrics_init(). A ratio of events that counted on different kinds of core gets no value. */
+struct error *metrics_of_recording(metric_vector *metrics, const string_vector *event_names,
+				   const struct description *description,
+				   const string_vector *typed) MUST_USE;

@@ -1,6 +1,7 @@
 #include "script/layout.h"
 
 #include "base/spelling.h"
+#include "query/ratios.h"
 
 static const struct {
 	const char *key, *alias; /* the alias is perf's word, or the label in text */
@@ -262,8 +263,8 @@ static struct error *define_metrics(struct layout *layout)
 	AUTO_VECTOR string_vector names = { 0 };
 	vector_for_each(event, &layout->description->events)
 		vector_push(&names, event->name);
-	TRY(metrics_init(&layout->metrics, &names, &layout->description->formulas,
-			 layout->request->metrics));
+	TRY(metrics_of_recording(&layout->metrics, &names, layout->description,
+				 layout->request->metrics));
 	vector_for_each(metric, &layout->metrics) {
 		for (enum field field = 0; field < FIELDS; field++)
 			if (!metric->carried && same_spelling(metric->name, field_key(field)) &&

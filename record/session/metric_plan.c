@@ -9,10 +9,28 @@ void set_options_deinit(struct set_options *options)
 	vector_deinit(&options->files);
 }
 
+/* A set's ratios need all of a group's events to count where the maker's events do. */
+static void tie_groups_to_one_kind(struct plan *plan, uint32_t first)
+{
+	plan_tie_native_events(plan);
+	for (uint32_t index = first; plan->core_kinds.count && index < plan->list.events.count;
+	     index++) {
+		struct event_spec *event = &plan->list.events.items[index];
+		const char *cpus = plan_group_cpus(plan, event->leader);
+		vector_for_each(kind, &plan->core_kinds)
+			if (cpus && !event->cpus && !strcmp(cpus, kind->cpus)) {
+				if (event->attr.type == PERF_TYPE_RAW)
+					event->attr.type = kind->type;
+				event->cpus = cpus;
+			}
+	}
+}
+
 static struct error *try_alone(struct plan *plan, const struct packed_group *group)
 {
 	struct event_list *list = &plan->list;
 	TRY(event_list_parse(list, packed_group_text(&list->arena, group)));
+	tie_groups_to_one_kind(plan, 0);
 	TRY(event_list_set_periods(list, NULL, NULL));
 	AUTO_DESTROY(error) *error = plan_try(plan);
 	/* The remedy that follows the cause would be another -e. */
@@ -55,6 +73,7 @@ struct error *plan_add_metric_sets(struct plan *plan, const struct set_options *
 	size_t first = plan->list.events.count;
 	vector_for_each(group, &packing.groups)
 		TRY(event_list_parse(&plan->list, packed_group_text(&packing.arena, group)));
+	tie_groups_to_one_kind(plan, (uint32_t)first);
 	vector_for_each(event, &plan->list.events)
 		vector_push(&names, event->name);
 	struct description *description = &plan->description;

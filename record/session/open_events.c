@@ -217,8 +217,7 @@ static struct error *unless_gone(struct error *error)
 static struct error *open_task(struct open_events *open_events, int32_t task)
 {
 	const struct plan *plan = open_events->open_context.plan;
-	bool on_any_cpu = plan->attach_mode == ATTACH_INHERITED &&
-			  plan->purpose == PURPOSE_TOTALS && !plan->totals_by_cpu;
+	bool on_any_cpu = plan->attach_mode == ATTACH_INHERITED && plan_follows_tasks(plan);
 	size_t first = open_events->points.count;
 	struct error *error =
 		on_any_cpu ? attach_point_open_groups(

@@ -125,6 +125,21 @@ static void choose_attach_mode(struct plan *plan)
 			     "For exact readouts of a whole group, record with --per-thread");
 }
 
+/* A group that follows a task runs only on the kind of core of any one of its events. */
+static uint32_t core_kinds_of(const struct plan *plan, const struct event_spec *event)
+{
+	const char *group_cpus = plan_follows_tasks(plan)
+					 ? plan_group_cpus(plan, event->leader)
+					 : plan->list.events.items[event->leader].cpus;
+	uint32_t kinds = 0;
+	for (size_t kind = 0; kind < plan->core_kinds.count && !event->per_package; kind++)
+		vector_for_each(cpu, &plan->target->cpus)
+			if (cpu_list_holds(plan->core_kinds.items[kind].cpus, *cpu) &&
+			    cpu_list_holds(event->cpus, *cpu) && cpu_list_holds(group_cpus, *cpu))
+				kinds |= 1U << kind;
+	return kinds;
+}
+
 static void describe_event(struct plan *plan, uint32_t index)
 {
 	const struct event_spec *event = &plan->list.events.items[index];
@@ -139,6 +154,7 @@ static void describe_event(struct plan *plan, uint32_t index)
 			 (event->attr.exclude_kernel ? EVENT_USER_ONLY : 0) |
 			 (event->attr.exclude_user ? EVENT_KERNEL_ONLY : 0) |
 			 (samples ? EVENT_SAMPLES : 0) | (event->is_wait ? EVENT_WAITS : 0) |
+			 (event->hardware && !event->per_package ? EVENT_OF_CORE : 0) |
 			 (samples && event->attr.freq ? EVENT_FREQUENCY : 0);
 	vector_push(&plan->description.events,
 		    (struct event){
@@ -149,6 +165,7 @@ static void describe_event(struct plan *plan, uint32_t index)
 			    .period = samples ? event->attr.sample_period : 0,
 			    .leader = leader,
 			    .flags = flags,
+			    .core_kinds = core_kinds_of(plan, event),
 			    .spelling = event->spelling,
 			    .asked = (samples && event->period_given ? ASKED_PERIOD : 0) |
 				     (event->leader != index ? ASKED_AS_MEMBER : 0) |
@@ -176,8 +193,9 @@ static void note_reach(struct plan *plan, const struct event_spec *event)
 			event->name, event->cpus);
 	if (!event->per_package && !plan_covers_target(plan, event->cpus))
 		findings_add(&plan->notes, FINDING_SOME_CORES,
-			     "%s counts only on CPUs %s, and so may the rest of its group. A "
-			     "generic event, such as cycles, counts on every kind of core",
+			     "%s counts only on CPUs %s, and so may the rest of its group; it has "
+			     "no ratio to an event that counts on others. A generic event with a "
+			     "group of its own, such as cycles, counts on every kind of core",
 			     event->name, event->cpus);
 }
 

@@ -67,6 +67,8 @@ void plan_deinit(struct plan *plan);
  * another list. A group whose leader cannot count is an error where it was to sample.
  */
 struct error *plan_try(struct plan *plan) MUST_USE;
+/* On a hybrid CPU, the same code means another event on another kind of core. */
+void plan_tie_native_events(struct plan *plan);
 /* Takes the events that cannot count out of the list. */
 void plan_drop_unavailable(struct plan *plan);
 /* For `off_cpu`: adds task-clock if the list lacks it. True if it did, and then try again. */
@@ -82,6 +84,14 @@ bool plan_covers_target(const struct plan *plan, const char *cpus);
 const struct core_kind *plan_kind_of_cpu(const struct plan *plan, int32_t cpu);
 /* The CPUs to which one of the group's events is tied, or NULL. */
 const char *plan_group_cpus(const struct plan *plan, uint32_t leader);
+
+/* Whether a task's groups are opened once for all CPUs, and not once for each. */
+static inline bool plan_follows_tasks(const struct plan *plan)
+{
+	return plan->attach_mode == ATTACH_PER_THREAD ||
+	       (plan->attach_mode == ATTACH_INHERITED && plan->purpose == PURPOSE_TOTALS &&
+		!plan->totals_by_cpu);
+}
 
 static inline bool plan_uses_ptrace(const struct plan *plan)
 {

@@ -290,8 +290,7 @@ static struct error *try_group(struct plan *plan, uint32_t leader, uint32_t end)
 	return NULL;
 }
 
-/* The same code means another event on another kind of core. */
-static void tie_native_events(struct plan *plan)
+void plan_tie_native_events(struct plan *plan)
 {
 	vector_for_each(event, &plan->list.events)
 		vector_for_each(kind, &plan->core_kinds)
@@ -348,7 +347,7 @@ struct error *plan_try(struct plan *plan)
 {
 	if (plan->target->kind == TARGET_CPUS)
 		TRY(try_whole_cpu(plan));
-	tie_native_events(plan);
+	plan_tie_native_events(plan);
 	for (uint32_t leader = 0, end; leader < plan->list.events.count; leader = end) {
 		end = event_list_group_end(&plan->list, leader);
 		TRY(try_group(plan, leader, end));

@@ -1,4 +1,5 @@
 #include "script/intervals/printer.h"
+#include "query/ratios.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -56,8 +57,7 @@ struct error *interval_printer_create(const struct interval_layout *layout,
 	AUTO_VECTOR string_vector names = { 0 };
 	vector_for_each(event, &layout->description->events)
 		vector_push(&names, event->name);
-	TRY(metrics_init(&printer->metrics, &names, &layout->description->formulas,
-			 layout->metrics));
+	TRY(metrics_of_recording(&printer->metrics, &names, layout->description, layout->metrics));
 	TRY(refuse_taken_names(&printer->metrics));
 	for (uint32_t metric = 0; metric < printer->metrics.count; metric++)
 		if (is_worth_showing(printer, &printer->metrics.items[metric]))

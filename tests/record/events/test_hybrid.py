@@ -88,6 +88,29 @@ def test_a_native_code_is_not_used_on_the_other_kind(work, monkeypatch):
     assert 10_000 <= totals(result)[0] < 12_000 and "some-cores" in finding_codes(result)
 
 
+@pytest.mark.parametrize("name, metric, truth", [("cache", "l1d-mpki", 1000),
+                                                 ("tlb", "dtlb-mpki", 2000)])
+def test_a_sets_group_keeps_to_the_kind_of_the_makers_events(work, monkeypatch, name, metric, truth):
+    monkeypatch.setenv("PERF_CPUID", "GenuineIntel-6-97")
+    leadsamp("record", "-M", name, *work)
+    result = report()
+    assert result["metrics"][metric] == truth and 10_000 <= totals(result)[0] < 12_000
+    assert stat_total("-M", name, *work)["metrics"][metric] == truth
+
+
+def test_events_that_counted_on_different_cpus_have_no_ratio(work):
+    big, small = "cpu_core/cycles,name=big/", "cpu_atom/cycles,name=small/"
+    events = ["-e", f"{{faults,{big}}}:S", "-e", f"{{{small},instructions}}:S", "-e", "cycles"]
+    typed = ["--metric", "part=big/page-faults", "--metric", "whole=(big+small)/cycles",
+             "--metric", "alike=instructions/small"]
+    truth = {"ipc": None, "part": None, "whole": 1, "alike": 1}
+    leadsamp("record", *events, *work)
+    assert report(*typed)["metrics"] == truth
+    assert {line["metrics"]["part"] for line in script(*typed)} == {None}
+    metrics = stat_total(*events, *typed, *work)["metrics"]
+    assert (metrics["ipc"], metrics["alike"]) == (None, 1)
+
+
 @pytest.mark.parametrize("delay, counted", [("60s", 0), ("0", 41_000)])
 def test_a_group_starts_on_time_on_the_kind_that_lacks_its_head(work, delay, counted):
     leadsamp("record", "-D", delay, "-c", 100, "-e", "{cycles,slots}:S", *work)
