@@ -66,7 +66,8 @@ def test_it_compiles_with_the_headers_of_debian_11_and_with_musls(debian_11, lib
     roots = ["glibc", "others"] if libc == "glibc" else ["others"]
     folders = [Path("/usr/include", triplet.replace("gnu", "musl"))] * (libc == "musl")
     folders += [run("cc", "-print-file-name=include").strip()]
-    folders += [debian_11 / root / "usr/include" / below for root in roots for below in (triplet, "")]
+    folders += [debian_11 / root / "usr/include" / below
+                for root in roots for below in (triplet, "")]
     language = [flag.replace("'", "") for flag in from_make("LANGUAGE")]
     sources = [ROOT / source for source in from_make("SOURCES")] + [*ROOT.glob("packaging/*.c")]
     run("cc", *language, f"-I{ROOT}", "-fsyntax-only", "-Werror", "-nostdinc",

@@ -90,7 +90,7 @@ def test_a_native_code_is_not_used_on_the_other_kind(work, monkeypatch):
 
 @pytest.mark.parametrize("name, metric, truth", [("cache", "l1d-mpki", 1000),
                                                  ("tlb", "dtlb-mpki", 2000)])
-def test_a_sets_group_keeps_to_the_kind_of_the_makers_events(work, monkeypatch, name, metric, truth):
+def test_a_sets_group_keeps_to_the_big_cores(work, monkeypatch, name, metric, truth):
     monkeypatch.setenv("PERF_CPUID", "GenuineIntel-6-97")
     leadsamp("record", "-M", name, *work)
     result = report()
