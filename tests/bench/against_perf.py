@@ -59,7 +59,7 @@ def start_up(_):
 def sizes(scale):
     for name, program, flags, target in (
             ("flat, cc1plus", programs.compiler, [], 2),
-            ("`-g`, node", programs.node, ["-g"], 3),
+            ("frame pointers, node", programs.node, ["--call-graph=fp"], 3),
             ("DWARF, python3", programs.python, ["--call-graph=dwarf"], 20)):
         pair = record_both(program, int(400_000 * scale), 100_000, *flags, "-z")
         ours, theirs = (made.size / made.samples for made in pair)
@@ -124,7 +124,7 @@ def flat_readers(scale):
 
 
 def graph_readers(scale):
-    ours, theirs = record_both(programs.node, int(70_000 * scale), 100_000, "-g")
+    ours, theirs = record_both(programs.node, int(70_000 * scale), 100_000, "--call-graph=fp")
     children = ["report", "--stdio", "--children", "--no-inline"]
     ways = {"`--no-inline`": children, "`-g none` too": [*children, "-g", "none"]}
     compare_readers([("`report --children`, node", ours, "50, in a twentieth")],

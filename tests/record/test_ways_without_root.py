@@ -18,7 +18,7 @@ ATTACHED = """
 """
 RECORDINGS = {
     "default": "leadsamp record -- gated",
-    "default, -g": "leadsamp record -g -- sh -c 'gated; true'",
+    "default, fp": "leadsamp record --call-graph fp -- sh -c 'gated; true'",
     "default, dwarf": "leadsamp record --call-graph dwarf -- gated",
     "frequency": "leadsamp record -F 999 -- gated",
     "batch": "leadsamp batch -n 1 -o runs gated; cp runs/1/*.data leadsamp.data",
@@ -26,13 +26,14 @@ RECORDINGS = {
 OF_FAULTS = {
     "leader": f"leadsamp record {GROUP} -- sh -c 'gated; true'",
     "members": "leadsamp record -e '{task-clock,page-faults/period=10/}' -- gated",
-    "fp": f"leadsamp record -g {GROUP} -- gated",
+    "fp": f"leadsamp record --call-graph fp {GROUP} -- gated",
+    "-g": f"leadsamp record -g {GROUP} -- gated",
     "dwarf": f"leadsamp record --call-graph dwarf,1024 {GROUP} -- gated",
     "per thread": f"leadsamp record --per-thread {GROUP} -- sh -c 'gated; true'",
-    "per thread, fp": f"leadsamp record --per-thread -g {GROUP} -- gated",
+    "per thread, -g": f"leadsamp record --per-thread -g {GROUP} -- gated",
     "no inherit": f"leadsamp record --no-inherit {GROUP} -- gated",
     "piped": f"leadsamp record -m 64 --no-buffering -o - {GROUP} -- gated | cat >leadsamp.data",
-    "process, fp": ATTACHED.format(f"record -g {GROUP} -p"),
+    "process, -g": ATTACHED.format(f"record -g {GROUP} -p"),
     "thread, dwarf": ATTACHED.format(f"record --call-graph dwarf,1024 {GROUP} -t"),
 }
 STAT = "stat --format jsonl -o rows.jsonl"
@@ -73,7 +74,7 @@ def assert_counted(way, folder):
         tail = sum(tails)
         assert max(tails, default=0) < PERIOD
         assert FAULTS - 50 - tail <= count_of(result, "page-faults", symbol="fault") <= FAULTS + 50
-    if way in OF_FAULTS and way.endswith(("fp", "dwarf")):
+    if way in OF_FAULTS and way.endswith(("fp", "dwarf", "-g")):
         assert ";main;fault " in leadsamp("report", "--format", "folded", path).stdout
 
 

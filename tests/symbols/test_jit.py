@@ -15,6 +15,7 @@ BOTH = "70000000 10 first\n70000100 10 second\n"
 NAMED = {"first": 1000, "second": 3000}
 UNNAMED = {"[unknown]": 4000}
 NOBODY = 65534
+WAYS = "--call-graph=fp", "--call-graph=dwarf", "-g"
 JVM_MAP = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
 
 
@@ -197,11 +198,11 @@ def test_node_is_told_its_flag():
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("way", ["fp", "dwarf"])
+@pytest.mark.parametrize("way", WAYS)
 def test_node(way):
     result = time_in("node", "--perf-basic-prof", "--no-turbo-inlining",
                      "--interpreted-frames-native-stack",
-                     TESTS / "workloads" / "hot.js", flags=["--call-graph", way])
+                     TESTS / "workloads" / "hot.js", flags=[way])
     assert not hint_in(result)
     rows = stacks_in("hotLoop")
     called = [row for row in rows if any("outer" in frame for frame in row["stack"][1:3])]
@@ -221,9 +222,9 @@ def test_the_jvm_is_told_its_flags(java):
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("way", ["fp", "dwarf"])
+@pytest.mark.parametrize("way", WAYS)
 def test_the_jvm(java, way):
-    result = time_in(*java(*JVM_MAP, "-XX:+PreserveFramePointer"), flags=["--call-graph", way])
+    result = time_in(*java(*JVM_MAP, "-XX:+PreserveFramePointer"), flags=[way])
     assert share_of(result, "task-clock:u", symbol="int Hot.hotLoop(int)") > 40
     rows = stacks_in("hotLoop")
     assert sum("JavaMain" in row["stack"] for row in rows) > 0.95 * len(rows)
@@ -235,11 +236,11 @@ def test_a_jvm_without_frame_pointers_has_its_stacks_marked_as_cut(java):
     assert all(row["truncated"] and len(row["stack"]) == 1 for row in stacks_in("hotLoop"))
 
 
-@pytest.mark.parametrize("way", ["fp", "dwarf"])
+@pytest.mark.parametrize("way", WAYS)
 def test_the_trampolines_of_python_are_stepped_through(workload, way):
     """Debian 12's Python is too old to make them, so the workload makes the same code."""
     shutil.copy(workload("trampoline.c"), "python3")
-    time_in("./python3", flags=["--call-graph", way])
+    time_in("./python3", flags=[way])
     for row in stacks_in("evaluate"):
         assert row["stack"][1] == "py::fib:a.py" and "main" in row["stack"], row
         assert not row.get("truncated")

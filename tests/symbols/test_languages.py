@@ -17,15 +17,16 @@ JAVA = ("java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+Dump
 NODE = "node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining"
 # What conda-forge gives, how to build, how to record, and what to run.
 PROGRAMS = {
-    "C": (None, "cc -O2 -o app $S/split.c", DWARF, "./app"),
-    "C, frame pointers": (None, "cc -O2 -fno-omit-frame-pointer -o app $S/split.c", "-g", "./app"),
+    "C": (None, "cc -O2 -o app $S/split.c", "-g", "./app"),
+    "C, frame pointers": (None, "cc -O2 -fno-omit-frame-pointer -o app $S/split.c",
+                          "--call-graph fp", "./app"),
     "C++": (None, "c++ -O2 -x c++ -o app $S/split.c", DWARF, "./app"),
-    "Rust": (None, "rustc -O -o app $S/split.rs", DWARF, "./app"),
+    "Rust": (None, "rustc -O -o app $S/split.rs", "-g", "./app"),
     "Go": (None, "go build -o app $S/split.go", "-g", "./app"),
     "Go, stripped": (None, "go build -ldflags '-s -w' -o app $S/split.go", "-g", "./app"),
     "Go, cgo": (None, "CGO_ENABLED=1 go build -o app $S/with_c.go", "-g", "./app"),
     "Go, newest": ("go-nocgo", "CGO_ENABLED=0 go build -o app $S/split.go", "-g", "./app"),
-    "Python 3.12": ("python=3.12", ":", DWARF, "python -X perf $S/split.py"),
+    "Python 3.12": ("python=3.12", ":", "-g", "python -X perf $S/split.py"),
     "Python 3.14": ("python=3.14", ":", DWARF, "python -X perf $S/split.py"),
     "JVM": (None, "javac -d . $S/Split.java", "-g", JAVA),
     "node": (None, ":", "-g", f"{NODE} $S/split.js"),

@@ -59,7 +59,7 @@ def assert_whole(rows, mode):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_stacks_are_whole_without_frame_pointers(workload, mode):
-    assert_whole(record(workload(*BARE), mode, 15000), mode)
+    assert_whole(record(workload(*BARE), mode, 15000, flags=["-g"]), mode)
 
 
 @pytest.mark.parametrize("flags", ["-static", "-no-pie", "-fuse-ld=lld",
@@ -72,6 +72,7 @@ def test_other_ways_to_build(workload, flags):
 def on_arm64(guest):
     command = "leadsamp record -e cycles -c 200003 --call-graph dwarf -- unwound {} 1000"
     scripts = {mode: command.format(mode) for mode in MODES}
+    scripts["default"] = "leadsamp record -c 200003 -- unwound syscall 1000"
     scripts["python"] = """cp $(which trampoline) python3
         leadsamp record -e cycles -c 2000003 --call-graph dwarf -- ./python3"""
     return guest.run(scripts, [BARE, "trampoline.c"])
@@ -81,6 +82,11 @@ def on_arm64(guest):
 @pytest.mark.parametrize("mode", MODES)
 def test_stacks_are_whole_on_arm64(on_arm64, mode):
     assert_whole(samples_in(on_arm64[mode].expect().folder / "leadsamp.data"), mode)
+
+
+@pytest.mark.guest
+def test_the_default_stacks_are_whole_on_arm64(on_arm64):
+    assert_whole(samples_in(on_arm64["default"].expect().folder / "leadsamp.data"), "syscall")
 
 
 @pytest.mark.guest
