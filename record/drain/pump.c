@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@ enum {
 	/* Workers are added when they were busy for over half of such a stretch. */
 	LOAD_STRETCH_NS = 100 * NS_PER_MS,
 	CPUS_PER_WORKER_MIN = 4,
+	TURN_NS = 100 * NS_PER_US, /* the shortest that the kernel grants */
 };
 
 struct round {
@@ -148,6 +150,26 @@ static void *deliver_all(void *context)
 	return NULL;
 }
 
+/*
+ * From Linux 6.12, a thread that asks for short turns gets a busy CPU sooner when it wakes, and no
+ * larger share of it. A ring of stacks may fill within one usual turn of each other thread.
+ */
+static void ask_for_short_turns(void)
+{
+	/* As struct sched_attr, which only the newest C libraries have. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} attr = { 0 };
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime_ns = TURN_NS;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
 struct error *pump_start(struct pump *pump, const struct sink *sink, uint64_t flush_every_ns)
 {
 	pump->merger.sink = sink;
@@ -155,6 +177,7 @@ struct error *pump_start(struct pump *pump, const struct sink *sink, uint64_t fl
 	pump->flushed_ns = pump->stretch_began_ns = monotonic_ns();
 	int os_error = pthread_create(&pump->thread, NULL, deliver_all, pump);
 	pump->started = !os_error;
+	ask_for_short_turns();
 	return os_error ? error_from_errno(os_error, "cannot start a thread") : NULL;
 }
 

@@ -16,8 +16,6 @@ enum {
 	DWARF_RING_FACTOR = 8, /* as each sample holds a copy of the stack; also for markers */
 	WAIT_STACKS_FACTOR = 4,
 	SIDE_BYTES = 256 << 10,
-	SIDE_BYTES_KEPT = 64 << 10,
-	SIDE_PARTS = 16,
 	/* Each attach point needs a ring for exits, which an attached process of many threads
 	 * cannot have.
 	 */
@@ -71,10 +69,14 @@ static uint64_t pages_of(uint64_t bytes)
 
 static uint64_t side_pages(const struct open_events *open_events)
 {
-	/* Rings for stacks start out larger, and the halvings that they need would starve these. */
-	uint64_t least =
-		MIN(pages_of(SIDE_BYTES_KEPT), open_events_sample_pages(open_events) / SIDE_PARTS);
-	return MAX(halved(pages_of(SIDE_BYTES), open_events->halvings), least);
+	/* With -g, rings of samples first give up what they got for stacks, as copies can shrink.
+	 */
+	const struct plan *plan = open_events->open_context.plan;
+	bool yields = plan->call_graph == CALL_GRAPH_JOINED && !plan->ring_pages &&
+		      plan->attach_mode != ATTACH_PER_THREAD;
+	return halved(pages_of(SIDE_BYTES),
+		      subtract_or_zero(open_events->halvings,
+				       yields ? __builtin_ctz(DWARF_RING_FACTOR) : 0));
 }
 
 static uint64_t usual_ring_bytes(const struct plan *plan)

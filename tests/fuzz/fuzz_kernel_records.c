@@ -27,7 +27,9 @@ static void describe(uint8_t options, struct description *description)
 {
 	description_init(description);
 	description->architecture = options & ON_ARM64 ? "aarch64" : "x86_64";
-	description->call_graph = options & JOINED ? CALL_GRAPH_JOINED : options & UNWOUND ? CALL_GRAPH_DWARF : CALL_GRAPH_FRAME_POINTER;
+	description->call_graph = options & JOINED    ? CALL_GRAPH_JOINED
+				  : options & UNWOUND ? CALL_GRAPH_DWARF
+						      : CALL_GRAPH_FRAME_POINTER;
 	const struct event events[EVENTS] = {
 		{ "leader", "", NULL, 1, 100003, 0, EVENT_SAMPLES | (options & EVENT_FLAGS) },
 		{ "sampler", "", NULL, 1, 97, 0, EVENT_SAMPLES },

@@ -85,7 +85,7 @@ def kernel_records():
         data = perf_record([flag for flag in flags if flag != "-z"], piped=False)
         attr, _, start, size = struct.unpack_from("<4Q", data, 24)
         layout = data[attr + 24:attr + 40] + data[attr + 72:attr + 88]
-        for options in 0, 1, 3 | 4, 1 | 4 | 8, 32, 16 | 32:
+        for options in 0, 1, 3 | 4, 1 | 4 | 8, 32, 16 | 32, 64, 16 | 64:
             yield bytes([options]) + layout + data[start:start + size]
 
 

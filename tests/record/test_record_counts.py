@@ -51,7 +51,7 @@ def test_each_thread_and_child_gets_its_own_counts(workload, events, way):
 @pytest.mark.parametrize("events", GROUPS)
 def test_phases_keep_their_shares_through_many_wraps(workload, events):
     # The ring holds under a tenth of the samples.
-    done = leadsamp("record", "-m", 8, "-c", "250us", "-e", events, "-g", "--",
+    done = leadsamp("record", "-m", 8, "-c", "250us", "-e", events, "--call-graph=fp", "--",
                     workload("three_phases.c"))
     truth = {name: (int(ns), int(faults))
              for name, ns, faults in map(str.split, done.stdout.splitlines())}

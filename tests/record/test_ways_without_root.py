@@ -20,6 +20,8 @@ RECORDINGS = {
     "default": "leadsamp record -- gated",
     "default, fp": "leadsamp record --call-graph fp -- sh -c 'gated; true'",
     "default, dwarf": "leadsamp record --call-graph dwarf -- gated",
+    "default, per thread": "leadsamp record --per-thread -- gated",
+    "default, process": ATTACHED.format("record -p"),
     "frequency": "leadsamp record -F 999 -- gated",
     "batch": "leadsamp batch -n 1 -o runs gated; cp runs/1/*.data leadsamp.data",
 }
@@ -27,13 +29,12 @@ OF_FAULTS = {
     "leader": f"leadsamp record {GROUP} -- sh -c 'gated; true'",
     "members": "leadsamp record -e '{task-clock,page-faults/period=10/}' -- gated",
     "fp": f"leadsamp record --call-graph fp {GROUP} -- gated",
-    "-g": f"leadsamp record -g {GROUP} -- gated",
     "dwarf": f"leadsamp record --call-graph dwarf,1024 {GROUP} -- gated",
     "per thread": f"leadsamp record --per-thread {GROUP} -- sh -c 'gated; true'",
-    "per thread, -g": f"leadsamp record --per-thread -g {GROUP} -- gated",
+    "per thread, fp": f"leadsamp record --per-thread --call-graph fp {GROUP} -- gated",
     "no inherit": f"leadsamp record --no-inherit {GROUP} -- gated",
     "piped": f"leadsamp record -m 64 --no-buffering -o - {GROUP} -- gated | cat >leadsamp.data",
-    "process, -g": ATTACHED.format(f"record -g {GROUP} -p"),
+    "process, fp": ATTACHED.format(f"record --call-graph fp {GROUP} -p"),
     "thread, dwarf": ATTACHED.format(f"record --call-graph dwarf,1024 {GROUP} -t"),
 }
 STAT = "stat --format jsonl -o rows.jsonl"
@@ -46,8 +47,8 @@ COUNTS = {
 WAYS = RECORDINGS | OF_FAULTS | COUNTS
 # The settings belong to the whole machine, so only the guest's are changed.
 WITH_MORE_LEAVE = {
-    "kernel": as_nobody(f"leadsamp record -g {GROUP} -- gated", paranoid=1),
-    "all CPUs": as_nobody(f"leadsamp record -g -a {GROUP} -- gated", paranoid=0),
+    "kernel": as_nobody(f"leadsamp record --call-graph fp {GROUP} -- gated", paranoid=1),
+    "all CPUs": as_nobody(f"leadsamp record --call-graph fp -a {GROUP} -- gated", paranoid=0),
     "one CPU": as_nobody(f"leadsamp record -C 0 {GROUP} -- gated", paranoid=0),
     "cgroup": "mkdir -p /unified; mount -t cgroup2 none /unified\n" +
               as_nobody(f"leadsamp record -G / {GROUP} -- gated", paranoid=0),
@@ -74,7 +75,7 @@ def assert_counted(way, folder):
         tail = sum(tails)
         assert max(tails, default=0) < PERIOD
         assert FAULTS - 50 - tail <= count_of(result, "page-faults", symbol="fault") <= FAULTS + 50
-    if way in OF_FAULTS and way.endswith(("fp", "dwarf", "-g")):
+    if way in OF_FAULTS and way.endswith(("fp", "dwarf")):
         assert ";main;fault " in leadsamp("report", "--format", "folded", path).stdout
 
 

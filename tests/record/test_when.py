@@ -37,7 +37,7 @@ def phases(path):
             for name in ("before", "during", "after")]
 
 
-@pytest.mark.parametrize("flags", [[], ["--per-thread"], ["--off-cpu", "-g"]])
+@pytest.mark.parametrize("flags", [[], ["--per-thread"], ["--off-cpu", "--call-graph=fp"]])
 def test_a_program_that_drives_control_gets_the_same_phase_as_under_perf(workload, fifos, flags):
     # The ring holds the whole phase, however late the recorder runs.
     command = [*CONTROL, *EACH_FAULT, "-m", "8M", "--", workload("controlling.c"), "ctl", "ack"]
@@ -48,7 +48,7 @@ def test_a_program_that_drives_control_gets_the_same_phase_as_under_perf(workloa
     # Nor does the child that it starts afterwards count.
     assert event_of(result, "page-faults:u")["total"] < 3010
     assert "switched-off" in finding_codes(result)
-    if flags == ["--off-cpu", "-g"]:
+    if flags == ["--off-cpu", "--call-graph=fp"]:
         assert event_of(result, "blocked-time")["total"] < 100e6
 
 

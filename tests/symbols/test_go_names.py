@@ -21,7 +21,7 @@ def test_a_release_build(mode, link, tmp_path_factory):
     run("go", "build", f"-buildmode={mode}", f"-ldflags=-s -w {link}", "-o", "app", SOURCE,
         env={**os.environ, "GOCACHE": str(cache)})
     assert ".symtab" not in run("readelf", "-SW", "app")
-    leadsamp("record", "-e", "page-faults:u", "-c", 1, "-m", 1024, "-g", "./app")
+    leadsamp("record", "-e", "page-faults:u", "-c", 1, "-m", 1024, "--call-graph=fp", "./app")
     result = report()
     assert count_of(result, "page-faults:u", symbol="main.hot", object=str(Path("app").resolve())
                     ) in range(2000, 2006)
