@@ -73,6 +73,9 @@ static char *drop_outer_parts(const char *name, const char *separator, size_t wi
 char *shorten_symbol(const char *symbol, size_t width)
 {
 	AUTO_FREE char *name = elide_arguments(symbol, false);
+	char *clone = strstr(name, " [clone ");
+	if (clone && inert_width(name) > width)
+		*clone = '\0';
 	return drop_outer_parts(name, "::", width);
 }
 

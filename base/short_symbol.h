@@ -4,8 +4,8 @@
 #include <stddef.h>
 
 /*
- * Drops the arguments, as in map<..>::find(..), then outer scopes, as in ..::find(..). The result
- * may still be wider than `width`. The caller frees it.
+ * Drops the arguments, as in map<..>::find(..), then a [clone] suffix, then outer scopes, as in
+ * ..::find(..). The result may still be wider than `width`. The caller frees it.
  */
 char *shorten_symbol(const char *symbol, size_t width);
 /* With no arguments and no brackets for them, as in map::find. The caller frees it. */

@@ -41,6 +41,23 @@ void table_addf(struct table *table, enum style style, const char *format, ...)
 	table_add(table, style, text);
 }
 
+void table_order_columns(struct table *table)
+{
+	struct table_column *columns = table->columns.items;
+	size_t count = table->columns.count;
+	for (size_t next = 1; next < count; next++)
+		for (size_t i = next; i && columns[i - 1].place > columns[i].place; i--) {
+			struct table_column column = columns[i];
+			columns[i] = columns[i - 1];
+			columns[i - 1] = column;
+			for (size_t at = i; at < table->cells.count; at += count) {
+				struct table_cell cell = table->cells.items[at];
+				table->cells.items[at] = table->cells.items[at - 1];
+				table->cells.items[at - 1] = cell;
+			}
+		}
+}
+
 static size_t total_width(const struct table *table, size_t text_width_max)
 {
 	size_t total = 0;
@@ -80,6 +97,9 @@ bool table_fits(struct table *table, size_t columns, size_t text_width)
 	reset_widths(table);
 	if (total_width(table, SIZE_MAX) <= columns)
 		return true;
+	for (size_t i = table->columns.count; i-- > 0 && total_width(table, SIZE_MAX) > columns;)
+		if (table->columns.items[i].is_zeros)
+			table->columns.items[i].width = 0;
 	vector_for_each(column, &table->columns)
 		if (column->width_max)
 			column->width = MIN(column->width, column->width_max);

@@ -21,6 +21,8 @@ struct table_column {
 	const char *label;
 	enum column_kind kind;
 	int dispensable; /* above 0, it is left out of a narrow terminal: the highest first */
+	bool is_zeros; /* it is left out before any text is cut */
+	int place; /* for table_order_columns() */
 	size_t width_max; /* on a terminal, its text is cut to this before any other; 0 for none */
 	/* May be NULL. A new copy of a text that is too wide, to be tried before cutting it. */
 	char *(*shorten)(const char *text, size_t width);
@@ -51,7 +53,11 @@ struct table_column *table_add_column(struct table *table, const char *label,
 void table_add(struct table *table, enum style style, const char *text);
 void table_addf(struct table *table, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* Whether all columns fit, with labels folded and no text cut shorter than `text_width`. */
+/* After the last cell: orders the columns by `place`. Those with equal ones keep their order. */
+void table_order_columns(struct table *table);
+
+/* Whether all columns but those of zeros fit, with labels folded and no text cut shorter than
+ * `text_width`. */
 bool table_fits(struct table *table, size_t columns, size_t text_width);
 /* Settles the widths, after the last cell. table_print() does it if nobody has. */
 void table_fit(struct table *table, size_t columns);

@@ -13,18 +13,25 @@
 
 enum {
 	DEFAULT_COLUMNS = 80,
+	DEFAULT_ROWS = 24,
 	PROGRESS_AFTER_MS = 400,
 	PROGRESS_EVERY_MS = 100,
 	PROGRESS_BAR_WIDTH = 30,
 	PROGRESS_FIGURES_WIDTH = 26, /* what the line holds besides the label and the bar */
 };
 
-size_t terminal_columns(int fd)
+/* All zeros if `fd` is no terminal. */
+static struct winsize terminal_size(int fd)
 {
 	struct winsize size;
 	if (ioctl(fd, TIOCGWINSZ, &size) < 0)
-		return 0;
-	return size.ws_col ?: DEFAULT_COLUMNS;
+		return (struct winsize){ 0 };
+	return (struct winsize){ size.ws_row ?: DEFAULT_ROWS, size.ws_col ?: DEFAULT_COLUMNS };
+}
+
+size_t terminal_columns(int fd)
+{
+	return terminal_size(fd).ws_col;
 }
 
 static bool terminal_is_dumb(void)
@@ -87,7 +94,9 @@ struct error *destination_open_limited(struct destination *destination, const ch
 void destination_inspect(struct destination *destination)
 {
 	const char *no_colour = getenv("NO_COLOR");
-	destination->columns = terminal_columns(destination->output.fd);
+	struct winsize size = terminal_size(destination->output.fd);
+	destination->columns = size.ws_col;
+	destination->rows = size.ws_row;
 	destination->colour =
 		destination->columns && !(no_colour && *no_colour) && !terminal_is_dumb();
 }

@@ -8,6 +8,7 @@
 struct destination {
 	struct output output;
 	size_t columns; /* of the terminal; 0 elsewhere, where nothing is cut to fit */
+	size_t rows; /* of the terminal */
 	bool colour; /* on a terminal, unless NO_COLOR is set or TERM is dumb */
 	bool owns_fd;
 	pid_t pager;
@@ -22,7 +23,7 @@ struct error *destination_open_limited(struct destination *destination, const ch
 /* Flushes, and waits for the pager. A reader that has gone away is no failure. */
 struct error *destination_close(struct destination *destination) MUST_USE;
 
-/* Sets `columns` and `colour` by what the output's descriptor is. */
+/* Sets `columns`, `rows` and `colour` by what the output's descriptor is. */
 void destination_inspect(struct destination *destination);
 /* 0 if `fd` is no terminal. */
 size_t terminal_columns(int fd);

@@ -1,4 +1,4 @@
-#include "base/output.h"
+#include "base/escape.h"
 #include "base/units.h"
 #include "cli/messages.h"
 #include "cli/sampling_flags.h"
@@ -51,15 +51,57 @@ static void output_losses(struct output *line, const struct recording_status *re
 	output_string(line, " lost");
 }
 
+/* The lack of the kernel's samples is the same in each run of a user, so it is the least news. */
+static int urgency(const struct finding *finding)
+{
+	return finding->kind == FINDING_USER_ONLY ? -1 : (int)finding_kinds[finding->kind].severity;
+}
+
+/* For those who chose no events: one line, with what matters most and the codes of the rest. */
+static void say_gravest(const struct findings *findings, const char *hint, const char *path)
+{
+	const struct finding *gravest = NULL;
+	vector_for_each(finding, &findings->list)
+		if (!gravest || urgency(finding) > urgency(gravest))
+			gravest = finding;
+	/* A run that waited has few samples for that reason. */
+	if (hint && (!gravest || urgency(gravest) < SEVERITY_MISSING) &&
+	    !findings_have(findings, FINDING_KILLED) && !findings_have(findings, FINDING_IDLE)) {
+		say_notice(hint);
+		return;
+	}
+	if (!gravest)
+		return;
+	CLEANUP(output_deinit) struct output others;
+	output_init(&others, OUTPUT_TO_MEMORY, NULL);
+	bool is_named[FINDING_KINDS] = { 0 };
+	vector_for_each(finding, &findings->list)
+		if (finding != gravest && !is_named[finding->kind]) {
+			is_named[finding->kind] = true;
+			output_printf(&others, "%s%s", others.buffer.count ? ", " : ". Also ",
+				      finding->code);
+		}
+	if (others.buffer.count) {
+		output_string(&others, ": see leadsamp check");
+		if (strcmp(path, "leadsamp.data") != 0 && strcmp(path, "-") != 0)
+			output_shell_word(&others, path);
+	}
+	say("%s: %s%s", gravest->code, gravest->message, output_text(&others));
+}
+
 static void say_closing_line(const struct record_options *options, const char *path,
 			     const struct transcript *transcript, bool wanted_cpu)
 {
 	const struct account *account = transcript->account;
-	say_findings(&account->findings);
 	AUTO_FREE char *hint = hint_at_waits(account->description,
 					     &transcript->recording_status->summary, wanted_cpu);
-	if (hint)
-		say_notice(hint);
+	if (options->events.count || options->sets.lists.count) {
+		say_findings(&account->findings);
+		if (hint)
+			say_notice(hint);
+	} else {
+		say_gravest(&account->findings, hint, path);
+	}
 	uint64_t samples = 0, waited_ns = 0;
 	for (uint32_t event = 0; event < account->events.count; event++)
 		if (event_is_wait(account->description, event))

@@ -5,6 +5,7 @@
 #include "report/html/report_page.h"
 #include "report/html/slicer.h"
 #include "report/tables/regions.h"
+#include "report/tables/report_text.h"
 
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ static const struct {
 	bool holds_findings;
 	const char *stack_sort; /* the default, for a format that is a list of stacks */
 } formats[] = {
-	[FORMAT_TEXT] = { print_profile_text, true },
+	[FORMAT_TEXT] = { NULL, true }, /* its printer needs the query too */
 	[FORMAT_CSV] = { print_profile_csv, false },
 	[FORMAT_JSON] = { print_profile_json, true },
 	[FORMAT_HTML] = { NULL, true }, /* its printer needs the cube too */
@@ -80,29 +81,49 @@ static struct error *choose_annotated(struct report_options *options)
 	return NULL;
 }
 
-static struct error *build(struct report_options *options, struct profile *profile,
-			   struct cube *cube, struct calls *calls)
+/* What a report is printed from. All zeros is an empty one. */
+struct result {
+	struct query query;
+	struct profile profile;
+	struct cube cube;
+	struct calls calls;
+	struct hot_code hot_code;
+};
+
+static void result_deinit(struct result *result)
+{
+	profile_deinit(&result->profile);
+	cube_deinit(&result->cube);
+	calls_deinit(&result->calls);
+	hot_code_deinit(&result->hot_code);
+}
+
+static struct error *build(struct report_options *options, struct result *result)
 {
 	CLEANUP(progress_deinit) struct progress progress;
 	progress_init(&progress, "reading");
 	const char *stack_sort = formats[options->format].stack_sort;
 	struct query query = { .event = options->event,
 			       .lists_waits = options->format == FORMAT_TEXT ||
-					      options->format == FORMAT_JSON,
-			       .advance = show_progress,
-			       .progress = &progress };
+					      options->format == FORMAT_JSON };
 	if (options->rows.regions && options->format >= FORMAT_HTML)
 		return error_usage("--regions works with --format text, csv and json");
-	query.calls = options->rows.regions ? calls : NULL;
+	query.calls = options->rows.regions ? &result->calls : NULL;
 	query.lists_waits &= !query.calls;
 	if (options->rows.view.annotated)
 		TRY(choose_annotated(options));
 	options->rows.view.lists_stacks = stack_sort;
 	options->rows.view.tree |= stack_sort != NULL;
 	TRY(row_options_finish(&options->rows, &options->reader, stack_sort, &query));
+	if (options->format == FORMAT_TEXT && !query.view.root && hot_code_suits(&query.sort))
+		query.hot_code = &result->hot_code;
+	result->query = query;
+	query.advance = show_progress;
+	query.progress = &progress;
 	AUTO_DESTROY(dataset) *dataset = dataset_open_briefly(&options->reader.inputs);
-	return options->format == FORMAT_HTML ? slice_dataset(dataset, &query, profile, cube)
-					      : dataset_ask(dataset, &query, profile);
+	return options->format == FORMAT_HTML
+		       ? slice_dataset(dataset, &query, &result->profile, &result->cube)
+		       : dataset_ask(dataset, &query, &result->profile);
 }
 
 static struct error *run_report(int argc, char **argv, int *status)
@@ -115,27 +136,28 @@ static struct error *run_report(int argc, char **argv, int *status)
 	if (options.format == FORMAT_PPROF && (!output || !strcmp(output, "-")) &&
 	    isatty(STDOUT_FILENO))
 		return error_usage("--format pprof is binary; name a file, as in -o profile.pb.gz");
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	CLEANUP(cube_deinit) struct cube cube = { 0 };
-	CLEANUP(calls_deinit) struct calls calls = { 0 };
-	TRY(build(&options, &profile, &cube, &calls));
+	CLEANUP(result_deinit) struct result result = { 0 };
+	TRY(build(&options, &result));
+	const struct profile *profile = &result.profile;
 
 	struct destination destination;
 	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
 	if (options.rows.regions && options.format == FORMAT_TEXT)
-		print_regions_text(&profile, &calls, &destination);
+		print_regions_text(&result.query, profile, &destination);
 	else if (options.rows.regions)
-		print_regions_data(&profile, &calls,
+		print_regions_data(profile, &result.calls,
 				   options.format == FORMAT_CSV ? DATA_CSV : DATA_JSON,
 				   &destination);
 	else if (options.format == FORMAT_HTML)
-		print_profile_html(&profile, &cube, &destination);
+		print_profile_html(profile, &result.cube, &destination);
+	else if (options.format == FORMAT_TEXT)
+		print_report_text(&result.query, profile, &destination);
 	else
-		formats[options.format].print(&profile, &destination);
+		formats[options.format].print(profile, &destination);
 	TRY(destination_close(&destination));
 	if (!formats[options.format].holds_findings)
-		say_findings(&profile.findings);
-	*status = profile.complete ? 0 : STATUS_INCOMPLETE;
+		say_findings(&profile->findings);
+	*status = profile->complete ? 0 : STATUS_INCOMPLETE;
 	return NULL;
 }
 
@@ -144,7 +166,9 @@ const struct command report_command = {
 	.operands = "[FILE...]",
 	.summary = "counts by function; several files, or a folder of them, are summed",
 	.details =
-		"Prints one table with a column for each event. Each column adds up to its total: "
+		"Says which of the program's own functions took the time, and then prints a table "
+		"with a column for each event, of which a terminal gets one screen. Each column "
+		"adds up to its total: "
 		"what no function can claim is in the rows [gap] and [tail]. The exit status is 3 "
 		"if a recording is incomplete or damaged.",
 	.flag_sets =
@@ -160,6 +184,8 @@ const struct command report_command = {
 			{ "leadsamp report", "the functions of leadsamp.data, the hottest first" },
 			{ "leadsamp report --sort comm --event page-faults",
 			  "which commands fault most" },
+			{ "leadsamp report --own-code",
+			  "the program's functions, with their library calls" },
 			{ "leadsamp report --children", "each function with all that it called" },
 			{ "leadsamp report --callers parse",
 			  "who calls a function, over all paths" },

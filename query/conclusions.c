@@ -159,6 +159,9 @@ static void say_name(struct output *text, const struct hot_function *function)
 	const char *name = strstr(function->symbol, ".(") ? function->symbol : bare;
 	if (starts_with(name, "py::"))
 		*strchrnul(bare + strlen("py::"), ':') = '\0';
+	char *clone = strstr(bare, " [clone ");
+	if (clone)
+		*clone = '\0';
 	AUTO_FREE char *shorter = shorten_symbol(name, NAME_COLUMNS_MAX);
 	output_inert_within(text, shorter, NAME_COLUMNS_MAX);
 }
@@ -184,10 +187,23 @@ static uint64_t in_system_callees(const struct reasoning *reasoning,
 	return count;
 }
 
+/* The caller that tells more of a function with no name than its address would, or NULL. */
+static const struct hot_function *stand_in(const struct reasoning *reasoning,
+					   const struct hot_function *function)
+{
+	const struct hot_link *link = largest_link(reasoning, function, HOT_CALLER, NULL);
+	return function->is_unnamed && link &&
+			       reaches(link->amount.count, charged(reasoning, function), NEARLY_ALL)
+		       ? &reasoning->hot->functions.items[link->other]
+		       : NULL;
+}
+
 /* It says why the function's row in a plain table has less. */
 static void say_function(const struct reasoning *reasoning, const struct hot_function *function)
 {
-	say_name(reasoning->text, function);
+	const struct hot_function *caller = stand_in(reasoning, function);
+	output_string(reasoning->text, caller ? "unnamed code under " : "");
+	say_name(reasoning->text, caller ?: function);
 	const struct hot_link *link = main_callee(reasoning, function);
 	const struct hot_function *callee =
 		link ? &reasoning->hot->functions.items[link->other] : NULL;
@@ -206,6 +222,8 @@ static void say_function(const struct reasoning *reasoning, const struct hot_fun
 
 static void say_callers(const struct reasoning *reasoning, const struct hot_function *function)
 {
+	if (stand_in(reasoning, function))
+		return;
 	uint64_t whole = charged(reasoning, function), indirect = 0;
 	const struct hot_link *links[2];
 	size_t count = 0;
@@ -355,10 +373,14 @@ static void conclude_measure(const struct profile *profile, const struct hot_cod
 	    !reaches(total, profile->total.amounts[event->part_of ?: index].count,
 		     100 - NEARLY_ALL))
 		return;
-	AUTO_FREE char *noun = xasprintf("the %s%s", profile->filtered ? "selected " : "",
-					 event == cpu_time_event(profile)	? "CPU time"
-					 : !strcmp(event->name, "blocked-time") ? "waiting"
-										: event->name);
+	const char *common = event == cpu_time_event(profile)	    ? "CPU time"
+			     : !strcmp(event->name, "blocked-time") ? "waiting"
+								    : NULL;
+	AUTO_FREE char *noun = xasprintf("%s%s",
+					 profile->filtered ? "the selected "
+					 : common	   ? "the "
+							   : "",
+					 common ?: event->name);
 	CLEANUP(output_deinit) struct output text;
 	output_init(&text, OUTPUT_TO_MEMORY, NULL);
 	reason(&(struct reasoning){ profile, hot, measure, event, noun, total, .text = &text,
@@ -374,7 +396,12 @@ void conclude_profile(const struct profile *profile, const struct hot_code *hot,
 {
 	const struct view *view = &profile->view;
 	if (view->root) {
-		set_next(conclusions, view->upward ? NEXT_CALLEES : NEXT_CALLERS, view->root);
+		conclusions->next = view->upward ? NEXT_CALLEES : NEXT_CALLERS;
+		conclusions->subject = view->root;
+		return;
+	}
+	if (view->annotated) {
+		set_next(conclusions, NEXT_ANNOTATE, view->annotated);
 		return;
 	}
 	if (!hot->sources) {
@@ -390,7 +417,7 @@ void conclude_profile(const struct profile *profile, const struct hot_code *hot,
 			conclude_measure(profile, hot, measure, conclusions);
 	}
 	/* The table then shows mostly the system's functions, and not those that were named. */
-	if (!view_has_stacks(view) && !profile->hides_system_code &&
+	if (!view_has_stacks(view) && !profile->hides_system_code && conclusions->sentences.count &&
 	    conclusions->next != NEXT_CHECK &&
 	    reaches(hot->in_system_callees[HOT_WORK] + hot->in_system_callees[HOT_WAITS],
 		    hot->totals[HOT_WORK] + hot->totals[HOT_WAITS], MOST))

@@ -4,6 +4,11 @@
 
 #include <inttypes.h>
 
+enum {
+	/* A folder of runs would fill the screen. */
+	INPUTS_SPELLED_MAX = 4,
+};
+
 static void add_flag(struct output *line, const char *flag, const char *value)
 {
 	if (!value)
@@ -88,6 +93,13 @@ static void add_rows(struct output *line, const struct query *query)
 	add_each(line, "--metric", query->metrics);
 }
 
+static void add_inputs(struct output *line, const struct profile *profile)
+{
+	vector_for_each(source, &profile->sources)
+		add_flag(line, "-i",
+			 strcmp(source->path, STANDARD_INPUT_NAME) ? source->path : "-");
+}
+
 char *command_for(const struct query *query, const struct profile *profile, const char *function)
 {
 	CLEANUP(output_deinit) struct output line;
@@ -102,8 +114,40 @@ char *command_for(const struct query *query, const struct profile *profile, cons
 	add_flag(&line, "--event", query->event);
 	if (query->filter)
 		add_filter(&line, query->filter);
-	vector_for_each(source, &profile->sources)
-		add_flag(&line, "-i",
-			 strcmp(source->path, STANDARD_INPUT_NAME) ? source->path : "-");
+	add_inputs(&line, profile);
+	return xstrdup(output_text(&line));
+}
+
+char *next_command(const struct query *query, const struct profile *profile,
+		   const struct conclusions *conclusions)
+{
+	static const char *const beginnings[] = {
+		[NEXT_FUNCTIONS] = "report",	     [NEXT_CHECK] = "check",
+		[NEXT_OWN_CODE] = "report",	     [NEXT_CHILDREN] = "report --children",
+		[NEXT_TIME] = "report --sort time",  [NEXT_ANNOTATE] = "annotate",
+		[NEXT_CALLERS] = "report --callers", [NEXT_CALLEES] = "report --callees",
+		[NEXT_REGION] = "report --region",
+	};
+	enum next_question next = conclusions->next;
+	CLEANUP(output_deinit) struct output line;
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	output_printf(&line, "leadsamp %s", beginnings[next]);
+	if (next >= NEXT_ANNOTATE)
+		output_shell_word(&line, conclusions->subject);
+	struct filter filter = query->filter ? *query->filter : (struct filter){ 0 };
+	filter.own_code |= next == NEXT_OWN_CODE || next == NEXT_CHILDREN;
+	if (next == NEXT_REGION)
+		filter.regions.count = 0;
+	if (query->view.inlined && next != NEXT_CHECK && next != NEXT_ANNOTATE && next != NEXT_TIME)
+		output_shell_word(&line, "--inline");
+	if (next != NEXT_CHECK) {
+		add_flag(&line, "--event", query->event);
+		add_filter(&line, &filter);
+	}
+	if (profile->sources.count > INPUTS_SPELLED_MAX)
+		output_string(&line, " FILE...");
+	else if (profile->sources.count > 1 ||
+		 strcmp(profile->sources.items[0].path, "leadsamp.data") != 0)
+		add_inputs(&line, profile);
 	return xstrdup(output_text(&line));
 }

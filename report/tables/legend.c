@@ -23,7 +23,9 @@ static void explain_self(const struct profile *profile, struct output *note)
 	else if (view_has_stacks(view))
 		output_string(note, "Counts include callees. self: the share without them");
 	if (view->tree)
-		output_printf(note, ". A name straight below another is its only %s that is shown",
+		output_printf(note,
+			      ". A name straight below another is its only %s that is shown, "
+			      "and has no figures if they are the same",
 			      view->upward ? "caller" : "callee");
 	if (view->tree && view->least_share == 0)
 		output_printf(note, "; those with under %g%% of every event are hidden",
@@ -42,9 +44,28 @@ static void explain_cut(const struct profile *profile, struct output *note)
 			      "deeper ones");
 }
 
+static bool has_row_of(const struct profile *profile, enum readout_kind kind)
+{
+	vector_for_each(row, &profile->rows)
+		if (row->key->kind == kind)
+			return true;
+	return false;
+}
+
+static void explain_hidden(const struct profile *profile, struct output *note)
+{
+	bool occurs = false;
+	vector_for_each(row, &profile->rows)
+		occurs |= !row->key->object && row->key->symbol &&
+			  !strcmp(row->key->symbol, NAME_OF_HIDDEN);
+	if (occurs)
+		output_printf(note, NAME_OF_HIDDEN ": stacks with no frame %s",
+			      profile->hides_system_code ? "of the program's own code" : "left");
+}
+
 static void explain_gap(const struct profile *profile, struct output *note)
 {
-	if (!sort_is_by_code(&profile->sort))
+	if (!has_row_of(profile, READOUT_GAP))
 		return;
 	for (enum gap_cause cause = GAP_LOST; cause < GAP_CAUSES; cause++) {
 		bool occurs = false;
@@ -70,7 +91,7 @@ static void explain_stackless_waits(const struct profile *profile, struct output
 			 "none outside the kernel"),
 	};
 	const struct amount *main = &profile->total.amounts[profile->main_event];
-	for (enum gap_cause cause = 0; sort_is_by_code(&profile->sort) && cause < GAP_CAUSES;
+	for (enum gap_cause cause = 0; has_row_of(profile, READOUT_GAP) && cause < GAP_CAUSES;
 	     cause++)
 		if (meanings[cause] &&
 		    profile->events.items[profile->main_event].gap_by_cause[cause] >
@@ -84,7 +105,7 @@ static void explain_tail(const struct profile *profile, struct output *note)
 	bool occurs = false;
 	vector_for_each(event, &profile->events)
 		occurs |= event->tail != 0;
-	if (!occurs || !sort_is_by_code(&profile->sort))
+	if (!occurs || !has_row_of(profile, READOUT_TAIL))
 		return;
 	output_string(note, "[tail]: counted after a task's last sample");
 	if (profile->total.has_tail && !sort_is_by_task(&profile->sort))
@@ -194,7 +215,7 @@ void legend_init(struct legend *legend, const struct profile *profile)
 		explain_self,	    explain_cut,       explain_gap,	  explain_stackless_waits,
 		explain_tail,	    explain_taskless,  explain_borrowing, explain_sparse_members,
 		explain_blends,	    explain_estimates, explain_dashes,	  explain_topdown,
-		explain_set_events,
+		explain_set_events, explain_hidden,
 	};
 	*legend = (struct legend){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(explanations); i++) {

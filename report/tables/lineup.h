@@ -9,6 +9,8 @@ struct entry {
 	const char *text; /* the branches before its name in a tree, or a line of source */
 	enum style style; /* of a line of source */
 	uint32_t line; /* its number, or 0 */
+	bool repeats; /* in a tree, it has the figures of the row above, which are not shown again
+		       */
 	uint64_t hidden; /* the main event's count in callees that are not shown */
 };
 

@@ -4,10 +4,23 @@
 struct joint {
 	size_t caller;
 	size_t callees, last_callee;
+	bool follows_own, leads_to_own; /* it or a row above it is own code; one below it is */
+	bool is_startup;
 	const char *below; /* the lines that pass its callees */
 };
 
 typedef VECTOR(struct joint) joint_vector;
+
+static bool is_large(const struct profile *profile, const struct amount *part,
+		     const struct amount *whole)
+{
+	for (size_t event = 0; event < profile->events.count; event++) {
+		uint64_t count = part[event].count;
+		if (count && count >= whole[event].count / OUTLINE_SHARE_DIVISOR)
+			return true;
+	}
+	return false;
+}
 
 static bool is_shown(const struct profile *profile, const struct profile_row *row,
 		     const struct amount *whole)
@@ -16,12 +29,7 @@ static bool is_shown(const struct profile *profile, const struct profile_row *ro
 	if (row->key->kind != READOUT_SAMPLE || profile->view.least_share > 0 ||
 	    (profile->view.root && !row->depth))
 		return true;
-	for (size_t event = 0; event < profile->events.count; event++) {
-		uint64_t count = row->inclusive[event].count;
-		if (count && count >= whole[event].count / OUTLINE_SHARE_DIVISOR)
-			return true;
-	}
-	return false;
+	return is_large(profile, row->inclusive, whole);
 }
 
 static void choose_rows(const struct profile *profile, struct lineup *lineup, joint_vector *joints)
@@ -44,8 +52,6 @@ static void choose_rows(const struct profile *profile, struct lineup *lineup, jo
 			lineup->hides = true;
 			continue;
 		}
-		joints->items[caller].callees++;
-		joints->items[caller].last_callee = joints->count;
 		vector_push(&path, joints->count);
 		vector_push(joints, (struct joint){ caller });
 		vector_push(&lineup->entries,
@@ -54,19 +60,90 @@ static void choose_rows(const struct profile *profile, struct lineup *lineup, jo
 	}
 }
 
+static bool is_system(const struct profile *profile, const struct entry *entry)
+{
+	return row_is_system_code(profile, entry->row->key);
+}
+
+/*
+ * Marks the system's frames that only lead to `main` or to a thread's function. They are the
+ * outermost, so they come first in a tree, and last among callers.
+ */
+static void mark_startup(const struct profile *profile, const struct lineup *lineup,
+			 joint_vector *joints)
+{
+	const struct entry *entries = lineup->entries.items;
+	struct joint *all = joints->items;
+	for (size_t i = joints->count; i-- > 1;) {
+		bool is_own = entries[i].row->key->object && !is_system(profile, &entries[i]);
+		all[all[i].caller].leads_to_own |= is_own || all[i].leads_to_own;
+	}
+	for (size_t i = 1; i < joints->count; i++) {
+		const struct joint *caller = &all[all[i].caller];
+		bool system = is_system(profile, &entries[i]);
+		all[i].follows_own =
+			caller->follows_own || (!system && entries[i].row->key->object);
+		if (profile->view.upward)
+			all[i].is_startup = system && caller->follows_own && !all[i].leads_to_own;
+		else
+			all[i].is_startup =
+				system && all[i].leads_to_own && !profile->view.root &&
+				(caller == all || caller->is_startup) &&
+				!is_large(profile, entries[i].row->amounts, profile->total.amounts);
+	}
+}
+
+/* Their callees take their place. */
+static void drop_startup(const struct profile *profile, struct lineup *lineup, joint_vector *joints)
+{
+	mark_startup(profile, lineup, joints);
+	struct entry *entries = lineup->entries.items;
+	AUTO_FREE size_t *places = xcalloc(joints->count, sizeof(*places));
+	size_t kept = 1;
+	for (size_t i = 1; i < joints->count; i++) {
+		size_t caller = places[joints->items[i].caller];
+		if (joints->items[i].is_startup) {
+			places[i] = caller;
+			entries[caller].hidden +=
+				entries[i].hidden +
+				entries[i].row->amounts[profile->main_event].count;
+			continue;
+		}
+		joints->items[caller].callees++;
+		joints->items[caller].last_callee = places[i] = kept;
+		joints->items[kept] = (struct joint){ caller };
+		entries[kept++] = entries[i];
+	}
+	joints->count = lineup->entries.count = kept;
+}
+
+static bool repeats(const struct profile *profile, const struct profile_row *row,
+		    const struct profile_row *above)
+{
+	for (size_t event = 0; event < profile->events.count; event++)
+		if (row->amounts[event].count ||
+		    row->inclusive[event].count != above->inclusive[event].count)
+			return false;
+	return true;
+}
+
 /* Only a fork moves names to the right, or a deep stack would leave the screen. */
 void line_up_tree(const struct profile *profile, struct lineup *lineup)
 {
 	AUTO_VECTOR joint_vector joints = { 0 };
 	vector_push(&joints, (struct joint){ .below = "" });
 	choose_rows(profile, lineup, &joints);
+	drop_startup(profile, lineup, &joints);
 	for (size_t i = 1; i < joints.count; i++) {
 		struct joint *joint = &joints.items[i];
 		const struct joint *caller = &joints.items[joint->caller];
 		struct entry *entry = &lineup->entries.items[i];
 		entry->text = joint->below = caller->below;
-		if (caller->callees == 1)
+		if (caller->callees == 1) {
+			entry->repeats =
+				joint->caller && repeats(profile, entry->row, entry[-1].row);
 			continue;
+		}
 		bool is_last = caller->last_callee == i;
 		entry->text =
 			arena_printf(&lineup->arena, "%s%s", caller->below, is_last ? "`-" : "|-");

@@ -5,7 +5,6 @@
 #include "base/table.h"
 #include "query/profile.h"
 
-void print_profile_text(const struct profile *profile, struct destination *destination);
 /* It has no place for the findings. */
 void print_profile_csv(const struct profile *profile, struct destination *destination);
 void print_profile_json(const struct profile *profile, struct destination *destination);
@@ -19,6 +18,8 @@ void write_row_key(struct data_writer *writer, const struct sort *sort, const st
 
 /* Parts of the text, for check and compare as well. */
 void print_prose(struct destination *destination, enum style style, const char *text);
+/* Appends their labels, with commas between. */
+void list_omitted_columns(const struct table *table, struct output *list);
 void print_omissions(const struct table *table, struct destination *destination);
 void print_legend(const struct profile *profile, struct destination *destination);
 void print_findings(const struct findings *findings, struct destination *destination);

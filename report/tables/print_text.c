@@ -1,9 +1,6 @@
 #include "base/escape.h"
-#include "query/topdown.h"
 #include "report/tables/legend.h"
 #include "report/tables/print.h"
-#include "report/tables/text_table.h"
-#include "report/tables/waits.h"
 
 enum {
 	/* Longer lines of prose are hard to follow. */
@@ -56,19 +53,24 @@ void print_findings(const struct findings *findings, struct destination *destina
 	}
 }
 
+void list_omitted_columns(const struct table *table, struct output *list)
+{
+	vector_for_each(column, &table->columns)
+		if (!column->width && *column->label)
+			output_printf(list, "%s%s", list->buffer.count ? ", " : "", column->label);
+}
+
 /* Above the table, since its end may be many screens away. */
 void print_omissions(const struct table *table, struct destination *destination)
 {
 	CLEANUP(output_deinit) struct output line;
 	output_init(&line, OUTPUT_TO_MEMORY, NULL);
-	vector_for_each(column, &table->columns)
-		if (!column->width)
-			output_printf(&line, "%s %s", line.buffer.count ? "," : "No room for",
-				      column->label);
+	list_omitted_columns(table, &line);
 	if (!line.buffer.count)
 		return;
-	output_string(&line, "; '| less -S' shows every column.");
-	print_prose(destination, STYLE_DIM, output_text(&line));
+	AUTO_FREE char *text =
+		xasprintf("No room for %s; '| less -S' shows every column.", output_text(&line));
+	print_prose(destination, STYLE_DIM, text);
 }
 
 void print_legend(const struct profile *profile, struct destination *destination)
@@ -79,24 +81,4 @@ void print_legend(const struct profile *profile, struct destination *destination
 		output_char(&destination->output, '\n');
 	vector_for_each(note, &legend.notes)
 		print_prose(destination, STYLE_DIM, *note);
-}
-
-void print_profile_text(const struct profile *profile, struct destination *destination)
-{
-	CLEANUP(table_deinit) struct table table = { 0 };
-	tabulate_profile(profile, &(struct table_request){ destination->columns, SIZE_MAX },
-			 &table);
-	table_fit(&table, destination->columns);
-	print_profile_heading(profile, true, destination);
-	print_omissions(&table, destination);
-	print_findings(&profile->findings, destination);
-	output_char(&destination->output, '\n');
-	table_print(&table, destination);
-	print_legend(profile, destination);
-	print_longest_waits(profile, destination);
-	AUTO_FREE char *verdict = topdown_verdict(&METRICS_OF_ROW(profile, &profile->total));
-	if (!verdict)
-		return;
-	output_char(&destination->output, '\n');
-	print_prose(destination, STYLE_BOLD, verdict);
 }

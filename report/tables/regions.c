@@ -1,8 +1,11 @@
 #include "report/tables/regions.h"
 
+#include "base/arithmetic.h"
+#include "base/short_symbol.h"
 #include "base/sparkline.h"
 #include "base/table.h"
 #include "query/topdown.h"
+#include "report/tables/report_text.h"
 #include "report/tables/text_cells.h"
 
 static const struct profile_event wall_time = { "wall-time", "ns", 1 };
@@ -89,20 +92,72 @@ static void print_region(const struct profile *profile, const struct region_row 
 	print_afterword(profile, row, destination);
 }
 
-void print_regions_text(const struct profile *profile, const struct calls *calls,
-			struct destination *destination)
+static void print_overview(const struct calls *calls, size_t rows, struct destination *destination)
 {
-	print_profile_heading(profile, false, destination);
-	print_findings(&profile->findings, destination);
-	vector_for_each(row, &calls->rows)
-		print_region(profile, row, destination);
+	static const char *const labels[] = { "calls", "median", "99%", "greatest" };
+	CLEANUP(table_deinit) struct table table = { 0 };
+	table_add_column(&table, wall_time.name, COLUMN_NUMBER);
+	table_add_column(&table, "region", COLUMN_TEXT)->shorten = shorten_symbol;
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		table_add_column(&table, labels[i], COLUMN_NUMBER)->dispensable = 1;
+	for (const struct region_row *row = calls->rows.items; row < calls->rows.items + rows;
+	     row++) {
+		const struct call_spread *spread = &row->spreads[calls->wall];
+		const uint64_t lengths[] = { spread->median, spread->percentile_99,
+					     spread->greatest };
+		table_add(&table, STYLE_PLAIN,
+			  row->calls ? format_duration(row->totals[calls->wall]).text : "-");
+		table_add(&table, STYLE_PLAIN, row->name);
+		table_add(&table, STYLE_PLAIN, format_count(row->calls).text);
+		for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
+			table_add(&table, STYLE_PLAIN,
+				  row->calls ? format_duration(lengths[i]).text : "-");
+	}
+	output_char(&destination->output, '\n');
+	table_print(&table, destination);
+}
+
+/* A single region needs no overview. */
+static size_t overview_rows(const struct calls *calls)
+{
+	return calls->rows.count > 1 ? calls->rows.count : 0;
+}
+
+/* The items are the rows of the overview, and then the details of each region. */
+static void print_with_items(const struct report *report, size_t items,
+			     struct destination *destination)
+{
+	const struct calls *calls = report->query->calls;
+	size_t listed = MIN(items, overview_rows(calls)), detailed = items - listed;
+	print_opening(report, destination);
+	if (listed)
+		print_overview(calls, listed, destination);
+	for (size_t i = 0; i < detailed; i++)
+		print_region(report->profile, &calls->rows.items[i], destination);
 	AUTO_FREE char *cost =
 		xasprintf("A marker took %s here, in the kernel. Each call's times, and its counts "
-			  "unless they "
-			  "are :u, hold about one marker's worth, and two for each call within it.",
+			  "unless they are :u, hold about one marker's worth, and two for each "
+			  "call within it.",
 			  format_duration(calls->marker_ns).text);
 	output_char(&destination->output, '\n');
 	print_prose(destination, STYLE_DIM, cost);
+	size_t unlisted = overview_rows(calls) - listed, rest = calls->rows.count - detailed;
+	AUTO_FREE char *omitted =
+		xasprintf("%s%s %sregion%s", unlisted ? "" : "the counts of ",
+			  format_count(unlisted ?: rest).text, unlisted || detailed ? "more " : "",
+			  (unlisted ?: rest) == 1 ? "" : "s");
+	print_closing(report, rest ? omitted : "", destination);
+}
+
+void print_regions_text(const struct query *query, const struct profile *profile,
+			struct destination *destination)
+{
+	const struct calls *calls = query->calls;
+	struct report report = { query, profile };
+	conclude_calls(calls, &report.conclusions);
+	print_to_fit(&report, print_with_items, overview_rows(calls) + calls->rows.count, 1,
+		     destination);
+	conclusions_deinit(&report.conclusions);
 }
 
 static struct value figure(const struct profile_event *event, const struct region_row *row,

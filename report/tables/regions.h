@@ -4,7 +4,8 @@
 #include "query/calls.h"
 #include "report/tables/print.h"
 
-void print_regions_text(const struct profile *profile, const struct calls *calls,
+/* The calls are the query's. */
+void print_regions_text(const struct query *query, const struct profile *profile,
 			struct destination *destination);
 /* CSV has no place for the findings. */
 void print_regions_data(const struct profile *profile, const struct calls *calls,

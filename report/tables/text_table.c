@@ -32,6 +32,14 @@ enum dispensable {
 	DROP_UNAVAILABLE, /* a finding tells of it */
 };
 
+/* From left to right. A listing of source has its text last instead. */
+enum place {
+	PLACE_ORDERING,
+	PLACE_NAME,
+	PLACE_FIGURES,
+	PLACE_OBJECT,
+};
+
 enum {
 	/* The detail is chosen for the first screen. */
 	TRIAL_ROWS = 40,
@@ -53,7 +61,7 @@ struct layout {
 	struct table *table;
 };
 
-/* A symbol or a line goes last, where a long one pushes nothing aside, and so does a tree. */
+/* The field that names the code goes after those of its task. */
 static struct sort column_order(const struct profile *profile)
 {
 	const struct sort *sort = &profile->sort;
@@ -74,7 +82,8 @@ static bool shows_self(const struct layout *layout, uint32_t event)
 {
 	const struct profile *profile = layout->profile;
 	return view_has_stacks(&profile->view) && !profile->events.items[event].unavailable &&
-	       (layout->detail == DETAIL_FULL || event == profile->main_event);
+	       (event == profile->main_event ||
+		(layout->detail == DETAIL_FULL && !profile->view.tree));
 }
 
 static bool shows_branches(const struct layout *layout, enum sort_field field)
@@ -105,9 +114,13 @@ static bool shows_samples(const struct layout *layout, uint32_t event)
 	return layout->detail == DETAIL_FULL && event == layout->profile->main_event;
 }
 
-static void add_number_column(struct table *table, const char *label, int dispensable)
+static struct table_column *add_number_column(struct table *table, const char *label,
+					      int dispensable, enum place place)
 {
-	table_add_column(table, label, COLUMN_NUMBER)->dispensable = dispensable;
+	struct table_column *column = table_add_column(table, label, COLUMN_NUMBER);
+	column->dispensable = dispensable;
+	column->place = place;
+	return column;
 }
 
 static void add_field_column(const struct layout *layout, enum sort_field field)
@@ -115,11 +128,13 @@ static void add_field_column(const struct layout *layout, enum sort_field field)
 	struct table_column *column = table_add_column(
 		layout->table, field == SORT_TIME ? "time" : sort_field_name(field),
 		sort_field_is_number(field) ? COLUMN_NUMBER : COLUMN_TEXT);
+	column->place = PLACE_NAME;
 	if (field == SORT_SYMBOL || field == SORT_ADDRESS)
 		column->shorten = shorten_symbol_cell;
 	if (field == SORT_SRCLINE)
 		column->shorten = shorten_srcline_cell;
 	if (field == SORT_OBJECT && sort_naming_field(&layout->fields) != field) {
+		column->place = PLACE_OBJECT;
 		column->dispensable = DROP_OBJECT;
 		column->width_max = MAX(layout->columns / OBJECT_WIDTH_SHARE, OBJECT_WIDTH_MIN);
 	}
@@ -161,6 +176,18 @@ static bool shows_event(const struct layout *layout, uint32_t event)
 	return !layout->hides_set_events || !is_raw_event(layout->profile, event);
 }
 
+/* Whether none of the first rows has any of the event. */
+static bool is_zeros(const struct layout *layout, uint32_t event)
+{
+	const struct lineup *lineup = layout->lineup;
+	for (size_t i = 1; i < lineup->entries.count && i <= TRIAL_ROWS; i++) {
+		const struct profile_row *row = lineup->entries.items[i].row;
+		if (row && !row->key->is_other && row_with_callees(row).amounts[event].count)
+			return false;
+	}
+	return true;
+}
+
 static void add_columns(const struct layout *layout)
 {
 	const struct profile *profile = layout->profile;
@@ -173,28 +200,34 @@ static void add_columns(const struct layout *layout)
 		enum dispensable rank = event->unavailable	      ? DROP_UNAVAILABLE
 					: is_nearly_empty(profile, i) ? DROP_NEARLY_EMPTY
 								      : DROP_EVENT;
-		add_number_column(layout->table, event->name, is_main ? 0 : rank);
+		enum place place = is_main ? PLACE_ORDERING : PLACE_FIGURES;
+		bool zeros = !is_main && is_zeros(layout, i);
+		add_number_column(layout->table, event->name, is_main ? 0 : rank, place)->is_zeros =
+			zeros;
 		if (event->estimated) {
 			AUTO_FREE char *label = xasprintf("~%s", event->name);
-			add_number_column(layout->table, label, is_main ? DROP_LAST : rank);
+			add_number_column(layout->table, label, is_main ? DROP_LAST : rank, place)
+				->is_zeros = zeros;
 		}
 		if (shows_self(layout, i))
-			add_number_column(layout->table, "self", is_main ? DROP_LAST : rank);
+			add_number_column(layout->table, "self", is_main ? DROP_LAST : rank, place)
+				->is_zeros = zeros;
 		if (is_main && layout->lineup->hides)
-			add_number_column(layout->table, "hidden", DROP_HIDDEN);
+			add_number_column(layout->table, "hidden", DROP_HIDDEN, PLACE_FIGURES);
 		if (shows_samples(layout, i))
-			add_number_column(layout->table, "samples", 0);
+			add_number_column(layout->table, "samples", 0, PLACE_FIGURES);
 	}
 	vector_for_each(metric, &profile->metrics)
-		add_number_column(layout->table, metric->name, rank_of(&profile->metrics, metric));
+		add_number_column(layout->table, metric->name, rank_of(&profile->metrics, metric),
+				  PLACE_FIGURES);
 	if (has_topdown(&profile->metrics))
-		table_add_column(layout->table, "top-down", COLUMN_WORD);
+		table_add_column(layout->table, "top-down", COLUMN_WORD)->place = PLACE_FIGURES;
 	if (profile->blend_remedy)
-		table_add_column(layout->table, "", COLUMN_WORD);
+		table_add_column(layout->table, "", COLUMN_WORD)->place = PLACE_NAME;
 	for (size_t i = 0; i < layout->fields.count; i++)
 		add_field_column(layout, layout->fields.fields[i]);
 	if (profile->view.annotated) {
-		add_number_column(layout->table, "line", 0);
+		add_number_column(layout->table, "line", 0, PLACE_NAME);
 		table_add_column(layout->table, "source", COLUMN_TEXT);
 	}
 }
@@ -229,12 +262,19 @@ static void add_count(const struct layout *layout, const struct profile_row *row
 		table_add(layout->table, style, row->key && count ? share.text : text);
 }
 
+static void blank_if_repeated(struct table *table, const struct entry *entry, size_t first_cell)
+{
+	for (size_t i = first_cell; entry->repeats && i < table->cells.count; i++)
+		table->cells.items[i].text = "";
+}
+
 static void add_event(const struct layout *layout, const struct entry *entry, uint32_t index)
 {
 	const struct profile *profile = layout->profile;
 	const struct profile_event *event = &profile->events.items[index];
 	const struct profile_row whole = row_with_callees(entry->row), *row = &whole;
 	const struct amount *amount = &row->amounts[index];
+	size_t first_cell = layout->table->cells.count;
 	add_count(layout, row, index);
 	if (event->estimated) {
 		AUTO_FREE char *text = describe_count(event, amount_estimate(amount), true);
@@ -245,11 +285,14 @@ static void add_event(const struct layout *layout, const struct entry *entry, ui
 	if (shows_self(layout, index))
 		table_add(layout->table, row->key ? heat(own, total) : STYLE_BOLD,
 			  format_share(own, total).text);
+	blank_if_repeated(layout->table, entry, first_cell);
 	if (index == profile->main_event && layout->lineup->hides)
 		table_add(layout->table, STYLE_DIM, format_share(entry->hidden, total).text);
 	if (shows_samples(layout, index))
 		table_add(layout->table, row->key ? STYLE_DIM : STYLE_BOLD,
-			  event->unavailable ? "-" : format_count(amount->samples).text);
+			  entry->repeats       ? ""
+			  : event->unavailable ? "-"
+					       : format_count(amount->samples).text);
 }
 
 static void add_metric(const struct layout *layout, const struct profile_row *row,
@@ -307,11 +350,13 @@ static void add_row(const struct layout *layout, const struct entry *entry)
 	for (uint32_t event = 0; event < layout->profile->events.count; event++)
 		if (shows_event(layout, event))
 			add_event(layout, entry, event);
+	size_t first_cell = layout->table->cells.count;
 	vector_for_each(metric, &layout->profile->metrics)
 		add_metric(layout, &row, metric);
 	if (has_topdown(&layout->profile->metrics))
 		table_add(layout->table, STYLE_PLAIN,
 			  topdown_bar(&METRICS_OF_ROW(layout->profile, &row)).text);
+	blank_if_repeated(layout->table, entry, first_cell);
 	if (layout->profile->blend_remedy)
 		table_add(layout->table, STYLE_YELLOW, row.blended ? "*" : "");
 	for (size_t i = 0; i < layout->fields.count; i++) {
@@ -342,6 +387,8 @@ static void fill(const struct layout *layout, size_t rows)
 		if (layout->profile->view.annotated)
 			add_source(layout->table, entry);
 	}
+	if (!layout->profile->view.annotated)
+		table_order_columns(layout->table);
 }
 
 static void line_up_neighbours(const struct profile *profile, struct lineup *lineup)
@@ -356,18 +403,47 @@ static void line_up_neighbours(const struct profile *profile, struct lineup *lin
 	}
 }
 
-static void line_up(const struct profile *profile, bool is_shallow, struct lineup *lineup)
+static void line_up_rest(const struct profile *profile, size_t first, struct lineup *lineup)
+{
+	struct row_key *key = arena_alloc(&lineup->arena, sizeof(*key));
+	*key = row_key_unknown();
+	key->is_other = true;
+	key->values[sort_naming_field(&profile->sort)].text = NAME_OF_OTHER;
+	struct profile_row *rest = arena_alloc(&lineup->arena, sizeof(*rest));
+	rest->key = key;
+	rest->amounts = arena_alloc(&lineup->arena, profile->events.count * sizeof(struct amount));
+	for (size_t i = first; i < profile->rows.count; i++) {
+		const struct profile_row *row = &profile->rows.items[i];
+		for (size_t event = 0; event < profile->events.count; event++)
+			amount_add(&rest->amounts[event], &row->amounts[event]);
+		rest->has_tail |= row->has_tail;
+	}
+	vector_push(&lineup->entries, (struct entry){ rest });
+}
+
+static void line_up_rows(const struct profile *profile, const struct table_request *request,
+			 struct lineup *lineup)
+{
+	size_t count = MIN(request->rows_max, profile->rows.count);
+	for (size_t i = 0; i < count; i++)
+		vector_push(&lineup->entries, (struct entry){ &profile->rows.items[i] });
+	/* Inclusive counts overlap, so they have no sum. */
+	if (request->sums_rest && count < profile->rows.count && !profile->view.children)
+		line_up_rest(profile, count, lineup);
+}
+
+static void line_up(const struct profile *profile, const struct table_request *request,
+		    struct lineup *lineup)
 {
 	vector_push(&lineup->entries, (struct entry){ &profile->total, "[total]", STYLE_BOLD });
-	if (profile->view.tree && is_shallow)
+	if (profile->view.tree && request->is_shallow)
 		line_up_neighbours(profile, lineup);
 	else if (profile->view.tree)
 		line_up_tree(profile, lineup);
 	else if (profile->view.annotated)
 		line_up_source(profile, lineup);
 	else
-		vector_for_each(row, &profile->rows)
-			vector_push(&lineup->entries, (struct entry){ row });
+		line_up_rows(profile, request, lineup);
 }
 
 static bool fits(struct layout layout)
@@ -385,7 +461,7 @@ void tabulate_profile(const struct profile *profile, const struct table_request 
 {
 	size_t columns = request->columns;
 	CLEANUP(lineup_deinit) struct lineup lineup = { 0 };
-	line_up(profile, request->is_shallow, &lineup);
+	line_up(profile, request, &lineup);
 	struct layout layout = {
 		.profile = profile,
 		.lineup = &lineup,
@@ -397,7 +473,7 @@ void tabulate_profile(const struct profile *profile, const struct table_request 
 	object_names_init(&layout.objects, profile);
 	while (columns && layout.detail < DETAIL_SHARES && !fits(layout))
 		layout.detail++;
-	fill(&layout, request->rows_max);
+	fill(&layout, request->sums_rest ? SIZE_MAX : request->rows_max);
 	for (size_t i = 0; request->keys && i < lineup.entries.count && i <= request->rows_max; i++)
 		vector_push(request->keys, lineup.entries.items[i].row->key);
 	object_names_deinit(&layout.objects);

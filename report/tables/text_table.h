@@ -11,6 +11,7 @@ struct table_request {
 	size_t rows_max; /* below the total */
 	bool is_shallow; /* of a tree, only its root and those next to it */
 	key_vector *keys; /* if not NULL, it gets that of each row; NULL for the total */
+	bool sums_rest; /* a flat table ends in the sum of the rows past `rows_max` */
 };
 
 /* Fills an empty table, with as much detail as fits. */

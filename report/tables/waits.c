@@ -1,5 +1,6 @@
 #include "report/tables/waits.h"
 
+#include "base/arithmetic.h"
 #include "base/short_symbol.h"
 #include "base/table.h"
 
@@ -7,9 +8,10 @@ enum {
 	OWN_FRAMES_SHOWN = 3,
 };
 
-#define for_each_wait(wait, profile)                                                               \
+#define for_each_wait(wait, profile, count)                                                        \
 	for (const struct long_wait *(wait) = (profile)->longest_waits;                            \
-	     (wait) < (profile)->longest_waits + LONGEST_WAITS && (wait)->length_ns; (wait)++)
+	     (wait) < (profile)->longest_waits + MIN(count, LONGEST_WAITS) && (wait)->length_ns;   \
+	     (wait)++)
 
 /* The program's own frames, after the system's function that they called. */
 static void add_place(struct table *table, const struct long_wait *wait, bool is_brief)
@@ -35,12 +37,12 @@ static void add_place(struct table *table, const struct long_wait *wait, bool is
 	table_add(table, STYLE_PLAIN, output_text(&place));
 }
 
-void print_longest_waits(const struct profile *profile, struct destination *destination)
+void print_first_waits(const struct profile *profile, size_t count, struct destination *destination)
 {
 	bool has_wakers = false, has_cuts = false;
 	if (!profile->longest_waits->length_ns)
 		return;
-	for_each_wait(wait, profile)
+	for_each_wait(wait, profile, count)
 	{
 		has_wakers |= wait->origin.waker != 0;
 		has_cuts |= wait->clipped != 0;
@@ -57,7 +59,7 @@ void print_longest_waits(const struct profile *profile, struct destination *dest
 		table_add_column(&table, "waker", COLUMN_NUMBER)->dispensable = 2;
 	table_add_column(&table, "place < its callers", COLUMN_TEXT);
 	table.yields_to_text = 3;
-	for_each_wait(wait, profile)
+	for_each_wait(wait, profile, count)
 	{
 		const char *event = profile->events.items[wait->event].name;
 		table_addf(&table, STYLE_PLAIN, "%s%s", wait->clipped ? ">" : "",
@@ -79,12 +81,17 @@ void print_longest_waits(const struct profile *profile, struct destination *dest
 	table_print(&table, destination);
 }
 
+void print_longest_waits(const struct profile *profile, struct destination *destination)
+{
+	print_first_waits(profile, LONGEST_WAITS, destination);
+}
+
 void write_longest_waits(struct data_writer *writer, const struct profile *profile)
 {
 	if (!profile->longest_waits->length_ns)
 		return;
 	open_list(writer, "longest_waits");
-	for_each_wait(wait, profile)
+	for_each_wait(wait, profile, LONGEST_WAITS)
 	{
 		open_object(writer, NULL);
 		write_text(writer, "event", profile->events.items[wait->event].name);

@@ -76,7 +76,7 @@ def test_without_the_modifier_nothing_is_blended(recorded, pattern):
 def test_the_footnotes_command_places_the_faults(recorded):
     assert "blended" in finding_codes(recorded("alternate", "-e", LEADER_ONLY))
     lines = leadsamp("report").stdout.splitlines()
-    assert "*" in next(line for line in lines if line.endswith(" spinner")).split()
+    assert "*" in next(line for line in lines if "  spinner  " in line).split()
     rows = csv.DictReader(leadsamp("report", "--format", "csv").stdout.splitlines())
     assert next(row for row in rows if row["symbol"] == "spinner")["blended"] == "true"
     (footnote,) = (line for line in lines if line.startswith("*: blended"))

@@ -172,7 +172,7 @@ def test_waits_are_not_among_the_samples_of_a_heading(workload):
     leadsamp("record", "--off-cpu", workload("sleepy.c"), "places", 200)
     samples = event_of(report(), "task-clock")["samples"]
     for command in "report", "check":
-        assert f"elapsed, {samples:,} sample" in leadsamp(command).stdout
+        assert f", {samples:,} sample" in leadsamp(command).stdout
 
 
 def test_idle_threads_leave_room_for_a_stall(workload):

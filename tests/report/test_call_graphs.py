@@ -33,8 +33,9 @@ def test_an_object_counts_once_however_many_frames_it_has():
 
 def test_a_tree_in_text():
     lines = printed("report", "--tree", small_program().write()).splitlines()
-    top = next(i for i, line in enumerate(lines) if line.endswith("symbol"))
-    names = [line[lines[top].index("symbol"):] for line in lines[top + 1:lines.index("", top)]]
+    top = next(i for i, line in enumerate(lines) if " symbol " in line)
+    place = slice(lines[top].index("symbol"), lines[top].index("  samples"))
+    names = [line[place].rstrip() for line in lines[top + 1:lines.index("", top)]]
     assert names == [
         "[total]", "|-main", "| |-walk", "| | walk", "| | walk", "| | leaf", "| `-load",
         "|   memcpy", "|-[truncated]", "| walk", "| leaf", "|-[gap]", "`-[tail]"]
@@ -48,8 +49,8 @@ def test_small_branches_are_hidden_only_in_text_and_their_share_is_given():
         made.sample(f"cold{i}", [10], callers=["main"])
     text = printed("report", "--tree", made.end().write())
     assert "cold" not in text
-    assert next(line for line in text.splitlines() if line.endswith("main")).split()[2:4] == [
-        "100%", "10.0%"]
+    assert next(line for line in text.splitlines() if " main " in line).split()[2:5] == [
+        "100%", "main", "10.0%"]
     assert len(report("--tree")["rows"]) == 102
 
 

@@ -75,12 +75,13 @@ def test_text_labels_counts_and_shares():
     made.sample("parse", [3_000_000, 1000])
     made.sample(made.function("memcpy", LIBC), [1_000_000, 9000])
     lines = [line.split() for line in leadsamp("report", made.end().write()).stdout.splitlines()]
-    assert lines[0] == ["./app", "--fast"]
-    start = lines.index("task-clock samples page-faults object symbol".split())
+    assert " ".join(lines[0]) == (
+        "leadsamp.data covers 2.00 ms of ./app --fast: 4.00 ms on a CPU, 2 samples.")
+    start = lines.index("task-clock symbol samples page-faults object".split())
     assert lines[start + 1:start + 4] == [
-        "4.00 ms 100% 2 10,000 100% [total]".split(),
-        "3.00 ms 75.0% 1 1,000 10.0% * app parse".split(),
-        "1.00 ms 25.0% 1 9,000 90.0% * libc.so.6 memcpy".split(),
+        "4.00 ms 100% [total] 2 10,000 100%".split(),
+        "3.00 ms 75.0% * parse 1 1,000 10.0% app".split(),
+        "1.00 ms 25.0% * memcpy 1 9,000 90.0% libc.so.6".split(),
     ]
 
 
@@ -225,7 +226,7 @@ def test_a_group_that_never_ran_does_not_order_the_rows():
     made = Recording("cycles,task-clock")
     made.sample("parse", [1000], event="task-clock")
     assert report(made.end(coverage={"cycles": 0}).write())["events"][0]["total"] is None
-    assert "ordered by task-clock" in leadsamp("report").stdout
+    assert "task-clock symbol cycles" in " ".join(leadsamp("report").stdout.split())
 
 
 def test_a_unit_is_applied_in_text_only():

@@ -38,14 +38,14 @@ def test_it_fits_and_names_what_it_leaves_out(columns):
     text = report_shown(columns=columns, NO_COLOR="1")
     # A word of a command is never broken, so that it can be pasted.
     assert max(width_of(line) for line in text.splitlines() if "'{" not in line) <= columns
-    assert re.search(r"40\.0M 33\.3% .* parse\n|40,000,060  33\.3% .* parse\n", text)
+    assert re.search(r"(40\.0M|40,000,060 ) 33\.3%[ *]+parse\b", text)
     labels = text[:text.index("[total]")].split("\n\n")[-1]
     assert "ipc" in labels or re.search(r"No room for[^;]*ipc", text)
 
 
 def test_80_columns_hold_the_default_events_and_ipc():
     row = next(line for line in report_shown(NO_COLOR="1").splitlines() if "parse" in line)
-    assert row.split() == ["40.0M", *["33.3%"] * len(EVENTS), "1.50", "parse"]
+    assert row.split() == ["40.0M", "33.3%", "parse", *["33.3%"] * (len(EVENTS) - 1), "1.50"]
 
 
 @pytest.mark.parametrize("name, shown", [
@@ -64,7 +64,7 @@ def test_80_columns_hold_the_default_events_and_ipc():
 def test_a_long_name_loses_its_arguments_first(name, shown):
     made = Recording()
     made.sample(name.replace("ARGS", "argument, " * 20), [1000])
-    assert f"  {shown}\n" in report_shown(made.end().write(), NO_COLOR="1")
+    assert f"  {shown}  " in report_shown(made.end().write(), NO_COLOR="1")
 
 
 def test_nothing_is_cut_or_coloured_in_a_pipe():
@@ -95,7 +95,8 @@ def test_quitting_the_pager_early_is_no_failure():
     made = Recording()
     for number in range(5000):
         made.sample(f"function_{number}", [1000])
-    assert report_shown(made.end().write(), PAGER="head -1", NO_COLOR="1") == "./app\n"
+    assert report_shown("--tree", made.end().write(), "--percent-limit", "0.001",
+                        PAGER="head -1").count("\n") == 1
 
 
 @pytest.mark.parametrize("columns", [40, 80])

@@ -79,12 +79,12 @@ def test_a_recording_carries_its_formulas_to_every_view():
     assert value_of("m=#slots * retiring") == pytest.approx(232 / 403)
 
 
-def test_the_text_has_bars_and_ends_with_what_limits_the_program():
+def test_the_text_has_bars_and_opens_with_what_limits_the_program():
     with_topdown()
     text = leadsamp("report").stdout
-    assert re.search(r" RRB{18} .* chase$", text, re.M)
-    assert re.search(r" R{5}S{10}F{5} .* toss$", text, re.M)
-    assert re.search(r"back end limits .* 67% .*-M cache,tlb\.$", text.splitlines()[-1])
+    assert re.search(r" chase .* RRB{18} ", text, re.M)
+    assert re.search(r" toss .* R{5}S{10}F{5} ", text, re.M)
+    assert re.search(r"back end limits .* 67% .*-M cache,tlb\.\n\n", text[:text.index("[total]")])
     assert "RR" + "B" * 18 in leadsamp("script", "--every", "100ms").stdout
 
 
@@ -103,7 +103,7 @@ def test_files_keep_only_the_metrics_that_they_define_alike():
 def test_shares_of_a_group_that_took_turns_are_marked():
     with_topdown(coverage=0.5)
     text = leadsamp("report").stdout
-    assert re.search(r" ~90.00% +~RRB{18} .* chase$", text, re.M) and " ~67% " in text
+    assert re.search(r" chase .* ~90.00% +~RRB{18} ", text, re.M) and " ~67% " in text
     assert re.search(r"^~R+S+F+B+ .*\n.* ~67% ", leadsamp("script", "--every", "1s").stdout, re.M)
 
 
@@ -113,8 +113,8 @@ def test_the_events_of_top_down_give_way_in_text():
     def labels(*flags):
         return re.search(r".*top-down.*", leadsamp("report", *flags).stdout)[0].split()
 
-    assert labels() == ["cycles", "samples", *SHARES, "top-down", "object", "symbol"]
-    assert labels("--event", "b")[:3] == ["b", "samples", "retiring"]
+    assert labels() == ["cycles", "symbol", "samples", *SHARES, "top-down", "object"]
+    assert labels("--event", "b")[:4] == ["b", "symbol", "samples", "retiring"]
 
 
 def alternating(events, *formulas, **ending):

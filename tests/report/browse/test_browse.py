@@ -30,9 +30,9 @@ def made():
 
 
 def figures(text, name):
-    """The counts and shares of each line that ends in the name."""
+    """The counts and shares of each line that has the name in a cell."""
     return [re.findall(r"[\d.]+%|(?<![\d.])\d+(?= +[\d.]+%)", line)
-            for line in text.splitlines() if re.search(rf"[ -]{re.escape(name)}$", line)]
+            for line in text.splitlines() if re.search(rf"(  |-){re.escape(name)}(  |$)", line)]
 
 
 def assert_commands_agree(screen, *names):
@@ -48,7 +48,7 @@ def assert_commands_agree(screen, *names):
 def test_from_a_leaf_to_its_caller_and_its_hot_instruction(workload):
     leadsamp("record", "-g", "-e", "task-clock", "--", workload("divide.c"), 10**7)
     with on_screen("browse", columns=160) as screen:
-        screen.shows("divide\n")
+        screen.shows("  divide  ")
         assert_commands_agree(screen, "divide")
         screen.press("Enter")
         text = screen.shows("Callers")
@@ -170,8 +170,8 @@ def test_top_shows_a_new_phase_within_two_updates(told):
     with subprocess.Popen([LEADSAMP, "top", "-e", "task-clock", "-d", "500ms", "-p", str(told.pid)],
                           stdout=subprocess.PIPE, text=True) as top:
         def hottest():
-            next(line for line in top.stdout if line.rstrip().endswith("[total]"))
-            return next(top.stdout).split()[-1]
+            next(line for line in top.stdout if "[total]" in line)
+            return re.search(r"%  (\S+)", next(top.stdout))[1]
 
         assert [hottest() for _ in range(3)][-1] == "first_phase"
         told.send_signal(signal.SIGUSR1)

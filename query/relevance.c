@@ -1,0 +1,33 @@
+#include "query/relevance.h"
+
+bool finding_bears_on(const struct finding *finding, const struct query *query)
+{
+	const struct sort *sort = &query->sort;
+	bool by_code = sort_is_by_code(sort) || filter_is_by_code(query->filter);
+	bool by_function = filter_is_by_code(query->filter) ||
+			   (by_code && sort_naming_field(sort) != SORT_OBJECT);
+	switch (finding->kind) {
+	case FINDING_NO_SYMBOLS:
+	case FINDING_REUSED_CODE:
+	case FINDING_INTERPRETED:
+		return by_function;
+	case FINDING_SHORT_TURNS:
+	case FINDING_UNREAD_WAITS:
+		return by_code;
+	case FINDING_CUT_STACKS:
+		return view_has_stacks(&query->view) || filter_needs_stacks(query->filter);
+	case FINDING_INEXACT_CALLS:
+		return sort_has(sort, SORT_REGION) ||
+		       (query->filter && query->filter->regions.count);
+	default:
+		return true;
+	}
+}
+
+char *finding_cause(const struct finding *finding)
+{
+	const char *message = finding->message, *end = message;
+	while (*end && !(strchr(".;", *end) && end[1] == ' '))
+		end++;
+	return xstrndup(message, (size_t)(end - message));
+}

@@ -1,0 +1,221 @@
+#include "report/tables/report_text.h"
+
+#include "base/arithmetic.h"
+#include "base/escape.h"
+#include "query/relevance.h"
+#include "query/topdown.h"
+#include "report/tables/command_line.h"
+#include "report/tables/legend.h"
+#include "report/tables/text_table.h"
+#include "report/tables/waits.h"
+
+enum {
+	/* With fewer rows, the table would say nothing, so the text then runs on in the pager. */
+	ROWS_MIN = 3,
+	/* Below a longer table, the longest waits would not be found. */
+	ROWS_ABOVE_WAITS_MAX = 40,
+	SCREEN_ROWS_PER_WAIT = 8,
+	SUBJECT_COLUMNS_MIN = 16,
+};
+
+/* NULL unless all the recordings are of one. */
+static const char *common_subject(const struct profile *profile)
+{
+	const char *subject = profile->sources.items[0].subject;
+	vector_for_each(source, &profile->sources)
+		if (source->subject != subject)
+			return NULL;
+	return *subject ? subject : NULL;
+}
+
+static void print_coverage(const struct report *report, struct destination *destination)
+{
+	const struct profile *profile = report->profile;
+	uint64_t duration_ns = 0;
+	vector_for_each(source, &profile->sources)
+		duration_ns += source->duration_ns;
+	CLEANUP(output_deinit) struct output line, figures CLEANUP(output_deinit);
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	output_init(&figures, OUTPUT_TO_MEMORY, NULL);
+	const struct profile_event *clock = report->query->calls ? NULL : cpu_time_event(profile);
+	if (clock)
+		output_printf(
+			&figures, "%s on a CPU, ",
+			format_duration(profile->total.amounts[clock - profile->events.items].count)
+				.text);
+	output_printf(&figures, "%s sample%s%s.", format_count(profile->samples).text,
+		      profile->samples == 1 ? "" : "s", profile->filtered ? " after filters" : "");
+	output_inert(&line, profile->sources.items[0].path);
+	if (profile->sources.count > 1)
+		output_printf(&line, " and %zu more", profile->sources.count - 1);
+	output_printf(&line, " cover%s %s", profile->sources.count > 1 ? "" : "s",
+		      format_duration(duration_ns).text);
+	if (common_subject(profile)) {
+		output_string(&line, " of ");
+		size_t used = inert_width(output_text(&line)) + strlen(": ") + figures.buffer.count;
+		output_inert_within(&line, common_subject(profile),
+				    destination->columns
+					    ? MAX(subtract_or_zero(destination->columns, used),
+						  SUBJECT_COLUMNS_MIN)
+					    : SIZE_MAX);
+	}
+	output_printf(&line, ": %s", output_text(&figures));
+	print_prose(destination, STYLE_PLAIN, output_text(&line));
+}
+
+/* A terminal gets the advice of only one, and of none that is merely true of the user. */
+static void print_relevant_findings(const struct report *report, struct destination *destination)
+{
+	bool has_advised = false;
+	vector_for_each(finding, &report->profile->findings.list) {
+		if (!finding_bears_on(finding, report->query))
+			continue;
+		bool advises = !has_advised && finding->kind != FINDING_USER_ONLY;
+		has_advised |= advises;
+		AUTO_FREE char *cause = finding_cause(finding);
+		AUTO_FREE char *line =
+			xasprintf("%s: %s", finding->code,
+				  destination->columns && !advises ? cause : finding->message);
+		print_prose(destination, STYLE_YELLOW, line);
+	}
+}
+
+void print_opening(const struct report *report, struct destination *destination)
+{
+	print_coverage(report, destination);
+	vector_for_each(sentence, &report->conclusions.sentences)
+		print_prose(destination, STYLE_BOLD, *sentence);
+	print_relevant_findings(report, destination);
+}
+
+void print_closing(const struct report *report, const char *omitted,
+		   struct destination *destination)
+{
+	if (*omitted) {
+		AUTO_FREE char *line = xasprintf("No room for %s; '| less -S' shows all.", omitted);
+		print_prose(destination, STYLE_DIM, line);
+	}
+	AUTO_FREE char *command =
+		next_command(report->query, report->profile, &report->conclusions);
+	/* It is not wrapped, so that it can be pasted. */
+	output_string(&destination->output, "Next: ");
+	set_style(destination, STYLE_BOLD);
+	output_inert(&destination->output, command);
+	set_style(destination, STYLE_PLAIN);
+	output_char(&destination->output, '\n');
+}
+
+/* With those that the terminal wraps. */
+static size_t lines_taken(const struct report *report, print_items_fn *print, size_t items,
+			  const struct destination *terminal)
+{
+	struct destination trial = { .columns = terminal->columns, .rows = terminal->rows };
+	output_init(&trial.output, OUTPUT_TO_MEMORY, NULL);
+	print(report, items, &trial);
+	size_t lines = 0;
+	for (const char *at = output_text(&trial.output); *at; at += strcspn(at, "\n") + 1) {
+		AUTO_FREE char *line = xstrndup(at, strcspn(at, "\n"));
+		lines += 1 + subtract_or_zero(inert_width(line), 1) / terminal->columns;
+	}
+	output_deinit(&trial.output);
+	return lines;
+}
+
+void print_to_fit(const struct report *report, print_items_fn *print, size_t items, size_t least,
+		  struct destination *destination)
+{
+	if (destination->columns) {
+		items = MIN(items, MAX(destination->rows, least));
+		/* The shell's prompt takes the last row. */
+		while (items > least &&
+		       lines_taken(report, print, items, destination) >= destination->rows)
+			items--;
+	}
+	print(report, items, destination);
+}
+
+static bool is_cut_to_fit(const struct profile *profile)
+{
+	const struct view *view = &profile->view;
+	return !view->tree && !view->annotated && !(view->least_share > 0);
+}
+
+static void print_waits(const struct profile *profile, struct destination *destination)
+{
+	bool is_cut = destination->columns && is_cut_to_fit(profile);
+	print_first_waits(profile,
+			  is_cut ? MAX(destination->rows / SCREEN_ROWS_PER_WAIT, 1) : LONGEST_WAITS,
+			  destination);
+}
+
+static bool has_column(const struct table *table, const char *label)
+{
+	vector_for_each(column, &table->columns)
+		if (column->width && !strcmp(column->label, label))
+			return true;
+	return false;
+}
+
+/* It explains only the rows and columns that are shown. */
+static void print_notes(const struct profile *profile, const struct table *table, size_t rows,
+			struct destination *destination)
+{
+	struct profile shown = *profile;
+	shown.rows.count = MIN(rows, profile->rows.count);
+	AUTO_VECTOR typeof(shown.events) events = { 0 };
+	vector_append(&events, profile->events.items, profile->events.count);
+	vector_for_each(event, &events)
+		if (destination->columns && !has_column(table, event->name))
+			event->sampled = 0;
+	shown.events = events;
+	CLEANUP(legend_deinit) struct legend legend;
+	legend_init(&legend, &shown);
+	output_char(&destination->output, '\n');
+	vector_for_each(note, &legend.notes)
+		print_prose(destination, STYLE_DIM, *note);
+}
+
+static void print_with_rows(const struct report *report, size_t rows,
+			    struct destination *destination)
+{
+	const struct profile *profile = report->profile;
+	CLEANUP(table_deinit) struct table table = { 0 };
+	tabulate_profile(profile,
+			 &(struct table_request){ destination->columns, rows, .sums_rest = true },
+			 &table);
+	table_fit(&table, destination->columns);
+	print_opening(report, destination);
+	AUTO_FREE char *verdict = topdown_verdict(&METRICS_OF_ROW(profile, &profile->total));
+	if (verdict)
+		print_prose(destination, STYLE_BOLD, verdict);
+	bool waits_first = table.cells.count / table.columns.count > ROWS_ABOVE_WAITS_MAX &&
+			   !(destination->columns && is_cut_to_fit(profile));
+	if (waits_first)
+		print_waits(profile, destination);
+	output_char(&destination->output, '\n');
+	table_print(&table, destination);
+	if (!waits_first)
+		print_waits(profile, destination);
+	print_notes(profile, &table, rows, destination);
+
+	CLEANUP(output_deinit) struct output omitted;
+	output_init(&omitted, OUTPUT_TO_MEMORY, NULL);
+	if (rows < profile->rows.count)
+		output_printf(&omitted, "%s more row%s",
+			      format_count(profile->rows.count - rows).text,
+			      profile->rows.count - rows == 1 ? "" : "s");
+	list_omitted_columns(&table, &omitted);
+	print_closing(report, output_text(&omitted), destination);
+}
+
+void print_report_text(const struct query *query, const struct profile *profile,
+		       struct destination *destination)
+{
+	struct report report = { query, profile };
+	conclude_profile(profile, query->hot_code ?: &(struct hot_code){ 0 }, &report.conclusions);
+	if (is_cut_to_fit(profile))
+		print_to_fit(&report, print_with_rows, profile->rows.count, ROWS_MIN, destination);
+	else
+		print_with_rows(&report, SIZE_MAX, destination);
+	conclusions_deinit(&report.conclusions);
+}

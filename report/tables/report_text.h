@@ -1,0 +1,27 @@
+/* The text of report: conclusions first, then the table, then the command to run next. */
+#pragma once
+
+#include "query/conclusions.h"
+#include "report/tables/print.h"
+
+/* A flat table is cut to the height of a terminal. `query` had `hot_code` if its sort suits. */
+void print_report_text(const struct query *query, const struct profile *profile,
+		       struct destination *destination);
+
+/* The parts that all views of report share. */
+struct report {
+	const struct query *query;
+	const struct profile *profile;
+	struct conclusions conclusions;
+};
+
+void print_opening(const struct report *report, struct destination *destination);
+/* `omitted` lists what had no room, and may be empty. */
+void print_closing(const struct report *report, const char *omitted,
+		   struct destination *destination);
+
+typedef void print_items_fn(const struct report *report, size_t items,
+			    struct destination *destination);
+/* Prints all `items` or, on a terminal, as many as fit its height, but at least `least`. */
+void print_to_fit(const struct report *report, print_items_fn *print, size_t items, size_t least,
+		  struct destination *destination);
