@@ -105,6 +105,21 @@ static void decode_user_state(struct cursor *cursor, const struct kernel_layout 
 	}
 }
 
+/* A kernel thread, or a task that has exited, has no user code, and stays where it is. */
+static void move_to_user_code(const struct kernel_layout *layout, struct kernel_record *record)
+{
+	struct kernel_sample *sample = &record->sample;
+	if (sample->callchain && sample->callchain_length >= 2 &&
+	    load_u64(sample->callchain) == (uint64_t)PERF_CONTEXT_USER) {
+		sample->ip = load_u64(sample->callchain + WORD);
+		record->misc = (uint16_t)((record->misc & ~PERF_RECORD_MISC_CPUMODE_MASK) |
+					  PERF_RECORD_MISC_USER);
+	}
+	/* A chain of one was asked for only to learn that address. */
+	if (layout->stack_depth_max == 1)
+		sample->callchain_length = 0;
+}
+
 /* Weights, data sources and the other fields after the user stack are not needed. */
 static void decode_sample(struct cursor *cursor, const struct kernel_layout *layout,
 			  struct kernel_record *record)
@@ -128,6 +143,8 @@ static void decode_sample(struct cursor *cursor, const struct kernel_layout *lay
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(cursor, layout->branch_sample_type);
 	decode_user_state(cursor, layout, sample);
+	if (layout->starts_in_user_code)
+		move_to_user_code(layout, record);
 }
 
 static void decode_file_identity(struct cursor *cursor, uint16_t misc, struct kernel_map *map)

@@ -17,6 +17,8 @@ struct kernel_layout {
 	uint64_t sample_type, read_format, branch_sample_type, user_registers;
 	uint32_t stack_depth_max, stack_bytes;
 	bool sample_id_all;
+	/* A sample is moved to where its task entered the kernel, with which its chain starts. */
+	bool starts_in_user_code;
 };
 
 struct kernel_layout kernel_layout_of(const struct perf_event_attr *attr);

@@ -280,7 +280,7 @@ static void warn_of_fine_rows(const struct every *every, struct findings *findin
 {
 	const struct event *event = &every->description->events.items[every->step.event];
 	uint64_t period = histogram_quantile(&every->periods, 0.5);
-	/* A period of 1000003 ns serves rows of a millisecond. */
+	/* A timer runs a little late, and a period of 1 ms still serves rows of 1 ms. */
 	if (period - period / 20 <= every->step.size)
 		return;
 	bool in_ns = !every->step.by_work || event->flags & EVENT_CLOCK;

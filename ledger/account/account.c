@@ -179,6 +179,8 @@ void account_add_block(struct account *account, const struct block *block)
 	/* With regions, a sample weighs what its own region counted, which is no period. */
 	if (!event_is_wait(account->description, block->event) && !account->description->marker_ns)
 		add_periods(account, block);
+	lockstep_add_block(&account->events.items[block->event].lockstep,
+			   &account->description->events.items[block->event], block);
 	for (uint32_t column = 0; column < block->width; column++) {
 		struct event_account *event = &account->events.items[block->event + column];
 		if (event_placed_by(account->description, block->event + column) == block->event)
@@ -213,6 +215,7 @@ void account_merge(struct account *account, const struct account *other)
 		event->longest_tail = MAX(event->longest_tail, more->longest_tail);
 		event->taskless_tail += more->taskless_tail;
 		event->read_with_leader += more->read_with_leader;
+		lockstep_merge(&event->lockstep, &more->lockstep);
 		histogram_merge(&event->periods, &more->periods);
 	}
 	account->busy += other->busy;

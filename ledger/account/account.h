@@ -4,6 +4,7 @@
 #include "format/block.h"
 #include "ledger/account/findings.h"
 #include "ledger/account/histogram.h"
+#include "ledger/account/lockstep.h"
 
 enum {
 	/* Below this, one sample is worth over a point. */
@@ -22,6 +23,7 @@ struct event_account {
 	uint64_t taskless_tail; /* the ends of streams that had no exit record */
 	uint64_t read_with_leader; /* of a member that samples itself: in its leader's readouts */
 	struct histogram periods; /* from one of its own samples to the next */
+	struct lockstep lockstep;
 	/* The rest is set by account_finish(). */
 	bool total_from_kernel;
 	double coverage; /* the share of the time that it counted; NaN if unknown */

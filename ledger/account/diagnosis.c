@@ -336,7 +336,9 @@ static void diagnose_frequency(struct account *account, uint32_t index)
 	const struct event *event = &account->description->events.items[index];
 	const struct event_account *counted = &account->events.items[index];
 	double share = percent(counted->tail, counted->total);
-	if (event->flags & EVENT_FREQUENCY && !(event->flags & EVENT_CLOCK) &&
+	/* The default's tail is that of tasks too short for any fixed period to place them. */
+	bool is_default = event->spelling && !(event->asked & ASKED_PERIOD);
+	if (event->flags & EVENT_FREQUENCY && !(event->flags & EVENT_CLOCK) && !is_default &&
 	    share > LARGE_TAIL_PERCENT)
 		findings_add(&account->findings, FINDING_SAMPLING_STOPPED,
 			     "to reach a frequency the kernel chose periods that outlasted their "
@@ -410,6 +412,10 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 			ran |= recording_status->summary.totals.items[event].expected_ns != 0;
 		if (!account->busy_tail)
 			diagnose_frequency(account, event);
+		/* What a filter leaves of the samples may repeat, though they do not. */
+		if (!filtered)
+			lockstep_diagnose(&account->events.items[event].lockstep,
+					  &description->events.items[event], &account->findings);
 		if (filtered || !recording_status->ended || description->is_part)
 			diagnose_member(account, event);
 	}

@@ -62,6 +62,10 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"over 5% of a clock is `stalled`, or one tail of another event exceeds 10 "
 		"periods; with `-F`, over 20% of that event is tail",
 		"a quieter machine; task-clock as leader; `-c`" },
+	[FINDING_LOCKSTEP] = { "lockstep", SEVERITY_LIMIT, SUGGEST_DEFAULT_PERIODS,
+		"with a period that was typed, 80% of the samples, and 400 or more, repeat their "
+		"functions in one order of 2 to 20, so they show only that many points of a loop",
+		"the default period" },
 	[FINDING_SHORT_TURNS] = { "short-turns", SEVERITY_LIMIT, SUGGEST_NO_SWITCH_CUT,
 		"with `-a`, `-C` or `-G`, over 20% of the first event outside the idle task is "
 		"in tails at task switches",

@@ -313,8 +313,10 @@ void ledger_merge(struct ledger *trunk, struct ledger *branch)
 void ledger_sample(struct ledger *ledger, const struct reading *reading)
 {
 	struct stream *stream = stream_of(ledger, reading, reading->event);
-	stream->period = reading->period;
+	if (!reading->period_is_next || !stream->period)
+		stream->period = reading->period;
 	advance(ledger, stream, reading, READOUT_SAMPLE);
+	stream->period = reading->period;
 }
 
 void ledger_weighted_sample(struct ledger *ledger, const struct reading *reading)
@@ -322,7 +324,9 @@ void ledger_weighted_sample(struct ledger *ledger, const struct reading *reading
 	struct stream *stream = stream_of(ledger, reading, reading->event);
 	uint64_t counts[GROUP_EVENTS_MAX];
 	memset(counts, 0, ledger->series.items[reading->event].width * sizeof(*counts));
-	counts[0] = reading->period;
+	/* The kernel starts at a period of 1. Any more could add up to over the total. */
+	counts[0] = reading->period_is_next ? stream->period ?: 1 : reading->period;
+	stream->period = reading->period;
 	emit(ledger, readout_of(reading, stream, READOUT_SAMPLE, counts));
 }
 

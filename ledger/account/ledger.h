@@ -17,6 +17,8 @@ struct reading {
 	uint64_t stream_id; /* the kernel's name for that copy; needed for inherited samples */
 	uint64_t time_ns;
 	uint64_t period; /* the one in force, if the kernel said */
+	/* A software event with a frequency reports the period that its sample begins. */
+	bool period_is_next;
 	int32_t pid, tid, cpu;
 	const uint64_t *values; /* readout_width() of them */
 	uint32_t region; /* that the thread was in until then */

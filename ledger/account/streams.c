@@ -136,6 +136,12 @@ struct stream *streams_get(struct streams *streams, const struct reading *readin
 		return stream;
 	if (stream) {
 		leave_task(streams, stream);
+		/* Where samples read no values, two tasks trade their counters at a switch. */
+		struct stream *traded = reading->values ? NULL : find_by_task(streams, lane, tid);
+		if (traded) {
+			leave_task(streams, traded);
+			join_task(streams, traded, stream->pid, stream->tid);
+		}
 	} else {
 		stream = add_stream(streams, reading->instance, event, width);
 		set_kernel_id(streams, stream, kernel_id);

@@ -48,6 +48,7 @@ struct reading reading_of(const struct counter *counter, const struct kernel_rec
 		.stream_id = has_stream_id ? record->stream_id : 0,
 		.time_ns = record->time_ns,
 		.period = record->type == PERF_RECORD_SAMPLE ? record->sample.period : 0,
+		.period_is_next = counter->reports_next_period,
 		.pid = record->pid,
 		.tid = record->tid,
 		/* An exiting task writes the records of all CPUs from the one that it is on. */

@@ -51,6 +51,7 @@ struct counter {
 	bool is_sibling; /* another counter heads its group in the kernel */
 	bool exits_reported; /* READ records will come for the tasks of this group */
 	bool fires_at_switches;
+	bool reports_next_period; /* see struct reading */
 	struct kernel_layout layout;
 	struct marker marker;
 	struct waking_offsets waking;

@@ -1,5 +1,6 @@
 #include "record/events/periods.h"
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spelling.h"
@@ -9,13 +10,21 @@
 #include <inttypes.h>
 
 enum {
-	/* Events that count by one in software are never throttled. */
-	SOFTWARE_PERIOD = 97,
+	/*
+	 * Any fixed count of faults or calls is that of some loop, so the kernel varies the period
+	 * to give this many samples a second. It starts at 1, and stays there for a rare event.
+	 */
+	SOFTWARE_HZ = 3000,
+	/*
+	 * In ten-thousandths. Of the factors up to 1.12, it spreads the samples of the periods
+	 * below most evenly over loops of a round number of counts, or of a power of two.
+	 */
+	HARDWARE_STRETCH = 10953,
 	/* The limit falls by itself whenever the kernel finds its interrupts slow. */
 	LIMIT_HEADROOM = 4,
 	/* A maker's period is meant to give no more. */
 	VENDOR_HZ_MAX = 10000,
-	WORDS_MAX = 8, /* with the NULL after them */
+	WORDS_MAX = 12, /* with the NULL after them */
 };
 
 /* How fast a kind of event can count on one CPU, and a period that makes that 4 kHz at most. */
@@ -24,17 +33,18 @@ struct pace {
 	uint64_t most_per_s, period;
 };
 
-static const struct pace clock_pace = { { NULL }, NS_PER_S, 1000000 };
+static const struct pace clock_pace = { { NULL }, NS_PER_S, CLOCK_PERIOD_NS };
 
 /*
  * For a core at 5 GHz; the first match holds. `cache-misses` means refills of the first level on
  * Arm and misses of the second on Zen, so it is far more frequent there than on Intel.
  */
 static const struct pace paces[] = {
-	{ { "slots", "topdown" }, 40000000000, 10000000 },
-	{ { "cycle", "clk", "stall", "pending", "active" }, 5000000000, 2000000 },
+	{ { "slot", "topdown" }, 40000000000, 10000000 },
+	{ { "cyc", "clk", "stall", "pending", "active" }, 5000000000, 2000000 },
 	{ { "branch-miss", "branch-load-miss", "misp", "mis_pred" }, 250000000, 62500 },
-	{ { "miss", "refill", "walk", "replacement", "llc", "cache-references" },
+	{ { "miss", "refill", "walk", "replacement", "llc", "cache-references", "l2_", "l2d_",
+	    "l3_", "l3d_" },
 	  500000000,
 	  125000 },
 	{ { "branch", "br_" }, 5000000000, 1250000 },
@@ -42,11 +52,8 @@ static const struct pace paces[] = {
 	{ { NULL }, 20000000000, 5000000 },
 };
 
-static const struct pace *pace_of(const char *spelling)
+static const struct pace *pace_by_words(const char *name)
 {
-	/* What the user calls it says nothing of what it counts. */
-	const char *end = strstr(spelling, "name=") ?: spelling + strlen(spelling);
-	AUTO_FREE char *name = xstrndup(spelling, (size_t)(end - spelling));
 	const struct pace *pace = paces;
 	for (; *pace->words; pace++)
 		for (const char *const *word = pace->words; *word; word++)
@@ -55,13 +62,31 @@ static const struct pace *pace_of(const char *spelling)
 	return pace;
 }
 
+static const struct pace *pace_of(const char *spelling)
+{
+	/* What the user calls it says nothing of what it counts. */
+	const char *end = strstr(spelling, "name=") ?: spelling + strlen(spelling);
+	AUTO_FREE char *name = xstrndup(spelling, (size_t)(end - spelling));
+	return pace_by_words(name);
+}
+
+static const struct pace *pace_of_event(const struct event_spec *event)
+{
+	if (is_clock(event))
+		return &clock_pace;
+	/* A generic event has many spellings, but one name. */
+	if (!strstr(event->spelling, "name="))
+		return pace_by_words(event->name);
+	return event->from_metric_set ? pace_by_words(event->spelling) : pace_of(event->spelling);
+}
+
 static uint64_t sample_rate_limit(void)
 {
 	AUTO_FREE char *text = read_text_file("/proc/sys/kernel/perf_event_max_sample_rate");
 	return (text ? strtoull(text, NULL, 10) : 0) ?: NS_PER_S;
 }
 
-/* A round period keeps step with loops, and can turn a true 70:30 into 100:0. */
+/* A prime period visits every step of a short loop. */
 static uint64_t next_prime(uint64_t number)
 {
 	for (uint64_t divisor = 2; divisor * divisor <= number; divisor++)
@@ -78,7 +103,8 @@ static uint64_t period_under(const struct pace *pace, uint64_t limit_hz)
 	uint64_t period = pace->period;
 	while (pace->most_per_s * LIMIT_HEADROOM / period > limit_hz)
 		period *= 2;
-	return next_prime(period);
+	/* A period near a round number sees the same few points of a longer loop for seconds. */
+	return next_prime(pace == &clock_pace ? period : period * HARDWARE_STRETCH / 10000);
 }
 
 uint64_t safe_period(const char *spelling, bool clock)
@@ -89,19 +115,16 @@ uint64_t safe_period(const char *spelling, bool clock)
 static void set_default_period(struct event_spec *event)
 {
 	if (!event->hardware && !is_clock(event)) {
-		event->attr.sample_period = SOFTWARE_PERIOD;
+		event->attr.freq = true;
+		event->attr.sample_freq =
+			MIN((uint64_t)SOFTWARE_HZ, sample_rate_limit() / LIMIT_HEADROOM ?: 1);
 		return;
 	}
-	/* A generic event has many spellings, but one name. */
-	const char *name = strstr(event->spelling, "name=") ? event->spelling : event->name;
-	const struct pace *pace = is_clock(event) ? &clock_pace : pace_of(name);
 	uint64_t advised = event->vendor_period;
 	const struct pace vendor_pace = { { NULL }, advised * VENDOR_HZ_MAX, advised };
-	pace = advised ? &vendor_pace : pace;
+	const struct pace *pace = advised ? &vendor_pace : pace_of_event(event);
 	event->attr.sample_period = period_under(pace, sample_rate_limit());
 	event->period_lengthened = event->attr.sample_period >= 2 * pace->period;
-	if (advised && !event->period_lengthened)
-		event->attr.sample_period = advised;
 }
 
 struct error *parse_period(const char *text, struct event_spec *event)

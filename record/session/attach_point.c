@@ -84,7 +84,10 @@ static struct error *join(struct attach_point *point, struct open_context *open_
 		.is_sibling = group->members.count > 1,
 		.exits_reported = open_context->exits_pages,
 		.fires_at_switches = counts_switches(&attr),
-		.layout = kernel_layout_of(&attr),
+		.reports_next_period =
+			attr.freq && member.role == COUNTER_EVENT &&
+			!open_context->plan->list.events.items[member.event].hardware,
+		.layout = layout_as_opened(&attr),
 		.marker = member.marker ? *member.marker : (struct marker){ 0 },
 		.waking = open_context->plan->waking,
 	};

@@ -10,6 +10,7 @@ enum {
 	/* The kernel's default for perf_event_max_stack, and a mark for each context. */
 	CALL_CHAIN_WORDS = 127 + 8,
 	FIXED_SAMPLE_WORDS = 24, /* with a LOST record ahead of it */
+	USER_ADDRESS_WORDS = 3, /* a call chain of one, with its length and its mark */
 	WORDS_PER_VALUE = 3,
 	USER_STATE_WORDS = REGISTERS_MAX + 3, /* with their ABI, and two sizes of the stack */
 	/* At the default rate, that many last for longer than the recorder waits for a CPU. */
@@ -55,6 +56,29 @@ static void add_call_graph(const struct plan *plan, struct perf_event_attr *attr
 	attr->sample_regs_user =
 		machine_sample_mask(plan->machine, call_graph_uses_dwarf(plan->call_graph));
 	attr->sample_stack_user = plan->stack_bytes;
+}
+
+/* These always happen in the scheduler, which tells nobody what caused them. */
+static bool is_placed_in_user_code(const struct perf_event_attr *attr)
+{
+	bool migrates =
+		attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CPU_MIGRATIONS;
+	return (counts_switches(attr) || migrates) && !attr->exclude_user;
+}
+
+static void ask_for_user_code(struct perf_event_attr *attr)
+{
+	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		attr->sample_max_stack = 1;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = true;
+}
+
+struct kernel_layout layout_as_opened(const struct perf_event_attr *attr)
+{
+	struct kernel_layout layout = kernel_layout_of(attr);
+	layout.starts_in_user_code = is_placed_in_user_code(attr) && attr->exclude_callchain_kernel;
+	return layout;
 }
 
 static void aim_generic_event(struct perf_event_attr *attr, const struct core_kind *kind)
@@ -116,6 +140,8 @@ struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
 		attr.read_format = PERF_FORMAT_ID;
 	if (plan->call_graph != CALL_GRAPH_NONE)
 		add_call_graph(plan, &attr);
+	if (plan->purpose == PURPOSE_PROFILE && is_placed_in_user_code(&attr))
+		ask_for_user_code(&attr);
 	return attr;
 }
 
@@ -218,6 +244,8 @@ uint64_t sample_bytes_max(const struct plan *plan)
 								 plan->markers.events.count + 1);
 	if (plan->call_graph != CALL_GRAPH_NONE || plan->markers.events.count)
 		words += CALL_CHAIN_WORDS + USER_STATE_WORDS;
+	else
+		words += USER_ADDRESS_WORDS;
 	return words * sizeof(uint64_t);
 }
 

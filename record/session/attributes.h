@@ -1,6 +1,7 @@
 /* The attributes of everything that a plan opens. All start disabled, or follow their leader. */
 #pragma once
 
+#include "format/kernel_record.h"
 #include "record/session/plan.h"
 
 /* What every record carries, so that its id and time are found before its event is known. */
@@ -37,3 +38,6 @@ struct perf_event_attr ring_owner_attributes(uint64_t wake_bytes);
 uint64_t sample_bytes_max(const struct plan *plan);
 /* With -g, a small ring gets shorter copies of the stack, so that it loses no samples. */
 void fit_stack_copy(const struct plan *plan, uint64_t ring_bytes, struct perf_event_attr *attr);
+
+/* How to decode the records of an event that was opened with attributes from here. */
+struct kernel_layout layout_as_opened(const struct perf_event_attr *attr);

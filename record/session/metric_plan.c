@@ -74,6 +74,8 @@ struct error *plan_add_metric_sets(struct plan *plan, const struct set_options *
 	vector_for_each(group, &packing.groups)
 		TRY(event_list_parse(&plan->list, packed_group_text(&packing.arena, group)));
 	tie_groups_to_one_kind(plan, (uint32_t)first);
+	for (size_t index = first; index < plan->list.events.count; index++)
+		plan->list.events.items[index].from_metric_set = true;
 	vector_for_each(event, &plan->list.events)
 		vector_push(&names, event->name);
 	struct description *description = &plan->description;

@@ -9,10 +9,10 @@
 
 enum {
 	PERIOD_FACTOR = 10,
-	/* Most timers keep this period. */
-	CLOCK_PERIOD_MIN_NS = 100 * NS_PER_US,
+	/* Most timers keep this period, and it is as far from round as the default. */
+	CLOCK_PERIOD_MIN_NS = CLOCK_PERIOD_NS / 10,
 	/* Few kernels throttle a hardware event with this one. */
-	SAFE_PERIOD = 1000003,
+	SAFE_PERIOD = CLOCK_PERIOD_NS,
 };
 
 /* With several groups, the first may not be at fault; the default periods suit them all. */
@@ -103,6 +103,9 @@ char *remedy_for(enum finding_kind kind, const struct account *account,
 						 : with_longer_period(account);
 	case SUGGEST_SHORTER_PERIOD:
 		return profile->filtered ? NULL : with_shorter_period(account);
+	case SUGGEST_DEFAULT_PERIODS:
+		change.default_periods = true;
+		break;
 	case SUGGEST_FEWER_EVENTS:
 		if (description->events.count == 1)
 			return NULL;

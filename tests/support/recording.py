@@ -151,6 +151,7 @@ class Event:
     period: int = 97
     scale: float = 1.0
     unavailable: str = ""
+    period_is_typed: bool = False
 
 
 def parse_events(text):
@@ -323,6 +324,7 @@ class Recording:
         return record(1, *self.run) + markers + self.details + b"".join(
             record(2, event.name, event.unit, event.unavailable, struct.pack("<d", event.scale),
                    event.period, event.leader, event.flags)
+            + (record(5, event.name, 1) if event.period_is_typed else b"")
             for event in self.events
         )
 

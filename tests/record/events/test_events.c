@@ -236,13 +236,17 @@ static void expect_periods(const char *text, const char *count, const char *freq
 static void periods(void **state)
 {
 	(void)state;
-	expect_periods("cpu-clock,cycles,cs", NULL, NULL, (uint64_t[]){ 1000003, 2000003, 97 });
+	enum {
+		CYCLES = 2190607,
+		OTHERS = 5476511
+	};
+	expect_periods("cpu-clock,cycles,cs", NULL, NULL, (uint64_t[]){ 1086703, CYCLES, 3000 });
 	expect_periods("branches,branch-misses,LLC-load-misses", NULL, NULL,
-		       (uint64_t[]){ 1250003, 62501, 125003 });
+		       (uint64_t[]){ 1369133, 68473, 136943 });
 	expect_periods("{cycles,instructions},cs", "3M", NULL,
-		       (uint64_t[]){ 3000000, 5000011, 3000000 });
+		       (uint64_t[]){ 3000000, OTHERS, 3000000 });
 	expect_periods("r400,cycles/name=misses/,cpu_core/event=0x3c,name=misses/", NULL, NULL,
-		       (uint64_t[]){ 5000011, 2000003, 5000011 });
+		       (uint64_t[]){ OTHERS, CYCLES, OTHERS });
 	expect_periods("{cycles,cs}:S,cs/Period = 1k/", "2e6", NULL,
 		       (uint64_t[]){ 2000000, 0, 1000 });
 	expect_periods("task-clock,cycles,cpu-clock/period=0.5ms/", NULL, " 0.1 kHz\r",

@@ -196,7 +196,7 @@ def test_missed_tasks(workload):
 def test_sampling_stopped(workload, monkeypatch):
     program = workload("faults.c")
     pretend("deaf", workload, monkeypatch)
-    leadsamp("record", "-e", "page-faults", program, 50000)
+    leadsamp("record", "-e", "page-faults", "-c", 97, program, 50000)
     assert share_of(report(), "page-faults", symbol="[tail]") == 100
     paste(suggestion(check(), "sampling-stopped"))
     samples = [line for line in script() if line["kind"] == "sample"]
