@@ -1,14 +1,18 @@
 #include "symbols/kallsyms.h"
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "base/files.h"
+#include "base/output.h"
 #include "symbols/space.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 
 enum {
-	SMALLEST_PAGE = 4096
+	SMALLEST_PAGE = 4096,
+	/* The kernel writes no record when a module comes or goes. */
+	MODULES_LOOK_NS = 100 * NS_PER_MS,
 };
 
 static const char UNREADABLE[] =
@@ -28,6 +32,10 @@ struct kallsyms {
 	u32_vector modules; /* the object of each name */
 	struct space *near_modules; /* where /proc/modules says that their code could be */
 	struct space *module_code;
+	const char *path, *modules_path;
+	char *loaded; /* each module's name, size and address, as last seen */
+	uint64_t next_look_ns;
+	bool has_kernel; /* the list is being read again, for the modules alone */
 
 	uint64_t text_end, data_end; /* 0 before they are read */
 
@@ -37,16 +45,26 @@ struct kallsyms {
 	char buffer[1 << 14]; /* for /proc, stdio would read 1 KiB at a time */
 };
 
-static void read_module_places(struct kallsyms *kallsyms, const char *path)
+/* Whether they differ from the last time. */
+static bool read_module_places(struct kallsyms *kallsyms)
 {
-	AUTO_FREE char *text = read_text_file("%s", path);
+	AUTO_FREE char *text = read_text_file("%s", kallsyms->modules_path);
+	CLEANUP(output_deinit) struct output loaded;
+	output_init(&loaded, OUTPUT_TO_MEMORY, NULL);
+	space_destroy(TAKE(kallsyms->near_modules));
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		uint64_t size, start;
 		/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
-		if (sscanf(line, "%*s %" SCNu64 " %*s %*s %*s %" SCNx64, &size, &start) == 2)
-			space_add(&kallsyms->near_modules,
-				  (struct mapped_range){ start, start + size });
+		if (sscanf(line, "%*s %" SCNu64 " %*s %*s %*s %" SCNx64, &size, &start) != 2)
+			continue;
+		space_add(&kallsyms->near_modules, (struct mapped_range){ start, start + size });
+		/* A module drops the symbols of its start-up code once it is live. */
+		output_printf(&loaded, "%.*s %" PRIu64 " %" PRIx64 " %d\n", (int)strcspn(line, " "), line,
+			      size, start, strstr(line, " Live ") != NULL);
 	}
+	AUTO_FREE char *before = TAKE(kallsyms->loaded);
+	kallsyms->loaded = xstrdup(output_text(&loaded));
+	return !before || strcmp(before, kallsyms->loaded) != 0;
 }
 
 FILE *kallsyms_open(const char *path)
@@ -59,18 +77,25 @@ FILE *kallsyms_open(const char *path)
 	return file;
 }
 
+static void open_list(struct kallsyms *kallsyms)
+{
+	kallsyms->file = kallsyms_open(kallsyms->path);
+	if (kallsyms->file)
+		setvbuf(kallsyms->file, kallsyms->buffer, _IOFBF, sizeof(kallsyms->buffer));
+}
+
 struct kallsyms *kallsyms_create(const char *kallsyms_path, const char *modules_path,
 				 struct objects *objects)
 {
 	AUTO_DESTROY(kallsyms) *kallsyms = xcalloc(1, sizeof(*kallsyms));
 	kallsyms->objects = objects;
 	kallsyms->kernel = objects_add(objects, CODE_KERNEL, "[kernel]");
+	kallsyms->path = kallsyms_path;
+	kallsyms->modules_path = modules_path;
 	if (modules_path)
-		read_module_places(kallsyms, modules_path);
-	kallsyms->file = kallsyms_open(kallsyms_path);
-	if (kallsyms->file)
-		setvbuf(kallsyms->file, kallsyms->buffer, _IOFBF, sizeof(kallsyms->buffer));
-	else
+		read_module_places(kallsyms);
+	open_list(kallsyms);
+	if (!kallsyms->file)
 		objects_get(objects, kallsyms->kernel)->shown.problem = UNREADABLE;
 	return TAKE(kallsyms);
 }
@@ -86,6 +111,7 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
 	space_destroy(kallsyms->near_modules);
 	space_destroy(kallsyms->module_code);
 	vector_deinit(&kallsyms->pending);
+	free(kallsyms->loaded);
 	free(kallsyms);
 }
 
@@ -123,6 +149,8 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 	rest += 3;
 	const char *name = strsep(&rest, "\t\n");
 	const char *module = rest && *rest == '[' ? strsep(&rest, "\n") : NULL;
+	if (!module && kallsyms->has_kernel)
+		return;
 	/* The padding before each function, and Arm's marks within them. */
 	if (starts_with(name, "__pfx_") || name[0] == '$' || starts_with(name, ".L"))
 		return;
@@ -234,6 +262,23 @@ void kallsyms_read_past(struct kallsyms *kallsyms, uint64_t address)
 	AUTO_FREE char *line = NULL;
 	for (size_t capacity = 0; kallsyms->file && !has_passed(kallsyms, address);)
 		read_line(kallsyms, &line, &capacity);
+}
+
+void kallsyms_follow_modules(struct kallsyms *kallsyms, uint64_t now_ns)
+{
+	if (now_ns < kallsyms->next_look_ns)
+		return;
+	kallsyms->next_look_ns = now_ns + MODULES_LOOK_NS;
+	if (!read_module_places(kallsyms) || (kallsyms->file && !kallsyms->in_modules))
+		return;
+	/* The objects made so far keep their names, for the samples that fell in them. */
+	kallsyms_read_past(kallsyms, UINT64_MAX);
+	string_table_deinit(&kallsyms->module_names);
+	kallsyms->module_names = (struct string_table){ 0 };
+	kallsyms->modules.count = 0;
+	space_destroy(TAKE(kallsyms->module_code));
+	kallsyms->has_kernel = kallsyms->in_modules = true;
+	open_list(kallsyms);
 }
 
 bool kallsyms_ends_at(struct kallsyms *kallsyms, uint64_t address)

@@ -346,6 +346,7 @@ struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
 					  address);
 	if (!namer->kernel)
 		namer->kernel = kallsyms_create(RUNNING_SYMBOLS, "/proc/modules", &namer->objects);
+	kallsyms_follow_modules(namer->kernel, namer->now_ns);
 	uint32_t object = bpf_object_at(&namer->bpf, &namer->objects, address, namer->now_ns);
 	return (struct code_address){ object ?: kallsyms_object_at(namer->kernel, address),
 				      address };

@@ -150,6 +150,49 @@ static void test_the_kernel_and_its_modules(void **state)
 			   "(hidden)");
 }
 
+static void rewrite(const struct scratch *scratch, const char *text)
+{
+	assert_int_equal(ftruncate(scratch->fd, 0), 0);
+	assert_int_equal(pwrite(scratch->fd, text, strlen(text), 0), strlen(text));
+}
+
+static void test_modules_that_come_and_go(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *loaded, *listing, *path, *name;
+	} moments[] = {
+		{ "", "", "[kernel]", "(none)" },
+		{ "xfs 8192 0 - Live 0xffffffffc0010000\n", "ffffffffc0010000 t xfs_read\t[xfs]\n",
+		  "[xfs]", "xfs_read" },
+		{ "kvm 8192 0 - Live 0xffffffffc0010000\n", "ffffffffc0010000 t kvm_run\t[kvm]\n",
+		  "[kvm]", "kvm_run" },
+		{ "", "", "[kernel]", "(none)" },
+	};
+	const char *kernel = "ffffffff81000100 T schedule\nffffffff81003000 T _etext\n";
+	struct scratch modules = scratch_holding("", 0);
+	struct scratch file = scratch_holding(kernel, strlen(kernel));
+	CLEANUP(objects_deinit) struct objects objects = { 0 };
+	AUTO_DESTROY(kallsyms) *kallsyms = kallsyms_create(file.path, modules.path, &objects);
+	uint32_t ids[ARRAY_SIZE(moments)];
+	for (size_t i = 0; i < ARRAY_SIZE(moments); i++) {
+		AUTO_FREE char *listing = xasprintf("%s%s", kernel, moments[i].listing);
+		rewrite(&file, listing);
+		rewrite(&modules, moments[i].loaded);
+		kallsyms_follow_modules(kallsyms, i * UINT64_C(1000000000));
+		ids[i] = kallsyms_object_at(kallsyms, 0xffffffffc0010010);
+		kallsyms_read_past(kallsyms, 0xffffffffc0010010);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(moments); i++) {
+		const struct object *object = objects_get(&objects, ids[i]);
+		assert_string_equal(object->shown.path, moments[i].path);
+		assert_string_equal(name_in(&object->table, 0xffffffffc0010010), moments[i].name);
+	}
+	assert_int_equal(objects_get(&objects, ids[0])->table.functions.count, 1);
+	close(modules.fd);
+	close(file.fd);
+}
+
 static const char *name_at(struct namer *namer, int32_t pid, uint64_t address)
 {
 	struct code_function function;
@@ -346,6 +389,7 @@ int main(void)
 		cmocka_unit_test(test_a_name_that_doubles_with_each_level_stays_mangled),
 		cmocka_unit_test(test_claims_that_nest_and_repeat),
 		cmocka_unit_test(test_the_kernel_and_its_modules),
+		cmocka_unit_test(test_modules_that_come_and_go),
 		cmocka_unit_test(test_a_fork_copies_the_maps_and_an_exec_drops_them),
 		cmocka_unit_test(test_after_a_loss_only_maps_that_are_confirmed_give_names),
 		cmocka_unit_test(test_a_fifo_in_place_of_a_program_is_not_waited_for),
