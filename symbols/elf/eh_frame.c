@@ -8,6 +8,9 @@
 enum {
 	FORM_MASK = 0x0f,
 	RELATION_MASK = 0xf0,
+	/* In .eh_frame_hdr, a version and three encodings come before the address of .eh_frame. */
+	POINTER_OFFSET = 4,
+	FRAME_BYTES_MAX = 1 << 30,
 };
 
 static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
@@ -66,11 +69,37 @@ static void claim_range(struct elf_claims *claims, const Dwarf_FDE *entry, uint3
 		elf_claims_add(claims, (struct claim){ start, .evidence = EVIDENCE_UNWIND }, size);
 }
 
+/* Without section headers: from the place that .eh_frame_hdr gives, to the end of its segment. */
+static Elf_Data *find_by_segments(const struct elf_file *file, uint64_t *address)
+{
+	GElf_Phdr segment;
+	const Elf_Data *header = NULL;
+	for (int i = 0; !header && gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			header = elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset,
+						      POINTER_OFFSET + sizeof(int32_t), ELF_T_BYTE);
+	const uint8_t *bytes = header ? header->d_buf : NULL;
+	if (!bytes || bytes[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+		return NULL;
+	struct cursor pointer = cursor_over(bytes + POINTER_OFFSET, sizeof(int32_t));
+	*address = segment.p_vaddr + POINTER_OFFSET + read_number(file, &pointer, bytes[1]);
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t within = *address - segment.p_vaddr;
+		if (segment.p_type == PT_LOAD && within < segment.p_filesz)
+			return elf_getdata_rawchunk(
+				file->elf, (int64_t)(segment.p_offset + within),
+				MIN(segment.p_filesz - within, (uint64_t)FRAME_BYTES_MAX), ELF_T_BYTE);
+	}
+	return NULL;
+}
+
 void claim_unwind_ranges(struct elf_claims *claims)
 {
 	struct elf_section section = elf_file_section(claims->file, ".eh_frame");
 	CLEANUP(map_deinit) struct map encodings = { 0 };
-	Elf_Data *data = elf_section_data(&section);
+	Elf_Data *data = claims->file->header.e_shoff
+				 ? elf_section_data(&section)
+				 : find_by_segments(claims->file, &section.header.sh_addr);
 	Dwarf_CFI_Entry entry;
 	for (Dwarf_Off at = 0, next;
 	     data && !dwarf_next_cfi(claims->file->header.e_ident, data, true, at, &next, &entry);

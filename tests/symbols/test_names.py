@@ -165,6 +165,13 @@ def test_stripped_code_is_one_row_and_not_that_of_an_export_before_it(workload):
     assert any("stripped" in finding["message"] for finding in result["findings"])
 
 
+def test_a_file_without_section_headers_still_has_a_row_for_each_function():
+    program = build("app")
+    symbol = range_name("hot", program)
+    run("llvm-objcopy", "--strip-sections", program)
+    assert_hot(faults_in(program), symbol, program)
+
+
 def split_debug_file(program, place):
     os.makedirs(Path(place).parent, exist_ok=True)
     run("objcopy", "--only-keep-debug", program, place)
