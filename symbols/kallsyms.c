@@ -59,8 +59,8 @@ static bool read_module_places(struct kallsyms *kallsyms)
 			continue;
 		space_add(&kallsyms->near_modules, (struct mapped_range){ start, start + size });
 		/* A module drops the symbols of its start-up code once it is live. */
-		output_printf(&loaded, "%.*s %" PRIu64 " %" PRIx64 " %d\n", (int)strcspn(line, " "), line,
-			      size, start, strstr(line, " Live ") != NULL);
+		output_printf(&loaded, "%.*s %" PRIu64 " %" PRIx64 " %d\n", (int)strcspn(line, " "),
+			      line, size, start, strstr(line, " Live ") != NULL);
 	}
 	AUTO_FREE char *before = TAKE(kallsyms->loaded);
 	kallsyms->loaded = xstrdup(output_text(&loaded));

@@ -21,7 +21,8 @@ struct kallsyms *kallsyms_create(const char *kallsyms_path, const char *modules_
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_AUTO_DESTROY(kallsyms)
 
-/* Now and then, looks whether modules have come or gone. It needs the two paths to be valid still. */
+/* Now and then, looks whether modules have come or gone. It needs the two paths to be valid still.
+ */
 void kallsyms_follow_modules(struct kallsyms *kallsyms, uint64_t now_ns);
 /* Every address that no module holds is the kernel's. */
 uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address);

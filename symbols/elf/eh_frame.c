@@ -88,7 +88,8 @@ static Elf_Data *find_by_segments(const struct elf_file *file, uint64_t *address
 		if (segment.p_type == PT_LOAD && within < segment.p_filesz)
 			return elf_getdata_rawchunk(
 				file->elf, (int64_t)(segment.p_offset + within),
-				MIN(segment.p_filesz - within, (uint64_t)FRAME_BYTES_MAX), ELF_T_BYTE);
+				MIN(segment.p_filesz - within, (uint64_t)FRAME_BYTES_MAX),
+				ELF_T_BYTE);
 	}
 	return NULL;
 }

@@ -169,3 +169,12 @@ def test_the_page_marks_estimated_shares(browser):
     with_topdown(coverage=0.5)
     page = browser.show("report")
     assert "~top-down" in page.text("#rows thead") and "~90.0" in page.text("#rows tbody")
+
+
+@pytest.mark.parametrize("retiring, has_verdict", [("minor-faults / 10", True), ("0", False)])
+def test_top_down_gives_no_verdict_where_nothing_retired(retiring, has_verdict):
+    shares = [f"retiring=({retiring}) / minor-faults %", "bad-speculation=0 * retiring %",
+              "frontend-bound=0 * retiring %", "backend-bound=1 - retiring %"]
+    said = leadsamp("stat", "-e", "minor-faults", *(f"--metric={share}" for share in shares),
+                    "true").stderr
+    assert ("The back end limits the program" in said) == has_verdict
