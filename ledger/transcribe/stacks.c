@@ -450,9 +450,21 @@ static enum outcome unwind_sample(struct walk *walk, struct unwinding *state)
 	return CUT;
 }
 
+/* Late in an exec, the registers are still those of a program whose code and stack are gone. */
+static bool is_between_programs(const struct walk *walk)
+{
+	const struct kernel_sample *sample = &walk->record->sample;
+	return walk->depth > 1 && !walk->locations[walk->depth - 1].object && sample->stack &&
+	       !sample->stack_size;
+}
+
 static enum outcome add_user_callers(struct walk *walk)
 {
 	static const struct rule no_rule;
+	if (walk->walker->joins && is_between_programs(walk)) {
+		walk->depth--;
+		return WHOLE;
+	}
 	struct unwinding state;
 	state.has_chain = true;
 	return load_registers(walk, &state.registers) ? unwind_sample(walk, &state)
@@ -506,6 +518,15 @@ static enum outcome walk_stack(struct walk *walk, uint32_t chain_addresses_max)
 	return sample->stack && !user_is_chained ? add_user_stack(walk) : WHOLE;
 }
 
+/* A copy also ends at a page that was never touched, and no larger one would pass that. */
+static enum truncation_cause why_copy_ended(const struct kernel_layout *layout,
+					    const struct kernel_sample *sample)
+{
+	if (sample->stack_size < layout->stack_bytes)
+		return CUT_OTHER;
+	return layout->stack_bytes < STACK_COPY_BYTES_ENOUGH ? CUT_SMALL_RING : CUT_COPY_ENDED;
+}
+
 struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,
 			  const struct kernel_record *record)
 {
@@ -514,9 +535,8 @@ struct stack locate_stack(struct stack_walker *walker, const struct kernel_layou
 	struct walk walk = { walker, &walker->unwinder, record, walker->locations };
 	add_frame(&walk, side_of_sample(record), record->sample.ip, false);
 	bool truncated = walk_stack(&walk, layout->stack_depth_max) == CUT;
-	if (walk.cause == CUT_COPY_ENDED && walker->joins && !record->sample.asleep_since_ns &&
-	    layout->stack_bytes < STACK_COPY_BYTES_ENOUGH)
-		walk.cause = CUT_SMALL_RING;
+	if (walk.cause == CUT_COPY_ENDED && walker->joins && !record->sample.asleep_since_ns)
+		walk.cause = why_copy_ended(layout, &record->sample);
 	walker->stacks[truncated ? walk.cause ?: CUT_OTHER : NOT_CUT]++;
 	return (struct stack){ .locations = walker->locations,
 			       .depth = walk.depth,

@@ -149,3 +149,9 @@ def test_a_small_ring_gets_a_shorter_copy_and_says_so(workload):
     assert "room for only a short copy" in said
     assert {tuple(row["stack"]) for row in samples() if row["symbol"] == "spin"} == {
         ("spin", "use_deep")}
+
+
+def test_the_kernels_work_between_two_programs_has_no_user_frame():
+    leadsamp("record", "-g", "-e", "page-faults", "-c", 1, "--", "sh", "-c", "/bin/true; /bin/true")
+    rows = [row for row in samples() if "load_elf_binary" in row["stack"]]
+    assert rows and not any(row.get("truncated") or "[unknown]" in row["stack"] for row in rows)
