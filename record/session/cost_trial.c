@@ -165,15 +165,16 @@ static void *answer_pings(void *context)
 	return NULL;
 }
 
+/* About half of a switch's cost falls on the task at its other side, which is not counted here. */
 static uint64_t round_trip_ns(void *context)
 {
 	struct ping_pong *game = context;
-	uint64_t began_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (size_t i = 0; i < STEPS; i++) {
 		sem_post(&game->ping);
 		sem_wait(&game->pong);
 	}
-	return (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - began_ns) / STEPS;
+	return (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) / STEPS;
 }
 
 /* The counters of a whole CPU run on through a switch, so only their cut costs there. */
