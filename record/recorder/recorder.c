@@ -75,14 +75,9 @@ static struct disturbances count_disturbances(const struct recorder *recorder,
 	for (uint32_t i = 0; i < plan->list.events.count; i++) {
 		const struct event_spec *event = &plan->list.events.items[i];
 		uint64_t samples = transcript.account->events.items[i].samples;
-		if (event->is_wait)
-			continue;
-		if (event->samples)
+		if (event->samples && !event->is_wait)
 			*(is_clock(event) || event->hardware ? &counted.interrupts
 							     : &counted.hits) += samples;
-		if (counts_switches(&event->attr))
-			counted.switches =
-				MAX(counted.switches, recorder->summary.totals.items[i].count);
 	}
 	return counted;
 }

@@ -108,8 +108,7 @@ static struct error *join_helpers(struct attach_point *point, struct open_contex
 {
 	const struct plan *plan = open_context->plan;
 	uint32_t leader = leader_of(plan, group)->event;
-	if (plan->attach_mode == ATTACH_PER_CPU && plan->purpose == PURPOSE_PROFILE &&
-	    !plan->no_switch_cut)
+	if (cuts_at_switches(plan))
 		return join(point, open_context, group, switches_attributes(plan),
 			    (struct member){ .role = COUNTER_SWITCHES, leader, point->samples });
 	vector_for_each(event, &plan->markers.events)

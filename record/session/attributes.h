@@ -22,6 +22,13 @@ struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
 struct perf_event_attr exits_attributes(const struct plan *plan);
 /* The last member of a CPU's group, which writes the group's values at each task switch. */
 struct perf_event_attr switches_attributes(const struct plan *plan);
+
+static inline bool cuts_at_switches(const struct plan *plan)
+{
+	return plan->attach_mode == ATTACH_PER_CPU && plan->purpose == PURPOSE_PROFILE &&
+	       !plan->no_switch_cut;
+}
+
 struct perf_event_attr marker_attributes(const struct plan *plan,
 					 const struct marker_event *marker);
 struct perf_event_attr side_band_attributes(const struct plan *plan);

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "record/session/attributes.h"
 #include "record/session/cost_trial.h"
 
 enum {
@@ -31,14 +32,19 @@ void note_cost(struct plan *plan, const struct disturbances *disturbances,
 	       const struct summary *summary)
 {
 	static const char longer[] = "record with a longer period (-c)";
+	uint64_t switches = disturbances->switches;
+	for (size_t i = 0; i < plan->list.events.count; i++)
+		if (counts_switches(&plan->list.events.items[i].attr))
+			switches = MAX(switches, summary->totals.items[i].count);
+	if (plan->attach_mode == ATTACH_PER_CPU && !cuts_at_switches(plan) && !plan->off_cpu)
+		switches = 0;
 	struct cost_source sources[] = {
 		{ disturbances->interrupts, INTERRUPT_NS_MAX, try_interrupt_ns, "samples", longer },
 		{ disturbances->hits, HIT_NS_MAX, try_hit_ns, "samples", longer },
-		{ disturbances->switches, SWITCH_NS_MAX, try_switch_ns, "task switches",
-		  plan->attach_mode == ATTACH_PER_CPU ? "--no-switch-cut costs less"
-		  : plan->off_cpu ? "for CPU time alone, record without --off-cpu"
-				  : "counters of whole CPUs (-a --no-switch-cut) cost nothing at a "
-				    "switch" },
+		{ switches, SWITCH_NS_MAX, try_switch_ns, "task switches",
+		  plan->off_cpu ? "for CPU time alone, measure without --off-cpu"
+		  : cuts_at_switches(plan) ? "--no-switch-cut costs less"
+		  : "counters of whole CPUs (-a) cost less at a switch" },
 		{ disturbances->markers, plan->description.marker_ns, NULL, "markers",
 		  "mark fewer and longer regions" },
 	};

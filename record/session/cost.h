@@ -6,7 +6,7 @@
 struct disturbances {
 	uint64_t interrupts; /* samples of clocks and hardware events */
 	uint64_t hits; /* samples of other events, which are taken where the event happens */
-	uint64_t switches; /* of tasks, at which the counters stop and start */
+	uint64_t switches; /* of tasks; an event that counts them is heeded too */
 	uint64_t markers;
 };
 

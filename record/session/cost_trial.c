@@ -190,7 +190,7 @@ static void add_switched_events(struct trial_events *events, const struct plan *
 					     event_attributes(plan, i, plan_kind_of_cpu(plan, cpu)),
 					     group_fd);
 	}
-	if (plan->attach_mode == ATTACH_PER_CPU && !plan->no_switch_cut)
+	if (cuts_at_switches(plan))
 		add_event(events, switches_attributes(plan), NO_FD);
 	if (plan->off_cpu)
 		add_event(events, wait_attributes(plan), NO_FD);

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "query/rerun.h"
+#include "record/session/cost.h"
 #include "record/stat/counting.h"
 #include "record/stat/remarks.h"
 #include "record/stat/repeat.h"
@@ -112,6 +113,9 @@ static struct error *count(struct counting *counting, struct repetition *repetit
 	const struct summary *summary = &counting->summary;
 	if (repetition && !repetition_add(repetition, counting))
 		return NULL;
+	if (!repetition)
+		note_cost(plan, &(struct disturbances){ .switches = session_switches(counting->session) },
+			  summary);
 	remark_on_totals(plan, summary, &counting->findings);
 	uint64_t off_ns = session_off_ns(counting->session, summary->end_ns);
 	if (off_ns && counting->layout.format != INTERVALS_PERF)

@@ -99,6 +99,10 @@ def test_the_cost_of_task_switches_is_told(workload):
     assert 20000 <= switches < 50000 and "without --off-cpu" in said
 
 
+def test_stat_tells_of_its_cost_too(workload):
+    assert "costly" in leadsamp("stat", "--off-cpu", workload("ping_pong.c"), 30000).stderr
+
+
 def test_the_cost_of_samples_is_told_only_where_it_is_large(workload):
     program = workload("faults.c")
     said = cost_of("-g", "-e", "page-faults", "-c", 1, program, 60000)
