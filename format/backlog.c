@@ -6,6 +6,14 @@ static void kept_deinit(struct kept_chunk *kept)
 	vector_deinit(&kept->state);
 }
 
+uint64_t kept_bytes(const kept_chunks *list)
+{
+	uint64_t size = 0;
+	vector_for_each(kept, list)
+		size += kept->payload ? CHUNK_HEADER_BYTES + (uint64_t)kept->chunk.stored_size : 0;
+	return size;
+}
+
 void backlog_deinit(struct backlog *backlog)
 {
 	vector_for_each(kept, &backlog->names)

@@ -12,6 +12,9 @@ struct kept_chunk {
 
 typedef VECTOR(struct kept_chunk) kept_chunks;
 
+/* What they take in a file. */
+uint64_t kept_bytes(const kept_chunks *list);
+
 /* All zeros keeps nothing. */
 struct backlog {
 	bool keeps_names;

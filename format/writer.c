@@ -9,6 +9,7 @@
 #include "format/entry_codec.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 enum {
 	HELD_BYTES_FULL = 1 << 20,
@@ -25,7 +26,7 @@ struct writer {
 	byte_vector stored;
 	u64_vector totals_before; /* the kernel's, at the start of this part; none for zeros */
 	uint32_t sequence;
-	uint64_t size;
+	uint64_t size, start_bytes; /* the second: of the header and the description */
 	uint64_t file_from_ns; /* with a swap: where the stretch in the file begins */
 	bool scratch_file;
 };
@@ -95,6 +96,7 @@ struct error *writer_create(struct writer_plan plan, const struct description *d
 	writer->description.is_part |= plan.switches;
 	writer->backlog = (struct backlog){ plan.switches || plan.last_ns, plan.last_ns };
 	TRY(write_start(writer));
+	writer->start_bytes = writer->size;
 	TRY(writer_end_round(writer, description->start_ns, NULL));
 	backlog_end_round(&writer->backlog, description->start_ns, &(u64_vector){ 0 });
 	writer->file_from_ns = plan.swap.begin ? description->start_ns : 0;
@@ -258,6 +260,15 @@ static struct error *write_last(struct writer *writer, struct last_stretch wante
 	return NULL;
 }
 
+/* False with errno set, if the disk cannot hold the names and half of the stretch. */
+static bool has_room_in_place(const struct writer *writer)
+{
+	uint64_t size = writer->start_bytes + kept_bytes(&writer->backlog.names) +
+			kept_bytes(&writer->backlog.recent) / 2;
+	return !fallocate(writer->plan.last_fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) ||
+	       (errno != ENOSPC && errno != EDQUOT);
+}
+
 /* Where there is no room for a second file, the first one's blocks are used again. */
 static struct error *replace_last(struct writer *writer, struct last_stretch wanted)
 {
@@ -268,6 +279,9 @@ static struct error *replace_last(struct writer *writer, struct last_stretch wan
 		if (swap->end(swap->context, !error))
 			return NULL;
 	}
+	/* An older stretch is worth more than the mere beginning of this one. */
+	if (!has_room_in_place(writer))
+		return error_from_errno(errno, "cannot write the recording");
 	fd = writer->plan.last_fd;
 	lseek(fd, 0, SEEK_SET);
 	struct error *error = write_last(writer, wanted, fd);

@@ -42,9 +42,9 @@ void note_cost(struct plan *plan, const struct disturbances *disturbances,
 		{ disturbances->interrupts, INTERRUPT_NS_MAX, try_interrupt_ns, "samples", longer },
 		{ disturbances->hits, HIT_NS_MAX, try_hit_ns, "samples", longer },
 		{ switches, SWITCH_NS_MAX, try_switch_ns, "task switches",
-		  plan->off_cpu ? "for CPU time alone, measure without --off-cpu"
+		  plan->off_cpu		   ? "for CPU time alone, measure without --off-cpu"
 		  : cuts_at_switches(plan) ? "--no-switch-cut costs less"
-		  : "counters of whole CPUs (-a) cost less at a switch" },
+					   : "counters of whole CPUs (-a) cost less at a switch" },
 		{ disturbances->markers, plan->description.marker_ns, NULL, "markers",
 		  "mark fewer and longer regions" },
 	};

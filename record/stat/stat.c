@@ -114,7 +114,8 @@ static struct error *count(struct counting *counting, struct repetition *repetit
 	if (repetition && !repetition_add(repetition, counting))
 		return NULL;
 	if (!repetition)
-		note_cost(plan, &(struct disturbances){ .switches = session_switches(counting->session) },
+		note_cost(plan,
+			  &(struct disturbances){ .switches = session_switches(counting->session) },
 			  summary);
 	remark_on_totals(plan, summary, &counting->findings);
 	uint64_t off_ns = session_off_ns(counting->session, summary->end_ns);

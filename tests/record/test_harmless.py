@@ -75,17 +75,20 @@ def test_the_last_stretch_survives_a_kill(workload, last, renewed):
     assert os.listdir() == ["leadsamp.data"]
 
 
-def test_the_last_stretch_survives_a_disk_that_fills_up(workload):
+@pytest.mark.parametrize("flags, then", [
+    ("-e task-clock", LOOP), ("-g", "while :; do ls -lR /usr/include >/dev/null; done")],
+    ids=["the same code", "more names than fit"])
+def test_the_last_stretch_survives_a_disk_that_fills_up(flags, then):
     """Its file is all the room that there is from then on."""
+    work = f"timeout 0.7 sh -c '{LOOP}'; cat /dev/zero >filler; timeout 1 sh -c '{then}'; true"
     shell = f"""mkdir small; mount -t tmpfs -o size=1m none small; cd small
-        "$0" record --last 200ms --timeout 2s sh -c \
-            'sleep 0.5; cat /dev/zero >filler; {LOOP}' || echo $?
+        "$0" record {flags} --last 500ms sh -c "{work}" || echo $?
         cp leadsamp.data .."""
     done = subprocess.run(["unshare", "--mount", "sh", "-ec", shell, LEADSAMP], text=True,
                           capture_output=True, timeout=120)
     result = report(status=None)
     assert event_of(result, "task-clock")["samples"] and "damaged" not in finding_codes(result)
-    assert result["complete"] == (done.stdout == "143\n"), done
+    assert done.stdout == ("" if result["complete"] else "125\n"), done
 
 
 def cost_of(*arguments):
