@@ -9,9 +9,14 @@ struct interned {
 	size_t length;
 };
 
+struct string_slot {
+	uint32_t hash, number;
+};
+
 struct string_table {
 	VECTOR(struct interned) strings;
-	struct map by_hash;
+	VECTOR(struct string_slot)
+		slots; /* a third the size of a map's, as there may be millions */
 	struct arena arena;
 };
 

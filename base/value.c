@@ -2,7 +2,9 @@
 
 #include "base/escape.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 static bool is_null(struct value value)
 {
@@ -12,11 +14,29 @@ static bool is_null(struct value value)
 	       (value.type == VALUE_TEXT && !value.text);
 }
 
+struct short_text format_number_value(struct value value)
+{
+	struct short_text result;
+	if (value.type == VALUE_FLAG)
+		snprintf(result.text, sizeof(result.text), "%s", value.number ? "true" : "false");
+	else if (value.type == VALUE_SIGNED)
+		snprintf(result.text, sizeof(result.text), "%" PRId64, value.integer);
+	else
+		snprintf(result.text, sizeof(result.text),
+			 value.type == VALUE_ADDRESS ? "0x%" PRIx64 : "%" PRIu64, value.number);
+	return result;
+}
+
 void output_plain_value(struct output *output, struct value value)
 {
 	if (is_null(value))
 		return;
-	if (value.type == VALUE_NUMBER)
+	if (value.type == VALUE_SIGNED && value.integer < 0) {
+		output_char(output, '-');
+		value.number = -value.number;
+	}
+	if (value.type == VALUE_NUMBER || value.type == VALUE_SIGNED ||
+	    value.type == VALUE_DURATION)
 		output_u64(output, value.number);
 	else if (value.type == VALUE_ADDRESS)
 		output_hex(output, value.number);

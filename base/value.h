@@ -2,11 +2,14 @@
 #pragma once
 
 #include "base/output.h"
+#include "base/units.h"
 
 enum value_type {
 	VALUE_NULL, /* null in JSON, an empty cell in CSV */
 	VALUE_ABSENT, /* the same, but JSON leaves out its key */
 	VALUE_NUMBER,
+	VALUE_SIGNED,
+	VALUE_DURATION, /* in nanoseconds */
 	VALUE_ADDRESS, /* 0x1f, as a string: JSON's numbers end at 2^53 */
 	VALUE_FLAG,
 	/* These three are null for NaN and the infinities. */
@@ -20,7 +23,8 @@ enum value_type {
 struct value {
 	enum value_type type;
 	union {
-		uint64_t number; /* also of an address or a flag */
+		uint64_t number; /* also of an address, a duration or a flag */
+		int64_t integer; /* signed */
 		double real;
 		const char *text;
 	};
@@ -29,6 +33,8 @@ struct value {
 #define NULL_VALUE ((struct value){ VALUE_NULL })
 #define ABSENT_VALUE ((struct value){ VALUE_ABSENT })
 #define NUMBER_VALUE(held) ((struct value){ VALUE_NUMBER, .number = (held) })
+#define SIGNED_VALUE(held) ((struct value){ VALUE_SIGNED, .integer = (held) })
+#define DURATION_VALUE(held) ((struct value){ VALUE_DURATION, .number = (held) })
 #define ADDRESS_VALUE(held) ((struct value){ VALUE_ADDRESS, .number = (held) })
 #define FLAG_VALUE(held) ((struct value){ VALUE_FLAG, .number = (held) })
 #define REAL_VALUE(held) ((struct value){ VALUE_REAL, .real = (held) })
@@ -48,6 +54,8 @@ static inline struct value id_value(int64_t id)
 	return id < 0 ? NULL_VALUE : NUMBER_VALUE((uint64_t)id);
 }
 
+/* A whole number, an address or a flag, as output_plain_value() has it. */
+struct short_text format_number_value(struct value value);
 /* Text is neither quoted nor escaped, and null is nothing. */
 void output_plain_value(struct output *output, struct value value);
 void output_csv_value(struct output *output, struct value value);

@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "cli/sampling_flags.h"
 #include "cli/target_flags.h"
+#include "format/schema.h"
 #include "query/rerun.h"
 #include "record/session/signals.h"
 
@@ -116,7 +117,7 @@ static void say_closing_line(const struct record_options *options, const char *p
 	output_period(&line, account);
 	if (description_has_waits(account->description))
 		output_printf(&line, ", and %s of waits", format_duration(waited_ns).text);
-	if (account->description->marker_ns) {
+	if (description_has_regions(account->description)) {
 		output_string(&line, "; ");
 		output_amount(&line, transcript->calls, "call");
 		output_string(&line, " of regions");

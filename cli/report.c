@@ -44,6 +44,8 @@ struct report_options {
 static const struct flag report_flags[] = {
 	{ 0, "annotate", FLAG_TEXT, FIELD(rows.view.annotated), "FUNCTION",
 	  "the function's source, with the counts beside its lines" },
+	{ 0, "limit", FLAG_COUNT, FIELD(rows.view.limit), "N",
+	  "the first N rows; the rest are summed in [other]" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
 	  "order the rows by this event (default: the first)" },
 	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html|folded|pprof",

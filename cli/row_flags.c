@@ -1,6 +1,7 @@
 /* The flags that say what the rows of a table stand for. */
 #include "base/spelling.h"
 #include "cli/reader.h"
+#include "format/schema.h"
 
 #include <math.h>
 
@@ -8,10 +9,9 @@
 
 const struct flag row_flags[] = {
 	{ 's', "sort", FLAG_TEXTS, FIELD(sort), "FIELD,...",
-	  "a row for each symbol, object, srcline, address, comm, pid, tid, cpu, time, region, "
-	  "waker or "
-	  "file "
-	  "(default: symbol,object)" },
+	  "a row for each symbol, object, srcline, address, comm, cmdline, pid, tid, cpu, time, "
+	  "region, "
+	  "file, or other field of the recording (default: symbol,object)" },
 	{ 0, "time-quantum", FLAG_DURATION, FIELD(slice_ns), "DURATION",
 	  "the length of a row of --sort time (default: 100ms)" },
 	{ 0, "regions", FLAG_SWITCH, FIELD(regions),
@@ -69,13 +69,15 @@ struct error *row_options_finish(struct row_options *rows, struct reader_options
 	query->metrics = &reader->metrics;
 	query->slice_ns = rows->slice_ns;
 	*view = rows->view;
-	if (rows->regions && (rows->sort.count || view_has_stacks(view) || view->inlined ||
-			      rows->callers || rows->callees || rows->percent_limit))
+	if (rows->regions && (view_has_stacks(view) || view->inlined || rows->callers ||
+			      rows->callees || rows->percent_limit))
 		return error_usage(
 			"--regions has a row for each region; for the functions within one, "
 			"use --region NAME or --sort region,symbol");
 	if (rows->regions) {
 		TRY(refuse_code_filters(reader));
+		reader->filter.calls = REGION_CALLS;
+		/* Regions nest, so the calls of different ones must not be summed. */
 		vector_push(&rows->sort, "region");
 	}
 	if (usual_sort && !rows->sort.count)
@@ -86,6 +88,9 @@ struct error *row_options_finish(struct row_options *rows, struct reader_options
 	if (rows->percent_limit)
 		TRY(error_prefix(parse_percent(rows->percent_limit, &view->least_share),
 				 "--percent-limit: "));
+	if (view->limit && view->tree)
+		return error_usage("--limit is for tables; shorten a tree or a list of stacks with "
+				   "--percent-limit");
 	if (view->least_share > 1)
 		return error_usage("--percent-limit: no row has over 100%%");
 	if ((view_has_stacks(view) || view->inlined) && !sort_is_by_code(&query->sort))

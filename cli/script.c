@@ -2,6 +2,7 @@
 
 #include "cli/messages.h"
 #include "cli/reader.h"
+#include "format/schema.h"
 #include "script/every.h"
 #include "script/perf_stat.h"
 
@@ -104,6 +105,9 @@ static struct error *run_script(int argc, char **argv, int *status)
 		return error_usage(
 			"--raw shows records as they are stored; leave out the filters by "
 			"function and object");
+	if (options.request.raw && options.reader.filter.conditions.count)
+		return error_usage(
+			"--raw shows records that have no fields too; leave out --where");
 	if (options.request.format == SCRIPT_PERF &&
 	    (options.request.raw || options.request.cumulative || options.reader.metrics.count))
 		return error_usage("--format perf has no room for --raw, --cumulative or --metric; "
@@ -123,6 +127,7 @@ static struct error *run_script(int argc, char **argv, int *status)
 			"--every, --cumulative and --format perf");
 	if (options.request.regions)
 		TRY(refuse_code_filters(&options.reader));
+	options.reader.filter.calls = options.request.regions ? REGION_CALLS : NULL;
 	options.request.metrics = &options.reader.metrics;
 	options.request.filter = &options.reader.filter;
 
@@ -134,8 +139,7 @@ static struct error *run_script(int argc, char **argv, int *status)
 	TRY(replay_open_any(options.reader.inputs.items[0], follows, &replay, &counts));
 	if (counts)
 		return print_counts(&options, counts, status);
-	if (options.request.regions || filter->regions.count)
-		TRY(replay_expect_regions(replay, filter));
+	TRY(replay_check_filter(replay, filter));
 	const struct filter settled = replay_settle_filter(replay, options.request.filter);
 	options.request.filter = &settled;
 	TRY(print_recording(&options, replay));
@@ -153,11 +157,12 @@ const struct command script_command = {
 	.details = "A row holds what its task counted since its previous row on that CPU. Counts "
 		   "that no function can claim are in [gap] and [tail] rows, so each event's "
 		   "column adds up to its total. "
-		   "Fields: kind, cause, time_ns, cpu, pid, tid, comm, waker, region, event, ip, "
-		   "symbol, "
-		   "object, "
-		   "counts, weight, metrics, stack, truncated, stream, chunk, and the name of any "
-		   "event or metric.",
+		   "Fields: kind, cause, time_ns, cpu, pid, tid, comm, cmdline, ppid, process, "
+		   "waker, region, "
+		   "event, duration_ns, ip, symbol, object, counts, weight, metrics, stack, "
+		   "truncated, stream, "
+		   "chunk, file, any that the recording declares, and the name of any event or "
+		   "metric.",
 	.flag_sets =
 		(const struct flag_set[]){
 			{ script_flags, offsetof(struct script_options, request) },

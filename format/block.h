@@ -16,37 +16,49 @@ struct frame {
 
 struct row {
 	uint64_t time_ns;
-	uint32_t origin;
+	uint16_t origin;
+	uint16_t number; /* its place before any filter, and so in the block's columns */
 	uint32_t location; /* 0 for a gap or a tail */
 	uint32_t caller; /* the frame that called `location`, or 0 */
 	uint8_t kind; /* enum readout_kind */
 	uint8_t cause; /* enum gap_cause */
-	bool truncated; /* the stack's outer end is missing */
+	bool truncated : 1; /* the stack's outer end is missing */
+	bool is_recursive : 1; /* of a call: it lies within another of its name */
 	uint8_t clipped; /* enum wait_clip */
 };
 
-/* In a block of calls, each row is a tail, or a gap if it is inexact. Its last count is its length.
- */
-static inline bool call_is_recursive(const struct row *row)
-{
-	return row->truncated;
-}
+/* The values of one field, by the rows' numbers. */
+struct block_column {
+	uint32_t field; /* its place among the description's */
+	bool is_text; /* a value is then a place in the block's `text_starts` */
+	u64_vector values;
+	byte_vector known; /* it may end before the rows do */
+};
 
 /* All zeros is an empty block. Reading into one again reuses its memory. */
 struct block {
 	uint32_t event; /* a leader, or a member that sampled itself */
 	uint32_t width; /* count i of a row belongs to event `event + i` */
-	uint64_t callers; /* in the stacks of all rows, before any filter */
+	/* Each row is then a tail, or a gap if it is inexact. Its last count is its length. */
+	bool holds_calls;
+	uint64_t callers, text_bytes; /* of all rows, before any filter */
 	VECTOR(struct row) rows;
 	u64_vector counts; /* `width` for each row */
 	VECTOR(struct origin) origins;
 	VECTOR(struct location) locations; /* entry 0 stands for none */
 	VECTOR(struct frame) frames; /* entry 0 stands for none */
+	VECTOR(struct block_column) columns;
+	byte_vector text; /* each with a NUL after it */
+	u32_vector text_starts;
 };
 
 void block_deinit(struct block *block);
 /* Leaves it with no rows, and only the entries that stand for none. */
 void block_reset(struct block *block, uint32_t event, uint32_t width);
+
+/* NULL_VALUE where the row has none. Text holds for as long as the block does. */
+struct value block_value(const struct block *block, const struct row *row, uint32_t field,
+			 enum field_type type);
 
 static inline uint64_t *block_counts(const struct block *block, size_t row)
 {

@@ -4,6 +4,7 @@
 enum {
 	FULL_ROWS = BLOCK_ROWS_MAX / 4,
 	FULL_FRAMES = BLOCK_FRAMES_MAX / 8,
+	FULL_TEXT_BYTES = 4 << 20,
 };
 
 void block_builder_init(struct block_builder *builder, uint32_t event, uint32_t width)
@@ -18,6 +19,7 @@ void block_builder_deinit(struct block_builder *builder)
 	map_deinit(&builder->origin_by_task);
 	map_deinit(&builder->location_by_address);
 	map_deinit(&builder->frame_by_call);
+	string_table_deinit(&builder->texts);
 	vector_deinit(&builder->last_stack);
 }
 
@@ -27,12 +29,16 @@ void block_builder_clear(struct block_builder *builder)
 	map_clear(&builder->origin_by_task);
 	map_clear(&builder->location_by_address);
 	map_clear(&builder->frame_by_call);
+	string_table_deinit(&builder->texts);
+	builder->texts = (struct string_table){ 0 };
 	builder->last_stack.count = 0;
 }
 
 bool block_builder_is_full(const struct block_builder *builder)
 {
-	return builder->block.rows.count >= FULL_ROWS || builder->block.frames.count >= FULL_FRAMES;
+	return builder->block.rows.count >= FULL_ROWS ||
+	       builder->block.frames.count >= FULL_FRAMES ||
+	       builder->block.text.count >= FULL_TEXT_BYTES;
 }
 
 static uint32_t add_origin(struct block_builder *builder, const struct origin *origin)
@@ -40,12 +46,12 @@ static uint32_t add_origin(struct block_builder *builder, const struct origin *o
 	struct block *block = &builder->block;
 	uint32_t fresh = (uint32_t)block->origins.count;
 	uint64_t task = (uint64_t)(uint32_t)origin->tid << 32 | (uint32_t)origin->cpu;
-	uint32_t *index = map_insert(
-		&builder->origin_by_task,
-		origin->stream + hash_pair((uint32_t)origin->waker, origin->region), task, fresh);
+	uint32_t *index = map_insert(&builder->origin_by_task,
+				     origin->stream + hash_pair(origin->process, origin->region),
+				     task, fresh);
 	if (*index != fresh) {
 		const struct origin *known = &block->origins.items[*index];
-		if (known->pid == origin->pid && known->waker == origin->waker &&
+		if (known->pid == origin->pid && known->process == origin->process &&
 		    known->region == origin->region && known->stream == origin->stream &&
 		    !memcmp(known->comm, origin->comm, COMM_BYTES))
 			return *index;
@@ -114,6 +120,36 @@ static struct frame add_stack(struct block_builder *builder, const struct stack 
 	return at;
 }
 
+static uint32_t add_text(struct block_builder *builder, const char *text)
+{
+	struct block *block = &builder->block;
+	size_t length = strnlen(text, NAME_BYTES_MAX);
+	uint32_t number = string_table_add_bytes(&builder->texts, text, length);
+	if (number == block->text_starts.count) {
+		vector_push(&block->text_starts, (uint32_t)block->text.count);
+		vector_append(&block->text, string_table_get(&builder->texts, number), length + 1);
+	}
+	block->text_bytes += length;
+	return number;
+}
+
+static void add_value(struct block_builder *builder, size_t row, const struct field_value *given)
+{
+	struct block *block = &builder->block;
+	bool is_text = given->value.type == VALUE_TEXT;
+	size_t place = 0;
+	while (place < block->columns.count && block->columns.items[place].field != given->field)
+		place++;
+	if (place == block->columns.count)
+		vector_push(&block->columns, (struct block_column){ given->field, is_text });
+	struct block_column *column = &block->columns.items[place];
+	vector_resize(&column->values, row + 1);
+	vector_resize(&column->known, row + 1);
+	column->values.items[row] =
+		is_text ? add_text(builder, given->value.text) : given->value.number;
+	column->known.items[row] = is_text == column->is_text;
+}
+
 void block_builder_add(struct block_builder *builder, const struct readout *readout,
 		       const struct stack *stack)
 {
@@ -121,14 +157,19 @@ void block_builder_add(struct block_builder *builder, const struct readout *read
 	struct frame innermost = add_stack(builder, stack);
 	struct row row = {
 		.time_ns = readout->time_ns,
-		.origin = add_origin(builder, &readout->origin),
+		.origin = (uint16_t)add_origin(builder, &readout->origin),
+		.number = (uint16_t)builder->block.rows.count,
 		.location = innermost.location,
 		.caller = innermost.caller,
 		.kind = readout->kind,
 		.cause = readout->cause,
 		.truncated = stack->truncated,
+		.is_recursive = readout->is_recursive,
 		.clipped = readout->clipped,
 	};
+	for (size_t i = 0; i < readout->values.count; i++)
+		if (value_is_known(readout->values.items[i].value))
+			add_value(builder, row.number, &readout->values.items[i]);
 	vector_push(&builder->block.rows, row);
 	vector_append(&builder->block.counts, readout->counts, builder->block.width);
 }

@@ -1,7 +1,7 @@
 /* Gathers readouts into a block, keeping each origin, location and frame once. */
 #pragma once
 
-#include "base/map.h"
+#include "base/string_table.h"
 #include "format/block.h"
 
 struct stack {
@@ -13,6 +13,7 @@ struct stack {
 struct block_builder {
 	struct block block;
 	struct map origin_by_task, location_by_address, frame_by_call;
+	struct string_table texts;
 	/* The last stack, outermost first. The next one mostly begins the same. */
 	VECTOR(struct frame) last_stack;
 };

@@ -22,21 +22,24 @@ enum block_tag {
 	TAG_ROW_ANCHOR,
 	TAG_ROW_NEW_FRAMES,
 	TAG_ROW_COUNTS,
-	/* These are written only if an origin needs them, so that other files stay as they were. */
-	TAG_ORIGIN_WAKER,
+	/* These are written only where they are needed. */
+	TAG_ORIGIN_FIRST_FIELD, /* only in recordings with no schema */
 	TAG_ORIGIN_REGION,
+	TAG_ORIGIN_PROCESS,
+	TAG_TEXTS,
+	TAG_ROW_VALUES,
 	BLOCK_TAGS_END,
 };
 
 enum {
 	ROW_KIND_MASK = 3,
 	ROW_CAUSE_SHIFT = 2,
-	ROW_TRUNCATED = 64,
+	ROW_MARKED = 64, /* of a sample: its stack is cut short. Of a call: it is recursive */
 	ROW_CUTS_SHIFT = 7,
 	ROW_CUTS = (WAIT_BEGAN_EARLIER | WAIT_GOES_ON) << ROW_CUTS_SHIFT,
 };
 
-_Static_assert(GAP_OTHER << ROW_CAUSE_SHIFT <= ROW_TRUNCATED, "a cause has four bits");
+_Static_assert(GAP_OTHER << ROW_CAUSE_SHIFT <= ROW_MARKED, "a cause has four bits");
 
 enum count_reference {
 	REFERENCE_NONE,
@@ -62,6 +65,7 @@ void block_decoder_deinit(struct block_decoder *decoder);
 /* Of the block that was last decoded, in all its columns. */
 uint64_t block_decoder_values(const struct block_decoder *decoder, const struct block *block);
 
-/* Fills a block after block_reset(). Every index in it is then within its table. */
+/* Fills a block after block_reset() and the setting of `holds_calls`. Every index in it is then
+ * within its table. */
 struct error *block_decode(struct block_decoder *decoder, struct cursor payload, uint64_t first_ns,
 			   struct block *block) MUST_USE;

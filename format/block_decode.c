@@ -11,7 +11,7 @@ void block_decoder_deinit(struct block_decoder *decoder)
 
 uint64_t block_decoder_values(const struct block_decoder *decoder, const struct block *block)
 {
-	uint64_t values = block->counts.count;
+	uint64_t values = block->counts.count + block->columns.count * block->rows.count;
 	for (size_t tag = 0; tag < BLOCK_TAGS_END; tag++)
 		values += tag == TAG_ROW_COUNTS ? 0 : decoder->columns[tag].count;
 	return values;
@@ -42,8 +42,8 @@ static bool build_origins(const struct block_decoder *decoder, struct cursor com
 		origin->pid = (int32_t)(columns[TAG_ORIGIN_PID].items[i] - 1);
 		origin->tid = (int32_t)(columns[TAG_ORIGIN_TID].items[i] - 1);
 		origin->cpu = (int32_t)(columns[TAG_ORIGIN_CPU].items[i] - 1);
-		if (columns[TAG_ORIGIN_WAKER].count)
-			origin->waker = (int32_t)(columns[TAG_ORIGIN_WAKER].items[i] & INT32_MAX);
+		if (columns[TAG_ORIGIN_PROCESS].count)
+			origin->process = (uint32_t)columns[TAG_ORIGIN_PROCESS].items[i];
 		if (columns[TAG_ORIGIN_REGION].count)
 			origin->region = (uint32_t)columns[TAG_ORIGIN_REGION].items[i];
 		const char *comm = cursor_string(&comms);
@@ -104,7 +104,8 @@ static bool is_known_row(uint64_t kind, uint64_t cause)
 /* Its counts stay in the ledger, but its place may not mean what a sample's does. */
 static void make_other(struct block_decoder *decoder, struct row *row)
 {
-	*row = (struct row){ row->time_ns, row->origin, .kind = READOUT_GAP, .cause = GAP_OTHER };
+	*row = (struct row){ row->time_ns, row->origin, row->number, .kind = READOUT_GAP,
+			     .cause = GAP_OTHER };
 	decoder->unknown |= UNKNOWN_ROWS;
 }
 
@@ -119,7 +120,7 @@ static bool build_rows(struct block_decoder *decoder, uint64_t previous_ns, stru
 
 	for (size_t i = 0; i < block->rows.count; i++) {
 		uint64_t code = columns[TAG_ROW_KIND].items[i], kind = code & ROW_KIND_MASK;
-		uint64_t cause = (code & ~(uint64_t)(ROW_TRUNCATED | ROW_CUTS)) >> ROW_CAUSE_SHIFT;
+		uint64_t cause = (code & ~(uint64_t)(ROW_MARKED | ROW_CUTS)) >> ROW_CAUSE_SHIFT;
 		uint64_t origin = columns[TAG_ROW_ORIGIN].items[i];
 		uint64_t location = columns[TAG_ROW_LOCATION].items[i];
 		if (origin == decoder->last_times.count && origin < block->origins.count)
@@ -129,11 +130,13 @@ static bool build_rows(struct block_decoder *decoder, uint64_t previous_ns, stru
 		previous_ns = decoder->last_times.items[origin] += columns[TAG_ROW_STEP].items[i];
 		rows[i] = (struct row){
 			.time_ns = previous_ns,
-			.origin = (uint32_t)origin,
+			.origin = (uint16_t)origin,
+			.number = (uint16_t)i,
 			.location = (uint32_t)location,
 			.kind = (uint8_t)kind,
 			.cause = (uint8_t)cause,
-			.truncated = code & ROW_TRUNCATED,
+			.truncated = code & ROW_MARKED && !block->holds_calls,
+			.is_recursive = code & ROW_MARKED && block->holds_calls,
 			.clipped = (uint8_t)((code & ROW_CUTS) >> ROW_CUTS_SHIFT),
 		};
 		if (!build_stack(decoder, i, block) || (rows[i].caller && !location))
@@ -166,6 +169,54 @@ static bool build_counts(struct block_decoder *decoder, struct cursor body, uint
 	return true;
 }
 
+static void decode_texts(struct cursor *body, struct block *block)
+{
+	const uint8_t *start = body->at;
+	while (cursor_left(body) && block->text_starts.count < BLOCK_FRAMES_MAX * 4) {
+		vector_push(&block->text_starts, (uint32_t)(body->at - start));
+		cursor_text(body);
+	}
+	if (!body->failed)
+		vector_append(&block->text, start, (size_t)(body->at - start));
+}
+
+static bool count_text(struct block *block, uint64_t number)
+{
+	const u32_vector *starts = &block->text_starts;
+	if (number >= starts->count)
+		return false;
+	size_t end = number + 1 < starts->count ? starts->items[number + 1] : block->text.count;
+	block->text_bytes += end - starts->items[number] - 1;
+	return true;
+}
+
+static void decode_values(struct cursor *body, size_t rows, struct block *block)
+{
+	struct block_column *column = vector_extend(&block->columns, 1);
+	*column = (struct block_column){ (uint32_t)cursor_varint_up_to(body, UINT32_MAX) };
+	column->is_text = cursor_varint_up_to(body, 1);
+	uint64_t spare = cursor_varint(body);
+	column_decode(body, rows, &column->values);
+	if (column->values.count != rows || block->columns.count > ROW_FIELDS_MAX)
+		cursor_fail(body);
+	uint8_t *known = vector_extend(&column->known, column->values.count);
+	for (size_t i = 0; i < column->values.count; i++) {
+		known[i] = column->values.items[i] != spare;
+		if (known[i] && column->is_text && !count_text(block, column->values.items[i]))
+			cursor_fail(body);
+	}
+}
+
+static void spread_first_field(const u64_vector *by_origin, struct block *block)
+{
+	struct block_column column = { 0 };
+	vector_for_each(row, &block->rows) {
+		vector_push(&column.values, by_origin->items[row->origin]);
+		vector_push(&column.known, by_origin->items[row->origin] != 0);
+	}
+	vector_push(&block->columns, column);
+}
+
 struct error *block_decode(struct block_decoder *decoder, struct cursor payload, uint64_t first_ns,
 			   struct block *block)
 {
@@ -181,10 +232,14 @@ struct error *block_decode(struct block_decoder *decoder, struct cursor payload,
 		bool per_row = tag < TAG_ORIGIN_COMM || tag >= TAG_ROW_KIND;
 		if (tag == TAG_ROW_COUNTS && width < block->width)
 			counts[width++] = body;
+		else if (tag == TAG_ROW_VALUES)
+			decode_values(&body, decoder->columns[TAG_ROW_KIND].count, block);
 		else if (tag <= previous)
 			cursor_fail(&body);
 		else if (tag == TAG_ORIGIN_COMM)
 			comms = body;
+		else if (tag == TAG_TEXTS)
+			decode_texts(&body, block);
 		else
 			column_decode(&body, per_row ? BLOCK_ROWS_MAX : BLOCK_FRAMES_MAX,
 				      &decoder->columns[tag]);
@@ -199,5 +254,7 @@ struct error *block_decode(struct block_decoder *decoder, struct cursor payload,
 		vector_extend(&block->counts, block->rows.count * width);
 	for (uint32_t event = 0; sound && event < width; event++)
 		sound = build_counts(decoder, counts[event], event, block);
+	if (sound && decoder->columns[TAG_ORIGIN_FIRST_FIELD].count)
+		spread_first_field(&decoder->columns[TAG_ORIGIN_FIRST_FIELD], block);
 	return sound ? NULL : error_failure("its tables do not fit together, or exceed a limit");
 }

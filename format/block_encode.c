@@ -1,4 +1,5 @@
 #include "base/arithmetic.h"
+#include "base/map.h"
 #include "format/block_codec.h"
 #include "format/column.h"
 
@@ -46,15 +47,56 @@ static void encode_optional_columns(struct encoder *encoder)
 {
 	const struct origin *origins = encoder->block->origins.items;
 	size_t count = encoder->block->origins.count;
-	bool has_wakers = false, has_regions = false;
+	bool has_processes = false, has_regions = false;
 	for (size_t i = 0; i < count; i++) {
-		has_wakers |= origins[i].waker != 0;
+		has_processes |= origins[i].process != 0;
 		has_regions |= origins[i].region != 0;
 	}
-	if (has_wakers)
-		ENCODE_COLUMN(encoder, TAG_ORIGIN_WAKER, count, (uint32_t)origins[i].waker);
 	if (has_regions)
 		ENCODE_COLUMN(encoder, TAG_ORIGIN_REGION, count, origins[i].region);
+	if (has_processes)
+		ENCODE_COLUMN(encoder, TAG_ORIGIN_PROCESS, count, origins[i].process);
+}
+
+static bool column_holds(const struct block_column *column, uint64_t value)
+{
+	for (size_t i = 0; i < column->values.count; i++)
+		if (column->known.items[i] && column->values.items[i] == value)
+			return true;
+	return false;
+}
+
+/* A value that no row has. One just below the others keeps the column narrow. */
+static uint64_t spare_value(const struct block_column *column)
+{
+	int64_t least = INT64_MAX;
+	for (size_t i = 0; i < column->values.count; i++)
+		if (column->known.items[i])
+			least = MIN(least, (int64_t)column->values.items[i]);
+	uint64_t spare = (uint64_t)least - 1;
+	while (column_holds(column, spare))
+		spare = hash_pair(spare, column->values.count);
+	return spare;
+}
+
+static void encode_fields(struct encoder *encoder)
+{
+	const struct block *block = encoder->block;
+	byte_vector *body = &encoder->payload->body;
+	if (block->text.count) {
+		vector_append(body, block->text.items, block->text.count);
+		payload_end_record(encoder->payload, TAG_TEXTS);
+	}
+	vector_for_each(stored, &block->columns) {
+		uint64_t spare = spare_value(stored);
+		encode_varint(body, stored->field);
+		encode_varint(body, stored->is_text);
+		encode_varint(body, spare);
+		ENCODE_COLUMN(encoder, TAG_ROW_VALUES, block->rows.count,
+			      i < stored->known.count && stored->known.items[i]
+				      ? stored->values.items[i]
+				      : spare);
+	}
 }
 
 static void encode_locations(struct encoder *encoder)
@@ -144,7 +186,7 @@ void block_encode(const struct block *block, struct payload *payload)
 	CLEANUP(encoder_deinit) struct encoder encoder = { .block = block, .payload = payload };
 	const struct row *rows = block->rows.items;
 	size_t count = block->rows.count;
-	payload->callers = block->callers;
+	payload->callers = block->callers + block->text_bytes;
 	payload->first_ns = count ? rows[0].time_ns : 0;
 	for (size_t i = 0; i < count; i++) {
 		payload->first_ns = MIN(payload->first_ns, rows[i].time_ns);
@@ -158,7 +200,7 @@ void block_encode(const struct block *block, struct payload *payload)
 		      block->frames.items[i + 1].location);
 	ENCODE_COLUMN(&encoder, TAG_ROW_KIND, count,
 		      rows[i].kind | rows[i].cause << ROW_CAUSE_SHIFT |
-			      (rows[i].truncated ? ROW_TRUNCATED : 0) |
+			      (rows[i].truncated || rows[i].is_recursive ? ROW_MARKED : 0) |
 			      rows[i].clipped << ROW_CUTS_SHIFT);
 	ENCODE_COLUMN(&encoder, TAG_ROW_ORIGIN, count, rows[i].origin);
 	ENCODE_COLUMN(&encoder, TAG_ROW_STEP, count, encoder.steps.items[i]);
@@ -171,4 +213,5 @@ void block_encode(const struct block *block, struct payload *payload)
 			      count_less_reference(&encoder, i, event, reference));
 	}
 	encode_optional_columns(&encoder);
+	encode_fields(&encoder);
 }

@@ -1,5 +1,7 @@
 #include "format/description_codec.h"
 
+#include "format/schema.h"
+
 #include <math.h>
 
 enum {
@@ -14,7 +16,16 @@ enum {
 	TAG_PART,
 	TAG_FORMULA,
 	TAG_CORE_KINDS,
+	TAG_SCHEMA,
+	TAG_FIELD,
+	TAG_EVENT_FIELDS,
+	TAG_CALLS,
 	TAGS_END,
+};
+
+enum {
+	SCHEMA_WHOLE_CPUS = 1,
+	SCHEMA_FLAGS_END,
 };
 
 enum {
@@ -27,6 +38,39 @@ union double_bits {
 	double value;
 	uint64_t bits;
 };
+
+static void encode_field_list(byte_vector *body, struct field_list list)
+{
+	encode_varint(body, list.count);
+	for (size_t i = 0; i < list.count; i++)
+		encode_varint(body, list.items[i]);
+}
+
+static void encode_schema(const struct description *description, struct payload *payload)
+{
+	byte_vector *body = &payload->body;
+	encode_varint(body, description->on_whole_cpus ? SCHEMA_WHOLE_CPUS : 0);
+	payload_end_record(payload, TAG_SCHEMA);
+	vector_for_each(field, &description->fields) {
+		encode_text(body, field->name);
+		encode_varint(body, field->type);
+		encode_varint(body, field->scope);
+		payload_end_record(payload, TAG_FIELD);
+	}
+	vector_for_each(event, &description->events) {
+		if (!event->fields.count)
+			continue;
+		encode_varint(body, (size_t)(event - description->events.items));
+		encode_field_list(body, event->fields);
+		payload_end_record(payload, TAG_EVENT_FIELDS);
+	}
+	vector_for_each(kind, &description->call_kinds) {
+		encode_text(body, kind->name);
+		encode_varint(body, kind->event);
+		encode_field_list(body, kind->fields);
+		payload_end_record(payload, TAG_CALLS);
+	}
+}
 
 void description_encode(const struct description *description, struct payload *payload)
 {
@@ -84,6 +128,7 @@ void description_encode(const struct description *description, struct payload *p
 		encode_varint(body, event->asked);
 		payload_end_record(payload, TAG_REQUEST);
 	}
+	encode_schema(description, payload);
 }
 
 void summary_encode(const struct summary *summary, struct payload *payload)
@@ -124,8 +169,8 @@ static void decode_run(struct cursor *body, struct description *description, uns
 	description->start_unix_ns = cursor_varint(body);
 }
 
-/* An event of waits has no members. */
-static bool is_earlier_wait(const struct description *description, uint32_t leader)
+/* An event of durations has no members. */
+static bool is_earlier_duration(const struct description *description, uint32_t leader)
 {
 	return leader < description->events.count && event_is_wait(description, leader);
 }
@@ -152,7 +197,7 @@ static struct error *decode_event(struct cursor *body, struct description *descr
 	else if (event.leader != vector_last(&description->events)->leader)
 		cursor_fail(body);
 	if (!isfinite(event.scale) || (event.flags & EVENT_WAITS && event.leader != index) ||
-	    is_earlier_wait(description, event.leader))
+	    is_earlier_duration(description, event.leader))
 		cursor_fail(body);
 	if (!body->failed && index - event.leader >= GROUP_EVENTS_MAX)
 		return error_failure("a group has more than the limit of %d events",
@@ -174,10 +219,56 @@ static void decode_round(struct cursor *body, struct description *description)
 	description->round = cursor_varint(body);
 }
 
+static void decode_field(struct cursor *body, struct description *description, unsigned *unknown)
+{
+	struct field_spec field = { keep_text(body, description) };
+	field.type = cursor_kind(body, FIELD_TYPE_OTHER, UNKNOWN_COLUMNS, unknown);
+	field.scope = cursor_kind(body, SCOPE_OTHER, UNKNOWN_COLUMNS, unknown);
+	/* Only fields that every recording has belong to frames. */
+	if (field.scope >= SCOPE_FRAME)
+		field = (struct field_spec){ field.name, FIELD_TYPE_OTHER, SCOPE_ROW };
+	if (!*field.name || field.name[strspn(field.name, FIELD_NAME_CHARACTERS)] ||
+	    strlen(field.name) >= FIELD_NAME_BYTES ||
+	    description->fields.count == STORED_FIELDS_MAX)
+		cursor_fail(body);
+	vector_push(&description->fields, field);
+}
+
+static struct field_list decode_field_list(struct cursor *body, struct description *description)
+{
+	size_t count = cursor_varint_up_to(body, description->fields.count ? ROW_FIELDS_MAX : 0);
+	uint32_t *items = arena_alloc(&description->arena, count * sizeof(*items));
+	for (size_t i = 0; i < count; i++)
+		items[i] = (uint32_t)cursor_varint_up_to(body, description->fields.count - 1);
+	return (struct field_list){ items, count };
+}
+
+static uint32_t cursor_event(struct cursor *body, const struct description *description)
+{
+	return (uint32_t)cursor_varint_up_to(body, description->events.count - 1);
+}
+
+static void decode_event_fields(struct cursor *body, struct description *description)
+{
+	uint32_t event = cursor_event(body, description);
+	description->events.items[event].fields = decode_field_list(body, description);
+}
+
+static void decode_calls(struct cursor *body, struct description *description)
+{
+	struct call_kind kind = { keep_text(body, description) };
+	kind.event = cursor_event(body, description);
+	kind.fields = decode_field_list(body, description);
+	if (!event_leads(description, kind.event) || description->call_kinds.count == EVENTS_MAX)
+		cursor_fail(body);
+	vector_push(&description->call_kinds, kind);
+}
+
 struct error *description_decode(struct cursor payload, struct description *description,
 				 unsigned *unknown)
 {
 	struct cursor body;
+	bool has_schema = false;
 	for (uint64_t tag; next_record(&payload, &tag, &body);) {
 		if (tag == TAG_RUN)
 			decode_run(&body, description, unknown);
@@ -198,19 +289,31 @@ struct error *description_decode(struct cursor payload, struct description *desc
 			description->part_from_ns = cursor_varint(&body);
 		else if (tag == TAG_FORMULA)
 			vector_push(&description->formulas, keep_text(&body, description));
+		else if (tag == TAG_SCHEMA)
+			description->on_whole_cpus = cursor_flags(&body, SCHEMA_FLAGS_END, unknown);
+		else if (tag == TAG_FIELD)
+			decode_field(&body, description, unknown);
+		else if (tag == TAG_EVENT_FIELDS && description->events.count)
+			decode_event_fields(&body, description);
+		else if (tag == TAG_CALLS && description->events.count)
+			decode_calls(&body, description);
 		else if (tag && tag < TAGS_END)
 			continue;
 		else
 			*unknown |= UNKNOWN_DETAILS;
 		description->is_part |= tag == TAG_PART;
+		has_schema |= tag == TAG_SCHEMA;
 		TRY(cursor_end_record(&body, "description", unknown));
 	}
 	TRY(cursor_check(&payload, "record"));
 	if (!description->events.count)
 		return error_failure("it describes no event");
-	return description->marker_ns && readout_width(description, 0) == GROUP_EVENTS_MAX
-		       ? error_failure("its group leaves no room for a marker")
-		       : NULL;
+	if (!has_schema)
+		description_infer_schema(description);
+	vector_for_each(kind, &description->call_kinds)
+		if (readout_width(description, kind->event) == GROUP_EVENTS_MAX)
+			return error_failure("its group leaves no room for a marker");
+	return NULL;
 }
 
 struct error *summary_decode(struct cursor payload, size_t events, struct summary *summary,

@@ -4,6 +4,7 @@ enum {
 	TAG_OBJECT = 1,
 	TAG_FUNCTION,
 	TAG_REGION,
+	TAG_PROCESS,
 };
 
 enum {
@@ -108,6 +109,53 @@ static struct error *visit_region(struct cursor *body, const struct entry_visito
 	return visitor->region ? visitor->region(visitor->context, &region) : NULL;
 }
 
+void process_encode(const struct process_record *process, struct payload *payload)
+{
+	byte_vector *body = &payload->body;
+	encode_varint(body, process->id);
+	encode_varint(body, process->parent);
+	encode_varint(body, process->before_exec);
+	encode_id(body, process->pid);
+	encode_varint(body, process->start_ns);
+	encode_varint(body, process->end_ns - process->start_ns * !!process->end_ns);
+	encode_varint(body, process->has_values ? process->values.count + 1 : 0);
+	for (size_t i = 0; process->has_values && i < process->values.count; i++) {
+		const struct field_value *given = &process->values.items[i];
+		encode_varint(body, 2 * given->field + (given->value.type == VALUE_TEXT));
+		if (given->value.type == VALUE_TEXT)
+			encode_text(body, given->value.text);
+		else
+			encode_varint(body, given->value.number);
+	}
+	payload_end_record(payload, TAG_PROCESS);
+}
+
+static struct error *visit_process(struct cursor *body, const struct entry_visitor *visitor,
+				   unsigned *unknown)
+{
+	struct process_record process = { (uint32_t)cursor_varint_up_to(body, UINT32_MAX) };
+	if (!process.id)
+		cursor_fail(body);
+	process.parent = (uint32_t)cursor_varint_up_to(body, process.id - 1);
+	process.before_exec = (uint32_t)cursor_varint_up_to(body, process.id - 1);
+	process.pid = cursor_id(body);
+	process.start_ns = cursor_varint(body);
+	process.end_ns = cursor_varint(body);
+	process.end_ns += process.end_ns ? process.start_ns : 0;
+	struct field_value values[ROW_FIELDS_MAX];
+	size_t count = cursor_varint_up_to(body, ROW_FIELDS_MAX + 1);
+	process.has_values = count;
+	process.values = (struct field_values){ values, count - process.has_values };
+	for (size_t i = 0; i < process.values.count; i++) {
+		uint32_t code = (uint32_t)cursor_varint_up_to(body, UINT32_MAX);
+		values[i].field = code / 2;
+		values[i].value = code % 2 ? TEXT_VALUE(cursor_text(body))
+					   : NUMBER_VALUE(cursor_varint(body));
+	}
+	TRY(cursor_end_record(body, "process", unknown));
+	return visitor->process ? visitor->process(visitor->context, &process) : NULL;
+}
+
 struct error *names_decode(struct cursor payload, const struct entry_visitor *visitor,
 			   unsigned *unknown)
 {
@@ -119,6 +167,8 @@ struct error *names_decode(struct cursor payload, const struct entry_visitor *vi
 			TRY(visit_function(&body, visitor, unknown));
 		else if (tag == TAG_REGION)
 			TRY(visit_region(&body, visitor, unknown));
+		else if (tag == TAG_PROCESS)
+			TRY(visit_process(&body, visitor, unknown));
 		else
 			*unknown |= UNKNOWN_DETAILS;
 	}

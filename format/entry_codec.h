@@ -6,6 +6,7 @@
 void object_encode(const struct object_record *object, struct payload *payload);
 void function_encode(const struct function_record *function, struct payload *payload);
 void region_encode(const struct region_record *region, struct payload *payload);
+void process_encode(const struct process_record *process, struct payload *payload);
 void journal_encode(const struct journal_entry *entry, struct payload *payload);
 
 /* Any callback may be NULL. Text holds only during the call. */
@@ -15,6 +16,7 @@ struct entry_visitor {
 	struct error *(*function)(void *context, const struct function_record *function);
 	struct error *(*journal)(void *context, const struct journal_entry *entry);
 	struct error *(*region)(void *context, const struct region_record *region);
+	struct error *(*process)(void *context, const struct process_record *process);
 };
 
 /* Both add to `unknown`. */

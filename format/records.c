@@ -26,6 +26,8 @@ void description_init(struct description *description)
 void description_deinit(struct description *description)
 {
 	vector_deinit(&description->events);
+	vector_deinit(&description->fields);
+	vector_deinit(&description->call_kinds);
 	vector_deinit(&description->formulas);
 	arena_deinit(&description->arena);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "format/field.h"
 
 enum {
 	EVENTS_MAX = 4096,
@@ -23,10 +24,16 @@ enum event_flag {
 	EVENT_SAMPLES = 1 << 2, /* samples on its own overflow: leaders, and members without :S */
 	EVENT_FREQUENCY = 1 << 3, /* `period` is in Hz, and the kernel varies the true period */
 	EVENT_KERNEL_ONLY = 1 << 4, /* takes no samples in user mode */
-	EVENT_WAITS =
-		1 << 5, /* each readout is one wait: it counts its length, and stands at its end */
+	EVENT_WAITS = 1 << 5, /* see event_kind() */
 	EVENT_OF_CORE = 1 << 6, /* a hardware counter of a core, which may run and yet not count */
+	EVENT_SIGNED = 1 << 7, /* see event_kind() */
 	EVENT_FLAGS_END,
+};
+
+enum event_kind {
+	EVENT_KIND_COUNTER, /* a readout has what was counted since the one before */
+	EVENT_KIND_DURATION, /* a readout stands at its end, and counts the time since its start */
+	EVENT_KIND_SIGNED, /* as a counter, but its counts are in two's complement */
 };
 
 /* How an event was asked for, where the recording alone would not tell. */
@@ -49,6 +56,21 @@ struct event {
 	const char *spelling;
 	uint32_t asked;
 	uint32_t core_kinds; /* on a hybrid CPU, a bit for each kind that it counts on; else 0 */
+	struct field_list fields; /* those that its readouts have */
+};
+
+static inline enum event_kind event_kind(const struct event *event)
+{
+	return event->flags & EVENT_WAITS    ? EVENT_KIND_DURATION
+	       : event->flags & EVENT_SIGNED ? EVENT_KIND_SIGNED
+					     : EVENT_KIND_COUNTER;
+}
+
+/* A call is the difference of two readouts of one thread. */
+struct call_kind {
+	const char *name;
+	uint32_t event; /* the leader of the group that is read */
+	struct field_list fields;
 };
 
 /* The period in counts, or 0 if it varies. For a clock, the kernel fixes it from the frequency. */
@@ -84,6 +106,8 @@ static inline bool call_graph_uses_dwarf(enum call_graph call_graph)
 /* What was measured, and where. Text is never NULL, and lives in `arena`. */
 struct description {
 	VECTOR(struct event) events;
+	VECTOR(struct field_spec) fields; /* beside those that every recording has */
+	VECTOR(struct call_kind) call_kinds;
 	const char *producer; /* leadsamp 0.1.0 */
 	const char *command; /* the workload, quoted for a shell */
 	const char *target; /* the flags that chose it, such as "-p 70"; "" for a command */
@@ -94,7 +118,8 @@ struct description {
 	uint64_t start_ns; /* CLOCK_MONOTONIC, as every other time */
 	uint64_t start_unix_ns;
 	uint64_t batch, round; /* a number that only its runs have, and from 1; or 0 */
-	uint64_t marker_ns; /* what a marker of a region costs; 0 if regions were not measured */
+	uint64_t marker_ns; /* what a marker of a call costs */
+	bool on_whole_cpus; /* the counters belonged to CPUs, and not to tasks */
 	bool is_part; /* of a longer run */
 	uint64_t part_from_ns; /* then: how long after that run's start this one's is */
 	string_vector formulas; /* of metric sets, each NAME=EXPRESSION */
@@ -120,10 +145,12 @@ static inline bool event_is_wait(const struct description *description, uint32_t
 	return description->events.items[event].flags & EVENT_WAITS;
 }
 
-/* The events of waits are the last two: blocked-time and runnable-time. */
 static inline bool description_has_waits(const struct description *description)
 {
-	return vector_last(&description->events)->flags & EVENT_WAITS;
+	vector_for_each(event, &description->events)
+		if (event_kind(event) == EVENT_KIND_DURATION)
+			return true;
+	return false;
 }
 
 /* The event whose samples place `event` in a profile: itself if it samples, else its leader. */
@@ -166,7 +193,7 @@ struct origin {
 	uint64_t stream; /* numbered from 1 in a recording; 0 for counts of no one stream */
 	int32_t pid, tid, cpu;
 	char comm[COMM_BYTES]; /* padded with NULs; "" if unknown */
-	int32_t waker; /* of a wait: the thread that ended it; 0 if none is known */
+	uint32_t process; /* the number of its process_record, or 0 */
 	uint32_t region; /* the innermost that the thread was in, or 0 */
 };
 
@@ -185,6 +212,8 @@ struct readout {
 	struct origin origin;
 	const uint64_t *counts; /* readout_width() of them */
 	uint8_t clipped; /* enum wait_clip */
+	bool is_recursive; /* of a call: it lies within another of its name */
+	struct field_values values;
 };
 
 /* An address, and where in which object it fell when it ran. */
@@ -239,6 +268,17 @@ struct region_record {
 	uint32_t id; /* from 1 */
 	uint32_t parent; /* a lower one, or 0 */
 	const char *name;
+};
+
+/* A process, for as long as it runs one program. */
+struct process_record {
+	uint32_t id; /* from 1 */
+	uint32_t parent; /* a lower one that forked it, or 0 */
+	uint32_t before_exec; /* a lower one of the same process, or 0 */
+	int32_t pid;
+	uint64_t start_ns, end_ns; /* of the whole process; 0 where that was not seen */
+	bool has_values; /* if not, those of an earlier record hold */
+	struct field_values values;
 };
 
 enum journal_type {

@@ -138,6 +138,11 @@ void writer_add_region(struct writer *writer, const struct region_record *region
 	region_encode(region, &writer->names);
 }
 
+void writer_add_process(struct writer *writer, const struct process_record *process)
+{
+	process_encode(process, &writer->names);
+}
+
 void writer_add_journal(struct writer *writer, const struct journal_entry *entry)
 {
 	journal_encode(entry, &writer->journal);
@@ -175,11 +180,11 @@ struct error *writer_write_block(struct writer *writer, const struct block *bloc
 	return write_chunk(writer, CHUNK_READOUTS, block->event, &writer->scratch);
 }
 
-struct error *writer_write_calls(struct writer *writer, const struct block *block)
+struct error *writer_write_calls(struct writer *writer, uint32_t kind, const struct block *block)
 {
 	TRY(writer_flush(writer));
 	block_encode(block, &writer->scratch);
-	return write_chunk(writer, CHUNK_CALLS, 0, &writer->scratch);
+	return write_chunk(writer, CHUNK_CALLS, kind, &writer->scratch);
 }
 
 struct error *writer_end_round(struct writer *writer, uint64_t time_ns,

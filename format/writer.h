@@ -40,6 +40,7 @@ void writer_favour_speed(struct writer *writer);
 void writer_add_object(struct writer *writer, const struct object_record *object);
 void writer_add_function(struct writer *writer, const struct function_record *function);
 void writer_add_region(struct writer *writer, const struct region_record *region);
+void writer_add_process(struct writer *writer, const struct process_record *process);
 void writer_add_journal(struct writer *writer, const struct journal_entry *entry);
 /* So much is held that it should be flushed now. */
 bool writer_is_full(const struct writer *writer);
@@ -51,7 +52,8 @@ struct error *writer_write_block(struct writer *writer, const struct block *bloc
 struct error *writer_pack_block(const struct writer *writer, struct packer *packer,
 				const struct block *block) MUST_USE;
 struct error *writer_write_packed(struct writer *writer, struct packer *packer) MUST_USE;
-struct error *writer_write_calls(struct writer *writer, const struct block *block) MUST_USE;
+struct error *writer_write_calls(struct writer *writer, uint32_t kind, const struct block *block)
+	MUST_USE;
 /* All that happened before that time has been given. */
 struct error *writer_end_round(struct writer *writer, uint64_t time_ns,
 			       const struct summary *so_far) MUST_USE;

@@ -158,6 +158,8 @@ struct leadsamp_options {
 	uint64_t time_quantum_ns;
 	int children, tree, inlined;
 	int own_code; /* for both */
+	const char *const *where; /* for both */
+	uint64_t limit; /* for leadsamp_report(), whose rows then have the column `other` */
 	uint64_t reserved; /* must be 0 */
 };
 

@@ -15,6 +15,7 @@ static void column_clear(struct column *column)
 {
 	vector_deinit(&column->values);
 	vector_deinit(&column->nulls);
+	vector_deinit(&column->last_copy);
 	string_table_deinit(&column->words);
 	map_deinit(&column->word_by_address);
 	*column = (struct column){ column->name, column->type, .items = column->items };
@@ -51,6 +52,11 @@ struct column *batch_add_column(struct batch *batch, enum column_type type, cons
 	column[1] = (struct column){ "item", TYPE_NAME };
 	vector_push(&batch->columns, column);
 	return column;
+}
+
+bool batch_names_column(const struct batch *batch, const char *name)
+{
+	return holds(&batch->wanted, name);
 }
 
 /* SQL engines take no notice of case. */
@@ -91,7 +97,7 @@ struct error *batch_check_columns(const struct batch *batch)
 	return NULL;
 }
 
-int32_t column_word(struct column *column, const char *text)
+static int32_t column_word(struct column *column, const char *text)
 {
 	if (!column || !text)
 		return -1;
@@ -263,4 +269,39 @@ void batch_export(struct batch *batch, struct ArrowArray *array)
 	for (size_t i = 0; i < batch->columns.count; i++)
 		export_column(batch->columns.items[i], array->children[i]);
 	batch->rows = 0;
+}
+
+enum column_type column_type_of(enum field_type type)
+{
+	static const enum column_type types[FIELD_TYPE_OTHER + 1] = {
+		[FIELD_TYPE_INTEGER] = TYPE_INT64,  [FIELD_TYPE_UNSIGNED] = TYPE_ADDRESS,
+		[FIELD_TYPE_ID] = TYPE_INT32,	    [FIELD_TYPE_ADDRESS] = TYPE_ADDRESS,
+		[FIELD_TYPE_DURATION] = TYPE_INT64, [FIELD_TYPE_TEXT] = TYPE_NAME,
+		[FIELD_TYPE_FLAG] = TYPE_FLAG,
+	};
+	return types[type];
+}
+
+static int32_t passing_word(struct column *column, const char *text)
+{
+	if (column->last_copy.count && !strcmp((const char *)column->last_copy.items, text))
+		return column->last_word;
+	column->last_copy.count = 0;
+	vector_append(&column->last_copy, text, strlen(text) + 1);
+	return column->last_word = column_word(column, text);
+}
+
+void column_add_value(struct column *column, struct value value)
+{
+	bool is_null = !value_is_known(value);
+	if (!column)
+		return;
+	if (column->type == TYPE_NAME)
+		column_add_word(column, is_null ? -1 : passing_word(column, value.text));
+	else if (column->type == TYPE_INT32)
+		COLUMN_ADD(column, int32_t, value.number, is_null);
+	else if (column->type == TYPE_FLAG)
+		COLUMN_ADD(column, bool, value.number, is_null);
+	else
+		COLUMN_ADD(column, uint64_t, value.number, is_null);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/string_table.h"
+#include "format/field.h"
 #include "library/call.h"
 
 enum column_type {
@@ -26,6 +27,7 @@ struct column {
 	struct map word_by_address;
 	const char *last_text; /* the next is mostly the same */
 	int32_t last_word;
+	byte_vector last_copy; /* the same for a text that does not last */
 	struct column *items;
 };
 
@@ -42,7 +44,9 @@ struct batch {
 void batch_deinit(struct batch *batch);
 /* NULL if it is not wanted. The functions below take that, and do nothing. `name` must last. */
 struct column *batch_add_column(struct batch *batch, enum column_type type, const char *name);
-/* The same for one named after an event or a metric. A name that is taken gets "#2". */
+bool batch_names_column(const struct batch *batch, const char *name);
+/* As batch_add_column(), for one named after an event or a metric. A name that is taken gets "#2".
+ */
 struct column *batch_add_measure(struct batch *batch, enum column_type type, const char *prefix,
 				 const char *name);
 /* An error if a wanted column was not added. */
@@ -66,9 +70,7 @@ static inline void column_add(struct column *column, const void *value, size_t s
 #define COLUMN_ADD(column, type, value, is_null)                                                   \
 	column_add(column, &(type){ (type)(value) }, sizeof(type), is_null)
 
-/* Its number in the dictionary; -1 for NULL. */
-int32_t column_word(struct column *column, const char *text);
-/* The same, and faster, for a text that stays at its address. */
+/* The number in the dictionary of a text that stays at its address. */
 int32_t column_lasting_word(struct column *column, const char *text);
 
 static inline void column_add_word(struct column *column, int32_t word)
@@ -84,3 +86,7 @@ static inline void column_add_lasting(struct column *column, const char *text)
 	}
 	column_add_word(column, column && text ? column->last_word : -1);
 }
+
+enum column_type column_type_of(enum field_type type);
+/* Of the type that column_type_of() gave. Text need not last. */
+void column_add_value(struct column *column, struct value value);

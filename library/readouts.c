@@ -2,18 +2,22 @@
 #include "library/stream.h"
 #include "query/replay/timeline.h"
 
+struct field_column {
+	enum field field;
+	struct column *column;
+};
+
 struct readouts {
 	struct timeline *timeline;
-	struct column *kind, *cause, *time, *wall_time, *cpu, *pid, *tid, *comm, *waker, *region;
+	/* Every row has these, so for speed they are filled without asking the table of fields. */
+	struct column *kind, *cause, *time, *wall_time, *cpu, *pid, *tid;
 	struct column *event, *ip, *symbol, *object, *weight, *blended, *stack, *truncated;
+	VECTOR(struct field_column) others;
 	struct column *counts[EVENTS_MAX];
 	bool unavailable[EVENTS_MAX];
 	/* By leader: whether a member is placed by its own samples, or by the leader's. */
 	bool has_sampler[EVENTS_MAX], has_borrower[EVENTS_MAX];
 	bool *blended_by_function; /* for borrowers */
-	/* The last row's, as the next is mostly of the same task. */
-	char comm_text[COMM_BYTES];
-	int32_t comm_word;
 };
 
 /* Each means the same in every file, whichever of them it has. Spark adds the last three. */
@@ -26,6 +30,7 @@ static const char *const reserved_names[] = {
 static void readouts_deinit(void *own)
 {
 	timeline_destroy(((struct readouts *)own)->timeline);
+	vector_deinit(&((struct readouts *)own)->others);
 }
 
 /* What the report with the same filters says of each function. */
@@ -60,28 +65,51 @@ static void warn_of_samplers(struct stream *stream)
 				     description->events.items[i].name);
 }
 
+/* NULL unless the rows have it. */
+static struct column *add_field(struct stream *stream, enum field field)
+{
+	const struct description *description = replay_description(stream->replay);
+	const struct field_spec *spec = field_spec(description, field);
+	if (field_obstacle(description, field, NULL) ||
+	    (field_is_on_request(description, field) &&
+	     !batch_names_column(&stream->batch, spec->name)))
+		return NULL;
+	return batch_add_column(&stream->batch,
+				field == FIELD_STACK ? TYPE_NAMES : column_type_of(spec->type),
+				spec->name);
+}
+
+static void add_other_field(struct stream *stream, enum field field)
+{
+	struct field_column other = { field, add_field(stream, field) };
+	if (other.column)
+		vector_push(&((struct readouts *)stream->own)->others, other);
+}
+
 static void add_columns(struct stream *stream)
 {
 	struct readouts *own = stream->own;
 	struct batch *batch = &stream->batch;
 	const struct description *description = replay_description(stream->replay);
 	batch->reserved = reserved_names;
-	own->kind = batch_add_column(batch, TYPE_NAME, "kind");
-	own->cause = batch_add_column(batch, TYPE_NAME, "cause");
-	own->time = batch_add_column(batch, TYPE_INT64, "time_ns");
+	own->kind = add_field(stream, FIELD_KIND);
+	own->cause = add_field(stream, FIELD_CAUSE);
+	own->time = add_field(stream, FIELD_TIME);
 	own->wall_time = batch_add_column(batch, TYPE_WALL_TIME, "wall_time");
-	own->cpu = batch_add_column(batch, TYPE_INT32, "cpu");
-	own->pid = batch_add_column(batch, TYPE_INT32, "pid");
-	own->tid = batch_add_column(batch, TYPE_INT32, "tid");
-	own->comm = batch_add_column(batch, TYPE_NAME, "comm");
-	if (description_has_waits(description))
-		own->waker = batch_add_column(batch, TYPE_INT32, "waker");
-	if (description->marker_ns)
-		own->region = batch_add_column(batch, TYPE_NAME, "region");
-	own->event = batch_add_column(batch, TYPE_NAME, "event");
-	own->ip = batch_add_column(batch, TYPE_ADDRESS, "ip");
-	own->symbol = batch_add_column(batch, TYPE_NAME, "symbol");
-	own->object = batch_add_column(batch, TYPE_NAME, "object");
+	own->cpu = add_field(stream, FIELD_CPU);
+	own->pid = add_field(stream, FIELD_PID);
+	own->tid = add_field(stream, FIELD_TID);
+	add_other_field(stream, FIELD_COMM);
+	add_other_field(stream, FIELD_PROCESS);
+	for (enum field field = FIELDS_BUILT_IN; field < field_count(description); field++)
+		add_other_field(stream, field);
+	add_other_field(stream, FIELD_REGION);
+	add_other_field(stream, FIELD_STREAM);
+	add_other_field(stream, FIELD_DURATION);
+	own->event = add_field(stream, FIELD_EVENT);
+	own->ip = add_field(stream, FIELD_IP);
+	own->symbol = add_field(stream, FIELD_SYMBOL);
+	own->object = add_field(stream, FIELD_OBJECT);
 	for (uint32_t i = 0; i < description->events.count; i++) {
 		own->counts[i] =
 			batch_add_measure(batch, TYPE_INT64, "", description->events.items[i].name);
@@ -95,10 +123,8 @@ static void add_columns(struct stream *stream)
 	if (stream->options.members)
 		own->weight = batch_add_column(batch, TYPE_INT64, "weight");
 	own->blended = batch_add_column(batch, TYPE_FLAG, "blended");
-	if (description->call_graph) {
-		own->stack = batch_add_column(batch, TYPE_NAMES, "stack");
-		own->truncated = batch_add_column(batch, TYPE_FLAG, "truncated");
-	}
+	own->stack = add_field(stream, FIELD_STACK);
+	own->truncated = add_field(stream, FIELD_TRUNCATED);
 }
 
 static struct error *open_readouts(struct stream *stream)
@@ -106,16 +132,18 @@ static struct error *open_readouts(struct stream *stream)
 	struct readouts *own = stream->own;
 	const struct leadsamp_options *options = &stream->options;
 	if (options->sort || options->metrics || options->event || options->time_quantum_ns ||
-	    options->children || options->tree || options->inlined)
-		return error_usage("sort, metrics, event, time_quantum_ns, children, tree and "
-				   "inlined are for leadsamp_report() alone");
+	    options->children || options->tree || options->inlined || options->limit)
+		return error_usage(
+			"sort, metrics, event, time_quantum_ns, children, tree, limit and "
+			"inlined are for leadsamp_report() alone");
 	add_columns(stream);
 	if (options->schema_only) {
 		recording_status_diagnose(replay_description(stream->replay),
 					  replay_status(stream->replay), &stream->profile.findings);
 	} else {
 		/* A reading of its own, since the findings go before the rows. */
-		TRY(stream_ask(stream, &(struct query){ &stream->filter, { { SORT_SYMBOL }, 1 } }));
+		TRY(stream_ask(stream,
+			       &(struct query){ &stream->filter, { { FIELD_SYMBOL }, 1 } }));
 		own->blended_by_function =
 			arena_alloc(&stream->batch.arena, replay_function_count(stream->replay));
 		find_blends(stream, own->blended_by_function);
@@ -125,19 +153,15 @@ static struct error *open_readouts(struct stream *stream)
 	return NULL;
 }
 
-static void add_origin(const struct stream *stream, struct readouts *own,
-		       const struct origin *origin)
+static void add_origin(const struct stream *stream, struct readouts *own, const struct row_ref *ref)
 {
+	const struct origin *origin = ref->origin;
 	COLUMN_ADD(own->cpu, int32_t, origin->cpu, origin->cpu == UNKNOWN_ID);
 	COLUMN_ADD(own->pid, int32_t, origin->pid, origin->pid == UNKNOWN_ID);
 	COLUMN_ADD(own->tid, int32_t, origin->tid, origin->tid == UNKNOWN_ID);
-	COLUMN_ADD(own->waker, int32_t, origin->waker, !origin->waker);
-	if (!stream->batch.rows || memcmp(own->comm_text, origin->comm, COMM_BYTES) != 0)
-		own->comm_word = column_word(own->comm, *origin->comm ? origin->comm : NULL);
-	memcpy(own->comm_text, origin->comm, COMM_BYTES);
-	column_add_word(own->comm, own->comm_word);
-	if (own->region)
-		column_add_lasting(own->region, replay_region(stream->replay, origin->region));
+	struct subject subject = subject_of_row(stream->replay, ref->block, ref->row, ref->counts);
+	vector_for_each(other, &own->others)
+		column_add_value(other->column, field_value(&subject, other->field));
 }
 
 static void add_code(struct replay *replay, struct readouts *own, const struct row_ref *ref)
@@ -190,7 +214,7 @@ static struct error *fill_readouts(struct stream *stream)
 			   description->start_unix_ns + row->time_ns - description->start_ns,
 			   !description->start_unix_ns);
 		column_add_lasting(own->event, events[ref.block->event].name);
-		add_origin(stream, own, ref.origin);
+		add_origin(stream, own, &ref);
 		add_code(stream->replay, own, &ref);
 		for (uint32_t i = 0; i < description->events.count; i++) {
 			uint32_t place = i - ref.block->event;

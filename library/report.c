@@ -65,15 +65,15 @@ static void visit_row(struct stream *stream, const struct profile_row *row)
 		COLUMN_ADD(next_column(stream, TYPE_INT32, NULL, "depth"), int32_t, row->depth,
 			   false);
 	for (size_t i = 0; i < profile->sort.count; i++) {
-		enum sort_field field = profile->sort.fields[i];
-		union key_value value = row->key->values[field];
-		bool is_number = sort_field_is_number(field);
-		struct column *column = next_column(stream, is_number ? TYPE_INT64 : TYPE_NAME,
-						    NULL, sort_field_name(field));
-		if (is_number)
-			COLUMN_ADD(column, int64_t, value.number, value.number < 0);
+		enum field field = profile->sort.fields[i];
+		enum field_type type = sort_field_type(&profile->sort, field);
+		struct column *column = next_column(
+			stream, type == FIELD_TYPE_ID ? TYPE_INT64 : column_type_of(type), NULL,
+			sort_field_name(&profile->sort, field));
+		if (type == FIELD_TYPE_TEXT)
+			column_add_lasting(column, row_key_text(row->key, field));
 		else
-			column_add_lasting(column, value.text);
+			column_add_value(column, row_key_value(row->key, field));
 	}
 	visit_amounts(stream, row, (const char *[]){ "", "estimates.", "", "samples." });
 	struct profile_row whole = row_with_callees(row);
@@ -82,6 +82,9 @@ static void visit_row(struct stream *stream, const struct profile_row *row)
 			      (const char *[]){ "inclusive.", "inclusive_estimates.",
 						"inclusive_metrics.", "inclusive_samples." });
 	COLUMN_ADD(next_column(stream, TYPE_FLAG, NULL, "blended"), bool, row->blended, false);
+	if (profile->view.limit)
+		COLUMN_ADD(next_column(stream, TYPE_FLAG, NULL, "other"), bool, row->key->is_other,
+			   false);
 }
 
 static struct error *open_report(struct stream *stream)
@@ -100,6 +103,9 @@ static struct error *open_report(struct stream *stream)
 	query.view.tree = options->tree;
 	query.view.children = options->children && !options->tree;
 	query.view.inlined = options->inlined;
+	query.view.limit = options->limit;
+	if (options->limit && options->tree)
+		return error_usage("limit is for tables, and not for a tree");
 	if ((view_has_stacks(&query.view) || query.view.inlined) && !sort_is_by_code(&query.sort))
 		return error_usage(
 			"calls need a field to name them; sort by symbol, object or srcline");

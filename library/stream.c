@@ -134,6 +134,7 @@ static struct error *take_options(struct stream *stream, const struct leadsamp_o
 	stream_keep_list(stream, options->cpu, &texts->cpus);
 	stream_keep_list(stream, options->comm, &texts->comms);
 	stream_keep_list(stream, options->region, &texts->regions);
+	stream_keep_list(stream, options->where, &texts->conditions);
 	stream_keep_list(stream, options->symbols, &texts->symbols);
 	stream_keep_list(stream, options->dsos, &texts->objects);
 	stream_keep_list(stream, options->focus, &texts->focus);
@@ -158,6 +159,8 @@ static struct error *open_requested(void *context)
 	stream->own = arena_alloc(&stream->batch.arena, stream->kind->size);
 	TRY(take_options(stream, opening->options));
 	TRY(replay_open(opening->path, &stream->replay));
+	if (!stream->options.schema_only)
+		TRY(replay_check_filter(stream->replay, &stream->filter));
 	TRY(stream->kind->open(stream));
 	if (!stream->options.schema_only)
 		TRY(batch_check_columns(&stream->batch));

@@ -26,8 +26,8 @@ void answer_init(struct answer *answer, const struct query *query, struct profil
 	profile->complete = true;
 	profile->filtered = filter_is_active(filter);
 	profile->hides_system_code = filter && filter->own_code;
-	profile->cut_in_time =
-		(filter && (filter->from_ns || filter->to_ns)) || sort_has(&query->sort, SORT_TIME);
+	profile->cut_in_time = (filter && (filter->from_ns || filter->to_ns)) ||
+			       sort_has(&query->sort, FIELD_TIME);
 }
 
 void answer_deinit(struct answer *answer)
@@ -87,8 +87,8 @@ struct error *answer_meet(struct answer *answer, const struct replay *replay)
 		    });
 	find_overlap(profile);
 	const struct filter *filter = answer->query->filter;
-	if (sort_has(&profile->sort, SORT_REGION) || (filter && filter->regions.count))
-		TRY(replay_expect_regions(replay, filter));
+	TRY(replay_check_filter(replay, filter));
+	TRY(sort_meet(&profile->sort, replay, filter ? filter->calls : NULL));
 	if (profile->sources.count == 1)
 		TRY(events_adopt(profile, description, answer->query));
 	TRY(events_match(profile, replay, &answer->places));
@@ -114,7 +114,7 @@ static void find_view_limits(const struct answer *answer, const struct source *s
 			     "counts are thus too low; %s",
 			     100 * (double)first->truncated_stacks / (double)first->samples,
 			     advice_for_truncated_stacks(source->account->description));
-	if (profile->view.inlined || sort_has(&profile->sort, SORT_SRCLINE))
+	if (profile->view.inlined || sort_has(&profile->sort, FIELD_SRCLINE))
 		find_lineless(profile, source, findings);
 }
 
@@ -122,8 +122,11 @@ struct error *answer_add(struct answer *answer, const struct sums *sums,
 			 const struct filter *filter, bool has_all_tasks)
 {
 	struct profile *profile = answer->profile;
-	const struct source source = { sums->replay,	     &sums->account,	      filter,
-				       answer->places.items, sums->group_by.slice_ns, sums };
+	struct source source = { sums->replay,	       &sums->account,		filter,
+				 answer->places.items, sums->group_by.slice_ns, sums };
+	for (size_t i = 0; i < profile->sort.count; i++)
+		source.sorted[i] =
+			sort_field_in(&profile->sort, profile->sort.fields[i], sums->replay);
 	if (answer->query->examine)
 		TRY(answer->query->examine(answer->query->context, &source));
 	TRY(leaves_add(answer, &source, has_all_tasks));
@@ -205,7 +208,7 @@ struct error *answer_finish(struct answer *answer)
 	events_finish(profile);
 
 	/* Short recordings may add up to enough, unless each has rows of its own. */
-	bool enough = profile->samples >= ENOUGH_SAMPLES && !sort_has(&profile->sort, SORT_FILE) &&
+	bool enough = profile->samples >= ENOUGH_SAMPLES && !sort_has(&profile->sort, FIELD_FILE) &&
 		      profile->sources.count > 1;
 	remarks_say(&answer->remarks, profile->sources.count > 1, enough, &profile->findings);
 	/* One more, for [other]. */

@@ -39,6 +39,7 @@ struct recent_row {
 struct answer {
 	const struct query *query;
 	struct profile *profile;
+	bool has_one_reading; /* its sums are of one recording, and no finer than its query */
 	u32_vector places; /* of the events of the recording at hand */
 	/* Each is a struct row_key: one with no field of code, or one with no others. */
 	struct string_table tasks, codes;
@@ -70,6 +71,9 @@ struct error *answer_finish(struct answer *answer) MUST_USE;
 /* leaves.c */
 struct error *leaves_add(struct answer *answer, const struct source *source, bool has_all_tasks)
 	MUST_USE;
+/* The fields that are not of code. Text is not kept. `entry` is of the tally's `values`, or 0. */
+struct row_key key_of_task(const struct sort *sort, const struct source *source,
+			   const struct tally *tally, uint32_t task, uint32_t entry);
 /* It is added if new. */
 uint32_t answer_leaf(struct answer *answer, struct leaf wanted);
 /* The code of a row that is no code, such as [gap]. `key` has its kind and its marks. */
@@ -85,6 +89,10 @@ static inline const struct row_key *key_at(const struct string_table *keys, uint
 {
 	return (const void *)string_table_get(keys, number);
 }
+
+/* limit.c: which entries of the tally's `values` cannot be among the first rows. It may be NULL. */
+bool *find_minor_values(const struct answer *answer, const struct source *source,
+			const struct tally *tally);
 
 /* members.c: makes each task's count of a member that samples itself equal to that in `led`. */
 void members_follow_leaders(struct answer *answer);

@@ -1,6 +1,8 @@
 #include "query/calls.h"
 
+#include "format/schema.h"
 #include "query/ratios.h"
+#include "query/table_limit.h"
 
 #include <inttypes.h>
 
@@ -10,24 +12,53 @@ void calls_deinit(struct calls *calls)
 		for (size_t i = 0; i <= calls->wall; i++)
 			map_deinit(&row->spreads[i].calls_by_value);
 	vector_deinit(&calls->rows);
-	map_deinit(&calls->row_by_name);
+	string_table_deinit(&calls->keys);
 	arena_deinit(&calls->arena);
 }
 
-static uint32_t row_of(struct calls *calls, const char *name)
+static const char *name_of(struct calls *calls, const struct sort *sort, const struct row_key *key)
 {
-	uint32_t row =
-		*map_insert(&calls->row_by_name, (uintptr_t)name, 0, (uint32_t)calls->rows.count);
+	const char *name = "";
+	for (size_t i = 0; i < sort->count; i++)
+		name = arena_printf(&calls->arena, "%s%s%s", name, i ? " " : "",
+				    row_key_label(key, sort->fields[i], &(struct short_text){ 0 })
+					    ?: "[unknown]");
+	return name;
+}
+
+static uint32_t row_of(struct calls *calls, struct profile *profile, struct row_key key)
+{
+	row_key_keep(&key, &profile->text);
+	uint32_t row = string_table_add_bytes(&calls->keys, &key, sizeof(key));
 	size_t columns = calls->wall + 1;
 	if (row == calls->rows.count)
 		vector_push(
 			&calls->rows,
 			(struct region_row){
-				name,
+				key.is_other ? NAME_OF_OTHER : name_of(calls, &profile->sort, &key),
+				(const void *)string_table_get(&calls->keys, row),
 				.totals = arena_alloc(&calls->arena, columns * sizeof(uint64_t)),
 				.spreads = arena_alloc(&calls->arena,
 						       columns * sizeof(struct call_spread)) });
 	return row;
+}
+
+static uint32_t row_of_call(struct calls *calls, struct profile *profile,
+			    const struct source *source, const struct block *block, size_t index)
+{
+	struct subject subject = subject_of_row(source->replay, block, &block->rows.items[index],
+						block_counts(block, index));
+	uint64_t from_ns = source->filter->from_ns;
+	if (source->slice_ns)
+		subject.elapsed_ns -=
+			subtract_or_zero(subject.elapsed_ns, from_ns) % source->slice_ns;
+	struct row_key key = row_key_unknown();
+	for (size_t i = 0; i < profile->sort.count; i++)
+		row_key_set(&key, profile->sort.fields[i],
+			    field_value(&subject, source->sorted[i]));
+	if (sort_has(&profile->sort, FIELD_REGION))
+		key.region = key.region ?: "[unknown]";
+	return row_of(calls, profile, key);
 }
 
 static void note_if_slow(struct region_row *row, struct slow_call call)
@@ -63,7 +94,7 @@ static void take_new_counts(struct inner_calls *inner, const struct block *block
 	const struct row *call = &block->rows.items[index];
 	uint32_t width = block->width, tid = (uint32_t)block->origins.items[call->origin].tid;
 	memcpy(counts, block_counts(block, index), width * sizeof(*counts));
-	if (!call_is_recursive(call) && !map_find(&inner->by_thread_and_row, tid, row))
+	if (!call->is_recursive && !map_find(&inner->by_thread_and_row, tid, row))
 		return;
 	uint32_t place =
 		*map_insert(&inner->by_thread_and_row, tid, row, (uint32_t)inner->lists.count);
@@ -75,7 +106,7 @@ static void take_new_counts(struct inner_calls *inner, const struct block *block
 		for (uint32_t i = 0; i < width; i++)
 			counts[i] =
 				subtract_or_zero(counts[i], list->items[list->count - width + i]);
-	if (!call_is_recursive(call))
+	if (!call->is_recursive)
 		return;
 	vector_push(list, call->time_ns);
 	vector_append(list, block_counts(block, index), width);
@@ -87,15 +118,16 @@ static void add_block(struct calls *calls, struct profile *profile, const struct
 	const char *path = profile_keep(profile, replay_path(source->replay));
 	AUTO_VECTOR u32_vector rows = { 0 };
 	vector_resize(&rows, block->origins.count);
+	bool goes_by_origin = true;
+	for (size_t i = 0; i < profile->sort.count; i++)
+		goes_by_origin &=
+			field_is_of_origin(replay_description(source->replay), source->sorted[i]);
 	for (size_t i = 0; i < block->rows.count; i++) {
 		const struct row *call = &block->rows.items[i];
 		const struct origin *origin = &block->origins.items[call->origin];
 		uint32_t *number = &rows.items[call->origin];
-		if (!*number)
-			*number = 1 +
-				  row_of(calls, profile_keep(profile, replay_region(source->replay,
-										    origin->region)
-									      ?: "[unknown]"));
+		if (!*number || !goes_by_origin)
+			*number = 1 + row_of_call(calls, profile, source, block, i);
 		struct region_row *row = &calls->rows.items[*number - 1];
 		if (call->kind == READOUT_GAP) {
 			row->inexact_calls++;
@@ -108,8 +140,9 @@ static void add_block(struct calls *calls, struct profile *profile, const struct
 		uint64_t fresh[GROUP_EVENTS_MAX];
 		take_new_counts(inner, block, i, *number, fresh);
 		for (uint32_t column = 0; column < block->width; column++) {
-			size_t event =
-				column + 1 < block->width ? source->places[column] : calls->wall;
+			size_t event = column + 1 < block->width
+					       ? source->places[block->event + column]
+					       : calls->wall;
 			row->totals[event] += fresh[column];
 			row->spreads[event].sum += counts[column];
 			++*map_insert(&row->spreads[event].calls_by_value, counts[column], 0, 0);
@@ -123,7 +156,7 @@ static void add_block(struct calls *calls, struct profile *profile, const struct
 struct error *calls_add(struct calls *calls, struct profile *profile, const struct source *source)
 {
 	const struct replay *replay = source->replay;
-	TRY(replay_expect_regions(replay, source->filter));
+	TRY(replay_expect_calls(replay, source->filter->calls ?: REGION_CALLS));
 	calls->wall = profile->events.count;
 	calls->marker_ns = MAX(calls->marker_ns, replay_description(replay)->marker_ns);
 	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, source->filter);
@@ -132,6 +165,7 @@ struct error *calls_add(struct calls *calls, struct profile *profile, const stru
 	for (size_t index = 0; index < replay_call_block_count(replay); index++) {
 		TRY(block_reader_read_calls(reader, index, &block));
 		add_block(calls, profile, source, &block, &inner);
+		TRY(check_table_size(calls->rows.count, SPREAD_BARS * (calls->wall + 1)));
 	}
 	return NULL;
 }
@@ -191,6 +225,34 @@ static void find_inexact_calls(const struct region_row *row, struct findings *fi
 				     explanations[cause] ?: "a later version set them apart");
 }
 
+static void add_row(struct calls *calls, struct region_row *sum, struct region_row *row)
+{
+	sum->calls += row->calls;
+	sum->inexact_calls += row->inexact_calls;
+	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
+		sum->inexact_by_cause[cause] += row->inexact_by_cause[cause];
+	for (size_t i = 0; i < SLOWEST_CALLS && row->slowest[i].path; i++)
+		note_if_slow(sum, row->slowest[i]);
+	for (size_t event = 0; event <= calls->wall; event++) {
+		sum->totals[event] += row->totals[event];
+		sum->spreads[event].sum += row->spreads[event].sum;
+		map_for_each(entry, &row->spreads[event].calls_by_value)
+			*map_insert(&sum->spreads[event].calls_by_value, entry->first, 0, 0) +=
+				entry->value;
+		map_deinit(&row->spreads[event].calls_by_value);
+	}
+}
+
+static void apply_limit(struct calls *calls, struct profile *profile)
+{
+	uint32_t other = row_of(calls, profile, row_key_of_other(&profile->sort));
+	struct region_row *rows = calls->rows.items;
+	for (size_t i = profile->view.limit; i < other; i++)
+		add_row(calls, &rows[other], &rows[i]);
+	rows[profile->view.limit] = rows[other];
+	calls->rows.count = profile->view.limit + 1;
+}
+
 void calls_finish(struct calls *calls, struct profile *profile)
 {
 	findings_drop_those_of_samples(&profile->findings);
@@ -204,6 +266,8 @@ void calls_finish(struct calls *calls, struct profile *profile)
 	}
 	qsort_r(calls->rows.items, calls->rows.count, sizeof(struct region_row), compare_rows,
 		calls);
+	if (profile->view.limit && calls->rows.count > profile->view.limit)
+		apply_limit(calls, profile);
 	vector_for_each(row, &calls->rows) {
 		for (size_t event = 0; event <= calls->wall; event++)
 			settle_spread(&row->spreads[event], row->calls);

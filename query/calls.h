@@ -1,4 +1,5 @@
-/* The calls of each region: their exact sums, and how single calls are spread. */
+/* The calls of one kind, by the fields of the sort: their exact sums, and how single calls are
+ * spread. */
 #pragma once
 
 #include "query/query.h"
@@ -22,7 +23,8 @@ struct slow_call {
 };
 
 struct region_row {
-	const char *name;
+	const char *name; /* its key, for people */
+	const struct row_key *key;
 	uint64_t calls; /* those that are exact; all that follows is of them alone */
 	uint64_t inexact_calls, inexact_by_cause[GAP_CAUSES];
 	/* For each of the profile's events, and then for wall time. */
@@ -34,7 +36,7 @@ struct region_row {
 /* All zeros has no rows. */
 struct calls {
 	VECTOR(struct region_row) rows; /* after calls_finish(), the longest in all first */
-	struct map row_by_name;
+	struct string_table keys; /* those of the rows, in their first order */
 	size_t wall; /* the place of wall time */
 	uint64_t marker_ns; /* the most that a marker cost */
 	struct arena arena;

@@ -45,8 +45,8 @@ struct dataset *dataset_over(struct replay *replay)
 /* What makes the usual second questions need no reading. */
 static void widen_for_keeping(struct group_by *group_by)
 {
-	group_by->fields |= 1 << SORT_SYMBOL | 1 << SORT_COMM | 1 << SORT_PID | 1 << SORT_TID |
-			    1 << SORT_REGION;
+	group_by->fields |= 1 << FIELD_SYMBOL | 1 << FIELD_COMM | 1 << FIELD_PID | 1 << FIELD_TID |
+			    1 << FIELD_REGION;
 	group_by->stacks = true;
 }
 
@@ -128,7 +128,7 @@ static struct error *find_sums(struct asking *asking, struct recording *recordin
 	vector_for_each(answer, &asking->answers)
 		group_by_add_query(&group_by, answer->query, recording->replay);
 	if (dataset->keeps && filter->cpus.count)
-		group_by.fields |= 1 << SORT_CPU;
+		group_by.fields |= 1 << FIELD_CPU;
 	if (dataset->is_live) {
 		*result = recording->first;
 		sums_settle_arrived(*result);
@@ -142,7 +142,8 @@ static struct error *find_sums(struct asking *asking, struct recording *recordin
 			return NULL;
 
 	/* Sums that are kept hold every task, and an answer leaves out those that it must. */
-	struct filter reading = { filter->from_ns, filter->to_ns };
+	struct filter reading = { filter->from_ns, filter->to_ns,
+				  .conditions = filter->conditions };
 	if (dataset->keeps)
 		widen_for_keeping(&group_by);
 	else
@@ -178,8 +179,11 @@ struct error *dataset_ask_together(struct dataset *dataset, const struct query *
 {
 	CLEANUP(asking_deinit) struct asking asking = { dataset, .first = queries };
 	vector_resize(&asking.answers, count);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		answer_init(&asking.answers.items[i], &queries[i], profiles[i]);
+		asking.answers.items[i].has_one_reading =
+			count == 1 && dataset->recordings.count == 1 && !dataset->keeps;
+	}
 	vector_for_each(recording, &dataset->recordings)
 		TRY(ask_recording(&asking, recording));
 	vector_for_each(answer, &asking.answers)

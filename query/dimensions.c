@@ -2,114 +2,64 @@
 
 #include "base/arithmetic.h"
 #include "base/spelling.h"
+#include "format/schema.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-static union key_value symbol_of(const struct subject *subject)
+struct error *sort_add(struct sort *sort, const char *name)
 {
-	const struct code_site *site = subject->site;
-	return (union key_value){ site->inlined ?: replay_symbol(subject->replay, site->function) };
-}
-
-static union key_value object_of(const struct subject *subject)
-{
-	uint32_t object = replay_function(subject->replay, subject->site->function)->object;
-	return (union key_value){ replay_object(subject->replay, object)->path };
-}
-
-static union key_value srcline_of(const struct subject *subject)
-{
-	return (union key_value){ subject->site->srcline };
-}
-
-static union key_value address_of(const struct subject *subject)
-{
-	const struct code_site *site = subject->site;
-	uint64_t start = replay_function(subject->replay, site->function)->start;
-	return (union key_value){ arena_printf(subject->scratch, "%s+0x%" PRIx64,
-					       replay_symbol(subject->replay, site->function),
-					       site->offset - start) };
-}
-
-static union key_value comm_of(const struct subject *subject)
-{
-	return (union key_value){ *subject->origin->comm ? subject->origin->comm : NULL };
-}
-
-static union key_value pid_of(const struct subject *subject)
-{
-	return (union key_value){ .number = subject->origin->pid };
-}
-
-static union key_value tid_of(const struct subject *subject)
-{
-	return (union key_value){ .number = subject->origin->tid };
-}
-
-static union key_value cpu_of(const struct subject *subject)
-{
-	return (union key_value){ .number = subject->origin->cpu };
-}
-
-static union key_value waker_of(const struct subject *subject)
-{
-	return (union key_value){ .number = subject->origin->waker ?: UNKNOWN_ID };
-}
-
-static union key_value region_of(const struct subject *subject)
-{
-	return (union key_value){ replay_region(subject->replay, subject->origin->region) };
-}
-
-static union key_value file_of(const struct subject *subject)
-{
-	return (union key_value){ replay_path(subject->replay) };
-}
-
-static union key_value time_of(const struct subject *subject)
-{
-	return (union key_value){ .number = (int64_t)MIN(subject->slice_start_ns, INT64_MAX) };
-}
-
-#define IN_ORIGIN(member)                                                                          \
-	.origin_offset = offsetof(struct origin, member),                                          \
-	.origin_size = sizeof(((struct origin *)0)->member)
-
-const struct dimension dimensions[SORT_FIELDS] = {
-	[SORT_SYMBOL] = { "symbol", "sym", symbol_of, .is_code = true },
-	[SORT_OBJECT] = { "object", "dso", object_of, .is_code = true },
-	[SORT_COMM] = { "comm", "comm", comm_of, IN_ORIGIN(comm) },
-	[SORT_PID] = { "pid", "pid", pid_of, .is_number = true, IN_ORIGIN(pid) },
-	[SORT_TID] = { "tid", "tid", tid_of, .is_number = true, IN_ORIGIN(tid) },
-	[SORT_CPU] = { "cpu", "cpu", cpu_of, .is_number = true, IN_ORIGIN(cpu) },
-	[SORT_FILE] = { "file", "file", file_of },
-	[SORT_SRCLINE] = { "srcline", "srcline", srcline_of, .is_code = true },
-	[SORT_ADDRESS] = { "address", "symoff", address_of, .is_code = true },
-	[SORT_TIME] = { "time_ns", "time", time_of, .is_number = true },
-	[SORT_WAKER] = { "waker", "waker", waker_of, .is_number = true, IN_ORIGIN(waker) },
-	[SORT_REGION] = { "region", "region", region_of, IN_ORIGIN(region) },
-};
-
-static struct error *list_fields(struct error *error)
-{
-	for (enum sort_field field = 0; field < SORT_FIELDS; field++)
-		error = error_append(error, "%s%s", field ? ", " : "; choose from ",
-				     dimensions[field].name);
-	return error;
-}
-
-static struct error *add_field(struct sort *sort, const char *name)
-{
-	for (enum sort_field field = 0; field < SORT_FIELDS; field++) {
-		if (!same_spelling(name, dimensions[field].name) &&
-		    !same_spelling(name, dimensions[field].perf_name))
-			continue;
-		if (!sort_has(sort, field))
-			sort->fields[sort->count++] = field;
-		return NULL;
+	enum field field = field_named(NULL, name);
+	if (field >= FIELDS_IN_EVERY_KEY) {
+		name = field == NO_FIELD ? name : built_in_fields[field].spec.name;
+		size_t place = 0;
+		while (place < sort->other_count && !same_spelling(name, sort->others[place].name))
+			place++;
+		if (place == SORT_OTHERS_MAX)
+			return error_usage(
+				"--sort: there are more than the limit of %d fields beside "
+				"those of code, tasks and time",
+				SORT_OTHERS_MAX);
+		snprintf(sort->others[place].name, FIELD_NAME_BYTES, "%s", name);
+		sort->other_count = MAX(sort->other_count, place + 1);
+		field = FIELDS_BUILT_IN + place;
 	}
-	return list_fields(error_usage("--sort: there is no field '%s'", name));
+	if (!sort_has(sort, field))
+		sort->fields[sort->count++] = field;
+	return NULL;
+}
+
+struct error *sort_meet(struct sort *sort, const struct replay *replay, const char *calls)
+{
+	const struct description *description = replay_description(replay);
+	if (sort_has(sort, FIELD_REGION))
+		TRY(replay_expect_calls(replay, REGION_CALLS));
+	for (size_t i = 0; i < sort->count; i++) {
+		enum field found;
+		TRY(error_prefix(field_find(description, sort_field_name(sort, sort->fields[i]),
+					    calls, &found),
+				 "--sort: "));
+		if (sort->fields[i] < FIELDS_BUILT_IN)
+			continue;
+		const struct field_spec *spec = field_spec(description, found);
+		size_t place = sort->fields[i] - FIELDS_BUILT_IN;
+		if (sort->has_types && sort->others[place].type != spec->type)
+			return error_failure(
+				"--sort: %s has another type in %s than in the recordings "
+				"before it; read them one at a time",
+				spec->name, replay_path(replay));
+		sort->others[place].type = spec->type;
+		snprintf(sort->others[place].name, FIELD_NAME_BYTES, "%s", spec->name);
+	}
+	sort->has_types = true;
+	return NULL;
+}
+
+enum field sort_field_in(const struct sort *sort, enum field field, const struct replay *replay)
+{
+	return field < FIELDS_BUILT_IN
+		       ? field
+		       : field_named(replay_description(replay), sort_field_name(sort, field));
 }
 
 struct error *sort_parse(const string_vector *lists, struct sort *sort)
@@ -122,11 +72,12 @@ struct error *sort_parse(const string_vector *lists, struct sort *sort)
 		split_list(&arena, *list, ", ", &names);
 	*sort = (struct sort){ 0 };
 	vector_for_each(name, &names)
-		TRY(add_field(sort, *name));
-	return sort->count ? NULL : list_fields(error_usage("--sort names no field"));
+		TRY(sort_add(sort, *name));
+	return sort->count ? NULL
+			   : error_usage("--sort names no field; write a list such as comm,symbol");
 }
 
-bool sort_has(const struct sort *sort, enum sort_field field)
+bool sort_has(const struct sort *sort, enum field field)
 {
 	for (size_t i = 0; i < sort->count; i++)
 		if (sort->fields[i] == field)
@@ -137,7 +88,7 @@ bool sort_has(const struct sort *sort, enum sort_field field)
 bool sort_is_by_code(const struct sort *sort)
 {
 	for (size_t i = 0; i < sort->count; i++)
-		if (dimensions[sort->fields[i]].is_code)
+		if (field_is_code(sort->fields[i]))
 			return true;
 	return false;
 }
@@ -145,45 +96,111 @@ bool sort_is_by_code(const struct sort *sort)
 bool sort_is_by_task(const struct sort *sort)
 {
 	for (size_t i = 0; i < sort->count; i++)
-		if (dimensions[sort->fields[i]].origin_size)
+		if (sort->fields[i] >= FIELDS_BUILT_IN ||
+		    built_in_fields[sort->fields[i]].origin_size)
 			return true;
 	return false;
 }
 
-enum sort_field sort_naming_field(const struct sort *sort)
+enum field sort_naming_field(const struct sort *sort)
 {
-	static const enum sort_field preferred[] = { SORT_SYMBOL, SORT_ADDRESS, SORT_SRCLINE };
+	static const enum field preferred[] = { FIELD_SYMBOL, FIELD_ADDRESS, FIELD_SRCLINE };
 	for (size_t i = 0; i < ARRAY_SIZE(preferred); i++)
 		if (sort_has(sort, preferred[i]))
 			return preferred[i];
-	return SORT_OBJECT;
+	return FIELD_OBJECT;
 }
 
-struct short_text format_key_number(const struct row_key *key, enum sort_field field)
+static size_t place_in_key(enum field field)
 {
-	struct short_text result;
-	int64_t number = row_key_number(key, field);
-	if (field == SORT_TIME)
-		snprintf(result.text, sizeof(result.text), "%.9gs", (double)number / 1e9);
+	return field < FIELDS_BUILT_IN ? field : FIELDS_IN_EVERY_KEY + field - FIELDS_BUILT_IN;
+}
+
+static bool is_text(enum field field)
+{
+	return built_in_fields[field].spec.type == FIELD_TYPE_TEXT;
+}
+
+struct value row_key_value(const struct row_key *key, enum field field)
+{
+	union key_value held = key->values[place_in_key(field)];
+	enum value_type type = field >= FIELDS_BUILT_IN ? key->other_types[field - FIELDS_BUILT_IN]
+			       : is_text(field)		? VALUE_TEXT
+			       : held.number < 0	? VALUE_NULL
+							: VALUE_NUMBER;
+	if (type == VALUE_TEXT)
+		return held.text ? TEXT_VALUE(held.text) : NULL_VALUE;
+	return (struct value){ type, .integer = type ? held.number : 0 };
+}
+
+void row_key_set(struct row_key *key, enum field field, struct value value)
+{
+	union key_value *held = &key->values[place_in_key(field)];
+	bool is_known = value_is_known(value);
+	held->number = field < FIELDS_BUILT_IN && !is_text(field) ? UNKNOWN_ID : 0;
+	if (is_known && value.type == VALUE_TEXT)
+		held->text = value.text;
+	else if (is_known)
+		held->number = value.integer;
+	if (field >= FIELDS_BUILT_IN)
+		key->other_types[field - FIELDS_BUILT_IN] = is_known ? value.type : VALUE_NULL;
+}
+
+const char *row_key_label(const struct row_key *key, enum field field, struct short_text *room)
+{
+	struct value value = row_key_value(key, field);
+	if (value.type == VALUE_NULL || value.type == VALUE_TEXT)
+		return row_key_text(key, field);
+	if (field == FIELD_TIME)
+		snprintf(room->text, sizeof(room->text), "%.9gs", (double)value.number / 1e9);
 	else
-		snprintf(result.text, sizeof(result.text), "%" PRId64, number);
-	return result;
+		*room = value.type == VALUE_DURATION ? format_duration(value.number)
+						     : format_number_value(value);
+	return room->text;
+}
+
+void row_key_keep(struct row_key *key, struct string_table *texts)
+{
+	for (size_t place = 0; place < SORT_FIELDS_MAX; place++) {
+		const char **text = &key->values[place].text;
+		if (place < FIELDS_IN_EVERY_KEY
+			    ? is_text(place) && *text
+			    : key->other_types[place - FIELDS_IN_EVERY_KEY] == VALUE_TEXT)
+			*text = string_table_get(texts, string_table_add(texts, *text));
+	}
 }
 
 struct row_key row_key_unknown(void)
 {
 	struct row_key key = { 0 };
-	for (enum sort_field field = 0; field < SORT_FIELDS; field++)
-		key.values[field].number = dimensions[field].is_number ? UNKNOWN_ID : 0;
+	key.pid = key.tid = key.cpu = key.time_ns = UNKNOWN_ID;
 	return key;
 }
 
-static int compare_field(const struct row_key *a, const struct row_key *b, enum sort_field field)
+struct row_key row_key_of_other(const struct sort *sort)
 {
-	if (dimensions[field].is_number)
-		return COMPARE(row_key_number(a, field), row_key_number(b, field));
-	const char *left = row_key_text(a, field), *right = row_key_text(b, field);
-	return left && right ? strcmp(left, right) : COMPARE(!left, !right);
+	struct row_key key = row_key_unknown();
+	key.is_other = true;
+	for (size_t i = 0; i < sort->count; i++)
+		if (sort_is_by_code(sort)
+			    ? sort->fields[i] == sort_naming_field(sort)
+			    : sort_field_type(sort, sort->fields[i]) == FIELD_TYPE_TEXT)
+			row_key_set(&key, sort->fields[i], TEXT_VALUE(NAME_OF_OTHER));
+	return key;
+}
+
+/* An unknown number comes first, and an unknown text last. */
+static int compare_field(const struct row_key *a, const struct row_key *b, enum field field)
+{
+	struct value left = row_key_value(a, field), right = row_key_value(b, field);
+	if (left.type != right.type)
+		return left.type == VALUE_TEXT || right.type == VALUE_TEXT
+			       ? COMPARE(right.type, left.type)
+			       : COMPARE(left.type, right.type);
+	if (left.type == VALUE_TEXT)
+		return strcmp(left.text, right.text);
+	return left.type == VALUE_SIGNED ? COMPARE(left.integer, right.integer)
+					 : COMPARE(left.number, right.number);
 }
 
 int row_key_compare(const struct sort *sort, const struct row_key *a, const struct row_key *b)

@@ -1,24 +1,15 @@
-/* What tells one row of a profile from another. Each dimension is one entry of `dimensions`. */
+/* What tells one row of a profile from another: the fields to sort by, and their values. */
 #pragma once
 
 #include "base/error.h"
+#include "base/string_table.h"
 #include "base/units.h"
 #include "query/replay/replay.h"
 
-enum sort_field {
-	SORT_SYMBOL,
-	SORT_OBJECT,
-	SORT_COMM,
-	SORT_PID,
-	SORT_TID,
-	SORT_CPU,
-	SORT_FILE,
-	SORT_SRCLINE,
-	SORT_ADDRESS,
-	SORT_TIME,
-	SORT_WAKER,
-	SORT_REGION,
-	SORT_FIELDS,
+enum {
+	/* Of the fields that have no member of a key. */
+	SORT_OTHERS_MAX = 8,
+	SORT_FIELDS_MAX = FIELDS_IN_EVERY_KEY + SORT_OTHERS_MAX,
 };
 
 /* The rows for the callers that stacks lack, and for what a query sets aside. */
@@ -34,8 +25,8 @@ union key_value {
 /* It has no padding, so equal keys have equal bytes. */
 struct row_key {
 	union {
-		union key_value values[SORT_FIELDS];
-		/* The same, in the order of enum sort_field. */
+		union key_value values[SORT_FIELDS_MAX];
+		/* The same, in the order of enum field. */
 		struct {
 			const char *symbol, *object, *comm;
 			int64_t pid, tid, cpu;
@@ -43,10 +34,10 @@ struct row_key {
 			const char *srcline; /* PATH:LINE */
 			const char *address; /* FUNCTION+0xOFFSET */
 			int64_t time_ns; /* where its slice begins, from the recording's start */
-			int64_t waker;
 			const char *region; /* the innermost */
 		};
 	};
+	uint8_t other_types[SORT_OTHERS_MAX]; /* enum value_type */
 	uint64_t offset; /* by address: that of the instruction in its object */
 	uint16_t twin; /* by symbol and object: see twins.h */
 	uint16_t kind; /* READOUT_SAMPLE unless the row is [gap] or [tail] */
@@ -55,79 +46,66 @@ struct row_key {
 	bool is_unnamed; /* by symbol */
 };
 
-/* The code at an address, as finely as it is told apart. It has no padding. */
-struct code_site {
-	uint32_t function; /* the one that has the symbol; 0 for what --annotate leaves aside */
-	uint32_t outer; /* the site that it was inlined at, or 0 */
-	const char *inlined; /* or NULL */
-	const char *srcline; /* NULL if unknown, or not asked for */
-	uint64_t offset; /* 0 unless asked for */
-	uint64_t built; /* with a srcline: when the program was written, in seconds */
-};
-
-/* Where a dimension takes its value from. One of code has `site`, and the others the rest. */
-struct subject {
-	struct replay *replay;
-	const struct code_site *site;
-	const struct origin *origin;
-	uint64_t slice_start_ns;
-	struct arena *scratch;
-};
-
-struct dimension {
-	const char *name, *perf_name;
-	union key_value (*value_of)(const struct subject *subject);
-	bool is_number;
-	bool is_code; /* each frame of a stack has its own value */
-	size_t origin_offset, origin_size; /* the part of struct origin that it reads, if any */
-};
-extern const struct dimension dimensions[SORT_FIELDS];
-
-/* Each field at most once, in the order given. */
+/*
+ * Each field at most once, in the order given. Recordings number their fields differently, so a
+ * sort has those with no member of a key by name, and numbers them from FIELDS_BUILT_IN on.
+ */
 struct sort {
-	enum sort_field fields[SORT_FIELDS];
+	enum field fields[SORT_FIELDS_MAX];
 	size_t count;
+	struct {
+		char name[FIELD_NAME_BYTES];
+		enum field_type type; /* once sort_meet() has seen a recording */
+	} others[SORT_OTHERS_MAX];
+	size_t other_count;
+	bool has_types;
 };
 
-#define SORT_BY_FUNCTION ((struct sort){ { SORT_SYMBOL, SORT_OBJECT }, 2 })
+#define SORT_BY_FUNCTION ((struct sort){ { FIELD_SYMBOL, FIELD_OBJECT }, 2 })
 
 /* `lists` hold names between commas. With no lists, it is symbol,object. */
 struct error *sort_parse(const string_vector *lists, struct sort *sort) MUST_USE;
-bool sort_has(const struct sort *sort, enum sort_field field);
+struct error *sort_add(struct sort *sort, const char *name) MUST_USE;
+/* An error unless the recording has each field, with the type that it had in earlier ones. */
+struct error *sort_meet(struct sort *sort, const struct replay *replay, const char *calls) MUST_USE;
+/* The recording's own number for a field of the sort, or NO_FIELD. */
+enum field sort_field_in(const struct sort *sort, enum field field, const struct replay *replay);
+bool sort_has(const struct sort *sort, enum field field);
 /* Whether rows stand for code. If not, a task's gaps and tails count with its samples. */
 bool sort_is_by_code(const struct sort *sort);
-bool sort_is_by_task(const struct sort *sort); /* or by CPU */
+bool sort_is_by_task(const struct sort *sort); /* or by CPU, or by a value of its rows */
 /* Of a sort by code: the field that holds a name such as [gap]. */
-enum sort_field sort_naming_field(const struct sort *sort);
+enum field sort_naming_field(const struct sort *sort);
 
-static inline const char *sort_field_name(enum sort_field field)
+static inline const char *sort_field_name(const struct sort *sort, enum field field)
 {
-	return dimensions[field].name;
+	return field < FIELDS_BUILT_IN ? built_in_fields[field].spec.name
+				       : sort->others[field - FIELDS_BUILT_IN].name;
 }
 
-static inline bool sort_field_is_number(enum sort_field field)
+static inline enum field_type sort_field_type(const struct sort *sort, enum field field)
 {
-	return dimensions[field].is_number;
+	return field < FIELDS_BUILT_IN ? built_in_fields[field].spec.type
+				       : sort->others[field - FIELDS_BUILT_IN].type;
 }
 
-static inline bool sort_field_is_code(enum sort_field field)
+/* NULL_VALUE where it is unknown. */
+struct value row_key_value(const struct row_key *key, enum field field);
+void row_key_set(struct row_key *key, enum field field, struct value value);
+
+/* NULL where it is unknown, or no text. */
+static inline const char *row_key_text(const struct row_key *key, enum field field)
 {
-	return dimensions[field].is_code;
+	struct value value = row_key_value(key, field);
+	return value.type == VALUE_TEXT ? value.text : NULL;
 }
 
-static inline const char *row_key_text(const struct row_key *key, enum sort_field field)
-{
-	return key->values[field].text;
-}
-
-static inline int64_t row_key_number(const struct row_key *key, enum sort_field field)
-{
-	return key->values[field].number;
-}
-
-/* For people: a time has its unit. */
-struct short_text format_key_number(const struct row_key *key, enum sort_field field);
+/* For people: a duration has its unit. NULL where it is unknown. A number is put in `room`. */
+const char *row_key_label(const struct row_key *key, enum field field, struct short_text *room);
+/* Moves its texts into the table. */
+void row_key_keep(struct row_key *key, struct string_table *texts);
 struct row_key row_key_unknown(void);
+struct row_key row_key_of_other(const struct sort *sort);
 int row_key_compare(const struct sort *sort, const struct row_key *a, const struct row_key *b);
 /* The line of a srcline, and the length of its path. False for a name such as [unknown]. */
 bool split_srcline(const char *srcline, int *path_length, uint32_t *line);

@@ -98,7 +98,8 @@ static struct error *refuse_taken_names(const struct profile *profile)
 		bool taken = !strcmp(metric->name, "blended") ||
 			     (profile->view.tree && !strcmp(metric->name, "depth"));
 		for (size_t i = 0; i < profile->sort.count; i++)
-			taken |= !strcmp(metric->name, sort_field_name(profile->sort.fields[i]));
+			taken |= !strcmp(metric->name,
+					 sort_field_name(&profile->sort, profile->sort.fields[i]));
 		if (taken && !metric->carried)
 			return error_usage("--metric: a column is already called '%s'; choose "
 					   "another name",

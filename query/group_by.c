@@ -25,6 +25,24 @@ static uint64_t round_step(const struct group_by *group_by, const struct replay 
 	return step_ns;
 }
 
+size_t group_by_place(const struct group_by *group_by, enum field field)
+{
+	size_t place = 0;
+	while (place < group_by->of_rows_count && group_by->of_rows[place] != field)
+		place++;
+	return place;
+}
+
+static void add_field(struct group_by *group_by, enum field field)
+{
+	size_t place = group_by_place(group_by, field);
+	if (field < FIELDS_IN_EVERY_KEY ||
+	    field_is_of_origin(replay_description(group_by->replay), field))
+		group_by->fields |= 1 << (field < FIELDS_BUILT_IN ? field : FIELD_PROCESS);
+	else if (place == group_by->of_rows_count && place < ARRAY_SIZE(group_by->of_rows))
+		group_by->of_rows[group_by->of_rows_count++] = field;
+}
+
 void group_by_add_query(struct group_by *group_by, const struct query *query,
 			const struct replay *replay)
 {
@@ -33,36 +51,45 @@ void group_by_add_query(struct group_by *group_by, const struct query *query,
 	/* Of queries that share a reading, the first has its way. */
 	if (!group_by->fields) {
 		group_by->blends_by_object =
-			sort_is_by_code(sort) && sort_naming_field(sort) == SORT_OBJECT;
+			sort_is_by_code(sort) && sort_naming_field(sort) == FIELD_OBJECT;
 		group_by->addresses_in = query->addresses_in;
 	}
-	for (size_t i = 0; i < sort->count; i++)
-		group_by->fields |= 1 << sort->fields[i];
+	group_by->replay = replay;
+	group_by->conditions = filter.conditions.items;
+	for (size_t i = 0; i < sort->count && !query->calls; i++) {
+		enum field field = sort_field_in(sort, sort->fields[i], replay);
+		if (field != NO_FIELD)
+			add_field(group_by, field);
+	}
 	if (sort_is_by_code(sort) || filter_is_by_code(&filter))
-		group_by->fields |= 1 << SORT_SYMBOL;
+		group_by->fields |= 1 << FIELD_SYMBOL;
 	/* These come with the function and the recording. */
-	group_by->fields &= ~(1U << SORT_OBJECT | 1U << SORT_FILE);
+	group_by->fields &= ~(1U << FIELD_OBJECT | 1U << FIELD_FILE);
 	group_by->stacks |= view_has_stacks(&query->view) || query->hot_code ||
-			    (filter_needs_stacks(&filter) && group_by_has(group_by, SORT_SYMBOL));
+			    (filter_needs_stacks(&filter) && group_by_has(group_by, FIELD_SYMBOL));
 	group_by->inlined |= query->view.inlined;
 	group_by->annotated = group_by->annotated ?: query->view.annotated;
 	group_by->from_ns = filter.from_ns;
 	group_by->to_ns = filter.to_ns;
-	if (sort_has(sort, SORT_TIME))
+	if (sort_has(sort, FIELD_TIME))
 		group_by->slice_ns = query->slice_ns ?: SLICE_DEFAULT_NS;
 	if (query->visited_slices) {
 		group_by->streams = true;
-		group_by->fields |= 1 << SORT_PID | 1 << SORT_TID | 1 << SORT_REGION;
+		group_by->fields |= 1 << FIELD_PID | 1 << FIELD_TID | 1 << FIELD_REGION;
 		group_by->slice_ns = round_step(group_by, replay, query->visited_slices);
 	}
 }
 
 bool group_by_covers(const struct group_by *group_by, const struct group_by *wanted)
 {
-	return !(wanted->fields & ~group_by->fields) && group_by->stacks >= wanted->stacks &&
+	for (size_t i = 0; i < wanted->of_rows_count; i++)
+		if (group_by_place(group_by, wanted->of_rows[i]) == group_by->of_rows_count)
+			return false;
+	return !(wanted->fields & ~group_by->fields) &&
+	       group_by->conditions == wanted->conditions && group_by->stacks >= wanted->stacks &&
 	       group_by->inlined >= wanted->inlined && group_by->streams >= wanted->streams &&
 	       !strcmp(group_by->annotated ?: "", wanted->annotated ?: "") &&
-	       (!group_by->addresses_in || !group_by_has(wanted, SORT_ADDRESS) ||
+	       (!group_by->addresses_in || !group_by_has(wanted, FIELD_ADDRESS) ||
 		!strcmp(group_by->addresses_in, wanted->addresses_in ?: "")) &&
 	       (!group_by->annotated || group_by->inlined == wanted->inlined) &&
 	       group_by->from_ns == wanted->from_ns && group_by->to_ns == wanted->to_ns &&

@@ -4,8 +4,11 @@
 #include "query/query.h"
 
 struct group_by {
-	uint32_t fields; /* a bit for each enum sort_field; any of code gives both symbol and object
-			  */
+	const struct replay *replay;
+	uint32_t fields; /* a bit for each that has no row; any of code gives symbol and object */
+	enum field of_rows[2 * SORT_OTHERS_MAX]; /* the others, by the recording's numbers */
+	size_t of_rows_count;
+	const struct condition *conditions; /* those of the filter that it was read with */
 	bool stacks, inlined, streams;
 	bool blends_by_object;
 	const char *annotated; /* as in a view */
@@ -20,18 +23,21 @@ void group_by_add_query(struct group_by *group_by, const struct query *query,
 /* Whether sums of this grouping can be regrouped into those of `wanted`. */
 bool group_by_covers(const struct group_by *group_by, const struct group_by *wanted);
 
-static inline bool group_by_has(const struct group_by *group_by, enum sort_field field)
+/* Its place in `of_rows`, or their count. */
+size_t group_by_place(const struct group_by *group_by, enum field field);
+
+static inline bool group_by_has(const struct group_by *group_by, enum field field)
 {
 	return group_by->fields >> field & 1;
 }
 
 static inline bool group_by_needs_source(const struct group_by *group_by)
 {
-	return group_by->inlined || group_by_has(group_by, SORT_SRCLINE);
+	return group_by->inlined || group_by_has(group_by, FIELD_SRCLINE);
 }
 
 /* If not, code goes by the numbers of its functions. */
 static inline bool group_by_has_sites(const struct group_by *group_by)
 {
-	return group_by_needs_source(group_by) || group_by_has(group_by, SORT_ADDRESS);
+	return group_by_needs_source(group_by) || group_by_has(group_by, FIELD_ADDRESS);
 }

@@ -18,8 +18,8 @@ void hot_code_deinit(struct hot_code *hot)
 
 bool hot_code_suits(const struct sort *sort)
 {
-	return sort_has(sort, SORT_SYMBOL) && sort_has(sort, SORT_OBJECT) &&
-	       !sort_has(sort, SORT_SRCLINE) && !sort_has(sort, SORT_ADDRESS);
+	return sort_has(sort, FIELD_SYMBOL) && sort_has(sort, FIELD_OBJECT) &&
+	       !sort_has(sort, FIELD_SRCLINE) && !sort_has(sort, FIELD_ADDRESS);
 }
 
 /* A sum such as thread-time is told by its parts, since running and waiting have other cures. */

@@ -287,7 +287,7 @@ struct error *code_listing_ask(struct code_listing *listing, struct dataset *dat
 	bool children = given->view.children;
 	const struct query queries[] = {
 		{ given->filter,
-		  { { SORT_SYMBOL, SORT_OBJECT, SORT_ADDRESS }, 3 },
+		  { { FIELD_SYMBOL, FIELD_OBJECT, FIELD_ADDRESS }, 3 },
 		  { .tree = children, .root = children ? listing->typed : NULL },
 		  given->event,
 		  .addresses_in = listing->typed,

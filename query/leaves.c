@@ -55,19 +55,14 @@ static void grouping_deinit(struct grouping *grouping)
 	vector_deinit(&grouping->by_stack);
 }
 
-/* The fields of code if the subject has a site, and else the others. */
-static struct row_key key_of(struct profile *profile, const struct subject *subject)
+static struct row_key key_of_site(struct profile *profile, const struct subject *subject)
 {
 	struct row_key key = row_key_unknown();
-	for (size_t i = 0; i < profile->sort.count; i++) {
-		const struct dimension *dimension = &dimensions[profile->sort.fields[i]];
-		if (dimension->is_code != (subject->site != NULL))
-			continue;
-		union key_value value = dimension->value_of(subject);
-		if (!dimension->is_number)
-			value.text = profile_keep(profile, value.text);
-		key.values[profile->sort.fields[i]] = value;
-	}
+	for (size_t i = 0; i < profile->sort.count; i++)
+		if (field_is_code(profile->sort.fields[i]))
+			row_key_set(&key, profile->sort.fields[i],
+				    field_value(subject, profile->sort.fields[i]));
+	row_key_keep(&key, &profile->text);
 	return key;
 }
 
@@ -112,8 +107,8 @@ static struct judged name_site(struct grouping *grouping, struct code_site site)
 	const struct function_record *function = replay_function(replay, site.function);
 	const struct object_record *object = replay_object(replay, function->object);
 	const char *symbol = site.inlined ?: replay_symbol(replay, site.function);
-	struct row_key key =
-		key_of(profile, &(struct subject){ replay, &site, .scratch = &grouping->arena });
+	struct row_key key = key_of_site(
+		profile, &(struct subject){ replay, &site, .scratch = &grouping->arena });
 	key.offset = key.address ? site.offset : 0;
 	if (key.symbol && key.object && !site.inlined) {
 		key.twin = (uint16_t)twins_place(&answer->twins, replay, site.function);
@@ -289,14 +284,57 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 				     bucket, leaf, left_out);
 }
 
-static uint32_t name_task(struct grouping *grouping, const struct task_slice *task)
+struct row_key key_of_task(const struct sort *sort, const struct source *source,
+			   const struct tally *tally, uint32_t task, uint32_t entry)
 {
-	const struct source *source = grouping->source;
-	struct subject subject = { source->replay, NULL, &task->origin,
-				   source->filter->from_ns + task->slice * source->slice_ns,
-				   &grouping->arena };
-	struct row_key key = key_of(grouping->answer->profile, &subject);
-	return string_table_add_bytes(&grouping->answer->tasks, &key, sizeof(key));
+	const struct group_by *group_by = &source->sums->group_by;
+	const struct task_slice *slice = tally_task(tally, task);
+	struct subject subject = { source->replay, NULL, &slice->origin,
+				   source->filter->from_ns + slice->slice * source->slice_ns };
+	struct value values[ARRAY_SIZE(group_by->of_rows)];
+	if (entry)
+		tally_values(tally, entry, values);
+	struct row_key key = row_key_unknown();
+	for (size_t i = 0; i < sort->count; i++) {
+		enum field field = source->sorted[i];
+		size_t place = group_by_place(group_by, field);
+		if (entry && place < group_by->of_rows_count)
+			row_key_set(&key, sort->fields[i], values[place]);
+		else if (field == FIELD_TIME ||
+			 field_is_of_origin(replay_description(source->replay), field))
+			row_key_set(&key, sort->fields[i], field_value(&subject, field));
+	}
+	return key;
+}
+
+static uint32_t keep_task(struct answer *answer, struct row_key key)
+{
+	row_key_keep(&key, &answer->profile->text);
+	return string_table_add_bytes(&answer->tasks, &key, sizeof(key));
+}
+
+static uint32_t name_task(struct grouping *grouping, uint32_t task, uint32_t entry)
+{
+	return keep_task(grouping->answer,
+			 key_of_task(&grouping->answer->profile->sort, grouping->source,
+				     grouping->tally, task, entry));
+}
+
+/* Sums that are kept were read with the conditions, but not with their shorthands. */
+static void choose_tasks(struct grouping *grouping, bool has_all_tasks)
+{
+	struct filter shorthands = *grouping->source->filter;
+	shorthands.conditions = (condition_vector){ 0 };
+	shorthands = replay_settle_filter(grouping->source->replay, &shorthands);
+	bool has_values = grouping->source->sums->group_by.of_rows_count;
+	for (uint32_t i = 0; i < grouping->tally->tasks.strings.count; i++) {
+		bool passes =
+			!has_all_tasks ||
+			filter_accepts_origin(&shorthands, &tally_task(grouping->tally, i)->origin);
+		vector_push(&grouping->tasks, !passes	   ? NO_TASK
+					      : has_values ? 0
+							   : name_task(grouping, i, 0));
+	}
 }
 
 static struct error *add_tally(struct grouping *grouping, const struct tally *tally,
@@ -307,20 +345,26 @@ static struct error *add_tally(struct grouping *grouping, const struct tally *ta
 	grouping->tally = tally;
 	grouping->tasks.count = grouping->by_stack.count = 0;
 	vector_resize(&grouping->by_stack, tally->stacks.strings.count);
-	for (uint32_t i = 0; i < tally->tasks.strings.count; i++) {
-		const struct task_slice *task = tally_task(tally, i);
-		bool passes = !has_all_tasks ||
-			      filter_accepts_origin(grouping->source->filter, &task->origin);
-		vector_push(&grouping->tasks, passes ? name_task(grouping, task) : NO_TASK);
-	}
+	choose_tasks(grouping, has_all_tasks);
 	TRY(check_table_size(answer->tasks.strings.count, events));
-	vector_resize(&answer->led, answer->tasks.strings.count * events);
+	AUTO_FREE bool *is_minor = find_minor_values(answer, grouping->source, tally);
+	struct row_key other = row_key_unknown();
+	other.is_other = true;
+	uint32_t other_task = is_minor ? keep_task(answer, other) : NO_TASK;
 	vector_for_each(bucket, &tally->buckets) {
-		if (grouping->tasks.items[bucket->task] != NO_TASK)
-			add_bucket(grouping, bucket, grouping->tasks.items[bucket->task]);
+		uint32_t task = grouping->tasks.items[bucket->task];
+		if (task == NO_TASK)
+			continue;
+		if (bucket->values)
+			task = is_minor && is_minor[bucket->values]
+				       ? other_task
+				       : name_task(grouping, bucket->task, bucket->values);
+		vector_resize(&answer->led, answer->tasks.strings.count * events);
+		add_bucket(grouping, bucket, task);
 		if (!table_is_within_limit(answer->leaves.count, events))
 			return check_table_size(answer->leaves.count, events);
 	}
+	vector_resize(&answer->led, answer->tasks.strings.count * events);
 	return NULL;
 }
 
@@ -336,7 +380,7 @@ struct error *leaves_add(struct answer *answer, const struct source *source, boo
 		.needs_callers =
 			view_has_stacks(&profile->view) || filter_needs_stacks(source->filter),
 	};
-	if (sort_has(&profile->sort, SORT_SYMBOL) && sort_has(&profile->sort, SORT_OBJECT))
+	if (sort_has(&profile->sort, FIELD_SYMBOL) && sort_has(&profile->sort, FIELD_OBJECT))
 		twins_meet(&answer->twins, source->replay);
 	for (enum readout_kind kind = 0; kind < ARRAY_SIZE(grouping.marks); kind++)
 		grouping.marks[kind] =

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "format/schema.h"
 #include "query/replay/own_code.h"
 
 enum {
@@ -65,6 +66,11 @@ static struct long_wait describe(const struct search *search, const struct row *
 		.from_ns = subtract_or_zero(extent.from_ns, replay_description(replay)->start_ns),
 		.clipped = extent.clipped,
 		.origin = block->origins.items[row->origin],
+		.waker = block_value(
+			block, row,
+			description_find_field(replay_description(search->source->replay),
+					       waker_field.name),
+			waker_field.type),
 		.path = profile_keep(profile, replay_path(replay)),
 		.cause = row->cause,
 	};

@@ -77,6 +77,7 @@ struct long_wait {
 	uint64_t length_ns, from_ns; /* the second from the start of its recording */
 	uint8_t clipped; /* enum wait_clip */
 	struct origin origin;
+	struct value waker;
 	const char *path;
 	enum gap_cause cause;
 	uint32_t depth;
@@ -96,6 +97,7 @@ struct view {
 	bool lists_stacks; /* even upward, a row's own counts are those of the paths that end in it
 			    */
 	double least_share; /* rows with less of the main event are summed in [other] */
+	uint64_t limit; /* and those after this many, unless it is 0. Not with `tree` */
 };
 
 struct profile {

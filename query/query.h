@@ -17,6 +17,7 @@ struct source {
 	const uint32_t *places; /* of its events in the profile */
 	uint64_t slice_ns;
 	const struct sums *sums;
+	enum field sorted[SORT_FIELDS_MAX]; /* the recording's numbers for the fields of the sort */
 };
 
 /* All zeros asks for the total alone. */
@@ -26,8 +27,8 @@ struct query {
 	struct view view;
 	const char *event; /* the main one; NULL for the first */
 	const string_vector *metrics; /* NAME=EXPRESSION; or NULL */
-	uint64_t slice_ns; /* for SORT_TIME; 0 is 100 ms */
-	const char *addresses_in; /* a function: SORT_ADDRESS tells apart those of no other */
+	uint64_t slice_ns; /* for FIELD_TIME; 0 is 100 ms */
+	const char *addresses_in; /* a function: FIELD_ADDRESS tells apart those of no other */
 	bool allows_absent_root; /* the tree is then empty */
 	struct calls *calls; /* if not NULL, it gets the calls of each region */
 	struct hot_code *hot_code; /* if not NULL, it gets its sums; see hot_code_suits() */

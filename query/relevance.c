@@ -5,7 +5,7 @@ bool finding_bears_on(const struct finding *finding, const struct query *query)
 	const struct sort *sort = &query->sort;
 	bool by_code = sort_is_by_code(sort) || filter_is_by_code(query->filter);
 	bool by_function = filter_is_by_code(query->filter) ||
-			   (by_code && sort_naming_field(sort) != SORT_OBJECT);
+			   (by_code && sort_naming_field(sort) != FIELD_OBJECT);
 	switch (finding->kind) {
 	case FINDING_NO_SYMBOLS:
 	case FINDING_REUSED_CODE:
@@ -17,7 +17,7 @@ bool finding_bears_on(const struct finding *finding, const struct query *query)
 	case FINDING_CUT_STACKS:
 		return view_has_stacks(&query->view) || filter_needs_stacks(query->filter);
 	case FINDING_INEXACT_CALLS:
-		return sort_has(sort, SORT_REGION) ||
+		return sort_has(sort, FIELD_REGION) ||
 		       (query->filter && query->filter->regions.count);
 	default:
 		return true;

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/metric.h"
 #include "base/units.h"
+#include "format/schema.h"
 #include "ledger/account/account.h"
 
 #include <inttypes.h>
@@ -231,7 +232,7 @@ char *rerun_command(const struct description *description, const struct rerun *c
 	if (speller.sets && !print_sets(&line, &speller, first))
 		return NULL;
 	const char *flags[] = { change->flags, call_graph_flags[description->call_graph],
-				description->marker_ns ? "--regions" : NULL,
+				description_has_regions(description) ? "--regions" : NULL,
 				description_has_waits(description) ? "--off-cpu" : NULL,
 				description->target };
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)

@@ -25,10 +25,13 @@ uint32_t answer_row(struct answer *answer, uint32_t task, uint32_t code)
 	uint32_t *row = map_insert(&answer->row_by_key, task, code, UINT32_MAX);
 	if (*row == UINT32_MAX) {
 		struct row_key key = *key_at(&answer->codes, code);
-		for (enum sort_field field = 0; field < SORT_FIELDS; field++)
-			if (!sort_field_is_code(field))
-				key.values[field] = key_at(&answer->tasks, task)->values[field];
-		*row = add_row(answer, &key, code);
+		const struct row_key *of_task = key_at(&answer->tasks, task);
+		const struct sort *sort = &answer->profile->sort;
+		for (size_t i = 0; i < sort->count; i++)
+			if (!field_is_code(sort->fields[i]))
+				row_key_set(&key, sort->fields[i],
+					    row_key_value(of_task, sort->fields[i]));
+		*row = of_task->is_other ? answer_other_row(answer) : add_row(answer, &key, code);
 	}
 	*recent = (struct recent_row){ task, *row + 1 };
 	return *row;
@@ -36,15 +39,8 @@ uint32_t answer_row(struct answer *answer, uint32_t task, uint32_t code)
 
 uint32_t answer_other_row(struct answer *answer)
 {
-	const struct sort *sort = &answer->profile->sort;
-	struct row_key key = row_key_unknown();
-	key.is_other = true;
-	const char *name = profile_keep(answer->profile, NAME_OF_OTHER);
-	if (sort_is_by_code(sort))
-		key.values[sort_naming_field(sort)].text = name;
-	for (size_t i = 0; i < sort->count; i++)
-		if (!sort_is_by_code(sort) && !sort_field_is_number(sort->fields[i]))
-			key.values[sort->fields[i]].text = name;
+	struct row_key key = row_key_of_other(&answer->profile->sort);
+	row_key_keep(&key, &answer->profile->text);
 	return add_row(answer, &key, (uint32_t)answer->codes.strings.count);
 }
 
@@ -222,6 +218,25 @@ static void order_rows(const struct table_work *work)
 	}
 }
 
+/* Moves the rows after the view's limit to [other]. */
+static void apply_limit(struct table_work *work, uint32_t other)
+{
+	struct profile *profile = work->answer->profile;
+	AUTO_VECTOR row_vector ranked = { 0 };
+	for (uint32_t i = 0; i < profile->rows.count; i++) {
+		struct profile_row row = profile->rows.items[i];
+		row.depth = i;
+		if (amounts_hold_any(profile, row.inclusive ?: row.amounts))
+			vector_push(&ranked, row);
+	}
+	if (ranked.count <= profile->view.limit)
+		return;
+	qsort_r(ranked.items, ranked.count, sizeof(struct profile_row), rows_compare, profile);
+	for (size_t i = profile->view.limit; i < ranked.count; i++)
+		work->moved_to.items[ranked.items[i].depth] = other;
+	sum_rows(work);
+}
+
 struct error *rows_make(struct answer *answer)
 {
 	struct profile *profile = answer->profile;
@@ -241,6 +256,8 @@ struct error *rows_make(struct answer *answer)
 				work.moved_to.items[row] = other;
 		sum_rows(&work);
 	}
+	if (profile->view.limit)
+		apply_limit(&work, other);
 	order_rows(&work);
 	return NULL;
 }

@@ -101,7 +101,7 @@ static bool is_wanted(struct sites *sites, uint32_t function, const char *inline
 static void add_line(struct sites *sites, const struct source_lines *lines,
 		     const struct source_frame *frame, struct code_site *site)
 {
-	if (!frame->file || !group_by_has(sites->group_by, SORT_SRCLINE))
+	if (!frame->file || !group_by_has(sites->group_by, FIELD_SRCLINE))
 		return;
 	AUTO_FREE char *text = xasprintf("%s:%u", frame->file, frame->line);
 	site->srcline = sites_keep(sites, text);
@@ -135,7 +135,7 @@ static uint32_t look_up(struct sites *sites, const struct location *location)
 		struct code_site site = { .outer = number };
 		if (is_wanted(sites, location->function, frame->inlined)) {
 			site = (struct code_site){ location->function, number, frame->inlined };
-			site.offset = group_by_has(group_by, SORT_ADDRESS) ? location->offset : 0;
+			site.offset = group_by_has(group_by, FIELD_ADDRESS) ? location->offset : 0;
 			add_line(sites, lines, frame, &site);
 		}
 		number = add_site(sites, site);
@@ -181,7 +181,7 @@ void sites_number_block(struct sites *sites, const struct block *block,
 		vector_for_each(row, &block->rows)
 			if (row->location && !numbers[row->location])
 				numbers[row->location] = site_at(sites, &locations[row->location]);
-	} else if (group_by_has(group_by, SORT_SYMBOL)) {
+	} else if (group_by_has(group_by, FIELD_SYMBOL)) {
 		bool by_site = group_by_has_sites(group_by);
 		for (size_t i = 1; i < block->locations.count; i++)
 			numbers[i] =

@@ -62,9 +62,9 @@ bool sums_can_answer(const struct sums *sums, const struct group_by *wanted)
 	bool same_runs =
 		group_by->blends_by_object == wanted->blends_by_object &&
 		group_by->inlined == wanted->inlined &&
-		!((group_by->fields ^ wanted->fields) & (1 << SORT_SRCLINE | 1 << SORT_ADDRESS));
+		!((group_by->fields ^ wanted->fields) & (1 << FIELD_SRCLINE | 1 << FIELD_ADDRESS));
 	return group_by_covers(group_by, wanted) &&
-	       (!blends || same_runs || !group_by_has(wanted, SORT_SYMBOL));
+	       (!blends || same_runs || !group_by_has(wanted, FIELD_SYMBOL));
 }
 
 static void unlock(pthread_mutex_t **mutex)
@@ -94,7 +94,7 @@ static void add_block(struct sums *sums, size_t thread, const struct block *bloc
 	else
 		sites_number_block(&sums->sites, block, &tally->site_by_location);
 	tally_add_block(tally, &sums->group_by, description, block);
-	if (group_by_has(&sums->group_by, SORT_SYMBOL) && lends_samples(description, block->event))
+	if (group_by_has(&sums->group_by, FIELD_SYMBOL) && lends_samples(description, block->event))
 		blend_tally_add_block(&sums->blend_tallies[thread], block,
 				      tally->site_by_location.items,
 				      sums->group_by.blends_by_object ? RUN_IN_OBJECT
@@ -196,7 +196,9 @@ struct error *sums_read(struct sums *sums, const struct filter *filter,
 	CLEANUP(scan_deinit) struct scan scan = { sums, filter, advance, context };
 	struct account *account = &sums->account;
 	AUTO_DESTROY(thread_pool) *pool = thread_pool_create();
-	size_t threads = thread_pool_grow(pool, threads_worth_using(sums->replay));
+	/* A field of rows may have millions of values, and each thread would hold them all. */
+	size_t threads = thread_pool_grow(
+		pool, sums->group_by.of_rows_count ? 1 : threads_worth_using(sums->replay));
 	for (size_t i = 0; i < threads; i++)
 		account_init(&scan.workers[i].account, account->description);
 	thread_pool_run(pool, sum_blocks, &scan);

@@ -14,6 +14,8 @@ void tally_deinit(struct tally *tally)
 	map_deinit(&tally->bucket_by_key);
 	string_table_deinit(&tally->tasks);
 	string_table_deinit(&tally->stacks);
+	string_table_deinit(&tally->values);
+	vector_deinit(&tally->row_values);
 	vector_deinit(&tally->shortcut_by_site);
 	vector_deinit(&tally->site_by_location);
 	vector_deinit(&tally->task_by_origin);
@@ -30,11 +32,11 @@ static uint32_t task_number(struct tally *tally, const struct group_by *group_by
 	task.has_task = origin->tid != UNKNOWN_ID;
 	task.slice = slice;
 	task.origin.stream = group_by->streams ? origin->stream : 0;
-	for (enum sort_field field = 0; field < SORT_FIELDS; field++) {
-		size_t offset = dimensions[field].origin_offset;
+	for (enum field field = 0; field < FIELDS_BUILT_IN; field++) {
+		size_t offset = built_in_fields[field].origin_offset;
 		if (group_by_has(group_by, field))
 			memcpy((char *)&task.origin + offset, (const char *)origin + offset,
-			       dimensions[field].origin_size);
+			       built_in_fields[field].origin_size);
 	}
 	return string_table_add_bytes(&tally->tasks, &task, sizeof(task));
 }
@@ -47,13 +49,13 @@ static uint32_t series_and_kind(uint32_t event, uint8_t kind, uint8_t cause)
 /* Where the bucket's sums begin. */
 static size_t find_bucket(struct tally *tally, struct bucket wanted, uint32_t width)
 {
-	uint32_t index =
-		*map_insert(&tally->bucket_by_key, (uint64_t)wanted.task << 32 | wanted.site,
-			    (uint64_t)wanted.callers << 32 |
-				    series_and_kind(wanted.event, wanted.kind, wanted.cause),
-			    (uint32_t)tally->buckets.count);
+	uint32_t index = *map_insert(
+		&tally->bucket_by_key, (uint64_t)(wanted.values ?: wanted.task) << 32 | wanted.site,
+		(uint64_t)wanted.callers << 32 |
+			series_and_kind(wanted.event, wanted.kind, wanted.cause),
+		(uint32_t)tally->buckets.count);
 	if (index == tally->buckets.count) {
-		wanted.first_sum = tally->sums.count;
+		wanted.first_sum = (uint32_t)tally->sums.count;
 		vector_push(&tally->buckets, wanted);
 		vector_resize(&tally->sums, wanted.first_sum + 1 + width);
 	}
@@ -64,6 +66,7 @@ static void enter_block(struct tally *tally, const struct group_by *group_by,
 			const struct block *block)
 {
 	string_table_add(&tally->stacks, "");
+	string_table_add(&tally->values, "");
 	tally->slice_by_origin.count = tally->stack_by_frame.count = 0;
 	vector_resize(&tally->slice_by_origin, block->origins.count);
 	vector_resize(&tally->stack_by_frame, group_by->stacks ? 2 * block->frames.count : 0);
@@ -104,6 +107,50 @@ static uint32_t callers_of(struct tally *tally, const struct block *block, const
 					       (size_t)(end - first) * sizeof(*first));
 }
 
+/* Each value is its type, and then its text or its number. */
+static uint32_t values_number(struct tally *tally, const struct group_by *group_by, uint32_t task,
+			      const struct subject *subject)
+{
+	byte_vector *bytes = &tally->row_values;
+	bytes->count = 0;
+	vector_append(bytes, (const uint8_t *)&task, sizeof(task));
+	for (size_t i = 0; i < group_by->of_rows_count; i++) {
+		struct value value = field_value(subject, group_by->of_rows[i]);
+		vector_push(bytes, (uint8_t)value.type);
+		if (value.type == VALUE_TEXT)
+			vector_append(bytes, value.text, strlen(value.text) + 1);
+		else
+			vector_append(bytes, (const uint8_t *)&value.number, sizeof(value.number));
+	}
+	return string_table_add_bytes(&tally->values, bytes->items, bytes->count);
+}
+
+uint32_t tally_values(const struct tally *tally, uint32_t entry, struct value *values)
+{
+	const struct interned *bytes = &tally->values.strings.items[entry];
+	uint32_t task;
+	memcpy(&task, bytes->text, sizeof(task));
+	for (const char *at = bytes->text + sizeof(task); at < bytes->text + bytes->length;
+	     values++) {
+		values->type = (enum value_type) * at++;
+		if (values->type == VALUE_TEXT)
+			values->text = at;
+		else
+			memcpy(&values->number, at, sizeof(values->number));
+		at += values->type == VALUE_TEXT ? strlen(at) + 1 : sizeof(values->number);
+	}
+	return task;
+}
+
+static uint32_t values_of_row(struct tally *tally, const struct group_by *group_by, uint32_t task,
+			      const struct block *block, const struct row *row)
+{
+	struct subject subject =
+		subject_of_row(group_by->replay, block, row,
+			       block_counts(block, (size_t)(row - block->rows.items)));
+	return values_number(tally, group_by, task, &subject);
+}
+
 /* Each slice gets the part that passed in it, and the last one counts the wait. */
 static void spread_wait(struct tally *tally, const struct group_by *group_by, uint64_t start_ns,
 			const struct block *block, const struct row *row, uint64_t length_ns)
@@ -122,6 +169,8 @@ static void spread_wait(struct tally *tally, const struct group_by *group_by, ui
 			is_first ? length_ns : MIN(length_ns, end_ns - slice * group_by->slice_ns);
 		wanted.task =
 			task_number(tally, group_by, &block->origins.items[row->origin], slice);
+		if (group_by->of_rows_count)
+			wanted.values = values_of_row(tally, group_by, wanted.task, block, row);
 		size_t first_sum = find_bucket(tally, wanted, 1);
 		tally->sums.items[first_sum] += slice == last;
 		tally->sums.items[first_sum + 1] += part_ns;
@@ -144,6 +193,7 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 	/* Locals, since a store to a sum might otherwise change any of these. */
 	const uint32_t event = block->event, width = block->width;
 	const bool by_slice = group_by->slice_ns, by_stack = group_by->stacks;
+	const bool by_values = group_by->of_rows_count;
 	const uint32_t *tasks = tally->task_by_origin.items, *sites = tally->site_by_location.items;
 	struct shortcut *shortcuts = tally->shortcut_by_site.items;
 	const uint64_t *counts = block->counts.items;
@@ -154,11 +204,13 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 			enter_slice(tally, group_by, start_ns, block, row);
 		uint32_t task = tasks[row->origin], site = sites[row->location];
 		uint32_t callers = by_stack ? callers_of(tally, block, row) : 0;
-		uint64_t tag = (uint64_t)task << 32 | series_and_kind(event, row->kind, row->cause);
+		uint32_t values = by_values ? values_of_row(tally, group_by, task, block, row) : 0;
+		uint64_t tag = (uint64_t)(values ?: task) << 32 |
+			       series_and_kind(event, row->kind, row->cause);
 		struct shortcut *shortcut = &shortcuts[site];
 		if (shortcut->tag != tag || shortcut->callers != callers) {
-			struct bucket wanted = { task,	    site,      callers, (uint16_t)event,
-						 row->kind, row->cause };
+			struct bucket wanted = { task,	    site,	callers, (uint16_t)event,
+						 row->kind, row->cause, values };
 			*shortcut = (struct shortcut){ tag, callers,
 						       find_bucket(tally, wanted, width) };
 		}
@@ -196,6 +248,7 @@ void tally_add_scaled(struct tally *tally, const struct tally *other, const stru
 		}
 		if (!any)
 			continue;
+		/* Sums that decay are never by fields of rows. */
 		struct bucket wanted = *bucket;
 		wanted.task = copy_entry(&tally->tasks, &other->tasks, bucket->task);
 		wanted.callers = copy_entry(&tally->stacks, &other->stacks, bucket->callers);

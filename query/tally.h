@@ -22,7 +22,8 @@ struct bucket {
 	uint32_t callers; /* in `stacks` */
 	uint16_t event; /* as in a block */
 	uint8_t kind, cause;
-	size_t first_sum;
+	uint32_t values; /* in `values`; 0 unless the grouping has fields of rows */
+	uint32_t first_sum;
 };
 
 /* Where a site's last readout went. */
@@ -39,12 +40,15 @@ struct tally {
 	struct map bucket_by_key;
 	struct string_table tasks; /* each a struct task_slice */
 	struct string_table stacks; /* each an array of sites, the outermost first; 0 is empty */
+	struct string_table
+		values; /* each a task, then a value of each field of rows; 0 is empty */
 	VECTOR(struct shortcut) shortcut_by_site;
 
 	/* For the block at hand. The caller fills the first. */
 	u32_vector site_by_location;
 	u32_vector task_by_origin, stack_by_frame;
 	u64_vector slice_by_origin;
+	byte_vector row_values;
 };
 
 void tally_deinit(struct tally *tally);
@@ -61,6 +65,9 @@ static inline const struct task_slice *tally_task(const struct tally *tally, uin
 {
 	return (const void *)string_table_get(&tally->tasks, task);
 }
+
+/* The task of an entry of `values`. It sets one value for each of the grouping's `of_rows`. */
+uint32_t tally_values(const struct tally *tally, uint32_t entry, struct value *values);
 
 static inline uint64_t bucket_readouts(const struct tally *tally, const struct bucket *bucket)
 {

@@ -279,7 +279,7 @@ struct error *tree_make(struct answer *answer)
 	tree.strands = xcalloc(answer->leaves.count, sizeof(*tree.strands));
 	vector_resize(&profile->inclusive, profile->events.count);
 	AUTO_VECTOR u32_vector frames = { 0 };
-	bool by_object = sort_naming_field(&profile->sort) == SORT_OBJECT;
+	bool by_object = sort_naming_field(&profile->sort) == FIELD_OBJECT;
 	uint32_t list = 0;
 	for (uint32_t i = 0; i < answer->leaves.count; i++) {
 		if (!amounts_hold_any(profile, leaf_amounts(answer, i)))

@@ -31,7 +31,8 @@ static void set_keys(struct printer *printer)
 	const char *opening = is_json(printer) ? "{" : "";
 	vector_for_each(field, &layout->fields)
 		set_key(printer, &printer->fields[*field],
-			printer_starts_with(printer, *field) ? opening : ",", field_key(*field));
+			printer_starts_with(printer, *field) ? opening : ",",
+			layout_key(layout, *field));
 	vector_for_each(event, &layout->events)
 		set_key(printer, &printer->events[*event], ",", layout_event(layout, *event)->name);
 	vector_for_each(metric, &layout->shown_metrics)
@@ -59,7 +60,8 @@ static bool is_left_out(const struct printer *printer, enum field field, const s
 {
 	bool idle = (field == FIELD_CAUSE && !line->ref.row->cause) ||
 		    (field == FIELD_TRUNCATED && !line->ref.row->truncated) ||
-		    (field == FIELD_WAKER && !line->ref.origin->waker) ||
+		    (field >= FIELDS_BUILT_IN &&
+		     !value_is_known(line_value(printer->replay, line, field))) ||
 		    (field == FIELD_WEIGHT && !line->weighs) ||
 		    ((field == FIELD_COUNTS || field == FIELD_METRICS) && line->weighs);
 	bool asked = printer->layout->named[field] && field != FIELD_COUNTS;
@@ -188,7 +190,7 @@ static void end_json_line(struct printer *printer)
 }
 
 static void write_csv_record(struct data_writer *csv, const struct layout *layout,
-			     const struct value *fields, const char *details)
+			     const struct stored_record *stored, const char *details)
 {
 	open_object(csv, NULL);
 	vector_for_each(field, &layout->fields) {
@@ -199,7 +201,7 @@ static void write_csv_record(struct data_writer *csv, const struct layout *layou
 			vector_for_each(metric, &layout->shown_metrics)
 				write_value(csv, layout->metrics.items[*metric].name, NULL_VALUE);
 		else
-			write_value(csv, field_key(*field), fields[*field]);
+			write_value(csv, layout_key(layout, *field), stored_value(stored, *field));
 	}
 	if (layout->request->raw)
 		write_text(csv, "details", details);
@@ -211,7 +213,7 @@ static void begin_csv(struct printer *printer)
 	set_keys(printer);
 	struct data_writer csv = data_writer_to(printer->output, DATA_CSV);
 	if (wants_header(&csv))
-		write_csv_record(&csv, printer->layout, (struct value[FIELDS]){ 0 }, NULL);
+		write_csv_record(&csv, printer->layout, &(struct stored_record){ 0 }, NULL);
 }
 
 static void csv_record(struct printer *printer, const struct stored_record *stored)
@@ -220,17 +222,18 @@ static void csv_record(struct printer *printer, const struct stored_record *stor
 	output_init(&details, OUTPUT_TO_MEMORY, NULL);
 	output_details(&details, stored->details);
 	struct data_writer csv = data_writer_to(printer->output, DATA_CSV);
-	write_csv_record(&csv, printer->layout, stored->fields, output_text(&details));
+	write_csv_record(&csv, printer->layout, stored, output_text(&details));
 }
 
 static void json_record(struct printer *printer, const struct stored_record *stored)
 {
 	struct data_writer json = data_writer_to(printer->output, DATA_JSONL);
 	open_object(&json, NULL);
-	write_value(&json, field_key(FIELD_KIND), stored->fields[FIELD_KIND]);
+	write_value(&json, layout_key(printer->layout, FIELD_KIND), stored->fields[FIELD_KIND]);
 	vector_for_each(field, &printer->layout->fields)
-		if (*field != FIELD_KIND && stored->fields[*field].type != VALUE_NULL)
-			write_value(&json, field_key(*field), stored->fields[*field]);
+		if (*field != FIELD_KIND && stored_value(stored, *field).type != VALUE_NULL)
+			write_value(&json, layout_key(printer->layout, *field),
+				    stored_value(stored, *field));
 	for (const struct detail *detail = stored->details; detail->key; detail++)
 		write_value(&json, detail->key, detail->value);
 	close_object(&json);

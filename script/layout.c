@@ -3,37 +3,20 @@
 #include "base/spelling.h"
 #include "query/ratios.h"
 
-static const struct {
-	const char *key, *alias; /* the alias is perf's word, or the label in text */
-} spellings[FIELDS] = {
-	[FIELD_KIND] = { "kind" },
-	[FIELD_CAUSE] = { "cause" },
-	[FIELD_CHUNK] = { "chunk" },
-	[FIELD_STREAM] = { "stream" },
-	[FIELD_TIME] = { "time_ns", "time" },
-	[FIELD_CPU] = { "cpu" },
-	[FIELD_PID] = { "pid" },
-	[FIELD_TID] = { "tid" },
-	[FIELD_COMM] = { "comm" },
-	[FIELD_WAKER] = { "waker" },
-	[FIELD_REGION] = { "region" },
-	[FIELD_EVENT] = { "event" },
-	[FIELD_IP] = { "ip" },
-	[FIELD_SYMBOL] = { "symbol", "sym" },
-	[FIELD_OBJECT] = { "object", "dso" },
-	[FIELD_COUNTS] = { "counts", "period" },
-	[FIELD_WEIGHT] = { "weight" },
-	[FIELD_METRICS] = { "metrics" },
-	[FIELD_STACK] = { "stack" },
-	[FIELD_TRUNCATED] = { "truncated" },
+/* FIELDS_BUILT_IN stands for all that the recording declares. */
+static const enum field data_order[] = {
+	FIELD_KIND,   FIELD_CAUSE,  FIELD_CHUNK,    FIELD_STREAM, FIELD_FILE,	   FIELD_TIME,
+	FIELD_CPU,    FIELD_PID,    FIELD_TID,	    FIELD_COMM,	  FIELD_PROCESS,   FIELDS_BUILT_IN,
+	FIELD_REGION, FIELD_EVENT,  FIELD_DURATION, FIELD_IP,	  FIELD_SYMBOL,	   FIELD_OBJECT,
+	FIELD_COUNTS, FIELD_WEIGHT, FIELD_METRICS,  FIELD_STACK,  FIELD_TRUNCATED,
 };
 
 /* Names have no fixed width, so in text they come after the numbers. */
-static const enum field text_order[FIELDS] = {
-	FIELD_CHUNK,	 FIELD_STREAM, FIELD_TIME,   FIELD_CPU,	   FIELD_PID,
-	FIELD_TID,	 FIELD_COMM,   FIELD_WAKER,  FIELD_REGION, FIELD_KIND,
-	FIELD_CAUSE,	 FIELD_EVENT,  FIELD_COUNTS, FIELD_WEIGHT, FIELD_METRICS,
-	FIELD_TRUNCATED, FIELD_IP,     FIELD_SYMBOL, FIELD_OBJECT, FIELD_STACK,
+static const enum field text_order[ARRAY_SIZE(data_order)] = {
+	FIELD_CHUNK,	 FIELD_STREAM, FIELD_FILE,     FIELD_TIME,	FIELD_CPU,    FIELD_PID,
+	FIELD_TID,	 FIELD_COMM,   FIELD_PROCESS,  FIELDS_BUILT_IN, FIELD_REGION, FIELD_KIND,
+	FIELD_CAUSE,	 FIELD_EVENT,  FIELD_DURATION, FIELD_COUNTS,	FIELD_WEIGHT, FIELD_METRICS,
+	FIELD_TRUNCATED, FIELD_IP,     FIELD_SYMBOL,   FIELD_OBJECT,	FIELD_STACK,
 };
 
 /* One word of -F. */
@@ -44,11 +27,6 @@ struct choice {
 };
 
 typedef VECTOR(struct choice) choice_vector;
-
-const char *field_key(enum field field)
-{
-	return spellings[field].key;
-}
 
 static size_t place_of(const u32_vector *list, uint32_t value)
 {
@@ -82,19 +60,15 @@ void layout_drop(struct layout *layout, enum field field)
 static const char *obstacle(const struct layout *layout, enum field field)
 {
 	const struct script_request *request = layout->request;
-	if ((field == FIELD_STACK || field == FIELD_TRUNCATED) && !layout->description->call_graph)
-		return "the recording has no call graphs; record with -g";
+	if (field < FIELDS_BUILT_IN && built_in_fields[field].needs_site)
+		return "it comes with report --sort";
 	if (field == FIELD_WEIGHT && (!request->members || request->raw))
 		return "it comes with --members, and not with --raw";
-	if (field == FIELD_WAKER && !description_has_waits(layout->description))
-		return "the recording has no waits; record with --off-cpu";
-	if (field == FIELD_REGION && !layout->description->marker_ns)
-		return "the recording has no regions; record with --regions";
 	if (field == FIELD_CHUNK && !request->raw)
 		return "it comes with --raw";
 	if (field == FIELD_METRICS && !layout->metrics.count)
 		return "there are none; define one with --metric";
-	return NULL;
+	return field_obstacle(layout->description, field, NULL);
 }
 
 static bool is_default(const struct layout *layout, enum field field)
@@ -113,7 +87,7 @@ static bool is_default(const struct layout *layout, enum field field)
 	case FIELD_TRUNCATED:
 		return !text && !obstacle(layout, field);
 	default:
-		return !obstacle(layout, field);
+		return !field_is_on_request(layout->description, field) && !obstacle(layout, field);
 	}
 }
 
@@ -141,13 +115,14 @@ static struct error *unknown_field(const struct layout *layout, const struct mat
 {
 	AUTO_FREE char *word = xstrndup(matcher->at, strcspn(matcher->at, ", \t\r\n"));
 	AUTO_FREE char *suggestion = suggest_spelling(word, &matcher->known);
-	struct error *error = error_usage("-F: there is no field '%s'%s", word, suggestion);
+	struct error *error = error_usage("-F: there is no field '%s'%s%s", word,
+					  advice_for_absent_field(word), suggestion);
 	if (*suggestion)
 		return error;
 	error = error_append(error, "; choose among:");
-	for (enum field field = 0; field < FIELDS; field++)
+	for (enum field field = 0; field < field_count(layout->description); field++)
 		if (!obstacle(layout, field))
-			error = error_append(error, " %s", field_key(field));
+			error = error_append(error, " %s", layout_key(layout, field));
 	vector_for_each(event, &layout->description->events)
 		error = error_append(error, " %s", event->name);
 	vector_for_each(metric, &layout->metrics)
@@ -160,10 +135,10 @@ static struct error *parse_choice(const struct layout *layout, const char **at,
 {
 	char sign = **at == '+' || **at == '-' ? *(*at)++ : '\0';
 	struct matcher matcher = { *at, .best.sign = sign };
-	for (enum field field = 0; field < FIELDS; field++) {
-		try_name(&matcher, spellings[field].key, field, -1);
-		if (spellings[field].alias)
-			try_name(&matcher, spellings[field].alias, field, -1);
+	for (enum field field = 0; field < field_count(layout->description); field++) {
+		try_name(&matcher, layout_key(layout, field), field, -1);
+		if (field < FIELDS_BUILT_IN && built_in_fields[field].alias)
+			try_name(&matcher, built_in_fields[field].alias, field, -1);
 	}
 	for (uint32_t i = 0; i < layout->description->events.count; i++)
 		try_name(&matcher, layout_event(layout, i)->name, FIELD_COUNTS, (int)i);
@@ -174,10 +149,10 @@ static struct error *parse_choice(const struct layout *layout, const char **at,
 	TRY(error);
 	if (layout->request->format == SCRIPT_PERF && matcher.best.field != FIELD_COUNTS)
 		return error_usage("-F %s: the fields of --format perf are fixed; name only events",
-				   field_key(matcher.best.field));
+				   layout_key(layout, matcher.best.field));
 	const char *why_not = obstacle(layout, matcher.best.field);
 	if (why_not && sign != '-')
-		return error_usage("-F %s: %s", field_key(matcher.best.field), why_not);
+		return error_usage("-F %s: %s", layout_key(layout, matcher.best.field), why_not);
 	vector_push(choices, matcher.best);
 	*at += matcher.longest;
 	return NULL;
@@ -214,13 +189,13 @@ static void apply_choice(struct layout *layout, struct choice choice)
 
 static void put_in_usual_order(struct layout *layout)
 {
-	for (enum field place = 0; place < FIELDS; place++) {
-		enum field field =
-			layout->request->format == SCRIPT_TEXT ? text_order[place] : place;
-		bool shown = layout_has(layout, field);
-		set_listed(&layout->fields, field, false);
-		set_listed(&layout->fields, field, shown);
-	}
+	const enum field *order = layout->request->format == SCRIPT_TEXT ? text_order : data_order;
+	AUTO_VECTOR u32_vector chosen = layout->fields;
+	layout->fields = (u32_vector){ 0 };
+	for (size_t place = 0; place < ARRAY_SIZE(data_order); place++)
+		vector_for_each(field, &chosen)
+			if (MIN(*field, (uint32_t)FIELDS_BUILT_IN) == order[place])
+				vector_push(&layout->fields, *field);
 }
 
 /* A member's row must not lose its number, nor a stack the mark that it is cut short. */
@@ -244,7 +219,8 @@ static struct error *choose_fields(struct layout *layout)
 	AUTO_VECTOR choice_vector choices = { 0 };
 	TRY(parse_choices(layout, &choices));
 	bool from_defaults = !choices.count || choices.items[0].sign;
-	for (enum field field = 0; from_defaults && field < FIELDS; field++)
+	for (enum field field = 0; from_defaults && field < field_count(layout->description);
+	     field++)
 		if (is_default(layout, field))
 			apply_choice(layout, (struct choice){ '+', field, -1 });
 	vector_for_each(choice, &choices) {
@@ -266,10 +242,12 @@ static struct error *define_metrics(struct layout *layout)
 	TRY(metrics_of_recording(&layout->metrics, &names, layout->description,
 				 layout->request->metrics));
 	vector_for_each(metric, &layout->metrics) {
-		for (enum field field = 0; field < FIELDS; field++)
-			if (!metric->carried && same_spelling(metric->name, field_key(field)) &&
-			    ((field != FIELD_WAKER && field != FIELD_REGION) ||
-			     !obstacle(layout, field)))
+		for (enum field field = 0; field < field_count(layout->description); field++)
+			if (!metric->carried &&
+			    same_spelling(metric->name, layout_key(layout, field)) &&
+			    !field_is_on_request(layout->description, field) &&
+			    (!field_obstacle(layout->description, field, NULL) ||
+			     field == FIELD_STACK || field == FIELD_TRUNCATED))
 				return error_usage(
 					"--metric %s: a field has that name; choose another",
 					metric->name);
@@ -283,6 +261,7 @@ struct error *layout_init(struct layout *layout, const struct replay *replay,
 	const struct description *description = replay_description(replay);
 	layout->request = request;
 	layout->description = description;
+	layout->named = xcalloc(field_count(description), sizeof(bool));
 	layout->unavailable = xcalloc(description->events.count, sizeof(bool));
 	for (uint32_t event = 0; event < description->events.count; event++)
 		layout->unavailable[event] =
@@ -297,5 +276,6 @@ void layout_deinit(struct layout *layout)
 	vector_deinit(&layout->events);
 	vector_deinit(&layout->shown_metrics);
 	metrics_deinit(&layout->metrics);
+	free(layout->named);
 	free(layout->unavailable);
 }

@@ -35,38 +35,11 @@ static inline char *put_time_decimals(char *at, const struct script_request *req
 	return put_digits(at, request->nanoseconds ? ns : ns / NS_PER_US, time_decimals(request));
 }
 
-/* In the order of CSV and JSON Lines. */
-enum field {
-	FIELD_KIND,
-	FIELD_CAUSE,
-	FIELD_CHUNK,
-	FIELD_STREAM,
-	FIELD_TIME,
-	FIELD_CPU,
-	FIELD_PID,
-	FIELD_TID,
-	FIELD_COMM,
-	FIELD_WAKER,
-	FIELD_REGION,
-	FIELD_EVENT,
-	FIELD_IP,
-	FIELD_SYMBOL,
-	FIELD_OBJECT,
-	FIELD_COUNTS,
-	FIELD_WEIGHT,
-	FIELD_METRICS,
-	FIELD_STACK,
-	FIELD_TRUNCATED,
-	FIELDS,
-};
-
-const char *field_key(enum field field);
-
 struct layout {
 	const struct script_request *request;
 	const struct description *description;
 	u32_vector fields; /* each once, in the order shown */
-	bool named[FIELDS]; /* by -F, so a key that rows have even where it is null */
+	bool *named; /* by field: by -F, so a key that rows have even where it is null */
 	u32_vector events; /* those of FIELD_COUNTS */
 	u32_vector shown_metrics; /* those of FIELD_METRICS, as places in `metrics` */
 	metric_vector metrics;
@@ -80,6 +53,11 @@ void layout_deinit(struct layout *layout);
 
 bool layout_has(const struct layout *layout, enum field field);
 void layout_drop(struct layout *layout, enum field field);
+
+static inline const char *layout_key(const struct layout *layout, enum field field)
+{
+	return field_spec(layout->description, field)->name;
+}
 
 static inline const struct event *layout_event(const struct layout *layout, uint32_t event)
 {

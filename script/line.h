@@ -73,6 +73,11 @@ struct detail {
 
 /* A record that is no readout. All zeros, as a value, is null. */
 struct stored_record {
-	struct value fields[FIELDS];
+	struct value fields[FIELDS_BUILT_IN];
 	const struct detail *details; /* what no field holds, up to one with no key */
 };
+
+static inline struct value stored_value(const struct stored_record *stored, enum field field)
+{
+	return field < FIELDS_BUILT_IN ? stored->fields[field] : NULL_VALUE;
+}

@@ -15,12 +15,14 @@ static const struct syntax *const syntaxes[] = {
 	[SCRIPT_JSONL] = &jsonl_syntax,
 };
 
-static const enum dependence dependences[FIELDS] = {
-	[FIELD_KIND] = ON_KIND,	      [FIELD_CAUSE] = ON_KIND,	 [FIELD_EVENT] = ON_KIND,
-	[FIELD_STREAM] = ON_ORIGIN,   [FIELD_CPU] = ON_ORIGIN,	 [FIELD_PID] = ON_ORIGIN,
-	[FIELD_TID] = ON_ORIGIN,      [FIELD_COMM] = ON_ORIGIN,	 [FIELD_SYMBOL] = ON_FUNCTION,
-	[FIELD_OBJECT] = ON_FUNCTION, [FIELD_WAKER] = ON_ORIGIN, [FIELD_REGION] = ON_ORIGIN,
-};
+static enum dependence dependence_of(const struct description *description, enum field field)
+{
+	if (field == FIELD_KIND || field == FIELD_CAUSE || field == FIELD_EVENT)
+		return ON_KIND;
+	return field_is_code(field)			? ON_FUNCTION
+	       : field_is_of_origin(description, field) ? ON_ORIGIN
+							: ON_ROW;
+}
 
 static size_t function_slots(const struct replay *replay)
 {
@@ -50,14 +52,17 @@ static uint64_t key_of(const struct row_ref *ref, enum dependence dependence)
 static void plan_groups(struct printer *printer)
 {
 	vector_for_each(field, &printer->layout->fields) {
-		enum dependence dependence = dependences[*field];
+		enum dependence dependence = dependence_of(printer->layout->description, *field);
 		struct field_group *last =
 			printer->groups.count ? vector_last(&printer->groups) : NULL;
 		if (dependence != ON_ROW && last && last->dependence == dependence) {
 			last->count++;
 			continue;
 		}
-		struct field_group group = { dependence, printer->syntax->own[*field], field, 1 };
+		struct field_group group = { dependence,
+					     *field < FIELDS_BUILT_IN ? printer->syntax->own[*field]
+								      : NULL,
+					     field, 1 };
 		if (dependence != ON_ROW)
 			fragments_init(&group.fragments, key_count(printer, dependence),
 				       printer->output);
@@ -77,6 +82,8 @@ void printer_init(struct printer *printer, struct replay *replay, struct layout 
 	};
 	size_t event_count = layout->description->events.count;
 	struct arena *arena = &printer->arena;
+	printer->fields =
+		arena_alloc(arena, field_count(layout->description) * sizeof(struct heading));
 	printer->events = arena_alloc(arena, event_count * sizeof(struct heading));
 	printer->metrics = arena_alloc(arena, layout->metrics.count * sizeof(struct heading));
 	if (layout_has(layout, FIELD_STACK))

@@ -19,7 +19,7 @@ struct syntax {
 	void (*cell)(const struct printer *printer, struct output *output, enum field field,
 		     const struct line *line);
 	/* For the fields that change with every row, or hold several values. */
-	field_printer *own[FIELDS];
+	field_printer *own[FIELDS_BUILT_IN];
 	/* What printer_frame() copies for a function. */
 	void (*frame)(const struct printer *printer, struct output *output, uint32_t function);
 	void (*record)(struct printer *printer, const struct stored_record *record);
@@ -60,7 +60,7 @@ struct printer {
 	struct destination *destination;
 	struct output *output;
 	enum field first_field;
-	struct heading fields[FIELDS], *events, *metrics;
+	struct heading *fields, *events, *metrics;
 	VECTOR(struct field_group) groups;
 	struct fragments frames;
 	struct arena arena;

@@ -138,13 +138,13 @@ static size_t print_label(struct printer *printer, enum field field, size_t used
 	if (field == FIELD_STACK || (field == FIELD_OBJECT && ends_with_place(layout)))
 		return 0;
 	bool place = field == FIELD_SYMBOL && ends_with_place(layout);
-	if (place || (text_shapes[field].left && is_near_end(layout, field, 0)))
+	if (place || (stands_left(printer->layout, field) && is_near_end(layout, field, 0)))
 		heading->width =
 			MAX(subtract_or_zero(printer->destination->columns, used), NAME_WIDTH_MIN);
 	separate(printer, printer->output, field, 0);
 	if (place)
 		output_string(printer->output, "symbol (object)");
-	else if (text_shapes[field].left)
+	else if (stands_left(printer->layout, field))
 		print_left(printer, printer->output, field, heading->key);
 	else
 		print_right(printer->output, heading->key, heading->width);
@@ -159,7 +159,7 @@ static void begin(struct printer *printer)
 	vector_for_each(field, &printer->layout->fields)
 		used += print_label(printer, *field, used);
 	if (printer_starts_with(printer, FIELD_STACK))
-		output_string(printer->output, field_key(FIELD_STACK));
+		output_string(printer->output, layout_key(printer->layout, FIELD_STACK));
 	set_style(printer->destination, STYLE_PLAIN);
 	output_char(printer->output, '\n');
 }
@@ -205,12 +205,15 @@ static void print_value(const struct printer *printer, struct output *output, en
 		print_time(printer, output, value.number);
 	else if (value.type == VALUE_NUMBER)
 		output_padded(output, value.number, width);
+	else if (value.type == VALUE_SIGNED || value.type == VALUE_ADDRESS ||
+		 value.type == VALUE_DURATION)
+		print_ascii_right(output, format_number_value(value).text, width);
 	else if (value.type == VALUE_FLAG)
 		print_left(printer, output, field, value.number ? "true" : "false");
 	else if (value.type == VALUE_TEXT)
 		print_left(printer, output, field,
 			   field == FIELD_OBJECT ? file_name(value.text) : value.text);
-	else if (text_shapes[field].left)
+	else if (stands_left(printer->layout, field))
 		print_left(printer, output, field, "-");
 	else
 		print_ascii_right(output, "-", width);
@@ -323,10 +326,11 @@ static void record(struct printer *printer, const struct stored_record *stored)
 	output_init(&details, OUTPUT_TO_MEMORY, NULL);
 	bool has_kind = false;
 	vector_for_each(field, &printer->layout->fields) {
-		if (*field > FIELD_EVENT)
+		if (field_is_code(*field) ||
+		    (*field >= FIELD_IP && *field < FIELDS_BUILT_IN && *field != FIELD_CHUNK))
 			break;
 		separate(printer, output, *field, 0);
-		print_value(printer, output, *field, stored->fields[*field]);
+		print_value(printer, output, *field, stored_value(stored, *field));
 		has_kind |= *field == FIELD_KIND;
 	}
 	if (!has_kind)

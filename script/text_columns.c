@@ -12,21 +12,24 @@ enum {
 	NARROW_COMM_WIDTH = 8,
 };
 
-const struct text_shape text_shapes[FIELDS] = {
-	[FIELD_KIND] = { 10, true },
-	[FIELD_CAUSE] = { 9, true },
-	[FIELD_STREAM] = { 7 },
-	[FIELD_PID] = { 7 },
-	[FIELD_TID] = { 7 },
-	[FIELD_WAKER] = { 7 },
-	[FIELD_REGION] = { 12, true },
-	[FIELD_COMM] = { 15, true },
-	[FIELD_EVENT] = { 0, true },
-	[FIELD_IP] = { ADDRESS_WIDTH },
-	[FIELD_SYMBOL] = { 40, true },
-	[FIELD_OBJECT] = { 24, true },
-	[FIELD_TRUNCATED] = { 0, true },
-};
+static size_t usual_width(const struct layout *layout, enum field field)
+{
+	static const size_t by_field[FIELDS_BUILT_IN] = {
+		[FIELD_KIND] = 10,   [FIELD_CAUSE] = 9,
+		[FIELD_STREAM] = 7,  [FIELD_PID] = 7,
+		[FIELD_TID] = 7,     [FIELD_REGION] = 12,
+		[FIELD_COMM] = 15,   [FIELD_IP] = ADDRESS_WIDTH,
+		[FIELD_SYMBOL] = 40, [FIELD_OBJECT] = 24,
+		[FIELD_FILE] = 24,   [FIELD_DURATION] = 12,
+	};
+	static const size_t by_type[FIELD_TYPE_OTHER + 1] = {
+		[FIELD_TYPE_INTEGER] = 10, [FIELD_TYPE_UNSIGNED] = 10, [FIELD_TYPE_ID] = 7,
+		[FIELD_TYPE_ADDRESS] = 18, [FIELD_TYPE_DURATION] = 12, [FIELD_TYPE_TEXT] = 24,
+		[FIELD_TYPE_FLAG] = 5,
+	};
+	return field < FIELDS_BUILT_IN ? by_field[field]
+				       : by_type[field_spec(layout->description, field)->type];
+}
 
 /* No row holds more than the total. */
 static size_t count_width(const struct printer *printer, uint32_t event)
@@ -48,8 +51,8 @@ static void measure(struct printer *printer)
 {
 	const struct layout *layout = printer->layout;
 	struct heading *fields = printer->fields;
-	for (enum field field = 0; field < FIELDS; field++)
-		set_heading(&fields[field], field_key(field), text_shapes[field].width);
+	for (enum field field = 0; field < field_count(layout->description); field++)
+		set_heading(&fields[field], layout_key(layout, field), usual_width(layout, field));
 	uint64_t span_ns =
 		subtract_or_zero(replay_end_ns(printer->replay), layout->description->start_ns);
 	set_heading(&fields[FIELD_TIME], "time(s)",
@@ -118,16 +121,19 @@ static void break_label(struct printer *printer, uint32_t event)
 /* Drops the columns that matter least, but no count and none that was asked for. */
 void fit_text_columns(struct printer *printer, struct layout *layout)
 {
-	static const enum field spare[] = { FIELD_IP,	FIELD_CPU,     FIELD_OBJECT, FIELD_WAKER,
-					    FIELD_COMM, FIELD_METRICS, FIELD_TID };
+	AUTO_VECTOR u32_vector spare = { 0 };
+	vector_append(&spare, ((uint32_t[]){ FIELD_IP, FIELD_CPU, FIELD_OBJECT }), 3);
+	for (size_t field = field_count(layout->description); field-- > FIELDS_BUILT_IN;)
+		vector_push(&spare, (uint32_t)field);
+	vector_append(&spare, ((uint32_t[]){ FIELD_COMM, FIELD_METRICS, FIELD_TID }), 3);
 	measure(printer);
 	if (!printer->destination->columns || layout->request->raw || fits(printer))
 		return;
 	vector_for_each(event, &layout->events)
 		break_label(printer, *event);
 	size_t dropped = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(spare) && !fits(printer); i++) {
-		enum field field = spare[i];
+	for (size_t i = 0; i < spare.count && !fits(printer); i++) {
+		enum field field = spare.items[i];
 		if (layout->named[field] || !layout_has(layout, field) ||
 		    layout->fields.count == 1 ||
 		    (field == FIELD_METRICS && layout->request->metrics->count))
@@ -138,7 +144,7 @@ void fit_text_columns(struct printer *printer, struct layout *layout)
 			break;
 		layout_drop(layout, field);
 		output_printf(printer->output, "%s%s", dropped++ ? ", " : "No room for ",
-			      field_key(field));
+			      layout_key(layout, field));
 	}
 	if (dropped)
 		output_string(printer->output, "; '| less -S' shows all.\n");

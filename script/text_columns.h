@@ -9,12 +9,11 @@ enum {
 	NAME_WIDTH_MIN = 18, /* below this, lines wrap rather than lose their names */
 };
 
-struct text_shape {
-	size_t width;
-	bool left;
-};
-
-extern const struct text_shape text_shapes[FIELDS];
+static inline bool stands_left(const struct layout *layout, enum field field)
+{
+	enum field_type type = field_spec(layout->description, field)->type;
+	return type == FIELD_TYPE_TEXT || type == FIELD_TYPE_FLAG;
+}
 
 /* Sets the printer's headings, and drops from `layout` what a terminal has no room for. */
 void fit_text_columns(struct printer *printer, struct layout *layout);

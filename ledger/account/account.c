@@ -132,15 +132,10 @@ static void add_column(struct event_account *restrict event, const struct block 
 	}
 }
 
-static bool measures_whole_cpus(const struct description *description)
-{
-	return description->target[0] == '-' && strspn(description->target + 1, "aCG");
-}
-
 /* On whole CPUs a period runs on through the tails that task switches cut out of it. */
 static void add_periods(struct account *account, const struct block *block)
 {
-	bool whole_cpus = measures_whole_cpus(account->description);
+	bool whole_cpus = account->description->on_whole_cpus;
 	CLEANUP(map_deinit) struct map index_by_stream = { 0 };
 	AUTO_VECTOR u64_vector tails = { 0 };
 	for (size_t i = 0; i < block->rows.count; i++) {
@@ -174,10 +169,11 @@ static void add_busy(struct account *account, const struct block *block)
 
 void account_add_block(struct account *account, const struct block *block)
 {
-	if (!block->event && measures_whole_cpus(account->description))
+	if (!block->event && account->description->on_whole_cpus)
 		add_busy(account, block);
 	/* With regions, a sample weighs what its own region counted, which is no period. */
-	if (!event_is_wait(account->description, block->event) && !account->description->marker_ns)
+	if (!event_is_wait(account->description, block->event) &&
+	    !account->description->call_kinds.count)
 		add_periods(account, block);
 	lockstep_add_block(&account->events.items[block->event].lockstep,
 			   &account->description->events.items[block->event], block);
@@ -231,7 +227,7 @@ bool run_mostly_waited(const struct description *description, const struct summa
 	vector_for_each(total, &summary->totals)
 		*cpu_ns = MAX(*cpu_ns, MAX(total->running_ns, total->expected_ns));
 	return !description_has_waits(description) && !description->is_part &&
-	       !measures_whole_cpus(description) && summary->wall_ns >= NOTABLE_WALL_NS &&
+	       !description->on_whole_cpus && summary->wall_ns >= NOTABLE_WALL_NS &&
 	       *cpu_ns < summary->wall_ns / WAITING_CPU_PARTS;
 }
 

@@ -308,7 +308,7 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 	if (event->flags & EVENT_CLOCK)
 		return;
 	diagnose_late_overflows(patient, index, period);
-	if (!patient->description->marker_ns &&
+	if (!patient->description->call_kinds.count &&
 	    account->longest_tail / STOPPED_TAIL_PERIODS > MAX(period, median))
 		findings_add(
 			patient->findings, FINDING_SAMPLING_STOPPED,

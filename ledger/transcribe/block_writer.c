@@ -25,7 +25,9 @@ void block_writer_init(struct block_writer *block_writer, const struct descripti
 {
 	*block_writer = (struct block_writer){ .writer = writer, .namer = namer };
 	account_init(&block_writer->account, description);
-	block_builder_init(&block_writer->calls, 0, readout_width(description, 0) + 1);
+	vector_for_each(kind, &description->call_kinds)
+		block_builder_init(vector_extend(&block_writer->calls, 1), kind->event,
+				   readout_width(description, kind->event) + 1);
 	thread_blocks_init(&block_writer->thread_blocks, description);
 }
 
@@ -33,7 +35,9 @@ void block_writer_deinit(struct block_writer *block_writer)
 {
 	account_deinit(&block_writer->account);
 	thread_blocks_deinit(&block_writer->thread_blocks);
-	block_builder_deinit(&block_writer->calls);
+	vector_for_each(builder, &block_writer->calls)
+		block_builder_deinit(builder);
+	vector_deinit(&block_writer->calls);
 	vector_deinit(&block_writer->problems);
 }
 
@@ -232,25 +236,29 @@ struct error *block_writer_flush_thread(struct block_writer *block_writer,
 	return NULL;
 }
 
-static struct error *write_calls(struct block_writer *block_writer)
+static struct error *write_calls(struct block_writer *block_writer, uint32_t kind)
 {
-	if (block_writer->calls.block.rows.count)
-		TRY(writer_write_calls(block_writer->writer, &block_writer->calls.block));
-	block_builder_clear(&block_writer->calls);
+	struct block_builder *builder = &block_writer->calls.items[kind];
+	if (builder->block.rows.count)
+		TRY(writer_write_calls(block_writer->writer, kind, &builder->block));
+	block_builder_clear(builder);
 	return NULL;
 }
 
 struct error *block_writer_add_call(struct block_writer *block_writer, const struct call *call)
 {
-	struct readout readout = { call->cause ? READOUT_GAP : READOUT_TAIL,
-				   call->cause,
-				   0,
-				   call->end_ns,
-				   call->origin,
-				   call->counts };
-	block_builder_add(&block_writer->calls, &readout,
-			  &(struct stack){ .truncated = call->is_recursive });
-	return block_builder_is_full(&block_writer->calls) ? write_calls(block_writer) : NULL;
+	struct block_builder *builder = &block_writer->calls.items[call->kind];
+	struct readout readout = {
+		.kind = call->cause ? READOUT_GAP : READOUT_TAIL,
+		.cause = call->cause,
+		.time_ns = call->end_ns,
+		.origin = call->origin,
+		.counts = call->counts,
+		.is_recursive = call->is_recursive,
+		.values = call->values,
+	};
+	block_builder_add(builder, &readout, &(struct stack){ 0 });
+	return block_builder_is_full(builder) ? write_calls(block_writer, call->kind) : NULL;
 }
 
 struct error *block_writer_flush_journal(struct block_writer *block_writer)
@@ -262,7 +270,8 @@ struct error *block_writer_flush_journal(struct block_writer *block_writer)
 struct error *block_writer_flush(struct block_writer *block_writer, bool last)
 {
 	TRY(block_writer_flush_thread(block_writer, &block_writer->thread_blocks));
-	TRY(write_calls(block_writer));
+	for (uint32_t kind = 0; kind < block_writer->calls.count; kind++)
+		TRY(write_calls(block_writer, kind));
 	TRY(store_generated_names(block_writer, last));
 	namer_release_idle(block_writer->namer);
 	return block_writer_flush_journal(block_writer);

@@ -31,7 +31,7 @@ struct block_writer {
 	struct account account; /* of the blocks that were written */
 	struct code_tally code;
 	struct thread_blocks thread_blocks;
-	struct block_builder calls;
+	VECTOR(struct block_builder) calls; /* by their kind */
 	VECTOR(const char *) problems; /* as written, for each object that was */
 };
 

@@ -24,6 +24,9 @@ void transcriber_note(struct transcriber *transcriber, enum finding_kind kind, c
 static struct error *flush(struct transcriber *transcriber, bool last)
 {
 	workers_gather(transcriber, true);
+	process_table_flush(
+		&transcriber->processes,
+		last ? transcriber->recording_status.summary.end_ns : transcriber->now_ns, last);
 	if (!transcriber->failure)
 		transcriber->failure = block_writer_flush(&transcriber->block_writer, last);
 	return failure_so_far(transcriber);
@@ -39,6 +42,7 @@ static struct error *end_round(struct transcriber *transcriber, uint64_t time_ns
 			       struct summary *so_far)
 {
 	store_off_time(transcriber, time_ns);
+	process_table_flush(&transcriber->processes, time_ns, false);
 	TRY(flush(transcriber, false));
 	if (so_far)
 		ledger_complete_totals(transcriber->ledger, so_far);

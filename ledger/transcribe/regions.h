@@ -19,6 +19,8 @@ struct call {
 	enum gap_cause cause; /* why it is inexact; its counts are then 0 */
 	bool is_recursive; /* it lies within another call of its name */
 	const uint64_t *counts;
+	uint32_t kind; /* its place among the description's */
+	struct field_values values;
 };
 
 /* All zeros, apart from the first five, is a new one. */

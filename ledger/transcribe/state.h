@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/transcribe/block_writer.h"
+#include "ledger/transcribe/processes.h"
 #include "ledger/transcribe/stacks.h"
 #include "ledger/transcribe/tasks.h"
 #include "ledger/transcribe/transcriber.h"
@@ -25,6 +26,7 @@ struct transcriber {
 	struct block_writer block_writer;
 	struct counters counters;
 	struct tasks tasks;
+	struct process_table processes;
 	struct waits waits;
 	struct regions regions;
 	uint64_t calls, inexact_calls;
@@ -37,6 +39,8 @@ struct transcriber {
 	bool exits_missing; /* some inherited group gets no READ records */
 	uint64_t now_ns;
 	struct stack stack; /* of the sample being fed */
+	const struct kernel_record *sample; /* the same; NULL for a wait */
+	uint32_t wait_events[WAIT_KINDS], waker_field, region_calls; /* in the description */
 	VECTOR(struct worker *) workers;
 	struct error *failure; /* the first */
 	struct recording_status recording_status;

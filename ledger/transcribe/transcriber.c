@@ -1,6 +1,7 @@
 #include "ledger/transcribe/transcriber.h"
 
 #include "base/arithmetic.h"
+#include "format/schema.h"
 #include "ledger/transcribe/state.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
 
 static void name_task(struct transcriber *transcriber, struct origin *origin)
 {
+	origin->process = process_table_id(&transcriber->processes, origin->pid);
 	if (origin->tid != UNKNOWN_ID)
 		memcpy(origin->comm, tasks_count(&transcriber->tasks, origin->tid)->comm,
 		       COMM_BYTES);
@@ -20,10 +22,11 @@ static void store_region(void *transcriber, const struct region_record *region)
 	writer_add_region(((struct transcriber *)transcriber)->writer, region);
 }
 
-static void store_call(void *context, const struct call *given)
+static void store_region_call(void *context, const struct call *given)
 {
 	struct transcriber *transcriber = context;
 	struct call call = *given;
+	call.kind = transcriber->region_calls;
 	name_task(transcriber, &call.origin);
 	++*(call.cause ? &transcriber->inexact_calls : &transcriber->calls);
 	transcriber->failure =
@@ -42,6 +45,10 @@ static void store_readout(void *context, struct readout *readout)
 	    !event_is_wait(transcriber->description, readout->event) && !is_in_parts(transcriber) &&
 	    !transcriber->writing.is_live)
 		readout->time_ns = MIN(readout->time_ns, transcriber->stopped_ns);
+	struct field_value room[ROW_FIELDS_MAX];
+	if (readout->kind == READOUT_SAMPLE && transcriber->sample)
+		readout->values = extract_fields(transcriber->description, readout->event,
+						 transcriber->sample, room);
 	static const struct stack nowhere;
 	transcriber->failure = block_writer_add(
 		&transcriber->block_writer, &transcriber->block_writer.thread_blocks, readout,
@@ -53,6 +60,9 @@ static void store_wait(void *context, const struct wait *wait)
 	struct transcriber *transcriber = context;
 	const struct description *description = transcriber->description;
 	transcriber->stack = wait->stack;
+	transcriber->sample = NULL;
+	struct field_value waker = { transcriber->waker_field,
+				     id_value(wait->waker ?: UNKNOWN_ID) };
 	struct origin origin = wait->origin;
 	origin.region = regions_current(&transcriber->regions, origin.tid);
 	/* Under the kernel's own start at exec, a wait may begin a moment early. */
@@ -60,8 +70,8 @@ static void store_wait(void *context, const struct wait *wait)
 		MIN(wait->length_ns, subtract_or_zero(wait->end_ns, description->start_ns));
 	ledger_add(transcriber->ledger,
 		   (struct readout){ wait->cause ? READOUT_GAP : READOUT_SAMPLE, wait->cause,
-				     (uint32_t)description->events.count - WAIT_KINDS + wait->kind,
-				     wait->end_ns, origin, &length_ns, wait->clipped });
+				     transcriber->wait_events[wait->kind], wait->end_ns, origin,
+				     &length_ns, wait->clipped, .values = { &waker, 1 } });
 }
 
 void store_journal(struct transcriber *transcriber, const struct journal_entry *entry)
@@ -83,6 +93,19 @@ struct error *failure_so_far(const struct transcriber *transcriber)
 	return copy;
 }
 
+static void find_declarations(struct transcriber *transcriber)
+{
+	static const char *const wait_names[WAIT_KINDS] = { "blocked-time", "runnable-time" };
+	const struct description *description = transcriber->description;
+	for (uint32_t event = 0; event < description->events.count; event++)
+		for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++)
+			if (event_is_wait(description, event) &&
+			    !strcmp(description->events.items[event].name, wait_names[kind]))
+				transcriber->wait_events[kind] = event;
+	transcriber->waker_field = description_find_field(description, waker_field.name);
+	transcriber->region_calls = description_find_calls(description, REGION_CALLS);
+}
+
 struct error *transcriber_create(struct writer_plan plan, const struct description *description,
 				 struct transcriber **result)
 {
@@ -92,13 +115,15 @@ struct error *transcriber_create(struct writer_plan plan, const struct descripti
 	transcriber->description = description;
 	transcriber->writer = TAKE(writer);
 	transcriber->writing = plan;
+	find_declarations(transcriber);
+	process_table_init(&transcriber->processes, description, transcriber->writer);
 	transcriber->namer = namer_create();
 	stack_walker_init(&transcriber->walker, transcriber->namer, description);
 	transcriber->ledger = ledger_create(description, store_readout, transcriber);
 	transcriber->waits = (struct waits){ store_wait, transcriber };
 	transcriber->regions = (struct regions){ machine_named(description->architecture),
 						 readout_width(description, 0), store_region,
-						 store_call, transcriber };
+						 store_region_call, transcriber };
 	transcriber->now_ns = description->start_ns;
 	block_writer_init(&transcriber->block_writer, description, transcriber->writer,
 			  transcriber->namer);
@@ -118,6 +143,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	writer_destroy(transcriber->writer);
 	counters_deinit(&transcriber->counters);
 	tasks_deinit(&transcriber->tasks);
+	process_table_deinit(&transcriber->processes);
 	waits_deinit(&transcriber->waits);
 	regions_deinit(&transcriber->regions);
 	recording_status_deinit(&transcriber->recording_status);
@@ -168,7 +194,7 @@ static void read_values(struct transcriber *transcriber, const struct counter *c
 		reading.stream_id = 0;
 	if (!counter->inherited && record->type == PERF_RECORD_SAMPLE)
 		tasks_identify(&transcriber->tasks, counter, &reading);
-	if (!transcriber->description->marker_ns) {
+	if (transcriber->region_calls == NOT_DECLARED) {
 		enter(transcriber->ledger, &reading);
 		return;
 	}
@@ -215,6 +241,7 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 	if (!(event->flags & EVENT_SAMPLES))
 		return;
 	namer_reach_time(transcriber->namer, record->time_ns);
+	transcriber->sample = record;
 	transcriber->stack = locate_stack(&transcriber->walker, &counter->layout, record);
 	block_builder_expect(
 		&transcriber->block_writer.thread_blocks.builders.items[counter->event],
@@ -371,8 +398,10 @@ static void feed_loss(struct transcriber *transcriber, const struct counter *cou
 	store_journal(transcriber, &entry);
 	if (entry.lost.what == LOST_SAMPLES)
 		ledger_loss(transcriber->ledger, counter->ring, true);
-	if (entry.lost.what == LOST_MAPS_AND_TASKS)
+	if (entry.lost.what == LOST_MAPS_AND_TASKS) {
 		namer_records_lost(transcriber->namer, record->time_ns);
+		process_table_doubt(&transcriber->processes, entry.lost.since_ns);
+	}
 }
 
 static void store_throttle(struct transcriber *transcriber, enum journal_type type,
@@ -469,6 +498,9 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 		release_throttle(transcriber, &transcriber->rings.items[counter->ring],
 				 record->type == PERF_RECORD_SAMPLE ? &next : NULL);
 	}
+	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_COMM ||
+	    record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+		process_table_feed(&transcriber->processes, record);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		feed_sample(transcriber, counter, record);

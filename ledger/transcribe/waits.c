@@ -28,7 +28,7 @@ struct waiter {
 	bool was_asleep; /* if not, its stack cannot be read from outside */
 	/* A wake-up can overtake the switch that it answers. */
 	bool woken_early;
-	int32_t early_waker;
+	int32_t waker, early_waker;
 	VECTOR(struct location) stack;
 	bool stack_is_truncated;
 	uint64_t runnable_ns;
@@ -82,6 +82,7 @@ static void hand_out(struct waits *waits, struct waiter *waiter, uint64_t time_n
 					     waiter->stack_is_truncated };
 	wait.clipped =
 		(waiter->began_earlier ? WAIT_BEGAN_EARLIER : 0) | (goes_on ? WAIT_GOES_ON : 0);
+	wait.waker = waiter->waker;
 	waiter->from_ns = time_ns;
 	waiter->began_earlier = goes_on;
 	*(wait.kind == WAIT_BLOCKED ? &waits->blocked_ns : &waiter->runnable_ns) += wait.length_ns;
@@ -95,6 +96,7 @@ static void begin_wait(const struct waits *waits, struct waiter *waiter,
 	waiter->state = WAITING;
 	waiter->kind = runnable ? WAIT_RUNNABLE : WAIT_BLOCKED;
 	waiter->origin = (struct origin){ 0, record->pid, record->tid, record->cpu };
+	waiter->waker = 0;
 	waiter->began_ns = waiter->from_ns = record->time_ns;
 	waiter->is_tentative = waiter->began_earlier = false;
 	waiter->spans_loss = record->time_ns <= waits->unseen_until_ns;
@@ -113,7 +115,7 @@ static void end_wait(struct waiter *waiter, enum state state)
 
 static void wake(struct waits *waits, struct waiter *waiter, int32_t waker, uint64_t time_ns)
 {
-	waiter->origin.waker = waker;
+	waiter->waker = waker;
 	hand_out(waits, waiter, time_ns, false);
 	waiter->kind = WAIT_RUNNABLE;
 }

@@ -41,6 +41,7 @@ struct wait {
 	enum gap_cause cause; /* why it has no stack */
 	struct stack stack;
 	uint8_t clipped; /* enum wait_clip */
+	int32_t waker; /* the thread that ended it; 0 if none is known */
 };
 
 /* All zeros, apart from the first two, is a new one. */

@@ -1,5 +1,6 @@
 /* Samples from many threads at once. They only read what they share, or hold the namer's lock. */
 #include "base/arithmetic.h"
+#include "format/schema.h"
 #include "ledger/transcribe/state.h"
 
 struct worker {
@@ -9,6 +10,7 @@ struct worker {
 	struct thread_blocks *thread_blocks, own_blocks;
 	struct ledger *ledger;
 	struct stack stack; /* of the sample being fed */
+	const struct kernel_record *sample;
 	const struct task *task;
 	uint64_t now_ns;
 	struct error *failure;
@@ -21,6 +23,12 @@ static void store_readout(void *context, struct readout *readout)
 	static const struct stack nowhere;
 	struct worker *worker = context;
 	memcpy(readout->origin.comm, worker->task->comm, COMM_BYTES);
+	readout->origin.process =
+		process_table_id(&worker->transcriber->processes, readout->origin.pid);
+	struct field_value room[ROW_FIELDS_MAX];
+	if (readout->kind == READOUT_SAMPLE)
+		readout->values = extract_fields(worker->transcriber->description, readout->event,
+						 worker->sample, room);
 	if (!worker->failure)
 		worker->failure = block_writer_add(
 			&worker->transcriber->block_writer, worker->thread_blocks, readout,
@@ -71,7 +79,7 @@ bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 	bool is_truncated = counter->role == COUNTER_SWITCHES;
 	if (record->type != PERF_RECORD_SAMPLE ||
 	    (!is_truncated && counter->role != COUNTER_EVENT) ||
-	    counter->ring >= transcriber->rings.count || transcriber->description->marker_ns)
+	    counter->ring >= transcriber->rings.count || transcriber->description->call_kinds.count)
 		return false;
 	struct ring_history *ring = &transcriber->rings.items[counter->ring];
 	counter = is_truncated ? cutter_of(transcriber, counter, &record->values) : counter;
@@ -87,6 +95,7 @@ bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 	uint64_t values[GROUP_EVENTS_MAX];
 	reading.values = values;
 	if (!is_truncated) {
+		worker->sample = record;
 		worker->stack = locate_stack(worker->walker, &counter->layout, record);
 		block_builder_expect(builder, worker->stack.locations);
 	}

@@ -67,10 +67,11 @@ class Recording:
                  pid: Ids = None, tid: Ids = None, cpu: Ids = None, comm: Names = None,
                  region: Names = None, symbols: Names = None, dsos: Names = None,
                  focus: Names = None, ignore: Names = None, hide: Names = None,
-                 own_code: bool = False) -> Table:
+                 own_code: bool = False, where: Names = None) -> Table:
         """The rows of `leadsamp script`, in time order.
 
         `columns` names those to keep. The rest are the command's flags, as in time="1s,2s".
+        Some fields, such as cmdline, are there only if `columns` names them.
 
         An event's column is for sums by time or task. For sums by function, set `members` and add
         up `weight` by `event`: in a `blended` row, the members' counts may be other code's.
@@ -83,7 +84,7 @@ class Recording:
                time: Optional[str] = None, pid: Ids = None, tid: Ids = None, cpu: Ids = None,
                comm: Names = None, region: Names = None, symbols: Names = None, dsos: Names = None,
                focus: Names = None, ignore: Names = None, hide: Names = None,
-               own_code: bool = False) -> Table:
+               own_code: bool = False, where: Names = None, limit: Optional[int] = None) -> Table:
         """The rows of `leadsamp report`. `columns` names those to keep; the rest are its flags."""
         return self._table("leadsamp_report", **locals())
 

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/files.h"
+#include "format/schema.h"
 #include "query/perfdata/groups.h"
 
 #include <inttypes.h>
@@ -131,6 +132,7 @@ struct error *describe_perf_file(const struct perf_file *file, struct descriptio
 	description->architecture = file->architecture ?: "";
 	description->cpu_model = file->cpu_model ?: "";
 	description->cpu_count = file->cpu_count;
+	description_add_field(description, &ppid_field);
 	return describe_events(file, description);
 }
 

@@ -1,5 +1,6 @@
 #include "format/block_codec.h"
 #include "format/expansion.h"
+#include "format/schema.h"
 #include "ledger/account/unnamed.h"
 #include "query/replay/internal.h"
 #include "query/replay/stack_filter.h"
@@ -38,7 +39,8 @@ static struct error *check_expansion(const struct block_reader *reader, const st
 			   READOUT_SPARE_BYTES / (reader->replay->stored_blocks +
 						  reader->replay->call_blocks.count);
 	uint64_t values = block_decoder_values(&reader->decoder, block);
-	if (readouts_expanded_size(chunk->raw_size, values, block->callers) <= allowed)
+	if (readouts_expanded_size(chunk->raw_size, values, block->callers + block->text_bytes) <=
+	    allowed)
 		return NULL;
 	return error_failure("it unpacks to more than the limit of %d times its size",
 			     READOUT_EXPANSION_MAX);
@@ -94,6 +96,7 @@ struct error *block_reader_read(struct block_reader *reader, size_t index, struc
 		TRY(blame_chunk(replay, source->chunk, load_block(reader, source->chunk, block)));
 	else
 		make_damage_gap(source, block);
+	TRY(filter_check(&reader->filter, &replay->description));
 	filter_block(&reader->filter, &replay->description, block);
 	if (account)
 		account_add_block(account, block);
@@ -110,7 +113,11 @@ struct error *block_reader_read_calls(struct block_reader *reader, size_t index,
 {
 	const struct replay *replay = reader->replay;
 	const struct chunk *chunk = replay->call_blocks.items[index];
-	block_reset(block, 0, readout_width(&replay->description, 0) + 1);
+	const struct call_kind *kind = &replay->description.call_kinds.items[chunk->event];
+	block_reset(block, kind->event, readout_width(&replay->description, kind->event) + 1);
+	block->holds_calls = true;
+	if (strcmp(kind->name, reader->filter.calls ?: REGION_CALLS) != 0)
+		return NULL;
 	TRY(blame_chunk(replay, chunk, load_block(reader, chunk, block)));
 	filter_block(&reader->filter, &replay->description, block);
 	return NULL;

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "query/replay/own_code.h"
 #include "query/replay/pattern.h"
+#include "query/replay/replay.h"
 
 void filter_deinit(struct filter *filter)
 {
@@ -16,6 +17,8 @@ void filter_deinit(struct filter *filter)
 	vector_deinit(&filter->hide);
 	vector_deinit(&filter->symbols);
 	vector_deinit(&filter->objects);
+	vector_deinit(&filter->conditions);
+	vector_deinit(&filter->code_conditions);
 }
 
 bool filter_is_active(const struct filter *filter)
@@ -26,7 +29,7 @@ bool filter_is_active(const struct filter *filter)
 bool filter_is_by_code(const struct filter *filter)
 {
 	return filter && (filter->focus.count || filter->ignore.count || filter->symbols.count ||
-			  filter->objects.count);
+			  filter->objects.count || filter->code_conditions.count);
 }
 
 bool filter_needs_stacks(const struct filter *filter)
@@ -40,11 +43,55 @@ struct filter filter_without_code(const struct filter *filter)
 	struct filter rest = *filter;
 	rest.focus = rest.ignore = rest.hide = rest.symbols = rest.objects = (string_vector){ 0 };
 	rest.own_code = false;
+	rest.code_conditions = (condition_vector){ 0 };
 	return rest;
 }
 
-struct filter filter_settle(const struct filter *filter, uint64_t length_ns)
+static void add_test(struct filter *filter, struct field_test test)
 {
+	struct field_test *last = &filter->tests[filter->test_count++];
+	*last = test;
+	if (!field_is_of_origin(replay_description(filter->replay), test.field))
+		return;
+	*last = filter->tests[filter->origin_tests];
+	filter->tests[filter->origin_tests++] = test;
+}
+
+static void make_tests(struct filter *filter)
+{
+	const struct field_test shorthands[SHORTHANDS] = {
+		{ FIELD_PID, RELATION_EQUAL, .ranges = filter->pids },
+		{ FIELD_TID, RELATION_EQUAL, .ranges = filter->tids },
+		{ FIELD_CPU, RELATION_EQUAL, .ranges = filter->cpus },
+		{ FIELD_COMM, RELATION_EQUAL, filter->comms },
+		{ FIELD_REGION, RELATION_EQUAL, filter->regions },
+	};
+	filter->origin_tests = filter->test_count = 0;
+	for (size_t i = 0; i < SHORTHANDS; i++)
+		if (shorthands[i].ranges.count || shorthands[i].texts.count)
+			add_test(filter, shorthands[i]);
+	vector_for_each(condition, &filter->conditions) {
+		struct field_test test;
+		AUTO_DESTROY(error) *error = condition_bind(
+			condition, replay_description(filter->replay), filter->calls, &test);
+		if (!error)
+			add_test(filter, test);
+	}
+}
+
+struct error *filter_check(const struct filter *filter, const struct description *description)
+{
+	struct field_test test;
+	vector_for_each(condition, &filter->conditions)
+		TRY(condition_bind(condition, description, filter->calls, &test));
+	vector_for_each(condition, &filter->code_conditions)
+		TRY(condition_bind(condition, description, filter->calls, &test));
+	return NULL;
+}
+
+struct filter filter_settle(const struct filter *filter, const struct replay *replay)
+{
+	uint64_t length_ns = replay_length_ns(replay);
 	struct filter settled = filter ? *filter : (struct filter){ 0 };
 	if (settled.from_counts_back)
 		settled.from_ns = subtract_or_zero(length_ns, settled.from_ns);
@@ -53,6 +100,8 @@ struct filter filter_settle(const struct filter *filter, uint64_t length_ns)
 	if (settled.to_ns)
 		settled.from_ns = MIN(settled.from_ns, settled.to_ns);
 	settled.from_counts_back = settled.to_counts_back = false;
+	settled.replay = replay;
+	make_tests(&settled);
 	return settled;
 }
 
@@ -71,6 +120,8 @@ unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
 {
 	bool wanted = (!filter->symbols.count || any_names(&filter->symbols, symbol, NULL)) &&
 		      (!filter->objects.count || any_names(&filter->objects, NULL, object));
+	vector_for_each(condition, &filter->code_conditions)
+		wanted = wanted && condition_holds_for_code(condition, symbol, object);
 	bool hidden = any_names(&filter->hide, symbol, object) ||
 		      (filter->own_code && symbol && object && !is_own_code(symbol, object));
 	return (wanted ? FRAME_WANTED : 0) |
@@ -79,44 +130,39 @@ unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
 	       (hidden ? FRAME_HIDDEN : 0);
 }
 
+bool filter_accepts_rest(const struct filter *filter)
+{
+	return !filter ||
+	       (!filter->focus.count && filter_judge_frame(filter, NULL, NULL) & FRAME_WANTED);
+}
+
 bool filter_is_by_origin(const struct filter *filter)
 {
-	return filter &&
-	       (filter->from_ns || filter->to_ns || filter->pids.count || filter->tids.count ||
-		filter->cpus.count || filter->comms.count || filter->regions.count);
-}
-
-static bool accepts_id(const id_ranges *ranges, int32_t id)
-{
-	return !ranges->count || id_ranges_hold(ranges, id);
-}
-
-static bool accepts_comm(const string_vector *comms, const struct origin *origin)
-{
-	/* The kernel keeps only the start of a long name, and people type all of it. */
-	vector_for_each(comm, comms)
-		if (origin->tid != UNKNOWN_ID && !strncmp(*comm, origin->comm, COMM_BYTES - 1))
-			return true;
-	return !comms->count;
-}
-
-bool filter_accepts_region(const struct filter *filter, uint32_t region)
-{
-	while (filter->regions.count && region && region < filter->names->regions.count) {
-		const struct region_record *record = &filter->names->regions.items[region];
-		if (record->name && any_names(&filter->regions, record->name, NULL))
-			return true;
-		region = record->parent;
-	}
-	return !filter->regions.count;
+	return filter && (filter->from_ns || filter->to_ns || filter->pids.count ||
+			  filter->tids.count || filter->cpus.count || filter->comms.count ||
+			  filter->regions.count || filter->conditions.count);
 }
 
 bool filter_accepts_origin(const struct filter *filter, const struct origin *origin)
 {
-	return !filter ||
-	       (accepts_id(&filter->pids, origin->pid) && accepts_id(&filter->tids, origin->tid) &&
-		accepts_id(&filter->cpus, origin->cpu) && accepts_comm(&filter->comms, origin) &&
-		filter_accepts_region(filter, origin->region));
+	for (size_t i = 0; filter && i < filter->origin_tests; i++)
+		if (!field_test_passes(
+			    &filter->tests[i],
+			    &(struct subject){ (struct replay *)filter->replay, .origin = origin }))
+			return false;
+	return true;
+}
+
+static bool accepts_row(const struct filter *filter, const struct block *block, size_t index)
+{
+	if (filter->origin_tests == filter->test_count)
+		return true;
+	struct subject subject = subject_of_row(filter->replay, block, &block->rows.items[index],
+						block_counts(block, index));
+	for (size_t i = filter->origin_tests; i < filter->test_count; i++)
+		if (!field_test_passes(&filter->tests[i], &subject))
+			return false;
+	return true;
 }
 
 bool filter_accepts_time(const struct filter *filter, uint64_t elapsed_ns)
@@ -144,7 +190,7 @@ void filter_block(const struct filter *filter, const struct description *descrip
 		  struct block *block)
 {
 	uint64_t start_ns = description->start_ns;
-	bool clips = event_is_wait(description, block->event) &&
+	bool clips = !block->holds_calls && event_is_wait(description, block->event) &&
 		     (filter->from_ns || filter->to_ns || description->is_part);
 	if (!filter_is_by_origin(filter) && !clips)
 		return;
@@ -154,7 +200,7 @@ void filter_block(const struct filter *filter, const struct description *descrip
 	size_t kept = 0;
 	for (size_t i = 0; i < block->rows.count; i++) {
 		struct row *row = &block->rows.items[i];
-		if (!accepted[row->origin] ||
+		if (!accepted[row->origin] || !accepts_row(filter, block, i) ||
 		    !(clips ? clip_wait(filter, start_ns, row, block_counts(block, i))
 			    : filter_accepts_time(filter,
 						  subtract_or_zero(row->time_ns, start_ns))))

@@ -1,20 +1,29 @@
 /* Selects whole readouts. All zeros selects every one. */
 #pragma once
 
-#include "base/id_list.h"
 #include "query/replay/names.h"
+#include "query/replay/where.h"
+
+enum {
+	SHORTHANDS = 5,
+};
 
 struct filter {
 	uint64_t from_ns, to_ns; /* from the recording's start, half-open; `to_ns` 0 is its end */
 	bool from_counts_back, to_counts_back; /* from its end instead, until filter_settle() */
+	/* The next five are shorthands for conditions. No text is owned. */
 	id_ranges pids, tids, cpus;
-	/* The text of these is not owned. */
 	string_vector comms;
 	string_vector regions; /* patterns, for any region that a readout is within */
 	string_vector focus, ignore, hide; /* patterns, for any frame of a stack */
 	string_vector symbols, objects; /* and for the innermost that is not hidden */
 	bool own_code; /* it hides every frame that is not the program's own */
-	const struct names *names; /* of the recording that it was settled for */
+	condition_vector conditions, code_conditions; /* the second on the symbol or the object */
+	const char *calls; /* the kind of call that is asked about; NULL for readouts */
+	/* Set by filter_settle(). */
+	const struct replay *replay;
+	struct field_test tests[SHORTHANDS + CONDITIONS_MAX]; /* first those that need no row */
+	size_t origin_tests, test_count;
 };
 
 /* What the patterns make of one frame. */
@@ -33,8 +42,11 @@ bool filter_is_by_origin(const struct filter *filter);
 bool filter_is_by_code(const struct filter *filter);
 bool filter_needs_stacks(const struct filter *filter);
 struct filter filter_without_code(const struct filter *filter); /* a shallow copy */
-/* A shallow copy for a recording of this length, with both times from its start. */
-struct filter filter_settle(const struct filter *filter, uint64_t length_ns);
+/* A shallow copy with both times from the recording's start, and tests for its fields. */
+struct filter filter_settle(const struct filter *filter, const struct replay *replay);
+/* An error unless each condition fits the recording. A settled filter lacks those that do not. */
+struct error *filter_check(const struct filter *filter, const struct description *description)
+	MUST_USE;
 
 /* A set of enum frame_verdict. `symbol` and `object` are NULL for what is no code, as a gap. */
 unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
@@ -53,14 +65,10 @@ static inline bool filter_hides_frames(const struct filter *filter)
 }
 
 /* Whether it keeps gaps and tails, which are in no function. */
-static inline bool filter_accepts_rest(const struct filter *filter)
-{
-	return !filter || !(filter->focus.count || filter->symbols.count || filter->objects.count);
-}
+bool filter_accepts_rest(const struct filter *filter);
 
-/* A readout with no task, or no CPU, fails a filter on that. */
+/* These take a settled one. A readout with no task, or no CPU, fails a filter on that. */
 bool filter_accepts_origin(const struct filter *filter, const struct origin *origin);
-bool filter_accepts_region(const struct filter *filter, uint32_t region);
 bool filter_accepts_time(const struct filter *filter, uint64_t elapsed_ns);
 /* Drops the rows that it does not select. Of a wait, it keeps the part within its times. */
 void filter_block(const struct filter *filter, const struct description *description,

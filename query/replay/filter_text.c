@@ -1,5 +1,6 @@
 #include "query/replay/filter_text.h"
 
+#include "base/arithmetic.h"
 #include "base/spelling.h"
 #include "base/units.h"
 
@@ -10,6 +11,7 @@ void filter_texts_deinit(struct filter_texts *texts)
 	vector_deinit(&texts->cpus);
 	vector_deinit(&texts->comms);
 	vector_deinit(&texts->regions);
+	vector_deinit(&texts->conditions);
 	vector_deinit(&texts->symbols);
 	vector_deinit(&texts->objects);
 	vector_deinit(&texts->focus);
@@ -58,12 +60,49 @@ static struct error *parse_patterns(const char *flag, const string_vector *typed
 	return NULL;
 }
 
+/* A bound on the time is the same as --time, which also cuts waits there. */
+static bool narrow_span(struct filter *filter, const struct condition *condition)
+{
+	__int128 ns = 0;
+	AUTO_DESTROY(error) *error = condition_number(condition, FIELD_TYPE_DURATION, &ns);
+	unsigned side = condition->relation & RELATION_UNEQUAL;
+	/* The span is half-open. */
+	ns += (side == RELATION_LESS) == !!(condition->relation & RELATION_EQUAL);
+	if (error || ns < (side == RELATION_LESS) || ns > INT64_MAX || filter->from_counts_back ||
+	    filter->to_counts_back)
+		return false;
+	if (side == RELATION_GREATER)
+		filter->from_ns = MAX(filter->from_ns, (uint64_t)ns);
+	if (side == RELATION_LESS)
+		filter->to_ns = MIN(filter->to_ns ?: UINT64_MAX, (uint64_t)ns);
+	return side == RELATION_GREATER || side == RELATION_LESS;
+}
+
+static struct error *parse_conditions(const string_vector *texts, struct arena *arena,
+				      struct filter *filter)
+{
+	if (texts->count > CONDITIONS_MAX)
+		return error_usage("--where: there are more than the limit of %d conditions",
+				   CONDITIONS_MAX);
+	vector_for_each(text, texts) {
+		struct condition condition = condition_parse(*text, arena);
+		enum field field =
+			condition.problem ? NO_FIELD : field_named(NULL, condition.field);
+		if (field_is_code(field))
+			vector_push(&filter->code_conditions, condition);
+		else if (field != FIELD_TIME || !narrow_span(filter, &condition))
+			vector_push(&filter->conditions, condition);
+	}
+	return NULL;
+}
+
 struct error *filter_parse(const struct filter_texts *texts, struct arena *arena,
 			   struct filter *filter)
 {
 	filter->own_code = texts->own_code;
 	if (texts->time)
 		TRY(error_prefix(parse_span(texts->time, filter), "--time: "));
+	TRY(parse_conditions(&texts->conditions, arena, filter));
 	TRY(parse_id_lists("--pid", &texts->pids, &filter->pids));
 	TRY(parse_id_lists("--tid", &texts->tids, &filter->tids));
 	TRY(parse_id_lists("--cpu", &texts->cpus, &filter->cpus));

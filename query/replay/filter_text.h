@@ -6,7 +6,7 @@
 /* One list for each flag. All zeros is no filter. */
 struct filter_texts {
 	const char *time;
-	string_vector pids, tids, cpus, comms, regions;
+	string_vector pids, tids, cpus, comms, regions, conditions;
 	string_vector symbols, objects, focus, ignore, hide;
 	bool own_code;
 };

@@ -5,6 +5,7 @@
 #include "format/chunk_reader.h"
 #include "format/entry_codec.h"
 #include "query/replay/names.h"
+#include "query/replay/process_index.h"
 #include "query/replay/replay.h"
 #include "query/replay/succession.h"
 
@@ -24,6 +25,7 @@ struct replay {
 	struct description description;
 	struct recording_status recording_status;
 	struct names names;
+	struct process_index processes;
 	struct succession succession;
 	struct map pid_by_object; /* of the first to map it */
 	VECTOR(struct block_source) blocks;

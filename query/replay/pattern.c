@@ -32,11 +32,11 @@ static bool is_wildcard(const char *typed, const char *at)
 }
 
 /* Not fnmatch(), since brackets are part of names such as [kernel] and operator[]. */
-static bool matches_with_stars(const char *typed, const char *text)
+static bool matches(const char *typed, const char *text, bool is_code)
 {
 	const char *pattern = typed, *after_star = NULL, *resume = NULL;
 	while (*text) {
-		if (is_wildcard(typed, pattern)) {
+		if (is_code ? is_wildcard(typed, pattern) : *pattern == '*') {
 			after_star = ++pattern;
 			resume = text;
 		} else if (*pattern == *text) {
@@ -50,6 +50,16 @@ static bool matches_with_stars(const char *typed, const char *text)
 		}
 	}
 	return !pattern[strspn(pattern, "*")];
+}
+
+bool matches_pattern(const char *pattern, const char *text)
+{
+	return matches(pattern, text, false);
+}
+
+static bool matches_with_stars(const char *typed, const char *text)
+{
+	return matches(typed, text, true);
 }
 
 static bool ends_a_name(const char *rest)

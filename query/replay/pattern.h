@@ -16,3 +16,5 @@ char *pattern_for(const char *symbol, const char *path);
 bool names_object(const char *typed, const struct object_record *object);
 /* Either will do, but where a program is called as one of its functions, the name means that. */
 bool names_frame(const char *typed, const char *symbol, const struct object_record *object);
+/* Whether it is the whole of any text, where every * stands for any part. */
+bool matches_pattern(const char *pattern, const char *text);

@@ -1,6 +1,7 @@
 #include "base/arithmetic.h"
 #include "base/spelling.h"
 #include "format/description_codec.h"
+#include "format/schema.h"
 #include "query/replay/internal.h"
 
 #include <inttypes.h>
@@ -43,6 +44,12 @@ static struct error *keep_function(void *replay, const struct function_record *f
 static struct error *keep_region(void *replay, const struct region_record *region)
 {
 	names_add_region(&((struct replay *)replay)->names, region);
+	return NULL;
+}
+
+static struct error *keep_process(void *replay, const struct process_record *process)
+{
+	process_index_add(&((struct replay *)replay)->processes, process);
 	return NULL;
 }
 
@@ -114,7 +121,7 @@ static struct error *load_chunk(struct replay *replay, struct chunk_reader *read
 		return NULL;
 	}
 	replay->end_ns = MAX(replay->end_ns, chunk->last_ns);
-	if (chunk->type == CHUNK_CALLS && replay->description.marker_ns)
+	if (chunk->type == CHUNK_CALLS && chunk->event < replay->description.call_kinds.count)
 		vector_push(&replay->call_blocks, chunk);
 	if (chunk->type == CHUNK_END && !replay->recording_status.ended)
 		return load_ending(replay, reader, chunk);
@@ -123,7 +130,8 @@ static struct error *load_chunk(struct replay *replay, struct chunk_reader *read
 	if (chunk->type != CHUNK_READOUTS)
 		return visit_entries(replay, reader, chunk,
 				     &(struct entry_visitor){ replay, keep_object, keep_function,
-							      keep_journal, keep_region });
+							      keep_journal, keep_region,
+							      keep_process });
 	if (chunk->event >= replay->description.events.count ||
 	    event_placed_by(&replay->description, chunk->event) != chunk->event)
 		return error_failure("it belongs to no event that samples");
@@ -148,6 +156,7 @@ struct error *load_chunks(struct replay *replay)
 	if (!has_names)
 		return NULL;
 	names_seal(&replay->names);
+	process_index_seal(&replay->processes);
 	succession_deinit(&replay->succession);
 	succession_init(&replay->succession, &replay->names);
 	return NULL;
@@ -238,6 +247,7 @@ void replay_destroy(struct replay *replay)
 	map_deinit(&replay->pid_by_object);
 	succession_deinit(&replay->succession);
 	names_deinit(&replay->names);
+	process_index_deinit(&replay->processes);
 	vector_deinit(&replay->blocks);
 	arena_deinit(&replay->arena);
 	free(replay);
@@ -314,31 +324,53 @@ const char *replay_region(const struct replay *replay, uint32_t region)
 						    : NULL;
 }
 
-struct filter replay_settle_filter(const struct replay *replay, const struct filter *filter)
+const struct process_index *replay_processes(const struct replay *replay)
 {
-	struct filter settled = filter_settle(filter, replay_length_ns(replay));
-	settled.names = &replay->names;
-	return settled;
+	return &replay->processes;
 }
 
-struct error *replay_expect_regions(const struct replay *replay, const struct filter *filter)
+struct filter replay_settle_filter(const struct replay *replay, const struct filter *filter)
 {
-	if (!replay->description.marker_ns)
-		return error_failure(
-			"%s has no regions; record with --regions, or --region FILE:FUNCTION",
-			replay->path);
-	struct filter settled = replay_settle_filter(replay, filter);
+	return filter_settle(filter, replay);
+}
+
+static struct error *expect_named_region(const struct replay *replay, const string_vector *typed)
+{
+	const struct field_test test = { FIELD_REGION, RELATION_EQUAL, *typed };
 	AUTO_VECTOR string_vector known = { 0 };
 	vector_for_each(region, &replay->names.regions) {
-		if (filter_accepts_region(&settled, region->id))
+		struct origin origin = { .region = region->id };
+		if (field_test_passes(
+			    &test, &(struct subject){ (struct replay *)replay, .origin = &origin }))
 			return NULL;
 		if (region->name)
 			vector_push(&known, region->name);
 	}
 	/* A part may have been cut before the region first ran. */
-	if (!settled.regions.count || replay_is_live(replay) || replay->description.is_part)
+	if (replay_is_live(replay) || replay->description.is_part)
 		return NULL;
-	AUTO_FREE char *suggestion = suggest_spelling(*settled.regions.items, &known);
-	return error_failure("%s has no region '%s'%s", replay->path, *settled.regions.items,
+	AUTO_FREE char *suggestion = suggest_spelling(*typed->items, &known);
+	return error_failure("%s has no region '%s'%s", replay->path, *typed->items,
 			     *suggestion ? suggestion : "; 'report --regions' lists them");
+}
+
+struct error *replay_expect_calls(const struct replay *replay, const char *kind)
+{
+	if (description_find_calls(&replay->description, kind) != NOT_DECLARED)
+		return NULL;
+	return error_failure("%s has no %ss; record with --%ss%s", replay->path, kind, kind,
+			     strcmp(kind, REGION_CALLS) ? "" : ", or --region FILE:FUNCTION");
+}
+
+struct error *replay_check_filter(const struct replay *replay, const struct filter *filter)
+{
+	if (!filter)
+		return NULL;
+	if (filter->calls)
+		TRY(replay_expect_calls(replay, filter->calls));
+	if (filter->regions.count) {
+		TRY(replay_expect_calls(replay, REGION_CALLS));
+		TRY(expect_named_region(replay, &filter->regions));
+	}
+	return filter_check(filter, &replay->description);
 }

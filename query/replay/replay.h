@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "ledger/account/account.h"
 #include "query/replay/filter.h"
+#include "query/replay/process_index.h"
 
 struct perf_file;
 struct replay;
@@ -42,8 +43,9 @@ static inline uint64_t replay_length_ns(const struct replay *replay)
 
 /* A shallow copy for this recording, with both times from its start. NULL is no filter. */
 struct filter replay_settle_filter(const struct replay *replay, const struct filter *filter);
-/* An error if it has no regions, or none that the filter names. */
-struct error *replay_expect_regions(const struct replay *replay, const struct filter *filter)
+struct error *replay_expect_calls(const struct replay *replay, const char *kind) MUST_USE;
+/* An error if it lacks a field, a region or the kind of call that the filter names. */
+struct error *replay_check_filter(const struct replay *replay, const struct filter *filter)
 	MUST_USE;
 
 struct block_info {
@@ -69,7 +71,10 @@ DEFINE_AUTO_DESTROY(block_reader)
 struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,
 				struct block *block) MUST_USE;
 
-/* The same for a block of calls, on which filters by code have no effect. */
+/*
+ * The same for a block of calls, on which filters by code have no effect. One of another kind than
+ * the filter's has no rows.
+ */
 struct error *block_reader_read_calls(struct block_reader *reader, size_t index,
 				      struct block *block) MUST_USE;
 
@@ -93,3 +98,4 @@ size_t replay_object_count(const struct replay *replay);
 const struct object_record *replay_object(const struct replay *replay, uint32_t object);
 /* NULL for 0, and for one whose record was damaged. */
 const char *replay_region(const struct replay *replay, uint32_t region);
+const struct process_index *replay_processes(const struct replay *replay);

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/units.h"
+#include "format/schema.h"
 #include "record/drain/pump.h"
 #include "record/session/attributes.h"
 #include "symbols/unwind/machine.h"
@@ -146,6 +147,8 @@ static struct error *plan_regions(struct plan *plan, const struct record_options
 	vector_for_each(text, &options->probed)
 		TRY(error_prefix(markers_add_function(&plan->markers, *text, &plan->notes),
 				 "--region: "));
+	if (options->regions || options->probed.count)
+		description_add_calls(&plan->description, REGION_CALLS, 0);
 	return markers_measure(&plan->markers, &plan->description.marker_ns);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/spelling.h"
+#include "format/schema.h"
 #include "ledger/transcribe/waits.h"
 #include "record/events/sources.h"
 #include "record/session/attributes.h"
@@ -171,6 +172,10 @@ static void describe_event(struct plan *plan, uint32_t index)
 				     (event->leader != index ? ASKED_AS_MEMBER : 0) |
 				     (event->reads_only_by_leader ? ASKED_LEADER_ONLY : 0),
 		    });
+	if (event->is_wait)
+		description_list_field(&plan->description,
+				       &vector_last(&plan->description.events)->fields,
+				       &waker_field);
 }
 
 bool plan_covers_target(const struct plan *plan, const char *cpus)
@@ -208,6 +213,9 @@ static void describe_run(struct plan *plan)
 	description->producer = "leadsamp " LEADSAMP_VERSION;
 	description->command = plan->target->command;
 	description->target = plan->target->flags;
+	description->on_whole_cpus = plan->target->kind == TARGET_CPUS;
+	description_add_field(description, &ppid_field);
+	description_add_field(description, &cmdline_field);
 	description->host = arena_strdup(&description->arena, system.nodename);
 	description->kernel = arena_strdup(&description->arena, system.release);
 	description->architecture = arena_strdup(&description->arena, system.machine);

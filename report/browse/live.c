@@ -136,7 +136,7 @@ struct error *live_create(const struct record_options *options, uint64_t update_
 	live->reader = block_reader_create(live->replay, NULL);
 	live->dataset = dataset_live(
 		live->replay,
-		&(struct query){ .sort = { { SORT_ADDRESS, SORT_CPU }, is_quiet ? 2 : 0 } });
+		&(struct query){ .sort = { { FIELD_ADDRESS, FIELD_CPU }, is_quiet ? 2 : 0 } });
 	live->updated_ns = live->rated.end_ns = replay_description(live->replay)->start_ns;
 	vector_resize(&live->rated.totals, replay_description(live->replay)->events.count);
 	*result = TAKE(live);

@@ -260,7 +260,7 @@ static struct error *make_time(struct making *making)
 		length_ns = MAX(length_ns, source->length_ns);
 	for (page->slice_ns = 1000; length_ns / page->slice_ns >= making->look.columns;)
 		page->slice_ns *= round_step_factor(page->slice_ns);
-	query.sort = (struct sort){ { SORT_TIME }, 1 };
+	query.sort = (struct sort){ { FIELD_TIME }, 1 };
 	query.slice_ns = page->slice_ns;
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
 	TRY(dataset_ask(making->dataset, &query, &profile));
@@ -314,10 +314,10 @@ static struct error *make(struct making *making)
 		return make_code(making, question->children);
 	case PAGE_THREADS:
 		return add_answer(making,
-				  query_of(question, (struct sort){ { SORT_TID, SORT_COMM }, 2 }),
+				  query_of(question, (struct sort){ { FIELD_TID, FIELD_COMM }, 2 }),
 				  NULL);
 	case PAGE_REGIONS:
-		return add_answer(making, query_of(question, (struct sort){ { SORT_REGION }, 1 }),
+		return add_answer(making, query_of(question, (struct sort){ { FIELD_REGION }, 1 }),
 				  NULL);
 	case PAGE_TIME:
 		return make_time(making);

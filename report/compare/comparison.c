@@ -76,12 +76,12 @@ static struct error *pair_with_base(struct comparison_builder *builder, const st
 struct error *comparison_build(const struct comparison_request *request,
 			       struct comparison *comparison)
 {
-	static const enum sort_field fleeting[] = { SORT_PID, SORT_TID, SORT_FILE };
+	static const enum field fleeting[] = { FIELD_PID, FIELD_TID, FIELD_FILE };
 	for (size_t i = 0; i < ARRAY_SIZE(fleeting); i++)
 		if (sort_has(&request->query.sort, fleeting[i]))
 			return error_usage("--sort %s differs from run to run, so nothing would "
 					   "match; try comm",
-					   sort_field_name(fleeting[i]));
+					   built_in_fields[fleeting[i]].spec.name);
 	comparison->sort = request->query.sort;
 	comparison->view = request->query.view;
 	comparison->complete = comparison->has_stacks = true;

@@ -229,9 +229,9 @@ static void add_functions(struct digest *digest, const struct pairing *pairing,
 {
 	const struct comparison *comparison = digest->comparison;
 	const struct compared_row *end = pairing->rows.items + pairing->rows.count;
-	const char *kind = sort_has(&comparison->sort, SORT_SYMBOL)
+	const char *kind = sort_has(&comparison->sort, FIELD_SYMBOL)
 				   ? "function"
-				   : sort_field_name(*comparison->sort.fields);
+				   : sort_field_name(&comparison->sort, *comparison->sort.fields);
 	size_t rows = 0, clear = 0, leading = 0;
 	size_t unclear_left = event == pairing->rows.items[0].event ? UNCLEAR_ROWS_SHOWN : 0;
 	struct table table = { 0 };

@@ -104,13 +104,10 @@ static size_t length_without_suffixes(const char *symbol)
 static uint32_t keep_detail(struct inventory *inventory, const struct row_key *key)
 {
 	struct row_key detail = row_key_unknown();
-	for (enum sort_field field = SORT_OBJECT + 1; field < SORT_FIELDS; field++) {
-		detail.values[field] = key->values[field];
-		if (!sort_field_is_number(field) && key->values[field].text)
-			detail.values[field].text = string_table_get(
-				&inventory->text,
-				string_table_add(&inventory->text, key->values[field].text));
-	}
+	memcpy(detail.values, key->values, sizeof(detail.values));
+	memcpy(detail.other_types, key->other_types, sizeof(detail.other_types));
+	detail.symbol = detail.object = NULL;
+	row_key_keep(&detail, &inventory->text);
 	return string_table_add_bytes(&inventory->details, &detail, sizeof(detail));
 }
 

@@ -25,9 +25,10 @@ static void write_contrast(struct data_writer *writer, const struct compared_eve
 static void write_other_fields(struct data_writer *writer, const struct comparison *comparison,
 			       const struct compared_row *row)
 {
-	struct sort others = { 0 };
+	struct sort others = comparison->sort;
+	others.count = 0;
 	for (size_t i = 0; i < comparison->sort.count; i++)
-		if (comparison->sort.fields[i] > SORT_OBJECT)
+		if (comparison->sort.fields[i] > FIELD_OBJECT)
 			others.fields[others.count++] = comparison->sort.fields[i];
 	struct row_key none = row_key_unknown();
 	write_row_key(writer, &others, row->key ?: &none);

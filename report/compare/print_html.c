@@ -62,7 +62,8 @@ void print_comparison_html(const struct comparison *comparison, const struct com
 	close_list(&facts);
 	open_list(&facts, "fields");
 	for (size_t i = 0; i < comparison->sort.count; i++)
-		write_text(&facts, NULL, sort_field_name(comparison->sort.fields[i]));
+		write_text(&facts, NULL,
+			   sort_field_name(&comparison->sort, comparison->sort.fields[i]));
 	close_list(&facts);
 	open_list(&facts, "digests");
 	vector_for_each(pairing, &comparison->pairings)

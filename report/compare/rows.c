@@ -130,10 +130,7 @@ static int compare_cells(const void *left, const void *right, void *inventory)
 
 static const struct row_key *keep_key(struct comparison *comparison, struct row_key key)
 {
-	for (enum sort_field field = 0; field < SORT_FIELDS; field++)
-		if (!sort_field_is_number(field) && key.values[field].text)
-			key.values[field].text =
-				comparison_keep(comparison, key.values[field].text);
+	row_key_keep(&key, &comparison->text);
 	return (const void *)string_table_get(
 		&comparison->text, string_table_add_bytes(&comparison->text, &key, sizeof(key)));
 }

@@ -192,8 +192,7 @@ static void keep_calls(struct comparison_builder *builder, const struct reading 
 	const struct comparison *comparison = builder->comparison;
 	AUTO_VECTOR VECTOR(struct share) shares = { 0 };
 	vector_for_each(row, &reading->calls.rows) {
-		struct row_key key = row_key_unknown();
-		key.region = row->name;
+		struct row_key key = *row->key;
 		uint32_t code = inventory_code(&builder->inventory, &key, NO_CALLER);
 		for (size_t i = 0; row->calls && i <= reading->calls.wall; i++) {
 			uint32_t place = i < reading->calls.wall ? reading->places.items[i]

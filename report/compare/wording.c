@@ -93,11 +93,8 @@ const char *word_row(struct arena *arena, const struct sort *sort, const struct 
 {
 	const char *name = row->symbol ?: row->object ? file_name(row->object) : "";
 	for (size_t i = 0; i < sort->count; i++) {
-		enum sort_field field = sort->fields[i];
-		struct short_text number = format_key_number(row->key, field);
-		const char *text = !sort_field_is_number(field) ? row_key_text(row->key, field)
-				   : row_key_number(row->key, field) >= 0 ? number.text
-									  : NULL;
+		struct short_text room;
+		const char *text = row_key_label(row->key, sort->fields[i], &room);
 		if (text)
 			name = arena_printf(arena, "%s%s%s", name, *name ? " " : "", text);
 	}

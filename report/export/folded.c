@@ -36,17 +36,17 @@ static void end_name(struct output *line, size_t start)
 static void add_task(struct output *line, const struct sort *sort, const struct row_key *key)
 {
 	for (size_t i = 0; i < sort->count; i++) {
-		enum sort_field field = sort->fields[i];
-		if (sort_field_is_code(field))
+		enum field field = sort->fields[i];
+		if (field_is_code(field))
 			continue;
 		size_t start = line->buffer.count;
-		if (!sort_field_is_number(field))
+		struct value value = row_key_value(key, field);
+		if (value.type == VALUE_TEXT || value.type == VALUE_NULL) {
 			add_name(line, row_key_text(key, field) ?: "[unknown]");
-		else if (row_key_number(key, field) < 0)
-			add_name(line, "[unknown]");
-		else
-			output_printf(line, "%s=%lld", sort_field_name(field),
-				      (long long)row_key_number(key, field));
+		} else {
+			add_name(line, sort_field_name(sort, field));
+			output_printf(line, "=%s", format_number_value(value).text);
+		}
 		end_name(line, start);
 		output_char(line, ';');
 	}
@@ -56,8 +56,8 @@ static void add_frame(struct output *line, const struct sort *sort, const struct
 {
 	size_t start = line->buffer.count;
 	for (size_t i = 0; i < sort->count; i++) {
-		enum sort_field field = sort->fields[i];
-		const char *text = sort_field_is_code(field) ? row_key_text(key, field) : NULL;
+		enum field field = sort->fields[i];
+		const char *text = field_is_code(field) ? row_key_text(key, field) : NULL;
 		if (text && line->buffer.count > start)
 			output_char(line, ' ');
 		if (text)

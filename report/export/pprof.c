@@ -137,14 +137,15 @@ static uint32_t location_of(struct pprof *pprof, const struct row_key *key)
 }
 
 /* Ids are text too: a number of 0, as for the first CPU, would read as no label. */
-static void put_label(struct pprof *pprof, const struct row_key *key, enum sort_field field)
+static void put_label(struct pprof *pprof, const struct row_key *key, enum field field)
 {
-	bool is_number = sort_field_is_number(field);
-	AUTO_FREE char *digits = is_number && row_key_number(key, field) >= 0
-					 ? xasprintf("%lld", (long long)row_key_number(key, field))
-					 : NULL;
-	const char *text = is_number ? digits : row_key_text(key, field);
-	put_number(&pprof->part, LABEL_KEY, string_of(pprof, sort_field_name(field)));
+	struct value value = row_key_value(key, field);
+	struct short_text digits = format_number_value(value);
+	const char *text = value.type == VALUE_TEXT || value.type == VALUE_NULL
+				   ? row_key_text(key, field)
+				   : digits.text;
+	put_number(&pprof->part, LABEL_KEY,
+		   string_of(pprof, sort_field_name(&pprof->profile->sort, field)));
 	put_number(&pprof->part, LABEL_TEXT, string_of(pprof, text ?: "[unknown]"));
 	put_part(&pprof->item, SAMPLE_LABEL, &pprof->part);
 }
@@ -160,7 +161,7 @@ static void put_sample(struct pprof *pprof, const struct profile_row *row)
 			encode_varint(&pprof->part, row->amounts[event].count);
 	put_part(&pprof->item, SAMPLE_VALUES, &pprof->part);
 	for (size_t i = 0; i < profile->sort.count; i++)
-		if (!sort_field_is_code(profile->sort.fields[i]))
+		if (!field_is_code(profile->sort.fields[i]))
 			put_label(pprof, row->key, profile->sort.fields[i]);
 	put_part(&pprof->pending, PROFILE_SAMPLE, &pprof->item);
 }

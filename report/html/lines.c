@@ -16,7 +16,7 @@ struct error *ask_for_lines(struct dataset *dataset, const struct query *query,
 			return NULL;
 	return dataset_ask(dataset,
 			   &(struct query){ query->filter,
-					    { { SORT_SYMBOL, SORT_OBJECT, SORT_SRCLINE }, 3 },
+					    { { FIELD_SYMBOL, FIELD_OBJECT, FIELD_SRCLINE }, 3 },
 					    .view.inlined = query->view.inlined,
 					    .event = query->event },
 			   lines);

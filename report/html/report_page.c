@@ -21,7 +21,7 @@ static void write_sources(struct data_writer *facts, const struct profile *profi
 	close_list(facts);
 	open_list(facts, "fields");
 	for (size_t i = 0; i < profile->sort.count; i++)
-		write_text(facts, NULL, sort_field_name(profile->sort.fields[i]));
+		write_text(facts, NULL, sort_field_name(&profile->sort, profile->sort.fields[i]));
 	close_list(facts);
 	open_list(facts, "twins");
 	for (size_t i = 0; profile->has_twins && i < profile->rows.count; i++)

@@ -218,7 +218,7 @@ static struct error *begin_recording(void *context, const struct source *source)
 	cube->from_ns = filter->from_ns;
 	cube->to_ns = filter->to_ns;
 	cube->some_tasks = filter->pids.count || filter->tids.count || filter->cpus.count ||
-			   filter->comms.count;
+			   filter->comms.count || filter->conditions.count;
 	cube->has_tails = filter_accepts_rest(filter);
 	cube->has_stacks |= description->call_graph != CALL_GRAPH_NONE;
 	cube->leaders_track_time = tracks_time(description->events.items) &&
@@ -233,7 +233,7 @@ static struct error *begin_recording(void *context, const struct source *source)
 struct error *slice_dataset(struct dataset *dataset, const struct query *query,
 			    struct profile *profile, struct cube *cube)
 {
-	if (sort_has(&query->sort, SORT_TIME))
+	if (sort_has(&query->sort, FIELD_TIME))
 		return error_usage("--sort time: the page has a timeline in its place");
 	CLEANUP(slicer_deinit) struct slicer slicer = { cube };
 	struct query queries[] = { *query, *query };
@@ -242,7 +242,7 @@ struct error *slice_dataset(struct dataset *dataset, const struct query *query,
 	queries[0].examine = begin_recording;
 	queries[0].visit = visit_for_table;
 	queries[0].visited_slices = SLICES_MAX;
-	queries[1].sort = (struct sort){ { SORT_COMM, SORT_SYMBOL, SORT_OBJECT }, 3 };
+	queries[1].sort = (struct sort){ { FIELD_COMM, FIELD_SYMBOL, FIELD_OBJECT }, 3 };
 	queries[1].view.tree = queries[1].view.lists_stacks = true;
 	queries[1].view.children = false;
 	queries[1].view.least_share = 0;

@@ -63,6 +63,10 @@ static void add_filter(struct output *line, const struct filter *filter)
 	add_ids(line, "--cpu", &filter->cpus);
 	add_each(line, "--comm", &filter->comms);
 	add_each(line, "--region", &filter->regions);
+	vector_for_each(condition, &filter->conditions)
+		add_flag(line, "--where", condition->typed);
+	vector_for_each(condition, &filter->code_conditions)
+		add_flag(line, "--where", condition->typed);
 	add_each(line, "--symbols", &filter->symbols);
 	add_each(line, "--dsos", &filter->objects);
 	add_each(line, "--focus", &filter->focus);
@@ -79,8 +83,9 @@ static void add_rows(struct output *line, const struct query *query)
 			!memcmp(sort->fields, usual.fields, usual.count * sizeof(*usual.fields));
 	for (size_t i = 0; i < sort->count && !is_usual; i++)
 		output_printf(line, "%s%s", i ? "," : " --sort ",
-			      sort->fields[i] == SORT_TIME ? "time"
-							   : sort_field_name(sort->fields[i]));
+			      sort->fields[i] == FIELD_TIME
+				      ? "time"
+				      : sort_field_name(sort, sort->fields[i]));
 	if (query->slice_ns) {
 		output_string(line, " --time-quantum ");
 		add_time(line, query->slice_ns, false);
@@ -90,6 +95,8 @@ static void add_rows(struct output *line, const struct query *query)
 		output_shell_word(line, "--inline");
 	if (query->view.least_share > 0)
 		output_printf(line, " --percent-limit %g", 100 * query->view.least_share);
+	if (query->view.limit)
+		output_printf(line, " --limit %" PRIu64, query->view.limit);
 	add_each(line, "--metric", query->metrics);
 }
 

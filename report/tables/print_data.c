@@ -51,11 +51,9 @@ static void write_amounts(struct data_writer *writer, const struct profile *prof
 
 void write_row_key(struct data_writer *writer, const struct sort *sort, const struct row_key *key)
 {
-	for (const enum sort_field *field = sort->fields; field < sort->fields + sort->count;
-	     field++)
-		write_value(writer, sort_field_name(*field),
-			    sort_field_is_number(*field) ? id_value(row_key_number(key, *field))
-							 : TEXT_VALUE(row_key_text(key, *field)));
+	for (size_t i = 0; i < sort->count; i++)
+		write_value(writer, sort_field_name(sort, sort->fields[i]),
+			    row_key_value(key, sort->fields[i]));
 }
 
 static void write_row(struct data_writer *writer, const struct profile *profile,
@@ -70,6 +68,9 @@ static void write_row(struct data_writer *writer, const struct profile *profile,
 	if (row->inclusive)
 		write_amounts(writer, profile, &whole, &inclusive_keys);
 	write_flag(writer, "blended", row->blended);
+	/* Where no field is text, nothing else tells [other] from the row of unknown values. */
+	if (profile->view.limit)
+		write_flag(writer, "other", row->key->is_other);
 	uint64_t start = row_twin_start(profile, row->key);
 	if (profile->has_twins)
 		write_value(writer, "start", start ? ADDRESS_VALUE(start) : ABSENT_VALUE);

@@ -205,7 +205,7 @@ static void write_region(struct data_writer *writer, const struct profile *profi
 			 const struct region_row *row)
 {
 	open_object(writer, NULL);
-	write_text(writer, "region", row->name);
+	write_row_key(writer, &profile->sort, row->key);
 	write_number(writer, "calls", row->calls);
 	write_number(writer, "inexact_calls", row->inexact_calls);
 	write_value(writer, "duration_ns",
@@ -232,9 +232,11 @@ void print_regions_data(const struct profile *profile, const struct calls *calls
 	struct data_writer writer = data_writer_to(&destination->output, format);
 	AUTO_FREE uint64_t *totals = xcalloc(calls->wall + 1, sizeof(*totals));
 	AUTO_FREE struct call_spread *spreads = xcalloc(calls->wall + 1, sizeof(*spreads));
+	const struct row_key no_key = row_key_unknown();
 	if (wants_header(&writer))
 		write_region(&writer, profile,
-			     &(struct region_row){ .totals = totals, .spreads = spreads });
+			     &(struct region_row){
+				     .key = &no_key, .totals = totals, .spreads = spreads });
 	if (format != DATA_CSV) {
 		open_object(&writer, NULL);
 		write_profile(&writer, profile, false);

@@ -65,11 +65,12 @@ struct layout {
 static struct sort column_order(const struct profile *profile)
 {
 	const struct sort *sort = &profile->sort;
-	enum sort_field last = sort_naming_field(sort);
-	struct sort order = { 0 };
+	enum field last = sort_naming_field(sort);
+	struct sort order = *sort;
+	order.count = 0;
 	if (profile->view.annotated)
 		return order;
-	if (last == SORT_OBJECT && !profile->view.tree)
+	if (last == FIELD_OBJECT && !profile->view.tree)
 		return *sort;
 	for (size_t i = 0; i < sort->count; i++)
 		if (sort->fields[i] != last)
@@ -86,7 +87,7 @@ static bool shows_self(const struct layout *layout, uint32_t event)
 		(layout->detail == DETAIL_FULL && !profile->view.tree));
 }
 
-static bool shows_branches(const struct layout *layout, enum sort_field field)
+static bool shows_branches(const struct layout *layout, enum field field)
 {
 	return layout->profile->view.tree && field == sort_naming_field(&layout->fields);
 }
@@ -123,17 +124,19 @@ static struct table_column *add_number_column(struct table *table, const char *l
 	return column;
 }
 
-static void add_field_column(const struct layout *layout, enum sort_field field)
+static void add_field_column(const struct layout *layout, enum field field)
 {
 	struct table_column *column = table_add_column(
-		layout->table, field == SORT_TIME ? "time" : sort_field_name(field),
-		sort_field_is_number(field) ? COLUMN_NUMBER : COLUMN_TEXT);
+		layout->table,
+		field == FIELD_TIME ? "time" : sort_field_name(&layout->fields, field),
+		sort_field_type(&layout->fields, field) == FIELD_TYPE_TEXT ? COLUMN_TEXT
+									   : COLUMN_NUMBER);
 	column->place = PLACE_NAME;
-	if (field == SORT_SYMBOL || field == SORT_ADDRESS)
+	if (field == FIELD_SYMBOL || field == FIELD_ADDRESS)
 		column->shorten = shorten_symbol_cell;
-	if (field == SORT_SRCLINE)
+	if (field == FIELD_SRCLINE)
 		column->shorten = shorten_srcline_cell;
-	if (field == SORT_OBJECT && sort_naming_field(&layout->fields) != field) {
+	if (field == FIELD_OBJECT && sort_naming_field(&layout->fields) != field) {
 		column->place = PLACE_OBJECT;
 		column->dispensable = DROP_OBJECT;
 		column->width_max = MAX(layout->columns / OBJECT_WIDTH_SHARE, OBJECT_WIDTH_MIN);
@@ -305,18 +308,18 @@ static void add_metric(const struct layout *layout, const struct profile_row *ro
 		   format_metric(metric, value).text);
 }
 
-static void add_code(const struct layout *layout, const struct entry *entry, enum sort_field field)
+static void add_code(const struct layout *layout, const struct entry *entry, enum field field)
 {
 	const struct row_key *key = entry->row->key;
 	const char *text = row_key_text(key, field) ?: "";
 	enum style style = STYLE_PLAIN;
 	if (key->kind != READOUT_SAMPLE || key->is_truncated || key->is_other) {
 		style = STYLE_YELLOW;
-	} else if (field == SORT_OBJECT) {
+	} else if (field == FIELD_OBJECT) {
 		style = sort_naming_field(&layout->fields) == field ? STYLE_PLAIN : STYLE_DIM;
 		text = object_name(&layout->objects, text);
 	}
-	uint64_t start = field == SORT_SYMBOL ? row_twin_start(layout->profile, key) : 0;
+	uint64_t start = field == FIELD_SYMBOL ? row_twin_start(layout->profile, key) : 0;
 	if (start)
 		text = arena_printf(&layout->table->arena, "%s [at 0x%" PRIx64 "]", text, start);
 	if (shows_branches(layout, field))
@@ -325,23 +328,21 @@ static void add_code(const struct layout *layout, const struct entry *entry, enu
 		table_add(layout->table, style, text);
 }
 
-static void add_field(const struct layout *layout, const struct entry *entry, enum sort_field field)
+static void add_field(const struct layout *layout, const struct entry *entry, enum field field)
 {
 	const struct row_key *key = entry->row->key;
-	bool number = sort_field_is_number(field);
-	const char *text = number ? NULL : row_key_text(key, field);
-	if (sort_field_is_code(field))
+	struct short_text room;
+	const char *text = row_key_label(key, field, &room);
+	if (field_is_code(field))
 		add_code(layout, entry, field);
-	else if (number && row_key_number(key, field) >= 0)
-		table_add(layout->table, STYLE_PLAIN, format_key_number(key, field).text);
 	else if (key->is_other)
 		table_add(layout->table, STYLE_YELLOW,
 			  sort_is_by_code(&layout->fields) ? "" : NAME_OF_OTHER);
 	else
 		table_add(layout->table, text ? STYLE_PLAIN : STYLE_DIM,
 			  text
-				  ?: field == SORT_REGION ? "[outside]"
-							  : "[unknown]");
+				  ?: field == FIELD_REGION ? "[outside]"
+							   : "[unknown]");
 }
 
 static void add_row(const struct layout *layout, const struct entry *entry)

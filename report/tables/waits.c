@@ -44,7 +44,7 @@ void print_first_waits(const struct profile *profile, size_t count, struct desti
 		return;
 	for_each_wait(wait, profile, count)
 	{
-		has_wakers |= wait->origin.waker != 0;
+		has_wakers |= value_is_known(wait->waker);
 		has_cuts |= wait->clipped != 0;
 	}
 	CLEANUP(table_deinit) struct table table = { 0 };
@@ -71,7 +71,7 @@ void print_first_waits(const struct profile *profile, size_t count, struct desti
 		table_addf(&table, STYLE_PLAIN, "%d", wait->origin.tid);
 		table_add(&table, STYLE_PLAIN, wait->origin.comm);
 		if (has_wakers)
-			table_addf(&table, STYLE_PLAIN, "%.0d", wait->origin.waker);
+			table_addf(&table, STYLE_PLAIN, "%.0d", (int)wait->waker.number);
 		add_place(&table, wait, destination->columns);
 	}
 	output_char(&destination->output, '\n');
@@ -103,7 +103,7 @@ void write_longest_waits(struct data_writer *writer, const struct profile *profi
 		write_value(writer, "pid", id_value(wait->origin.pid));
 		write_value(writer, "tid", id_value(wait->origin.tid));
 		write_value(writer, "comm", text_value(wait->origin.comm));
-		write_value(writer, "waker", id_value(wait->origin.waker ?: UNKNOWN_ID));
+		write_value(writer, "waker", wait->waker);
 		write_text(writer, "cause", gap_cause_name(wait->cause));
 		open_list(writer, "stack");
 		for (uint32_t i = 0; i < wait->depth; i++)

@@ -1,0 +1,34 @@
+/*
+ * Each process's parent, lifetime and command line. The kernel's records lack the last, so it is
+ * read from /proc, later than the exec that it belongs to. It is kept only once the records up to
+ * that moment show that the pid still ran the same program. Feed it in time order.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "format/kernel_record.h"
+#include "format/writer.h"
+
+struct process_table {
+	struct writer *writer;
+	uint32_t ppid,
+		cmdline; /* places among the fields; /proc is read only if the second is one */
+	uint32_t last_id;
+	VECTOR(struct process_entry) entries; /* one stays until its pid is used again */
+	struct map by_pid;
+	u32_vector unwritten; /* places in `entries` */
+};
+
+void process_table_init(struct process_table *table, const struct description *description,
+			struct writer *writer);
+void process_table_deinit(struct process_table *table);
+
+/* Any record of a map, a name, a fork or an exit. */
+void process_table_feed(struct process_table *table, const struct kernel_record *record);
+/* Such records were lost after that time, so any process may have called exec. */
+void process_table_doubt(struct process_table *table, uint64_t since_ns);
+/* Writes what is certain, given that all records up to that time have been fed. */
+void process_table_flush(struct process_table *table, uint64_t time_ns, bool is_last);
+
+/* For an origin; 0 if there is none. Many threads may ask at once. */
+uint32_t process_table_id(const struct process_table *table, int32_t pid);

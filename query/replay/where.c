@@ -1,0 +1,224 @@
+#include "query/replay/where.h"
+
+#include "base/arithmetic.h"
+#include "base/files.h"
+#include "base/spelling.h"
+#include "base/units.h"
+#include "query/replay/pattern.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <strings.h>
+
+#define OPERATOR_CHARACTERS "=!<>~"
+#define NAME_OF_UNKNOWN "[unknown]"
+
+/* One that begins another comes after it. */
+static const struct {
+	const char *spelling;
+	unsigned relation;
+} operators[] = {
+	{ "==", RELATION_EQUAL },
+	{ "!=", RELATION_UNEQUAL },
+	{ "<=", RELATION_LESS | RELATION_EQUAL },
+	{ ">=", RELATION_GREATER | RELATION_EQUAL },
+	{ "!~", RELATION_PATTERN | RELATION_UNEQUAL },
+	{ "=~", RELATION_PATTERN | RELATION_EQUAL },
+	{ "=", RELATION_EQUAL },
+	{ "<", RELATION_LESS },
+	{ ">", RELATION_GREATER },
+	{ "~", RELATION_PATTERN | RELATION_EQUAL },
+};
+
+static const char *keep_trimmed(struct arena *arena, const char *text, size_t length)
+{
+	AUTO_FREE char *trimmed = trimmed_copy(text, length);
+	return arena_strdup(arena, trimmed);
+}
+
+/* As a value, "a && pid == 7" would match nothing, and nobody would learn why. */
+static bool joins_conditions(const char *value)
+{
+	static const char *const joints[] = { "&&", "||", " and ", " or " };
+	for (size_t i = 0; i < ARRAY_SIZE(joints); i++) {
+		const char *joint = strcasestr(value, joints[i]);
+		if (joint && strpbrk(joint, OPERATOR_CHARACTERS))
+			return true;
+	}
+	return false;
+}
+
+static void parse_value(struct condition *condition, const char *text, struct arena *arena)
+{
+	const char *value = condition->value = keep_trimmed(arena, text, strlen(text));
+	bool is_quoted = *value == '"' || *value == '\'';
+	const char *end = is_quoted ? strchr(value + 1, *value) : NULL;
+	if (end && !end[1])
+		condition->value = arena_copy(arena, value + 1, (size_t)(end - value - 1));
+	else if (joins_conditions(value))
+		condition->problem = "it has several conditions; give --where once for each, or "
+				     "put a value that has such words in quotes";
+	else if (is_quoted)
+		condition->problem = "its quotes do not enclose the whole value";
+	else if (!*value)
+		condition->problem = "a value must follow the operator; write \"\" for empty text";
+	else if (strchr(OPERATOR_CHARACTERS, *text) ||
+		 (*value != '<' && *value != '~' && strchr(OPERATOR_CHARACTERS, *value)))
+		condition->problem = "its operator is none of ==, !=, <, <=, >, >=, ~ and !~";
+}
+
+struct condition condition_parse(const char *typed, struct arena *arena)
+{
+	struct condition condition = {
+		arena_copy(arena, typed, strnlen(typed, CONDITION_BYTES_MAX)), "", ""
+	};
+	if (typed[strlen(condition.typed)]) {
+		condition.typed = "...";
+		condition.problem = "it is longer than the limit of 65536 bytes";
+		return condition;
+	}
+	const char *at = typed + strcspn(typed, OPERATOR_CHARACTERS);
+	condition.field = keep_trimmed(arena, typed, (size_t)(at - typed));
+	for (size_t i = 0; !condition.relation && i < ARRAY_SIZE(operators); i++)
+		if (starts_with(at, operators[i].spelling)) {
+			condition.relation = operators[i].relation;
+			parse_value(&condition, at + strlen(operators[i].spelling), arena);
+		}
+	if (!condition.relation)
+		condition.problem = "it has no operator; write FIELD OP VALUE, where OP is ==, !=, "
+				    "<, <=, >, >=, or ~ for a pattern with *";
+	else if (!*condition.field)
+		condition.problem = "a field must come before the operator";
+	return condition;
+}
+
+static struct error *parse_hex(const char *text, uint64_t *number)
+{
+	char *end;
+	errno = 0;
+	*number = strtoull(text, &end, 16);
+	return isxdigit((unsigned char)*text) && !*end && !errno
+		       ? NULL
+		       : error_usage("'%s' is not a hexadecimal number of 64 bits", text);
+}
+
+/* A count, or a size such as 4KiB or 2MB. */
+static struct error *parse_amount(const char *text, uint64_t *number)
+{
+	static const char prefixes[] = "kmgt";
+	size_t length = strlen(text);
+	const char *prefix = length > 3 && !strcasecmp(text + length - 2, "ib")
+				     ? strchr(prefixes, tolower((unsigned char)text[length - 3]))
+				     : NULL;
+	length -= prefix ? 3 : length > 1 && tolower((unsigned char)text[length - 1]) == 'b';
+	AUTO_FREE char *digits = xstrndup(text, length);
+	TRY(parse_count(digits, number));
+	if (prefix && __builtin_mul_overflow(*number, 1024ULL << 10 * (prefix - prefixes), number))
+		return error_usage("'%s' is too large", text);
+	return NULL;
+}
+
+struct error *condition_number(const struct condition *condition, enum field_type type,
+			       __int128 *number)
+{
+	if (condition->relation & RELATION_PATTERN)
+		return error_usage("%s is a number, and ~ is for text", condition->field);
+	const char *text = condition->value;
+	bool is_negative = *text == '-';
+	text += is_negative || *text == '+';
+	uint64_t size = same_spelling(text, "true");
+	if (type == FIELD_TYPE_FLAG && !size && !same_spelling(text, "false"))
+		return error_usage("%s is true or false", condition->field);
+	/* A name that ends in its unit says what a bare number means. */
+	if (type == FIELD_TYPE_DURATION)
+		TRY(parse_duration(text, strcasestr(condition->field, "_ns") != NULL, &size));
+	else if (type == FIELD_TYPE_ADDRESS || !strncasecmp(text, "0x", 2))
+		TRY(parse_hex(text, &size));
+	else if (type != FIELD_TYPE_FLAG)
+		TRY(parse_amount(text, &size));
+	*number = is_negative ? -(__int128)size : size;
+	return NULL;
+}
+
+static bool is_an_order(unsigned relation)
+{
+	relation &= ~RELATION_PATTERN;
+	return relation != RELATION_EQUAL && relation != RELATION_UNEQUAL;
+}
+
+bool condition_holds_for_code(const struct condition *condition, const char *symbol,
+			      const struct object_record *object)
+{
+	bool is_named = field_named(NULL, condition->field) == FIELD_SYMBOL
+				? names_frame(condition->value, symbol, NULL)
+				: names_frame(condition->value, NULL, object);
+	return condition->relation & (is_named ? RELATION_EQUAL : RELATION_UNEQUAL);
+}
+
+static struct error *bind_value(const struct condition *condition, const struct field_spec *spec,
+				struct field_test *test)
+{
+	if (test->field < FIELDS_BUILT_IN && built_in_fields[test->field].needs_site)
+		return error_usage("%s is known only once rows are summed; use --sort %s",
+				   spec->name, spec->name);
+	bool is_order = is_an_order(condition->relation);
+	if (field_is_code(test->field) && is_order)
+		return error_usage("%s has no order; use ==, != or ~", spec->name);
+	if (test->field == FIELD_TIME && !is_order)
+		return error_usage("time takes <, <=, > or >=, and counts from the start");
+	test->is_for_unknown = !is_order && !strcmp(condition->value, NAME_OF_UNKNOWN);
+	test->has_number = spec->type != FIELD_TYPE_TEXT && !test->is_for_unknown;
+	if (spec->type == FIELD_TYPE_TEXT)
+		test->texts = (string_vector){ (const char **)&condition->value, 1 };
+	return test->has_number ? condition_number(condition, spec->type, &test->number) : NULL;
+}
+
+struct error *condition_bind(const struct condition *condition,
+			     const struct description *description, const char *calls,
+			     struct field_test *test)
+{
+	*test = (struct field_test){ .relation = condition->relation };
+	struct error *error = condition->problem ? error_usage("%s", condition->problem) : NULL;
+	if (!error)
+		TRY(error_prefix(field_find(description, condition->field, calls, &test->field),
+				 "--where '%s': ", condition->typed));
+	error = error ?: bind_value(condition, field_spec(description, test->field), test);
+	return error ? error_prefix(append_field_names(error, description, calls),
+				    "--where '%s': ", condition->typed)
+		     : NULL;
+}
+
+static unsigned outcome_of(int order)
+{
+	return order < 0 ? RELATION_LESS : order ? RELATION_GREATER : RELATION_EQUAL;
+}
+
+static bool names_value(const struct field_test *test, const struct subject *subject,
+			const char *typed, const char *text)
+{
+	if (test->field < FIELDS_BUILT_IN && built_in_fields[test->field].is_named_by &&
+	    built_in_fields[test->field].is_named_by(subject, typed))
+		return true;
+	return text && (test->relation & RELATION_PATTERN ? matches_pattern(typed, text)
+							  : !strcmp(typed, text));
+}
+
+bool field_test_passes(const struct field_test *test, const struct subject *subject)
+{
+	struct value value = field_value(subject, test->field);
+	bool is_known = value.type != VALUE_NULL;
+	const char *text = value.type == VALUE_TEXT ? value.text : NULL;
+	__int128 number = value.type == VALUE_SIGNED ? (__int128)value.integer : value.number;
+	if (is_an_order(test->relation))
+		return is_known &&
+		       test->relation & outcome_of(text ? strcmp(text, *test->texts.items)
+							: COMPARE(number, test->number));
+	/* What is unknown is unequal to any value, so that == and != add up to the whole. */
+	bool is_equal = is_known ? (test->has_number && number == test->number) ||
+					   (test->ranges.count &&
+					    id_ranges_hold(&test->ranges, (int32_t)number))
+				 : test->is_for_unknown;
+	vector_for_each(typed, &test->texts)
+		is_equal = is_equal || names_value(test, subject, *typed, text);
+	return test->relation & (is_equal ? RELATION_EQUAL : RELATION_UNEQUAL);
+}
