@@ -10,7 +10,7 @@ import harness
 import programs
 from timing import words
 
-ROUNDS = 15
+ROUNDS, FILES_FOR_EACH_JOB = 11, 4
 # It times itself, so that neither recorder's start and end count as the workload's.
 TIMED = 'start=$(date +%s%N); "$@" >/dev/null; echo $(($(date +%s%N) - start))'
 
@@ -18,9 +18,10 @@ TIMED = 'start=$(date +%s%N); "$@" >/dev/null; echo $(($(date +%s%N) - start))'
 def build():
     unit = "".join(f"#include <{name}>\n" for name in ("algorithm", "map", "string", "vector"))
     jobs = len(os.sched_getaffinity(0))
-    for n in range(jobs):
+    files = range(jobs * FILES_FOR_EACH_JOB)
+    for n in files:
         Path(f"{n}.cc").write_text(unit + programs.CPP_UNIT.format(n=n))
-    objects = " ".join(f"{n}.o" for n in range(jobs))
+    objects = " ".join(f"{n}.o" for n in files)
     Path("Makefile").write_text(f"all: {objects}\n%.o: %.cc; g++ -O2 -g -c $<\n")
     return ["env", "-u", "MAKEFLAGS", "make", "-Bs", f"-j{jobs}"]
 
@@ -49,7 +50,7 @@ def main():
     ours = [harness.LEADSAMP, "record", "--"]
     print("| slowed by | `leadsamp record` | `perf record --call-graph dwarf` | target | whole |")
     print("|---|---|---|---|---|")
-    for name, command in ("python3", programs.python_rounds(6)), ("a parallel build", build()):
+    for name, command in ("python3", programs.python_rounds(12)), ("a parallel build", build()):
         ns_of(ours, command)
         wrappers = [[], ours, perf_at_the_same_rate()]
         times = [[], [], []]
