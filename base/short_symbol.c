@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/escape.h"
+#include "base/files.h"
 
 static const char ELISION[] = "..";
 
@@ -30,7 +31,9 @@ static bool opens_arguments(const char *symbol, const char *at)
 	/* A space parts operator< from its template arguments. */
 	if (at[-1] == ' ')
 		return before > 1 && at[-2] == '<';
-	return at[-1] != ':' && !(at[-1] == '<' && *at == '<');
+	if (at[-1] == ':')
+		return *at == '<' && !starts_with(at, "<impl ");
+	return !(at[-1] == '<' && *at == '<');
 }
 
 static char *elide_arguments(const char *symbol, bool with_brackets)
@@ -46,7 +49,7 @@ static char *elide_arguments(const char *symbol, bool with_brackets)
 			break;
 		}
 		if (with_brackets) {
-			end--;
+			end -= end - result > 2 && !memcmp(end - 3, "::", 2) ? 3 : 1;
 			at = close;
 		} else if (close - at > (ptrdiff_t)sizeof(ELISION)) {
 			end = stpcpy(end, ELISION);
@@ -57,12 +60,21 @@ static char *elide_arguments(const char *symbol, bool with_brackets)
 	return result;
 }
 
+/* The arguments in Rust's name::<T> are no part of their own. */
+static const char *next_part(const char *text, const char *separator)
+{
+	const char *part = strstr(text, separator);
+	while (part && starts_with(part, "::<"))
+		part = strstr(part + 1, separator);
+	return part;
+}
+
 static char *drop_outer_parts(const char *name, const char *separator, size_t width)
 {
 	size_t name_width = inert_width(name);
 	const char *kept = name;
 	/* These are nearly always ASCII, so their bytes stand for columns. */
-	for (const char *part; name_width > width && (part = strstr(kept + 1, separator));) {
+	for (const char *part; name_width > width && (part = next_part(kept + 1, separator));) {
 		name_width += kept == name ? strlen(ELISION) : 0;
 		name_width = subtract_or_zero(name_width, (size_t)(part - kept));
 		kept = part;

@@ -47,7 +47,10 @@ static bool matches_function(const char *patterns, const char *symbol)
 	bool has_crate = type[strcspn(type, ":<> ")] == ':';
 	if (has_crate && !matches_any(patterns, type))
 		return false;
-	return trait ? matches_any(patterns, trait + strlen(" as ")) : has_crate;
+	if (trait)
+		return matches_any(patterns, trait + strlen(" as "));
+	/* Only the library can give methods to a type such as u64. */
+	return has_crate || matches_any(patterns, "core::");
 }
 
 /* A distribution often puts a program's body in a library of its name, as libcurl for curl. */
@@ -65,7 +68,8 @@ static void list_bodies(const struct names *names, struct string_table *bodies)
 static bool is_system(const struct names *names, const struct string_table *bodies,
 		      const struct object_record *object)
 {
-	if (object->kind == OBJECT_KERNEL || object->kind == OBJECT_VDSO)
+	/* Object 0 is that of addresses in no mapping. */
+	if (!object->id || object->kind == OBJECT_KERNEL || object->kind == OBJECT_VDSO)
 		return true;
 	for (size_t i = 0; i < runtime_count; i++)
 		if ((!runtimes[i].guests || names->runtimes_with_guests >> i & 1) &&

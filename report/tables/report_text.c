@@ -10,8 +10,7 @@
 #include "report/tables/waits.h"
 
 enum {
-	/* With fewer rows, the table would say nothing, so the text then runs on in the pager. */
-	ROWS_MIN = 3,
+	ROWS_WANTED = 6,
 	/* Below a longer table, the longest waits would not be found. */
 	ROWS_ABOVE_WAITS_MAX = 40,
 	SCREEN_ROWS_PER_WAIT = 8,
@@ -66,18 +65,32 @@ static void print_coverage(const struct report *report, struct destination *dest
 /* A terminal gets the advice of only one, and of none that is merely true of the user. */
 static void print_relevant_findings(const struct report *report, struct destination *destination)
 {
-	bool has_advised = false;
+	bool may_advise = report->brevity == BREVITY_NONE;
+	CLEANUP(output_deinit) struct output codes;
+	output_init(&codes, OUTPUT_TO_MEMORY, NULL);
+	bool is_listed[FINDING_KINDS] = { 0 };
 	vector_for_each(finding, &report->profile->findings.list) {
 		if (!finding_bears_on(finding, report->query))
 			continue;
-		bool advises = !has_advised && finding->kind != FINDING_USER_ONLY;
-		has_advised |= advises;
+		if (report->brevity == BREVITY_CODES) {
+			if (!is_listed[finding->kind])
+				output_printf(&codes, "%s%s", codes.buffer.count ? ", " : "",
+					      finding->code);
+			is_listed[finding->kind] = true;
+			continue;
+		}
+		bool advises = may_advise && finding->kind != FINDING_USER_ONLY;
+		may_advise &= !advises;
 		AUTO_FREE char *cause = finding_cause(finding);
 		AUTO_FREE char *line =
 			xasprintf("%s: %s", finding->code,
 				  destination->columns && !advises ? cause : finding->message);
 		print_prose(destination, STYLE_YELLOW, line);
 	}
+	if (!codes.buffer.count)
+		return;
+	output_string(&codes, ": see leadsamp check");
+	print_prose(destination, STYLE_YELLOW, output_text(&codes));
 }
 
 void print_opening(const struct report *report, struct destination *destination)
@@ -121,17 +134,27 @@ static size_t lines_taken(const struct report *report, print_items_fn *print, si
 	return lines;
 }
 
+static size_t items_that_fit(const struct report *report, print_items_fn *print, size_t items,
+			     const struct destination *terminal)
+{
+	items = MIN(items, terminal->rows);
+	/* The shell's prompt takes the last row. */
+	while (items && lines_taken(report, print, items, terminal) >= terminal->rows)
+		items--;
+	return items;
+}
+
 void print_to_fit(const struct report *report, print_items_fn *print, size_t items, size_t least,
 		  struct destination *destination)
 {
-	if (destination->columns) {
-		items = MIN(items, MAX(destination->rows, least));
-		/* The shell's prompt takes the last row. */
-		while (items > least &&
-		       lines_taken(report, print, items, destination) >= destination->rows)
-			items--;
-	}
-	print(report, items, destination);
+	struct report fitted = *report;
+	size_t fitting = items;
+	least = MIN(least, items);
+	while (destination->columns &&
+	       (fitting = items_that_fit(&fitted, print, items, destination)) < least &&
+	       fitted.brevity < BREVITY_CODES)
+		fitted.brevity++;
+	print(&fitted, MAX(fitting, (least + 1) / 2), destination);
 }
 
 static bool is_cut_to_fit(const struct profile *profile)
@@ -140,11 +163,14 @@ static bool is_cut_to_fit(const struct profile *profile)
 	return !view->tree && !view->annotated && !(view->least_share > 0);
 }
 
-static void print_waits(const struct profile *profile, struct destination *destination)
+static void print_waits(const struct report *report, struct destination *destination)
 {
+	const struct profile *profile = report->profile;
 	bool is_cut = destination->columns && is_cut_to_fit(profile);
 	print_first_waits(profile,
-			  is_cut ? MAX(destination->rows / SCREEN_ROWS_PER_WAIT, 1) : LONGEST_WAITS,
+			  is_cut ? MAX(destination->rows / SCREEN_ROWS_PER_WAIT, 2) -
+					   (report->brevity != BREVITY_NONE)
+				 : LONGEST_WAITS,
 			  destination);
 }
 
@@ -191,11 +217,11 @@ static void print_with_rows(const struct report *report, size_t rows,
 	bool waits_first = table.cells.count / table.columns.count > ROWS_ABOVE_WAITS_MAX &&
 			   !(destination->columns && is_cut_to_fit(profile));
 	if (waits_first)
-		print_waits(profile, destination);
+		print_waits(report, destination);
 	output_char(&destination->output, '\n');
 	table_print(&table, destination);
 	if (!waits_first)
-		print_waits(profile, destination);
+		print_waits(report, destination);
 	print_notes(profile, &table, rows, destination);
 
 	CLEANUP(output_deinit) struct output omitted;
@@ -214,7 +240,8 @@ void print_report_text(const struct query *query, const struct profile *profile,
 	struct report report = { query, profile };
 	conclude_profile(profile, query->hot_code ?: &(struct hot_code){ 0 }, &report.conclusions);
 	if (is_cut_to_fit(profile))
-		print_to_fit(&report, print_with_rows, profile->rows.count, ROWS_MIN, destination);
+		print_to_fit(&report, print_with_rows, profile->rows.count, ROWS_WANTED,
+			     destination);
 	else
 		print_with_rows(&report, SIZE_MAX, destination);
 	conclusions_deinit(&report.conclusions);

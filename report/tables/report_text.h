@@ -8,11 +8,19 @@
 void print_report_text(const struct query *query, const struct profile *profile,
 		       struct destination *destination);
 
+/* What gives way to rows on a terminal, in this order. */
+enum brevity {
+	BREVITY_NONE,
+	BREVITY_CAUSES, /* findings lose their advice, and the longest waits are fewer */
+	BREVITY_CODES, /* findings are only listed */
+};
+
 /* The parts that all views of report share. */
 struct report {
 	const struct query *query;
 	const struct profile *profile;
 	struct conclusions conclusions;
+	enum brevity brevity;
 };
 
 void print_opening(const struct report *report, struct destination *destination);
@@ -22,6 +30,9 @@ void print_closing(const struct report *report, const char *omitted,
 
 typedef void print_items_fn(const struct report *report, size_t items,
 			    struct destination *destination);
-/* Prints all `items` or, on a terminal, as many as fit its height, but at least `least`. */
+/*
+ * Prints all `items` or, on a terminal, as many as fit its height. The prose gives way to `least`
+ * of them, and half of those are printed even if the text then runs on in the pager.
+ */
 void print_to_fit(const struct report *report, print_items_fn *print, size_t items, size_t least,
 		  struct destination *destination);

@@ -61,6 +61,15 @@ def totals_of(path):
     return {event["name"]: event["total"] for event in report(path, status=None)["events"]}
 
 
+def test_own_code_reaches_readouts_and_reports(python):
+    made = Recording(call_graph=1)
+    made.sample(made.function("read", "/lib/libc.so.6"), [7], ["load"])
+    made.end().write()
+    assert python("run = leadsamp.open('leadsamp.data')\n"
+                  "result = [pyarrow.table(ask(own_code=True))['symbol'].to_pylist()\n"
+                  "          for ask in (run.readouts, run.report)]") == [["load"], ["load"]]
+
+
 @pytest.mark.parametrize("flags, options", [
     ([], ""),
     (["--hide", "a"], "hide='a'"),

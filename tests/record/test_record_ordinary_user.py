@@ -137,3 +137,10 @@ def test_stat_says_what_it_leaves_out(nobody):
     assert ",,faults:u," in nobody("./leadsamp stat -x, -e faults true")
     rows = json_lines(nobody("./leadsamp stat -q --format jsonl -e faults -E 1k ./tasks workers"))
     assert [row["counts"]["page-faults"] for row in rows].count(1000) == 100
+
+
+@pytest.mark.parametrize("command", ["true", "sleep 0.6", "sh -c 'sleep 1 & kill -SEGV $$'"])
+def test_a_first_record_says_at_most_three_lines(nobody, command):
+    said = nobody.run(f"leadsamp record -- {command}", status=None).stderr.splitlines()
+    assert 2 <= len([line for line in said if line.startswith("leadsamp: ")]) <= 3
+    assert "user-only" in nobody.run("leadsamp check", status=None).stdout
