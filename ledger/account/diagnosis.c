@@ -202,6 +202,13 @@ static bool ignores_its_mode(const struct event *event)
 	       !(event->flags & EVENT_SAMPLES);
 }
 
+/* The recorder adds :u to the name where the user may count no more, but not to the spelling. */
+static bool asked_for_user_mode(const struct event *event)
+{
+	const char *modifiers = event->spelling ? strrchr(event->spelling, '/') : NULL;
+	return event->flags & EVENT_USER_ONLY && (!modifiers || strchr(modifiers, 'u'));
+}
+
 static void diagnose_scope(const struct patient *patient)
 {
 	CLEANUP(output_deinit) struct output names;
@@ -217,11 +224,14 @@ static void diagnose_scope(const struct patient *patient)
 			output_printf(&names, "%s%s", count++ ? ", " : "", event->name);
 	if (!count)
 		return;
+	bool was_asked = false;
+	vector_for_each(event, &patient->description->events)
+		was_asked |= asked_for_user_mode(event);
 	AUTO_FREE char *gap = describe_gap(patient, GAP_KERNEL);
 	findings_add(patient->findings, FINDING_USER_ONLY,
-		     "the kernel's work is not sampled for %s%s. To include it, record without :u, "
+		     "the kernel's work is not sampled for %s%s. To include it, record %s"
 		     "as root or with kernel.perf_event_paranoid at 1 or below",
-		     output_text(&names), gap);
+		     output_text(&names), gap, was_asked ? "without :u, " : "");
 }
 
 /* With no group reads, each member is described as a leader. Its running time gives it away. */

@@ -63,6 +63,13 @@ static struct error *try_events(struct plan *plan, const struct record_options *
 	return try_groups(plan);
 }
 
+/* It is said at every run, so the details in brackets are left to `check`. */
+static void notice_fallback(struct plan *plan, const char *reason)
+{
+	const char *end = strstr(reason, " (") ?: reason + strlen(reason);
+	plan_notice(plan, "sampling task-clock: %.*s", (int)(end - reason), reason);
+}
+
 static struct error *try_defaults(struct plan *plan, const struct record_options *options)
 {
 	plan->defaults = true;
@@ -73,7 +80,7 @@ static struct error *try_defaults(struct plan *plan, const struct record_options
 	plan_drop_unavailable(plan);
 	AUTO_FREE char *group = xstrdup(no_cycles ? software_defaults : "{");
 	if (no_cycles)
-		plan_notice(plan, "sampling %s: %s", software_defaults, no_cycles);
+		notice_fallback(plan, no_cycles);
 	else
 		vector_for_each(event, &plan->list.events) {
 			AUTO_FREE char *before = group;

@@ -160,7 +160,7 @@ void print_to_fit(const struct report *report, print_items_fn *print, size_t ite
 static bool is_cut_to_fit(const struct profile *profile)
 {
 	const struct view *view = &profile->view;
-	return !view->tree && !view->annotated && !(view->least_share > 0);
+	return !view->tree && !view->annotated && !(view->least_share > 0) && !view->limit;
 }
 
 static void print_waits(const struct report *report, struct destination *destination)

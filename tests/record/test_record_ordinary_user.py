@@ -141,6 +141,11 @@ def test_stat_says_what_it_leaves_out(nobody):
 
 @pytest.mark.parametrize("command", ["true", "sleep 0.6", "sh -c 'sleep 1 & kill -SEGV $$'"])
 def test_a_first_record_says_at_most_three_lines(nobody, command):
-    said = nobody.run(f"leadsamp record -- {command}", status=None).stderr.splitlines()
-    assert 2 <= len([line for line in said if line.startswith("leadsamp: ")]) <= 3
-    assert "user-only" in nobody.run("leadsamp check", status=None).stdout
+    assert 2 <= nobody(f"./leadsamp record -- {command}", status=None).count("\n") <= 3
+    assert "user-only" in finding_codes(report()) and "user-only" in leadsamp("report").stdout
+
+
+@pytest.mark.parametrize("flags", ["", "-e task-clock", "-e task-clock:u"])
+def test_advice_names_a_modifier_only_if_it_was_typed(nobody, flags):
+    nobody(f"./leadsamp record {flags} true")
+    assert ("without :u" in leadsamp("report").stdout) == (":u" in flags)
