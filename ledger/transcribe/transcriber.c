@@ -433,16 +433,16 @@ static void feed_throttle(struct transcriber *transcriber, const struct counter 
 			  const struct kernel_record *record)
 {
 	bool throttled = record->type == PERF_RECORD_THROTTLE;
-	struct reading reading = reading_of(counter, record);
+	struct reading reading = throttle_reading_of(transcriber->description, counter, record);
 	regions_throttle(&transcriber->regions, record->tid);
 	if (throttled && counter->role == COUNTER_EVENT &&
-	    readout_width(transcriber->description, counter->event) > 1) {
+	    readout_width(transcriber->description, reading.event) > 1) {
 		transcriber->rings.items[counter->ring].throttle = reading;
 		transcriber->rings.items[counter->ring].holds_throttle = true;
 		return;
 	}
 	store_throttle(transcriber, throttled ? JOURNAL_THROTTLE : JOURNAL_UNTHROTTLE, &reading,
-		       counter->event);
+		       reading.event);
 	if (counter->role == COUNTER_EVENT)
 		ledger_throttle(transcriber->ledger, &reading, throttled);
 }
