@@ -10,6 +10,8 @@ enum {
 	BLAME_DIVISOR = 10,
 	NOTABLE_WALL_NS = 200000000,
 	WAITING_CPU_PARTS = 4,
+	/* Ten million cycles of a slow core, in nanoseconds or in any other counter's counts. */
+	AMPLE_WORK = 10000000,
 };
 
 /* A group and the clock outside it start and stop microseconds apart. */
@@ -248,14 +250,43 @@ bool total_was_throttled(const struct event_total *total)
 	       (double)total->throttled_ns >= (1 - FULL_COVERAGE) * (double)total->expected_ns;
 }
 
+static const struct summary *latest_summary(const struct recording_status *recording_status)
+{
+	return recording_status->ended ? &recording_status->summary : &recording_status->so_far;
+}
+
+bool counter_is_stuck(const struct description *description, const struct event_total *totals,
+		      uint32_t event)
+{
+	const struct event *events = description->events.items;
+	const struct event_total *total = &totals[event];
+	if (!(events[event].flags & EVENT_OF_CORE) || !(total->known || total->of_stretch) ||
+	    total->count || total->running_ns < AMPLE_WORK)
+		return false;
+	/* A part's times are those of the whole run, and a CPU's run on while it idles. */
+	if (!description->is_part &&
+	    !(description->on_whole_cpus && events[event].flags & EVENT_USER_ONLY))
+		return true;
+	for (size_t other = 0; other < description->events.count; other++)
+		if (events[other].flags & EVENT_OF_CORE && totals[other].count >= AMPLE_WORK)
+			return true;
+	return false;
+}
+
 const char *event_unavailable(const struct description *description,
 			      const struct recording_status *recording_status, uint32_t event)
 {
-	if (description->events.items[event].unavailable || !recording_status->ended)
+	const struct summary *summary = latest_summary(recording_status);
+	if (description->events.items[event].unavailable || !summary->totals.count)
 		return description->events.items[event].unavailable;
-	const struct event_total *total = &recording_status->summary.totals.items[event];
-	if ((total->known || description->is_part) && !total->count && total->expected_ns &&
-	    !total->running_ns)
+	if (counter_is_stuck(description, summary->totals.items, event))
+		return "it stayed at exactly 0 through millions of cycles. Either it never "
+		       "happened, "
+		       "or it does not count here, as when a virtual machine's host filters it; "
+		       "try it on work that is sure to cause it";
+	const struct event_total *total = &summary->totals.items[event];
+	if (recording_status->ended && (total->known || description->is_part) && !total->count &&
+	    total->expected_ns && !total->running_ns)
 		return "its group never got onto the CPU's counters, because others held them; "
 		       "record fewer events, or free one with 'sysctl kernel.nmi_watchdog=0'";
 	return NULL;
@@ -264,8 +295,7 @@ const char *event_unavailable(const struct description *description,
 static void settle(struct account *account, const struct recording_status *recording_status,
 		   bool filtered)
 {
-	const struct summary *summary =
-		recording_status->ended ? &recording_status->summary : &recording_status->so_far;
+	const struct summary *summary = latest_summary(recording_status);
 	account->complete = recording_status->ended && !recording_status->damaged_places;
 	for (uint32_t i = 0; i < account->events.count; i++) {
 		struct event_account *event = &account->events.items[i];

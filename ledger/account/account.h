@@ -99,5 +99,9 @@ bool run_mostly_waited(const struct description *description, const struct summa
 		       uint64_t *cpu_ns);
 double total_coverage(const struct event_total *total);
 bool total_was_throttled(const struct event_total *total);
+/* At 0 after much work. A host that filters an event lets its guest's counter run, and not count.
+ */
+bool counter_is_stuck(const struct description *description, const struct event_total *totals,
+		      uint32_t event);
 const char *event_unavailable(const struct description *description,
 			      const struct recording_status *recording_status, uint32_t event);

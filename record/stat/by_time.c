@@ -105,10 +105,12 @@ static void take_differences(struct event_total *read, struct event_total *print
 	}
 }
 
-static void print_row(struct ticker *ticker, struct interval row, const struct event_total *totals)
+static void print_row(struct ticker *ticker, struct interval row, const struct event_total *totals,
+		      const struct event_total *so_far)
 {
-	for (size_t event = 0; event < ticker->events; event++)
-		ticker->amounts.items[event] = interval_amount_of(&totals[event]);
+	for (uint32_t event = 0; event < ticker->events; event++)
+		ticker->amounts.items[event] =
+			counted_amount(ticker->counting->layout.description, so_far, totals, event);
 	row.amounts = ticker->amounts.items;
 	if (row.state == STATE_RAN)
 		row.state = interval_state_of(totals, ticker->events);
@@ -127,7 +129,7 @@ static void print_threads(struct ticker *ticker, struct interval part)
 			add_total(&ticker->read.items[event], &thread->totals[event]);
 		part.tid = thread->tid;
 		memcpy(part.comm, thread->comm, COMM_BYTES);
-		print_row(ticker, part, thread->totals);
+		print_row(ticker, part, thread->totals, thread->taken);
 	}
 	thread_list_forget_ended(ticker->threads);
 }
@@ -158,7 +160,8 @@ static void print_lanes(struct ticker *ticker, uint64_t elapsed_ns)
 		return;
 	for (size_t lane = 0; lane < ticker->lanes.count; lane++) {
 		row.cpu = ticker->lanes.items[lane];
-		print_row(ticker, row, ticker->read.items + lane * ticker->events);
+		print_row(ticker, row, ticker->read.items + lane * ticker->events,
+			  ticker->printed.items + lane * ticker->events);
 	}
 }
 

@@ -51,3 +51,13 @@ struct error *counting_start(struct counting *counting, const struct sink *sink)
 			      ctime_r(&(time_t){ time(NULL) }, (char[CTIME_BYTES]){ 0 }));
 	return NULL;
 }
+
+struct interval_amount counted_amount(const struct description *description,
+				      const struct event_total *so_far,
+				      const struct event_total *row, uint32_t event)
+{
+	struct interval_amount amount = interval_amount_of(&row[event]);
+	if (!amount.count && counter_is_stuck(description, so_far, event))
+		amount.coverage = 0;
+	return amount;
+}

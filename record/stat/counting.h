@@ -27,3 +27,8 @@ struct error *counting_start(struct counting *counting, const struct sink *sink)
 struct error *count_by_time(struct counting *counting) MUST_USE;
 /* Takes the kernel's sample at each overflow of the first event. */
 struct error *count_by_work(struct counting *counting) MUST_USE;
+
+/* An event's amount in a `row`. It is not counted if the totals `so_far` show the counter stuck. */
+struct interval_amount counted_amount(const struct description *description,
+				      const struct event_total *so_far,
+				      const struct event_total *row, uint32_t event);

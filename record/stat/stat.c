@@ -124,8 +124,9 @@ static struct error *count(struct counting *counting, struct repetition *repetit
 			     "counting was switched off for %s, which the total leaves out",
 			     format_duration(off_ns).text);
 	AUTO_VECTOR VECTOR(struct interval_amount) amounts = { 0 };
-	vector_for_each(total, &summary->totals)
-		vector_push(&amounts, interval_amount_of(total));
+	const struct event_total *totals = summary->totals.items;
+	for (uint32_t event = 0; event < summary->totals.count; event++)
+		vector_push(&amounts, counted_amount(&plan->description, totals, totals, event));
 	for (size_t i = 0; repetition && i < amounts.count; i++)
 		amounts.items[i].standard_error = series_relative_error(&repetition->counts[i]);
 	struct interval total = {
