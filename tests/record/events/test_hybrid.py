@@ -98,6 +98,15 @@ def test_a_sets_group_keeps_to_the_big_cores(work, monkeypatch, name, metric, tr
     assert stat_total("-M", name, *work)["metrics"][metric] == truth
 
 
+@pytest.mark.parametrize("name, event", [("tlb", "dtlb_walks"),
+                                         ("cache", "l2_cache_req_stat.ic_dc_hit_in_l2")])
+def test_amds_misses_have_the_period_of_misses(work, monkeypatch, name, event):
+    monkeypatch.setenv("PERF_CPUID", "amdzen3")
+    leadsamp("record", "-e", "cache-misses", "-M", name, "true")
+    periods = {line["event"]: line["period"] for line in script("--raw") if line["kind"] == "event"}
+    assert periods[event] == periods["cache-misses"] < periods["instructions"] / 30
+
+
 def test_events_that_counted_on_different_cpus_have_no_ratio(work):
     big, small = "cpu_core/cycles,name=big/", "cpu_atom/cycles,name=small/"
     events = ["-e", f"{{faults,{big}}}:S", "-e", f"{{{small},instructions}}:S", "-e", "cycles"]
