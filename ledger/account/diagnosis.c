@@ -150,6 +150,9 @@ static void diagnose_loss(const struct patient *patient, enum lost_records what)
 		     when, texts[what].effect ?: gap, hidden ?: "",
 		     findings_have(&patient->recording_status->notes, FINDING_OVERLOADED)
 			     ? "a longer period (-c)"
+		     : what == LOST_SAMPLES && patient->description->call_graph == CALL_GRAPH_JOINED
+			     ? "a larger ring (-m), a longer period (-c) or the smaller samples of "
+			       "--call-graph fp"
 		     : what == LOST_SAMPLES ? "a larger ring (-m) or a longer period (-c)"
 					    : "a larger ring (-m)");
 }
