@@ -159,9 +159,10 @@ static void say_name(struct output *text, const struct hot_function *function)
 	const char *name = strstr(function->symbol, ".(") ? function->symbol : bare;
 	if (starts_with(name, "py::"))
 		*strchrnul(bare + strlen("py::"), ':') = '\0';
-	char *clone = strstr(bare, " [clone ");
-	if (clone)
-		*clone = '\0';
+	/* A compiler's note on a copy, or the path that node puts after a name. */
+	char *suffix = strstr(bare, " [clone ") ?: strstr(bare, " /");
+	if (suffix)
+		*suffix = '\0';
 	AUTO_FREE char *shorter = shorten_symbol(name, NAME_COLUMNS_MAX);
 	output_inert_within(text, shorter, NAME_COLUMNS_MAX);
 }

@@ -74,9 +74,12 @@ const struct runtime runtimes[] = {
 	  .functions = "py::*:<frozen *|py::*/lib/python3*|py::*/lib64/python3*",
 	  .own_functions = "py::*-packages/*" },
 	/* The JVM. */
-	{ .objects = "java|libjvm.so|libjava.so|libjli.so|libnio.so|libnet.so|libzip.so",
+	{ .objects =
+		  "java|libjvm.so|libjava.so|libjli.so|libnio.so|libnet.so|libzip.so|libjimage.so",
 	  .functions = "* java.*(*|* javax.*(*|* jdk.*(*|* sun.*(*|Ljava/*|Ljdk/*|Lsun/*|"
-		       "Interpreter|StubRoutines*|I2C/C2I*|vtable *|itable *",
+		       "* "
+		       "com.sun.*(*|Interpreter|StubRoutines*|I2C/"
+		       "C2I*|*stub|*_blob|resolve_*_call|vtable *|itable *",
 	  .signs = "* java.*(*|Ljava/*|Interpreter|StubRoutines*" },
 	/* node. */
 	{ .objects = "node|nodejs|libnode.so*",

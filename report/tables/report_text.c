@@ -62,7 +62,7 @@ static void print_coverage(const struct report *report, struct destination *dest
 	print_prose(destination, STYLE_PLAIN, output_text(&line));
 }
 
-/* A terminal gets the advice of only one, and of none that is merely true of the user. */
+/* A terminal gets the advice of only one, and of none that comes with every run. */
 static void print_relevant_findings(const struct report *report, struct destination *destination)
 {
 	bool may_advise = report->brevity == BREVITY_NONE;
@@ -79,7 +79,8 @@ static void print_relevant_findings(const struct report *report, struct destinat
 			is_listed[finding->kind] = true;
 			continue;
 		}
-		bool advises = may_advise && finding->kind != FINDING_USER_ONLY;
+		bool advises = may_advise && finding->kind != FINDING_USER_ONLY &&
+			       finding->kind != FINDING_COSTLY;
 		may_advise &= !advises;
 		AUTO_FREE char *cause = finding_cause(finding);
 		AUTO_FREE char *line =
