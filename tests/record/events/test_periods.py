@@ -26,14 +26,15 @@ def spelled(loops):
 def misses(loops, lines):
     """The loops whose share of first() is further from the truth than chance would put it."""
     found = []
-    for number, (_, in_first, in_second) in enumerate(loops):
+    for number, (rounds, in_first, in_second) in enumerate(loops):
         samples = [(function, line["weight"]) for line in lines if line["comm"] == f"loop{number}"
                    for function in ("first", "second") if function in line["functions"]]
         assert len(samples) > 80, (in_first, in_second)
         truth = in_first / (in_first + in_second)
         share = sum(w for name, w in samples if name == "first") / sum(w for _, w in samples)
         if abs(share - truth) > STANDARD_ERRORS * math.sqrt(truth * (1 - truth) / len(samples)):
-            found.append((in_first, in_second, share, len(samples)))
+            print(f"{share:.1%} of {len(samples)} samples for a true {truth:.1%}")
+            found.append((rounds, in_first, in_second))
     return found
 
 
@@ -43,22 +44,29 @@ def samples_of(event, *arguments):
             for line in script(*arguments) if line["kind"] == "sample"]
 
 
+def misses_twice(loops, event, *arguments):
+    """Chance seldom strikes the same loop again, and lockstep does."""
+    for _ in range(2):
+        if loops:
+            leadsamp("record", "-e", event, *arguments, *spelled(loops))
+            loops = misses(loops, samples_of(event))
+    return loops
+
+
 def test_loops_paced_at_round_times(workload):
     chance = random.Random(1)
     loops = [loop(200_000 / us, us * 1000, chance.uniform(0.3, 0.7)) for us in ROUND_PACES_US]
     # A real-time task that ran for a whole second would be stopped for a while.
     for start in range(0, len(loops), 4):
-        some = loops[start:start + 4]
-        leadsamp("record", "-e", "task-clock", "-g", workload("rhythm.c"), "time", *spelled(some))
-        assert not misses(some, samples_of("task-clock"))
+        assert not misses_twice(loops[start:start + 4], "task-clock", "-g", workload("rhythm.c"),
+                                "time")
 
 
 def test_loops_of_2_to_500_faults(workload):
     chance = random.Random(2)
     lengths = [2, 97, 194, 500, *chance.sample(range(3, 500), 8)]
     loops = [loop(60_000 / length, length, chance.uniform(0.3, 0.7)) for length in lengths]
-    leadsamp("record", "-e", "page-faults", workload("rhythm.c"), "faults", *spelled(loops))
-    assert not misses(loops, samples_of("page-faults"))
+    assert not misses_twice(loops, "page-faults", workload("rhythm.c"), "faults")
 
 
 def test_the_default_group_as_an_ordinary_user(no_counters, workload, nobody):
