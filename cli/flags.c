@@ -147,6 +147,11 @@ static struct error *set_field(const struct flag *flag, void *field, const char 
 		break;
 	case FLAG_IGNORED:
 		break;
+	case FLAG_TEXT_ONCE:
+		if (*(const char **)field)
+			return error_usage("it was given twice, as '%s' and as '%s'; give one",
+					   *(const char **)field, value);
+		__attribute__((fallthrough));
 	case FLAG_TEXT:
 		*(const char **)field = value;
 		break;

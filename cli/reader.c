@@ -12,7 +12,7 @@ const struct flag reader_flags[] = {
 	{ 'i', "input", FLAG_TEXTS, FIELD(inputs), "FILE",
 	  "a recording to read; - is standard input (default: leadsamp.data)" },
 	{ 'o', "output", FLAG_TEXT, FIELD(output), "FILE", "write the result here" },
-	{ 0, "time", FLAG_TEXT, FIELD(typed.time), "FROM,TO",
+	{ 0, "time", FLAG_TEXT_ONCE, FIELD(typed.time), "FROM,TO",
 	  "only readouts in this span from the start, such as 0.5s,2s; either end may be left "
 	  "out, and -2s counts from the end" },
 	{ 0, "where", FLAG_TEXTS, FIELD(typed.conditions), "'FIELD OP VALUE'",

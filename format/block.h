@@ -6,6 +6,8 @@
 enum {
 	BLOCK_ROWS_MAX = 1 << 16,
 	BLOCK_FRAMES_MAX = 1 << 20,
+	/* A reader may give a block more rows and origins than it was stored with. */
+	ROW_ORIGIN_BITS = 26,
 };
 
 /* A node of the block's call tree. */
@@ -16,16 +18,22 @@ struct frame {
 
 struct row {
 	uint64_t time_ns;
-	uint16_t origin;
-	uint16_t number; /* its place before any filter, and so in the block's columns */
+	uint32_t origin : ROW_ORIGIN_BITS;
+	uint32_t truncated : 1; /* the stack's outer end is missing */
+	uint32_t is_recursive : 1; /* of a call: it lies within another of its name */
+	uint32_t clipped : 4; /* enum wait_clip */
 	uint32_t location; /* 0 for a gap or a tail */
 	uint32_t caller; /* the frame that called `location`, or 0 */
+	uint16_t number; /* its place before any filter, and so in the block's columns */
 	uint8_t kind; /* enum readout_kind */
 	uint8_t cause; /* enum gap_cause */
-	bool truncated : 1; /* the stack's outer end is missing */
-	bool is_recursive : 1; /* of a call: it lies within another of its name */
-	uint8_t clipped; /* enum wait_clip */
 };
+
+/* Of the pieces that a reader cuts a readout into, only the last is counted. */
+static inline bool row_is_counted(const struct row *row)
+{
+	return !(row->clipped & ROW_CONTINUES);
+}
 
 /* The values of one field, by the rows' numbers. */
 struct block_column {

@@ -104,7 +104,7 @@ static bool is_known_row(uint64_t kind, uint64_t cause)
 /* Its counts stay in the ledger, but its place may not mean what a sample's does. */
 static void make_other(struct block_decoder *decoder, struct row *row)
 {
-	*row = (struct row){ row->time_ns, row->origin, row->number, .kind = READOUT_GAP,
+	*row = (struct row){ row->time_ns, row->origin, .number = row->number, .kind = READOUT_GAP,
 			     .cause = GAP_OTHER };
 	decoder->unknown |= UNKNOWN_ROWS;
 }

@@ -201,6 +201,10 @@ struct origin {
 enum wait_clip {
 	WAIT_BEGAN_EARLIER = 1 << 0,
 	WAIT_GOES_ON = 1 << 1,
+	/* Never stored: a reader cut this piece off, and a later one counts as the readout. */
+	ROW_CONTINUES = 1 << 2,
+	/* Nor is this: a member's piece that its leader has only in a readout with no task. */
+	ROW_OF_REMAINDER = 1 << 3,
 };
 
 /* One stream's counts since its previous readout. */

@@ -1,11 +1,12 @@
-/* include/leadsamp.h, on top of the replay and its timeline. */
+/* include/leadsamp.h, on top of the sums and the cursor. */
 #include "library/call.h"
-#include "query/replay/timeline.h"
+#include "query/cursor.h"
+#include "query/dataset.h"
 
 struct leadsamp_recording {
 	struct replay *replay;
-	struct timeline *timeline;
-	struct account account;
+	struct readout_cursor *cursor;
+	struct profile profile;
 	VECTOR(struct leadsamp_event) events;
 	VECTOR(struct leadsamp_finding) findings;
 	struct leadsamp_readout readout;
@@ -22,22 +23,22 @@ struct call {
 	unsigned flags;
 };
 
-static struct leadsamp_event public_event(const struct event *event,
-					  const struct event_account *account)
+static struct leadsamp_event public_event(const struct profile *profile, size_t index)
 {
+	const struct profile_event *event = &profile->events.items[index];
 	return (struct leadsamp_event){
 		.name = event->name,
 		.unit = event->unit,
 		.scale = event->scale,
 		.leader = event->leader,
-		.unavailable = account->unavailable,
-		.samples = account->samples,
-		.total = account->total,
-		.sampled = account->sampled,
-		.gap = account->gap,
-		.tail = account->tail,
-		.coverage = account->coverage,
-		.total_from_kernel = account->total_from_kernel,
+		.unavailable = event->unavailable,
+		.samples = profile->total.amounts[index].samples,
+		.total = profile->total.amounts[index].count,
+		.sampled = event->sampled,
+		.gap = event->gap,
+		.tail = event->tail,
+		.coverage = event->unavailable ? 0 : event->coverage,
+		.total_from_kernel = event->total_from_kernel,
 	};
 }
 
@@ -50,18 +51,18 @@ static struct error *open_recording(void *context)
 	struct leadsamp_recording *recording = call->recording = xcalloc(1, sizeof(*recording));
 	TRY(replay_open(call->path, &recording->replay));
 	/* A pass of its own, so that totals and findings can be had before the readouts. */
-	account_init(&recording->account, replay_description(recording->replay));
-	TRY(replay_take_account(recording->replay, NULL, &recording->account));
-	const struct account *account = &recording->account;
-	for (size_t i = 0; i < account->events.count; i++)
-		vector_push(&recording->events, public_event(&account->description->events.items[i],
-							     &account->events.items[i]));
-	vector_for_each(finding, &account->findings.list)
+	AUTO_DESTROY(dataset) *dataset = dataset_over(recording->replay);
+	TRY(dataset_ask(dataset, &(struct query){ 0 }, &recording->profile));
+	size_t events = replay_description(recording->replay)->events.count;
+	for (size_t i = 0; i < events; i++)
+		vector_push(&recording->events, public_event(&recording->profile, i));
+	vector_for_each(finding, &recording->profile.findings.list)
 		vector_push(&recording->findings,
 			    (struct leadsamp_finding){ finding->code, finding->message });
-	vector_resize(&recording->counts, account->events.count);
-	recording->timeline =
-		timeline_create(recording->replay, NULL, call->flags & LEADSAMP_WITH_MEMBERS);
+	vector_resize(&recording->counts, events);
+	unsigned weights = call->flags & LEADSAMP_WITH_MEMBERS ? ROW_OF_WEIGHT : 0;
+	recording->cursor = readout_cursor_create(
+		recording->replay, &(struct cursor_request){ .roles = ROWS_WITH_COUNTS | weights });
 	return NULL;
 }
 
@@ -113,8 +114,8 @@ static void fill_counts(struct leadsamp_recording *recording, const struct row_r
 {
 	uint64_t *counts = recording->counts.items;
 	memset(counts + recording->filled_from, 0, recording->filled_width * sizeof(*counts));
-	recording->filled_from = ref->block->event;
-	recording->filled_width = member ? 0 : ref->block->width;
+	recording->filled_from = ref->first_event;
+	recording->filled_width = member ? 0 : ref->width;
 	memcpy(counts + recording->filled_from, ref->counts,
 	       recording->filled_width * sizeof(*counts));
 }
@@ -130,15 +131,11 @@ static struct error *read_next(void *context)
 	if (recording->failed)
 		return error_failure("an earlier call on this recording failed");
 	struct row_ref ref;
-	bool member;
 	recording->readout.counts = NULL;
-	/* The leader's readouts already hold what a member's gaps and tails do. */
-	do {
-		TRY(timeline_next(recording->timeline, &ref));
-		if (!ref.row)
-			return NULL;
-		member = !event_leads(recording->account.description, ref.block->event);
-	} while (member && ref.row->kind != READOUT_SAMPLE);
+	TRY(readout_cursor_next(recording->cursor, &ref));
+	if (!ref.row)
+		return NULL;
+	bool member = ref.role == ROW_OF_WEIGHT;
 	fill_counts(recording, &ref, member);
 	fill_frames(recording, &ref);
 	recording->readout = (struct leadsamp_readout){
@@ -175,8 +172,8 @@ void leadsamp_close(struct leadsamp_recording *recording)
 {
 	if (!recording)
 		return;
-	timeline_destroy(recording->timeline);
-	account_deinit(&recording->account);
+	readout_cursor_destroy(recording->cursor);
+	profile_deinit(&recording->profile);
 	replay_destroy(recording->replay);
 	vector_deinit(&recording->events);
 	vector_deinit(&recording->findings);

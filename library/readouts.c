@@ -1,6 +1,6 @@
 /* leadsamp_readouts(): the rows of `script`, as columns. */
 #include "library/stream.h"
-#include "query/replay/timeline.h"
+#include "query/cursor.h"
 
 struct field_column {
 	enum field field;
@@ -8,7 +8,7 @@ struct field_column {
 };
 
 struct readouts {
-	struct timeline *timeline;
+	struct readout_cursor *cursor;
 	/* Every row has these, so for speed they are filled without asking the table of fields. */
 	struct column *kind, *cause, *time, *wall_time, *cpu, *pid, *tid;
 	struct column *event, *ip, *symbol, *object, *weight, *blended, *stack, *truncated;
@@ -17,6 +17,7 @@ struct readouts {
 	bool unavailable[EVENTS_MAX];
 	/* By leader: whether a member is placed by its own samples, or by the leader's. */
 	bool has_sampler[EVENTS_MAX], has_borrower[EVENTS_MAX];
+	bool members_apart;
 	bool *blended_by_function; /* for borrowers */
 };
 
@@ -29,7 +30,7 @@ static const char *const reserved_names[] = {
 
 static void readouts_deinit(void *own)
 {
-	timeline_destroy(((struct readouts *)own)->timeline);
+	readout_cursor_destroy(((struct readouts *)own)->cursor);
 	vector_deinit(&((struct readouts *)own)->others);
 }
 
@@ -52,8 +53,7 @@ static void warn_of_samplers(struct stream *stream)
 {
 	const struct readouts *own = stream->own;
 	const struct description *description = replay_description(stream->replay);
-	if (!own->ip && !own->symbol && !own->object && !own->stack &&
-	    !filter_is_by_code(&stream->filter))
+	if ((!own->ip && !own->symbol && !own->object && !own->stack) || own->members_apart)
 		return;
 	for (uint32_t i = 0; i < description->events.count; i++)
 		if (own->counts[i] && !own->unavailable[i] && !event_leads(description, i) &&
@@ -115,10 +115,11 @@ static void add_columns(struct stream *stream)
 			batch_add_measure(batch, TYPE_INT64, "", description->events.items[i].name);
 		own->unavailable[i] =
 			event_unavailable(description, replay_status(stream->replay), i);
-		bool *has =
-			event_placed_by(description, i) == i ? own->has_sampler : own->has_borrower;
-		has[description->events.items[i].leader] |=
-			!event_leads(description, i) && !own->unavailable[i];
+		bool samples = event_placed_by(description, i) == i;
+		bool *has = samples ? own->has_sampler : own->has_borrower;
+		has[description->events.items[i].leader] |= !event_leads(description, i) &&
+							    !own->unavailable[i] &&
+							    !(samples && own->members_apart);
 	}
 	if (stream->options.members)
 		own->weight = batch_add_column(batch, TYPE_INT64, "weight");
@@ -136,6 +137,7 @@ static struct error *open_readouts(struct stream *stream)
 		return error_usage(
 			"sort, metrics, event, time_quantum_ns, children, tree, limit and "
 			"inlined are for leadsamp_report() alone");
+	own->members_apart = filter_sets_members_apart(stream->replay, &stream->filter);
 	add_columns(stream);
 	if (options->schema_only) {
 		recording_status_diagnose(replay_description(stream->replay),
@@ -147,7 +149,9 @@ static struct error *open_readouts(struct stream *stream)
 		own->blended_by_function =
 			arena_alloc(&stream->batch.arena, replay_function_count(stream->replay));
 		find_blends(stream, own->blended_by_function);
-		own->timeline = timeline_create(stream->replay, &stream->filter, options->members);
+		unsigned roles = ROWS_WITH_COUNTS | (options->members ? ROW_OF_WEIGHT : 0);
+		own->cursor = readout_cursor_create(
+			stream->replay, &(struct cursor_request){ &stream->filter, roles });
 	}
 	warn_of_samplers(stream);
 	return NULL;
@@ -199,14 +203,11 @@ static struct error *fill_readouts(struct stream *stream)
 	const struct event *events = description->events.items;
 	uint64_t all_bits = 0;
 	for (struct row_ref ref; stream->batch.rows < BATCH_ROWS;) {
-		TRY(timeline_next(own->timeline, &ref));
+		TRY(readout_cursor_next(own->cursor, &ref));
 		if (!ref.row)
 			break;
 		const struct row *row = ref.row;
-		bool member = !event_leads(description, ref.block->event);
-		/* The leader's readouts already hold what a member's gaps and tails do. */
-		if (member && row->kind != READOUT_SAMPLE)
-			continue;
+		bool member = ref.role == ROW_OF_WEIGHT;
 		column_add_lasting(own->kind, member ? "member" : readout_kind_name(row->kind));
 		column_add_lasting(own->cause, row->cause ? gap_cause_name(row->cause) : NULL);
 		COLUMN_ADD(own->time, int64_t, row->time_ns, false);
@@ -217,13 +218,14 @@ static struct error *fill_readouts(struct stream *stream)
 		add_origin(stream, own, &ref);
 		add_code(stream->replay, own, &ref);
 		for (uint32_t i = 0; i < description->events.count; i++) {
-			uint32_t place = i - ref.block->event;
-			bool is_held = !member && place < ref.block->width && !own->unavailable[i];
+			uint32_t place = i - ref.first_event;
+			bool is_held = !member && place < ref.width && !own->unavailable[i];
 			uint64_t count = is_held ? ref.counts[place] : 0;
 			COLUMN_ADD(own->counts[i], int64_t, count, !is_held);
 			all_bits |= count;
 		}
-		bool weighs = row->kind == READOUT_SAMPLE && !own->unavailable[ref.block->event];
+		bool weighs = row->kind == READOUT_SAMPLE && ref.role != ROW_OF_MEMBER &&
+			      !own->unavailable[ref.block->event];
 		uint64_t weight = weighs ? *ref.counts : 0;
 		COLUMN_ADD(own->weight, int64_t, weight, !weighs);
 		all_bits |= weight;

@@ -23,11 +23,10 @@ void answer_init(struct answer *answer, const struct query *query, struct profil
 	profile->view = query->view;
 	profile->view.annotated = profile_keep(profile, query->view.annotated);
 	profile->view.root = profile_keep(profile, query->view.root);
-	profile->complete = true;
+	profile->complete = profile->follows_leaders = true;
 	profile->filtered = filter_is_active(filter);
 	profile->hides_system_code = filter && filter->own_code;
-	profile->cut_in_time = (filter && (filter->from_ns || filter->to_ns)) ||
-			       sort_has(&query->sort, FIELD_TIME);
+	profile->cut_in_time = sort_has(&query->sort, FIELD_TIME);
 }
 
 void answer_deinit(struct answer *answer)
@@ -39,7 +38,6 @@ void answer_deinit(struct answer *answer)
 	vector_deinit(&answer->leaves);
 	map_deinit(&answer->leaf_by_key);
 	vector_deinit(&answer->amounts);
-	vector_deinit(&answer->led);
 	map_deinit(&answer->row_by_key);
 	vector_deinit(&answer->recent_by_code);
 	free(answer->blended_by_code);
@@ -136,6 +134,12 @@ struct error *answer_add(struct answer *answer, const struct sums *sums,
 		TRY(longest_waits_add(profile, &source));
 	events_add_account(profile, source.account, source.places);
 	profile->complete &= source.account->complete;
+	profile->cut_in_time |= filter->from_ns || filter->to_ns;
+	profile->follows_leaders &= sums->follows_leaders;
+	for (size_t i = 0; i < sums->fits.count; i++) {
+		profile->events.items[source.places[i]].mismatch += sums->fits.items[i].mismatch;
+		profile->members_overrun |= sums->fits.items[i].overrun != 0;
+	}
 	vector_for_each(name, &sums->sites.functions_met)
 		vector_push(&answer->functions_met, profile_keep(profile, *name));
 
@@ -200,16 +204,16 @@ struct error *answer_finish(struct answer *answer)
 	const struct filter *filter = answer->query->filter;
 	TRY(events_settle_main(profile, answer->query->event != NULL));
 	profile->lacks_code = filter_is_by_code(filter);
-	profile->follows_leaders = filter_is_by_origin(filter) || profile->cut_in_time;
-	if (profile->follows_leaders)
-		members_follow_leaders(answer);
+	if (sort_is_by_task(&profile->sort) || filter_is_by_task(filter))
+		profile->follows_leaders &= !profile->members_overrun;
 	AUTO_FREE struct amount *unfiltered = xcalloc(profile->events.count, sizeof(*unfiltered));
 	sum_leaves(answer, unfiltered);
 	events_finish(profile);
+	profile->samples = profile->total.amounts[profile->main_event].samples;
 
 	/* Short recordings may add up to enough, unless each has rows of its own. */
-	bool enough = profile->samples >= ENOUGH_SAMPLES && !sort_has(&profile->sort, FIELD_FILE) &&
-		      profile->sources.count > 1;
+	bool enough = profile->leader_samples >= ENOUGH_SAMPLES &&
+		      !sort_has(&profile->sort, FIELD_FILE) && profile->sources.count > 1;
 	remarks_say(&answer->remarks, profile->sources.count > 1, enough, &profile->findings);
 	/* One more, for [other]. */
 	answer->blended_by_code = xcalloc(answer->codes.strings.count + 1, sizeof(bool));

@@ -47,7 +47,6 @@ struct answer {
 	VECTOR(struct leaf) leaves;
 	struct map leaf_by_key;
 	amount_vector amounts; /* for each leaf and event */
-	u64_vector led; /* for each task and event: its count in its leader's readouts */
 
 	struct map row_by_key;
 	VECTOR(struct recent_row) recent_by_code;
@@ -74,11 +73,8 @@ struct error *leaves_add(struct answer *answer, const struct source *source, boo
 /* The fields that are not of code. Text is not kept. `entry` is of the tally's `values`, or 0. */
 struct row_key key_of_task(const struct sort *sort, const struct source *source,
 			   const struct tally *tally, uint32_t task, uint32_t entry);
-/* It is added if new. */
-uint32_t answer_leaf(struct answer *answer, struct leaf wanted);
 /* The code of a row that is no code, such as [gap]. `key` has its kind and its marks. */
 uint32_t answer_mark(struct answer *answer, const char *name, struct row_key key);
-uint32_t answer_code_of_kind(struct answer *answer, enum readout_kind kind);
 
 static inline struct amount *leaf_amounts(const struct answer *answer, size_t leaf)
 {
@@ -93,9 +89,6 @@ static inline const struct row_key *key_at(const struct string_table *keys, uint
 /* limit.c: which entries of the tally's `values` cannot be among the first rows. It may be NULL. */
 bool *find_minor_values(const struct answer *answer, const struct source *source,
 			const struct tally *tally);
-
-/* members.c: makes each task's count of a member that samples itself equal to that in `led`. */
-void members_follow_leaders(struct answer *answer);
 
 /* rows.c. A row is added if new, and has no amounts until the end. */
 uint32_t answer_row(struct answer *answer, uint32_t task, uint32_t code);

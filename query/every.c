@@ -1,8 +1,8 @@
 #include "query/every.h"
 
 #include "base/units.h"
-#include "query/replay/timeline.h"
-#include "query/spread.h"
+#include "query/cursor.h"
+#include "query/splitter.h"
 
 #include <math.h>
 
@@ -18,6 +18,13 @@ struct heat {
 	u32_vector touched;
 };
 
+/* One event's counts by row, for those that do not come in order of time. */
+struct early_sums {
+	struct spread spread;
+	struct slice_sum next;
+	bool has_next;
+};
+
 struct span {
 	uint64_t from_ns; /* as every time here, from the recording's start */
 	VECTOR(struct interval_amount) amounts;
@@ -31,13 +38,15 @@ struct every {
 	const struct filter *filter;
 	struct every_step step;
 	uint32_t leader; /* of the step's event */
+	uint32_t series; /* the event whose readouts measure that */
+	struct work_splitter splitter;
 	const struct interval_sink *sink;
 	bool stopped; /* by the sink */
 	struct span row, total;
-	uint64_t last_ns; /* of the leader's last readout */
+	uint64_t last_ns; /* of that series' last readout */
 	struct histogram periods; /* of the leader's samples, in the step's unit */
 	bool had_idle_row;
-	struct spread spread; /* of rows by time */
+	VECTOR(struct early_sums) early; /* by event; for rows by time */
 	uint64_t rows;
 };
 
@@ -92,6 +101,7 @@ struct every *every_create(struct replay *replay, const struct filter *filter,
 	*every = (struct every){ replay, replay_description(replay), filter, *step };
 	every->leader = every->description->events.items[step->event].leader;
 	every->last_ns = step->from_ns;
+	every->splitter.size = step->size;
 	span_init(&every->row, every);
 	span_init(&every->total, every);
 	find_coverage(every);
@@ -105,7 +115,9 @@ void every_destroy(struct every *every)
 	span_deinit(&every->row);
 	span_deinit(&every->total);
 	histogram_deinit(&every->periods);
-	spread_deinit(&every->spread);
+	vector_for_each(early, &every->early)
+		spread_deinit(&early->spread);
+	vector_deinit(&every->early);
 	free(every);
 }
 
@@ -120,14 +132,15 @@ bool every_has_estimates(const struct every *every)
 static void add_counts(const struct every *every, struct span *span, const struct row_ref *ref,
 		       const uint64_t *counts)
 {
-	const struct block *block = ref->block;
-	for (uint32_t i = 0; i < block->width; i++) {
+	bool is_sample = ref->row->kind == READOUT_SAMPLE && row_is_counted(ref->row);
+	struct interval_amount *amounts = span->amounts.items + ref->first_event;
+	for (uint32_t i = 0; i < ref->width; i++) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a row has its counts */
-		span->amounts.items[block->event + i].count += counts[i];
-		span->amounts.items[block->event + i].samples += ref->row->kind == READOUT_SAMPLE;
+		amounts[i].count += counts[i];
+		amounts[i].samples += is_sample & ref->measured >> i;
 	}
 	span->ran = true;
-	if (block->event != every->leader || !counts[0])
+	if (ref->block->event != every->leader || !counts[0])
 		return;
 	uint32_t function = ref->row->location ? ref->location->function : 0;
 	if (function >= span->heat.by_function.count)
@@ -173,13 +186,24 @@ static struct interval close_span(struct every *every, struct span *span, uint64
 	return interval;
 }
 
+/* The last row also takes what stands at its very end. */
+static void add_early_sums(struct every *every, bool is_last)
+{
+	for (uint32_t event = 0; event < every->early.count; event++) {
+		struct early_sums *early = &every->early.items[event];
+		while (early->has_next && (early->next.slice <= every->rows || is_last)) {
+			every->row.amounts.items[event].count += early->next.count;
+			every->row.amounts.items[event].samples += early->next.readouts;
+			every->row.ran |= !event_is_wait(every->description, event);
+			early->has_next = spread_next(&early->spread, &early->next);
+		}
+	}
+}
+
 static void close_row(struct every *every, uint64_t to_ns, enum interval_state if_empty)
 {
 	struct span *row = &every->row;
-	for (uint32_t event = 0; event < every->spread.covering.count; event++)
-		if (event_is_wait(every->description, event))
-			row->amounts.items[event].count =
-				spread_take(&every->spread, every->rows, event);
+	add_early_sums(every, to_ns >= every->step.to_ns);
 	every->rows++;
 	struct interval interval = close_span(every, row, to_ns, if_empty);
 	uint64_t start_ns = every->description->start_ns;
@@ -209,8 +233,9 @@ static void close_rows_until(struct every *every, uint64_t time_ns, uint64_t bus
 /* NULL if its group has no clock. */
 static const uint64_t *clock_count(const struct every *every, const struct row_ref *ref)
 {
-	for (uint32_t i = 0; i < ref->block->width; i++)
-		if (every->description->events.items[ref->block->event + i].flags & EVENT_CLOCK)
+	for (uint32_t i = 0; i < ref->width; i++)
+		if (every->description->events.items[ref->first_event + i].flags & EVENT_CLOCK &&
+		    ref->measured >> i & 1)
 			return &ref->counts[i];
 	return NULL;
 }
@@ -238,30 +263,31 @@ static void add_by_time(struct every *every, const struct row_ref *ref, uint64_t
 /* A readout that straddles a boundary is shared out in proportion, and so is its time. */
 static void add_by_work(struct every *every, const struct row_ref *ref, uint64_t time_ns)
 {
-	const struct block *block = ref->block;
-	if (block->event != every->leader) {
+	if (ref->block->event != every->series) {
 		add_counts(every, &every->row, ref, ref->counts);
 		return;
 	}
-	uint64_t rest[GROUP_EVENTS_MAX] = { 0 }, part[GROUP_EVENTS_MAX] = { 0 };
-	memcpy(rest, ref->counts, block->width * sizeof(*rest));
-	const uint64_t *work = &rest[every->step.event - block->event];
-	const uint64_t *done = &every->row.amounts.items[every->step.event].count;
+	uint64_t rest[GROUP_EVENTS_MAX], part[GROUP_EVENTS_MAX];
+	const uint64_t *counts = ref->counts;
+	uint64_t work = row_ref_count(ref, every->step.event);
 	if (ref->row->kind == READOUT_SAMPLE)
-		histogram_add(&every->periods, *work);
-	while (*work && *work >= every->step.size - *done && !every->stopped) {
-		uint64_t wanted = every->step.size - *done, whole = *work;
-		for (uint32_t i = 0; i < block->width; i++) {
-			part[i] = proportion(rest[i], wanted, whole);
-			rest[i] -= part[i];
+		histogram_add(&every->periods, work);
+	for (; !every->stopped; counts = rest) {
+		struct work_split split = split_work(&every->splitter, work);
+		if (!split.ends_row)
+			break;
+		for (uint32_t i = 0; i < ref->width; i++) {
+			part[i] = split_share(split, counts[i]);
+			rest[i] = counts[i] - part[i];
 		}
 		add_counts(every, &every->row, ref, part);
-		every->last_ns += proportion(time_ns - every->last_ns, wanted, whole);
+		every->last_ns += split_share(split, time_ns - every->last_ns);
 		close_row(every, every->last_ns, STATE_RAN);
-		if (!*work)
+		work -= split.part;
+		if (!work)
 			return;
 	}
-	add_counts(every, &every->row, ref, rest);
+	add_counts(every, &every->row, ref, counts);
 }
 
 static void add_readout(struct every *every, const struct row_ref *ref)
@@ -269,10 +295,8 @@ static void add_readout(struct every *every, const struct row_ref *ref)
 	uint64_t time_ns = subtract_or_zero(ref->row->time_ns, every->description->start_ns);
 	time_ns = MAX(MIN(time_ns, every->step.to_ns), MAX(every->last_ns, every->row.from_ns));
 	add_counts(every, &every->total, ref, ref->counts);
-	if (every->spread.step_ns && event_is_wait(every->description, ref->block->event))
-		return;
 	(every->step.by_work ? add_by_work : add_by_time)(every, ref, time_ns);
-	if (ref->block->event == every->leader)
+	if (ref->block->event == every->series)
 		every->last_ns = time_ns;
 }
 
@@ -316,9 +340,9 @@ static void warn_of_untimed_counts(const struct every *every, const struct accou
 static struct error *check_work(const struct every *every, const struct row_ref *ref,
 				uint64_t *work)
 {
-	if (!every->step.by_work || ref->block->event != every->leader)
+	if (!every->step.by_work || ref->block->event != every->series)
 		return NULL;
-	if (__builtin_add_overflow(*work, ref->counts[every->step.event - every->leader], work))
+	if (__builtin_add_overflow(*work, row_ref_count(ref, every->step.event), work))
 		*work = UINT64_MAX;
 	return error_prefix(check_row_count(&every->step, *work), "--every: ");
 }
@@ -333,19 +357,59 @@ static bool catch_up(void *context)
 	return !every->stopped && every->sink->pause(every->sink->context);
 }
 
+/* A wait stands at its end, and a member's sample after the counts that it holds. */
+static struct error *read_early_sums(struct every *every, struct readout_cursor *cursor)
+{
+	uint64_t from_ns = every->description->start_ns + every->step.from_ns;
+	while (every->early.count < every->description->events.count)
+		vector_push(&every->early,
+			    (struct early_sums){ { { from_ns, every->step.size } } });
+	for (struct row_ref ref;;) {
+		TRY(readout_cursor_next(cursor, &ref));
+		if (!ref.row)
+			break;
+		uint32_t event = ref.block->event;
+		add_counts(every, &every->total, &ref, ref.counts);
+		(ref.role == ROW_OF_WAIT ? spread_add_wait : spread_add)(
+			&every->early.items[event].spread, 0, ref.row->time_ns,
+			row_ref_count(&ref, event),
+			ref.row->kind == READOUT_SAMPLE && row_is_counted(ref.row));
+	}
+	vector_for_each(early, &every->early) {
+		spread_finish(&early->spread);
+		early->has_next = spread_next(&early->spread, &early->next);
+	}
+	return NULL;
+}
+
 struct error *every_sum(struct every *every, const struct interval_sink *sink,
 			struct interval *total, struct findings *findings)
 {
 	every->sink = sink;
 	bool was_live = replay_is_live(every->replay);
-	if (!every->step.by_work && description_has_waits(every->description) && !was_live)
-		TRY(spread_read(&every->spread, every->replay, every->filter, every->step.from_ns,
-				every->step.size));
-	AUTO_DESTROY(timeline) *timeline = timeline_create(every->replay, every->filter, false);
-	timeline_on_pause(timeline, catch_up, every);
+	bool reads_ahead = !every->step.by_work && !was_live;
+	/* Whichever reading has to go through all blocks anyway takes the account. */
+	bool early_account =
+		reads_ahead && (filter_is_by_task(every->filter) ||
+				filter_sets_members_apart(every->replay, every->filter));
+	AUTO_DESTROY(readout_cursor) *early = readout_cursor_create(
+		every->replay,
+		&(struct cursor_request){ every->filter, ROW_OF_MEMBER | ROW_OF_WAIT,
+					  .unordered = true, every->step.size, early_account });
+	if (reads_ahead)
+		TRY(read_early_sums(every, early));
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		every->replay,
+		&(struct cursor_request){ every->filter,
+					  reads_ahead ? ROW_OF_LEADER : ROWS_WITH_COUNTS,
+					  .takes_account = !early_account, catch_up, every });
+	every->series = readout_cursor_series(cursor, every->step.event);
+	for (uint32_t i = 0; i < every->description->events.count; i++)
+		every->row.amounts.items[i].is_apart = every->total.amounts.items[i].is_apart =
+			readout_cursor_series(cursor, i) == i;
 	uint64_t work = 0;
 	for (struct row_ref ref; !every->stopped; add_readout(every, &ref)) {
-		TRY(timeline_next(timeline, &ref));
+		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)
 			break;
 		TRY(check_work(every, &ref, &work));
@@ -358,9 +422,10 @@ struct error *every_sum(struct every *every, const struct interval_sink *sink,
 		close_rows_until(every, end_ns, end_ns);
 	if (!every->step.by_work || every->row.ran || !every->total.ran)
 		close_row(every, end_ns, STATE_IDLE);
-	findings_add_all(findings, &timeline_account(timeline)->findings);
+	const struct account *account = readout_cursor_account(early_account ? early : cursor);
+	findings_add_all(findings, &account->findings);
 	warn_of_fine_rows(every, findings);
-	warn_of_untimed_counts(every, timeline_account(timeline), findings);
+	warn_of_untimed_counts(every, account, findings);
 	*total = close_span(every, &every->total, end_ns, STATE_IDLE);
 	uint64_t start_ns = every->description->start_ns;
 	total->interval_ns -= recording_status_off_ns(

@@ -40,7 +40,7 @@ static struct term term_in_interval(const void *context, uint32_t index)
 		.count = count,
 		.estimate = count,
 		.group = event->leader,
-		.series = event->leader,
+		.series = amount->is_apart ? index : event->leader,
 		.unavailable = !is_counted(amount),
 		.partial = isnan(amount->coverage),
 		.throttled = amount->throttled,

@@ -13,6 +13,7 @@ struct interval_amount {
 	bool throttled; /* so much that it is no match for another event's count */
 	bool is_sampled; /* it is the sum of some readouts, rather than read from the counter */
 	uint64_t samples; /* among those */
+	bool is_apart; /* they are its own, and not its leader's */
 	double standard_error; /* of a mean over runs, as a share of it */
 };
 

@@ -23,13 +23,10 @@ struct judged {
 
 /* What the counts in the readouts of one event stand for. */
 struct series {
-	uint32_t width;
 	bool leads;
-	struct {
-		uint32_t event; /* in the profile */
-		bool places;
-		uint64_t estimate_factor; /* in fixed point */
-	} columns[GROUP_EVENTS_MAX];
+	uint32_t count;
+	struct placed_event events[GROUP_EVENTS_MAX];
+	uint64_t fixed_factors[GROUP_EVENTS_MAX];
 };
 
 struct grouping {
@@ -44,6 +41,8 @@ struct grouping {
 	const struct tally *tally;
 	u32_vector tasks, frames;
 	VECTOR(struct judged) by_stack;
+	bool *is_minor; /* find_minor_values() */
+	uint32_t other_task; /* where those go */
 };
 
 static void grouping_deinit(struct grouping *grouping)
@@ -53,6 +52,7 @@ static void grouping_deinit(struct grouping *grouping)
 	vector_deinit(&grouping->tasks);
 	vector_deinit(&grouping->frames);
 	vector_deinit(&grouping->by_stack);
+	free(grouping->is_minor);
 }
 
 static struct row_key key_of_site(struct profile *profile, const struct subject *subject)
@@ -77,7 +77,7 @@ uint32_t answer_mark(struct answer *answer, const char *name, struct row_key key
 	return string_table_add_bytes(&answer->codes, &key, sizeof(key));
 }
 
-uint32_t answer_code_of_kind(struct answer *answer, enum readout_kind kind)
+static uint32_t answer_code_of_kind(struct answer *answer, enum readout_kind kind)
 {
 	static const char *const names[] = { "[unknown]", "[gap]", "[tail]" };
 	struct row_key key = row_key_unknown();
@@ -198,7 +198,7 @@ static unsigned place_sample(struct grouping *grouping, const struct bucket *buc
 	return site->verdicts | stack->verdicts;
 }
 
-uint32_t answer_leaf(struct answer *answer, struct leaf wanted)
+static uint32_t answer_leaf(struct answer *answer, struct leaf wanted)
 {
 	uint32_t leaf = *map_insert(
 		&answer->leaf_by_key, (uint64_t)wanted.task << 32 | wanted.frame,
@@ -233,55 +233,54 @@ static const struct series *series_of(struct grouping *grouping, uint32_t event)
 		return series;
 	const struct account *account = grouping->source->account;
 	series = grouping->series_by_event[event] = arena_alloc(&grouping->arena, sizeof(*series));
-	series->width = readout_width(account->description, event);
 	series->leads = event_leads(account->description, event);
-	for (uint32_t i = 0; i < series->width; i++) {
-		series->columns[i].event = grouping->source->places[event + i];
-		series->columns[i].places =
-			event_placed_by(account->description, event + i) == event;
-		series->columns[i].estimate_factor = (uint64_t)ldexp(
-			estimate_factor(&account->events.items[event + i]), ESTIMATE_FRACTION_BITS);
+	for (uint32_t i = 0; i < readout_width(account->description, event); i++) {
+		if (event_placed_by(account->description, event + i) != event)
+			continue;
+		double factor = estimate_factor(&account->events.items[event + i]);
+		series->fixed_factors[series->count] =
+			(uint64_t)ldexp(factor, ESTIMATE_FRACTION_BITS);
+		series->events[series->count++] =
+			(struct placed_event){ factor, grouping->source->places[event + i], i };
 	}
 	return series;
 }
 
-static void add_bucket(struct grouping *grouping, const struct bucket *bucket, uint32_t task)
+/* All of the bucket or, of waits, its part in one slice. */
+static void add_bucket(struct grouping *grouping, const struct bucket *bucket, uint32_t task,
+		       struct placed_sum sum)
 {
 	struct answer *answer = grouping->answer;
 	struct profile *profile = answer->profile;
 	const struct series *series = series_of(grouping, bucket->event);
-	const uint64_t *counts = bucket_counts(grouping->tally, bucket);
-	uint64_t samples =
-		bucket->kind == READOUT_SAMPLE ? bucket_readouts(grouping->tally, bucket) : 0;
-	bool has_task = tally_task(grouping->tally, bucket->task)->has_task;
+	const struct task_slice *whose = tally_task(grouping->tally, bucket->task);
+	uint64_t samples = bucket->kind == READOUT_SAMPLE ? sum.readouts : 0;
 	uint32_t leaf = leaf_of(grouping, bucket, task);
-	answer->leaves.items[leaf].has_tail |= has_task && bucket->kind == READOUT_TAIL;
+	answer->leaves.items[leaf].has_tail |=
+		series->leads && whose->has_task && bucket->kind == READOUT_TAIL;
 	struct amount *amounts = leaf_amounts(answer, leaf);
 	bool left_out = answer->leaves.items[leaf].frame == FRAME_LEFT_OUT;
 
-	for (uint32_t i = 0; i < series->width; i++) {
-		uint32_t index = series->columns[i].event;
-		struct profile_event *event = &profile->events.items[index];
-		if (series->leads) {
-			answer->led.items[task * profile->events.count + index] += counts[i];
-			event->by_leader += has_task ? counts[i] : 0;
-		}
-		if (!series->columns[i].places)
-			continue;
+	for (uint32_t i = 0; i < series->count; i++) {
+		uint32_t index = series->events[i].event;
+		uint64_t count = sum.counts[series->events[i].column];
 		amount_add(&amounts[index],
-			   &(struct amount){ counts[i], samples,
-					     (unsigned __int128)counts[i] *
-						     series->columns[i].estimate_factor });
-		*(has_task ? &event->by_own : &event->taskless) += counts[i];
+			   &(struct amount){ count, samples,
+					     (unsigned __int128)count * series->fixed_factors[i] });
+		profile->events.items[index].taskless += whose->has_task ? 0 : count;
 		if (answer->query->hot_code && !left_out)
 			hot_code_add(answer, grouping->source, grouping->tally, bucket, index,
-				     (struct hot_amount){ counts[i], samples });
+				     (struct hot_amount){ count, samples });
 	}
-	if (series->leads && !left_out && !profile->events.items[series->columns->event].is_wait)
-		profile->samples += samples;
+	if (series->leads && !left_out && !profile->events.items[series->events->event].is_wait)
+		profile->leader_samples += samples;
 	if (answer->query->visit)
-		answer->query->visit(answer->query->context, grouping->source, grouping->tally,
-				     bucket, leaf, left_out);
+		answer->query->visit(answer->query->context, grouping->source,
+				     &(struct placed_sum){ &whose->origin, sum.slice, bucket->event,
+							   leaf, bucket->kind, bucket->cause,
+							   whose->has_task, left_out, sum.readouts,
+							   sum.counts, series->events,
+							   series->count });
 }
 
 struct row_key key_of_task(const struct sort *sort, const struct source *source,
@@ -337,6 +336,81 @@ static void choose_tasks(struct grouping *grouping, bool has_all_tasks)
 	}
 }
 
+static uint32_t task_of(struct grouping *grouping, const struct bucket *bucket)
+{
+	uint32_t task = grouping->tasks.items[bucket->task];
+	if (task == NO_TASK || !bucket->values)
+		return task;
+	return grouping->is_minor && grouping->is_minor[bucket->values]
+		       ? grouping->other_task
+		       : name_task(grouping, bucket->task, bucket->values);
+}
+
+static void add_whole_bucket(struct grouping *grouping, const struct bucket *bucket)
+{
+	const struct tally *tally = grouping->tally;
+	add_bucket(grouping, bucket, task_of(grouping, bucket),
+		   (struct placed_sum){ .slice = tally_task(tally, bucket->task)->slice,
+					.readouts = bucket_readouts(tally, bucket),
+					.counts = bucket_counts(tally, bucket) });
+}
+
+static bool is_spread(const struct grouping *grouping, const struct bucket *bucket)
+{
+	const struct answer *answer = grouping->answer;
+	return event_is_wait(grouping->source->account->description, bucket->event) &&
+	       (answer->query->visit || sort_has(&answer->profile->sort, FIELD_TIME));
+}
+
+/* Waits that make the same rows are joined before they are spread, so the work is that of the rows.
+ */
+static void join_waits(struct grouping *grouping, struct spread *joined)
+{
+	const struct tally *tally = grouping->tally;
+	CLEANUP(map_deinit) struct map first_by_leaf = { 0 };
+	AUTO_VECTOR u32_vector into = { 0 };
+	vector_for_each(bucket, &tally->buckets) {
+		uint32_t task = grouping->tasks.items[bucket->task], first = (uint32_t)into.count;
+		if (task == NO_TASK || !is_spread(grouping, bucket))
+			first = UINT32_MAX;
+		else if (!grouping->answer->query->visit)
+			first = *map_insert(&first_by_leaf,
+					    leaf_of(grouping, bucket, task_of(grouping, bucket)),
+					    bucket->event << 1 |
+						    tally_task(tally, bucket->task)->has_task,
+					    first);
+		vector_push(&into, first);
+	}
+	spread_merge(joined, &tally->waits, into.items);
+}
+
+static struct error *add_waits(struct grouping *grouping)
+{
+	struct answer *answer = grouping->answer;
+	const struct tally *tally = grouping->tally;
+	size_t events = answer->profile->events.count;
+	CLEANUP(spread_deinit) struct spread joined = { tally->waits.slices };
+	join_waits(grouping, &joined);
+	uint64_t sums = spread_finish(&joined);
+	bool by_time = sort_has(&answer->profile->sort, FIELD_TIME);
+	if (by_time)
+		TRY(check_table_size(sums, events));
+	for (struct slice_sum sum; spread_next(&joined, &sum);) {
+		const struct bucket *bucket = &tally->buckets.items[sum.series];
+		uint32_t task = task_of(grouping, bucket);
+		if (by_time && task != grouping->other_task) {
+			struct row_key key = *key_at(&answer->tasks, task);
+			key.time_ns += (int64_t)(sum.slice * grouping->source->slice_ns);
+			task = string_table_add_bytes(&answer->tasks, &key, sizeof(key));
+		}
+		add_bucket(grouping, bucket, task,
+			   (struct placed_sum){ .slice = sum.slice,
+						.readouts = sum.readouts,
+						.counts = &sum.count });
+	}
+	return check_table_size(answer->leaves.count, events);
+}
+
 static struct error *add_tally(struct grouping *grouping, const struct tally *tally,
 			       bool has_all_tasks)
 {
@@ -347,25 +421,18 @@ static struct error *add_tally(struct grouping *grouping, const struct tally *ta
 	vector_resize(&grouping->by_stack, tally->stacks.strings.count);
 	choose_tasks(grouping, has_all_tasks);
 	TRY(check_table_size(answer->tasks.strings.count, events));
-	AUTO_FREE bool *is_minor = find_minor_values(answer, grouping->source, tally);
+	free(TAKE(grouping->is_minor));
+	grouping->is_minor = find_minor_values(answer, grouping->source, tally);
 	struct row_key other = row_key_unknown();
 	other.is_other = true;
-	uint32_t other_task = is_minor ? keep_task(answer, other) : NO_TASK;
+	grouping->other_task = grouping->is_minor ? keep_task(answer, other) : NO_TASK;
 	vector_for_each(bucket, &tally->buckets) {
-		uint32_t task = grouping->tasks.items[bucket->task];
-		if (task == NO_TASK)
-			continue;
-		if (bucket->values)
-			task = is_minor && is_minor[bucket->values]
-				       ? other_task
-				       : name_task(grouping, bucket->task, bucket->values);
-		vector_resize(&answer->led, answer->tasks.strings.count * events);
-		add_bucket(grouping, bucket, task);
+		if (grouping->tasks.items[bucket->task] != NO_TASK && !is_spread(grouping, bucket))
+			add_whole_bucket(grouping, bucket);
 		if (!table_is_within_limit(answer->leaves.count, events))
 			return check_table_size(answer->leaves.count, events);
 	}
-	vector_resize(&answer->led, answer->tasks.strings.count * events);
-	return NULL;
+	return tally->waits.changes.count ? add_waits(grouping) : NULL;
 }
 
 struct error *leaves_add(struct answer *answer, const struct source *source, bool has_all_tasks)
@@ -393,7 +460,7 @@ struct error *leaves_add(struct answer *answer, const struct source *source, boo
 	grouping.series_by_event =
 		arena_alloc(&grouping.arena, profile->events.count * sizeof(void *));
 
-	for (size_t i = 0; i < SUM_THREADS_MAX; i++) {
+	for (size_t i = 0; i < SCAN_THREADS_MAX; i++) {
 		TRY(add_tally(&grouping, &sums->tallies[i], has_all_tasks));
 		const struct blend_tally *blends = &sums->blend_tallies[i];
 		vector_for_each(bucket, &blends->buckets)

@@ -58,7 +58,7 @@ void find_lineless(const struct profile *profile, const struct source *source,
 		event++;
 	uint32_t placed_by = event_placed_by(source->account->description, event);
 	CLEANUP(lacks_deinit) struct lacks lacks = { sort_has(&profile->sort, FIELD_SRCLINE) };
-	for (const struct tally *tally = tallies; tally < tallies + SUM_THREADS_MAX; tally++)
+	for (const struct tally *tally = tallies; tally < tallies + SCAN_THREADS_MAX; tally++)
 		vector_for_each(bucket, &tally->buckets)
 			if (bucket->event == placed_by)
 				add_lack(&lacks, &source->sums->sites, bucket->site,

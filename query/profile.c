@@ -11,7 +11,6 @@ void profile_deinit(struct profile *profile)
 	map_deinit(&profile->start_by_twin);
 	map_deinit(&profile->system_code);
 	vector_deinit(&profile->row_by_leaf);
-	vector_deinit(&profile->tail_by_leaf);
 	vector_deinit(&profile->amounts);
 	vector_deinit(&profile->inclusive);
 	vector_deinit(&profile->calls);

@@ -52,8 +52,7 @@ struct profile_event {
 	uint64_t accounted; /* in all recordings, whatever the filters by code leave out */
 	uint64_t gap_by_cause[GAP_CAUSES];
 	uint64_t taskless; /* the part of the total that no task can claim */
-	/* What tasks have of it by the readouts that place it, and by those of its leader. */
-	uint64_t by_own, by_leader;
+	uint64_t mismatch; /* of a member: between its own readouts and its leader's, unfiltered */
 	uint32_t part_of; /* the derived event that it adds to, such as thread-time; or 0 */
 	bool derived, is_wait;
 	double coverage; /* NaN if unknown */
@@ -96,7 +95,7 @@ struct view {
 	bool upward; /* its callers follow it, in place of its callees */
 	bool lists_stacks; /* even upward, a row's own counts are those of the paths that end in it
 			    */
-	double least_share; /* rows with less of the main event are summed in [other] */
+	double least_share; /* rows with less of every event are summed in [other] */
 	uint64_t limit; /* and those after this many, unless it is 0. Not with `tree` */
 };
 
@@ -112,21 +111,19 @@ struct profile {
 	row_vector rows;
 	VECTOR(struct branch) branches; /* of a tree; each is followed by its callees */
 	struct profile_row total;
-	uint64_t samples; /* of the leaders; a wait is none */
+	uint64_t samples; /* those of the main event in `total` */
+	uint64_t leader_samples; /* of all groups; a wait is none */
 	bool complete, filtered, cut_in_time;
 	bool follows_leaders; /* each task's count of a member is that in its leader's readouts */
+	bool members_overrun; /* some task has more of one than that; see struct member_fit */
 	bool lacks_code; /* a filter left some out */
 	bool hides_system_code;
 	struct findings findings;
 	struct long_wait longest_waits[LONGEST_WAITS]; /* if asked for; up to one of no length */
 	const char *blend_remedy; /* how to place the counts truly; NULL with no blends */
-	/*
-	 * For a query with `visit`: where each leaf went, in `rows` or `branches`. One that holds
-	 * nothing has UINT32_MAX in a tree, and in a table its task's [tail], which is always
-	 * there.
+	/* For a query with `visit`: where each leaf went, in `rows` or `branches`; or UINT32_MAX.
 	 */
 	u32_vector row_by_leaf;
-	u32_vector tail_by_leaf; /* in a table: that [tail] */
 
 	amount_vector amounts; /* those of the total, then those of the rows */
 	amount_vector inclusive;

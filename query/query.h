@@ -4,8 +4,6 @@
 #include "query/profile.h"
 
 struct sums;
-struct tally;
-struct bucket;
 struct calls;
 struct hot_code;
 
@@ -18,6 +16,28 @@ struct source {
 	uint64_t slice_ns;
 	const struct sums *sums;
 	enum field sorted[SORT_FIELDS_MAX]; /* the recording's numbers for the fields of the sort */
+};
+
+/* One of the events that some readouts place. It has no padding. */
+struct placed_event {
+	double estimate_factor;
+	uint32_t event; /* in the profile */
+	uint32_t column; /* of the readouts' counts */
+};
+
+/* The readouts of one event that a query does not tell apart. */
+struct placed_sum {
+	const struct origin *origin;
+	uint64_t slice;
+	uint32_t sampler; /* the recording's event that took them */
+	uint32_t leaf; /* for the profile's `row_by_leaf` */
+	uint8_t kind, cause;
+	bool has_task;
+	bool left_out; /* by a filter by code */
+	uint64_t readouts;
+	const uint64_t *counts;
+	const struct placed_event *events;
+	uint32_t event_count;
 };
 
 /* All zeros asks for the total alone. */
@@ -40,12 +60,8 @@ struct query {
 	void *progress;
 	/* It gets each recording once that is summed. */
 	struct error *(*examine)(void *context, const struct source *source);
-	/*
-	 * Then it gets each sum of the tasks and times that the filters pass. `leaf` is for the
-	 * profile's `row_by_leaf`. `left_out`: a filter by code leaves it out.
-	 */
-	void (*visit)(void *context, const struct source *source, const struct tally *tally,
-		      const struct bucket *bucket, uint32_t leaf, bool left_out);
+	/* Then it gets each sum of the tasks and times that the filters pass. */
+	void (*visit)(void *context, const struct source *source, const struct placed_sum *sum);
 	/* The sums that it gets are by stream, thread and region, and by at most this many round
 	 * slices of time. */
 	uint32_t visited_slices;

@@ -76,6 +76,11 @@ bool is_much_throttled(bool throttled, double coverage)
 	return throttled && !(coverage >= 1 - 1.0 / METRIC_SAMPLES_MIN);
 }
 
+bool is_below_limit(double count, double total, double least_share)
+{
+	return !(count > 0 && count >= least_share * total);
+}
+
 bool metric_is_estimated(const struct profile *profile, const struct metric *metric)
 {
 	bool estimated = false, apart = false;
@@ -128,12 +133,16 @@ static bool is_whole(const struct profile *profile, const struct profile_row *ro
 }
 
 /* Each event's samples are in chunks of their own, so a cut or damage may take one event's only. */
+bool event_lacks_own_chunks(const struct profile *profile, const struct profile_event *event)
+{
+	return !profile->complete && event->mismatch > event->accounted / METRIC_SAMPLES_MIN;
+}
+
 static bool lacks_chunks(const struct profile *profile, const struct profile_event *event)
 {
-	uint64_t mismatch =
-		MAX(event->by_own, event->by_leader) - MIN(event->by_own, event->by_leader);
-	return !profile->complete && MAX(mismatch, event->gap_by_cause[GAP_DAMAGED]) >
-					     (event->by_own + event->taskless) / METRIC_SAMPLES_MIN;
+	return event_lacks_own_chunks(profile, event) ||
+	       event->gap_by_cause[GAP_DAMAGED] >
+		       (event->sampled + event->gap + event->tail) / METRIC_SAMPLES_MIN;
 }
 
 static struct term term_in_row(const void *context, uint32_t index)
@@ -147,7 +156,8 @@ static struct term term_in_row(const void *context, uint32_t index)
 		.count = count,
 		.estimate = event->estimated ? event->scale * amount_estimate(amount) : count,
 		.group = event->leader,
-		.series = at->scope == RATIO_OF_TASKS && profile->follows_leaders
+		.series = at->scope == RATIO_OF_TASKS && profile->follows_leaders &&
+					  (profile->filtered || profile->cut_in_time)
 				  ? event->leader
 				  : event->placed_by,
 		.unavailable = event->unavailable,

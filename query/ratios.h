@@ -34,6 +34,11 @@ double ratio_evaluate(const struct metric *metric, enum ratio_scope scope,
 /* For so much of the time that its total is no match for another event's. */
 bool is_much_throttled(bool throttled, double coverage);
 
+/* A cut or damage took a notable part of a member's readouts, or of its leader's. */
+bool event_lacks_own_chunks(const struct profile *profile, const struct profile_event *event);
+/* For --percent-limit: a row goes to [other] only if this holds of every event. */
+bool is_below_limit(double count, double total, double least_share);
+
 double row_metric(const struct profile *profile, const struct profile_row *row,
 		  const struct metric *metric);
 /* Its events counted at different times, so it is worked out from their estimates. */

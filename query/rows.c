@@ -1,6 +1,7 @@
 /* Makes the rows of a table from the leaves, with their callees' counts if the view has those. */
 #include "base/arithmetic.h"
 #include "query/answer.h"
+#include "query/ratios.h"
 #include "query/table_limit.h"
 
 static uint32_t add_row(struct answer *answer, const struct row_key *key, uint32_t code)
@@ -58,6 +59,9 @@ int rows_compare(const void *left, const void *right, void *profile)
 	const struct profile_row *a = left, *b = right;
 	if (a->key->is_other != b->key->is_other)
 		return a->key->is_other - b->key->is_other;
+	/* Without a sort by time, all rows have the same. */
+	if (a->key->time_ns != b->key->time_ns)
+		return COMPARE(a->key->time_ns, b->key->time_ns);
 	/* Of two with the same inclusive counts, the caller has less of its own. */
 	int order = a->inclusive ? compare_amounts(profile, a->inclusive, b->inclusive)
 					   ?: compare_amounts(profile, b->amounts, a->amounts)
@@ -75,9 +79,12 @@ bool amounts_hold_any(const struct profile *profile, const struct amount *amount
 
 bool row_is_below_limit(const struct profile *profile, const struct profile_row *row)
 {
-	double count = (double)row_with_callees(row).amounts[profile->main_event].count;
-	double total = (double)profile->total.amounts[profile->main_event].count;
-	return row->key->kind == READOUT_SAMPLE && count < profile->view.least_share * total;
+	bool is_small = row->key->kind == READOUT_SAMPLE && profile->view.least_share > 0;
+	for (size_t i = 0; is_small && i < profile->events.count; i++)
+		is_small = is_below_limit((double)row_with_callees(row).amounts[i].count,
+					  (double)profile->total.amounts[i].count,
+					  profile->view.least_share);
+	return is_small;
 }
 
 struct table_work {
@@ -87,7 +94,6 @@ struct table_work {
 	u32_vector families; /* the last leaf of each, from 1 */
 	u32_vector earlier_by_leaf; /* in its family, from 1 */
 	u32_vector moved_to; /* by row: itself, or [other] */
-	u32_vector tail_by_task; /* for a query with `visit` */
 };
 
 static void table_work_deinit(struct table_work *work)
@@ -96,7 +102,6 @@ static void table_work_deinit(struct table_work *work)
 	vector_deinit(&work->families);
 	vector_deinit(&work->earlier_by_leaf);
 	vector_deinit(&work->moved_to);
-	vector_deinit(&work->tail_by_task);
 }
 
 static struct error *find_rows(struct table_work *work)
@@ -186,12 +191,6 @@ static void sum_rows(struct table_work *work)
 	sum_inclusive(work);
 }
 
-static bool is_rest_of_task(const struct profile *profile, const struct profile_row *row)
-{
-	return sort_is_by_code(&profile->sort) ? row->key->kind == READOUT_TAIL
-					       : !row->key->is_other;
-}
-
 /* Drops the rows that hold nothing, and orders the rest. */
 static void order_rows(const struct table_work *work)
 {
@@ -199,8 +198,7 @@ static void order_rows(const struct table_work *work)
 	size_t kept = 0, events = profile->events.count;
 	AUTO_FREE uint32_t *places = xcalloc(profile->rows.count, sizeof(*places)); /* from 1 */
 	vector_for_each(row, &profile->rows)
-		if (amounts_hold_any(profile, row->inclusive ?: row->amounts) ||
-		    (work->tail_by_task.count && is_rest_of_task(profile, row)))
+		if (amounts_hold_any(profile, row->inclusive ?: row->amounts))
 			profile->rows.items[kept++] = *row;
 	profile->rows.count = kept;
 	if (kept > 1)
@@ -211,10 +209,8 @@ static void order_rows(const struct table_work *work)
 		       1] = i + 1;
 	for (size_t leaf = 0; leaf < profile->row_by_leaf.count; leaf++) {
 		uint32_t row = work->row_by_leaf.items[leaf];
-		uint32_t tail = work->tail_by_task.items[work->answer->leaves.items[leaf].task];
-		uint32_t place = row == UINT32_MAX ? 0 : places[work->moved_to.items[row]];
-		profile->row_by_leaf.items[leaf] = (place ?: places[tail]) - 1;
-		vector_push(&profile->tail_by_leaf, places[tail] - 1);
+		if (row != UINT32_MAX)
+			profile->row_by_leaf.items[leaf] = places[work->moved_to.items[row]] - 1;
 	}
 }
 
@@ -242,9 +238,6 @@ struct error *rows_make(struct answer *answer)
 	struct profile *profile = answer->profile;
 	CLEANUP(table_work_deinit) struct table_work work = { answer };
 	TRY(find_rows(&work));
-	for (uint32_t task = 0; answer->query->visit && task < answer->tasks.strings.count; task++)
-		vector_push(&work.tail_by_task,
-			    answer_row(answer, task, answer_code_of_kind(answer, READOUT_TAIL)));
 	uint32_t other = answer_other_row(answer);
 	TRY(check_table_size(profile->rows.count - 1, profile->events.count));
 	for (uint32_t row = 0; row < profile->rows.count; row++)

@@ -1,16 +1,5 @@
 #include "query/sums.h"
 
-#include "base/arithmetic.h"
-#include "base/thread_pool.h"
-
-#include <sched.h>
-#include <stdatomic.h>
-
-enum {
-	/* With fewer, a thread costs more to start than it saves. */
-	BLOCKS_PER_THREAD_MIN = 8,
-};
-
 struct sums *sums_create(struct replay *replay, const struct group_by *group_by,
 			 struct debug_cache *cache)
 {
@@ -32,13 +21,14 @@ void sums_destroy(struct sums *sums)
 {
 	if (!sums)
 		return;
-	for (size_t i = 0; i < SUM_THREADS_MAX; i++) {
+	for (size_t i = 0; i < SCAN_THREADS_MAX; i++) {
 		tally_deinit(&sums->tallies[i]);
 		blend_tally_deinit(&sums->blend_tallies[i]);
 	}
 	sites_deinit(&sums->sites);
 	account_deinit(&sums->account);
 	account_deinit(&sums->arrived);
+	vector_deinit(&sums->fits);
 	free(sums);
 }
 
@@ -124,87 +114,44 @@ void sums_decay(struct sums *sums, double factor)
 	blend_tally_scale(sums->blend_tallies, factor);
 }
 
-/* What one thread of a reading has to itself. */
-struct scan_worker {
-	struct account account;
-	struct error *error;
-	size_t failed_block;
-};
-
-/* What the threads of one reading share. */
-struct scan {
+struct summing {
 	struct sums *sums;
-	const struct filter *filter;
 	void (*advance)(void *context, size_t blocks_done, size_t blocks);
 	void *context;
-	atomic_size_t next_block;
-	struct scan_worker workers[SUM_THREADS_MAX];
 };
 
-static void scan_deinit(struct scan *scan)
+static void take_block(void *context, size_t thread, const struct block *block)
 {
-	for (size_t i = 0; i < SUM_THREADS_MAX; i++) {
-		account_deinit(&scan->workers[i].account);
-		error_destroy(scan->workers[i].error);
-	}
+	struct sums *sums = ((struct summing *)context)->sums;
+	add_block(sums, thread, block, sums->group_by.addresses_in);
 }
 
-static void sum_blocks(void *context, size_t number)
+static void tell_progress(void *context, size_t blocks_done, size_t blocks)
 {
-	struct scan *scan = context;
-	struct scan_worker *worker = &scan->workers[number];
-	AUTO_DESTROY(block_reader) *reader = block_reader_create(scan->sums->replay, scan->filter);
-	CLEANUP(block_deinit) struct block block = { 0 };
-	size_t blocks = replay_block_count(scan->sums->replay);
-	for (size_t index; (index = atomic_fetch_add(&scan->next_block, 1)) < blocks;) {
-		worker->error = block_reader_read(reader, index, &worker->account, &block);
-		if (worker->error) {
-			worker->failed_block = index;
-			atomic_store(&scan->next_block, blocks);
-			break;
-		}
-		add_block(scan->sums, number, &block, scan->sums->group_by.addresses_in);
-		if (!number)
-			scan->advance(scan->context, index, blocks);
-	}
-}
-
-static size_t threads_worth_using(const struct replay *replay)
-{
-	cpu_set_t allowed;
-	/* It fails only where there are more CPUs than the set holds. */
-	size_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? CPU_SETSIZE
-								      : (size_t)CPU_COUNT(&allowed);
-	size_t useful = MIN(cpus, replay_block_count(replay) / BLOCKS_PER_THREAD_MIN);
-	return useful < 2 ? 1 : MIN(useful, SUM_THREADS_MAX);
-}
-
-/* Blocks are claimed in order, so the earliest bad one was always reached by some thread. */
-static struct error *take_earliest_error(struct scan_worker *workers, size_t count)
-{
-	struct scan_worker *earliest = NULL;
-	for (struct scan_worker *worker = workers; worker < workers + count; worker++)
-		if (worker->error && (!earliest || worker->failed_block < earliest->failed_block))
-			earliest = worker;
-	return earliest ? TAKE(earliest->error) : NULL;
+	const struct summing *summing = context;
+	summing->advance(summing->context, blocks_done, blocks);
 }
 
 struct error *sums_read(struct sums *sums, const struct filter *filter,
 			void (*advance)(void *context, size_t blocks_done, size_t blocks),
 			void *context)
 {
-	CLEANUP(scan_deinit) struct scan scan = { sums, filter, advance, context };
-	struct account *account = &sums->account;
-	AUTO_DESTROY(thread_pool) *pool = thread_pool_create();
+	const struct description *description = replay_description(sums->replay);
+	bool has_members = false;
+	for (uint32_t event = 0; event < description->events.count; event++)
+		has_members |= is_sampling_member(description, event);
+	sums->follows_leaders = members_can_follow_leaders(sums->replay);
+	AUTO_DESTROY(members) *members =
+		has_members && sums->follows_leaders
+			? members_create(sums->replay, filter, sums->group_by.slice_ns)
+			: NULL;
 	/* A field of rows may have millions of values, and each thread would hold them all. */
-	size_t threads = thread_pool_grow(
-		pool, sums->group_by.of_rows_count ? 1 : threads_worth_using(sums->replay));
-	for (size_t i = 0; i < threads; i++)
-		account_init(&scan.workers[i].account, account->description);
-	thread_pool_run(pool, sum_blocks, &scan);
-	for (size_t i = 0; i < threads; i++)
-		account_merge(account, &scan.workers[i].account);
-	TRY(take_earliest_error(scan.workers, threads));
-	replay_finish_account(sums->replay, filter, account);
+	TRY(scan_blocks(&(struct scan_request){ sums->replay, filter, members,
+						.on_one_thread = sums->group_by.of_rows_count,
+						&sums->account, take_block, tell_progress,
+						&(struct summing){ sums, advance, context } }));
+	for (uint32_t event = 0; members && event < description->events.count; event++)
+		vector_push(&sums->fits, members_fit(members, event));
+	replay_finish_account(sums->replay, filter, &sums->account);
 	return NULL;
 }

@@ -2,15 +2,11 @@
 #pragma once
 
 #include "query/blend_tally.h"
+#include "query/scan.h"
 #include "query/sites.h"
 #include "query/tally.h"
 
 #include <pthread.h>
-
-enum {
-	/* Each thread holds a decoded block, so this bounds the memory. */
-	SUM_THREADS_MAX = 4,
-};
 
 /* Which thread gets which block varies from run to run, so all sums are integers. */
 struct sums {
@@ -19,10 +15,12 @@ struct sums {
 	struct sites sites;
 	pthread_mutex_t naming; /* names and debug information are for one thread at a time */
 	bool is_naming; /* under that lock */
-	struct tally tallies[SUM_THREADS_MAX];
-	struct blend_tally blend_tallies[SUM_THREADS_MAX];
+	struct tally tallies[SCAN_THREADS_MAX];
+	struct blend_tally blend_tallies[SCAN_THREADS_MAX];
 	struct account account; /* finished */
 	struct account arrived; /* of a live recording, never finished */
+	bool follows_leaders; /* members were placed, as members.h says */
+	VECTOR(struct member_fit) fits; /* then: by event, if there are any members */
 	uint64_t decays;
 };
 

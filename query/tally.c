@@ -2,11 +2,6 @@
 
 #include "base/arithmetic.h"
 
-enum {
-	/* No table holds more rows, so it will be refused anyway. */
-	SPREAD_SLICES_MAX = 1 << 24,
-};
-
 void tally_deinit(struct tally *tally)
 {
 	vector_deinit(&tally->buckets);
@@ -17,6 +12,7 @@ void tally_deinit(struct tally *tally)
 	string_table_deinit(&tally->values);
 	vector_deinit(&tally->row_values);
 	vector_deinit(&tally->shortcut_by_site);
+	spread_deinit(&tally->waits);
 	vector_deinit(&tally->site_by_location);
 	vector_deinit(&tally->task_by_origin);
 	vector_deinit(&tally->stack_by_frame);
@@ -46,8 +42,7 @@ static uint32_t series_and_kind(uint32_t event, uint8_t kind, uint8_t cause)
 	return event << 16 | (uint32_t)cause << 8 | (kind + 1U);
 }
 
-/* Where the bucket's sums begin. */
-static size_t find_bucket(struct tally *tally, struct bucket wanted, uint32_t width)
+static uint32_t number_bucket(struct tally *tally, struct bucket wanted, uint32_t width)
 {
 	uint32_t index = *map_insert(
 		&tally->bucket_by_key, (uint64_t)(wanted.values ?: wanted.task) << 32 | wanted.site,
@@ -59,6 +54,13 @@ static size_t find_bucket(struct tally *tally, struct bucket wanted, uint32_t wi
 		vector_push(&tally->buckets, wanted);
 		vector_resize(&tally->sums, wanted.first_sum + 1 + width);
 	}
+	return index;
+}
+
+/* Where the bucket's sums begin. */
+static size_t find_bucket(struct tally *tally, struct bucket wanted, uint32_t width)
+{
+	uint32_t index = number_bucket(tally, wanted, width);
 	return tally->buckets.items[index].first_sum;
 }
 
@@ -80,11 +82,10 @@ static void enter_block(struct tally *tally, const struct group_by *group_by,
 	vector_resize(&tally->shortcut_by_site, sites);
 }
 
-static void enter_slice(struct tally *tally, const struct group_by *group_by, uint64_t start_ns,
+static void enter_slice(struct tally *tally, const struct group_by *group_by, struct slices slices,
 			const struct block *block, const struct row *row)
 {
-	uint64_t elapsed_ns = subtract_or_zero(row->time_ns, start_ns);
-	uint64_t slice = subtract_or_zero(elapsed_ns, group_by->from_ns) / group_by->slice_ns;
+	uint64_t slice = slice_at(slices, row->time_ns);
 	if (slice == tally->slice_by_origin.items[row->origin])
 		return;
 	tally->slice_by_origin.items[row->origin] = slice;
@@ -151,48 +152,37 @@ static uint32_t values_of_row(struct tally *tally, const struct group_by *group_
 	return values_number(tally, group_by, task, &subject);
 }
 
-/* Each slice gets the part that passed in it, and the last one counts the wait. */
-static void spread_wait(struct tally *tally, const struct group_by *group_by, uint64_t start_ns,
-			const struct block *block, const struct row *row, uint64_t length_ns)
+static void spread_waits(struct tally *tally, const struct group_by *group_by,
+			 const struct block *block)
 {
-	uint64_t end_ns = subtract_or_zero(row->time_ns, start_ns + group_by->from_ns);
-	struct bucket wanted = { 0,
-				 tally->site_by_location.items[row->location],
-				 group_by->stacks ? callers_of(tally, block, row) : 0,
-				 (uint16_t)block->event,
-				 row->kind,
-				 row->cause };
-	uint64_t last = subtract_or_zero(end_ns, 1) / group_by->slice_ns;
-	for (uint64_t slice = last; slice == last || length_ns; slice--) {
-		bool is_first = !slice || last - slice == SPREAD_SLICES_MAX;
-		uint64_t part_ns =
-			is_first ? length_ns : MIN(length_ns, end_ns - slice * group_by->slice_ns);
-		wanted.task =
-			task_number(tally, group_by, &block->origins.items[row->origin], slice);
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		struct bucket wanted = { tally->task_by_origin.items[row->origin],
+					 tally->site_by_location.items[row->location],
+					 group_by->stacks ? callers_of(tally, block, row) : 0,
+					 (uint16_t)block->event,
+					 row->kind,
+					 row->cause };
 		if (group_by->of_rows_count)
 			wanted.values = values_of_row(tally, group_by, wanted.task, block, row);
-		size_t first_sum = find_bucket(tally, wanted, 1);
-		tally->sums.items[first_sum] += slice == last;
-		tally->sums.items[first_sum + 1] += part_ns;
-		end_ns -= part_ns;
-		length_ns -= part_ns;
+		spread_add_wait(&tally->waits, number_bucket(tally, wanted, 1), row->time_ns,
+				*block_counts(block, i), row_is_counted(row));
 	}
 }
 
 void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		     const struct description *description, const struct block *block)
 {
-	uint64_t start_ns = description->start_ns;
+	const struct slices slices = { description->start_ns + group_by->from_ns,
+				       group_by->slice_ns };
+	const bool is_wait = event_is_wait(description, block->event);
 	enter_block(tally, group_by, block);
-	if (group_by->slice_ns && event_is_wait(description, block->event)) {
-		for (size_t i = 0; i < block->rows.count; i++)
-			spread_wait(tally, group_by, start_ns, block, &block->rows.items[i],
-				    *block_counts(block, i));
-		return;
-	}
+	tally->waits.slices = slices;
+	if (group_by->slice_ns && is_wait)
+		spread_waits(tally, group_by, block);
 	/* Locals, since a store to a sum might otherwise change any of these. */
 	const uint32_t event = block->event, width = block->width;
-	const bool by_slice = group_by->slice_ns, by_stack = group_by->stacks;
+	const bool by_slice = group_by->slice_ns && !is_wait, by_stack = group_by->stacks;
 	const bool by_values = group_by->of_rows_count;
 	const uint32_t *tasks = tally->task_by_origin.items, *sites = tally->site_by_location.items;
 	struct shortcut *shortcuts = tally->shortcut_by_site.items;
@@ -201,7 +191,7 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 
 	for (const struct row *row = block->rows.items; row < end; row++) {
 		if (by_slice)
-			enter_slice(tally, group_by, start_ns, block, row);
+			enter_slice(tally, group_by, slices, block, row);
 		uint32_t task = tasks[row->origin], site = sites[row->location];
 		uint32_t callers = by_stack ? callers_of(tally, block, row) : 0;
 		uint32_t values = by_values ? values_of_row(tally, group_by, task, block, row) : 0;
@@ -215,7 +205,7 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 						       find_bucket(tally, wanted, width) };
 		}
 		uint64_t *sums = tally->sums.items + shortcut->first_sum;
-		*sums++ += 1;
+		*sums++ += row_is_counted(row);
 		for (uint32_t i = 0; i < width; i++)
 			sums[i] += *counts++;
 	}

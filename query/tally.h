@@ -4,6 +4,7 @@
 #include "base/string_table.h"
 #include "format/block.h"
 #include "query/sites.h"
+#include "query/splitter.h"
 
 /* In a stack, in place of a site: the callers that it lacks. */
 #define SITE_CUT UINT32_MAX
@@ -43,6 +44,8 @@ struct tally {
 	struct string_table
 		values; /* each a task, then a value of each field of rows; 0 is empty */
 	VECTOR(struct shortcut) shortcut_by_site;
+	/* With slices, all waits are in buckets of slice 0. These are their sums by slice. */
+	struct spread waits; /* a series is a bucket */
 
 	/* For the block at hand. The caller fills the first. */
 	u32_vector site_by_location;

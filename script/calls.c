@@ -2,6 +2,7 @@
 
 #include "base/data_writer.h"
 #include "base/escape.h"
+#include "query/cursor.h"
 #include "query/ratios.h"
 
 #include <inttypes.h>
@@ -104,6 +105,11 @@ static void print_call(struct output *output, const struct call_line *line, bool
 	output_char(output, '\n');
 }
 
+static bool flush_rows(void *output)
+{
+	return output_send(output);
+}
+
 struct error *print_calls(struct replay *replay, const struct layout *layout,
 			  struct destination *destination)
 {
@@ -121,25 +127,21 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 		print_call(output, &line, true);
 	else if (wants_header(&writer))
 		write_call(&writer, &line);
-	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, layout->request->filter);
-	CLEANUP(block_deinit) struct block block = { 0 };
-	for (bool more = true; more && !output->os_error;) {
-		for (size_t index = 0; index < replay_call_block_count(replay); index++) {
-			TRY(block_reader_read_calls(reader, index, &block));
-			for (size_t i = 0; i < block.rows.count; i++) {
-				line.row = &block.rows.items[i];
-				line.origin = &block.origins.items[line.row->origin];
-				line.region =
-					replay_region(replay, line.origin->region) ?: "[unknown]";
-				line.counts = block_counts(&block, i);
-				if (format == SCRIPT_TEXT)
-					print_call(output, &line, false);
-				else
-					write_call(&writer, &line);
-			}
-		}
-		output_send(output);
-		TRY(replay_follow(replay, &more));
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		replay, &(struct cursor_request){ layout->request->filter, ROW_OF_CALL,
+						  .unordered = true, .go_on = flush_rows, output });
+	for (struct row_ref ref; !output->os_error;) {
+		TRY(readout_cursor_next(cursor, &ref));
+		if (!ref.row)
+			break;
+		line.row = ref.row;
+		line.origin = ref.origin;
+		line.region = replay_region(replay, ref.origin->region) ?: "[unknown]";
+		line.counts = ref.counts;
+		if (format == SCRIPT_TEXT)
+			print_call(output, &line, false);
+		else
+			write_call(&writer, &line);
 	}
 	return NULL;
 }

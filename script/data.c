@@ -62,8 +62,8 @@ static bool is_left_out(const struct printer *printer, enum field field, const s
 		    (field == FIELD_TRUNCATED && !line->ref.row->truncated) ||
 		    (field >= FIELDS_BUILT_IN &&
 		     !value_is_known(line_value(printer->replay, line, field))) ||
-		    (field == FIELD_WEIGHT && !line->weighs) ||
-		    ((field == FIELD_COUNTS || field == FIELD_METRICS) && line->weighs);
+		    (field == FIELD_WEIGHT && !line_weighs(line)) ||
+		    ((field == FIELD_COUNTS || field == FIELD_METRICS) && line_weighs(line));
 	bool asked = printer->layout->named[field] && field != FIELD_COUNTS;
 	return idle && is_json(printer) && !asked && !printer_starts_with(printer, field);
 }

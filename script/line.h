@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/value.h"
-#include "query/replay/timeline.h"
+#include "query/cursor.h"
 #include "script/layout.h"
 
 enum {
 	ORIGIN_SLOTS = 4096,
 	/* Sets apart the slots of blocks that are open together. Odd, and above any origin. */
-	BLOCK_STRIDE = 2 * BLOCK_ROWS_MAX + 397,
+	BLOCK_STRIDE = (1 << ROW_ORIGIN_BITS) + 397,
 };
 
 /* For a cache of ORIGIN_SLOTS. */
@@ -20,9 +20,13 @@ static inline uint64_t row_ref_origin_key(const struct row_ref *ref)
 struct line {
 	struct row_ref ref;
 	const uint64_t *counts; /* as shown: changes or running values. NULL where unknown */
-	bool weighs; /* its one count is a weight, which must stay out of the events' sums */
 	uint32_t chunk;
 };
+
+static inline bool line_weighs(const struct line *line)
+{
+	return line->ref.role == ROW_OF_WEIGHT;
+}
 
 /* Not for the fields that a syntax prints by itself: time, ip, counts, metrics and the stack. */
 struct value line_value(struct replay *replay, const struct line *line, enum field field);
@@ -36,9 +40,8 @@ struct holding {
 
 static inline struct holding line_holding(const struct layout *layout, const struct line *line)
 {
-	const struct block *block = line->ref.block;
-	return (struct holding){ block->event, line->weighs ? 0 : block->width, line->counts,
-				 layout->unavailable };
+	return (struct holding){ line->ref.first_event, line_weighs(line) ? 0 : line->ref.width,
+				 line->counts, layout->unavailable };
 }
 
 static inline bool holds(struct holding holding, uint32_t event)

@@ -142,11 +142,10 @@ static void print_place(struct perf_text *printer, const struct line *line)
 static void print_readout(struct perf_text *printer, const struct line *line)
 {
 	const struct layout *layout = printer->layout;
-	uint32_t sampler = line->ref.block->event;
 	vector_for_each(event, &layout->events) {
-		if (event_placed_by(layout->description, *event) != sampler)
-			continue;
-		uint64_t count = line->ref.counts[*event - sampler];
+		uint64_t count = row_ref_measures(&line->ref, *event)
+					 ? row_ref_count(&line->ref, *event)
+					 : 0;
 		if (!count)
 			continue;
 		print_heading(printer, &line->ref, *event, count);
@@ -175,11 +174,13 @@ struct error *print_perf_text(struct replay *replay, const struct layout *layout
 	vector_for_each(event, &description->events)
 		printer.event_width = MAX(printer.event_width, inert_width(event->name));
 
-	AUTO_DESTROY(timeline) *timeline = timeline_create(replay, layout->request->filter, true);
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		replay, &(struct cursor_request){ layout->request->filter, ROWS_WITH_COUNTS,
+						  .by_code = true, .takes_account = true });
 	for (struct line line = { 0 }; !output->os_error;) {
-		TRY(timeline_next(timeline, &line.ref));
+		TRY(readout_cursor_next(cursor, &line.ref));
 		if (!line.ref.row) {
-			findings_add_all(findings, &timeline_account(timeline)->findings);
+			findings_add_all(findings, &readout_cursor_account(cursor)->findings);
 			break;
 		}
 		print_readout(&printer, &line);

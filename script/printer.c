@@ -6,6 +6,7 @@
 
 enum {
 	KIND_KEYS = 4 * GAP_CAUSES, /* of a kind with its cause */
+	WEIGHT_KEY = READOUT_TAIL + 1, /* as a kind */
 	LIVE_FUNCTION_SLOTS = 1 << 13,
 };
 
@@ -45,7 +46,8 @@ static uint64_t key_of(const struct row_ref *ref, enum dependence dependence)
 		return row_ref_origin_key(ref);
 	uint64_t kind = (uint64_t)row->cause * 4 + row->kind;
 	if (dependence == ON_KIND)
-		return (uint64_t)ref->block->event * KIND_KEYS + kind;
+		return (uint64_t)ref->block->event * KIND_KEYS + kind +
+		       (ref->role == ROW_OF_WEIGHT ? WEIGHT_KEY : 0);
 	return row->location ? KIND_KEYS + (uint64_t)ref->location->function : kind;
 }
 
@@ -141,7 +143,7 @@ static struct term term_in_line(const void *context, uint32_t event)
 	const struct row *row = at->line->ref.row;
 	return (struct term){
 		.count = count ? (double)*count * layout_event(at->layout, event)->scale : 0,
-		.unavailable = !count,
+		.unavailable = !count || !row_ref_measures(&at->line->ref, event),
 		.throttled = row->kind == READOUT_GAP && row->cause == GAP_THROTTLED,
 		.whole = true,
 	};

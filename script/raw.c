@@ -252,7 +252,7 @@ static struct error *on_block(void *context, const struct block *block)
 {
 	struct dump *dump = context;
 	for (size_t i = 0; i < block->rows.count; i++) {
-		struct line line = { row_ref_in_block(block, i, dump->chunk),
+		struct line line = { row_ref_in_block(block, i, dump->chunk, ROW_OF_LEADER),
 				     .chunk = dump->chunk };
 		if (!dump->values_unknown)
 			line.counts = advance_stream(dump, &line.ref);

@@ -12,9 +12,8 @@ struct running_sums {
 
 static void accumulate(const struct running_sums *sums, struct line *line)
 {
-	const struct block *block = line->ref.block;
-	uint64_t *own = (line->weighs ? sums->weights : sums->counts) + block->event;
-	for (uint32_t i = 0; i < block->width; i++)
+	uint64_t *own = (line_weighs(line) ? sums->weights : sums->counts) + line->ref.first_event;
+	for (uint32_t i = 0; i < line->ref.width; i++)
 		own[i] += line->counts[i];
 	line->counts = own;
 }
@@ -28,24 +27,22 @@ static struct error *print_readouts(struct printer *printer, struct findings *fi
 {
 	const struct script_request *request = printer->layout->request;
 	const struct description *description = printer->layout->description;
-	AUTO_DESTROY(timeline) *timeline =
-		timeline_create(printer->replay, request->filter, request->members);
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		printer->replay,
+		&(struct cursor_request){ request->filter,
+					  ROWS_WITH_COUNTS | (request->members ? ROW_OF_WEIGHT : 0),
+					  .takes_account = true, flush_rows, printer->output });
 	AUTO_FREE uint64_t *counts = xcalloc(description->events.count, sizeof(*counts));
 	AUTO_FREE uint64_t *weights = xcalloc(description->events.count, sizeof(*weights));
 	const struct running_sums sums = { counts, weights };
-	timeline_on_pause(timeline, flush_rows, printer->output);
 	struct line line = { 0 };
 	while (!printer->output->os_error) {
-		TRY(timeline_next(timeline, &line.ref));
+		TRY(readout_cursor_next(cursor, &line.ref));
 		if (!line.ref.row) {
-			findings_add_all(findings, &timeline_account(timeline)->findings);
+			findings_add_all(findings, &readout_cursor_account(cursor)->findings);
 			break;
 		}
 		line.counts = line.ref.counts;
-		line.weighs = !event_leads(description, line.ref.block->event);
-		/* The leader's readouts already hold what a member's gaps and tails do. */
-		if (line.weighs && line.ref.row->kind != READOUT_SAMPLE)
-			continue;
 		if (request->cumulative)
 			accumulate(&sums, &line);
 		printer_line(printer, &line);

@@ -11,6 +11,7 @@ struct block_reader {
 	struct stack_filter stack_filter;
 	struct chunk_reader chunks;
 	struct block_decoder decoder;
+	struct block copy; /* only its rows and counts are its own */
 };
 
 struct block_reader *block_reader_create(const struct replay *replay, const struct filter *filter)
@@ -29,6 +30,8 @@ void block_reader_destroy(struct block_reader *reader)
 	chunk_reader_deinit(&reader->chunks);
 	block_decoder_deinit(&reader->decoder);
 	stack_filter_deinit(&reader->stack_filter);
+	vector_deinit(&reader->copy.rows);
+	vector_deinit(&reader->copy.counts);
 	free(reader);
 }
 
@@ -85,8 +88,7 @@ static void count_unnamed(const struct names *names, const struct block *block,
 	}
 }
 
-struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,
-				struct block *block)
+struct error *block_reader_load(struct block_reader *reader, size_t index, struct block *block)
 {
 	const struct replay *replay = reader->replay;
 	const struct block_source *source = &replay->blocks.items[index];
@@ -97,15 +99,45 @@ struct error *block_reader_read(struct block_reader *reader, size_t index, struc
 	else
 		make_damage_gap(source, block);
 	TRY(filter_check(&reader->filter, &replay->description));
+	return NULL;
+}
+
+void block_reader_select(struct block_reader *reader, struct account *account, struct block *block)
+{
+	const struct replay *replay = reader->replay;
 	filter_block(&reader->filter, &replay->description, block);
 	if (account)
 		account_add_block(account, block);
-	if (account && event == 0)
+	if (account && block->event == 0)
 		count_unnamed(&replay->names, block, account);
 	/* It only fills the cache of demangled names. */
 	stack_filter_block(&reader->stack_filter, &reader->filter, (struct names *)&replay->names,
 			   block);
+}
+
+struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,
+				struct block *block)
+{
+	TRY(block_reader_load(reader, index, block));
+	block_reader_select(reader, account, block);
 	return NULL;
+}
+
+void block_reader_account(struct block_reader *reader, const struct block *block,
+			  struct account *account)
+{
+	if (filter_is_by_origin(&reader->filter)) {
+		struct block *copy = &reader->copy, spare = *copy;
+		*copy = *block;
+		copy->rows = spare.rows;
+		copy->counts = spare.counts;
+		block_keep_rows(copy, 0);
+		vector_append(&copy->rows, block->rows.items, block->rows.count);
+		vector_append(&copy->counts, block->counts.items, block->counts.count);
+		filter_block(&reader->filter, &reader->replay->description, copy);
+		block = copy;
+	}
+	account_add_block(account, block);
 }
 
 struct error *block_reader_read_calls(struct block_reader *reader, size_t index,

@@ -35,7 +35,7 @@ static struct error *add_gap_for(struct replay *replay, uint32_t event, uint64_t
 		if (missing[i]) {
 			vector_push(&replay->blocks,
 				    (struct block_source){
-					    { event, time_ns, time_ns }, NULL, missing });
+					    { event, time_ns, time_ns, true }, NULL, missing });
 			break;
 		}
 	}

@@ -57,6 +57,22 @@ static void add_test(struct filter *filter, struct field_test test)
 	filter->tests[filter->origin_tests++] = test;
 }
 
+/* A bound on the time is one on the span, so that it cuts waits and members as --time does. */
+static bool narrow_span(struct filter *filter, const struct field_test *test)
+{
+	unsigned side = test->relation & ~(unsigned)RELATION_EQUAL;
+	if (test->field != FIELD_TIME || !test->has_number || test->number <= 0 ||
+	    test->number >= INT64_MAX || (side != RELATION_LESS && side != RELATION_GREATER))
+		return false;
+	uint64_t bound_ns = (uint64_t)test->number;
+	bool holds_bound = test->relation & RELATION_EQUAL;
+	if (side == RELATION_LESS)
+		filter->to_ns = MIN(filter->to_ns ?: UINT64_MAX, bound_ns + holds_bound);
+	else
+		filter->from_ns = MAX(filter->from_ns, bound_ns + !holds_bound);
+	return true;
+}
+
 static void make_tests(struct filter *filter)
 {
 	const struct field_test shorthands[SHORTHANDS] = {
@@ -74,7 +90,7 @@ static void make_tests(struct filter *filter)
 		struct field_test test;
 		AUTO_DESTROY(error) *error = condition_bind(
 			condition, replay_description(filter->replay), filter->calls, &test);
-		if (!error)
+		if (!error && !narrow_span(filter, &test))
 			add_test(filter, test);
 	}
 }
@@ -97,11 +113,11 @@ struct filter filter_settle(const struct filter *filter, const struct replay *re
 		settled.from_ns = subtract_or_zero(length_ns, settled.from_ns);
 	if (settled.to_counts_back)
 		settled.to_ns = MAX(subtract_or_zero(length_ns, settled.to_ns), 1);
-	if (settled.to_ns)
-		settled.from_ns = MIN(settled.from_ns, settled.to_ns);
 	settled.from_counts_back = settled.to_counts_back = false;
 	settled.replay = replay;
 	make_tests(&settled);
+	if (settled.to_ns)
+		settled.from_ns = MIN(settled.from_ns, settled.to_ns);
 	return settled;
 }
 
@@ -130,17 +146,18 @@ unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
 	       (hidden ? FRAME_HIDDEN : 0);
 }
 
-bool filter_accepts_rest(const struct filter *filter)
-{
-	return !filter ||
-	       (!filter->focus.count && filter_judge_frame(filter, NULL, NULL) & FRAME_WANTED);
-}
-
 bool filter_is_by_origin(const struct filter *filter)
 {
 	return filter && (filter->from_ns || filter->to_ns || filter->pids.count ||
 			  filter->tids.count || filter->cpus.count || filter->comms.count ||
 			  filter->regions.count || filter->conditions.count);
+}
+
+bool filter_is_by_task(const struct filter *filter)
+{
+	struct filter timeless = filter ? *filter : (struct filter){ 0 };
+	timeless.from_ns = timeless.to_ns = 0;
+	return filter_is_by_origin(&timeless);
 }
 
 bool filter_accepts_origin(const struct filter *filter, const struct origin *origin)
@@ -180,7 +197,7 @@ static bool clip_wait(const struct filter *filter, uint64_t start_ns, struct row
 	if (from_ns >= to_ns)
 		return !*length_ns && filter_accepts_time(filter, end_ns);
 	row->clipped |= (end_ns - from_ns < *length_ns ? WAIT_BEGAN_EARLIER : 0) |
-			(to_ns < end_ns ? WAIT_GOES_ON : 0);
+			(to_ns < end_ns ? WAIT_GOES_ON | ROW_CONTINUES : 0);
 	row->time_ns = start_ns + to_ns;
 	*length_ns = to_ns - from_ns;
 	return true;

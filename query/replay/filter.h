@@ -39,6 +39,7 @@ void filter_deinit(struct filter *filter);
 bool filter_is_active(const struct filter *filter);
 /* Whether it leaves readouts out by their time or task; by their code; or needs their callers. */
 bool filter_is_by_origin(const struct filter *filter);
+bool filter_is_by_task(const struct filter *filter); /* the first, but for times */
 bool filter_is_by_code(const struct filter *filter);
 bool filter_needs_stacks(const struct filter *filter);
 struct filter filter_without_code(const struct filter *filter); /* a shallow copy */
@@ -63,9 +64,6 @@ static inline bool filter_hides_frames(const struct filter *filter)
 {
 	return filter->hide.count || filter->own_code;
 }
-
-/* Whether it keeps gaps and tails, which are in no function. */
-bool filter_accepts_rest(const struct filter *filter);
 
 /* These take a settled one. A readout with no task, or no CPU, fails a filter on that. */
 bool filter_accepts_origin(const struct filter *filter, const struct origin *origin);

@@ -69,7 +69,6 @@ struct error *replay_follow(struct replay *replay, bool *more)
 	*more = replay_is_live(replay);
 	if (!*more)
 		return NULL;
-	replay->blocks_before += replay->blocks.count;
 	replay->index.chunks.count = replay->blocks.count = replay->call_blocks.count = 0;
 	TRY(read_round(replay));
 	return load_chunks(replay);

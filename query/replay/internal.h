@@ -20,7 +20,6 @@ struct replay {
 	int fd;
 	int live_fd; /* the stream that is being followed, or -1 */
 	uint32_t next_sequence; /* in that */
-	uint64_t blocks_before; /* in its earlier rounds */
 	struct chunk_index index;
 	struct description description;
 	struct recording_status recording_status;

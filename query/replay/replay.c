@@ -283,14 +283,14 @@ const struct block_info *replay_block_info(const struct replay *replay, size_t i
 	return &replay->blocks.items[index].info;
 }
 
-uint64_t replay_blocks_before(const struct replay *replay)
-{
-	return replay->blocks_before;
-}
-
 size_t replay_call_block_count(const struct replay *replay)
 {
 	return replay->call_blocks.count;
+}
+
+uint64_t replay_call_block_start_ns(const struct replay *replay, size_t index)
+{
+	return replay->call_blocks.items[index]->first_ns;
 }
 
 size_t replay_function_count(const struct replay *replay)

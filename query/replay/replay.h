@@ -51,15 +51,15 @@ struct error *replay_check_filter(const struct replay *replay, const struct filt
 struct block_info {
 	uint32_t event;
 	uint64_t first_ns, last_ns;
+	bool stands_for_damage;
 };
 
 /* Blocks are in file order. What damaged chunks held is in gap blocks at the end. */
 size_t replay_block_count(const struct replay *replay);
 const struct block_info *replay_block_info(const struct replay *replay, size_t index);
 
-/* Of a live stream, those of earlier rounds; else 0. */
-uint64_t replay_blocks_before(const struct replay *replay);
 size_t replay_call_block_count(const struct replay *replay);
+uint64_t replay_call_block_start_ns(const struct replay *replay, size_t index);
 
 /* Reads blocks. Each thread needs its own; any number may share a replay, unless the
  * filter has patterns. */
@@ -70,6 +70,14 @@ DEFINE_AUTO_DESTROY(block_reader)
 /* Fills `block`, filtered, with its functions set, and adds it to `account` unless that is NULL. */
 struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,
 				struct block *block) MUST_USE;
+
+/* Its two halves. */
+struct error *block_reader_load(struct block_reader *reader, size_t index, struct block *block)
+	MUST_USE;
+void block_reader_select(struct block_reader *reader, struct account *account, struct block *block);
+/* Adds to `account` what that would, and leaves the block as it is. */
+void block_reader_account(struct block_reader *reader, const struct block *block,
+			  struct account *account);
 
 /*
  * The same for a block of calls, on which filters by code have no effect. One of another kind than

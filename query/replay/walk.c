@@ -43,6 +43,8 @@ static struct error *visit_chunk(struct walk *walk, const struct chunk *chunk)
 		return visit_entries(walk->replay, &walk->chunks, chunk,
 				     &(struct entry_visitor){ walker->context, walker->object,
 							      walker->function, walker->journal });
+	if (!walker->block && !walker->account)
+		return NULL;
 	TRY(block_reader_read(walk->blocks, walk->next_block++, walker->account, &walk->block));
 	return walker->block ? walker->block(walker->context, &walk->block) : NULL;
 }

@@ -2,7 +2,9 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "query/cursor.h"
 #include "query/replay/walk.h"
+#include "query/splitter.h"
 
 enum {
 	/* A virtual machine has shorter ones all the time. */
@@ -14,20 +16,12 @@ struct reader {
 	const struct filter *filter;
 	uint64_t start_ns;
 	struct map strip_by_place, latest_episode;
-	u32_vector strip_by_origin; /* for the block at hand */
-};
-
-/* In `strip_by_origin`. */
-enum {
-	NO_STRIP_YET = UINT32_MAX,
-	FILTERED_OUT = UINT32_MAX - 1,
 };
 
 static void reader_deinit(struct reader *reader)
 {
 	map_deinit(&reader->strip_by_place);
 	map_deinit(&reader->latest_episode);
-	vector_deinit(&reader->strip_by_origin);
 }
 
 uint64_t activity_cell_ns(const struct activity *activity)
@@ -37,8 +31,8 @@ uint64_t activity_cell_ns(const struct activity *activity)
 
 size_t activity_cell_at(const struct activity *activity, uint64_t elapsed_ns)
 {
-	return MIN(subtract_or_zero(elapsed_ns, activity->from_ns) / activity_cell_ns(activity),
-		   activity->cells - 1);
+	struct slices cells = { activity->from_ns, activity_cell_ns(activity) };
+	return MIN(slice_at(cells, elapsed_ns), activity->cells - 1);
 }
 
 static void add_trouble(struct reader *reader, struct episode trouble)
@@ -81,45 +75,41 @@ static struct error *read_entry(void *context, const struct journal_entry *entry
 	return NULL;
 }
 
-static uint32_t find_strip(struct reader *reader, uint32_t event, int32_t cpu)
+static struct strip *find_strip(struct reader *reader, uint32_t event, int32_t cpu)
 {
 	struct activity *activity = reader->activity;
 	uint32_t index = *map_insert(&reader->strip_by_place, event, (uint32_t)cpu,
 				     (uint32_t)activity->strips.count);
 	if (index == activity->strips.count)
 		vector_push(&activity->strips, (struct strip){ event, cpu });
-	return index;
+	return &activity->strips.items[index];
 }
 
-static struct error *read_block(void *context, const struct block *block)
+static struct error *read_rows(struct reader *reader, struct replay *replay)
 {
-	struct reader *reader = context;
 	struct activity *activity = reader->activity;
-	reader->strip_by_origin.count = 0;
-	vector_for_each(origin, &block->origins)
-		vector_push(&reader->strip_by_origin, filter_accepts_origin(reader->filter, origin)
-							      ? NO_STRIP_YET
-							      : FILTERED_OUT);
-	for (size_t i = 0; i < block->rows.count; i++) {
-		const struct row *row = &block->rows.items[i];
-		uint64_t now_ns = subtract_or_zero(row->time_ns, reader->start_ns);
-		uint32_t *strip = &reader->strip_by_origin.items[row->origin];
-		if (*strip == FILTERED_OUT || !filter_accepts_time(reader->filter, now_ns))
-			continue;
-		int32_t cpu = block->origins.items[row->origin].cpu;
-		uint64_t count = *block_counts(block, i);
-		if (row->kind == READOUT_SAMPLE) {
-			if (*strip == NO_STRIP_YET)
-				*strip = find_strip(reader, block->event, cpu);
-			activity->strips.items[*strip]
-				.samples[activity_cell_at(activity, now_ns)]++;
-		} else if (row->cause == GAP_STALLED && count >= STALL_MIN_NS) {
-			add_trouble(reader, (struct episode){ TROUBLE_STALLED, block->event, cpu,
-							      subtract_or_zero(now_ns, count),
-							      now_ns, count });
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		replay, &(struct cursor_request){ reader->filter, ROWS_WITH_COUNTS, .by_code = true,
+						  .unordered = true });
+	struct strip *strip = NULL;
+	for (struct row_ref ref;;) {
+		TRY(readout_cursor_next(cursor, &ref));
+		if (!ref.row)
+			return NULL;
+		uint32_t event = ref.block->event;
+		uint64_t now_ns = subtract_or_zero(ref.row->time_ns, reader->start_ns);
+		uint64_t count = row_ref_count(&ref, event);
+		if (ref.row->kind == READOUT_SAMPLE && row_is_counted(ref.row)) {
+			if (!strip || strip->event != event || strip->cpu != ref.origin->cpu)
+				strip = find_strip(reader, event, ref.origin->cpu);
+			strip->samples[activity_cell_at(activity, now_ns)]++;
+		} else if (ref.row->cause == GAP_STALLED && count >= STALL_MIN_NS) {
+			add_trouble(reader,
+				    (struct episode){ TROUBLE_STALLED, event, ref.origin->cpu,
+						      subtract_or_zero(now_ns, count), now_ns,
+						      count });
 		}
 	}
-	return NULL;
 }
 
 static int compare_strips(const void *left, const void *right)
@@ -136,7 +126,7 @@ static int compare_episodes(const void *left, const void *right)
 	       COMPARE(a->trouble, b->trouble) ?: COMPARE(a->event, b->event);
 }
 
-struct error *activity_read(struct activity *activity, const struct replay *replay,
+struct error *activity_read(struct activity *activity, struct replay *replay,
 			    const struct filter *filter, size_t cells)
 {
 	uint64_t start_ns = replay_description(replay)->start_ns;
@@ -145,8 +135,8 @@ struct error *activity_read(struct activity *activity, const struct replay *repl
 	activity->to_ns = MIN(filter->to_ns ?: span_ns, span_ns);
 	activity->cells = cells;
 	CLEANUP(reader_deinit) struct reader reader = { activity, filter, start_ns };
-	TRY(replay_walk(replay,
-			&(struct walker){ &reader, .journal = read_entry, .block = read_block }));
+	TRY(replay_walk(replay, &(struct walker){ &reader, .journal = read_entry }));
+	TRY(read_rows(&reader, replay));
 	vector_sort(&activity->strips, compare_strips);
 	vector_sort(&activity->episodes, compare_episodes);
 	return NULL;

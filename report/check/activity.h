@@ -43,7 +43,7 @@ struct activity {
 };
 
 /* `cells` is from 1 to STRIP_CELLS_MAX. */
-struct error *activity_read(struct activity *activity, const struct replay *replay,
+struct error *activity_read(struct activity *activity, struct replay *replay,
 			    const struct filter *filter, size_t cells) MUST_USE;
 void activity_deinit(struct activity *activity);
 

@@ -150,7 +150,7 @@ static struct error *examine(void *context, const struct source *source)
 		return NULL;
 	size_t room = request->columns ? subtract_or_zero(request->columns, STRIP_LABEL_COLUMNS)
 				       : STRIP_CELLS_MAX;
-	return activity_read(&checkup->activity, replay, source->filter,
+	return activity_read(&checkup->activity, source->replay, source->filter,
 			     MIN(MAX(room, STRIP_CELLS_MIN), STRIP_CELLS_MAX));
 }
 

@@ -1,5 +1,6 @@
 /* The rows of a pairing below its totals: tested, and put in order. */
 #include "base/arithmetic.h"
+#include "query/ratios.h"
 #include "report/compare/builder.h"
 
 enum {
@@ -78,20 +79,26 @@ static void sum_cells(struct cells *cells, const struct inventory *inventory,
 	}
 }
 
-static bool reaches_limit(const struct cell *cell, const struct pairing *pairing,
-			  double least_share)
+static bool reaches_limit(const struct comparison *comparison, const struct cell *cell,
+			  const struct pairing *pairing)
 {
-	const struct contrast *total = &pairing->rows.items->contrast;
-	const struct series *sides = cell->quantity.sides;
-	return sides[0].mean * sides[0].added / (double)pairing->runs[0] >=
-		       least_share * total->base ||
-	       sides[1].mean * sides[1].added / (double)pairing->runs[1] >=
-		       least_share * total->new;
+	const struct compared_event *event = &comparison->events.items[cell->event];
+	for (size_t i = 0; i < pairing->total_count && !event->is_metric; i++) {
+		const struct contrast *total = &pairing->rows.items[i].contrast;
+		for (size_t side = 0; pairing->rows.items[i].event == event && side < 2; side++) {
+			const struct series *runs = &cell->quantity.sides[side];
+			if (!is_below_limit(runs->mean * runs->added / (double)pairing->runs[side],
+					    side ? total->new : total->base,
+					    comparison->view.least_share))
+				return true;
+		}
+	}
+	return false;
 }
 
 /* What is small on both sides joins its caller's [other]. Inclusive rows overlap, so they only go.
  */
-static void fold_small(struct cells *cells, struct comparison_builder *builder, uint32_t main_event,
+static void fold_small(struct cells *cells, struct comparison_builder *builder,
 		       const struct pairing *pairing)
 {
 	struct inventory *inventory = &builder->inventory;
@@ -99,8 +106,7 @@ static void fold_small(struct cells *cells, struct comparison_builder *builder, 
 	size_t count = cells->row_by_function.count;
 	AUTO_FREE bool *kept = xcalloc(count, sizeof(*kept));
 	vector_for_each(cell, &cells->list)
-		kept[cell->function] |= cell->event == main_event &&
-					reaches_limit(cell, pairing, view->least_share);
+		kept[cell->function] |= reaches_limit(builder->comparison, cell, pairing);
 	for (uint32_t function = CODE_TAIL + 1; function < count; function++) {
 		uint32_t caller = inventory->functions.items[function].caller;
 		bool has_place = !view->children && (!caller || kept[caller]);
@@ -235,7 +241,7 @@ void compare_rows(struct comparison_builder *builder, const struct lineup *lineu
 				    : (uint32_t)cells.row_by_function.count);
 	sum_cells(&cells, &builder->inventory, lineup);
 	if (view->least_share > 0) {
-		fold_small(&cells, builder, *events->items, pairing);
+		fold_small(&cells, builder, pairing);
 		sum_cells(&cells, &builder->inventory, lineup);
 	}
 	vector_for_each(event, events)

@@ -238,7 +238,7 @@ static void keep_remarks(struct comparison_builder *builder, struct run_set *set
 			"recording if so",
 			status);
 	remarks_add(&set->remarks, run->path, &findings);
-	set->samples += reading->profile.samples;
+	set->samples += reading->profile.leader_samples;
 }
 
 static struct error *add_run(struct comparison_builder *builder, struct run_set *set,

@@ -96,7 +96,6 @@ void cube_extend(struct cube *cube, uint64_t end_ns, uint64_t step_ns)
 	if (!cube->nodes.count) {
 		struct label root = { "[total]", NULL, LABEL_NOTE };
 		vector_push(&cube->nodes, (struct node){ 0, cube_label(cube, root) });
-		cube_child(cube, 0, cube_label(cube, (struct label){ "[tail]", NULL, LABEL_TAIL }));
 		vector_push(&cube->threads, (struct origin){ 0, UNKNOWN_ID, UNKNOWN_ID });
 		string_table_add(&cube->regions, "");
 		cube->step_ns = STEP_MIN_NS;

@@ -30,25 +30,19 @@ struct label {
 	uint64_t start; /* of a function that has a twin; else 0 */
 };
 
-/* Node 0 is the root, and node 1 has what a member counted after its own last sample. */
+/* Node 0 is the root. */
 struct node {
 	uint32_t parent; /* a lower node */
 	uint32_t label;
 };
 
-/* What one count of a readout stands for. A series is the array of them. It has no padding. */
-struct series_column {
-	double estimate_factor;
-	uint32_t event; /* in the profile */
-	uint16_t places, by_leader; /* 0 or 1 */
-};
-
 struct cell {
-	uint32_t slice, node, series;
+	uint32_t slice, node;
+	uint32_t series; /* an array of struct placed_event */
 	uint32_t leaf; /* of the table's profile */
 	uint16_t thread, region; /* 0 for none, and for those past the limits */
 	uint8_t kind, cause;
-	bool has_task, left_out;
+	bool has_task;
 	size_t first_sum; /* the number of readouts, then a count for each column of the series */
 };
 
@@ -66,7 +60,6 @@ struct cube {
 					  */
 	bool off[SLICES_MAX]; /* counting was switched off */
 	bool has_stacks, some_tasks;
-	bool has_tails; /* no filter leaves them out */
 	bool leaders_track_time; /* so where they have no readouts, nothing ran */
 	const char
 		*rooted; /* "callers" or "callees" if the tree is that of one function; or NULL */
@@ -90,10 +83,10 @@ static inline uint32_t cube_slices(const struct cube *cube)
 
 static inline uint32_t cube_series_width(const struct cube *cube, uint32_t series)
 {
-	return (uint32_t)(cube->series.strings.items[series].length / sizeof(struct series_column));
+	return (uint32_t)(cube->series.strings.items[series].length / sizeof(struct placed_event));
 }
 
-static inline const struct series_column *cube_series(const struct cube *cube, uint32_t series)
+static inline const struct placed_event *cube_series(const struct cube *cube, uint32_t series)
 {
 	return (const void *)string_table_get(&cube->series, series);
 }

@@ -11,8 +11,8 @@ EMBED(page_head, PART("head.html"));
 EMBED(page_style, PART("theme.css") PART("layout.css") PART("charts.css") PART("tables.css"));
 EMBED(page_shared_script, PART("dom.js") PART("numbers.js") PART("table.js") PART("shell.js"));
 EMBED(page_report_script,
-      PART("cube.js") PART("members.js") PART("ratios.js") PART("search.js") PART("trees.js")
-	      PART("lanes.js") PART("task_lanes.js") PART("timeline.js") PART("flame_colours.js")
+      PART("cube.js") PART("ratios.js") PART("search.js") PART("trees.js") PART("lanes.js")
+	      PART("task_lanes.js") PART("timeline.js") PART("flame_colours.js")
 		      PART("flame_layout.js") PART("flame.js") PART("rows.js") PART("function.js")
 			      PART("ledger.js") PART("report.js"));
 EMBED(page_comparison_script,

@@ -29,6 +29,7 @@ static void write_sources(struct data_writer *facts, const struct profile *profi
 	close_list(facts);
 	write_flag(facts, "byCode", sort_is_by_code(&profile->sort));
 	write_flag(facts, "lacksCode", profile->lacks_code);
+	write_flag(facts, "membersOverrun", profile->members_overrun);
 	write_flag(facts, "followsLeaders", profile->follows_leaders);
 }
 
@@ -46,6 +47,7 @@ static void write_events(struct data_writer *facts, const struct profile *profil
 				   !event->is_wait);
 		write_flag(facts, "throttled",
 			   is_much_throttled(event->throttled, event->coverage));
+		write_flag(facts, "lacksChunks", event_lacks_own_chunks(profile, event));
 		write_text(facts, "unavailable", event->unavailable);
 		close_object(facts);
 	}
@@ -75,7 +77,6 @@ static void write_slices(struct data_writer *facts, const struct cube *cube)
 	write_number(facts, "step", cube->step_ns);
 	write_flag(facts, "tracksTime", cube->leaders_track_time);
 	write_flag(facts, "someTasks", cube->some_tasks);
-	write_flag(facts, "hasTails", cube->has_tails);
 	open_list(facts, "gapCauses");
 	for (uint32_t slice = 0; slice < cube_slices(cube); slice++)
 		write_number(facts, NULL, cube->gap_causes[slice]);
@@ -115,11 +116,9 @@ static void write_series(struct data_writer *facts, const struct cube *cube)
 	for (uint32_t series = 0; series < cube->series.strings.count; series++) {
 		open_list(facts, NULL);
 		for (uint32_t i = 0; i < cube_series_width(cube, series); i++) {
-			const struct series_column *column = &cube_series(cube, series)[i];
+			const struct placed_event *column = &cube_series(cube, series)[i];
 			open_object(facts, NULL);
 			write_number(facts, "event", column->event);
-			write_flag(facts, "places", column->places);
-			write_flag(facts, "byLeader", column->by_leader);
 			write_value(facts, "factor", EXACT_VALUE(column->estimate_factor));
 			close_object(facts);
 		}
@@ -147,26 +146,6 @@ static void write_labels(struct data_writer *facts, const struct cube *cube)
 	close_list(facts);
 }
 
-static int compare_names(const void *left, const void *right, void *context)
-{
-	const struct profile *profile = context;
-	return row_key_compare(&profile->sort, profile->rows.items[*(const uint32_t *)left].key,
-			       profile->rows.items[*(const uint32_t *)right].key);
-}
-
-/* A member's counts are rounded in the order of the rows' names, as in query/members.c. */
-static void encode_row_order(byte_vector *bytes, const struct profile *profile)
-{
-	AUTO_VECTOR u32_vector rows = { 0 };
-	while (rows.count < profile->rows.count)
-		vector_push(&rows, (uint32_t)rows.count);
-	if (rows.count)
-		qsort_r(rows.items, rows.count, sizeof(*rows.items), compare_names,
-			(void *)profile);
-	vector_for_each(row, &rows)
-		encode_varint(bytes, *row);
-}
-
 static void encode_cells(byte_vector *bytes, const struct cube *cube, const struct profile *profile)
 {
 	const struct cells *cells = &cube->cells;
@@ -176,13 +155,13 @@ static void encode_cells(byte_vector *bytes, const struct cube *cube, const stru
 	vector_for_each(cell, &cells->list) {
 		encode_varint(bytes, cell->slice - slice);
 		encode_varint(bytes, cell->node - (cell->slice == slice ? node : 0));
-		encode_varint(bytes, profile->row_by_leaf.items[cell->leaf]);
-		encode_varint(bytes, profile->tail_by_leaf.items[cell->leaf]);
+		/* A cell with no row holds nothing. */
+		uint32_t row = profile->row_by_leaf.items[cell->leaf];
+		encode_varint(bytes, row == UINT32_MAX ? 0 : row);
 		encode_varint(bytes, cell->thread);
 		encode_varint(bytes, cell->region);
 		encode_varint(bytes, cell->series);
-		encode_varint(bytes, cell->left_out << 7 | cell->cause << 3 | cell->has_task << 2 |
-					     cell->kind);
+		encode_varint(bytes, cell->cause << 3 | cell->has_task << 2 | cell->kind);
 		for (uint32_t i = 0; i <= cube_series_width(cube, cell->series); i++)
 			encode_varint(bytes, cells->sums.items[cell->first_sum + i]);
 		slice = cell->slice;
@@ -198,7 +177,6 @@ static void attach_cube(struct output *output, const struct profile *profile, st
 		encode_varint(&bytes, node - cube->nodes.items[node].parent);
 		encode_varint(&bytes, cube->nodes.items[node].label);
 	}
-	encode_row_order(&bytes, profile);
 	encode_cells(&bytes, cube, profile);
 	document_attach(output, "cube", bytes.items, bytes.count);
 }

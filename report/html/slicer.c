@@ -2,8 +2,6 @@
 
 #include "base/arithmetic.h"
 #include "base/spelling.h"
-#include "query/events.h"
-#include "query/tally.h"
 #include "report/html/lines.h"
 #include "report/html/nodes.h"
 #include "report/tables/command_line.h"
@@ -31,7 +29,7 @@ struct slicer {
 	struct cube *cube;
 	uint32_t recordings;
 	/* For the recording at hand. */
-	u32_vector series_by_event;
+	u32_vector series_by_event; /* from 1; 0 until it is met */
 	u32_vector table_leaves; /* of its sums, in the order of their visits */
 	size_t visits; /* for the tree */
 	struct map presence_by_stream;
@@ -49,39 +47,30 @@ static void slicer_deinit(struct slicer *slicer)
 	vector_deinit(&slicer->long_gaps);
 }
 
-static uint32_t add_series(struct cube *cube, const struct source *source, uint32_t first)
+static uint32_t number_series(struct slicer *slicer, const struct placed_sum *sum)
 {
-	const struct description *description = source->account->description;
-	AUTO_VECTOR VECTOR(struct series_column) columns = { 0 };
-	for (uint32_t event = first; event < first + readout_width(description, first); event++)
-		vector_push(&columns,
-			    (struct series_column){
-				    estimate_factor(&source->account->events.items[event]),
-				    source->places[event],
-				    event_placed_by(description, event) == first,
-				    event_leads(description, first),
-			    });
-	return string_table_add_bytes(&cube->series, columns.items,
-				      columns.count * vector_item_size(&columns));
+	uint32_t *series = &slicer->series_by_event.items[sum->sampler];
+	if (!*series)
+		*series = 1 + string_table_add_bytes(&slicer->cube->series, sum->events,
+						     sum->event_count * sizeof(*sum->events));
+	return *series - 1;
 }
 
 static void note_presence(struct slicer *slicer, const struct event *leader,
-			  const struct tally *tally, const struct bucket *bucket, uint32_t slice)
+			  const struct placed_sum *sum, uint32_t slice)
 {
-	uint64_t stream = tally_task(tally, bucket->task)->origin.stream;
-	uint32_t presence = *map_insert(&slicer->presence_by_stream, stream, bucket->event,
+	uint64_t stream = sum->origin->stream;
+	uint32_t presence = *map_insert(&slicer->presence_by_stream, stream, sum->sampler,
 					(uint32_t)slicer->presences.count);
 	vector_resize(&slicer->presences, slicer->presence_by_stream.count);
 	slicer->presences.items[presence].bits[slice / WORD_BITS] |= 1ULL << slice % WORD_BITS;
-	if (bucket->kind != READOUT_GAP)
+	if (sum->kind != READOUT_GAP)
 		return;
-	slicer->cube->gap_causes[slice] |= 1 << bucket->cause;
+	slicer->cube->gap_causes[slice] |= 1 << sum->cause;
 	/* A clock tells how long its gap was. A short one must not hide the sleep before it. */
-	bool is_short = leader->flags & EVENT_CLOCK &&
-			*bucket_counts(tally, bucket) < slicer->cube->step_ns;
+	bool is_short = leader->flags & EVENT_CLOCK && *sum->counts < slicer->cube->step_ns;
 	if (stream && !is_short)
-		vector_push(&slicer->long_gaps,
-			    (struct long_gap){ presence, slice, bucket->cause });
+		vector_push(&slicer->long_gaps, (struct long_gap){ presence, slice, sum->cause });
 }
 
 static void mark_long_gaps(const struct slicer *slicer)
@@ -94,11 +83,11 @@ static void mark_long_gaps(const struct slicer *slicer)
 	}
 }
 
-static void visit_for_table(void *context, const struct source *source, const struct tally *tally,
-			    const struct bucket *bucket, uint32_t leaf, bool left_out)
+static void visit_for_table(void *context, const struct source *source,
+			    const struct placed_sum *sum)
 {
-	(void)source, (void)tally, (void)bucket, (void)left_out;
-	vector_push(&((struct slicer *)context)->table_leaves, leaf);
+	(void)source;
+	vector_push(&((struct slicer *)context)->table_leaves, sum->leaf);
 }
 
 static uint16_t number_thread(struct cube *cube, const struct origin *origin)
@@ -120,36 +109,36 @@ static uint16_t number_region(struct cube *cube, const struct source *source, ui
 }
 
 /* Until the tree is made, a cell's node is its leaf. */
-static void visit_for_tree(void *context, const struct source *source, const struct tally *tally,
-			   const struct bucket *bucket, uint32_t leaf, bool left_out)
+static void visit_for_tree(void *context, const struct source *source, const struct placed_sum *sum)
 {
 	struct slicer *slicer = context;
 	struct cube *cube = slicer->cube;
 	const struct description *description = source->account->description;
-	const struct task_slice *task = tally_task(tally, bucket->task);
 	struct cell cell = {
-		.slice = (uint32_t)MIN(task->slice * source->slice_ns / cube->step_ns,
+		.slice = (uint32_t)MIN(sum->slice * source->slice_ns / cube->step_ns,
 				       cube_slices(cube) - 1),
-		.node = leaf,
-		.series = slicer->series_by_event.items[bucket->event],
+		.node = sum->leaf,
+		.series = number_series(slicer, sum),
 		.leaf = slicer->table_leaves.items[slicer->visits++],
-		.thread = number_thread(cube, &task->origin),
-		.region = number_region(cube, source, task->origin.region),
-		.kind = bucket->kind,
-		.cause = bucket->cause,
-		.has_task = task->has_task,
-		.left_out = left_out,
+		.thread = number_thread(cube, sum->origin),
+		.region = number_region(cube, source, sum->origin->region),
+		.kind = sum->kind,
+		.cause = sum->cause,
+		.has_task = sum->has_task,
 	};
 	/* A thread goes by its last name, as that of its parent is often its first. */
 	struct origin *thread = &cube->threads.items[cell.thread];
-	if (cell.thread && *task->origin.comm && cell.slice >= slicer->named_at[cell.thread]) {
-		memcpy(thread->comm, task->origin.comm, COMM_BYTES);
+	if (cell.thread && *sum->origin->comm && cell.slice >= slicer->named_at[cell.thread]) {
+		memcpy(thread->comm, sum->origin->comm, COMM_BYTES);
 		slicer->named_at[cell.thread] = (uint16_t)cell.slice;
 	}
-	cube_add(cube, cell, bucket_readouts(tally, bucket), bucket_counts(tally, bucket));
-	if (event_leads(description, bucket->event) && !event_is_wait(description, bucket->event))
-		note_presence(slicer, &description->events.items[bucket->event], tally, bucket,
-			      cell.slice);
+	uint64_t counts[GROUP_EVENTS_MAX];
+	for (uint32_t i = 0; i < sum->event_count; i++)
+		counts[i] = sum->counts[sum->events[i].column];
+	if (!sum->left_out)
+		cube_add(cube, cell, sum->readouts, counts);
+	if (event_leads(description, sum->sampler) && !event_is_wait(description, sum->sampler))
+		note_presence(slicer, &description->events.items[sum->sampler], sum, cell.slice);
 }
 
 /* Whether it goes on sampling for as long as anything runs. */
@@ -219,14 +208,12 @@ static struct error *begin_recording(void *context, const struct source *source)
 	cube->to_ns = filter->to_ns;
 	cube->some_tasks = filter->pids.count || filter->tids.count || filter->cpus.count ||
 			   filter->comms.count || filter->conditions.count;
-	cube->has_tails = filter_accepts_rest(filter);
 	cube->has_stacks |= description->call_graph != CALL_GRAPH_NONE;
 	cube->leaders_track_time = tracks_time(description->events.items) &&
 				   (slicer->recordings == 1 || cube->leaders_track_time);
 	choose_slices(cube, source);
 	mark_off_time(cube, source, slicer->recordings == 1);
-	for (uint32_t event = 0; event < description->events.count; event++)
-		vector_push(&slicer->series_by_event, add_series(cube, source, event));
+	vector_resize(&slicer->series_by_event, description->events.count);
 	return NULL;
 }
 

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
-#include "query/replay/replay.h"
+#include "query/cursor.h"
 #include "record/recorder/recorder.h"
 #include "report/machine/known_work.h"
 
@@ -97,7 +97,8 @@ static _Noreturn void record_in_child(const struct trial *trial, uint64_t amount
 /* A recording, read back. */
 struct measurement {
 	struct replay *replay;
-	struct account account;
+	struct readout_cursor *cursor;
+	const struct account *account;
 	u64_vector
 		placed; /* by event: in the known work and, with a call graph, under its caller */
 	bool work_unwritten;
@@ -105,44 +106,41 @@ struct measurement {
 
 static void measurement_deinit(struct measurement *measurement)
 {
-	account_deinit(&measurement->account);
+	readout_cursor_destroy(measurement->cursor);
 	replay_destroy(measurement->replay);
 	vector_deinit(&measurement->placed);
 }
 
-static void add_placed(struct measurement *measurement, const struct block *block)
+static void add_placed(struct measurement *measurement, const struct row_ref *ref)
 {
-	const struct description *description = measurement->account.description;
-	const struct location *locations = block->locations.items;
-	for (size_t i = 0; i < block->rows.count; i++) {
-		const struct row *row = &block->rows.items[i];
-		uint32_t call = block->frames.items[row->caller].location;
-		if (!is_in_known_work(&locations[row->location]) ||
-		    (description->call_graph && !is_in_caller_of_known_work(&locations[call])))
-			continue;
-		for (uint32_t column = 0; column < block->width; column++) {
-			uint32_t event = block->event + column;
-			if (!column || !(description->events.items[event].flags & EVENT_SAMPLES))
-				measurement->placed.items[event] += block_counts(block, i)[column];
-		}
-	}
+	const struct block *block = ref->block;
+	uint32_t call = block->frames.items[ref->row->caller].location;
+	if (!is_in_known_work(ref->location) ||
+	    (measurement->account->description->call_graph &&
+	     !is_in_caller_of_known_work(&block->locations.items[call])))
+		return;
+	for (uint32_t column = 0; column < ref->width; column++)
+		measurement->placed.items[ref->first_event + column] += ref->counts[column];
 }
 
 static struct error *read_back(int fd, struct measurement *measurement)
 {
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 	TRY(replay_open(path, &measurement->replay));
-	const struct replay *replay = measurement->replay;
-	account_init(&measurement->account, replay_description(replay));
-	vector_resize(&measurement->placed, replay_description(replay)->events.count);
-	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, NULL);
-	CLEANUP(block_deinit) struct block block = { 0 };
-	for (size_t i = 0; i < replay_block_count(replay); i++) {
-		TRY(block_reader_read(reader, i, &measurement->account, &block));
-		add_placed(measurement, &block);
+	measurement->cursor = readout_cursor_create(
+		measurement->replay, &(struct cursor_request){ .roles = ROWS_WITH_COUNTS,
+							       .by_code = true,
+							       .unordered = true,
+							       .takes_account = true });
+	measurement->account = readout_cursor_account(measurement->cursor);
+	vector_resize(&measurement->placed, measurement->account->events.count);
+	for (struct row_ref ref;;) {
+		TRY(readout_cursor_next(measurement->cursor, &ref));
+		if (!ref.row)
+			break;
+		add_placed(measurement, &ref);
 	}
-	replay_finish_account(replay, NULL, &measurement->account);
-	return measurement->account.complete ? NULL : error_failure("the recording is not whole");
+	return measurement->account->complete ? NULL : error_failure("the recording is not whole");
 }
 
 /* A process can record only once, so a child does it. The files are in memory, and have no name. */
@@ -186,10 +184,10 @@ struct error *record_metric_set(const char *set, enum known_work work, uint64_t 
 static char *find_misplaced(const struct trial *trial, const struct measurement *run,
 			    uint32_t index)
 {
-	const struct event_account *event = &run->account.events.items[index];
+	const struct event_account *event = &run->account->events.items[index];
 	uint64_t unsampled = event->gap + event->tail, placed = run->placed.items[index];
 	/* Faults overflow at once, so a task leaves less than a period on each CPU. */
-	uint64_t streams = (uint64_t)KNOWN_WORK_TASKS * run->account.description->cpu_count;
+	uint64_t streams = (uint64_t)KNOWN_WORK_TASKS * run->account->description->cpu_count;
 	if (trial->work == WORK_FAULTS && unsampled > streams * trial->period)
 		return xasprintf("has %s in no sample", format_count(unsampled).text);
 	uint64_t slack = trial->known / PLACED_PARTS;
@@ -204,7 +202,7 @@ static char *find_misplaced(const struct trial *trial, const struct measurement 
 static char *find_falsehood(const struct trial *trial, const struct measurement *run,
 			    uint32_t index, uint64_t counted)
 {
-	const struct event_account *event = &run->account.events.items[index];
+	const struct event_account *event = &run->account->events.items[index];
 	if (!event->total_from_kernel)
 		return xstrdup("has more in its samples than in the kernel's total");
 	uint64_t slack = trial->known / TOTAL_PARTS;
@@ -232,9 +230,9 @@ static const struct finding *find_admission(const struct account *account)
 static void judge(struct arena *arena, const struct trial *trial, const struct measurement *start,
 		  const struct measurement *run, struct trial_result *result)
 {
-	for (uint32_t index = trial->first_known; index < run->account.events.count; index++) {
-		const char *name = run->account.description->events.items[index].name;
-		const struct event_account *event = &run->account.events.items[index];
+	for (uint32_t index = trial->first_known; index < run->account->events.count; index++) {
+		const char *name = run->account->description->events.items[index].name;
+		const struct event_account *event = &run->account->events.items[index];
 		if (event->unavailable) {
 			result->verdict = TRIAL_NOT_TRIED;
 			result->detail = arena_printf(arena, "%s: %s", name, event->unavailable);
@@ -242,11 +240,12 @@ static void judge(struct arena *arena, const struct trial *trial, const struct m
 		}
 		result->known = trial->known;
 		result->counted = subtract_or_zero(
-			event->total, start->replay ? start->account.events.items[index].total : 0);
+			event->total,
+			start->replay ? start->account->events.items[index].total : 0);
 		AUTO_FREE char *falsehood = find_falsehood(trial, run, index, result->counted);
 		if (!falsehood)
 			continue;
-		const struct finding *admission = find_admission(&run->account);
+		const struct finding *admission = find_admission(run->account);
 		result->verdict = admission ? TRIAL_MARKED : TRIAL_FALSE;
 		result->detail = arena_printf(arena, "%s %s%s%s", name, falsehood,
 					      admission ? ", as the recording says: " : "",

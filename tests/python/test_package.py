@@ -14,6 +14,7 @@ from harness import BUILD, ROOT, TESTS, leadsamp, report, run, script
 from hostile import NAMES, inert
 from peers import ARROW_PACKAGES
 from recording import Recording
+from simulated import Simulation, flags_for
 
 pytestmark = [pytest.mark.peers, pytest.mark.unsanitized]
 
@@ -337,3 +338,24 @@ def test_pip_installs_it_from_a_git_url(tmp_path):
     blending()
     program = "import leadsamp; print(leadsamp.open('leadsamp.data').events[0].total)"
     assert run(sys.executable, "-c", program, env={"PYTHONPATH": "site"}) == "2002000\n"
+
+
+def test_both_tables_have_the_totals_of_report_under_any_filter(python):
+    questions, expected = [], []
+    for seed in range(12):
+        simulation = Simulation(seed)
+        path = simulation.made.write(f"{seed}.data")
+        for filters in {}, simulation.filters(), simulation.filters():
+            events = report(path, *flags_for(filters), status=None)["events"]
+            totals = {each["name"]: each["total"] for each in events[:len(simulation.made.events)]}
+            questions.append((path, filters, list(totals)))
+            expected.append([totals] * 3)
+    assert expected == python(f"""
+result = []
+for path, filters, names in {questions!r}:
+    run = leadsamp.open(path)
+    tables = (run.readouts(**filters), run.readouts(members=True, **filters),
+              run.report(sort="comm,symbol", **filters))
+    result.append([{{name: sum(filter(None, pyarrow.table(table)[name].to_pylist()))
+                    for name in names}} for table in tables])
+""")

@@ -152,7 +152,7 @@ def test_a_real_leaf_has_its_callers_over_all_paths(workload):
 def test_a_limit_moves_small_rows_to_other():
     rows = report("--percent-limit", "10%", small_program().write())["rows"]
     assert {row["symbol"]: row["counts"]["task-clock"] for row in rows if row["symbol"] != "[tail]"
-            } == {"leaf": 4500, "walk": 2000, "memcpy": 1000, "[gap]": 300, "[other]": 0}
+            } == {"leaf": 4500, "walk": 2000, "memcpy": 1000, "[gap]": 300, "load": 0}
 
 
 def test_rows_by_address():

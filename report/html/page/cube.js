@@ -1,6 +1,5 @@
 /* The low bits of a cell's code; the cause is above them. */
-const SAMPLE = 0, GAP = 1, TAIL = 2, KIND_BITS = 3, HAS_TASK = 4, CAUSE_SHIFT = 3, LEFT_OUT = 128, CODES = 256;
-const TAIL_NODE = 1;
+const SAMPLE = 0, GAP = 1, KIND_BITS = 3, HAS_TASK = 4, CAUSE_SHIFT = 3, CODES = 128;
 
 /** @param {Uint8Array} bytes */
 function varintReader(bytes) {
@@ -39,16 +38,11 @@ class Cube {
 			this.parents[node] = node - next();
 			this.labels[node] = next();
 		}
-		/** Each row's place in the order of their names. */
-		this.ranks = new Uint32Array(facts.report.rows.length);
-		for (let rank = 0; rank < this.ranks.length; rank++) this.ranks[next()] = rank;
 		const cells = next();
 		this.sums = new Float64Array(next());
 		this.firstSums = new Uint32Array(cells);
 		this.nodes = new Uint32Array(cells);
 		this.rows = new Uint32Array(cells);
-		/** A task goes by the row that has its tail. */
-		this.tasks = new Uint32Array(cells);
 		this.series = new Uint32Array(cells);
 		this.threads = new Uint16Array(cells);
 		this.regions = new Uint16Array(cells);
@@ -60,8 +54,8 @@ class Cube {
 		this.picked = [];
 		/** @type {boolean[]} by thread */
 		this.passes = [];
-		/** @type {Amounts[]} by mark: each event as its leader's readouts have it */
-		this.led = [];
+		/** @type {Amounts[]} for each event */
+		this.byMark = [];
 		this.pick([]);
 	}
 
@@ -69,12 +63,8 @@ class Cube {
 	pick(tids) {
 		this.picked = tids;
 		this.passes = this.facts.threads.map(({ tid }) => !tids.length || tids.includes(tid));
-		this.led = this.facts.events.map((_, event) => {
-			const amounts = noAmounts(this.slices * CODES);
-			this.visit(event, this.whole, "byLeader", (cell, count, factor) =>
-				this.add(amounts, this.marks[cell], cell, count, factor));
-			return amounts;
-		});
+		this.byMark = this.facts.events.map((_, event) =>
+			this.sum(event, this.whole, this.slices * CODES, (cell) => this.marks[cell]));
 	}
 
 	/** @param {Stretch} stretch */
@@ -93,7 +83,6 @@ class Cube {
 			}
 			this.nodes[cell] = node += next();
 			this.rows[cell] = next();
-			this.tasks[cell] = next();
 			this.threads[cell] = next();
 			this.regions[cell] = next();
 			const series = this.series[cell] = next();
@@ -104,14 +93,14 @@ class Cube {
 	}
 
 	/**
-	 * @param {number} event @param {Stretch} stretch @param {"places" | "byLeader"} view
+	 * @param {number} event @param {Stretch} stretch
 	 * @param {(cell: number, count: number, factor: number) => void} take
 	 */
-	visit(event, stretch, view, take, ofAllThreads = false) {
+	visit(event, stretch, take, ofAllThreads = false) {
 		const { events, series: known } = this.facts;
 		for (let part = 0; part < events.length && !events[event].unavailable; part++) {
 			if (part !== event && !(event && events[part].partOf === event)) continue;
-			const columns = known.map((all) => all.findIndex((one) => one.event === part && one[view]));
+			const columns = known.map((all) => all.findIndex((one) => one.event === part));
 			for (let cell = this.firstCells[stretch.from]; cell < this.firstCells[stretch.to]; cell++) {
 				const series = this.series[cell], column = columns[series];
 				if (column >= 0 && (ofAllThreads || this.passes[this.threads[cell]]))
@@ -121,40 +110,28 @@ class Cube {
 	}
 
 	/**
-	 * @param {Amounts} amounts @param {number} group @param {number} cell -1 for none
-	 * @param {number} count @param {number} factor
-	 */
-	add({ counts, samples, estimates }, group, cell, count, factor) {
-		if (cell >= 0 && this.marks[cell] & LEFT_OUT) return;
-		counts[group] += count;
-		estimates[group] += count * factor;
-		if (cell >= 0 && (this.marks[cell] & KIND_BITS) === SAMPLE) samples[group] += this.sums[this.firstSums[cell]];
-	}
-
-	/**
 	 * @param {number} event @param {Stretch} stretch @param {number} size above every group
-	 * @param {(cell: number) => number} groupOf @param {(task: number) => number} groupOfTail
+	 * @param {(cell: number) => number} groupOf
 	 */
-	sum(event, stretch, size, groupOf, groupOfTail) {
-		const amounts = noAmounts(size), { leader, placedBy } = this.facts.events[event];
-		/** @type {(cell: number, count: number, factor: number) => void} */
-		const take = (cell, count, factor) => this.add(amounts, groupOf(cell), cell, count, factor);
-		if (leader !== placedBy && (this.facts.followsLeaders || !this.holdsAll(stretch)))
-			followLeader(this, event, stretch, take, (task, count, factor) =>
-				this.add(amounts, groupOfTail(task), -1, count, factor));
-		else this.visit(event, stretch, "places", take);
+	sum(event, stretch, size, groupOf) {
+		const amounts = noAmounts(size), { counts, samples, estimates } = amounts;
+		this.visit(event, stretch, (cell, count, factor) => {
+			const group = groupOf(cell);
+			counts[group] += count;
+			estimates[group] += count * factor;
+			if ((this.marks[cell] & KIND_BITS) === SAMPLE) samples[group] += this.sums[this.firstSums[cell]];
+		});
 		return amounts;
 	}
 
 	/** @param {number} event @param {Stretch} stretch */
 	sumByRow(event, stretch) {
-		return this.sum(event, stretch, this.ranks.length, (cell) => this.rows[cell], (task) => task);
+		return this.sum(event, stretch, this.facts.report.rows.length, (cell) => this.rows[cell]);
 	}
 
 	/** @param {number} event @param {Stretch} stretch */
 	accountOf(event, stretch) {
-		const byCode = this.sum(event, stretch, CODES, (cell) => this.marks[cell] % CODES, () => TAIL | HAS_TASK);
-		return this.account(byCode, { from: 0, to: 1 });
+		return this.account(this.byMark[event], stretch);
 	}
 
 	/**
@@ -162,8 +139,7 @@ class Cube {
 	 * @param {number} event @param {Stretch} stretch @param {Tree} tree
 	 */
 	sumByNode(event, stretch, { parents, nodeOf }) {
-		const amounts =
-			this.sum(event, stretch, parents.length, (cell) => nodeOf(this.nodes[cell]), () => nodeOf(TAIL_NODE));
+		const amounts = this.sum(event, stretch, parents.length, (cell) => nodeOf(this.nodes[cell]));
 		for (const values of Object.values(amounts))
 			for (let node = parents.length - 1; node; node--) values[parents[node]] += values[node];
 		return amounts;

@@ -76,11 +76,9 @@ class Period {
 
 	/** @param {number} event */
 	lacksChunks(event) {
-		const { count, ofTasks, byCause } = this.accounts[event];
-		if (this.facts.report.complete) return false;
-		const mismatch = Math.abs(ofTasks - this.cube.account(this.cube.led[event], this.stretch).ofTasks);
-		return Math.max(mismatch, byCause[this.facts.causes.indexOf("damaged")]) >
-			Math.floor(count / this.facts.samplesMin);
+		const { count, byCause } = this.accounts[event];
+		return this.facts.events[event].lacksChunks ||
+			byCause[this.facts.causes.indexOf("damaged")] > Math.floor(count / this.facts.samplesMin);
 	}
 
 	/** @param {Metric} metric */
@@ -105,7 +103,8 @@ class Period {
 	metric(metric, amountOf, scope) {
 		const { events, oneSeries, oneGroup, lacksChunks, tailsAreAlike } = this.rules.get(metric) || this.rule(metric);
 		const isCode = scope === "code" || (scope === "tasks" && this.facts.lacksCode);
-		const together = scope === "tasks" && !isCode ? oneGroup : oneSeries;
+		const follows = this.facts.followsLeaders && !(this.facts.membersOverrun && this.cube.picked.length);
+		const together = scope === "tasks" && !isCode && follows ? oneGroup : oneSeries;
 		if (mixesThrottled(this.facts, events) && !(together && isCode)) return NaN;
 		const exact = events.length < 2 || (together && !isCode);
 		const sound = exact || (events.every((event) => amountOf(event).samples >= this.facts.samplesMin) &&

@@ -29,8 +29,7 @@ class Search {
 		const { cube, rows } = this, OWN = 2;
 		const groupOf = (/** @type {number} */ node, /** @type {number} */ row) =>
 			rows[row] || this.labels[cube.labels[node]] ? OWN : this.within[node];
-		const { counts } = cube.sum(event, stretch, OWN + 1, (cell) => groupOf(cube.nodes[cell], cube.rows[cell]),
-			(task) => groupOf(TAIL_NODE, task));
+		const { counts } = cube.sum(event, stretch, OWN + 1, (cell) => groupOf(cube.nodes[cell], cube.rows[cell]));
 		return { own: counts[OWN], inclusive: counts[OWN] + counts[1] };
 	}
 

@@ -26,8 +26,8 @@ class TaskLanes {
 	/** @param {number} event @param {Uint16Array} groups by cell @param {number} count */
 	sums(event, groups, count) {
 		const { cube } = this, sums = Array.from({ length: count }, () => new Float64Array(cube.slices));
-		if (event >= 0) cube.visit(event, cube.whole, "byLeader", (cell, part) => {
-			if (!(cube.marks[cell] & LEFT_OUT)) sums[groups[cell]][Math.floor(cube.marks[cell] / CODES)] += part;
+		if (event >= 0) cube.visit(event, cube.whole, (cell, part) => {
+			sums[groups[cell]][Math.floor(cube.marks[cell] / CODES)] += part;
 		}, groups === cube.threads);
 		return sums;
 	}

@@ -34,7 +34,7 @@ class Timeline {
 		this.tasks = tasks;
 		this.choose = choose;
 		this.cursor = this.anchor = 0;
-		const byEvent = cube.led.map((amounts) =>
+		const byEvent = cube.byMark.map((amounts) =>
 			facts.gapCauses.map((_, from) => cube.account(amounts, { from, to: from + 1 })));
 		this.lanes = [
 			...byEvent.map((slices, event) => eventLane(cube, event, slices)),

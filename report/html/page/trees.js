@@ -10,7 +10,7 @@ function downwardTree({ parents, labels }) {
  * @param {Cube} cube @returns {Tree}
  */
 function upwardTree(cube) {
-	const leaves = new Set(cube.nodes).add(TAIL_NODE), depthMax = Math.floor(UPWARD_NODES_MAX / leaves.size);
+	const leaves = new Set(cube.nodes), depthMax = Math.floor(UPWARD_NODES_MAX / leaves.size);
 	const parents = [0], labels = [cube.labels[0]], ends = new Uint32Array(cube.parents.length);
 	/** @type {Map<number, number>} */
 	const children = new Map();

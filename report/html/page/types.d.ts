@@ -62,14 +62,15 @@ interface Facts {
 	sources: { path: string; subject: string; duration: number }[];
 	fields: string[];
 	byCode: boolean;
-	/* A filter left some code out; and whether it kept gaps and tails. */
+	/* A filter left some code out. */
 	lacksCode: boolean;
-	hasTails: boolean;
+	membersOverrun: boolean;
 	followsLeaders: boolean;
 	mainEvent: number;
 	/* -1 where the recordings disagree. */
 	events: {
 		leader: number; leads: boolean; placedBy: number; partOf: number; throttled: boolean; unavailable: string | null;
+		lacksChunks: boolean;
 	}[];
 	metrics: Metric[];
 	samplesMin: number;
@@ -82,7 +83,7 @@ interface Facts {
 	/* For each slice, a bit for each of `causes`. */
 	gapCauses: number[];
 	causes: (string | null)[];
-	series: { event: number; places: boolean; byLeader: boolean; factor: number }[][];
+	series: { event: number; factor: number }[][];
 	hasStacks: boolean;
 	folded: boolean;
 	/* The tree holds only these of one function. */

@@ -10,6 +10,7 @@ import pytest
 
 from harness import leadsamp, report, run, script
 from recording import READOUTS, Place, Recording, chunks
+from simulated import Simulation, flags_for
 
 pytestmark = [pytest.mark.peers, pytest.mark.unsanitized]
 METRICS = ["--metric", "odd=-(cycles-2.5*instructions)/(1+cycles)", "--metric", "k=cycles/1e3"]
@@ -106,6 +107,16 @@ def test_estimates_and_recordings_of_different_lengths(browser):
 def test_filters_hold_within_the_page(browser):
     varied("{cycles,instructions}").end().write()
     assert_agrees(browser, "--comm", "task1", time=["--time", "123456789ns,1.2345s"])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_simulated_runs_under_any_filter(browser, seed):
+    simulation = Simulation(seed)
+    simulation.made.write()
+    filters = simulation.filters()
+    time = ["--time", filters.pop("time")] if "time" in filters else []
+    assert_agrees(browser, *flags_for(filters), sort=["symbol,object", "comm,cpu"][seed // 3],
+                  time=time, status=0 if simulation.ended else 3)
 
 
 def test_an_unavailable_event_has_no_numbers(browser):

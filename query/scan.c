@@ -1,0 +1,193 @@
+#include "query/scan.h"
+
+#include "base/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+enum {
+	/* With fewer, a thread costs more to start than it saves. */
+	BLOCKS_PER_THREAD_MIN = 8,
+};
+
+uint32_t scan_event(const struct replay *replay, size_t entry)
+{
+	size_t blocks = replay_block_count(replay);
+	return entry < blocks ? replay_block_info(replay, entry)->event
+			      : (uint32_t)(entry - blocks);
+}
+
+void scan_order(const struct replay *replay, bool rests, u32_vector *order)
+{
+	const struct description *description = replay_description(replay);
+	size_t blocks = replay_block_count(replay);
+	for (int of_members = 0; of_members < 2; of_members++)
+		for (uint32_t entry = 0; entry < blocks; entry++)
+			if (is_sampling_member(description, scan_event(replay, entry)) ==
+			    of_members)
+				vector_push(order, entry);
+	for (uint32_t event = 0; rests && event < description->events.count; event++)
+		if (is_sampling_member(description, event))
+			vector_push(order, (uint32_t)blocks + event);
+}
+
+struct error *scan_load(const struct replay *replay, struct block_reader *reader, size_t entry,
+			struct account *account, struct block *block)
+{
+	if (entry >= replay_block_count(replay))
+		return NULL;
+	TRY(block_reader_load(reader, entry, block));
+	if (account && is_sampling_member(replay_description(replay), block->event))
+		block_reader_account(reader, block, account);
+	return NULL;
+}
+
+void scan_place(const struct replay *replay, struct members *members, size_t entry,
+		struct block *block)
+{
+	const struct description *description = replay_description(replay);
+	if (entry >= replay_block_count(replay))
+		members_place_rest(members, scan_event(replay, entry), block);
+	else if (is_sampling_member(description, block->event))
+		members_place(members, block);
+	else if (event_leads(description, block->event) &&
+		 group_has_sampling_members(description, block->event))
+		members_note_leader(members, block);
+}
+
+void scan_select(const struct replay *replay, struct block_reader *reader, struct account *account,
+		 struct block *block)
+{
+	bool is_member = is_sampling_member(replay_description(replay), block->event);
+	block_reader_select(reader, is_member ? NULL : account, block);
+}
+
+/* What one thread has to itself. */
+struct scan_worker {
+	struct account account;
+	struct error *error;
+	size_t failed_at;
+};
+
+struct scan {
+	const struct scan_request *request;
+	u32_vector order;
+	atomic_size_t next; /* in `order` */
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	size_t placed; /* under the lock: how many have been through scan_place() */
+	atomic_bool stopped;
+	struct scan_worker workers[SCAN_THREADS_MAX];
+};
+
+static void scan_deinit(struct scan *scan)
+{
+	vector_deinit(&scan->order);
+	for (size_t i = 0; i < SCAN_THREADS_MAX; i++) {
+		account_deinit(&scan->workers[i].account);
+		error_destroy(scan->workers[i].error);
+	}
+}
+
+/* A thread that leaves early, even for lack of memory, must not keep the others waiting. */
+static void stop_scan(struct scan **unfinished)
+{
+	struct scan *scan = *unfinished;
+	if (!scan)
+		return;
+	pthread_mutex_lock(&scan->lock);
+	scan->stopped = true;
+	pthread_cond_broadcast(&scan->changed);
+	pthread_mutex_unlock(&scan->lock);
+}
+
+/* False if the scan was stopped. */
+static bool place_in_turn(struct scan *scan, size_t at, struct block *block)
+{
+	pthread_mutex_lock(&scan->lock);
+	while (scan->placed < at && !scan->stopped)
+		pthread_cond_wait(&scan->changed, &scan->lock);
+	pthread_mutex_unlock(&scan->lock);
+	if (scan->stopped)
+		return false;
+	scan_place(scan->request->replay, scan->request->members, scan->order.items[at], block);
+	pthread_mutex_lock(&scan->lock);
+	scan->placed++;
+	pthread_cond_broadcast(&scan->changed);
+	pthread_mutex_unlock(&scan->lock);
+	return true;
+}
+
+static void read_blocks(void *context, size_t thread)
+{
+	struct scan *scan = context;
+	CLEANUP(stop_scan) struct scan *unfinished = scan;
+	const struct scan_request *request = scan->request;
+	struct scan_worker *worker = &scan->workers[thread];
+	struct account *account = request->account ? &worker->account : NULL;
+	AUTO_DESTROY(block_reader) *reader = block_reader_create(request->replay, request->filter);
+	CLEANUP(block_deinit) struct block block = { 0 };
+	for (size_t at; !scan->stopped && (at = scan->next++) < scan->order.count;) {
+		worker->failed_at = at;
+		worker->error =
+			scan_load(request->replay, reader, scan->order.items[at], account, &block);
+		if (worker->error || (request->members && !place_in_turn(scan, at, &block)))
+			return;
+		scan_select(request->replay, reader, account, &block);
+		if (request->take)
+			request->take(request->context, thread, &block);
+		if (request->advance && !thread)
+			request->advance(request->context, at, scan->order.count);
+	}
+	unfinished = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it */
+}
+
+static size_t threads_worth_using(size_t blocks)
+{
+	cpu_set_t allowed;
+	/* It fails only where there are more CPUs than the set holds. */
+	size_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? CPU_SETSIZE
+								      : (size_t)CPU_COUNT(&allowed);
+	size_t useful = MIN(cpus, blocks / BLOCKS_PER_THREAD_MIN);
+	return useful < 2 ? 1 : MIN(useful, SCAN_THREADS_MAX);
+}
+
+static void keep_blocks_to_note(const struct replay *replay, u32_vector *order)
+{
+	const struct description *description = replay_description(replay);
+	size_t kept = 0;
+	vector_for_each(entry, order) {
+		uint32_t event = scan_event(replay, *entry);
+		if (event_leads(description, event) &&
+		    group_has_sampling_members(description, event))
+			order->items[kept++] = *entry;
+	}
+	order->count = kept;
+}
+
+struct error *scan_blocks(const struct scan_request *request)
+{
+	CLEANUP(scan_deinit)
+	struct scan scan = { request, .lock = PTHREAD_MUTEX_INITIALIZER,
+			     .changed = PTHREAD_COND_INITIALIZER };
+	scan_order(request->replay, request->members, &scan.order);
+	if (request->notes_only)
+		keep_blocks_to_note(request->replay, &scan.order);
+	AUTO_DESTROY(thread_pool) *pool = thread_pool_create();
+	size_t threads = thread_pool_grow(
+		pool, request->on_one_thread ? 1 : threads_worth_using(scan.order.count));
+	for (size_t i = 0; i < threads; i++)
+		account_init(&scan.workers[i].account, replay_description(request->replay));
+	thread_pool_run(pool, read_blocks, &scan);
+	/* Blocks are claimed in order, so the earliest bad one was always reached by some thread.
+	 */
+	struct scan_worker *failed = NULL;
+	for (struct scan_worker *worker = scan.workers; worker < scan.workers + threads; worker++) {
+		if (request->account)
+			account_merge(request->account, &worker->account);
+		if (worker->error && (!failed || worker->failed_at < failed->failed_at))
+			failed = worker;
+	}
+	return failed ? TAKE(failed->error) : NULL;
+}

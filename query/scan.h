@@ -1,0 +1,45 @@
+/* Reads the blocks of a recording on several threads, with members placed and filters applied. */
+#pragma once
+
+#include "query/members.h"
+
+enum {
+	/* Each thread holds a decoded block, so this bounds the memory. */
+	SCAN_THREADS_MAX = 4,
+};
+
+struct scan_request {
+	const struct replay *replay;
+	const struct filter *filter; /* with no patterns, which are for one thread only */
+	struct members *members; /* or NULL, for members' rows as they are stored */
+	bool notes_only; /* it reads just the blocks that members_note_leader() needs */
+	bool on_one_thread;
+	/* The rest is optional. */
+	struct account *account; /* it is not finished */
+	/* `thread` is below SCAN_THREADS_MAX. Which one gets which block varies from run to run. */
+	void (*take)(void *context, size_t thread, const struct block *block);
+	void (*advance)(void *context, size_t blocks_done,
+			size_t blocks); /* on the caller's thread */
+	void *context;
+};
+
+struct error *scan_blocks(const struct scan_request *request) MUST_USE;
+
+/*
+ * The blocks in an order that the rule for members allows: those of leaders, those of members, and
+ * with `rests` replay_block_count() plus the number of each member, for members_place_rest().
+ */
+void scan_order(const struct replay *replay, bool rests, u32_vector *order);
+/* The event of such an entry. */
+uint32_t scan_event(const struct replay *replay, size_t entry);
+
+/*
+ * Reading an entry takes these three steps, of which only the second must keep to that order.
+ * Together they add its readouts, as they are stored, to `account` unless that is NULL.
+ */
+struct error *scan_load(const struct replay *replay, struct block_reader *reader, size_t entry,
+			struct account *account, struct block *block) MUST_USE;
+void scan_place(const struct replay *replay, struct members *members, size_t entry,
+		struct block *block);
+void scan_select(const struct replay *replay, struct block_reader *reader, struct account *account,
+		 struct block *block);
