@@ -25,6 +25,15 @@ static const struct unit duration_units[] = {
 	{ " s sec secs second seconds ", NS_PER_S },
 	{ " m min mins minute minutes ", 60 * NS_PER_S },
 	{ " h hour hours ", 3600 * NS_PER_S },
+	{ " d day days ", 24 * 3600 * NS_PER_S },
+	{ 0 },
+};
+
+static const struct unit size_units[] = {
+	{ " b ", 1 },
+	{ " k kb kib ", 1 << 10 },
+	{ " m mb mib ", 1 << 20 },
+	{ " g gb gib ", 1 << 30 },
 	{ 0 },
 };
 
@@ -106,6 +115,16 @@ struct error *parse_duration(const char *text, uint64_t bare_ns, uint64_t *ns)
 	if (!bare && !factor)
 		return not_a(text, expected);
 	return to_integer(text, quantity.value * factor, "a whole number of nanoseconds", ns);
+}
+
+struct error *parse_size_or_duration(const char *text, uint64_t *bytes, uint64_t *ns)
+{
+	struct quantity quantity;
+	uint64_t factor = split_quantity(text, &quantity) ? find_factor(size_units, &quantity) : 0;
+	if (factor && (strcmp(quantity.unit, " m ") != 0 || strchr(text, 'M')))
+		return to_integer(text, ceill(quantity.value * factor), "a size", bytes);
+	AUTO_DESTROY(error) *error = parse_duration(text, NS_PER_MS, ns);
+	return error ? not_a(text, "a size such as 100M, or a duration such as 10s") : NULL;
 }
 
 /* Three significant digits, in the largest unit that leaves a digit before the point. */

@@ -10,6 +10,9 @@ enum flag_kind {
 	FLAG_IGNORED, /* none: accepted for the sake of perf's users */
 	FLAG_TEXT, /* const char * */
 	FLAG_TEXT_ONCE, /* the same, where a second one could be meant to add to the first */
+	/* The same, but "" if the value is left out. The next word is the value if it can be one.
+	 */
+	FLAG_OPTIONAL_TEXT,
 	FLAG_TEXTS, /* string_vector, which the command frees; the flag may repeat */
 	FLAG_COUNT, /* uint64_t, above 0 */
 	FLAG_COUNT_OR_ZERO, /* uint64_t */

@@ -47,7 +47,9 @@ static void add_spellings(struct parser *parser, struct bound_flag bound, int ar
 static void add_flag(struct parser *parser, const struct flag *flag, void *field)
 {
 	add_spellings(parser, (struct bound_flag){ flag->letter, flag->name, flag, field },
-		      flag->value ? required_argument : no_argument);
+		      flag->kind == FLAG_OPTIONAL_TEXT ? optional_argument
+		      : flag->value		       ? required_argument
+						       : no_argument);
 }
 
 /* By its name, or by its letter if `name` is NULL. */
@@ -155,6 +157,9 @@ static struct error *set_field(const struct flag *flag, void *field, const char 
 	case FLAG_TEXT:
 		*(const char **)field = value;
 		break;
+	case FLAG_OPTIONAL_TEXT:
+		*(const char **)field = value ?: "";
+		break;
 	case FLAG_TEXTS:
 		vector_push((string_vector *)field, value);
 		break;
@@ -189,7 +194,7 @@ static struct error *check_value(const struct flag *flag, const char *value)
 
 static struct error *set_flag(const struct bound_flag *bound, const char *value)
 {
-	if (bound->flag->value)
+	if (bound->flag->value && value)
 		TRY(check_value(bound->flag, value));
 	return set_field(bound->flag, bound->field, value);
 }
@@ -265,6 +270,14 @@ static const struct bound_flag *find_flag(const struct parser *parser, int code,
 	return bound && bound->habit && find_spelling(parser, 0, word + 1) ? NULL : bound;
 }
 
+/* Whether the word after a flag is its optional value, and not the start of the command. */
+static bool is_optional_value(const char *word)
+{
+	uint64_t amount;
+	AUTO_DESTROY(error) *error = parse_size_or_duration(word, &amount, &amount);
+	return !error || same_spelling(word, "signal");
+}
+
 struct error *parse_flags(const struct command *command, int argc, char **argv, void *options,
 			  char ***operands)
 {
@@ -292,6 +305,9 @@ struct error *parse_flags(const struct command *command, int argc, char **argv, 
 					   command->name);
 		if (bound->flag == &help_flag)
 			exit(print_help(command));
+		if (bound->flag && bound->flag->kind == FLAG_OPTIONAL_TEXT && !optarg &&
+		    argv[optind] && is_optional_value(argv[optind]))
+			optarg = argv[optind++];
 		TRY(apply(bound, code < FIRST_LONG_CODE, lacks_value ? NULL : optarg));
 	}
 	memmove(argv + kept, argv + optind, (size_t)(argc - optind + 1) * sizeof(*argv));

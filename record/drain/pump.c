@@ -243,6 +243,12 @@ bool pump_is_cutting(const struct pump *pump)
 	return pump->queued_rotations;
 }
 
+bool pump_wants_cut(const struct pump *pump)
+{
+	const struct sink *sink = pump->merger.sink;
+	return sink && sink->wants_cut && sink->wants_cut(sink->context);
+}
+
 bool pump_has_failed(const struct pump *pump)
 {
 	return pump->failed;

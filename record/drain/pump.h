@@ -35,4 +35,5 @@ void pump_send(struct pump *pump, uint64_t horizon_ns);
 bool pump_is_full(const struct pump *pump);
 /* Whether the sink has yet to make a cut that was sent. */
 bool pump_is_cutting(const struct pump *pump);
+bool pump_wants_cut(const struct pump *pump);
 bool pump_has_failed(const struct pump *pump);

@@ -29,4 +29,6 @@ struct sink {
 	struct error *(*cut)(void *context, const struct summary *so_far);
 	const struct sharing_sink *sharing;
 	struct error *(*begin_stretch)(void *context, const struct summary *so_far);
+	/* This one alone is called on the session's thread. It is true once for each cut wanted. */
+	bool (*wants_cut)(void *context);
 };

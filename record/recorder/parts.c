@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/spelling.h"
 #include "base/units.h"
 
 enum {
@@ -27,25 +28,41 @@ static struct error *open_numbered(struct parts *parts, struct output_file *file
 	}
 }
 
+static struct error *refuse_short_span(uint64_t span_ns)
+{
+	return span_ns >= SPAN_NS_MIN
+		       ? NULL
+		       : error_usage("%s is below the limit of %s; give a unit, as in 10s",
+				     format_duration(span_ns).text,
+				     format_duration(SPAN_NS_MIN).text);
+}
+
+static struct error *parse_switch(struct parts *parts, const char *typed)
+{
+	AUTO_FREE char *word = trimmed_copy(typed, strlen(typed));
+	if (!*word || same_spelling(word, "signal"))
+		return NULL;
+	TRY(parse_size_or_duration(word, &parts->every_bytes, &parts->every_ns));
+	return parts->every_bytes ? NULL : refuse_short_span(parts->every_ns);
+}
+
 struct error *parts_init(struct parts *parts, const struct record_options *options,
 			 const struct record_listener *listener)
 {
 	*parts = (struct parts){ options, listener, .file.fd = NO_FD, .renewed.fd = NO_FD };
-	uint64_t span_ns = options->last_ns ?: options->switch_ns;
-	if (options->last_ns && options->switch_ns)
+	if (options->last_ns && options->switch_output)
 		return error_usage(
 			"--last drops what --switch-output would keep; give one of them");
-	if (span_ns && span_ns < SPAN_NS_MIN)
-		return error_usage("--%s: %s is below the limit of %s; give a unit, as in 10s",
-				   options->last_ns ? "last" : "switch-output",
-				   format_duration(span_ns).text,
-				   format_duration(SPAN_NS_MIN).text);
+	if (options->last_ns)
+		TRY(error_prefix(refuse_short_span(options->last_ns), "--last: "));
+	if (options->switch_output)
+		TRY(error_prefix(parse_switch(parts, options->switch_output), "--switch-output: "));
 	TRY(expand_output_name(options->held_output ? NULL : options->output, &parts->stem));
-	if (options->switch_ns && is_piped(parts))
+	if (options->switch_output && is_piped(parts))
 		return error_usage("--switch-output makes many files; give -o a name");
 	if (options->live_fd)
 		return NULL;
-	return options->switch_ns
+	return options->switch_output
 		       ? open_numbered(parts, &parts->file)
 		       : output_file_init(&parts->file, options->output, options->held_output);
 }
@@ -86,7 +103,7 @@ struct writer_plan parts_writer_plan(struct parts *parts)
 						  : parts->file.fd,
 		.last_fd = options->last_ns ? parts->file.fd : NO_FD,
 		.last_ns = options->last_ns,
-		.switches = options->switch_ns,
+		.switches = options->switch_output,
 		.is_live = options->live_fd || (options->no_buffering && is_stream),
 		/* Only a file of our own making can be replaced. */
 		.swap = options->last_ns && parts->file.temporary
@@ -131,7 +148,7 @@ struct error *parts_rotate(struct parts *parts, struct transcriber *transcriber,
 
 char *parts_name(const struct parts *parts)
 {
-	if (parts->options->switch_ns && parts->first_number < parts->number)
+	if (parts->options->switch_output && parts->first_number < parts->number)
 		return xasprintf("%s.%" PRIu64 " to %s", parts->stem, parts->first_number,
 				 parts->file.name);
 	return xstrdup(parts->file.name ?: "");

@@ -10,6 +10,7 @@ struct parts {
 	const struct record_listener *listener;
 	struct output_file file; /* the one being written */
 	struct output_file renewed; /* with --last, the one that is to replace it */
+	uint64_t every_ns, every_bytes; /* of --switch-output; 0 if it does not go by that */
 	char *stem; /* FILE, of FILE.1 */
 	uint64_t first_number, number; /* of those that this run made; 0 for none */
 };

@@ -167,8 +167,7 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 		return error_usage("--workers is at most %d", WORKERS_MAX);
 	plan->workers = options->workers;
 	plan->off_cpu = options->off_cpu;
-	plan->rotate_every_ns = options->switch_ns;
-	plan->takes_snapshots = options->switch_ns || options->last_ns;
+	plan->takes_snapshots = options->switch_output || options->last_ns;
 	plan->keeps_last = options->last_ns;
 	plan->splits_waits = options->live_fd;
 	plan->description.batch = options->batch;

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdatomic.h>
 
 void record_options_deinit(struct record_options *options)
 {
@@ -29,6 +30,11 @@ struct recorder {
 	struct session *session;
 	struct sink sink;
 	struct summary summary;
+	/* For --switch-output by size. The sink's thread finds a part full, and the session's asks.
+	 */
+	uint64_t part_began_bytes;
+	bool part_is_full;
+	atomic_bool wants_cut;
 };
 
 static void recorder_deinit(struct recorder *recorder)
@@ -42,7 +48,26 @@ static void recorder_deinit(struct recorder *recorder)
 static struct error *cut(void *context, const struct summary *so_far)
 {
 	struct recorder *recorder = context;
-	return parts_rotate(&recorder->parts, recorder->transcriber, so_far);
+	TRY(parts_rotate(&recorder->parts, recorder->transcriber, so_far));
+	recorder->part_began_bytes = transcriber_transcript(recorder->transcriber).size_bytes;
+	recorder->part_is_full = recorder->wants_cut = false;
+	return NULL;
+}
+
+static struct error *flush_and_measure(void *context, uint64_t time_ns)
+{
+	struct recorder *recorder = context;
+	TRY(transcriber_end_round(recorder->transcriber, time_ns));
+	uint64_t size_bytes = transcriber_transcript(recorder->transcriber).size_bytes;
+	if (!recorder->part_is_full &&
+	    size_bytes - recorder->part_began_bytes >= recorder->parts.every_bytes)
+		recorder->part_is_full = recorder->wants_cut = true;
+	return NULL;
+}
+
+static bool take_wish_for_cut(void *context)
+{
+	return atomic_exchange(&((struct recorder *)context)->wants_cut, false);
 }
 
 /* No ring is large enough for that, so it is the period that must give. */
@@ -105,6 +130,10 @@ static struct error *run(struct recorder *recorder)
 	store_notes(recorder->transcriber, plan, &notes_stored);
 	recorder->sink = sink_for(&recorder->transcriber);
 	recorder->sink.cut = cut;
+	if (recorder->parts.every_bytes) {
+		recorder->sink.flush = flush_and_measure;
+		recorder->sink.wants_cut = take_wish_for_cut;
+	}
 	TRY(session_start(recorder->session, &recorder->sink));
 	AUTO_DESTROY(error) *misnamed = output_file_commit(file);
 	session_wait(recorder->session, FOREVER);
@@ -135,6 +164,7 @@ struct error *record(const struct record_options *options, const struct record_l
 	struct plan *plan = session_plan(recorder.session);
 	TRY(plan_recording(plan, options));
 	TRY(parts_init(&recorder.parts, options, listener));
+	plan->rotate_every_ns = recorder.parts.every_ns;
 	struct writer_plan writing = parts_writer_plan(&recorder.parts);
 	plan->is_live = writing.is_live && options->no_buffering;
 	TRY(session_open(recorder.session, options->live_fd ?: recorder.parts.file.fd));

@@ -19,7 +19,8 @@ struct record_options {
 	uint64_t batch, round; /* as in the description */
 	bool regions;
 	string_vector probed; /* each --region */
-	uint64_t last_ns, switch_ns, workers;
+	uint64_t last_ns, workers;
+	const char *switch_output; /* a duration, a size, "signal" or ""; NULL for one file */
 	int live_fd; /* unless 0: the recording goes there as it is made, and only snapshots to
 			files */
 	bool no_switch_cut, no_buffering, off_cpu;

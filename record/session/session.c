@@ -347,6 +347,7 @@ static void keep_time(struct session *session, uint64_t now_ns)
 	}
 	for (; now_ns >= session->next_rotation_ns; session->wants_rotation = true)
 		session->next_rotation_ns += session->plan.rotate_every_ns;
+	session->wants_rotation |= session->pump && pump_wants_cut(session->pump);
 	if (now_ns < session->next_round_ns)
 		return;
 	session->next_round_ns = now_ns + (session->plan.is_live ? LIVE_ROUND_NS : ROUND_NS);
