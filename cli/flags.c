@@ -155,10 +155,8 @@ static struct error *set_field(const struct flag *flag, void *field, const char 
 					   *(const char **)field, value);
 		__attribute__((fallthrough));
 	case FLAG_TEXT:
-		*(const char **)field = value;
-		break;
 	case FLAG_OPTIONAL_TEXT:
-		*(const char **)field = value ?: "";
+		*(const char **)field = value;
 		break;
 	case FLAG_TEXTS:
 		vector_push((string_vector *)field, value);
@@ -194,7 +192,9 @@ static struct error *check_value(const struct flag *flag, const char *value)
 
 static struct error *set_flag(const struct bound_flag *bound, const char *value)
 {
-	if (bound->flag->value && value)
+	if (bound->flag->kind == FLAG_OPTIONAL_TEXT && !value)
+		return set_field(bound->flag, bound->field, "");
+	if (bound->flag->value)
 		TRY(check_value(bound->flag, value));
 	return set_field(bound->flag, bound->field, value);
 }

@@ -191,16 +191,16 @@ static uint32_t core_kinds_named(const struct description *description, const ch
 /* A sum covers the kinds of all its terms, so one event for each kind matches a generic one. */
 static bool divides_across_kinds(const formula *steps, const uint32_t *kinds_by_event)
 {
-	AUTO_VECTOR u32_vector stack = { 0 };
+	AUTO_FREE uint32_t *stack = xcalloc(steps->count, sizeof(*stack));
+	size_t depth = 0;
 	vector_for_each(step, steps) {
 		if (step->operation == 'n' || step->operation == 'e') {
-			vector_push(&stack,
-				    step->operation == 'e' ? kinds_by_event[step->event] : 0);
+			stack[depth++] = step->operation == 'e' ? kinds_by_event[step->event] : 0;
 			continue;
 		}
 		int operands = step->operation == '~' ? 1 : step->operation == '?' ? 3 : 2;
 		for (; operands > 1; operands--) {
-			uint32_t right = stack.items[--stack.count], *left = vector_last(&stack);
+			uint32_t right = stack[--depth], *left = &stack[depth - 1];
 			if (step->operation == '/' && *left && right && *left != right)
 				return true;
 			*left |= right;
@@ -214,13 +214,13 @@ struct error *metrics_of_recording(metric_vector *metrics, const string_vector *
 				   const string_vector *typed)
 {
 	TRY(metrics_init(metrics, event_names, &description->formulas, typed));
-	AUTO_VECTOR u32_vector kinds = { 0 };
-	vector_for_each(name, event_names)
-		vector_push(&kinds, core_kinds_named(description, *name));
+	AUTO_FREE uint32_t *kinds = xcalloc(event_names->count, sizeof(*kinds));
+	for (size_t event = 0; event < event_names->count; event++)
+		kinds[event] = core_kinds_named(description, event_names->items[event]);
 	/* Every evaluator, the page's too, gives no value after a division by zero. */
 	static const struct step by_zero[] = { { 'n', .number = 0 }, { '/' } };
 	vector_for_each(metric, metrics)
-		if (divides_across_kinds(&metric->steps, kinds.items))
+		if (divides_across_kinds(&metric->steps, kinds))
 			vector_append(&metric->steps, by_zero, ARRAY_SIZE(by_zero));
 	return NULL;
 }
