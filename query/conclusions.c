@@ -76,6 +76,12 @@ static uint64_t charged(const struct reasoning *reasoning, const struct hot_func
 	return function ? function->charged[reasoning->measure].count : 0;
 }
 
+/* Its shares may be off by a point, so a bound is widened by that. */
+static bool is_estimate(const struct reasoning *reasoning)
+{
+	return reasoning->hot->is_estimate && reasoning->measure == HOT_WORK;
+}
+
 /* Waits are measured one by one, so a few of them are no matter of chance. */
 static bool has_samples(const struct reasoning *reasoning, uint64_t samples, uint64_t least)
 {
@@ -274,7 +280,8 @@ static void choose_next(const struct reasoning *reasoning, const struct hot_func
 static void say_hottest(const struct reasoning *reasoning)
 {
 	const struct hot_function *first = reasoning->first, *second = reasoning->second;
-	output_printf(reasoning->text, "%d%% of %s is in ",
+	output_printf(reasoning->text, "%s%d%% of %s is in ",
+		      is_estimate(reasoning) ? "About " : "",
 		      percent_of(charged(reasoning, first), reasoning->total), reasoning->noun);
 	say_function(reasoning, first);
 	say_callers(reasoning, first);
@@ -293,12 +300,12 @@ static void say_flat(const struct reasoning *reasoning)
 	double largest = (double)charged(reasoning, reasoning->first) / (double)reasoning->total;
 	output_printf(reasoning->text,
 		      "No function of the program's own was seen to have over %.0f%% of %s",
-		      ceil(100 * largest), reasoning->noun);
+		      ceil(100 * largest) + is_estimate(reasoning), reasoning->noun);
 	reasoning->conclusions->next = reasoning->hot->has_stacks ? NEXT_CHILDREN : NEXT_TIME;
 	if (!reasoning->phase)
 		return;
 	output_printf(
-		reasoning->text, ", but %d%% is under ",
+		reasoning->text, ", but %s%d%% is under ", is_estimate(reasoning) ? "about " : "",
 		percent_of(reasoning->phase->inclusive[reasoning->measure], reasoning->total));
 	say_name(reasoning->text, reasoning->phase);
 	set_next(reasoning->conclusions, NEXT_CALLEES, reasoning->phase->symbol);
@@ -312,8 +319,9 @@ static void say_doubt(const struct reasoning *reasoning)
 	bool is_kernel = reaches(kernel, unplaced, NEARLY_ALL);
 	bool is_system = reasoning->ownerless > unplaced;
 	uint64_t count = is_system ? reasoning->ownerless : is_kernel ? kernel : unplaced;
-	output_printf(reasoning->text, "%d%% of %s is %s", percent_of(count, reasoning->total),
-		      reasoning->noun,
+	output_printf(reasoning->text, "%s%d%% of %s is %s",
+		      is_system && is_estimate(reasoning) ? "About " : "",
+		      percent_of(count, reasoning->total), reasoning->noun,
 		      is_system	  ? "in system code with no known caller in the program"
 		      : is_kernel ? "in the kernel, which was not sampled"
 				  : "in no known function");
@@ -330,7 +338,8 @@ static void say_doubt(const struct reasoning *reasoning)
 		return;
 	output_printf(reasoning->text, "; at least %.0f%% is in ",
 		      floor(100 * (double)charged(reasoning, reasoning->first) /
-			    (double)reasoning->total));
+			    (double)reasoning->total) -
+			      is_estimate(reasoning));
 	say_function(reasoning, reasoning->first);
 	say_callers(reasoning, reasoning->first);
 	choose_next(reasoning, reasoning->first);
@@ -392,7 +401,7 @@ static void conclude_measure(const struct profile *profile, const struct hot_cod
 			    arena_printf(&conclusions->arena, "%s.", output_text(&text)));
 }
 
-void conclude_profile(const struct profile *profile, const struct hot_code *hot,
+void conclude_profile(const struct profile *profile, struct hot_code *hot,
 		      struct conclusions *conclusions)
 {
 	const struct view *view = &profile->view;
@@ -409,6 +418,7 @@ void conclude_profile(const struct profile *profile, const struct hot_code *hot,
 		conclusions->next = hot_code_suits(&profile->sort) ? NEXT_CHECK : NEXT_FUNCTIONS;
 		return;
 	}
+	hot_code_settle(hot);
 	conclusions->next = NEXT_TIME;
 	/* The larger part goes last, and so chooses the next question. */
 	bool waits_lead = hot->totals[HOT_WAITS] > hot->totals[HOT_WORK];

@@ -28,7 +28,7 @@ struct conclusions {
 
 void conclusions_deinit(struct conclusions *conclusions);
 /* `hot` is the one that the query had. */
-void conclude_profile(const struct profile *profile, const struct hot_code *hot,
+void conclude_profile(const struct profile *profile, struct hot_code *hot,
 		      struct conclusions *conclusions);
 void conclude_calls(const struct calls *calls, struct conclusions *conclusions);
 

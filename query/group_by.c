@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/digits.h"
+#include "query/hot_code.h"
 
 enum {
 	SLICE_DEFAULT_NS = 100 * NS_PER_MS,
@@ -65,8 +66,11 @@ void group_by_add_query(struct group_by *group_by, const struct query *query,
 		group_by->fields |= 1 << FIELD_SYMBOL;
 	/* These come with the function and the recording. */
 	group_by->fields &= ~(1U << FIELD_OBJECT | 1U << FIELD_FILE);
-	group_by->stacks |= view_has_stacks(&query->view) || query->hot_code ||
+	group_by->stacks |= view_has_stacks(&query->view) ||
 			    (filter_needs_stacks(&filter) && group_by_has(group_by, FIELD_SYMBOL));
+	if (query->hot_code && !group_by->stacks && !filter_is_active(&filter))
+		group_by->stack_stride = hot_code_stride(replay);
+	group_by->stacks |= query->hot_code != NULL;
 	group_by->inlined |= query->view.inlined;
 	group_by->annotated = group_by->annotated ?: query->view.annotated;
 	group_by->from_ns = filter.from_ns;
@@ -85,7 +89,7 @@ bool group_by_covers(const struct group_by *group_by, const struct group_by *wan
 	for (size_t i = 0; i < wanted->of_rows_count; i++)
 		if (group_by_place(group_by, wanted->of_rows[i]) == group_by->of_rows_count)
 			return false;
-	return !(wanted->fields & ~group_by->fields) &&
+	return !group_by->stack_stride && !(wanted->fields & ~group_by->fields) &&
 	       group_by->conditions == wanted->conditions && group_by->stacks >= wanted->stacks &&
 	       group_by->inlined >= wanted->inlined && group_by->streams >= wanted->streams &&
 	       !strcmp(group_by->annotated ?: "", wanted->annotated ?: "") &&

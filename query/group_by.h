@@ -10,6 +10,8 @@ struct group_by {
 	size_t of_rows_count;
 	const struct condition *conditions; /* those of the filter that it was read with */
 	bool stacks, inlined, streams;
+	/* Unless 0, only one in this many samples of the first event keeps its stack. */
+	uint32_t stack_stride;
 	bool blends_by_object;
 	const char *annotated; /* as in a view */
 	const char *addresses_in; /* as in a query */

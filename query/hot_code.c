@@ -1,10 +1,13 @@
 #include "query/hot_code.h"
 
+#include "base/clock.h"
 #include "query/answer.h"
 #include "query/replay/own_code.h"
 
 enum {
 	NO_FUNCTION = UINT32_MAX,
+	/* The standard error of a share of so many is at most 0.4 points. */
+	STACKS_WANTED = 1 << 14,
 };
 
 void hot_code_deinit(struct hot_code *hot)
@@ -20,6 +23,43 @@ bool hot_code_suits(const struct sort *sort)
 {
 	return sort_has(sort, FIELD_SYMBOL) && sort_has(sort, FIELD_OBJECT) &&
 	       !sort_has(sort, FIELD_SRCLINE) && !sort_has(sort, FIELD_ADDRESS);
+}
+
+uint32_t hot_code_stride(const struct replay *replay)
+{
+	const struct event *first = replay_description(replay)->events.items;
+	const struct summary *summary = &replay_status(replay)->summary;
+	if (!summary->totals.count || !first->period ||
+	    replay_description(replay)->call_graph == CALL_GRAPH_NONE)
+		return 0;
+	const struct event_total *total = summary->totals.items;
+	uint64_t samples = first->flags & EVENT_FREQUENCY
+				   ? total->running_ns / MAX(NS_PER_S / first->period, 1)
+				   : total->count / first->period;
+	uint64_t stride = MIN(samples / STACKS_WANTED, (uint64_t)UINT16_MAX);
+	return stride > 1 ? (uint32_t)stride : 0;
+}
+
+static void scale(const struct hot_code *hot, uint64_t *count)
+{
+	*count = proportion(hot->sampled[HOT_WORK], *count, hot->walked[HOT_WORK]);
+}
+
+void hot_code_settle(struct hot_code *hot)
+{
+	if (!hot->is_estimate || !hot->walked[HOT_WORK])
+		return;
+	scale(hot, &hot->in_system_callees[HOT_WORK]);
+	vector_for_each(function, &hot->functions) {
+		scale(hot, &function->charged[HOT_WORK].count);
+		scale(hot, &function->inclusive[HOT_WORK]);
+	}
+	vector_for_each(link, &hot->links)
+		if (link->measure == HOT_WORK) {
+			scale(hot, &link->amount.count);
+			scale(hot, &link->indirect);
+		}
+	hot->walked[HOT_WORK] = hot->sampled[HOT_WORK];
 }
 
 /* A sum such as thread-time is told by its parts, since running and waiting have other cures. */
@@ -140,12 +180,23 @@ void hot_code_add(struct answer *answer, const struct source *source, const stru
 	if (hot->events[measure] != event + 1)
 		return;
 	hot->totals[measure] += amount.count;
+	if (!bucket->site)
+		return;
+	hot->sampled[measure] += amount.count;
+	if (bucket->callers == STACK_LEFT_OUT)
+		return;
+	uint32_t stride = source->sums->group_by.stack_stride;
+	if (stride && !bucket->event) {
+		amount.count *= stride;
+		hot->is_estimate = true;
+	}
+	hot->walked[measure] += amount.count;
 	hot->stacks++;
 	struct stack_walk walk = { answer, source, measure, amount.count };
 	walk.innermost = walk.owner = walk.callee = walk.caller = NO_FUNCTION;
 	walk_site(hot, &walk, bucket->site);
 	struct path callers = path_at(&tally->stacks, bucket->callers);
-	for (size_t i = callers.count; bucket->site && i-- > 0;)
+	for (size_t i = callers.count; i-- > 0;)
 		walk_site(hot, &walk, callers.items[i]);
 
 	uint32_t charged = walk.owner != NO_FUNCTION ? walk.owner : walk.innermost;

@@ -54,6 +54,9 @@ struct hot_site {
 struct hot_code {
 	uint32_t events[HOT_MEASURES]; /* in the profile, from 1; 0 for none */
 	uint64_t totals[HOT_MEASURES];
+	/* The counts of all samples, and what those whose stacks were kept stand for. */
+	uint64_t sampled[HOT_MEASURES], walked[HOT_MEASURES];
+	bool is_estimate; /* of HOT_WORK */
 	uint64_t in_system_callees[HOT_MEASURES];
 	VECTOR(struct hot_function) functions;
 	VECTOR(struct hot_link) links;
@@ -68,6 +71,10 @@ struct hot_code {
 void hot_code_deinit(struct hot_code *hot);
 /* Whether rows of this sort are functions. If not, nothing is gathered. */
 bool hot_code_suits(const struct sort *sort);
+/* For a group_by: stacks cost more to sum than all else, and a share in percent needs few. */
+uint32_t hot_code_stride(const struct replay *replay);
+/* After the query: scales estimates so that they add up to what was sampled. */
+void hot_code_settle(struct hot_code *hot);
 /* `amount` is that of one event in a bucket that the filters pass. */
 void hot_code_add(struct answer *answer, const struct source *source, const struct tally *tally,
 		  const struct bucket *bucket, uint32_t event, struct hot_amount amount);

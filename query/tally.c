@@ -170,6 +170,12 @@ static void spread_waits(struct tally *tally, const struct group_by *group_by,
 	}
 }
 
+/* By a hash of its time, since every Nth sample could keep step with a loop. */
+static inline bool keeps_stack(const struct row *row, uint32_t stride)
+{
+	return !stride || !(((hash_pair(row->time_ns, 0) >> 32) * stride) >> 32);
+}
+
 void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		     const struct description *description, const struct block *block)
 {
@@ -184,6 +190,7 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 	const uint32_t event = block->event, width = block->width;
 	const bool by_slice = group_by->slice_ns && !is_wait, by_stack = group_by->stacks;
 	const bool by_values = group_by->of_rows_count;
+	const uint32_t stride = event ? 0 : group_by->stack_stride;
 	const uint32_t *tasks = tally->task_by_origin.items, *sites = tally->site_by_location.items;
 	struct shortcut *shortcuts = tally->shortcut_by_site.items;
 	const uint64_t *counts = block->counts.items;
@@ -193,7 +200,9 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		if (by_slice)
 			enter_slice(tally, group_by, slices, block, row);
 		uint32_t task = tasks[row->origin], site = sites[row->location];
-		uint32_t callers = by_stack ? callers_of(tally, block, row) : 0;
+		uint32_t callers = !by_stack		      ? 0
+				   : keeps_stack(row, stride) ? callers_of(tally, block, row)
+							      : STACK_LEFT_OUT;
 		uint32_t values = by_values ? values_of_row(tally, group_by, task, block, row) : 0;
 		uint64_t tag = (uint64_t)(values ?: task) << 32 |
 			       series_and_kind(event, row->kind, row->cause);

@@ -8,6 +8,8 @@
 
 /* In a stack, in place of a site: the callers that it lacks. */
 #define SITE_CUT UINT32_MAX
+/* In a bucket, in place of a stack: those that the grouping's `stack_stride` passed over. */
+#define STACK_LEFT_OUT UINT32_MAX
 
 /* All that the grouping keeps of a readout but its code. What it does not keep is 0. */
 struct task_slice {

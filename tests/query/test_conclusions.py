@@ -132,6 +132,18 @@ def test_each_share_is_that_of_the_own_code_table(seed):
         assert int(percent) == pytest.approx(share_of(table, "task-clock", symbol=name), abs=0.5)
 
 
+def test_a_long_recording_is_judged_by_a_part_of_its_stacks_and_says_so():
+    made = Recording(call_graph=1)
+    read = made.function("read", LIBC)
+    # A cycle of four, with which a fixed stride would keep step.
+    for turn in range(4 * 2**14):
+        made.sample(read, [MS], ["load" if turn % 4 else "check"])
+    made.end().write()
+    percent = re.match(r"About (\d+)% of the CPU time is in load ", opening())
+    assert int(percent[1]) in (74, 75, 76)
+    assert opening("--own-code").startswith("75% of the CPU time is in load")
+
+
 def with_waits():
     made = made_of(*((10, f"step{i} main") for i in range(40)), (300, "digest main"), waits=True)
     stack = [made.function("pthread_mutex_lock", LIBC), "reserve", "serve"]
