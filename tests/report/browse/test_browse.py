@@ -30,9 +30,10 @@ def made():
 
 
 def figures(text, name):
-    """The counts and shares of each line that has the name in a cell."""
+    """The counts and shares of each line whose first text is the name."""
+    pattern = rf"([^A-Za-z\[]| [mun]?s )*{re.escape(name)}(  |$)"
     return [re.findall(r"[\d.]+%|(?<![\d.])\d+(?= +[\d.]+%)", line)
-            for line in text.splitlines() if re.search(rf"(  |-){re.escape(name)}(  |$)", line)]
+            for line in text.splitlines() if re.match(pattern, line)]
 
 
 def assert_commands_agree(screen, *names):
