@@ -6,6 +6,7 @@
 #include "report/html/slicer.h"
 #include "report/tables/regions.h"
 #include "report/tables/report_text.h"
+#include "report/tables/processes.h"
 
 #include <unistd.h>
 
@@ -37,6 +38,7 @@ struct report_options {
 	struct row_options rows;
 	const char *event;
 	enum report_format format;
+	bool processes;
 };
 
 #define FIELD(name) offsetof(struct report_options, name)
@@ -44,6 +46,8 @@ struct report_options {
 static const struct flag report_flags[] = {
 	{ 0, "annotate", FLAG_TEXT, FIELD(rows.view.annotated), "FUNCTION",
 	  "the function's source, with the counts beside its lines" },
+	{ 0, "processes", FLAG_SWITCH, FIELD(processes),
+	  .help = "the tree of processes, with their command lines, durations and counts" },
 	{ 0, "limit", FLAG_COUNT, FIELD(rows.view.limit), "N",
 	  "the first N rows; the rest are summed in [other]" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
@@ -90,6 +94,7 @@ struct result {
 	struct cube cube;
 	struct calls calls;
 	struct hot_code hot_code;
+	struct process_tree processes;
 };
 
 static void result_deinit(struct result *result)
@@ -98,6 +103,21 @@ static void result_deinit(struct result *result)
 	cube_deinit(&result->cube);
 	calls_deinit(&result->calls);
 	hot_code_deinit(&result->hot_code);
+	process_tree_deinit(&result->processes);
+}
+
+static struct error *choose_processes(const struct report_options *options, struct query *query,
+				      struct result *result)
+{
+	const struct view *view = &query->view;
+	if (options->format >= FORMAT_HTML)
+		return error_usage("--processes works with --format text, csv and json; for the "
+				   "others, use --sort cmdline");
+	if (options->rows.sort.count || view_has_stacks(view) || view->inlined || view->least_share > 0)
+		return error_usage("--processes has a row for each process; for other rows, use --sort "
+				   "cmdline,symbol or --where 'cmdline ~ PATTERN'");
+	query->lists_waits = false;
+	return process_tree_prepare(&result->processes, query, &result->profile);
 }
 
 static struct error *build(struct report_options *options, struct result *result)
@@ -117,6 +137,8 @@ static struct error *build(struct report_options *options, struct result *result
 	options->rows.view.lists_stacks = stack_sort;
 	options->rows.view.tree |= stack_sort != NULL;
 	TRY(row_options_finish(&options->rows, &options->reader, stack_sort, &query));
+	if (options->processes)
+		TRY(choose_processes(options, &query, result));
 	if (options->format == FORMAT_TEXT && !query.view.root && hot_code_suits(&query.sort))
 		query.hot_code = &result->hot_code;
 	result->query = query;
@@ -141,14 +163,20 @@ static struct error *run_report(int argc, char **argv, int *status)
 	CLEANUP(result_deinit) struct result result = { 0 };
 	TRY(build(&options, &result));
 	const struct profile *profile = &result.profile;
+	if (options.processes)
+		process_tree_finish(&result.processes);
+	enum data_format data_format = options.format == FORMAT_CSV ? DATA_CSV : DATA_JSON;
 
 	struct destination destination;
 	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
-	if (options.rows.regions && options.format == FORMAT_TEXT)
+	if (options.processes && options.format == FORMAT_TEXT)
+		print_processes_text(&result.processes, &destination);
+	else if (options.processes)
+		print_processes_data(&result.processes, data_format, &destination);
+	else if (options.rows.regions && options.format == FORMAT_TEXT)
 		print_regions_text(&result.query, profile, &destination);
 	else if (options.rows.regions)
-		print_regions_data(profile, &result.calls,
-				   options.format == FORMAT_CSV ? DATA_CSV : DATA_JSON,
+		print_regions_data(profile, &result.calls, data_format,
 				   &destination);
 	else if (options.format == FORMAT_HTML)
 		print_profile_html(profile, &result.cube, &destination);
@@ -188,6 +216,9 @@ const struct command report_command = {
 			  "which commands fault most" },
 			{ "leadsamp report --own-code",
 			  "the program's functions, with their library calls" },
+			{ "leadsamp report --processes", "which command of a build took longest" },
+			{ "leadsamp report --where 'cmdline ~ *parse.c*' --limit 10",
+"the ten hottest functions of that command" },
 			{ "leadsamp report --children", "each function with all that it called" },
 			{ "leadsamp report --callers parse",
 			  "who calls a function, over all paths" },

@@ -11,8 +11,9 @@ enum counter_role {
 	COUNTER_SWITCHES, /* a member that samples at each task switch, to cut the stream there */
 	COUNTER_MARKER, /* a member that samples where a region begins or ends */
 	COUNTER_SIDE_BAND, /* reports maps and tasks */
-	COUNTER_WAITS, /* reports task switches, or wake-ups */
+	COUNTER_WAITS, /* reports task switches */
 	COUNTER_WAIT_ENDS, /* the same on a CPU that is not measured, where a wait may yet end */
+	COUNTER_WAKINGS, /* samples each wake-up */
 	COUNTER_WAIT_STACKS, /* samples the stack at each task switch */
 };
 

@@ -5,7 +5,6 @@
 #include "format/schema.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -224,6 +223,8 @@ void process_table_feed(struct process_table *table, const struct kernel_record 
 		feed_fork(table, record);
 	} else if (!entry && record->type == PERF_RECORD_COMM) {
 		entry = begin_process(table, record->pid, record->time_ns);
+		/* The command itself is measured from its exec on. */
+		entry->record.start_ns = is_exec ? record->time_ns : 0;
 		try_reading(entry);
 	} else if (entry && record->type == PERF_RECORD_FORK) {
 		entry->threads++;

@@ -370,7 +370,7 @@ static enum lost_records records_of(const struct counter *counter)
 	static const enum lost_records by_role[] = {
 		[COUNTER_EXITS] = LOST_EXITS,	       [COUNTER_SIDE_BAND] = LOST_MAPS_AND_TASKS,
 		[COUNTER_WAITS] = LOST_SWITCHES,       [COUNTER_WAIT_ENDS] = LOST_SWITCHES,
-		[COUNTER_WAIT_STACKS] = LOST_SWITCHES,
+		[COUNTER_WAKINGS] = LOST_SWITCHES, [COUNTER_WAIT_STACKS] = LOST_SWITCHES,
 	};
 	return by_role[counter->role];
 }
@@ -468,7 +468,7 @@ static void feed_switch(struct transcriber *transcriber, const struct kernel_rec
 static void feed_waits(struct transcriber *transcriber, const struct counter *counter,
 		       const struct kernel_record *record, uint64_t since_ns)
 {
-	bool has_stack = record->type == PERF_RECORD_SAMPLE && !record->sample.raw;
+	bool has_stack = record->type == PERF_RECORD_SAMPLE && counter->role != COUNTER_WAKINGS;
 	if (!has_stack && counter->role == COUNTER_WAIT_STACKS)
 		return;
 	if (record->type == PERF_RECORD_LOST)

@@ -2,6 +2,7 @@
 
 #include "base/spelling.h"
 #include "record/events/event_list.h"
+#include "query/replay/fields.h"
 
 void packing_deinit(struct packing *packing)
 {
@@ -76,10 +77,12 @@ static struct error *place_together(struct packing *packing, const struct metric
 static bool is_column(const char *name)
 {
 	static const char columns[] =
-		"address blended blocked-time calls cause chunk comm counts cpu depth duration_ns "
-		"elapsed_ns event file file_address inexact_calls instruction interval_ns ip kind "
-		"metrics object pid region runnable-time runs srcline stack start state stream "
-		"symbol task-clock thread-time tid time_ns truncated waker weight";
+		"blended blocked-time calls cmdline depth elapsed_ns file_address inexact_calls "
+		"instruction interval_ns ppid runnable-time runs start start_ns state task-clock "
+		"thread-time waker";
+	for (enum field field = 0; field < FIELDS_BUILT_IN; field++)
+		if (same_spelling(built_in_fields[field].spec.name, name))
+			return true;
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_VECTOR string_vector words = { 0 };
 	split_list(&arena, columns, " ", &words);

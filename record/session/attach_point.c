@@ -267,7 +267,7 @@ struct error *attach_point_open_wakings(struct attach_point *point,
 	struct perf_event_attr attr = waking_attributes(open_context->plan);
 	attr.disabled = !open_context->start_at_exec;
 	return join(point, open_context, &point->waits, attr,
-		    (struct member){ .role = COUNTER_WAIT_ENDS, .channel = switches });
+		    (struct member){ .role = COUNTER_WAKINGS, .channel = switches });
 }
 
 void attach_point_enable(const struct attach_point *point, bool enabled)

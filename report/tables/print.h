@@ -14,6 +14,8 @@ void print_profile_pprof(const struct profile *profile, struct destination *dest
 
 /* Members of a JSON object, for check, compare and the page as well. */
 void write_profile(struct data_writer *writer, const struct profile *profile, bool with_rows);
+void write_own_amounts(struct data_writer *writer, const struct profile *profile,
+		       const struct profile_row *row);
 void write_row_key(struct data_writer *writer, const struct sort *sort, const struct row_key *key);
 
 /* Parts of the text, for check and compare as well. */

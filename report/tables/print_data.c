@@ -49,6 +49,12 @@ static void write_amounts(struct data_writer *writer, const struct profile *prof
 	close_group(writer);
 }
 
+void write_own_amounts(struct data_writer *writer, const struct profile *profile,
+		       const struct profile_row *row)
+{
+	write_amounts(writer, profile, row, &own_keys);
+}
+
 void write_row_key(struct data_writer *writer, const struct sort *sort, const struct row_key *key)
 {
 	for (size_t i = 0; i < sort->count; i++)

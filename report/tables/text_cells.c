@@ -1,4 +1,7 @@
 #include "report/tables/text_cells.h"
+#include "base/spelling.h"
+#include "base/escape.h"
+#include "base/files.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -102,4 +105,30 @@ void object_names_deinit(struct object_names *names)
 const char *object_name(const struct object_names *names, const char *path)
 {
 	return map_find(&names->ambiguous, (uintptr_t)path, 0) ? path : file_name(path);
+}
+
+static bool names_a_file(const char *word)
+{
+	const char *dot = strrchr(file_name(word), '.');
+	return *word != '-' && dot && dot[1] >= 'A' && strlen(dot) <= strlen(".java");
+}
+
+/* The file that a tool worked on tells its runs apart, and often stands among many flags. */
+char *shorten_command(const char *text, size_t width)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR string_vector words = { 0 };
+	split_list(&arena, text, " ", &words);
+	const char *line = arena_printf(&arena, "%.*s%s", (int)strspn(text, " "), text,
+					words.count ? file_name(*words.items) : "");
+	const char *program = line;
+	for (size_t i = 1; i < words.count && inert_width(line) <= width; i++)
+		line = arena_printf(&arena, "%s %s", line, words.items[i]);
+	if (inert_width(line) <= width)
+		return xstrdup(line);
+	const char *files = "";
+	for (size_t i = 1; i < words.count && strlen(files) <= width; i++)
+		if (names_a_file(words.items[i]) && !strstr(files, file_name(words.items[i])))
+			files = arena_printf(&arena, "%s %s", files, file_name(words.items[i]));
+	return *files ? xasprintf("%s ..%s", program, files) : xstrdup(line);
 }

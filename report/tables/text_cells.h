@@ -15,6 +15,9 @@ enum {
 /* Only all is 100%, and only nothing is blank. */
 struct short_text format_share(uint64_t part, uint64_t whole);
 
+/* For a column of command lines, which may be indented. The caller frees it. */
+char *shorten_command(const char *text, size_t width);
+
 /* The objects of a profile by their file names, where those tell them apart. */
 struct object_names {
 	struct map ambiguous; /* by the address of the path */

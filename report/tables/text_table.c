@@ -7,6 +7,7 @@
 #include "report/tables/listing.h"
 #include "report/tables/outline.h"
 #include "report/tables/text_cells.h"
+#include "format/schema.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -134,6 +135,8 @@ static void add_field_column(const struct layout *layout, enum field field)
 	column->place = PLACE_NAME;
 	if (field == FIELD_SYMBOL || field == FIELD_ADDRESS)
 		column->shorten = shorten_symbol_cell;
+	if (!strcmp(column->label, cmdline_field.name))
+		column->shorten = shorten_command;
 	if (field == FIELD_SRCLINE)
 		column->shorten = shorten_srcline_cell;
 	if (field == FIELD_OBJECT && sort_naming_field(&layout->fields) != field) {

@@ -170,6 +170,12 @@ def jit_dump():
         struct.pack("<2IQ", kind, 16 + len(body), 5) + body for kind, body in bodies)
 
 
+def where():
+    yield from (b"ret <= -0x10", b"size > 4KiB", b"holder != [unknown]", b"data == ffff1000",
+                b"slept >= 1.5 ms", b"path ~ '/etc/* and *'", b"ok = true", b"time < 2s",
+                b"sym !~ ns::*", b"comm == a && pid == 3")
+
+
 def demangle():
     yield from (text for text in strings_of("symbols/test_symbols.c") if text.startswith(b"_"))
     yield b"_Z1fI" + b"1pI" * 400 + b"i" + b"E" * 401 + b"vv"

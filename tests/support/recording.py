@@ -14,6 +14,13 @@ In a group without ":S" the members sample too: made.sample("parse", [97], event
     made.wait("read", 5000, waker=71)  # it ends at its time; kind="runnable" for the other event
     made.sample("parse", [1000], region="request/parse")  # a region within another
     made.call("request", [700], 900)  # the first group's counts, and the call's length
+
+    made = Recording("task-clock", fields={"ret": "integer", "path": "text"}, processes=True)
+    job = made.process(71, "cc -c a.c", ppid=70, start=0, end=9000)
+    made.sample("read", [1000], values={"ret": -2, "path": "/etc"}, pid=71, process=job)
+
+With `fields`, `call_fields` or `processes` it has a schema. Without, it is as the first releases
+wrote it.
 """
 
 import re
@@ -27,7 +34,9 @@ from pathlib import Path
 import zstandard
 
 DESCRIPTION, NAMES, JOURNAL, READOUTS, END, CALLS = range(1, 7)
-CLOCK, USER_ONLY, SAMPLES, FREQUENCY, WAITS = 1, 2, 4, 8, 32
+CLOCK, USER_ONLY, SAMPLES, FREQUENCY, WAITS, SIGNED = 1, 2, 4, 8, 32, 128
+TYPES = ["integer", "unsigned", "id", "address", "duration", "text", "flag", "newer"]
+SCOPES = ["process", "thread", "row"]
 KINDS = ["sample", "gap", "tail"]
 CAUSES = [None, "lost", "throttled", "damaged", "kernel", "stalled", "user"]
 CAUSES += ["short", "runnable", "no-stack", "unpaired", "uncounted"]
@@ -45,7 +54,7 @@ APP = "/usr/bin/app"
 BIAS = 0x550000000000  # the address of a file's first byte, plus 2**32 for each object
 
 Place = namedtuple("Place", "object offset")  # Place(0, address) lies in no map
-Row = namedtuple("Row", "code time origin stack counts")
+Row = namedtuple("Row", "code time origin stack counts values", defaults=[{}])
 Chunk = namedtuple("Chunk", "offset end type event sequence first_ns last_ns payload")
 
 
@@ -172,11 +181,18 @@ class Recording:
     """`events` is spelled as for -e; edit `self.events` for the rest. Times count from START_NS."""
 
     def __init__(self, events="task-clock", *, call_graph=0, command="./app", target="",
-                 waits=False, regions=False):
+                 waits=False, regions=False, fields=(), call_fields=(), processes=False):
         self.events = parse_events(events)
         for name in ("blocked-time", "runnable-time") if waits else ():
             self.events.append(Event(name, len(self.events), SAMPLES | WAITS, "ns", 0))
-        self.marker_ns, self.regions, self.calls = 2000 * regions, {}, []
+        self.marker_ns, self.regions, self.calls = 2000 * regions, {}, {}
+        self.has_schema, self.process_count = bool(fields or call_fields or processes), 0
+        self.fields = {}  # by name: its type and its scope
+        self.event_fields = {0: self.declare(fields)}
+        for number in range(len(self.events) - 2 * waits, len(self.events)):
+            self.event_fields[number] = self.declare({"waker": "id"})
+        self.call_kinds = {"region": self.declare(call_fields)} if regions else {}
+        self.declare({"ppid": "id", "cmdline": "text"} if processes else {}, "process")
         self.run = ["recording.py", command, target, "host", "6.12.0", "x86_64", "CPU"]
         self.run += [4, call_graph, START_NS, 1_700_000_000 * 10**9]
         self.now = 0
@@ -184,6 +200,27 @@ class Recording:
         self.sums = {}  # by (the event that sampled, the event that counted)
         self.objects, self.biases, self.functions, self.streams = {}, {0: 0}, {}, {}
         self.names, self.entries, self.rows, self.parts = [], [], {}, []
+
+    def declare(self, types, scope="row"):
+        """The numbers of those fields, for `event_fields` or `call_kinds`."""
+        self.fields |= {name: (kind, scope) for name, kind in dict(types).items()}
+        return [list(self.fields).index(name) for name in types]
+
+    def numbered(self, values):
+        return {list(self.fields).index(name): value for name, value in dict(values).items()
+                if value is not None}
+
+    def process(self, pid, cmdline=None, parent=0, before_exec=0, start=None, end=None, **values):
+        """Its number, for the `process` of readouts. `parent` and `before_exec` are such too."""
+        self.process_count += 1
+        start = 0 if start is None else START_NS + start
+        length = 0 if end is None else START_NS + end - start
+        values = self.numbered({"cmdline": cmdline, **values})
+        pairs = [part for number, value in values.items()
+                 for part in (2 * number + isinstance(value, str), value)]
+        self.names.append(record(4, self.process_count, parent, before_exec, pid + 1, start, length,
+                                 len(values) + 1, *pairs))
+        return self.process_count
 
     def index(self, event):
         return event if isinstance(event, int) else [e.name for e in self.events].index(event)
@@ -236,34 +273,39 @@ class Recording:
             self.names.append(record(3, self.regions[path], parent, name))
         return self.regions[path] if path else 0
 
-    def call(self, region, counts, length_ns, cause=None, recursive=False, time=None, **origin):
+    def call(self, region, counts, length_ns, cause=None, recursive=False, time=None, values=(),
+             kind="region", **origin):
         """It ends at its time. With a cause it is inexact."""
         self.now = self.now + length_ns if time is None else time
         code = KINDS.index("gap" if cause else "tail") + 4 * CAUSES.index(cause) + 64 * recursive
         origin = self.origin(None, region=region, **origin)
-        self.calls.append(Row(code, START_NS + self.now, origin, [], [*counts, length_ns]))
-        if len(self.calls) == ROWS_MAX:
+        calls = self.calls.setdefault(list(self.call_kinds).index(kind), [])
+        calls.append(Row(code, START_NS + self.now, origin, [], [*counts, length_ns],
+                         self.numbered(values)))
+        if len(calls) == ROWS_MAX:
             self.flush()
 
-    def origin(self, event, pid=70, tid=0, cpu=0, comm="app", waker=0, region=None):
+    def origin(self, event, pid=70, tid=0, cpu=0, comm="app", waker=0, region=None, process=0):
         """Waits and calls belong to no stream."""
         if pid is None:
-            return 0, 0, 0, 0, "", 0, 0
+            return 0, 0, 0, 0, "", 0, 0, 0
         tid, stream = tid or pid, 0
         if event is not None and not self.events[event].flags & WAITS:
             stream = self.streams.setdefault((event, tid, cpu), len(self.streams) + 1)
-        return stream, pid + 1, tid + 1, plus_one(cpu), comm, waker, self.region(region)
+        return stream, pid + 1, tid + 1, plus_one(cpu), comm, waker, self.region(region), process
 
-    def readout(self, code, counts, stack, event=0, time=None, **origin):
+    def readout(self, code, counts, stack, event=0, time=None, values=(), **origin):
         """By default 1 ms after the last, in the first thread. With pid=None it has no task."""
         event = self.index(event)
         assert len(counts) == max(1, sum(other.leader == event for other in self.events))
         self.now = self.now + 1_000_000 if time is None else time
+        if self.has_schema and "waker" in origin:
+            values = {**dict(values), "waker": origin.pop("waker") or None}
         origin = self.origin(event, **origin)
         for counted, count in enumerate(counts, event):
             self.sums[event, counted] = self.sums.get((event, counted), 0) + count
         rows = self.rows.setdefault(event, [])
-        rows.append(Row(code, START_NS + self.now, origin, stack, counts))
+        rows.append(Row(code, START_NS + self.now, origin, stack, counts, self.numbered(values)))
         if len(rows) == ROWS_MAX:
             self.flush()
 
@@ -285,9 +327,9 @@ class Recording:
             self.chunk(JOURNAL, b"".join(entries), times=times)
         for event, rows in self.rows.items():
             self.chunk(READOUTS, encode_rows(rows, self.biases), event, [row.time for row in rows])
-        if self.calls:
-            self.chunk(CALLS, encode_rows(self.calls, {}), 0, [row.time for row in self.calls])
-        self.names, self.entries, self.rows, self.calls = [], [], {}, []
+        for kind, rows in self.calls.items():
+            self.chunk(CALLS, encode_rows(rows, {}), kind, [row.time for row in rows])
+        self.names, self.entries, self.rows, self.calls = [], [], {}, {}
 
     def end(self, totals=(), coverage=1.0, throttled_ns=0, known=True, wall_ns=None, status=0):
         """Each total is its readouts' sum, unless the dict `totals` names more.
@@ -326,7 +368,16 @@ class Recording:
                    event.period, event.leader, event.flags)
             + (record(5, event.name, 1) if event.period_is_typed else b"")
             for event in self.events
-        )
+        ) + (self.schema() if self.has_schema else b"")
+
+    def schema(self):
+        return b"".join([
+            record(12, int(self.run[2][:2] in ("-a", "-C", "-G"))),
+            *(record(13, name, TYPES.index(kind), SCOPES.index(scope))
+              for name, (kind, scope) in self.fields.items()),
+            *(record(14, event, len(some), *some) for event, some in self.event_fields.items()),
+            *(record(15, name, 0, len(some), *some) for name, some in self.call_kinds.items()),
+        ])
 
     def to_bytes(self):
         self.flush()
@@ -335,6 +386,21 @@ class Recording:
     def write(self, path="leadsamp.data"):
         Path(path).write_bytes(self.to_bytes())
         return path
+
+
+def encode_values(rows):
+    """The records of the rows' texts, and of a column for each field."""
+    texts, columns = {}, []
+    for number in sorted({number for row in rows for number in row.values}):
+        given = [row.values.get(number) for row in rows]
+        is_text = any(isinstance(value, str) for value in given)
+        stored = [texts.setdefault(value, len(texts)) if isinstance(value, str) else value
+                  for value in given]
+        taken = {value & MASK for value in stored if value is not None}
+        spare = next(value for value in range(len(taken) + 1) if value not in taken)
+        columns.append(record(22, number, int(is_text), spare,
+                              column(spare if value is None else value for value in stored)))
+    return [record(21, *texts)] * bool(texts) + columns
 
 
 def encode_rows(rows, biases):
@@ -377,5 +443,6 @@ def encode_rows(rows, biases):
     ]
     counts = [record(17, 0, column(values)) for values in zip(*(row.counts for row in rows))]
     optional = [record(tag, column(origin[i] for origin in origins))
-                for tag, i in ((18, 5), (19, 6)) if any(origin[i] for origin in origins)]
+                for tag, i in ((18, 5), (19, 6), (20, 7)) if any(origin[i] for origin in origins)]
+    optional += encode_values(rows)
     return b"".join([record(tag, body) for tag, body in enumerate(tables, 1)] + counts + optional)
