@@ -3,6 +3,7 @@
 #include "base/spelling.h"
 #include "base/table.h"
 #include "cli/messages.h"
+#include "query/replay/fields.h"
 
 enum {
 	HELP_COLUMNS = 100,
@@ -33,6 +34,16 @@ const struct status_meaning status_meanings[] = {
 	{ 0 },
 };
 
+static void describe_fields(struct command_parts *parts)
+{
+	vector_for_each(flag, &parts->flags)
+		if (!strcmp(flag->name, "where"))
+			vector_push(&parts->paragraphs,
+				    arena_printf(&parts->arena, "Fields: %s, and any other that the "
+						 "recording declares. An unknown one gets a list of them.",
+						 usual_field_names(&parts->arena, ", ")));
+}
+
 struct command_parts command_parts(const struct command *command)
 {
 	struct command_parts parts = { 0 };
@@ -41,6 +52,7 @@ struct command_parts command_parts(const struct command *command)
 		for (const struct flag *flag = set->flags; flag->name; flag++)
 			vector_push(&parts.flags, *flag);
 	vector_push(&parts.flags, help_flag);
+	describe_fields(&parts);
 	return parts;
 }
 

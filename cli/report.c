@@ -48,8 +48,6 @@ static const struct flag report_flags[] = {
 	  "the function's source, with the counts beside its lines" },
 	{ 0, "processes", FLAG_SWITCH, FIELD(processes),
 	  .help = "the tree of processes, with their command lines, durations and counts" },
-	{ 0, "limit", FLAG_COUNT, FIELD(rows.view.limit), "N",
-	  "the first N rows; the rest are summed in [other]" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
 	  "order the rows by this event (default: the first)" },
 	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html|folded|pprof",

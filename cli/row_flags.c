@@ -9,9 +9,8 @@
 
 const struct flag row_flags[] = {
 	{ 's', "sort", FLAG_TEXTS, FIELD(sort), "FIELD,...",
-	  "a row for each symbol, object, srcline, address, comm, cmdline, pid, tid, cpu, time, "
-	  "region, "
-	  "file, or other field of the recording (default: symbol,object)" },
+	  "a row for each value of these fields, such as comm, cmdline, srcline or time (default: "
+"symbol,object)" },
 	{ 0, "time-quantum", FLAG_DURATION, FIELD(slice_ns), "DURATION",
 	  "the length of a row of --sort time (default: 100ms)" },
 	{ 0, "regions", FLAG_SWITCH, FIELD(regions),
@@ -26,6 +25,8 @@ const struct flag row_flags[] = {
 	  "the same, down through what it calls" },
 	{ 0, "inline", FLAG_SWITCH, FIELD(view.inlined),
 	  .help = "treat inlined calls as calls; needs debug information" },
+	{ 0, "limit", FLAG_COUNT, FIELD(view.limit), "N",
+	  "the first N rows; the rest are summed in [other]" },
 	{ 0, "percent-limit", FLAG_TEXT, FIELD(percent_limit), "PERCENT",
 	  "sum the rows with less of the main event in [other]" },
 	{ 0 },

@@ -14,6 +14,8 @@ enum offer offer_for(const struct flag *flag)
 		{ "DIR", OFFER_FOLDERS },
 		{ "EVENTS", OFFER_EVENTS },
 		{ "PID,...", OFFER_PIDS },
+		{ "FIELD,...", OFFER_FIELDS },
+		{ "'FIELD OP VALUE'", OFFER_FIELDS },
 	};
 	if (flag->kind == FLAG_CHOICE)
 		return OFFER_CHOICES;

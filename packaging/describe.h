@@ -3,6 +3,7 @@
 
 #include "base/output.h"
 #include "cli/help.h"
+#include "query/replay/fields.h"
 
 /* With no command, the page of the program as a whole. */
 void write_manual_page(struct output *output, const struct command *command);
@@ -19,6 +20,7 @@ enum offer {
 	OFFER_FOLDERS,
 	OFFER_EVENTS,
 	OFFER_PIDS,
+	OFFER_FIELDS,
 };
 
 enum offer offer_for(const struct flag *flag);

@@ -16,6 +16,7 @@ static void write_action(struct output *output, const struct flag *flag)
 		[OFFER_NOTHING] = " ",	       [OFFER_FILES] = "_files",
 		[OFFER_FOLDERS] = "_files -/", [OFFER_EVENTS] = "_leadsamp_events",
 		[OFFER_PIDS] = "_pids",
+[OFFER_FIELDS] = "_leadsamp_fields",
 	};
 	if (offer_for(flag) != OFFER_CHOICES) {
 		output_string(output, actions[offer_for(flag)]);
@@ -67,8 +68,11 @@ void write_zsh_completion(struct output *output)
 			      "\tlocal -a events=($(" LIST_EVENTS "))\n"
 			      "\tcompset -P '*[,{]'\n"
 			      "\tcompadd -q -S , -a events\n"
-			      "}\n\n"
-			      "if ((CURRENT == 2)) || [[ $words[2] == help ]]; then\n"
+			      "}\n\n");
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	output_printf(output, "_leadsamp_fields() {\n\tcompset -P '*[,+]'\n\tcompadd -q -S , %s\n}\n\n",
+		      usual_field_names(&arena, " "));
+	output_string(output, "if ((CURRENT == 2)) || [[ $words[2] == help ]]; then\n"
 			      "\tlocal -a known=(\n");
 	for (const struct command *const *command = commands; *command; command++) {
 		output_printf(output, "\t\t'%s:", (*command)->name);

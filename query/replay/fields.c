@@ -325,3 +325,14 @@ struct error *field_find(const struct description *description, const char *type
 		error = error_usage("%s: %s", typed, obstacle);
 	return error ? append_field_names(error, description, calls) : NULL;
 }
+
+const char *usual_field_names(struct arena *arena, const char *between)
+{
+	const char *names = arena_printf(arena, "%s%s%s%s%s", cmdline_field.name, between,
+					 ppid_field.name, between, waker_field.name);
+	for (enum field field = FIELDS_BUILT_IN; field-- > 0;)
+		if (field_has_value(field))
+			names = arena_printf(arena, "%s%s%s", built_in_fields[field].spec.name, between,
+					     names);
+	return names;
+}

@@ -128,3 +128,5 @@ struct error *append_field_names(struct error *error, const struct description *
 				 const char *calls) MUST_USE;
 /* To follow "there is no field NAME"; it may be empty. */
 const char *advice_for_absent_field(const char *typed);
+/* The built-in ones and those that the recorder declares, for help and completion. */
+const char *usual_field_names(struct arena *arena, const char *between);

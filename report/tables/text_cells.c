@@ -72,12 +72,6 @@ struct short_text format_share(uint64_t part, uint64_t whole)
 	return result;
 }
 
-static const char *file_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash && slash[1] ? slash + 1 : path;
-}
-
 void object_names_init(struct object_names *names, const struct profile *profile)
 {
 	*names = (struct object_names){ 0 };

@@ -45,9 +45,21 @@ def varied_recording(events, **ending):
     return made.end(**ending).to_bytes()
 
 
+def recording_with_fields():
+    made = recording.Recording(fields={"ret": "integer", "path": "text"}, waits=True, regions=True,
+                               call_fields={"size": "unsigned"}, processes=True)
+    job = made.process(71, "cc a.c", parent=made.process(70, "make"), ppid=70, start=0, end=9)
+    for ret in -2, None, 7:
+        made.sample("read", [5], values={"ret": ret, "path": f"/{ret}"}, pid=71, process=job)
+    made.wait("poll", 5000, waker=71, region="request")
+    made.call("request", [5], 900, values={"size": 3})
+    return made.end().to_bytes()
+
+
 def file():
     yield varied_recording("{cycles,instructions,branch-misses}:S", coverage=0.5)
     yield varied_recording("{task-clock:u,page-faults,cs}", throttled_ns=1000)
+    yield recording_with_fields()
     yield from (path.read_bytes() for path in sorted((TESTS / "data").glob("*.data")))
 
 
