@@ -94,6 +94,7 @@ static struct error *build(struct compare_options *options, struct comparison *c
 		.context = &progress,
 	};
 	TRY(row_options_finish(&options->rows, &options->reader, NULL, &request.query));
+	request.query.is_for_sharing = options->format == FORMAT_HTML;
 	if (options->every && options->rows.regions)
 		return error_usage("--every and --regions each cut the work up; give one of them");
 	if (options->every)

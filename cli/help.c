@@ -38,10 +38,13 @@ static void describe_fields(struct command_parts *parts)
 {
 	vector_for_each(flag, &parts->flags)
 		if (!strcmp(flag->name, "where"))
-			vector_push(&parts->paragraphs,
-				    arena_printf(&parts->arena, "Fields: %s, and any other that the "
-						 "recording declares. An unknown one gets a list of them.",
-						 usual_field_names(&parts->arena, ", ")));
+			vector_push(
+				&parts->paragraphs,
+				arena_printf(
+					&parts->arena,
+					"Fields: %s, and any other that the "
+					"recording declares. An unknown one gets a list of them.",
+					usual_field_names(&parts->arena, ", ")));
 }
 
 struct command_parts command_parts(const struct command *command)

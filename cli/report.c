@@ -4,9 +4,9 @@
 #include "query/dataset.h"
 #include "report/html/report_page.h"
 #include "report/html/slicer.h"
+#include "report/tables/processes.h"
 #include "report/tables/regions.h"
 #include "report/tables/report_text.h"
-#include "report/tables/processes.h"
 
 #include <unistd.h>
 
@@ -111,9 +111,11 @@ static struct error *choose_processes(const struct report_options *options, stru
 	if (options->format >= FORMAT_HTML)
 		return error_usage("--processes works with --format text, csv and json; for the "
 				   "others, use --sort cmdline");
-	if (options->rows.sort.count || view_has_stacks(view) || view->inlined || view->least_share > 0)
-		return error_usage("--processes has a row for each process; for other rows, use --sort "
-				   "cmdline,symbol or --where 'cmdline ~ PATTERN'");
+	if (options->rows.sort.count || view_has_stacks(view) || view->inlined ||
+	    view->least_share > 0)
+		return error_usage(
+			"--processes has a row for each process; for other rows, use --sort "
+			"cmdline,symbol or --where 'cmdline ~ PATTERN'");
 	query->lists_waits = false;
 	return process_tree_prepare(&result->processes, query, &result->profile);
 }
@@ -128,6 +130,7 @@ static struct error *build(struct report_options *options, struct result *result
 					      options->format == FORMAT_JSON };
 	if (options->rows.regions && options->format >= FORMAT_HTML)
 		return error_usage("--regions works with --format text, csv and json");
+	query.is_for_sharing = options->format >= FORMAT_HTML;
 	query.calls = options->rows.regions ? &result->calls : NULL;
 	query.lists_waits &= !query.calls;
 	if (options->rows.view.annotated)
@@ -174,8 +177,7 @@ static struct error *run_report(int argc, char **argv, int *status)
 	else if (options.rows.regions && options.format == FORMAT_TEXT)
 		print_regions_text(&result.query, profile, &destination);
 	else if (options.rows.regions)
-		print_regions_data(profile, &result.calls, data_format,
-				   &destination);
+		print_regions_data(profile, &result.calls, data_format, &destination);
 	else if (options.format == FORMAT_HTML)
 		print_profile_html(profile, &result.cube, &destination);
 	else if (options.format == FORMAT_TEXT)
@@ -216,7 +218,7 @@ const struct command report_command = {
 			  "the program's functions, with their library calls" },
 			{ "leadsamp report --processes", "which command of a build took longest" },
 			{ "leadsamp report --where 'cmdline ~ *parse.c*' --limit 10",
-"the ten hottest functions of that command" },
+			  "the ten hottest functions of that command" },
 			{ "leadsamp report --children", "each function with all that it called" },
 			{ "leadsamp report --callers parse",
 			  "who calls a function, over all paths" },

@@ -10,7 +10,7 @@
 const struct flag row_flags[] = {
 	{ 's', "sort", FLAG_TEXTS, FIELD(sort), "FIELD,...",
 	  "a row for each value of these fields, such as comm, cmdline, srcline or time (default: "
-"symbol,object)" },
+	  "symbol,object)" },
 	{ 0, "time-quantum", FLAG_DURATION, FIELD(slice_ns), "DURATION",
 	  "the length of a row of --sort time (default: 100ms)" },
 	{ 0, "regions", FLAG_SWITCH, FIELD(regions),

@@ -157,8 +157,9 @@ const struct command script_command = {
 	.details = "A row holds what its task counted since its previous row on that CPU. Counts "
 		   "that no function can claim are in [gap] and [tail] rows, so each event's "
 		   "column adds up to its total. "
-		   "Beside fields, -F takes counts, weight, metrics, stack, chunk, and the name of any event "
-"or metric.",
+		   "Beside fields, -F takes counts, weight, metrics, stack, chunk, and the name of "
+		   "any event "
+		   "or metric.",
 	.flag_sets =
 		(const struct flag_set[]){
 			{ script_flags, offsetof(struct script_options, request) },

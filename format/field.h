@@ -31,6 +31,9 @@ enum field_scope {
 	SCOPE_OTHER,
 };
 
+const char *field_type_name(enum field_type type);
+const char *field_scope_name(enum field_scope scope);
+
 struct kernel_record;
 
 struct field_spec {

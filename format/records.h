@@ -66,6 +66,12 @@ static inline enum event_kind event_kind(const struct event *event)
 					     : EVENT_KIND_COUNTER;
 }
 
+static inline struct value count_as_value(enum event_kind kind, uint64_t count)
+{
+	return (struct value){ kind == EVENT_KIND_SIGNED ? VALUE_SIGNED : VALUE_NUMBER,
+			       .number = count };
+}
+
 /* A call is the difference of two readouts of one thread. */
 struct call_kind {
 	const char *name;

@@ -4,6 +4,19 @@ const struct field_spec waker_field = { "waker", FIELD_TYPE_ID, SCOPE_ROW };
 const struct field_spec ppid_field = { "ppid", FIELD_TYPE_ID, SCOPE_PROCESS };
 const struct field_spec cmdline_field = { "cmdline", FIELD_TYPE_TEXT, SCOPE_PROCESS };
 
+const char *field_type_name(enum field_type type)
+{
+	static const char *const names[] = { "integer",	 "unsigned", "id",   "address",
+					     "duration", "text",     "flag", "other" };
+	return names[type];
+}
+
+const char *field_scope_name(enum field_scope scope)
+{
+	static const char *const names[] = { "process", "thread", "row", "frame", "other" };
+	return names[scope];
+}
+
 uint32_t description_find_field(const struct description *description, const char *name)
 {
 	for (uint32_t i = 0; i < description->fields.count; i++)

@@ -98,6 +98,27 @@ const struct leadsamp_finding *leadsamp_get_finding(const struct leadsamp_record
 int leadsamp_next(struct leadsamp_recording *recording, const struct leadsamp_readout **readout,
 		  char **error);
 
+/* A fact about a readout, such as pid or cmdline. Which there are depends on the recording. */
+struct leadsamp_field {
+	const char *name;
+	const char *type; /* integer, unsigned, id, address, duration, text or flag */
+	const char *scope; /* what has one value of it: process, thread, row or frame */
+};
+
+struct leadsamp_value {
+	const char *text; /* NULL unless the type is text */
+	int64_t number; /* of an unsigned or an address, its bits; a duration is in nanoseconds */
+};
+
+/* It counts from 0, and returns NULL past the last. The result holds until leadsamp_close(). */
+const struct leadsamp_field *leadsamp_get_field(const struct leadsamp_recording *recording,
+						size_t index);
+/*
+ * The value of the field with that index in the readout that leadsamp_next() last gave, for as long
+ * as that holds. NULL if it is unknown.
+ */
+const struct leadsamp_value *leadsamp_get_value(struct leadsamp_recording *recording, size_t index);
+
 /* NULL is allowed. */
 void leadsamp_close(struct leadsamp_recording *recording);
 

@@ -3,6 +3,12 @@
 #include "query/cursor.h"
 #include "query/dataset.h"
 
+struct public_field {
+	struct leadsamp_field about;
+	enum field field;
+	struct leadsamp_value value;
+};
+
 struct leadsamp_recording {
 	struct replay *replay;
 	struct readout_cursor *cursor;
@@ -10,6 +16,8 @@ struct leadsamp_recording {
 	VECTOR(struct leadsamp_event) events;
 	VECTOR(struct leadsamp_finding) findings;
 	struct leadsamp_readout readout;
+	VECTOR(struct public_field) fields;
+	struct row_ref ref; /* of that readout; it has no row unless there is one */
 	u64_vector counts;
 	uint32_t filled_from, filled_width; /* the part of `counts` that is not zero */
 	VECTOR(struct leadsamp_frame) frames;
@@ -42,6 +50,22 @@ static struct leadsamp_event public_event(const struct profile *profile, size_t 
 	};
 }
 
+/* The readout itself has its time and its frames. */
+static void list_fields(struct leadsamp_recording *recording)
+{
+	const struct description *description = replay_description(recording->replay);
+	for (enum field field = 0; field < field_count(description); field++) {
+		const struct field_spec *spec = field_spec(description, field);
+		if (field_has_value(field) && !field_is_code(field) && field != FIELD_TIME &&
+		    !field_obstacle(description, field, NULL))
+			vector_push(
+				&recording->fields,
+				(struct public_field){ { spec->name, field_type_name(spec->type),
+							 field_scope_name(spec->scope) },
+						       field });
+	}
+}
+
 static struct error *open_recording(void *context)
 {
 	struct call *call = context;
@@ -50,6 +74,7 @@ static struct error *open_recording(void *context)
 				     call->flags & ~LEADSAMP_WITH_MEMBERS);
 	struct leadsamp_recording *recording = call->recording = xcalloc(1, sizeof(*recording));
 	TRY(replay_open(call->path, &recording->replay));
+	list_fields(recording);
 	/* A pass of its own, so that totals and findings can be had before the readouts. */
 	AUTO_DESTROY(dataset) *dataset = dataset_over(recording->replay);
 	TRY(dataset_ask(dataset, &(struct query){ 0 }, &recording->profile));
@@ -85,6 +110,26 @@ const struct leadsamp_finding *leadsamp_get_finding(const struct leadsamp_record
 						    size_t index)
 {
 	return index < recording->findings.count ? &recording->findings.items[index] : NULL;
+}
+
+const struct leadsamp_field *leadsamp_get_field(const struct leadsamp_recording *recording,
+						size_t index)
+{
+	return index < recording->fields.count ? &recording->fields.items[index].about : NULL;
+}
+
+const struct leadsamp_value *leadsamp_get_value(struct leadsamp_recording *recording, size_t index)
+{
+	const struct row_ref *ref = &recording->ref;
+	if (index >= recording->fields.count || !ref->row)
+		return NULL;
+	struct public_field *field = &recording->fields.items[index];
+	struct subject subject =
+		subject_of_row(recording->replay, ref->block, ref->row, ref->counts);
+	struct value value = field_value(&subject, field->field);
+	field->value = value.type == VALUE_TEXT ? (struct leadsamp_value){ value.text }
+						: (struct leadsamp_value){ NULL, value.integer };
+	return value_is_known(value) ? &field->value : NULL;
 }
 
 static void add_frame(struct leadsamp_recording *recording, const struct location *location)
@@ -132,12 +177,14 @@ static struct error *read_next(void *context)
 		return error_failure("an earlier call on this recording failed");
 	struct row_ref ref;
 	recording->readout.counts = NULL;
+	recording->ref.row = NULL;
 	TRY(readout_cursor_next(recording->cursor, &ref));
 	if (!ref.row)
 		return NULL;
 	bool member = ref.role == ROW_OF_WEIGHT;
 	fill_counts(recording, &ref, member);
 	fill_frames(recording, &ref);
+	recording->ref = ref;
 	recording->readout = (struct leadsamp_readout){
 		.kind = member ? LEADSAMP_MEMBER : kinds[ref.row->kind],
 		.cause = gap_cause_name(ref.row->cause),
@@ -176,6 +223,7 @@ void leadsamp_close(struct leadsamp_recording *recording)
 	profile_deinit(&recording->profile);
 	replay_destroy(recording->replay);
 	vector_deinit(&recording->events);
+	vector_deinit(&recording->fields);
 	vector_deinit(&recording->findings);
 	vector_deinit(&recording->counts);
 	vector_deinit(&recording->frames);

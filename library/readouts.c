@@ -222,7 +222,7 @@ static struct error *fill_readouts(struct stream *stream)
 			bool is_held = !member && place < ref.width && !own->unavailable[i];
 			uint64_t count = is_held ? ref.counts[place] : 0;
 			COLUMN_ADD(own->counts[i], int64_t, count, !is_held);
-			all_bits |= count;
+			all_bits |= event_kind(&events[i]) == EVENT_KIND_SIGNED ? 0 : count;
 		}
 		bool weighs = row->kind == READOUT_SAMPLE && ref.role != ROW_OF_MEMBER &&
 			      !own->unavailable[ref.block->event];

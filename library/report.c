@@ -39,7 +39,8 @@ static void visit_amounts(struct stream *stream, const struct profile_row *row,
 	const struct profile *profile = &stream->profile;
 	const struct profile_event *events = profile->events.items;
 	for (size_t i = 0; i < profile->events.count; i++) {
-		((struct report *)stream->own)->all_bits |= row->amounts[i].count;
+		((struct report *)stream->own)->all_bits |=
+			events[i].kind == EVENT_KIND_SIGNED ? 0 : row->amounts[i].count;
 		COLUMN_ADD(next_column(stream, TYPE_INT64, prefixes[0], events[i].name), int64_t,
 			   row->amounts[i].count, events[i].unavailable);
 	}

@@ -38,7 +38,8 @@ static const char completer[] =
 	"\t\t;;\n"
 	"\tfields)\n"
 	"\t\tlocal last=${cur##*[,+]}\n"
-	"\t\tmapfile -t COMPREPLY < <(compgen -P \"${cur%\"$last\"}\" -W \"$(_leadsamp_fields)\" -- "
+	"\t\tmapfile -t COMPREPLY < <(compgen -P \"${cur%\"$last\"}\" -W \"$(_leadsamp_fields)\" "
+	"-- "
 	"\"$last\")\n"
 	"\t\t;;\n"
 	"\tnothing) ;;\n"
@@ -76,7 +77,7 @@ static void write_command(struct output *output, const struct command *command)
 	static const char *const offers[] = {
 		[OFFER_NOTHING] = "nothing", [OFFER_CHOICES] = "choices", [OFFER_FILES] = "files",
 		[OFFER_FOLDERS] = "folders", [OFFER_EVENTS] = "events",	  [OFFER_PIDS] = "pids",
-[OFFER_FIELDS] = "fields",
+		[OFFER_FIELDS] = "fields",
 	};
 	CLEANUP(command_parts_deinit) struct command_parts parts = command_parts(command);
 	output_printf(output, "\t%s)\n\t\truns_workload=%d\n", command->name,
@@ -109,6 +110,7 @@ void write_bash_completion(struct output *output)
 		write_command(output, *command);
 	output_string(output, "\tesac\n}\n\n");
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	output_printf(output, "_leadsamp_fields() {\n\techo %s\n}\n\n", usual_field_names(&arena, " "));
+	output_printf(output, "_leadsamp_fields() {\n\techo %s\n}\n\n",
+		      usual_field_names(&arena, " "));
 	output_string(output, completer);
 }

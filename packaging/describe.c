@@ -10,12 +10,9 @@ enum offer offer_for(const struct flag *flag)
 		const char *value;
 		enum offer offer;
 	} offers[] = {
-		{ "FILE", OFFER_FILES },
-		{ "DIR", OFFER_FOLDERS },
-		{ "EVENTS", OFFER_EVENTS },
-		{ "PID,...", OFFER_PIDS },
-		{ "FIELD,...", OFFER_FIELDS },
-		{ "'FIELD OP VALUE'", OFFER_FIELDS },
+		{ "FILE", OFFER_FILES },       { "DIR", OFFER_FOLDERS },
+		{ "EVENTS", OFFER_EVENTS },    { "PID,...", OFFER_PIDS },
+		{ "FIELD,...", OFFER_FIELDS }, { "'FIELD OP VALUE'", OFFER_FIELDS },
 	};
 	if (flag->kind == FLAG_CHOICE)
 		return OFFER_CHOICES;

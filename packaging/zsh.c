@@ -15,8 +15,7 @@ static void write_action(struct output *output, const struct flag *flag)
 	static const char *const actions[] = {
 		[OFFER_NOTHING] = " ",	       [OFFER_FILES] = "_files",
 		[OFFER_FOLDERS] = "_files -/", [OFFER_EVENTS] = "_leadsamp_events",
-		[OFFER_PIDS] = "_pids",
-[OFFER_FIELDS] = "_leadsamp_fields",
+		[OFFER_PIDS] = "_pids",	       [OFFER_FIELDS] = "_leadsamp_fields",
 	};
 	if (offer_for(flag) != OFFER_CHOICES) {
 		output_string(output, actions[offer_for(flag)]);
@@ -70,7 +69,8 @@ void write_zsh_completion(struct output *output)
 			      "\tcompadd -q -S , -a events\n"
 			      "}\n\n");
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	output_printf(output, "_leadsamp_fields() {\n\tcompset -P '*[,+]'\n\tcompadd -q -S , %s\n}\n\n",
+	output_printf(output,
+		      "_leadsamp_fields() {\n\tcompset -P '*[,+]'\n\tcompadd -q -S , %s\n}\n\n",
 		      usual_field_names(&arena, " "));
 	output_string(output, "if ((CURRENT == 2)) || [[ $words[2] == help ]]; then\n"
 			      "\tlocal -a known=(\n");

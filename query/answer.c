@@ -1,7 +1,9 @@
 #include "query/answer.h"
 
 #include "base/arithmetic.h"
+#include "base/spelling.h"
 #include "base/units.h"
+#include "format/schema.h"
 #include "query/absent.h"
 #include "query/calls.h"
 #include "query/events.h"
@@ -47,6 +49,35 @@ void answer_deinit(struct answer *answer)
 	blends_deinit(&answer->blends);
 }
 
+static bool hides_arguments(const struct query *query)
+{
+	for (size_t i = 0; i < query->sort.other_count; i++)
+		if (same_spelling(query->sort.others[i].name, cmdline_field.name))
+			return false;
+	return query->is_for_sharing;
+}
+
+char *query_subject(const struct query *query, const char *subject)
+{
+	const char *space = *subject == '\'' ? strstr(subject, "' ") : strchr(subject, ' ');
+	if (!space || *subject == '-' || !hides_arguments(query))
+		return xstrdup(subject);
+	return xasprintf("%.*s ...", (int)(space - subject) + (*space != ' '), subject);
+}
+
+/* Advice may end in a command to record again with. */
+static void hide_advised_commands(struct findings *findings)
+{
+	vector_for_each(finding, &findings->list) {
+		const char *advice = strstr(finding->message, "leadsamp record");
+		const char *command = advice ? strstr(advice, " -- ") : NULL;
+		if (command)
+			finding->message =
+				arena_printf(&findings->arena, "%.*s -- COMMAND",
+					     (int)(command - finding->message), finding->message);
+	}
+}
+
 static void find_overlap(struct profile *profile)
 {
 	const struct profile_source *last = vector_last(&profile->sources);
@@ -70,7 +101,8 @@ struct error *answer_meet(struct answer *answer, const struct replay *replay)
 	struct profile *profile = answer->profile;
 	const struct description *description = replay_description(replay);
 	const struct recording_status *recording_status = replay_status(replay);
-	const char *subject = *description->target ? description->target : description->command;
+	AUTO_FREE char *subject = query_subject(
+		answer->query, *description->target ? description->target : description->command);
 	vector_push(&profile->sources,
 		    (struct profile_source){
 			    .path = profile_keep(profile, replay_path(replay)),
@@ -219,6 +251,8 @@ struct error *answer_finish(struct answer *answer)
 	answer->blended_by_code = xcalloc(answer->codes.strings.count + 1, sizeof(bool));
 	blends_finish(&answer->blends, profile, unfiltered, answer->blended_by_code);
 
+	if (hides_arguments(answer->query))
+		hide_advised_commands(&profile->findings);
 	if (answer->query->calls)
 		calls_finish(answer->query->calls, profile);
 	map_deinit(&answer->leaf_by_key);

@@ -28,7 +28,8 @@ static struct process_row *row_of(struct process_tree *tree, const char *path, u
 	return &tree->all.items[place];
 }
 
-static struct value value_of(const struct replay *replay, uint32_t id, const struct field_spec *field)
+static struct value value_of(const struct replay *replay, uint32_t id,
+			     const struct field_spec *field)
 {
 	return process_index_value(replay_processes(replay), id,
 				   description_find_field(replay_description(replay), field->name),
@@ -84,8 +85,8 @@ static void take_counts(struct process_tree *tree)
 	const struct profile *profile = tree->profile;
 	vector_for_each(counted, &profile->rows) {
 		struct value number = row_key_value(counted->key, profile->sort.fields[1]);
-		struct process_row *row =
-			row_of(tree, value_is_known(number) ? counted->key->file : NULL, number.number);
+		struct process_row *row = row_of(
+			tree, value_is_known(number) ? counted->key->file : NULL, number.number);
 		amounts_add(row->amounts, counted->amounts, profile->events.count);
 		row->is_shown = true;
 	}
@@ -126,7 +127,8 @@ static void put_in_order(struct process_tree *tree)
 	for (uint32_t i = 0; i < shown.count; i++)
 		children_end[all[shown.items[i]].parent] = i + 1;
 	for (uint32_t parent = 0;; parent = *vector_last(&tree->order) + 1) {
-		for (uint32_t i = children_end[parent]; i && all[shown.items[i - 1]].parent == parent; i--)
+		for (uint32_t i = children_end[parent];
+		     i && all[shown.items[i - 1]].parent == parent; i--)
 			vector_push(&pending, shown.items[i - 1]);
 		if (!pending.count)
 			return;

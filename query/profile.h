@@ -55,6 +55,7 @@ struct profile_event {
 	uint64_t mismatch; /* of a member: between its own readouts and its leader's, unfiltered */
 	uint32_t part_of; /* the derived event that it adds to, such as thread-time; or 0 */
 	bool derived, is_wait;
+	enum event_kind kind;
 	double coverage; /* NaN if unknown */
 	bool total_from_kernel;
 	bool estimated; /* it counted for only part of the time */

@@ -53,6 +53,7 @@ struct query {
 	struct calls *calls; /* if not NULL, it gets the calls of each region */
 	struct hot_code *hot_code; /* if not NULL, it gets its sums; see hot_code_suits() */
 	bool lists_waits; /* the longest; it takes a reading of their blocks */
+	bool is_for_sharing; /* so no command has its arguments, unless the sort has cmdline */
 	bool warns_of_truncated_stacks; /* for a view that has no row to show them */
 
 	/* The rest is optional. */
@@ -70,3 +71,6 @@ struct query {
 
 /* Steps go 1, 2, 10, 20, 100: round, and each a multiple of the last, so slices merge exactly. */
 uint32_t round_step_factor(uint64_t step_ns);
+
+/* A command, or the flags that chose a target, as the query may show it. The caller frees it. */
+char *query_subject(const struct query *query, const char *subject);

@@ -45,12 +45,20 @@ uint32_t answer_other_row(struct answer *answer)
 	return add_row(answer, &key, (uint32_t)answer->codes.strings.count);
 }
 
+static int compare_counts(const struct profile *profile, size_t event, const struct amount *a,
+			  const struct amount *b)
+{
+	return profile->events.items[event].kind == EVENT_KIND_SIGNED
+		       ? COMPARE((int64_t)b[event].count, (int64_t)a[event].count)
+		       : COMPARE(b[event].count, a[event].count);
+}
+
 static int compare_amounts(const struct profile *profile, const struct amount *a,
 			   const struct amount *b)
 {
-	int order = COMPARE(b[profile->main_event].count, a[profile->main_event].count);
+	int order = compare_counts(profile, profile->main_event, a, b);
 	for (size_t event = 0; !order && event < profile->events.count; event++)
-		order = COMPARE(b[event].count, a[event].count);
+		order = compare_counts(profile, event, a, b);
 	return order;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/data_writer.h"
 #include "base/escape.h"
+#include "format/schema.h"
 #include "query/cursor.h"
 #include "query/ratios.h"
 
@@ -18,19 +19,35 @@ struct call_line {
 	const struct row *row;
 	const uint64_t *counts;
 	uint32_t events; /* that markers read */
+	const struct call_kind *kind;
+	const struct subject *subject; /* NULL for a header */
 };
 
 static struct value count_of(const struct call_line *line, uint32_t column)
 {
-	bool is_known = line->row->kind != READOUT_GAP &&
-			(column == line->events || !line->layout->unavailable[column]);
+	bool is_known =
+		line->row->kind != READOUT_GAP &&
+		(column == line->events || !line->layout->unavailable[line->kind->event + column]);
 	return is_known ? NUMBER_VALUE(line->counts[column]) : NULL_VALUE;
+}
+
+static const char *field_name(const struct call_line *line, size_t place)
+{
+	return layout_key(line->layout, FIELDS_BUILT_IN + line->kind->fields.items[place]);
+}
+
+static struct value value_of(const struct call_line *line, size_t place)
+{
+	return line->subject ? field_value(line->subject,
+					   FIELDS_BUILT_IN + line->kind->fields.items[place])
+			     : NULL_VALUE;
 }
 
 static struct term term_in_call(const void *context, uint32_t event)
 {
 	const struct call_line *line = context;
-	struct value count = event < line->events ? count_of(line, event) : NULL_VALUE;
+	uint32_t column = event - line->kind->event;
+	struct value count = column < line->events ? count_of(line, column) : NULL_VALUE;
 	return (struct term){ .count = (double)count.number *
 				       layout_event(line->layout, event)->scale,
 			      .unavailable = count.type == VALUE_NULL,
@@ -45,18 +62,21 @@ static double metric_of(const struct call_line *line, const struct metric *metri
 static void write_call(struct data_writer *writer, const struct call_line *line)
 {
 	open_object(writer, NULL);
-	write_text(writer, "kind", "region");
+	write_text(writer, "kind", line->kind->name);
 	write_text(writer, "region", line->region);
 	write_number(writer, "time_ns", line->row->time_ns);
 	write_value(writer, "duration_ns", count_of(line, line->events));
 	write_value(writer, "pid", id_value(line->origin->pid));
 	write_value(writer, "tid", id_value(line->origin->tid));
 	write_value(writer, "comm", text_value(line->origin->comm));
+	for (size_t i = 0; i < line->kind->fields.count; i++)
+		write_value(writer, field_name(line, i), value_of(line, i));
 	write_value(writer, "cause",
 		    line->row->cause ? TEXT_VALUE(gap_cause_name(line->row->cause)) : ABSENT_VALUE);
 	open_group(writer, "counts", GROUP_BARE_LABELS);
 	for (uint32_t event = 0; event < line->events; event++)
-		write_value(writer, layout_event(line->layout, event)->name, count_of(line, event));
+		write_value(writer, layout_event(line->layout, line->kind->event + event)->name,
+			    count_of(line, event));
 	close_group(writer);
 	open_group(writer, "metrics", GROUP_BARE_LABELS | GROUP_OPTIONAL);
 	vector_for_each(metric, &line->layout->metrics)
@@ -93,11 +113,19 @@ static void print_call(struct output *output, const struct call_line *line, bool
 	print_count(output, "tid", id_value(line->origin->tid), is_header);
 	print_count(output, "duration(ns)", count_of(line, line->events), is_header);
 	for (uint32_t event = 0; event < line->events; event++)
-		print_count(output, layout_event(layout, event)->name, count_of(line, event),
-			    is_header);
+		print_count(output, layout_event(layout, line->kind->event + event)->name,
+			    count_of(line, event), is_header);
 	vector_for_each(metric, &layout->metrics) {
 		struct short_text value = format_metric(metric, metric_of(line, metric));
 		print_cell(output, metric->name, is_header ? NULL : value.text);
+	}
+	for (size_t i = 0; i < line->kind->fields.count; i++) {
+		struct value value = value_of(line, i);
+		struct short_text number = format_number_value(value);
+		const char *text = value.type == VALUE_TEXT ? value.text
+				   : value_is_known(value)  ? number.text
+							    : "-";
+		print_cell(output, field_name(line, i), is_header ? NULL : text);
 	}
 	output_inert(output, is_header ? "region" : line->region);
 	if (!is_header && line->row->cause)
@@ -117,12 +145,16 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 	enum script_format format = layout->request->format;
 	struct data_writer writer =
 		data_writer_to(output, format == SCRIPT_CSV ? DATA_CSV : DATA_JSONL);
+	const struct description *description = layout->description;
+	const struct call_kind *kind = &description->call_kinds.items[description_find_calls(
+		description, layout->request->filter->calls)];
 	struct call_line line = { layout,
 				  NULL,
 				  &(struct origin){ 0 },
 				  &(struct row){ .kind = READOUT_GAP },
 				  NULL,
-				  readout_width(layout->description, 0) };
+				  readout_width(description, kind->event),
+				  kind };
 	if (format == SCRIPT_TEXT)
 		print_call(output, &line, true);
 	else if (wants_header(&writer))
@@ -134,6 +166,9 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)
 			break;
+		const struct subject subject =
+			subject_of_row(replay, ref.block, ref.row, ref.counts);
+		line.subject = &subject;
 		line.row = ref.row;
 		line.origin = ref.origin;
 		line.region = replay_region(replay, ref.origin->region) ?: "[unknown]";

@@ -90,6 +90,14 @@ static void address(struct printer *printer, const struct line *line)
 		    line->ref.row->location ? ADDRESS_VALUE(line->ref.location->ip) : NULL_VALUE);
 }
 
+static inline void print_count(struct printer *printer, uint32_t event, uint64_t count)
+{
+	if (count_is_negative(printer->layout, event, count))
+		output_plain_value(printer->output, SIGNED_VALUE((int64_t)count));
+	else
+		output_u64(printer->output, count);
+}
+
 static void csv_counts(struct printer *printer, const struct line *line)
 {
 	const u32_vector events = printer->layout->events;
@@ -100,7 +108,7 @@ static void csv_counts(struct printer *printer, const struct line *line)
 			output_char(output, ',');
 		const uint64_t *count = held_count(holding, events.items[item]);
 		if (count)
-			output_u64(output, *count);
+			print_count(printer, events.items[item], *count);
 	}
 }
 
@@ -120,7 +128,7 @@ static void json_counts(struct printer *printer, const struct line *line)
 		first = false;
 		const uint64_t *count = held_count(holding, event);
 		if (count)
-			output_u64(output, *count);
+			print_count(printer, event, *count);
 		else
 			output_string(output, "null");
 	}

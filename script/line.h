@@ -57,6 +57,11 @@ static inline const uint64_t *held_count(struct holding holding, uint32_t event)
 	return &holding.counts[event - holding.first];
 }
 
+static inline bool count_is_negative(const struct layout *layout, uint32_t event, uint64_t count)
+{
+	return count > INT64_MAX && event_kind(layout_event(layout, event)) == EVENT_KIND_SIGNED;
+}
+
 /* `at` is each of the row's callers in turn, innermost first. */
 #define line_for_each_caller(at, line)                                                             \
 	for (const struct frame *frames_ = (line)->ref.block->frames.items,                        \

@@ -81,6 +81,11 @@ static void print_description(struct dump *dump)
 			     { "unix_ns", NUMBER_VALUE(run->start_unix_ns) }));
 	vector_for_each(event, &run->events)
 		print_event(dump, event);
+	vector_for_each(field, &run->fields)
+		print_record(dump, record_of(dump, "field"),
+			     DETAILS({ "name", text_value(field->name) },
+				     { "type", text_value(field_type_name(field->type)) },
+				     { "scope", text_value(field_scope_name(field->scope)) }));
 }
 
 static void print_summary(struct dump *dump, const struct summary *summary)

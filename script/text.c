@@ -258,7 +258,11 @@ static void counts(struct printer *printer, const struct line *line)
 		size_t width = printer->events[event].width;
 		const uint64_t *count = held_count(holding, event);
 		separate(printer, output, FIELD_COUNTS, item);
-		if (count)
+		if (count && count_is_negative(printer->layout, event, *count))
+			print_ascii_right(output,
+					  format_number_value(SIGNED_VALUE((int64_t)*count)).text,
+					  width);
+		else if (count)
 			output_padded(output, *count, width);
 		else
 			print_ascii_right(output, holds(holding, event) ? "n/a" : "-", width);

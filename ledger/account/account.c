@@ -299,6 +299,8 @@ static void settle(struct account *account, const struct recording_status *recor
 	account->complete = recording_status->ended && !recording_status->damaged_places;
 	for (uint32_t i = 0; i < account->events.count; i++) {
 		struct event_account *event = &account->events.items[i];
+		event->wrapped &=
+			event_kind(&account->description->events.items[i]) != EVENT_KIND_SIGNED;
 		event->unavailable = event->wrapped ? SUM_IS_TOO_LARGE
 						    : event_unavailable(account->description,
 									recording_status, i);

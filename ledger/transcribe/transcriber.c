@@ -368,8 +368,8 @@ static void feed_exit(struct transcriber *transcriber, const struct kernel_recor
 static enum lost_records records_of(const struct counter *counter)
 {
 	static const enum lost_records by_role[] = {
-		[COUNTER_EXITS] = LOST_EXITS,	       [COUNTER_SIDE_BAND] = LOST_MAPS_AND_TASKS,
-		[COUNTER_WAITS] = LOST_SWITCHES,       [COUNTER_WAIT_ENDS] = LOST_SWITCHES,
+		[COUNTER_EXITS] = LOST_EXITS,	   [COUNTER_SIDE_BAND] = LOST_MAPS_AND_TASKS,
+		[COUNTER_WAITS] = LOST_SWITCHES,   [COUNTER_WAIT_ENDS] = LOST_SWITCHES,
 		[COUNTER_WAKINGS] = LOST_SWITCHES, [COUNTER_WAIT_STACKS] = LOST_SWITCHES,
 	};
 	return by_role[counter->role];

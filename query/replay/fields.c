@@ -332,7 +332,7 @@ const char *usual_field_names(struct arena *arena, const char *between)
 					 ppid_field.name, between, waker_field.name);
 	for (enum field field = FIELDS_BUILT_IN; field-- > 0;)
 		if (field_has_value(field))
-			names = arena_printf(arena, "%s%s%s", built_in_fields[field].spec.name, between,
-					     names);
+			names = arena_printf(arena, "%s%s%s", built_in_fields[field].spec.name,
+					     between, names);
 	return names;
 }

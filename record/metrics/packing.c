@@ -1,8 +1,8 @@
 #include "record/metrics/packing.h"
 
 #include "base/spelling.h"
-#include "record/events/event_list.h"
 #include "query/replay/fields.h"
+#include "record/events/event_list.h"
 
 void packing_deinit(struct packing *packing)
 {

@@ -44,6 +44,7 @@ struct error *build_flame_comparison(struct comparison_request request,
 	request.query.view.tree = true;
 	request.query.view.children = false;
 	request.query.view.least_share = narrowest_share;
+	request.query.view.limit = 0;
 	request.work_event = NULL;
 	return comparison->has_stacks ? comparison_build(&request, tree) : NULL;
 }

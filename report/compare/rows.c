@@ -96,10 +96,39 @@ static bool reaches_limit(const struct comparison *comparison, const struct cell
 	return false;
 }
 
+struct change {
+	double size;
+	uint32_t function;
+};
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+	return COMPARE(b->size, a->size) ?: COMPARE(a->function, b->function);
+}
+
+/* Of the rows that are kept, only the first stay: those in which the event changed most. */
+static void keep_first(const struct cells *cells, uint32_t event, const struct pairing *pairing,
+		       uint64_t limit, bool *kept)
+{
+	AUTO_VECTOR VECTOR(struct change) changes = { 0 };
+	vector_for_each(cell, &cells->list) {
+		const struct series *sides = cell->quantity.sides;
+		double change = sides[1].mean * sides[1].added / (double)pairing->runs[1] -
+				sides[0].mean * sides[0].added / (double)pairing->runs[0];
+		if (cell->event == event && cell->function > CODE_TAIL && kept[cell->function])
+			vector_push(&changes, (struct change){ fabs(change), cell->function });
+	}
+	vector_sort(&changes, compare_changes);
+	memset(kept, 0, cells->row_by_function.count * sizeof(*kept));
+	for (size_t i = 0; i < changes.count && i < limit; i++)
+		kept[changes.items[i].function] = true;
+}
+
 /* What is small on both sides joins its caller's [other]. Inclusive rows overlap, so they only go.
  */
 static void fold_small(struct cells *cells, struct comparison_builder *builder,
-		       const struct pairing *pairing)
+		       uint32_t first_event, const struct pairing *pairing)
 {
 	struct inventory *inventory = &builder->inventory;
 	const struct view *view = &builder->comparison->view;
@@ -107,6 +136,8 @@ static void fold_small(struct cells *cells, struct comparison_builder *builder,
 	AUTO_FREE bool *kept = xcalloc(count, sizeof(*kept));
 	vector_for_each(cell, &cells->list)
 		kept[cell->function] |= reaches_limit(builder->comparison, cell, pairing);
+	if (view->limit)
+		keep_first(cells, first_event, pairing, view->limit, kept);
 	for (uint32_t function = CODE_TAIL + 1; function < count; function++) {
 		uint32_t caller = inventory->functions.items[function].caller;
 		bool has_place = !view->children && (!caller || kept[caller]);
@@ -240,8 +271,8 @@ void compare_rows(struct comparison_builder *builder, const struct lineup *lineu
 				    ? NO_ROW
 				    : (uint32_t)cells.row_by_function.count);
 	sum_cells(&cells, &builder->inventory, lineup);
-	if (view->least_share > 0) {
-		fold_small(&cells, builder, pairing);
+	if (view->least_share > 0 || view->limit) {
+		fold_small(&cells, builder, *events->items, pairing);
 		sum_cells(&cells, &builder->inventory, lineup);
 	}
 	vector_for_each(event, events)

@@ -41,7 +41,9 @@ static struct error *sum_whole_recording(const struct comparison_builder *builde
 	}
 	reading->dataset = dataset_over(reading->replay);
 	struct query query = builder->request->query;
-	query.view.least_share = 0; /* what is small depends on all runs */
+	/* What is small depends on all runs. */
+	query.view.least_share = 0;
+	query.view.limit = 0;
 	query.allows_absent_root = true;
 	query.calls = builder->request->by_call ? &reading->calls : NULL;
 	TRY(dataset_ask(reading->dataset, &query, &reading->profile));
@@ -241,6 +243,12 @@ static void keep_remarks(struct comparison_builder *builder, struct run_set *set
 	set->samples += reading->profile.leader_samples;
 }
 
+static const char *keep_subject(struct comparison_builder *builder, const char *subject)
+{
+	AUTO_FREE char *shown = query_subject(&builder->request->query, subject);
+	return comparison_keep(builder->comparison, shown);
+}
+
 static struct error *add_run(struct comparison_builder *builder, struct run_set *set,
 			     struct reading *reading)
 {
@@ -267,8 +275,8 @@ static struct error *add_run(struct comparison_builder *builder, struct run_set 
 	struct variant *variant = &comparison->variants.items[set - builder->sets.items];
 	if (set->runs.count == 1)
 		variant->subject =
-			comparison_keep(comparison, *description->command ? description->command
-									  : description->target);
+			keep_subject(builder, *description->command ? description->command
+								    : description->target);
 	if (!comparison->work || !run.events[builder->work_event].counted)
 		return NULL;
 	return cut_run(builder, set,

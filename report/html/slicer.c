@@ -225,7 +225,8 @@ struct error *slice_dataset(struct dataset *dataset, const struct query *query,
 	CLEANUP(slicer_deinit) struct slicer slicer = { cube };
 	struct query queries[] = { *query, *query };
 	queries[0].view = (struct view){ .inlined = query->view.inlined,
-					 .least_share = query->view.least_share };
+					 .least_share = query->view.least_share,
+					 .limit = query->view.limit };
 	queries[0].examine = begin_recording;
 	queries[0].visit = visit_for_table;
 	queries[0].visited_slices = SLICES_MAX;
@@ -233,6 +234,7 @@ struct error *slice_dataset(struct dataset *dataset, const struct query *query,
 	queries[1].view.tree = queries[1].view.lists_stacks = true;
 	queries[1].view.children = false;
 	queries[1].view.least_share = 0;
+	queries[1].view.limit = 0;
 	queries[1].metrics = NULL;
 	queries[1].visit = visit_for_tree;
 	queries[0].context = queries[1].context = &slicer;

@@ -15,7 +15,7 @@ static const struct amount_keys inclusive_keys = { "inclusive", "inclusive_estim
 
 static struct value count_value(const struct profile_event *event, uint64_t count)
 {
-	return event->unavailable ? NULL_VALUE : NUMBER_VALUE(count);
+	return event->unavailable ? NULL_VALUE : count_as_value(event->kind, count);
 }
 
 static void write_metrics(struct data_writer *writer, const struct profile *profile,

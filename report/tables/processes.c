@@ -35,12 +35,14 @@ static void add_row(struct table *table, enum style style, const struct profile 
 	uint32_t main_event = profile->main_event;
 	add_count(table, style, profile, row->amounts, main_event);
 	table_add(table, style,
-		  format_share(row->amounts[main_event].count, profile->total.amounts[main_event].count)
+		  format_share(row->amounts[main_event].count,
+			       profile->total.amounts[main_event].count)
 			  .text);
 	for (size_t i = 0; i < profile->events.count; i++)
 		if (i != main_event)
 			add_count(table, style, profile, row->amounts, i);
-	table_add(table, style, row->start_ns == NOT_SEEN ? "" : format_duration(row->start_ns).text);
+	table_add(table, style,
+		  row->start_ns == NOT_SEEN ? "" : format_duration(row->start_ns).text);
 	table_add(table, style,
 		  row->duration_ns == NOT_SEEN ? "" : format_duration(row->duration_ns).text);
 	table_add(table, style, value_is_known(row->pid) ? format_number_value(row->pid).text : "");
@@ -56,7 +58,9 @@ void print_processes_text(const struct process_tree *tree, struct destination *d
 	CLEANUP(table_deinit) struct table table = { 0 };
 	add_columns(&table, profile);
 	add_row(&table, STYLE_BOLD, profile,
-		&(struct process_row){ .cmdline = TEXT_VALUE("[total]"), NOT_SEEN, NOT_SEEN,
+		&(struct process_row){ .cmdline = TEXT_VALUE("[total]"),
+				       NOT_SEEN,
+				       NOT_SEEN,
 				       profile->total.amounts });
 	bool has_unknown = false;
 	vector_for_each(place, &tree->order) {
@@ -74,9 +78,10 @@ void print_processes_text(const struct process_tree *tree, struct destination *d
 		    "Each process has its own counts, and is below the one that started it; the "
 		    "largest family is first. --sort cmdline ranks them.");
 	if (has_unknown)
-		print_prose(destination, STYLE_DIM,
-			    "[unknown]: it ended before its command line could be read; with no pid, "
-			    "counts of no one process");
+		print_prose(
+			destination, STYLE_DIM,
+			"[unknown]: it ended before its command line could be read; with no pid, "
+			"counts of no one process");
 }
 
 static struct value seen(uint64_t ns)
@@ -107,7 +112,8 @@ void print_processes_data(const struct process_tree *tree, enum data_format form
 	const struct profile *profile = tree->profile;
 	struct data_writer writer = data_writer_to(&destination->output, format);
 	if (wants_header(&writer))
-		write_process(&writer, profile, &(struct process_row){ .amounts = profile->total.amounts });
+		write_process(&writer, profile,
+			      &(struct process_row){ .amounts = profile->total.amounts });
 	if (format != DATA_CSV) {
 		open_object(&writer, NULL);
 		write_profile(&writer, profile, false);

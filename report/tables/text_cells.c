@@ -1,7 +1,7 @@
 #include "report/tables/text_cells.h"
-#include "base/spelling.h"
 #include "base/escape.h"
 #include "base/files.h"
+#include "base/spelling.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -53,6 +53,11 @@ char *describe_count(const struct profile_event *event, double count, bool brief
 
 char *describe_exact_count(const struct profile_event *event, uint64_t count, bool brief)
 {
+	if (event->kind == EVENT_KIND_SIGNED && count > INT64_MAX) {
+		AUTO_FREE char *size = describe_exact_count(
+			&(struct profile_event){ NULL, event->unit, event->scale }, -count, brief);
+		return xasprintf("-%s", size);
+	}
 	return is_plain(event) && !brief ? xstrdup(format_count(count).text)
 					 : describe_count(event, (double)count, brief);
 }

@@ -2,12 +2,12 @@
 
 #include "base/arithmetic.h"
 #include "base/short_symbol.h"
+#include "format/schema.h"
 #include "query/ratios.h"
 #include "query/topdown.h"
 #include "report/tables/listing.h"
 #include "report/tables/outline.h"
 #include "report/tables/text_cells.h"
-#include "format/schema.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -259,7 +259,8 @@ static void add_count(const struct layout *layout, const struct profile_row *row
 	}
 	uint64_t count = row->amounts[index].count, total = profile->total.amounts[index].count;
 	enum style style = row->key ? heat(count, total) : STYLE_BOLD;
-	struct short_text share = format_share(count, total);
+	/* Where gains and losses cancel, a share of the total says nothing. */
+	struct short_text share = format_share(count, event->kind == EVENT_KIND_SIGNED ? 0 : total);
 	AUTO_FREE char *text = describe_exact_count(event, count, layout->detail != DETAIL_FULL);
 	if (layout->detail != DETAIL_SHARES || index == profile->main_event)
 		table_addf(layout->table, style, "%s %*s", text,

@@ -5,7 +5,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const names[] = { "ret", "size", "holder", "data", "slept", "path", "ok" };
+	static const char *const names[] = {
+		"ret", "size", "holder", "data", "slept", "path", "ok"
+	};
 	CLEANUP(description_deinit) struct description description;
 	description_init(&description);
 	vector_push(&description.events, (struct event){ "task-clock", "ns", NULL, 1 });
@@ -21,6 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_DESTROY(error) *error = filter_check(&filter, &description);
 	REQUIRE(!error || strstr(error->message, "; choose from "));
 	if (!error)
-		filter_judge_frame(&filter, "ns::parse(char*)", &(struct object_record){ .path = "/app" });
+		filter_judge_frame(&filter, "ns::parse(char*)",
+				   &(struct object_record){ .path = "/app" });
 	return 0;
 }

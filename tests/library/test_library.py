@@ -23,7 +23,7 @@ def read_all(workload):
         done = subprocess.run([program, str(flags), path], capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         lines = [line.split("\t") for line in done.stdout.splitlines()]
-        kinds = ("event", "finding", "readout")
+        kinds = ("event", "finding", "readout", "values")
         return {kind: [line[1:] for line in lines if line[0] == kind] for kind in kinds} | {
             "error": done.stderr}
 
@@ -87,7 +87,7 @@ def test_it_exports_the_header_and_nothing_else():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libleadsamp.so"])
     exported = set(re.findall(r" [A-Z] (\w+)@@LEADSAMP_\d", listing.decode()))
     declared = set(re.findall(r"\b(leadsamp_\w+)\(", (ROOT / "include/leadsamp.h").read_text()))
-    assert exported == declared and len(listing.splitlines()) == len(declared) + 2
+    assert exported == declared and len(listing.splitlines()) == len(declared) + 3
     assert len(re.findall(r"leadsamp_\w+@@LEADSAMP_1", listing.decode())) == 5
 
 
@@ -113,3 +113,11 @@ def test_released_fields_keep_their_places():
               for struct, fields in RELEASED_LAYOUT.items() for field, offset in fields.items()]
     subprocess.run(["cc", "-x", "c", "-include", ROOT / "include/leadsamp.h", "-fsyntax-only", "-"],
                    input="\n".join(checks), text=True, check=True)
+
+
+def test_a_program_reads_fields_that_the_recording_declares(read_all):
+    made = Recording(fields={"ret": "integer", "path": "text"})
+    made.sample("read", [1], values={"ret": -2, "path": "/a"})
+    made.sample("read", [1])
+    first, second = map(set, read_all(made.end().write())["values"])
+    assert first - second == {"integer ret=-2", "text path=/a"} and "id pid=70" in second

@@ -359,3 +359,20 @@ for path, filters, names in {questions!r}:
     result.append([{{name: sum(filter(None, pyarrow.table(table)[name].to_pylist()))
                     for name in names}} for table in tables])
 """)
+
+
+def test_fields_that_the_recording_declares(python):
+    made = Recording(fields={"ret": "integer", "path": "text"}, processes=True)
+    job = made.process(70, "app --key")
+    for count, values in (1, {"ret": -2, "path": "/a"}), (2, {"ret": 5, "path": "/b"}), (4, {}):
+        made.sample("read", [count], values=values, process=job)
+    made.end().write()
+    usual, asked, summed = python("""
+run = leadsamp.open("leadsamp.data")
+result = [pyarrow.table(rows).to_pydict() for rows in (
+    run.readouts(), run.readouts(columns=["cmdline", "path"], where="ret < 0"),
+    run.report(sort="ret", where=["path ~ /*"], limit=1, columns=["ret", "task-clock", "other"]))]
+""")
+    assert (usual["ret"], usual["path"]) == ([-2, 5, None], ["/a", "/b", None])
+    assert "cmdline" not in usual and asked == {"cmdline": ["app --key"], "path": ["/a"]}
+    assert summed == {"ret": [5, None], "task-clock": [2, 1], "other": [False, True]}

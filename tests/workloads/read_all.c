@@ -26,6 +26,20 @@ static void print_readout(const struct leadsamp_readout *readout, size_t events)
 	putchar('\n');
 }
 
+static void print_values(struct leadsamp_recording *recording)
+{
+	const struct leadsamp_field *field;
+	fputs("values", stdout);
+	for (size_t i = 0; (field = leadsamp_get_field(recording, i)); i++) {
+		const struct leadsamp_value *value = leadsamp_get_value(recording, i);
+		if (value && value->text)
+			printf("\t%s %s=%s", field->type, field->name, value->text);
+		else if (value)
+			printf("\t%s %s=%" PRId64, field->type, field->name, value->number);
+	}
+	putchar('\n');
+}
+
 int main(int argc, char **argv)
 {
 	char *error;
@@ -45,8 +59,10 @@ int main(int argc, char **argv)
 		printf("finding\t%s\t%s\n", finding->code, finding->message);
 	const struct leadsamp_readout *readout;
 	int more;
-	while ((more = leadsamp_next(recording, &readout, &error)) > 0)
+	while ((more = leadsamp_next(recording, &readout, &error)) > 0) {
 		print_readout(readout, events);
+		print_values(recording);
+	}
 	leadsamp_close(recording);
 	return more ? fail(error) : 0;
 }

@@ -68,7 +68,8 @@ class Rows {
 	text(row, field) {
 		const known = this.facts.report.rows[row];
 		if (known[field] !== null) return `${known[field]}`;
-		return field === "object" ? "" : "[unknown]";
+		if (field === "object") return "";
+		return known.other ? "[other]" : "[unknown]";
 	}
 
 	/** @param {number} row */
@@ -80,6 +81,7 @@ class Rows {
 	/** @param {string} field @param {boolean} isFirst @returns {Column<number>} */
 	fieldColumn(field, isFirst) {
 		const { rows } = this.facts.report;
+		const isNumber = rows.some((row) => typeof row[field] === "number");
 		const name = (/** @type {number} */ row) => {
 			const text = this.text(row, field);
 			if (field === "object" && !isFirst) return objectName(text);
@@ -89,7 +91,7 @@ class Rows {
 		return {
 			title: field,
 			style: field === "symbol" ? "text wide" : field === "object" && !isFirst ? "text aside" : "text",
-			key: (row) => ["pid", "tid", "cpu"].includes(field) ? Number(this.text(row, field)) : this.text(row, field),
+			key: (row) => isNumber ? Number(this.text(row, field)) : this.text(row, field),
 			cell: (row) => row === TOTAL_ROW ? isFirst && "[total]"
 				: span("", name(row),
 					isFirst && typeof rows[row].start === "string" && span("tag", `at ${rows[row].start}`),

@@ -318,3 +318,13 @@ def test_firefox_shows_the_same_numbers(browser, phases):
     expected = browser.open("page.html", view=view).evaluate(numbers)
     assert expected.count(",") > 20
     assert evaluate_in_firefox("page.html", view, numbers) == expected
+
+
+def test_a_field_that_the_recording_declares_has_a_column(browser):
+    made = Recording("cycles", fields={"ret": "integer", "path": "text"})
+    for count, ret, path in (900, -2, MARKUP[0]), (80, 7, "/b"), (5, 8, "/c"), (4, 9, "/d"):
+        made.sample("read", [count], values={"ret": ret, "path": path})
+    made.end().write()
+    page = browser.show("report", "--sort", "path,ret", "--limit", 2)
+    assert [(row["path"], str(row["ret"]), row["cycles"]) for row in page.table("rows")[1:]] == [
+        (MARKUP[0], "-2", 900), ("/b", "7", 80), ("[other]", "[other]", 9)]

@@ -1,0 +1,55 @@
+"""The command lines of real processes, which are read while those run."""
+
+import os
+import signal
+from pathlib import Path
+
+from harness import leadsamp, report
+from running import measuring, started, until
+
+WAITER = "while [ ! -e go ]; do sleep 0.05; done"
+
+
+def test_each_child_has_its_own_arguments_and_its_parent(nobody):
+    nobody.run("leadsamp record -- sh -c 'sleep 0.71 & (sleep 0.72; :) & wait'")
+    root, *rows = (row for row in report("--processes")["rows"] if row["pid"])
+    by_line = {row["cmdline"]: row for row in rows}
+    assert root["cmdline"] == "sh -c sleep 0.71 & (sleep 0.72; :) & wait" and len(rows) == 3
+    subshell = by_line[root["cmdline"]]
+    assert by_line["sleep 0.71"]["ppid"] == subshell["ppid"] == root["pid"]
+    assert by_line["sleep 0.72"]["ppid"] == subshell["pid"] and by_line["sleep 0.72"]["depth"] == 2
+    assert root["duration_ns"] > by_line["sleep 0.72"]["duration_ns"] > 720_000_000
+
+
+def test_a_brief_process_has_its_own_line_or_none():
+    leadsamp("record", "--", "sh", "-c", "for n in $(seq 150); do /bin/echo $n; done")
+    rows = sorted((row for row in report("--processes")["rows"] if row["depth"]),
+                  key=lambda row: row["start_ns"])[1:]
+    assert len(rows) == 150
+    for number, row in enumerate(rows, 1):
+        assert row["cmdline"] in (None, f"/bin/echo {number}")
+
+
+def test_a_late_reading_is_not_given_to_the_program_before_an_exec():
+    """While the recorder stands still, the process goes through two programs."""
+    Path("second").write_text(f"touch there; {WAITER}")
+    Path("first").write_text("exec sh second")
+    with measuring("record", "-e", "page-faults", "-c", 1, "--", "sh", "-c",
+                   "read line; exec env sh first") as recorder:
+        os.kill(recorder.pid, signal.SIGSTOP)
+        recorder.stdin.write("\n")
+        recorder.stdin.flush()
+        until(Path("there").exists)
+        os.kill(recorder.pid, signal.SIGCONT)
+        Path("go").touch()
+        assert recorder.wait(30) == 0
+    rows = report("--sort", "comm,cmdline", "--where", "comm == env")["rows"]
+    assert [row["cmdline"] for row in rows] == [None]
+
+
+def test_an_attached_process_has_its_line_but_no_start():
+    with started("sh", "-c", WAITER) as target:
+        leadsamp("record", "-p", target.pid, "--", "sleep", 1)
+    [row] = (row for row in report("--processes")["rows"] if row["pid"] == target.pid)
+    assert (row["cmdline"], row["ppid"]) == (f"sh -c {WAITER}", os.getpid())
+    assert row["start_ns"] is None and row["duration_ns"] is None
