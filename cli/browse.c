@@ -4,6 +4,7 @@
 struct browse_options {
 	struct reader_options reader;
 	struct question question;
+	bool tree;
 };
 
 #define FIELD(name) offsetof(struct browse_options, name)
@@ -13,6 +14,7 @@ static const struct flag browse_flags[] = {
 	  "order the rows by this event (default: the first)" },
 	{ 0, "children", FLAG_SWITCH, FIELD(question.children),
 	  .help = "count what a function called as well as the function itself" },
+	{ 0, "tree", FLAG_SWITCH, FIELD(tree), .help = "begin with the whole call tree" },
 	{ 0, "inline", FLAG_SWITCH, FIELD(question.inlined),
 	  .help = "treat inlined calls as calls; needs debug information" },
 	{ 0 },
@@ -33,6 +35,7 @@ static struct error *run_browse(int argc, char **argv, int *status)
 		return error_usage(
 			"browse draws on the terminal; 'leadsamp report -o FILE' writes a file");
 	struct question *question = &options.question;
+	question->kind = options.tree ? PAGE_TREE : PAGE_FUNCTIONS;
 	question->filter = options.reader.filter;
 	question->metrics = &options.reader.metrics;
 	AUTO_DESTROY(dataset) *dataset = dataset_open(&options.reader.inputs);
@@ -50,9 +53,9 @@ const struct command browse_command = {
 	.name = "browse",
 	.operands = "[FILE...]",
 	.summary = "explore a recording in the terminal, from functions down to instructions",
-	.details = "Enter shows a function's callers and callees, and then its instructions. The "
-		   "key ? "
-		   "lists the others, and c gives the command that prints the same figures.",
+	.details = "The key + opens a function's callers in place, and E shows the whole call tree. "
+		   "Enter shows its callers and callees, and then its instructions. The key ? lists "
+		   "the others, and c gives the command that prints the same figures.",
 	.flag_sets =
 		(const struct flag_set[]){
 			{ browse_flags },

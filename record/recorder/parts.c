@@ -124,6 +124,8 @@ static struct error *take_snapshot(struct parts *parts, struct transcriber *tran
 	AUTO_FREE char *notice = xasprintf("wrote %s", file.name);
 	if (parts->listener->notice)
 		parts->listener->notice(notice);
+	if (parts->listener->saved)
+		parts->listener->saved(file.name);
 	return NULL;
 }
 

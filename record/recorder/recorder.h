@@ -28,11 +28,12 @@ struct record_options {
 
 void record_options_deinit(struct record_options *options);
 
-/* How the recorder speaks to its user. Either may be NULL. */
+/* How the recorder speaks to its user. Each may be NULL. */
 struct record_listener {
 	void (*notice)(const char *text);
 	void (*finished)(const struct record_options *options, const char *path,
 			 const struct transcript *transcript, bool wanted_cpu);
+	void (*saved)(const char *path); /* a snapshot is whole */
 };
 
 /* Once in a process: see struct session. `*status` is as of session_status(). */

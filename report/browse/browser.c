@@ -11,9 +11,18 @@ enum {
 	SEARCH_BYTES_MAX = 200,
 };
 
+/* What top has saved, to look at it over time. */
+struct saved {
+	struct answers answers;
+	string_vector paths;
+};
+
 struct browser {
-	struct dataset *dataset;
+	struct answers answers;
 	struct live *live;
+	VECTOR(struct saved *) saved;
+	bool awaits_saving;
+	struct open_rows open;
 	VECTOR(struct question) trail; /* the last is shown, and going back drops it */
 	struct page page;
 	bool is_stale;
@@ -28,6 +37,14 @@ static void browser_deinit(struct browser *browser)
 	screen_close();
 	vector_deinit(&browser->trail);
 	page_deinit(&browser->page);
+	answers_deinit(&browser->answers);
+	vector_for_each(saved, &browser->saved) {
+		answers_deinit(&(*saved)->answers);
+		dataset_destroy((*saved)->answers.dataset);
+		vector_deinit(&(*saved)->paths);
+	}
+	vector_deinit(&browser->saved);
+	open_rows_deinit(&browser->open);
 	arena_deinit(&browser->arena);
 }
 
@@ -36,15 +53,21 @@ static struct question *shown(const struct browser *browser)
 	return vector_last(&browser->trail);
 }
 
+static bool shows_live(const struct browser *browser)
+{
+	return browser->live && !shown(browser)->saved_path;
+}
+
 static void refresh_page(struct browser *browser)
 {
 	struct question *question = shown(browser);
 	if (!browser->is_stale)
 		return;
 	page_deinit(&browser->page);
-	bool has_answer = page_make(
-		&browser->page, browser->dataset, question,
-		(struct page_look){ screen_columns(), screen_has_colour(), browser->live });
+	bool is_live = shows_live(browser);
+	bool has_answer = page_make(&browser->page, question, &browser->open,
+				    (struct page_look){ screen_columns(), screen_has_colour(), is_live,
+						is_live ? live_saved_path(browser->live) : NULL });
 	if (!question->is_placed)
 		question->cursor = browser->page.first_line;
 	question->is_placed |= has_answer && (!browser->page.first_line ||
@@ -75,8 +98,8 @@ static size_t draw_footer(const struct browser *browser)
 					     page->finding_count == 1 ? "" : "s");
 	AUTO_FREE char *usual = browser->is_typing
 					? xasprintf("/%s", browser->search)
-					: xasprintf("%s? keys   Enter closer   %s back   q quit",
-						    page->finding_count ? findings : "",
+					: xasprintf("%s? keys   %sEnter closer   %s back   q quit",
+						    page->finding_count ? findings : "", page->has_stacks ? "+ open   " : "",
 						    page->counts.count ? "Esc" : "Left");
 	AUTO_FREE char *all = xstrdup(browser->remark ?: usual);
 	size_t row = screen_rows();
@@ -97,7 +120,12 @@ static size_t draw(struct browser *browser)
 	output_paragraph(&title, page->title ?: "leadsamp", 0, 0);
 	title.buffer.count--;
 	screen_put(0, output_text(&title), true);
-	size_t row = browser->live ? put_prose(1, live_status(browser->live), false) : 1;
+	size_t row = shows_live(browser) ? put_prose(1, live_status(browser->live), false) : 1;
+	if (browser->live && !shows_live(browser)) {
+		AUTO_FREE char *note = xasprintf("This is the recent past, as saved in %s.",
+			question->saved_path);
+		row = put_prose(row, note, false);
+	}
 	if (question->twins) {
 		AUTO_FREE char *note = xasprintf(
 			"The choice of %s takes in every function of that name in its file.",
@@ -208,7 +236,8 @@ static void narrow(struct browser *browser, size_t list_offset, const char *name
 	if (!name)
 		return;
 	const char *kept = arena_strdup(&browser->arena, name);
-	string_vector *list = (void *)((char *)&ask(browser, PAGE_FUNCTIONS)->filter + list_offset);
+	enum page_kind kind = shown(browser)->kind == PAGE_TREE ? PAGE_TREE : PAGE_FUNCTIONS;
+	string_vector *list = (void *)((char *)&ask(browser, kind)->filter + list_offset);
 	size_t count = replaces ? 0 : list->count;
 	const char **items = arena_alloc(&browser->arena, (count + 1) * sizeof(*items));
 	for (size_t i = 0; i < count; i++)
@@ -252,26 +281,84 @@ static void sort_by_next(struct browser *browser, bool leftward)
 {
 	const struct page *page = &browser->page;
 	struct question *question = shown(browser);
-	size_t count = page->columns.count, order = page->order;
+	size_t count = page->orders.count, at = page->order;
 	if (!count)
 		return;
+	/* Instructions stay in the order of their addresses, so only the event can change. */
 	do
-		order = (order + (leftward ? count - 1 : 1)) % count;
-	while (!page->columns.items[order]);
-	question->order = order;
-	if (order < page->event_count)
-		question->event = arena_strdup(&browser->arena, page->columns.items[order]);
+		at = (at + (leftward ? count - 1 : 1)) % count;
+	while (question->kind == PAGE_CODE && page->orders.items[at].by.kind != ORDER_BY_COUNT);
+	question->order = page->orders.items[at].by;
+	if (question->order.kind == ORDER_BY_COUNT)
+		question->event = arena_strdup(&browser->arena, page->orders.items[at].name);
 	browser->is_stale = true;
 }
 
-static void show_commands(struct browser *browser)
+static void sort_by(struct browser *browser, struct row_order order)
 {
-	browser->remark = browser->live ? "top has no file yet; s saves one." : NULL;
+	struct row_order *now = &shown(browser)->order;
+	*now = now->kind == order.kind ? (struct row_order){ ORDER_BY_COUNT } : order;
+	browser->is_stale = true;
+}
+
+static void add_remark(struct browser *browser, const char *line)
+{
+	browser->remark = arena_printf(&browser->arena, "%s%s%s", browser->remark ?: "",
+				       browser->remark ? "\n" : "", line);
+}
+
+static void show_commands(struct browser *browser, const struct page_line *line)
+{
+	if (shows_live(browser) && !live_saved_path(browser->live)) {
+		browser->remark = "top has no file yet; s saves one.";
+		return;
+	}
+	if (shows_live(browser))
+		add_remark(browser, "The same view of what was saved, where all counts weigh alike:");
 	vector_for_each(command, &browser->page.commands)
-		if (!browser->live)
-			browser->remark =
-				arena_printf(&browser->arena, "%s%s%s", browser->remark ?: "",
-					     browser->remark ? "\n" : "", *command);
+		add_remark(browser, *command);
+	if (line->command)
+		add_remark(browser, line->command);
+}
+
+static void open_row(struct browser *browser, const struct page_line *line, int key)
+{
+	if (key == '-' && line->state != ROW_IS_OPEN && line->rise) {
+		shown(browser)->cursor -= line->rise;
+		line = &browser->page.lines.items[shown(browser)->cursor];
+	}
+	if (line->state == ROW_IS_LEAF) {
+		if (line->function)
+			browser->remark = browser->page.has_stacks
+				? "There are no more calls to open here."
+				: "No callers were recorded; record with -g.";
+		return;
+	}
+	open_rows_set(&browser->open, line->path,
+		      key == 'e' ? ROW_IS_OPEN_BELOW
+		      : key == '-' || line->state == ROW_IS_OPEN ? ROW_IS_CLOSED : ROW_IS_OPEN);
+	browser->is_stale = true;
+}
+
+/* top keeps only sums, so it looks at times in a recording of the recent past. */
+static void show_saved_times(struct browser *browser)
+{
+	struct saved *saved = arena_alloc(&browser->arena, sizeof(*saved));
+	vector_push(&saved->paths, arena_strdup(&browser->arena, live_saved_path(browser->live)));
+	saved->answers.dataset = dataset_open(&saved->paths);
+	vector_push(&browser->saved, saved);
+	struct question *question = ask(browser, PAGE_TIME);
+	question->answers = &saved->answers;
+	question->saved_path = *saved->paths.items;
+	browser->awaits_saving = false;
+}
+
+static void save_for_times(struct browser *browser)
+{
+	if (live_fd(browser->live) < 0 && live_saved_path(browser->live))
+		show_saved_times(browser);
+	else
+		browser->awaits_saving = live_save(browser->live);
 }
 
 static void go_back(struct browser *browser)
@@ -288,6 +375,10 @@ static void act_on_row(struct browser *browser, int key)
 					: (struct page_line){ .key = row_key_unknown() };
 	if (key == '\n' || key == KEY_ENTER || key == KEY_RIGHT)
 		enter(browser, &line);
+	else if (key == '+' || key == '-' || key == 'e')
+		open_row(browser, &line, key);
+	else if (key == 'c')
+		show_commands(browser, &line);
 	else if (key == 'a')
 		look_at(browser, PAGE_CODE, line.function);
 	else if (key == 'f')
@@ -308,7 +399,11 @@ static void act(struct browser *browser, int key)
 		int key;
 		enum page_kind kind;
 	} pages[] = { { 't', PAGE_THREADS },  { 'r', PAGE_REGIONS }, { 'T', PAGE_TIME },
-		      { '!', PAGE_FINDINGS }, { '?', PAGE_HELP },    { 'h', PAGE_HELP } };
+		      { '!', PAGE_FINDINGS }, { '?', PAGE_HELP },    { 'h', PAGE_HELP }, { 'E', PAGE_TREE } };
+	if (key == 'T' && shows_live(browser)) {
+		save_for_times(browser);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
 		if (key == pages[i].key && shown(browser)->kind != pages[i].kind)
 			ask(browser, pages[i].kind);
@@ -323,8 +418,8 @@ static void act(struct browser *browser, int key)
 		sort_by_next(browser, key == '<');
 	} else if (key == 'C') {
 		shown(browser)->children ^= browser->is_stale = true;
-	} else if (key == 'c') {
-		show_commands(browser);
+	} else if (key == '#' || key == 'o') {
+		sort_by(browser, (struct row_order){ key == '#' ? ORDER_BY_SAMPLES : ORDER_BY_OBJECT });
 	} else if (key == 'p' && browser->live) {
 		live_freeze(browser->live);
 	} else if (key == 's' && browser->live) {
@@ -334,20 +429,32 @@ static void act(struct browser *browser, int key)
 	}
 }
 
+static struct error *follow_live(struct browser *browser)
+{
+	bool updated;
+	size_t saves = live_saves(browser->live);
+	TRY(live_take(browser->live, &updated));
+	if (updated)
+		answers_deinit(&browser->answers);
+	browser->is_stale |= updated && shows_live(browser);
+	if (browser->awaits_saving && live_saves(browser->live) > saves)
+		show_saved_times(browser);
+	return NULL;
+}
+
 struct error *browse(struct dataset *dataset, const struct question *first, struct live *live)
 {
-	CLEANUP(browser_deinit) struct browser browser = { dataset, live, .is_stale = true };
+	CLEANUP(browser_deinit) struct browser browser = { { dataset }, live, .is_stale = true };
 	vector_push(&browser.trail, *first);
-	shown(&browser)->order = SIZE_MAX;
+	shown(&browser)->answers = &browser.answers;
 	shown(&browser)->rows_max = FIRST_ROWS;
 	TRY(screen_open());
 	for (;;) {
 		size_t room = draw(&browser);
 		int key;
 		while ((key = screen_wait(live ? live_fd(live) : -1)) == KEY_NONE && live) {
-			bool updated;
-			TRY(live_take(live, &updated));
-			if ((browser.is_stale = updated))
+			TRY(follow_live(&browser));
+			if (browser.is_stale)
 				break;
 		}
 		if (key == KEY_QUIT || (key == 'q' && !browser.is_typing))
@@ -357,6 +464,7 @@ struct error *browse(struct dataset *dataset, const struct question *first, stru
 		if (key == KEY_NONE || key == KEY_RESIZE)
 			continue;
 		browser.remark = NULL;
+		browser.awaits_saving = false;
 		if (browser.is_typing)
 			type_search(&browser, key);
 		else if (!move_cursor(&browser, key, room))

@@ -19,6 +19,8 @@ enum {
 	MESSAGE_BYTES = 2048,
 	PATIENCE_MS = 500,
 	RATE_MS_MIN = 50,
+	MESSAGE_NOTICE = -1,
+	MESSAGE_SAVED = -2, /* the path of the file */
 };
 
 /* What is left of the sums at each update, so that a new phase leads by the second. */
@@ -26,7 +28,7 @@ static const double DECAY = 1.0 / 3;
 
 struct live {
 	pid_t recorder;
-	int messages; /* each is an enum error_code or -1 in a byte, and then text */
+	int messages; /* each is an enum error_code or a MESSAGE_ kind in a byte, and then text */
 	int exit_status;
 	struct replay *replay;
 	struct block_reader *reader;
@@ -37,6 +39,8 @@ struct live {
 	bool is_frozen;
 	struct output rates, status;
 	char message[MESSAGE_BYTES];
+	char saved_path[MESSAGE_BYTES];
+	size_t saves;
 	struct error *failure;
 };
 
@@ -50,7 +54,12 @@ static void send_message(int code, const char *text)
 
 static void send_notice(const char *text)
 {
-	send_message(-1, text);
+	send_message(MESSAGE_NOTICE, text);
+}
+
+static void send_saved(const char *path)
+{
+	send_message(MESSAGE_SAVED, path);
 }
 
 static _Noreturn void run_recorder(struct record_options options, bool is_quiet)
@@ -62,7 +71,7 @@ static _Noreturn void run_recorder(struct record_options options, bool is_quiet)
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	options.last_ns = SAVED_SECONDS * NS_PER_S;
 	options.target.stdout_is_taken = true;
-	struct error *error = record(&options, &(struct record_listener){ send_notice }, &status);
+	struct error *error = record(&options, &(struct record_listener){ send_notice, .saved = send_saved }, &status);
 	if (error)
 		send_message((int)error->code, error->message);
 	_exit(status);
@@ -76,8 +85,10 @@ static bool take_message(struct live *live)
 	if (size < 1)
 		return false;
 	bytes[size] = '\0';
-	memcpy(live->message, bytes + 1, (size_t)size);
-	if (*bytes != (char)-1 && !live->failure)
+	bool is_path = *bytes == (char)MESSAGE_SAVED;
+	memcpy(is_path ? live->saved_path : live->message, bytes + 1, (size_t)size);
+	live->saves += is_path;
+	if (!is_path && *bytes != (char)MESSAGE_NOTICE && !live->failure)
 		live->failure = error_create((enum error_code) * bytes, "%s", live->message);
 	return true;
 }
@@ -248,7 +259,8 @@ struct error *live_take(struct live *live, bool *updated)
 	}
 	if (!replay_is_live(live->replay))
 		await_recorder(live);
-	*updated = take_message(live);
+	for (*updated = false; take_message(live);)
+		*updated = true;
 	uint64_t length_ns = subtract_or_zero(replay_end_ns(live->replay), live->updated_ns);
 	if (length_ns >= live->update_ns || !live->recorder) {
 		if (!live->is_frozen)
@@ -284,10 +296,21 @@ void live_freeze(struct live *live)
 	live->is_frozen = !live->is_frozen;
 }
 
-void live_save(struct live *live)
+bool live_save(struct live *live)
 {
 	if (live->recorder)
 		kill(live->recorder, SIGUSR2);
 	else
 		strcpy(live->message, "Nothing can be saved now."); /* NOLINT: it fits */
+	return live->recorder;
+}
+
+size_t live_saves(const struct live *live)
+{
+	return live->saves;
+}
+
+const char *live_saved_path(const struct live *live)
+{
+	return live->saves ? live->saved_path : NULL;
 }

@@ -28,4 +28,8 @@ int live_exit_status(const struct live *live);
 
 /* Or goes on. What happens meanwhile is left out. */
 void live_freeze(struct live *live);
-void live_save(struct live *live);
+/* False once the target has ended. The file is whole when live_take() has raised live_saves(). */
+bool live_save(struct live *live);
+size_t live_saves(const struct live *live);
+/* The last file that was saved, or NULL. */
+const char *live_saved_path(const struct live *live);

@@ -2,39 +2,41 @@
 
 #include "base/escape.h"
 #include "base/sparkline.h"
-#include "query/ratios.h"
 #include "query/replay/pattern.h"
 #include "report/tables/command_line.h"
 #include "report/tables/instructions.h"
 #include "report/tables/legend.h"
 #include "report/tables/text_cells.h"
-#include "report/tables/text_table.h"
 #include "report/tables/waits.h"
 
 static const char *const help[] = {
-	"Up Down j k      move; PgUp PgDn b Space, Home End g G",
-	"Enter Right      a function's callers and callees; on itself, its instructions",
-	"a                its source and instructions",
-	"Left Esc u       back, and undo the last choice",
-	"/  n N           search, and go to the next or the last match",
-	"<  >             sort by the column to the left or to the right",
-	"C                count what each function called as well (--children)",
-	"f  i             only, or all but, the samples with this function in their stack",
-	"H                hide this function, and give its counts to its callers",
-	"d  D             only this function's object, or hide that object",
-	"t  r             pick a thread, or a region",
-	"T                pick a stretch of time: Space marks one end, Enter the other",
-	"!                the findings, the notes on the table, and the longest waits",
-	"c                the command that prints this view",
-	"p  s             in top: freeze the view; save the recent past as a recording",
-	"?  h             these keys",
-	"q                quit",
+	"Up Down j k   move; PgUp PgDn b Space, Home End g G",
+	"+  -          open a row's callers in place, or with C its callees; close it",
+	"e             open all its larger branches",
+	"E             the whole call tree, from the top down",
+	"Enter Right   a function's callers and callees; on itself, its instructions",
+	"a             its source and instructions",
+	"Left Esc u    back, and undo the last choice",
+	"/  n N        search, and go to the next or the last match",
+	"<  >          sort by the last or the next column",
+	"#  o          sort by samples, or by object; again, by the count",
+	"C             count what each function called as well (--children)",
+	"f  i          only, or all but, the samples with this function in their stack",
+	"H             hide this function, and give its counts to its callers",
+	"d  D          only this function's object, or hide that object",
+	"t  r          pick a thread, or a region",
+	"T             pick a stretch of time; top first saves the recent past for it",
+	"!             the findings, the notes on the table, and the longest waits",
+	"c             the command that prints this view",
+	"p  s          in top: freeze the view; save the recent past as a recording",
+	"?  h          these keys",
+	"q             quit",
 };
 
 struct making {
 	struct page *page;
-	struct dataset *dataset;
 	const struct question *question;
+	struct open_rows *open;
 	struct page_look look;
 	struct destination memory;
 };
@@ -44,7 +46,7 @@ void page_deinit(struct page *page)
 	vector_deinit(&page->labels);
 	vector_deinit(&page->lines);
 	vector_deinit(&page->commands);
-	vector_deinit(&page->columns);
+	vector_deinit(&page->orders);
 	vector_deinit(&page->counts);
 	arena_deinit(&page->arena);
 	*page = (struct page){ 0 };
@@ -108,91 +110,115 @@ static struct query query_of(const struct question *question, struct sort sort)
 	};
 }
 
+static void add_order(struct page *page, const char *name, struct row_order by, bool is_chosen)
+{
+	if (is_chosen)
+		page->order = page->orders.count;
+	vector_push(&page->orders, (struct page_order){ arena_strdup(&page->arena, name), by });
+}
+
+/* An order that these rows cannot have gives way to that of the main event. */
+static void list_orders(struct page *page, const struct profile *profile, struct row_order chosen)
+{
+	page->orders.count = 0;
+	for (size_t i = 0; i < profile->events.count; i++)
+		if (!profile->events.items[i].unavailable)
+			add_order(page, profile->events.items[i].name, (struct row_order){ 0 },
+				  i == profile->main_event);
+	for (size_t i = 0; i < profile->metrics.count; i++)
+		add_order(page, profile->metrics.items[i].name,
+			  (struct row_order){ ORDER_BY_METRIC, i },
+			  chosen.kind == ORDER_BY_METRIC && chosen.metric == i);
+	add_order(page, "samples", (struct row_order){ ORDER_BY_SAMPLES },
+		  chosen.kind == ORDER_BY_SAMPLES);
+	if (sort_has(&profile->sort, SORT_OBJECT))
+		add_order(page, "object", (struct row_order){ ORDER_BY_OBJECT },
+			  chosen.kind == ORDER_BY_OBJECT);
+	add_order(page, "name", (struct row_order){ ORDER_BY_NAME }, chosen.kind == ORDER_BY_NAME);
+}
+
+static const char *keep_command(struct making *making, const struct query *query,
+				const struct profile *profile, const char *function)
+{
+	struct profile saved = { .sources = { &(struct profile_source){ making->look.saved_path },
+					      1 } };
+	AUTO_FREE char *command =
+		command_for(query, making->look.saved_path ? &saved : profile, function);
+	return arena_strdup(&making->page->arena, command);
+}
+
 static void describe(struct making *making, const struct query *query,
 		     const struct profile *profile, const char *function)
 {
 	struct page *page = making->page;
-	AUTO_FREE char *command = command_for(query, profile, function);
-	vector_push(&page->commands, arena_strdup(&page->arena, command));
+	vector_push(&page->commands, keep_command(making, query, profile, function));
 	page->finding_count = profile->findings.list.count;
-	page->event_count = profile->events.count;
-	page->columns.count = 0;
-	vector_for_each(event, &profile->events)
-		vector_push(&page->columns,
-			    event->unavailable ? NULL : arena_strdup(&page->arena, event->name));
-	vector_for_each(metric, &profile->metrics)
-		vector_push(&page->columns, arena_strdup(&page->arena, metric->name));
-	vector_push(&page->columns, "name");
-	page->order = making->question->order < page->columns.count ? making->question->order
-								    : profile->main_event;
+	list_orders(page, profile, function ? (struct row_order){ 0 } : making->question->order);
 	page->title = arena_printf(&page->arena, "%s%s%s, by %s", profile->sources.items->subject,
 				   query->view.children ? ", with callees" : "",
 				   profile->filtered ? ", narrowed" : "",
-				   page->columns.items[page->order]);
+				   page->orders.items[page->order].name);
 }
 
-struct ordering {
-	const struct profile *profile;
-	const struct metric *metric; /* NULL for the name */
-};
-
-static int compare_rows(const void *left, const void *right, void *context)
+static void take_row(struct making *making, const struct call_tree *tree,
+		     const struct shown_row *shown, struct page_line *line)
 {
-	const struct ordering *by = context;
-	struct profile_row a = row_with_callees(left), b = row_with_callees(right);
-	double first = by->metric ? row_metric(by->profile, &a, by->metric) : 0;
-	double second = by->metric ? row_metric(by->profile, &b, by->metric) : 0;
-	return COMPARE(!!isnan(first), !!isnan(second)) ?: COMPARE(second, first) ?:
-		       row_key_compare(&by->profile->sort, a.key, b.key);
-}
-
-static void add_profile(struct making *making, struct profile *profile, bool labels_stay)
-{
-	struct page *page = making->page;
-	size_t metric = page->order - profile->events.count;
-	if (page->order >= profile->events.count && !profile->view.tree && profile->rows.count)
-		qsort_r(profile->rows.items, profile->rows.count, sizeof(struct profile_row),
-			compare_rows,
-			&(struct ordering){ profile, metric < profile->metrics.count
-							     ? &profile->metrics.items[metric]
-							     : NULL });
-	CLEANUP(table_deinit) struct table table = { 0 };
-	AUTO_VECTOR key_vector keys = { 0 };
-	tabulate_profile(profile,
-			 &(struct table_request){ making->look.columns, making->question->rows_max,
-						  true, &keys },
-			 &table);
-	page->has_more |= keys.count > making->question->rows_max;
-	size_t first = take_table(making, &table, labels_stay);
-	for (size_t i = 0; i < keys.count; i++) {
-		const struct row_key *key = keys.items[i];
-		struct row_key *kept = &page->lines.items[first + i].key;
-		if (!key || key->kind != READOUT_SAMPLE || key->is_truncated || key->is_other)
-			continue;
-		kept->tid = key->tid;
-		kept->symbol = key->symbol ? arena_strdup(&page->arena, key->symbol) : NULL;
-		kept->object = key->object ? arena_strdup(&page->arena, key->object) : NULL;
-		kept->region = key->region ? arena_strdup(&page->arena, key->region) : NULL;
-		if (!key->symbol)
-			continue;
-		AUTO_FREE char *function = pattern_for(key->symbol, key->object);
-		page->lines.items[first + i].function = arena_strdup(&page->arena, function);
-		page->lines.items[first + i].has_twin = row_twin_start(profile, key);
-	}
-	page->first_line = page->first_line ?: first + 1;
+	struct arena *arena = &making->page->arena;
+	const struct row_key *key = shown->key;
+	line->state = shown->state;
+	line->path = shown->path;
+	line->rise = subtract_or_zero((size_t)(shown - tree->rows.items), shown->above);
+	if (shown->query)
+		line->command = shown->query == shown[-1].query
+					? line[-1].command
+					: keep_command(making, shown->query, &tree->answer->profile, NULL);
+	if (key->kind != READOUT_SAMPLE || key->is_truncated || key->is_other)
+		return;
+	line->key.tid = key->tid;
+	line->key.symbol = key->symbol ? arena_strdup(arena, key->symbol) : NULL;
+	line->key.object = key->object ? arena_strdup(arena, key->object) : NULL;
+	line->key.region = key->region ? arena_strdup(arena, key->region) : NULL;
+	if (!key->symbol)
+		return;
+	AUTO_FREE char *function = pattern_for(key->symbol, key->object);
+	line->function = arena_strdup(arena, function);
+	line->has_twin = shown->has_twin;
 }
 
 static struct error *add_answer(struct making *making, struct query query, const char *heading)
 {
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	TRY(dataset_ask(making->dataset, &query, &profile));
-	describe(making, &query, &profile, NULL);
+	struct page *page = making->page;
+	struct kept_answer *answer;
+	TRY(answers_get(making->question->answers, query, &answer));
+	describe(making, &query, &answer->profile, NULL);
 	if (heading) {
 		print_prose(&making->memory, STYLE_BOLD, heading);
 		take_lines(making);
 	}
-	add_profile(making, &profile, !heading);
+	const struct page_order *order = &page->orders.items[page->order];
+	CLEANUP(call_tree_deinit)
+	struct call_tree tree = { making->question->answers, making->open, query, order->by,
+				  making->question->rows_max, making->look.columns };
+	TRY(call_tree_fill(&tree, answer));
+	CLEANUP(table_deinit) struct table table = { 0 };
+	call_tree_tabulate(&tree, &table);
+	vector_for_each(column, &table.columns)
+		if (!strcmp(column->label, order->name))
+			column->dispensable = 0;
+	page->has_more |= tree.has_more;
+	page->has_stacks = answer->has_stacks;
+	size_t first = take_table(making, &table, !heading) + 1;
+	for (size_t i = 0; i < tree.rows.count; i++)
+		take_row(making, &tree, &tree.rows.items[i], &page->lines.items[first + i]);
+	page->first_line = page->first_line ?: first;
 	return NULL;
+}
+
+static struct error *make_tree(struct making *making)
+{
+	struct query query = query_of(making->question, SORT_BY_FUNCTION);
+	query.view = (struct view){ .tree = true, .inlined = query.view.inlined };
+	return add_answer(making, query, NULL);
 }
 
 static struct error *make_calls(struct making *making)
@@ -214,7 +240,7 @@ static struct error *make_code(struct making *making, bool children)
 	query.view.children = children;
 	CLEANUP(code_listing_deinit) struct code_listing listing = { 0 };
 	AUTO_DESTROY(error) *error =
-		code_listing_ask(&listing, making->dataset, &query, making->question->function);
+		code_listing_ask(&listing, making->question->answers->dataset, &query, making->question->function);
 	if (error)
 		return listing.may_be_caller ? make_code(making, true) : TAKE(error);
 	describe(making, &query, &listing.profile, making->question->function);
@@ -232,14 +258,15 @@ static struct error *make_findings(struct making *making)
 {
 	struct query query = query_of(making->question, SORT_BY_FUNCTION);
 	query.lists_waits = !making->look.is_live;
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	TRY(dataset_ask(making->dataset, &query, &profile));
-	describe(making, &query, &profile, NULL);
+	struct kept_answer *answer;
+	TRY(answers_get(making->question->answers, query, &answer));
+	const struct profile *profile = &answer->profile;
+	describe(making, &query, profile, NULL);
 	print_prose(&making->memory, STYLE_BOLD,
-		    profile.findings.list.count ? "Findings" : "No findings.");
-	print_findings(&profile.findings, &making->memory);
-	print_legend(&profile, &making->memory);
-	print_longest_waits(&profile, &making->memory);
+		    profile->findings.list.count ? "Findings" : "No findings.");
+	print_findings(&profile->findings, &making->memory);
+	print_legend(profile, &making->memory);
+	print_longest_waits(profile, &making->memory);
 	take_lines(making);
 	return NULL;
 }
@@ -247,33 +274,30 @@ static struct error *make_findings(struct making *making)
 static struct error *make_time(struct making *making)
 {
 	struct page *page = making->page;
-	if (making->look.is_live)
-		return error_failure(
-			"top keeps no times; s saves the recent past, for 'leadsamp browse'");
 	struct filter filter = making->question->filter;
 	filter.from_ns = filter.to_ns = filter.from_counts_back = filter.to_counts_back = 0;
 	struct query query = { &filter, .event = making->question->event };
-	CLEANUP(profile_deinit) struct profile whole = { 0 };
-	TRY(dataset_ask(making->dataset, &query, &whole));
+	struct kept_answer *answer;
+	TRY(answers_get(making->question->answers, query, &answer));
 	uint64_t length_ns = 0;
-	vector_for_each(source, &whole.sources)
+	vector_for_each(source, &answer->profile.sources)
 		length_ns = MAX(length_ns, source->length_ns);
 	for (page->slice_ns = 1000; length_ns / page->slice_ns >= making->look.columns;)
 		page->slice_ns *= round_step_factor(page->slice_ns);
 	query.sort = (struct sort){ { FIELD_TIME }, 1 };
 	query.slice_ns = page->slice_ns;
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	TRY(dataset_ask(making->dataset, &query, &profile));
-	describe(making, &query, &profile, NULL);
-	const struct profile_event *event = &profile.events.items[profile.main_event];
+	TRY(answers_get(making->question->answers, query, &answer));
+	const struct profile *profile = &answer->profile;
+	describe(making, &query, profile, NULL);
+	const struct profile_event *event = &profile->events.items[profile->main_event];
 	page->unit =
 		(struct profile_event){ arena_strdup(&page->arena, event->name),
 					arena_strdup(&page->arena, event->unit), event->scale };
 	vector_resize(&page->counts, length_ns / page->slice_ns + 1);
-	vector_for_each(row, &profile.rows)
+	vector_for_each(row, &profile->rows)
 		page->counts.items[MIN((uint64_t)row->key->time_ns / page->slice_ns,
 				       page->counts.count - 1)] +=
-			row->amounts[profile.main_event].count;
+			row->amounts[profile->main_event].count;
 	return NULL;
 }
 
@@ -308,6 +332,8 @@ static struct error *make(struct making *making)
 	switch (question->kind) {
 	case PAGE_FUNCTIONS:
 		return add_answer(making, query_of(question, SORT_BY_FUNCTION), NULL);
+	case PAGE_TREE:
+		return make_tree(making);
 	case PAGE_CALLS:
 		return make_calls(making);
 	case PAGE_CODE:
@@ -330,11 +356,11 @@ static struct error *make(struct making *making)
 	return NULL;
 }
 
-bool page_make(struct page *page, struct dataset *dataset, const struct question *question,
+bool page_make(struct page *page, const struct question *question, struct open_rows *open,
 	       struct page_look look)
 {
 	struct making making = {
-		page, dataset, question, look, { .columns = look.columns, .colour = look.colour }
+		page, question, open, look, { .columns = look.columns, .colour = look.colour }
 	};
 	output_init(&making.memory.output, OUTPUT_TO_MEMORY, NULL);
 	AUTO_DESTROY(error) *error = make(&making);
@@ -345,5 +371,6 @@ bool page_make(struct page *page, struct dataset *dataset, const struct question
 		take_lines(&making);
 	}
 	output_deinit(&making.memory.output);
+	answers_end_page(question->answers);
 	return !error;
 }
