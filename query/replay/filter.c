@@ -134,8 +134,10 @@ static bool any_names(const string_vector *patterns, const char *symbol,
 unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
 			    const struct object_record *object)
 {
-	bool wanted = (!filter->symbols.count || any_names(&filter->symbols, symbol, NULL)) &&
-		      (!filter->objects.count || any_names(&filter->objects, NULL, object));
+	bool wanted = !filter->symbols.count;
+	vector_for_each(pattern, &filter->symbols)
+		wanted = wanted || (symbol && names_function_in(*pattern, symbol, object));
+	wanted &= !filter->objects.count || any_names(&filter->objects, NULL, object);
 	vector_for_each(condition, &filter->code_conditions)
 		wanted = wanted && condition_holds_for_code(condition, symbol, object);
 	bool hidden = any_names(&filter->hide, symbol, object) ||

@@ -115,11 +115,7 @@ static size_t draw(struct browser *browser)
 	struct question *question = shown(browser);
 	struct page *page = &browser->page;
 	screen_clear();
-	CLEANUP(output_deinit) struct output title;
-	output_init(&title, OUTPUT_TO_MEMORY, NULL);
-	output_paragraph(&title, page->title ?: "leadsamp", 0, 0);
-	title.buffer.count--;
-	screen_put(0, output_text(&title), true);
+	screen_put(0, page->title ?: "leadsamp", true);
 	size_t row = shows_live(browser) ? put_prose(1, live_status(browser->live), false) : 1;
 	if (browser->live && !shows_live(browser)) {
 		AUTO_FREE char *note = xasprintf("This is the recent past, as saved in %s.",

@@ -9,6 +9,10 @@
 #include "report/tables/text_cells.h"
 #include "report/tables/waits.h"
 
+enum {
+	SUBJECT_WIDTH_MIN = 10,
+};
+
 static const char *const help[] = {
 	"Up Down j k   move; PgUp PgDn b Space, Home End g G",
 	"+  -          open a row's callers in place, or with C its callees; close it",
@@ -154,10 +158,17 @@ static void describe(struct making *making, const struct query *query,
 	vector_push(&page->commands, keep_command(making, query, profile, function));
 	page->finding_count = profile->findings.list.count;
 	list_orders(page, profile, function ? (struct row_order){ 0 } : making->question->order);
-	page->title = arena_printf(&page->arena, "%s%s%s, by %s", profile->sources.items->subject,
-				   query->view.children ? ", with callees" : "",
-				   profile->filtered ? ", narrowed" : "",
-				   page->orders.items[page->order].name);
+	const char *view = arena_printf(&page->arena, "%s%s%s, by %s",
+		query->view.tree && !query->view.root ? ", call tree" : "",
+		query->view.children ? ", with callees" : "",
+		profile->filtered ? ", narrowed" : "", page->orders.items[page->order].name);
+	/* A long command must not push out what the view is. */
+	CLEANUP(output_deinit) struct output title;
+	output_init(&title, OUTPUT_TO_MEMORY, NULL);
+	output_inert_within(&title, profile->sources.items->subject,
+			    MAX(subtract_or_zero(making->look.columns, inert_width(view)), SUBJECT_WIDTH_MIN));
+	output_inert(&title, view);
+	page->title = arena_strdup(&page->arena, output_text(&title));
 }
 
 static void take_row(struct making *making, const struct call_tree *tree,

@@ -52,7 +52,7 @@ struct page_order {
 
 /* All zeros is an empty one. */
 struct page {
-	const char *title;
+	const char *title; /* inert; or NULL */
 	const char *omission; /* the columns that have no room, or NULL */
 	string_vector labels; /* they stay above the lines */
 	VECTOR(struct page_line) lines;
