@@ -10,15 +10,16 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define TREE_CHARACTERS "|`+-: "
+#define TREE_CHARACTERS "|`+-> 0123456789"
 
 enum {
 	/* The whole tree begins with the branches open that have one part in this of the total. */
 	FIRST_OPEN_PARTS = 5,
 	/* Opening all below a row stops at branches with less than one part in this of it. */
 	OPEN_BELOW_PARTS = 20,
-	/* The lines of a deep tree get one part in this of the width, so that names keep room. */
-	INDENT_PARTS = 4,
+	/* A deep tree begins again at the left after one part in this of the width. */
+	INDENT_PARTS = 5,
+	LEVEL_WIDTH = 2,
 };
 
 void open_rows_deinit(struct open_rows *open)
@@ -206,12 +207,13 @@ static void label_row(struct call_tree *tree, const struct node *node, const cha
 	shown->has_twin = start;
 	if (!label->symbol || !(tree->answer->has_stacks || tree->query.view.tree))
 		return;
-	size_t cut = subtract_or_zero(strlen(indent), tree->columns / INDENT_PARTS);
+	size_t levels = strlen(indent) / LEVEL_WIDTH;
+	size_t cut = levels - levels % MAX(tree->columns / INDENT_PARTS / LEVEL_WIDTH, 1);
 	const char *mark = shown->state == ROW_IS_CLOSED		 ? "+ "
 			   : shown->state == ROW_IS_OPEN || *joint ? "- "
 									 : "  ";
-	label->symbol = arena_printf(&tree->arena, "%s%s%s%s%s", cut ? ":" : "", indent + cut,
-				     joint, mark, label->symbol);
+	label->symbol = arena_printf(&tree->arena, "%.0zu%s%s%s%s%s", cut, cut ? ">" : "",
+				     indent + cut * LEVEL_WIDTH, joint, mark, label->symbol);
 	if (start)
 		label->symbol =
 			arena_printf(&tree->arena, "%s [at 0x%" PRIx64 "]", label->symbol, start);

@@ -16,7 +16,7 @@ enum {
 static const char *const help[] = {
 	"Up Down j k   move; PgUp PgDn b Space, Home End g G",
 	"+  -          open a row's callers in place, or with C its callees; close it",
-	"e             open all its larger branches",
+	"e             open all its larger branches; 8> stands for 8 levels of them",
 	"E             the whole call tree, from the top down",
 	"Enter Right   a function's callers and callees; on itself, its instructions",
 	"a             its source and instructions",
