@@ -53,9 +53,10 @@ const struct command browse_command = {
 	.name = "browse",
 	.operands = "[FILE...]",
 	.summary = "explore a recording in the terminal, from functions down to instructions",
-	.details = "The key + opens a function's callers in place, and E shows the whole call tree. "
-		   "Enter shows its callers and callees, and then its instructions. The key ? lists "
-		   "the others, and c gives the command that prints the same figures.",
+	.details =
+		"The key + opens a function's callers in place, and E shows the whole call tree. "
+		"Enter shows its callers and callees, and then its instructions. The key ? lists "
+		"the others, and c gives the command that prints the same figures.",
 	.flag_sets =
 		(const struct flag_set[]){
 			{ browse_flags },

@@ -51,8 +51,8 @@ static void find_ends(struct kept_answer *answer)
 struct error *answers_get(struct answers *answers, struct query query, struct kept_answer **result)
 {
 	AUTO_FREE char *command = command_for(&query, &(struct profile){ 0 }, NULL);
-	AUTO_FREE char *text =
-		xasprintf("%s %zu %d %d", command, query.sort.count, query.view.tree, query.lists_waits);
+	AUTO_FREE char *text = xasprintf("%s %zu %d %d", command, query.sort.count, query.view.tree,
+					 query.lists_waits);
 	vector_for_each(kept, &answers->list)
 		if (!strcmp((*kept)->query, text)) {
 			(*result = *kept)->page = answers->page;

@@ -65,9 +65,10 @@ static void refresh_page(struct browser *browser)
 		return;
 	page_deinit(&browser->page);
 	bool is_live = shows_live(browser);
-	bool has_answer = page_make(&browser->page, question, &browser->open,
-				    (struct page_look){ screen_columns(), screen_has_colour(), is_live,
-						is_live ? live_saved_path(browser->live) : NULL });
+	bool has_answer =
+		page_make(&browser->page, question, &browser->open,
+			  (struct page_look){ screen_columns(), screen_has_colour(), is_live,
+					      is_live ? live_saved_path(browser->live) : NULL });
 	if (!question->is_placed)
 		question->cursor = browser->page.first_line;
 	question->is_placed |= has_answer && (!browser->page.first_line ||
@@ -99,7 +100,8 @@ static size_t draw_footer(const struct browser *browser)
 	AUTO_FREE char *usual = browser->is_typing
 					? xasprintf("/%s", browser->search)
 					: xasprintf("%s? keys   %sEnter closer   %s back   q quit",
-						    page->finding_count ? findings : "", page->has_stacks ? "+ open   " : "",
+						    page->finding_count ? findings : "",
+						    page->has_stacks ? "+ open   " : "",
 						    page->counts.count ? "Esc" : "Left");
 	AUTO_FREE char *all = xstrdup(browser->remark ?: usual);
 	size_t row = screen_rows();
@@ -118,8 +120,8 @@ static size_t draw(struct browser *browser)
 	screen_put(0, page->title ?: "leadsamp", true);
 	size_t row = shows_live(browser) ? put_prose(1, live_status(browser->live), false) : 1;
 	if (browser->live && !shows_live(browser)) {
-		AUTO_FREE char *note = xasprintf("This is the recent past, as saved in %s.",
-			question->saved_path);
+		AUTO_FREE char *note =
+			xasprintf("This is the recent past, as saved in %s.", question->saved_path);
 		row = put_prose(row, note, false);
 	}
 	if (question->twins) {
@@ -310,7 +312,8 @@ static void show_commands(struct browser *browser, const struct page_line *line)
 		return;
 	}
 	if (shows_live(browser))
-		add_remark(browser, "The same view of what was saved, where all counts weigh alike:");
+		add_remark(browser,
+			   "The same view of what was saved, where all counts weigh alike:");
 	vector_for_each(command, &browser->page.commands)
 		add_remark(browser, *command);
 	if (line->command)
@@ -326,13 +329,14 @@ static void open_row(struct browser *browser, const struct page_line *line, int 
 	if (line->state == ROW_IS_LEAF) {
 		if (line->function)
 			browser->remark = browser->page.has_stacks
-				? "There are no more calls to open here."
-				: "No callers were recorded; record with -g.";
+						  ? "There are no more calls to open here."
+						  : "No callers were recorded; record with -g.";
 		return;
 	}
 	open_rows_set(&browser->open, line->path,
-		      key == 'e' ? ROW_IS_OPEN_BELOW
-		      : key == '-' || line->state == ROW_IS_OPEN ? ROW_IS_CLOSED : ROW_IS_OPEN);
+		      key == 'e'				 ? ROW_IS_OPEN_BELOW
+		      : key == '-' || line->state == ROW_IS_OPEN ? ROW_IS_CLOSED
+								 : ROW_IS_OPEN);
 	browser->is_stale = true;
 }
 
@@ -395,7 +399,8 @@ static void act(struct browser *browser, int key)
 		int key;
 		enum page_kind kind;
 	} pages[] = { { 't', PAGE_THREADS },  { 'r', PAGE_REGIONS }, { 'T', PAGE_TIME },
-		      { '!', PAGE_FINDINGS }, { '?', PAGE_HELP },    { 'h', PAGE_HELP }, { 'E', PAGE_TREE } };
+		      { '!', PAGE_FINDINGS }, { '?', PAGE_HELP },    { 'h', PAGE_HELP },
+		      { 'E', PAGE_TREE } };
 	if (key == 'T' && shows_live(browser)) {
 		save_for_times(browser);
 		return;
@@ -415,7 +420,8 @@ static void act(struct browser *browser, int key)
 	} else if (key == 'C') {
 		shown(browser)->children ^= browser->is_stale = true;
 	} else if (key == '#' || key == 'o') {
-		sort_by(browser, (struct row_order){ key == '#' ? ORDER_BY_SAMPLES : ORDER_BY_OBJECT });
+		sort_by(browser,
+			(struct row_order){ key == '#' ? ORDER_BY_SAMPLES : ORDER_BY_OBJECT });
 	} else if (key == 'p' && browser->live) {
 		live_freeze(browser->live);
 	} else if (key == 's' && browser->live) {

@@ -35,9 +35,9 @@ void open_rows_set(struct open_rows *open, uint32_t path, enum row_state state)
 
 static uint32_t path_to(struct open_rows *open, uint32_t above, const struct row_key *key)
 {
-	AUTO_FREE char *text = xasprintf("%u %u %zu %s%s", above, key->twin,
-					 strlen(key->symbol ?: ""), key->symbol ?: "",
-					 key->object ?: "");
+	AUTO_FREE char *text =
+		xasprintf("%u %u %zu %s%s", above, key->twin, strlen(key->symbol ?: ""),
+			  key->symbol ?: "", key->object ?: "");
 	uint32_t path = string_table_add(&open->paths, text);
 	vector_resize(&open->by_path, open->paths.strings.count);
 	return path;
@@ -209,9 +209,9 @@ static void label_row(struct call_tree *tree, const struct node *node, const cha
 		return;
 	size_t levels = strlen(indent) / LEVEL_WIDTH;
 	size_t cut = levels - levels % MAX(tree->columns / INDENT_PARTS / LEVEL_WIDTH, 1);
-	const char *mark = shown->state == ROW_IS_CLOSED		 ? "+ "
+	const char *mark = shown->state == ROW_IS_CLOSED	   ? "+ "
 			   : shown->state == ROW_IS_OPEN || *joint ? "- "
-									 : "  ";
+								   : "  ";
 	label->symbol = arena_printf(&tree->arena, "%.0zu%s%s%s%s%s", cut, cut ? ">" : "",
 				     indent + cut * LEVEL_WIDTH, joint, mark, label->symbol);
 	if (start)
@@ -335,8 +335,7 @@ void call_tree_tabulate(struct call_tree *tree, struct table *table)
 	in_view.view = (struct view){ .children = view_has_stacks(&in_view.view) };
 	in_view.rows = rows;
 	tabulate_profile(&in_view,
-			 &(struct table_request){ .columns = tree->columns,
-						  .rows_max = SIZE_MAX },
+			 &(struct table_request){ .columns = tree->columns, .rows_max = SIZE_MAX },
 			 table);
 	vector_for_each(column, &table->columns)
 		if (column->shorten)

@@ -71,7 +71,8 @@ static _Noreturn void run_recorder(struct record_options options, bool is_quiet)
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	options.last_ns = SAVED_SECONDS * NS_PER_S;
 	options.target.stdout_is_taken = true;
-	struct error *error = record(&options, &(struct record_listener){ send_notice, .saved = send_saved }, &status);
+	struct error *error = record(
+		&options, &(struct record_listener){ send_notice, .saved = send_saved }, &status);
 	if (error)
 		send_message((int)error->code, error->message);
 	_exit(status);

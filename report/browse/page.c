@@ -159,14 +159,16 @@ static void describe(struct making *making, const struct query *query,
 	page->finding_count = profile->findings.list.count;
 	list_orders(page, profile, function ? (struct row_order){ 0 } : making->question->order);
 	const char *view = arena_printf(&page->arena, "%s%s%s, by %s",
-		query->view.tree && !query->view.root ? ", call tree" : "",
-		query->view.children ? ", with callees" : "",
-		profile->filtered ? ", narrowed" : "", page->orders.items[page->order].name);
+					query->view.tree && !query->view.root ? ", call tree" : "",
+					query->view.children ? ", with callees" : "",
+					profile->filtered ? ", narrowed" : "",
+					page->orders.items[page->order].name);
 	/* A long command must not push out what the view is. */
 	CLEANUP(output_deinit) struct output title;
 	output_init(&title, OUTPUT_TO_MEMORY, NULL);
-	output_inert_within(&title, profile->sources.items->subject,
-			    MAX(subtract_or_zero(making->look.columns, inert_width(view)), SUBJECT_WIDTH_MIN));
+	output_inert_within(
+		&title, profile->sources.items->subject,
+		MAX(subtract_or_zero(making->look.columns, inert_width(view)), SUBJECT_WIDTH_MIN));
 	output_inert(&title, view);
 	page->title = arena_strdup(&page->arena, output_text(&title));
 }
@@ -180,9 +182,10 @@ static void take_row(struct making *making, const struct call_tree *tree,
 	line->path = shown->path;
 	line->rise = subtract_or_zero((size_t)(shown - tree->rows.items), shown->above);
 	if (shown->query)
-		line->command = shown->query == shown[-1].query
-					? line[-1].command
-					: keep_command(making, shown->query, &tree->answer->profile, NULL);
+		line->command =
+			shown->query == shown[-1].query
+				? line[-1].command
+				: keep_command(making, shown->query, &tree->answer->profile, NULL);
 	if (key->kind != READOUT_SAMPLE || key->is_truncated || key->is_other)
 		return;
 	line->key.tid = key->tid;
@@ -208,7 +211,7 @@ static struct error *add_answer(struct making *making, struct query query, const
 	}
 	const struct page_order *order = &page->orders.items[page->order];
 	CLEANUP(call_tree_deinit)
-	struct call_tree tree = { making->question->answers, making->open, query, order->by,
+	struct call_tree tree = { making->question->answers,  making->open,	   query, order->by,
 				  making->question->rows_max, making->look.columns };
 	TRY(call_tree_fill(&tree, answer));
 	CLEANUP(table_deinit) struct table table = { 0 };
@@ -250,8 +253,8 @@ static struct error *make_code(struct making *making, bool children)
 	struct query query = query_of(making->question, SORT_BY_FUNCTION);
 	query.view.children = children;
 	CLEANUP(code_listing_deinit) struct code_listing listing = { 0 };
-	AUTO_DESTROY(error) *error =
-		code_listing_ask(&listing, making->question->answers->dataset, &query, making->question->function);
+	AUTO_DESTROY(error) *error = code_listing_ask(&listing, making->question->answers->dataset,
+						      &query, making->question->function);
 	if (error)
 		return listing.may_be_caller ? make_code(making, true) : TAKE(error);
 	describe(making, &query, &listing.profile, making->question->function);
