@@ -42,7 +42,7 @@ def test_own_counts_open_into_their_callers(made):
         shows_rows(screen, "300-parse,200+load,100+check,50+lex,40+solve")
         screen.press("Down", "Down", "+", "c")
         shows_rows(screen, "300-parse,200+load,100-check,100 main,50+lex,40+solve")
-        command = " ".join(screen.shows("--callers").partition("leadsamp report --callers")[2].split())
+        command = screen.shows("--callers").partition("report --callers")[2].replace("\n", " ")
         assert count_of(report("--callers", *shlex.split(command)), "cycles", symbol="parse") == 300
         screen.press("Down", "-")
         shows_rows(screen, "300-parse,200+load,100+check,50+lex,40+solve")
