@@ -334,9 +334,9 @@ void call_tree_tabulate(struct call_tree *tree, struct table *table)
 	struct profile in_view = tree->answer->profile;
 	in_view.view = (struct view){ .children = view_has_stacks(&in_view.view) };
 	in_view.rows = rows;
-	tabulate_profile(&in_view,
-			 &(struct table_request){ .columns = tree->columns, .rows_max = SIZE_MAX },
-			 table);
+	/* Only the full detail has a column of samples. Other columns then give way to it. */
+	size_t columns = tree->order.kind == ORDER_BY_SAMPLES ? 0 : tree->columns;
+	tabulate_profile(&in_view, &(struct table_request){ columns, SIZE_MAX }, table);
 	vector_for_each(column, &table->columns)
 		if (column->shorten)
 			column->shorten = shorten_label;

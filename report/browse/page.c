@@ -148,7 +148,7 @@ static const char *keep_command(struct making *making, const struct query *query
 					      1 } };
 	AUTO_FREE char *command =
 		command_for(query, making->look.saved_path ? &saved : profile, function);
-	return arena_strdup(&making->page->arena, command);
+	return arena_printf(&making->page->arena, "%s%s", command, query->view.tree && !query->view.root ? " --tree" : "");
 }
 
 static void describe(struct making *making, const struct query *query,
