@@ -135,7 +135,7 @@ static void list_orders(struct page *page, const struct profile *profile, struct
 			  chosen.kind == ORDER_BY_METRIC && chosen.metric == i);
 	add_order(page, "samples", (struct row_order){ ORDER_BY_SAMPLES },
 		  chosen.kind == ORDER_BY_SAMPLES);
-	if (sort_has(&profile->sort, SORT_OBJECT))
+	if (sort_has(&profile->sort, FIELD_OBJECT))
 		add_order(page, "object", (struct row_order){ ORDER_BY_OBJECT },
 			  chosen.kind == ORDER_BY_OBJECT);
 	add_order(page, "name", (struct row_order){ ORDER_BY_NAME }, chosen.kind == ORDER_BY_NAME);
@@ -148,7 +148,8 @@ static const char *keep_command(struct making *making, const struct query *query
 					      1 } };
 	AUTO_FREE char *command =
 		command_for(query, making->look.saved_path ? &saved : profile, function);
-	return arena_printf(&making->page->arena, "%s%s", command, query->view.tree && !query->view.root ? " --tree" : "");
+	return arena_printf(&making->page->arena, "%s%s", command,
+			    query->view.tree && !query->view.root ? " --tree" : "");
 }
 
 static void describe(struct making *making, const struct query *query,
