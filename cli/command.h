@@ -14,6 +14,7 @@ enum flag_kind {
 	 */
 	FLAG_OPTIONAL_TEXT,
 	FLAG_TEXTS, /* string_vector, which the command frees; the flag may repeat */
+	FLAG_QUALIFIER, /* the same vector as another flag's, which gets "" and then the value */
 	FLAG_COUNT, /* uint64_t, above 0 */
 	FLAG_COUNT_OR_ZERO, /* uint64_t */
 	FLAG_DURATION, /* uint64_t nanoseconds; a bare number is milliseconds */

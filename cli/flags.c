@@ -158,6 +158,9 @@ static struct error *set_field(const struct flag *flag, void *field, const char 
 	case FLAG_OPTIONAL_TEXT:
 		*(const char **)field = value;
 		break;
+	case FLAG_QUALIFIER:
+		vector_push((string_vector *)field, "");
+		__attribute__((fallthrough));
 	case FLAG_TEXTS:
 		vector_push((string_vector *)field, value);
 		break;

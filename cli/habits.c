@@ -15,8 +15,8 @@ const struct habit habits[] = {
 		"put :k after each event or group, as in -e page-faults:k" },
 	{ RECORDERS " stat", "-g --group", HABIT_REFUSE,
 		"write a group in braces, as in -e '{task-clock,page-faults}'" },
-	{ RECORDERS " stat", "--filter --exclude-perf", HABIT_REFUSE,
-		"events have no filters; choose tasks with -p, -t or -G" },
+	{ RECORDERS " stat", "--exclude-perf", HABIT_REFUSE,
+		"choose tasks with -p, -t or -G, or write --filter 'comm != \"leadsamp\"'" },
 	{ RECORDERS " stat " READERS " list", "-v --verbose", HABIT_ACCEPT },
 
 	{ RECORDERS, "-N --no-buildid-cache -B --no-buildid --buildid-all --buildid-mmap "

@@ -8,6 +8,8 @@
 const struct flag sampling_flags[] = {
 	{ 'e', "event", FLAG_TEXTS, FIELD(record.events), "EVENTS",
 	  "what to sample: a,b or a group {a,b}; {a,b}:S samples on a alone" },
+	{ 0, "filter", FLAG_QUALIFIER, FIELD(record.events), "EXPRESSION",
+	  "the kernel's filter on the fields of the tracepoints of the -e before it" },
 	{ 'M', "metrics", FLAG_TEXTS, FIELD(record.sets.lists), "SET,...",
 	  "add the events and formulas of topdown, cache, branch or tlb for this CPU" },
 	{ 0, "metrics-file", FLAG_TEXTS, FIELD(record.sets.files), "FILE", "more sets for -M" },

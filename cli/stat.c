@@ -13,6 +13,8 @@ struct options {
 static const struct flag stat_flags[] = {
 	{ 'e', "event", FLAG_TEXTS, FIELD(events), "EVENTS",
 	  "what to count: a,b or a group {a,b}" },
+	{ 0, "filter", FLAG_QUALIFIER, FIELD(events), "EXPRESSION",
+	  "the kernel's filter on the fields of the tracepoints of the -e before it" },
 	{ 'M', "metrics", FLAG_TEXTS, FIELD(sets.lists), "SET,...",
 	  "add the events and formulas of topdown, cache, branch or tlb for this CPU" },
 	{ 0, "metrics-file", FLAG_TEXTS, FIELD(sets.files), "FILE", "more sets for -M" },

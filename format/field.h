@@ -7,6 +7,7 @@ enum {
 	STORED_FIELDS_MAX = 1 << 15,
 	ROW_FIELDS_MAX = 64, /* of one event, one kind of call or one process */
 	FIELD_NAME_BYTES = 128, /* with its NUL */
+	FIELD_TEXT_BYTES = 256, /* of text that is made from numbers, such as flags */
 };
 
 #define FIELD_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-"
@@ -61,6 +62,12 @@ struct field_value {
 struct field_values {
 	const struct field_value *items;
 	size_t count;
+};
+
+/* Where the values of one sample are put together. */
+struct field_room {
+	struct field_value values[ROW_FIELDS_MAX];
+	char texts[ROW_FIELDS_MAX][FIELD_TEXT_BYTES];
 };
 
 static inline bool field_list_holds(struct field_list list, uint32_t field)

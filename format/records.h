@@ -57,6 +57,7 @@ struct event {
 	uint32_t asked;
 	uint32_t core_kinds; /* on a hybrid CPU, a bit for each kind that it counts on; else 0 */
 	struct field_list fields; /* those that its readouts have */
+	const struct trace_layout *trace; /* not stored: where its raw samples hold them, or NULL */
 };
 
 static inline enum event_kind event_kind(const struct event *event)

@@ -1,5 +1,8 @@
 #include "format/schema.h"
 
+#include "base/spelling.h"
+#include "format/trace_fields.h"
+
 const struct field_spec waker_field = { "waker", FIELD_TYPE_ID, SCOPE_ROW };
 const struct field_spec ppid_field = { "ppid", FIELD_TYPE_ID, SCOPE_PROCESS };
 const struct field_spec cmdline_field = { "cmdline", FIELD_TYPE_TEXT, SCOPE_PROCESS };
@@ -23,6 +26,22 @@ uint32_t description_find_field(const struct description *description, const cha
 		if (!strcmp(description->fields.items[i].name, name))
 			return i;
 	return NOT_DECLARED;
+}
+
+bool field_name_is_reserved(const char *name)
+{
+	static const char *const reserved[] = {
+		"address",   "calls", "cause",	 "children", "chunk",	    "cmdline", "comm",
+		"counts",    "cpu",   "dso",	 "duration", "duration_ns", "errors",  "estimates",
+		"event",     "file",  "ip",	 "kind",     "metrics",	    "object",  "period",
+		"pid",	     "ppid",  "process", "region",   "samples",	    "srcline", "stack",
+		"stream",    "sym",   "symbol",	 "symoff",   "tid",	    "time",    "time_ns",
+		"truncated", "waker", "weight",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+		if (same_spelling(name, reserved[i]))
+			return true;
+	return false;
 }
 
 uint32_t description_find_calls(const struct description *description, const char *name)
@@ -85,15 +104,19 @@ void description_infer_schema(struct description *description)
 }
 
 struct field_values extract_fields(const struct description *description, uint32_t event,
-				   const struct kernel_record *sample, struct field_value *room)
+				   const struct kernel_record *sample, struct field_room *room)
 {
 	struct field_list listed = description->events.items[event].fields;
 	size_t count = 0;
 	for (size_t i = 0; i < listed.count; i++) {
 		const struct field_spec *field = &description->fields.items[listed.items[i]];
 		if (field->extract)
-			room[count++] = (struct field_value){ listed.items[i],
-							      field->extract(field, sample) };
+			room->values[count++] =
+				(struct field_value){ listed.items[i],
+						      field->extract(field, sample) };
 	}
-	return (struct field_values){ room, count };
+	const struct trace_layout *trace = description->events.items[event].trace;
+	if (trace)
+		count = trace_extract(trace, &sample->sample, room, count);
+	return (struct field_values){ room->values, count };
 }

@@ -15,6 +15,9 @@ extern const struct field_spec waker_field, ppid_field, cmdline_field;
 uint32_t description_find_field(const struct description *description, const char *name);
 uint32_t description_find_calls(const struct description *description, const char *name);
 
+/* Whether every recording, or a row of some output, already has a value of that name. */
+bool field_name_is_reserved(const char *name);
+
 /* Declarations come before the writer is made. One whose name is known changes nothing. */
 uint32_t description_add_field(struct description *description, const struct field_spec *field);
 uint32_t description_add_calls(struct description *description, const char *name, uint32_t event);
@@ -30,6 +33,6 @@ static inline bool description_has_regions(const struct description *description
 /* Declares what a recording from before there were schemas left to convention. */
 void description_infer_schema(struct description *description);
 
-/* The values that the event's extractors find in a sample. `room` has ROW_FIELDS_MAX. */
+/* The values that the event's extractors find in a sample. */
 struct field_values extract_fields(const struct description *description, uint32_t event,
-				   const struct kernel_record *sample, struct field_value *room);
+				   const struct kernel_record *sample, struct field_room *room);

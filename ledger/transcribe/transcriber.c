@@ -45,10 +45,10 @@ static void store_readout(void *context, struct readout *readout)
 	    !event_is_wait(transcriber->description, readout->event) && !is_in_parts(transcriber) &&
 	    !transcriber->writing.is_live)
 		readout->time_ns = MIN(readout->time_ns, transcriber->stopped_ns);
-	struct field_value room[ROW_FIELDS_MAX];
+	struct field_room room;
 	if (readout->kind == READOUT_SAMPLE && transcriber->sample)
 		readout->values = extract_fields(transcriber->description, readout->event,
-						 transcriber->sample, room);
+						 transcriber->sample, &room);
 	static const struct stack nowhere;
 	transcriber->failure = block_writer_add(
 		&transcriber->block_writer, &transcriber->block_writer.thread_blocks, readout,

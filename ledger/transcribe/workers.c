@@ -25,10 +25,10 @@ static void store_readout(void *context, struct readout *readout)
 	memcpy(readout->origin.comm, worker->task->comm, COMM_BYTES);
 	readout->origin.process =
 		process_table_id(&worker->transcriber->processes, readout->origin.pid);
-	struct field_value room[ROW_FIELDS_MAX];
+	struct field_room room;
 	if (readout->kind == READOUT_SAMPLE)
 		readout->values = extract_fields(worker->transcriber->description, readout->event,
-						 worker->sample, room);
+						 worker->sample, &room);
 	if (!worker->failure)
 		worker->failure = block_writer_add(
 			&worker->transcriber->block_writer, worker->thread_blocks, readout,

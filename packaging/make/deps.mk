@@ -9,11 +9,11 @@ DEPS_SETS := build $(call wanted,test% bench,test) $(call wanted,test-peers test
 unless_found = $(if $(shell command -v $(1)),,$(2))
 
 apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty-dev liblzma-dev \
-	zlib1g-dev libcapstone-dev libncurses-dev
+	zlib1g-dev libcapstone-dev libncurses-dev libtraceevent-dev
 apt_test = libcmocka-dev python3-pytest python3-pytest-xdist python3-zstandard g++ libc6-dbg time less \
-	tmux locales procps $(call unless_found,perf,linux-perf)
+	tmux locales procps strace $(call unless_found,perf,linux-perf)
 apt_peers = musl-dev clang lld llvm dwz libdebuginfod1 pkg-config xz-utils git dpkg-dev man-db bash-completion \
-	zsh openmpi-bin python3-pandas python3-scipy python3-pip python3-setuptools python3-wheel sqlite3 redis-server redis-tools chromium firefox-esr fonts-dejavu-core libdevel-nytprof-perl \
+	zsh openmpi-bin python3-pandas python3-scipy python3-pip python3-setuptools python3-wheel sqlite3 redis-server redis-tools nginx-light chromium firefox-esr fonts-dejavu-core libdevel-nytprof-perl \
 	$(call unless_found,node,nodejs) $(call unless_found,javac,default-jdk-headless) \
 	$(call unless_found,rustc,rustc) $(call unless_found,go,golang-go)
 apt_fuzz = clang libclang-rt-dev llvm python3 python3-zstandard $(call unless_found,perf,linux-perf)
@@ -22,13 +22,13 @@ apt_guest = chromium qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 apt_lint = libcmocka-dev clang-format clang-tidy flake8 mypy shellcheck python3 git eslint node-typescript
 
 dnf_build = gcc elfutils-devel libzstd-devel libpfm-devel binutils-devel xz-devel zlib-devel \
-	capstone-devel ncurses-devel
+	capstone-devel ncurses-devel libtraceevent-devel
 dnf_test = libcmocka-devel python3-pytest python3-pytest-xdist python3-zstandard gcc-c++ less time tmux \
 	glibc-locale-source procps-ng perf
 dnf_fuzz = clang compiler-rt llvm python3-zstandard perf
 dnf_lint = clang compiler-rt clang-tools-extra python3-flake8 ShellCheck git typescript
 
-pacman_build = gcc libelf zstd libpfm binutils xz zlib capstone ncurses
+pacman_build = gcc libelf zstd libpfm binutils xz zlib capstone ncurses libtraceevent
 pacman_test = cmocka python-pytest python-pytest-xdist python-zstandard less tmux procps-ng time perf
 pacman_fuzz = clang compiler-rt llvm python-zstandard perf
 pacman_lint = clang compiler-rt flake8 shellcheck git eslint typescript

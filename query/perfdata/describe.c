@@ -3,9 +3,14 @@
 #include "base/escape.h"
 #include "base/files.h"
 #include "format/schema.h"
+#include "format/trace_fields.h"
 #include "query/perfdata/groups.h"
 
 #include <inttypes.h>
+
+enum {
+	ALL_FORMATS_BYTES_MAX = 4 << 20, /* a kernel has about half of that */
+};
 
 static const char NEVER_READ[] =
 	"it takes no samples, and follows no event that has samples which read it; put it right "
@@ -109,6 +114,22 @@ static struct error *describe_events(const struct perf_file *file, struct descri
 	return NULL;
 }
 
+static struct error *describe_tracepoints(const struct perf_file *file,
+					  struct description *description)
+{
+	AUTO_VECTOR string_vector formats = { 0 };
+	size_t bytes = 0;
+	vector_for_each(event, &file->events) {
+		const uint32_t *place = map_find(&file->format_by_id, event->attr.config, 0);
+		bool has_fields = place && event->attr.type == PERF_TYPE_TRACEPOINT &&
+				  event->attr.sample_type & PERF_SAMPLE_RAW &&
+				  bytes < ALL_FORMATS_BYTES_MAX;
+		vector_push(&formats, has_fields ? file->formats.items[*place] : NULL);
+		bytes += has_fields ? strlen(file->formats.items[*place]) : 0;
+	}
+	return description_add_tracepoints(description, formats.items);
+}
+
 /* Nothing marks where the workload starts among perf's arguments, so all of them are kept. */
 static const char *command_of(const struct perf_file *file, struct arena *arena)
 {
@@ -133,7 +154,7 @@ struct error *describe_perf_file(const struct perf_file *file, struct descriptio
 	description->cpu_model = file->cpu_model ?: "";
 	description->cpu_count = file->cpu_count;
 	description_add_field(description, &ppid_field);
-	return describe_events(file, description);
+	return describe_events(file, description) ?: describe_tracepoints(file, description);
 }
 
 void note_perf_damage(const struct perf_file *file, struct perf_ending ending,

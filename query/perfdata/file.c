@@ -145,14 +145,18 @@ static struct error *read_header(const struct container *container)
 }
 
 /* In a file, perf's own records about it come first. A pipe may have build ids anywhere. */
-static struct error *read_own_records(struct perf_file *file)
+static struct error *read_own_records(const struct container *container)
 {
+	struct perf_file *file = container->file;
+	AUTO_VECTOR byte_vector bytes = { 0 };
 	AUTO_DESTROY(perf_stream) *stream = perf_stream_create(file->fd, file->data, false);
 	for (struct perf_record record;;) {
 		TRY(perf_stream_next(stream, &record));
 		if (!record.bytes || (!file->piped && (record.type == PERF_RECORD_SAMPLE ||
 						       record.type == PERF_OWN_ROUND)))
 			return NULL;
+		if (record.type == PERF_OWN_TRACING_DATA)
+			perf_read_tracing_data(file, load(container, record.payload, &bytes));
 		TRY(perf_read_own_record(file, &record));
 	}
 }
@@ -167,8 +171,9 @@ struct error *perf_file_create(int fd, struct perf_file **result)
 		return error_from_errno(errno, "cannot read");
 	file->modified_unix_ns = timespec_to_ns(status.st_mtim);
 	vector_push(&file->sources, (struct perf_source){ .cpu = UNKNOWN_ID });
-	TRY(read_header(&(struct container){ file, (uint64_t)status.st_size }));
-	TRY(read_own_records(file));
+	const struct container container = { file, (uint64_t)status.st_size };
+	TRY(read_header(&container));
+	TRY(read_own_records(&container));
 	if (!file->events.count)
 		return unreadable("list of events");
 	if (file->part_of_folder)
@@ -193,6 +198,8 @@ void perf_file_destroy(struct perf_file *file)
 	string_table_deinit(&file->built_paths);
 	vector_deinit(&file->build_ids);
 	vector_deinit(&file->arguments);
+	vector_deinit(&file->formats);
+	map_deinit(&file->format_by_id);
 	arena_deinit(&file->arena);
 	free(file);
 }

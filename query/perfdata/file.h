@@ -60,6 +60,8 @@ struct perf_file {
 	/* NULL or 0 unless the file gives them. */
 	const char *version, *host, *kernel, *architecture, *cpu_model;
 	string_vector arguments; /* perf's own */
+	struct map format_by_id; /* of tracepoints: places in `formats` */
+	string_vector formats;
 	uint32_t cpu_count;
 	uint64_t interval_ns; /* of `perf stat record -I` */
 	struct arena arena;

@@ -166,6 +166,12 @@ static void note_event(struct import *import, uint32_t index)
 	if (!event->period ||
 	    (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY))
 		return;
+	if (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW &&
+	    !event->trace)
+		transcriber_note(import->transcriber, FINDING_NOT_DECODED,
+				 "the file has no format of %s that can be read, so its samples "
+				 "have no fields; record it again",
+				 event->name);
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		transcriber_note(import->transcriber, FINDING_NOT_DECODED,
 				 "the branch stacks of %s are not decoded, only the samples that "

@@ -3,10 +3,12 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "format/trace_layout.h"
 
 #include <math.h>
 
 enum feature {
+	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_IDS = 2,
 	FEATURE_HOST = 3,
 	FEATURE_KERNEL = 4,
@@ -28,6 +30,8 @@ enum {
 
 enum {
 	SETTING_INTERVAL_MS = 1,
+	TRACING_MAGIC_BYTES = 10,
+	TRACING_MACHINE_BYTES = 6, /* the byte order, and the sizes of a long and of a page */
 	MISC_BUILD_ID_HAS_SIZE = 1 << 15,
 	BUILD_ID_FIELD_BYTES = 24,
 	RINGS_MAX = 1 << 16,
@@ -138,9 +142,40 @@ static void read_event_names(struct perf_file *file, struct cursor *body)
 	}
 }
 
+static void read_formats(struct perf_file *file, struct cursor *body)
+{
+	for (uint32_t left = cursor_u32(body); left && !body->failed; left--) {
+		struct cursor text = cursor_slice(body, cursor_u64(body));
+		if (body->failed || cursor_left(&text) > TRACE_FORMAT_BYTES_MAX ||
+		    file->formats.count == EVENTS_MAX)
+			continue;
+		const char *format = arena_copy(&file->arena, text.at, cursor_left(&text));
+		map_set(&file->format_by_id, tracepoint_id(format), 0,
+			(uint32_t)file->formats.count);
+		vector_push(&file->formats, format);
+	}
+}
+
+void perf_read_tracing_data(struct perf_file *file, struct cursor body)
+{
+	cursor_bytes(&body, TRACING_MAGIC_BYTES);
+	cursor_string(&body); /* the version */
+	cursor_bytes(&body, TRACING_MACHINE_BYTES);
+	for (int header = 0; header < 2; header++) { /* those of a page and of an event */
+		cursor_string(&body);
+		cursor_bytes(&body, cursor_u64(&body));
+	}
+	read_formats(file, &body); /* ftrace's own */
+	for (uint32_t left = cursor_u32(&body); left && !body.failed; left--) {
+		cursor_string(&body); /* the subsystem */
+		read_formats(file, &body);
+	}
+	file->bad_description |= body.failed;
+}
+
 bool perf_feature_is_used(uint64_t feature)
 {
-	return (feature >= FEATURE_BUILD_IDS && feature <= FEATURE_EVENT_NAMES) ||
+	return (feature >= FEATURE_TRACING_DATA && feature <= FEATURE_EVENT_NAMES) ||
 	       feature == FEATURE_STAT || feature == FEATURE_FOLDER;
 }
 
@@ -158,6 +193,8 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor b
 		return;
 	if (feature < ARRAY_SIZE(texts) && texts[feature])
 		*texts[feature] = read_text(file, &body);
+	else if (feature == FEATURE_TRACING_DATA)
+		perf_read_tracing_data(file, body);
 	else if (feature == FEATURE_BUILD_IDS)
 		read_build_ids(file, &body);
 	else if (feature == FEATURE_CPUS)

@@ -115,10 +115,11 @@ static bool only_text_is_left(const struct perf_stream *stream)
 	       (!held(&stream->file) || stream->file.bytes[stream->file.end - 1] == '\n');
 }
 
-static void skip_payload(struct perf_stream *stream, const struct perf_record *record)
+static void skip_payload(struct perf_stream *stream, struct perf_record *record)
 {
 	struct cursor body = perf_record_body(record);
 	uint64_t size = record->type == PERF_OWN_AUX_TRACE ? cursor_u64(&body) : cursor_u32(&body);
+	record->payload = (struct perf_section){ stream->next_offset - held(&stream->file), size };
 	uint64_t buffered = MIN(size, held(&stream->file));
 	stream->file.at += buffered;
 	if (size - buffered > stream->end_offset - stream->next_offset)

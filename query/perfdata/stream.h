@@ -33,6 +33,7 @@ struct perf_record {
 	const uint8_t *bytes; /* with the header; NULL at the end */
 	uint32_t type;
 	uint16_t misc, size;
+	struct perf_section payload; /* what follows a record of tracing data or of a trace */
 };
 
 static inline struct cursor perf_record_body(const struct perf_record *record)

@@ -1,12 +1,15 @@
 #include "record/events/event_list.h"
 
+#include "base/arithmetic.h"
 #include "base/spelling.h"
 #include "format/records.h"
 #include "record/events/one_event.h"
+#include "record/events/sources.h"
 
 enum {
 	LIST_EVENTS_MAX = 256,
 	LIST_BYTES_MAX = 16384,
+	NO_LEADER = INT32_MAX,
 	/* The recorder adds one member of its own to a group. */
 	TYPED_GROUP_EVENTS_MAX = GROUP_EVENTS_MAX - 1,
 };
@@ -70,10 +73,10 @@ static bool name_is_taken(const struct event_list *list, const char *name)
 	return false;
 }
 
-static struct error *add_event(struct event_list *list, const char *start, const char *end,
-			       const char *group_modifiers, uint32_t leader)
+static struct error *add_one_event(struct event_list *list, const char *text,
+				   const char *group_modifiers, uint32_t leader)
 {
-	AUTO_FREE char *text = trimmed_copy(start, (size_t)(end - start));
+	leader = MIN(leader, (uint32_t)list->events.count);
 	if (!*text)
 		return error_usage("an event is missing; a list with spaces or braces needs "
 				   "quotes, as in -e '{a, b}'");
@@ -92,6 +95,25 @@ static struct error *add_event(struct event_list *list, const char *start, const
 	event.leader = leader;
 	event.samples = true;
 	vector_push(&list->events, event);
+	return NULL;
+}
+
+/* With NO_LEADER, each event that a wildcard matches leads a group of its own. */
+static struct error *add_event(struct event_list *list, const char *start, const char *end,
+			       const char *group_modifiers, uint32_t leader)
+{
+	AUTO_FREE char *text = trimmed_copy(start, (size_t)(end - start));
+	AUTO_VECTOR string_vector matches = { 0 };
+	TRY(error_prefix(expand_tracepoints(&list->arena, text, &matches), "event '%s': ", text));
+	if (list->events.count + matches.count > LIST_EVENTS_MAX)
+		return error_usage(
+			"'%s' matches %zu tracepoints, which is over the limit of %d events; %s",
+			text, matches.count, LIST_EVENTS_MAX,
+			spelling_starts_with(text, "syscalls:")
+				? "'leadsamp record --syscalls' takes every system call"
+				: "narrow it");
+	vector_for_each(match, &matches)
+		TRY(add_one_event(list, *match, group_modifiers, leader));
 	return NULL;
 }
 
@@ -151,12 +173,42 @@ struct error *event_list_parse(struct event_list *list, const char *text)
 					"the %c in '%s' is out of place; write a group as "
 					"'{a,b}', in quotes",
 					*end, text);
-			TRY(add_event(list, at, end, "", (uint32_t)list->events.count));
+			TRY(add_event(list, at, end, "", NO_LEADER));
 			at = end;
 		}
 		if (!*at)
 			return NULL;
 	}
+}
+
+static struct error *add_filter(struct event_list *list, size_t first, const char *typed)
+{
+	AUTO_FREE char *filter = trimmed_copy(typed, strlen(typed));
+	bool is_used = false;
+	vector_for_each(event, &list->events) {
+		if (event < list->events.items + first || (!event->format && !event->unavailable))
+			continue;
+		event->filter = event->filter ? arena_printf(&list->arena, "(%s) && (%s)",
+							     event->filter, filter)
+					      : arena_strdup(&list->arena, filter);
+		is_used = true;
+	}
+	return is_used ? NULL
+		       : error_usage("--filter goes after the -e of a tracepoint, as in -e "
+				     "sched:sched_switch --filter 'prev_state != 0'");
+}
+
+struct error *event_list_parse_flags(struct event_list *list, const string_vector *texts)
+{
+	for (size_t i = 0, first = list->events.count; i < texts->count; i++) {
+		if (!*texts->items[i] && i + 1 < texts->count) {
+			TRY(add_filter(list, first, texts->items[++i]));
+			continue;
+		}
+		first = list->events.count;
+		TRY(event_list_parse(list, texts->items[i]));
+	}
+	return NULL;
 }
 
 bool is_event_name(const char *word)

@@ -29,6 +29,8 @@ struct event_spec {
 	bool per_package; /* an uncore or energy event, which no task owns */
 	bool is_wait; /* no counter: it is worked out from task switches */
 	bool uninheritable; /* a uprobe, whose inheritance would make the workload's forks fail */
+	const char *format; /* of a tracepoint, as tracefs has it; else NULL */
+	const char *filter; /* the kernel's, for a tracepoint; or NULL */
 	const char *cpus; /* those on which its PMU counts, such as 0-3; NULL for all */
 	const char *unavailable; /* why it cannot count here, or NULL */
 };
@@ -55,6 +57,9 @@ void event_list_deinit(struct event_list *list);
 
 /* Adds the groups of one -e. A period is set only where a term gives one. */
 struct error *event_list_parse(struct event_list *list, const char *text) MUST_USE;
+
+/* The same for each of `texts`. After a "" comes a --filter, for the -e before it. */
+struct error *event_list_parse_flags(struct event_list *list, const string_vector *texts) MUST_USE;
 
 /* Whether `word` could follow -e, as the rest of a group could that the shell has expanded. */
 bool is_event_name(const char *word);

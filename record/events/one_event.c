@@ -94,7 +94,7 @@ static struct error *unknown_event(const char *name)
 	if (strpbrk(name, SPACES ";"))
 		return error_usage("no event has this name; put commas between events");
 	if (strpbrk(name, "*?"))
-		return error_usage("-e takes no wildcards; name each event that "
+		return error_usage("only tracepoints take wildcards; name each event that "
 				   "\"leadsamp list '%s'\" shows",
 				   name);
 	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };

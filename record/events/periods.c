@@ -112,8 +112,13 @@ uint64_t safe_period(const char *spelling, bool clock)
 	return period_under(clock ? &clock_pace : pace_of(spelling), sample_rate_limit());
 }
 
-static void set_default_period(struct event_spec *event)
+static void set_default_period(struct event_spec *event, bool leads)
 {
+	/* Each hit has fields of its own, which no other hit can stand for. */
+	if (event->format && leads) {
+		event->attr.sample_period = 1;
+		return;
+	}
 	if (!event->hardware && !is_clock(event)) {
 		event->attr.freq = true;
 		event->attr.sample_freq =
@@ -203,7 +208,7 @@ struct error *event_list_set_periods(struct event_list *list, const char *count,
 		relieve_slots(list, index);
 		if (!event->samples || event->attr.sample_period)
 			continue;
-		set_default_period(event);
+		set_default_period(event, event->leader == index);
 		if (event->leader == index && count)
 			TRY(error_prefix(parse_period(count, event), "-c: "));
 		if (event->leader == index && frequency)

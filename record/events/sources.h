@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "format/trace_layout.h"
 #include "record/events/event_list.h"
 #include "record/events/sysfs.h"
 #include "record/events/vendor.h"
@@ -66,11 +67,13 @@ bool is_native_mask(const char *name);
 
 /* SUBSYSTEM:EVENT */
 void resolve_tracepoint(struct arena *arena, const char *name, struct event_spec *event);
-/* The text of the format file of sched:NAME, or "" if it cannot be read. */
-const char *sched_tracepoint_format(struct arena *arena, const char *name);
-/* From such a text. Each is 0 if the text lacks it. */
-uint64_t tracepoint_id(const char *format);
-uint32_t tracepoint_offset(const char *format, const char *field);
+/* Adds the event as it is typed or, for a tracepoint with wildcards, each that it stands for. */
+struct error *expand_tracepoints(struct arena *arena, const char *typed, string_vector *events)
+	MUST_USE;
+/* The text of the format file of SUBSYSTEM/EVENT, or "" if it cannot be read. */
+const char *tracepoint_format(struct arena *arena, const char *path);
+/* For a filter that the kernel refused, of which it tells no cause. */
+struct error *explain_bad_filter(const struct event_spec *event) RETURNS_ERROR;
 void catalog_tracepoints(struct catalog *catalog);
 
 /* mem:ADDRESS[/LENGTH][:rwx] and uprobe:FILE:FUNCTION */

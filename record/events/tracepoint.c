@@ -1,10 +1,15 @@
 #include "base/files.h"
+#include "base/spelling.h"
 #include "record/events/sources.h"
 #include "record/events/sysfs.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/mount.h>
 #include <sys/syscall.h>
+
+static const char NO_TRACEFS[] =
+	"tracepoints are listed in /sys/kernel/tracing, which this user cannot read; run as root";
 
 /* A mount that is attached nowhere, and ends when its descriptor is closed. */
 static int mount_privately(void)
@@ -43,9 +48,7 @@ void resolve_tracepoint(struct arena *arena, const char *name, struct event_spec
 	const char *root = find_tracefs(arena, &mount);
 	if (!root) {
 		event->name = arena_strdup(arena, name);
-		event->unavailable =
-			"tracepoints are listed in /sys/kernel/tracing, which this user "
-			"cannot read; run as root";
+		event->unavailable = NO_TRACEFS;
 		return;
 	}
 	const char *subsystem =
@@ -54,38 +57,23 @@ void resolve_tracepoint(struct arena *arena, const char *name, struct event_spec
 		subsystem ? find_in_folder(arena, arena_printf(arena, "%s/%s", root, subsystem),
 					   colon + 1)
 			  : NULL;
-	AUTO_FREE char *id = point ? read_text_file("%s/%s/%s/id", root, subsystem, point) : NULL;
-	if (!id)
+	AUTO_FREE char *format =
+		point ? read_text_file("%s/%s/%s/format", root, subsystem, point) : NULL;
+	if (!format)
 		return;
 	event->name = arena_printf(arena, "%s:%s", subsystem, point);
 	event->attr.type = PERF_TYPE_TRACEPOINT;
-	event->attr.config = strtoull(id, NULL, 10);
+	event->attr.config = tracepoint_id(format);
+	event->format = arena_printf(arena, "%s\n", format);
 	event->kernel_side = !probes_user_code(root, subsystem, point);
 }
 
-const char *sched_tracepoint_format(struct arena *arena, const char *name)
+const char *tracepoint_format(struct arena *arena, const char *path)
 {
 	AUTO_CLOSE int mount = -1;
 	const char *root = find_tracefs(arena, &mount);
-	AUTO_FREE char *format = root ? read_text_file("%s/sched/%s/format", root, name) : NULL;
+	AUTO_FREE char *format = root ? read_text_file("%s/%s/format", root, path) : NULL;
 	return arena_strdup(arena, format ?: "");
-}
-
-static uint64_t number_after(const char *text, const char *label)
-{
-	const char *found = strstr(text, label);
-	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
-}
-
-uint64_t tracepoint_id(const char *format)
-{
-	return number_after(format, "\nID: ");
-}
-
-uint32_t tracepoint_offset(const char *format, const char *field)
-{
-	AUTO_FREE char *label = xasprintf(" %s;\toffset:", field);
-	return (uint32_t)number_after(format, label);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -105,4 +93,48 @@ void catalog_tracepoints(struct catalog *catalog)
 	vector_sort(&sorted, compare_names);
 	vector_for_each(name, &sorted)
 		catalog_add(catalog, *name, "tracepoint", NULL);
+}
+
+struct error *expand_tracepoints(struct arena *arena, const char *typed, string_vector *events)
+{
+	size_t length = strcspn(typed, ":/");
+	bool has_subsystem = typed[length] == ':';
+	length += has_subsystem ? 1 + strcspn(typed + length + 1, ":/") : 0;
+	if (!has_subsystem || strcspn(typed, "*?[") >= length ||
+	    spelling_starts_with(typed, "uprobe:") || spelling_starts_with(typed, "usdt:")) {
+		vector_push(events, typed);
+		return NULL;
+	}
+	CLEANUP(catalog_deinit) struct catalog catalog = { 0 };
+	catalog_tracepoints(&catalog);
+	if (!catalog.events.count)
+		return error_failure("%s", NO_TRACEFS);
+	const char *pattern = plain_spelling(arena, arena_copy(arena, typed, length));
+	vector_for_each(known, &catalog.events)
+		if (!fnmatch(pattern, known->name, FNM_CASEFOLD))
+			vector_push(events,
+				    arena_printf(arena, "%s%s", known->name, typed + length));
+	return events->count
+		       ? NULL
+		       : error_usage(
+				 "no tracepoint matches it; 'leadsamp list tracepoint' shows them");
+}
+
+struct error *explain_bad_filter(const struct event_spec *event)
+{
+	struct error *error = error_usage(
+		"--filter: the kernel refuses '%s' for %s. Compare fields with numbers or "
+		"quoted text, as in 'pid > 1 && comm ~ \"ng*\"'; it has common_pid",
+		event->filter, event->name);
+	for (const char *at = event->format; (at = strstr(at + 1, ";\toffset:"));) {
+		const char *end =
+			at[-1] == ']' ? memrchr(event->format, '[', (size_t)(at - event->format))
+				      : at;
+		const char *name =
+			(const char *)memrchr(event->format, ' ', (size_t)(end - event->format)) +
+			1;
+		if (!starts_with(name, "common_"))
+			error = error_append(error, ", %.*s", (int)(end - name), name);
+	}
+	return error;
 }

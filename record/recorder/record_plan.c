@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "format/schema.h"
+#include "format/trace_fields.h"
 #include "record/drain/pump.h"
 #include "record/session/attributes.h"
 #include "symbols/unwind/machine.h"
@@ -159,6 +160,14 @@ static struct error *plan_regions(struct plan *plan, const struct record_options
 	return markers_measure(&plan->markers, &plan->description.marker_ns);
 }
 
+static struct error *declare_tracepoint_fields(struct plan *plan)
+{
+	AUTO_VECTOR string_vector formats = { 0 };
+	vector_for_each(event, &plan->list.events)
+		vector_push(&formats, event->samples && !event->unavailable ? event->format : NULL);
+	return description_add_tracepoints(&plan->description, formats.items);
+}
+
 struct error *plan_recording(struct plan *plan, const struct record_options *options)
 {
 	plan->no_switch_cut = options->no_switch_cut;
@@ -176,8 +185,7 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 	if (options->ring_size)
 		TRY(parse_ring_size(options->ring_size, &plan->ring_pages));
 	TRY(plan_call_graph(plan, options));
-	vector_for_each(text, &options->events)
-		TRY(event_list_parse(&plan->list, *text));
+	TRY(event_list_parse_flags(&plan->list, &options->events));
 	if (options->sets.lists.count || options->sets.files.count)
 		TRY(plan_add_metric_sets(plan, &options->sets));
 	TRY(plan->list.events.count ? try_events(plan, options) : try_defaults(plan, options));
@@ -185,5 +193,5 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 		TRY(event_list_set_periods(&plan->list, NULL, NULL) ?: try_groups(plan));
 	plan_settle(plan);
 	note_uncut_members(plan);
-	return NULL;
+	return declare_tracepoint_fields(plan);
 }

@@ -154,7 +154,10 @@ static struct error *open_group(struct attach_point *point, struct open_context 
 		bool writes = attr.sample_period || (is_head && plan->purpose != PURPOSE_TOTALS);
 		struct channel *channel = writes ? point->samples : NULL;
 		TRY(join(point, open_context, group, attr,
-			 (struct member){ .role = COUNTER_EVENT, index, channel }));
+			 (struct member){ .role = COUNTER_EVENT,
+					  index,
+					  channel,
+					  .filter = plan->list.events.items[index].filter }));
 	}
 	return join_helpers(point, open_context, group);
 }

@@ -12,6 +12,7 @@ enum {
 	FIXED_SAMPLE_WORDS = 24, /* with a LOST record ahead of it */
 	USER_ADDRESS_WORDS = 3, /* a call chain of one, with its length and its mark */
 	WORDS_PER_VALUE = 3,
+	RAW_WORDS = 64, /* all but a few tracepoints have less */
 	USER_STATE_WORDS = REGISTERS_MAX + 3, /* with their ABI, and two sizes of the stack */
 	/* At the default rate, that many last for longer than the recorder waits for a CPU. */
 	COPIES_IN_RING = 64,
@@ -132,8 +133,10 @@ struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
 		return attr;
 	}
 	/* With a fixed period, this field would make a software event sample every count. */
-	if (attr.freq)
+	if (attr.freq || (event->format && attr.sample_period == 1))
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
+	if (event->format && plan->purpose == PURPOSE_PROFILE)
+		attr.sample_type |= PERF_SAMPLE_RAW;
 	if (plan->group_reads)
 		attr.sample_type |= PERF_SAMPLE_READ;
 	if (event->leader != index)
@@ -246,6 +249,9 @@ uint64_t sample_bytes_max(const struct plan *plan)
 		words += CALL_CHAIN_WORDS + USER_STATE_WORDS;
 	else
 		words += USER_ADDRESS_WORDS;
+	vector_for_each(event, &plan->list.events)
+		if (event->format && event->samples)
+			return (words + RAW_WORDS) * sizeof(uint64_t);
 	return words * sizeof(uint64_t);
 }
 

@@ -59,6 +59,8 @@ bool group_join(struct group *group, const struct perf_event_attr *attr, struct 
 	uint64_t *id = &vector_last(&group->members)->id;
 	if (ioctl(member.fd, PERF_EVENT_IOC_ID, id) < 0)
 		return false;
+	if (member.filter && ioctl(member.fd, PERF_EVENT_IOC_SET_FILTER, member.filter) < 0)
+		return false;
 	if (!member.channel)
 		return true;
 	member.channel->any_counter_id = *id;

@@ -10,6 +10,7 @@ struct member {
 	uint32_t event;
 	struct channel *channel; /* where it writes, or NULL; not owned */
 	const struct marker *marker; /* with COUNTER_MARKER */
+	const char *filter; /* the kernel's, for a tracepoint; or NULL */
 };
 
 /* All zeros is an empty one. The first member leads. */

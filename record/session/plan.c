@@ -244,8 +244,8 @@ static void add_wait_events(struct plan *plan)
 						 .samples = true, .is_wait = true });
 	if (plan->purpose == PURPOSE_PROFILE && plan->features.kernel_mode)
 		plan->switch_id =
-			tracepoint_id(sched_tracepoint_format(&plan->list.arena, "sched_switch"));
-	const char *format = sched_tracepoint_format(&plan->list.arena, "sched_waking");
+			tracepoint_id(tracepoint_format(&plan->list.arena, "sched/sched_switch"));
+	const char *format = tracepoint_format(&plan->list.arena, "sched/sched_waking");
 	plan->waking = (struct waking_offsets){ tracepoint_offset(format, "common_flags"),
 						tracepoint_offset(format, "pid") };
 	if (in_first_pid_namespace() && plan->waking.flags && plan->waking.tid)

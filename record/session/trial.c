@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "format/kernel_record.h"
+#include "record/events/sources.h"
 #include "record/session/attributes.h"
 
 enum {
@@ -162,8 +163,13 @@ static struct error *try_event(struct trial *trial, uint32_t index)
 	if (!event->scope_given && !trial->plan->features.kernel_mode)
 		event->attr.exclude_kernel = event->attr.exclude_hv = true;
 	event->unavailable = event->unavailable ?: foresee(trial->plan, event);
-	if (event->unavailable || join(trial, index))
+	if (event->unavailable)
 		return NULL;
+	if (join(trial, index))
+		return event->filter && ioctl(*vector_last(&trial->fds), PERF_EVENT_IOC_SET_FILTER,
+					      event->filter) < 0
+			       ? explain_bad_filter(event)
+			       : NULL;
 	int os_error = errno;
 	if (os_error == EMFILE || os_error == ENFILE)
 		return error_append(error_from_errno(os_error, "cannot open %s", event->name),

@@ -78,8 +78,7 @@ static void regroup(struct event_list *list)
 static struct error *choose_events(struct plan *plan, const struct stat_options *options)
 {
 	struct event_list *list = &plan->list;
-	vector_for_each(text, &options->events)
-		TRY(event_list_parse(list, *text));
+	TRY(event_list_parse_flags(list, &options->events));
 	if (options->sets.lists.count || options->sets.files.count || options->metrics.count)
 		TRY(plan_add_metric_sets(plan, &options->sets));
 	if (list->events.count) {

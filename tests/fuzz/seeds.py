@@ -101,6 +101,18 @@ def kernel_records():
             yield bytes([options]) + layout + data[start:start + size]
 
 
+def trace_format():
+    fields = [("long state", 8, 8), ("char comm[8]", 16, 8), ("__data_loc char[] name", 24, 4),
+              ("u8 peer[28]", 28, 28), ("int codes[2]", 56, 8), ("int kind", 64, 4)]
+    yield ("name: made\nID: 1\nformat:\n\tfield:short common_type;\toffset:0;\tsize:2;\n\n"
+           + "".join(f"\tfield:{name};\toffset:{offset};\tsize:{size};\tsigned:1;\n"
+                     for name, offset, size in fields)
+           + '\nprint fmt: "state=%s%s %pISpc %s", REC->state & 7 ? __print_flags(REC->state, "|", '
+           '{ 1, "S" }, { 1 << 1, "D" }) : "R", REC->state >> 8 ? "+" : "", REC->peer, '
+           '__print_symbolic(REC->kind, { 0, "none" })\n\0').encode() + struct.pack(
+               "<2Q8s2H2H36x", 1, 259, b"app", 16, 8, 2, 80)
+
+
 def dwarf_expression():
     """That of a PLT stub, and that of a signal frame."""
     plt = [(0x77, 8), (0x80, 0), *((atom, 0) for atom in b"\x3f\x1a\x3b\x2a\x33\x24\x22")]

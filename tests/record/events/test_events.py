@@ -139,4 +139,4 @@ def test_default_without_counters(no_counters):
 
 
 def test_a_wildcard_is_sent_to_list():
-    assert "leadsamp list 'sched:*'" in refusal("record", "-e", "sched:*", "true", status=125)
+    assert "leadsamp list 'page*'" in refusal("record", "-e", "page*", "true", status=125)
