@@ -9,11 +9,10 @@
 #include "query/sums.h"
 #include "query/twins.h"
 
-/* A frame is the number of its code, above these bits. */
+/* A frame is the number of its code, above this bit. */
 enum {
-	FRAME_IS_WANTED = FRAME_WANTED,
-	FRAME_IS_ROOT = 1 << 1, /* of the view */
-	FRAME_CODE_SHIFT = 2,
+	FRAME_IS_ROOT = 1 << 0, /* of the view */
+	FRAME_CODE_SHIFT = 1,
 	/* In place of a frame: what a filter by code leaves out. */
 	FRAME_LEFT_OUT = UINT32_MAX,
 };

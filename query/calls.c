@@ -1,6 +1,7 @@
 #include "query/calls.h"
 
 #include "format/schema.h"
+#include "query/cursor.h"
 #include "query/ratios.h"
 #include "query/table_limit.h"
 
@@ -44,10 +45,9 @@ static uint32_t row_of(struct calls *calls, struct profile *profile, struct row_
 }
 
 static uint32_t row_of_call(struct calls *calls, struct profile *profile,
-			    const struct source *source, const struct block *block, size_t index)
+			    const struct source *source, const struct row_ref *ref)
 {
-	struct subject subject = subject_of_row(source->replay, block, &block->rows.items[index],
-						block_counts(block, index));
+	struct subject subject = subject_of_row(source->replay, ref->block, ref->row, ref->counts);
 	uint64_t from_ns = source->filter->from_ns;
 	if (source->slice_ns)
 		subject.elapsed_ns -=
@@ -88,12 +88,12 @@ static void inner_calls_deinit(struct inner_calls *inner)
 }
 
 /* What the call adds to its region's totals: its counts, less those of the calls within it. */
-static void take_new_counts(struct inner_calls *inner, const struct block *block, size_t index,
-			    uint32_t row, uint64_t *counts)
+static void take_new_counts(struct inner_calls *inner, const struct row_ref *ref, uint32_t row,
+			    uint64_t *counts)
 {
-	const struct row *call = &block->rows.items[index];
-	uint32_t width = block->width, tid = (uint32_t)block->origins.items[call->origin].tid;
-	memcpy(counts, block_counts(block, index), width * sizeof(*counts));
+	const struct row *call = ref->row;
+	uint32_t width = ref->width, tid = (uint32_t)ref->origin->tid;
+	memcpy(counts, ref->counts, width * sizeof(*counts));
 	if (!call->is_recursive && !map_find(&inner->by_thread_and_row, tid, row))
 		return;
 	uint32_t place =
@@ -109,48 +109,33 @@ static void take_new_counts(struct inner_calls *inner, const struct block *block
 	if (!call->is_recursive)
 		return;
 	vector_push(list, call->time_ns);
-	vector_append(list, block_counts(block, index), width);
+	vector_append(list, ref->counts, width);
 }
 
-static void add_block(struct calls *calls, struct profile *profile, const struct source *source,
-		      const struct block *block, struct inner_calls *inner)
+/* `number` is that of its row, from 1. */
+static void add_call(struct calls *calls, const struct source *source, const struct row_ref *ref,
+		     uint32_t number, struct inner_calls *inner, const char *path)
 {
-	const char *path = profile_keep(profile, replay_path(source->replay));
-	AUTO_VECTOR u32_vector rows = { 0 };
-	vector_resize(&rows, block->origins.count);
-	bool goes_by_origin = true;
-	for (size_t i = 0; i < profile->sort.count; i++)
-		goes_by_origin &=
-			field_is_of_origin(replay_description(source->replay), source->sorted[i]);
-	for (size_t i = 0; i < block->rows.count; i++) {
-		const struct row *call = &block->rows.items[i];
-		const struct origin *origin = &block->origins.items[call->origin];
-		uint32_t *number = &rows.items[call->origin];
-		if (!*number || !goes_by_origin)
-			*number = 1 + row_of_call(calls, profile, source, block, i);
-		struct region_row *row = &calls->rows.items[*number - 1];
-		if (call->kind == READOUT_GAP) {
-			row->inexact_calls++;
-			row->inexact_by_cause[call->cause]++;
-			continue;
-		}
-		row->calls++;
-		const uint64_t *counts = block_counts(block, i),
-			       length_ns = counts[block->width - 1];
-		uint64_t fresh[GROUP_EVENTS_MAX];
-		take_new_counts(inner, block, i, *number, fresh);
-		for (uint32_t column = 0; column < block->width; column++) {
-			size_t event = column + 1 < block->width
-					       ? source->places[block->event + column]
-					       : calls->wall;
-			row->totals[event] += fresh[column];
-			row->spreads[event].sum += counts[column];
-			++*map_insert(&row->spreads[event].calls_by_value, counts[column], 0, 0);
-		}
-		uint64_t from_ns = subtract_or_zero(call->time_ns - length_ns,
-						    replay_description(source->replay)->start_ns);
-		note_if_slow(row, (struct slow_call){ length_ns, from_ns, origin->tid, path });
+	struct region_row *row = &calls->rows.items[number - 1];
+	if (ref->row->kind == READOUT_GAP) {
+		row->inexact_calls++;
+		row->inexact_by_cause[ref->row->cause]++;
+		return;
 	}
+	row->calls++;
+	const uint64_t *counts = ref->counts, length_ns = counts[ref->width - 1];
+	uint64_t fresh[GROUP_EVENTS_MAX];
+	take_new_counts(inner, ref, number, fresh);
+	for (uint32_t column = 0; column < ref->width; column++) {
+		size_t event = column + 1 < ref->width ? source->places[ref->first_event + column]
+						       : calls->wall;
+		row->totals[event] += fresh[column];
+		row->spreads[event].sum += counts[column];
+		++*map_insert(&row->spreads[event].calls_by_value, counts[column], 0, 0);
+	}
+	uint64_t from_ns = subtract_or_zero(ref->row->time_ns - length_ns,
+					    replay_description(source->replay)->start_ns);
+	note_if_slow(row, (struct slow_call){ length_ns, from_ns, ref->origin->tid, path });
 }
 
 struct error *calls_add(struct calls *calls, struct profile *profile, const struct source *source)
@@ -159,15 +144,32 @@ struct error *calls_add(struct calls *calls, struct profile *profile, const stru
 	TRY(replay_expect_calls(replay, source->filter->calls ?: REGION_CALLS));
 	calls->wall = profile->events.count;
 	calls->marker_ns = MAX(calls->marker_ns, replay_description(replay)->marker_ns);
-	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, source->filter);
-	CLEANUP(block_deinit) struct block block = { 0 };
+	const char *path = profile_keep(profile, replay_path(replay));
+	bool goes_by_origin = true;
+	for (size_t i = 0; i < profile->sort.count; i++)
+		goes_by_origin &= field_is_of_origin(replay_description(replay), source->sorted[i]);
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		source->replay,
+		&(struct cursor_request){ source->filter, ROW_OF_CALL, .unordered = true });
 	CLEANUP(inner_calls_deinit) struct inner_calls inner = { 0 };
-	for (size_t index = 0; index < replay_call_block_count(replay); index++) {
-		TRY(block_reader_read_calls(reader, index, &block));
-		add_block(calls, profile, source, &block, &inner);
-		TRY(check_table_size(calls->rows.count, SPREAD_BARS * (calls->wall + 1)));
+	AUTO_VECTOR u32_vector row_by_origin = { 0 }; /* in the block at hand */
+	for (uint64_t serial = UINT64_MAX;;) {
+		struct row_ref ref;
+		TRY(readout_cursor_next(cursor, &ref));
+		if (!ref.row)
+			return NULL;
+		if (ref.block_serial != serial) {
+			serial = ref.block_serial;
+			row_by_origin.count = 0;
+			vector_resize(&row_by_origin, ref.block->origins.count);
+		}
+		uint32_t *number = &row_by_origin.items[ref.row->origin];
+		if (!*number || !goes_by_origin) {
+			*number = 1 + row_of_call(calls, profile, source, &ref);
+			TRY(check_table_size(calls->rows.count, SPREAD_BARS * (calls->wall + 1)));
+		}
+		add_call(calls, source, &ref, *number, &inner, path);
 	}
-	return NULL;
 }
 
 static int compare_values(const void *left, const void *right)

@@ -93,7 +93,7 @@ bool filter_sets_members_apart(const struct replay *replay, const struct filter 
 	for (size_t i = 0; i < settled.origin_tests; i++)
 		is_by_row |= settled.tests[i].field == FIELD_STREAM;
 	return is_by_row || filter_is_by_code(filter) ||
-	       (filter_is_by_origin(filter) && !replay_is_live(replay) &&
+	       ((filter_is_by_origin(filter) || has_open_ends(replay)) && !replay_is_live(replay) &&
 		!members_can_follow_leaders(replay));
 }
 

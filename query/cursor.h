@@ -80,7 +80,8 @@ struct cursor_request {
 	void *context;
 };
 
-/* Whether the filter alone sets members apart: their leader's rows cannot tell what passes it. */
+/* Whether members are apart even without `by_code`, as their leader's rows cannot tell what passes.
+ */
 bool filter_sets_members_apart(const struct replay *replay, const struct filter *filter);
 
 struct readout_cursor *readout_cursor_create(struct replay *replay,

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "query/cursor.h"
+#include "query/members.h"
 #include "query/splitter.h"
 
 #include <math.h>
@@ -389,9 +390,11 @@ struct error *every_sum(struct every *every, const struct interval_sink *sink,
 	bool was_live = replay_is_live(every->replay);
 	bool reads_ahead = !every->step.by_work && !was_live;
 	/* Whichever reading has to go through all blocks anyway takes the account. */
-	bool early_account =
-		reads_ahead && (filter_is_by_task(every->filter) ||
-				filter_sets_members_apart(every->replay, every->filter));
+	bool early_account = false;
+	for (uint32_t i = 0; reads_ahead && i < every->description->events.count; i++)
+		early_account |= is_sampling_member(every->description, i);
+	early_account = early_account && (filter_is_by_task(every->filter) ||
+					  filter_sets_members_apart(every->replay, every->filter));
 	AUTO_DESTROY(readout_cursor) *early = readout_cursor_create(
 		every->replay,
 		&(struct cursor_request){ every->filter, ROW_OF_MEMBER | ROW_OF_WAIT,

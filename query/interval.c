@@ -1,8 +1,29 @@
 #include "query/interval.h"
 
+#include "base/arithmetic.h"
 #include "query/ratios.h"
 
 #include <math.h>
+
+struct event_total total_between(const struct event_total *earlier, const struct event_total *later)
+{
+	return (struct event_total){
+		.known = later->known,
+		.count = subtract_or_zero(later->count, earlier->count),
+		.running_ns = subtract_or_zero(later->running_ns, earlier->running_ns),
+		.expected_ns = subtract_or_zero(later->expected_ns, earlier->expected_ns),
+		.throttled_ns = subtract_or_zero(later->throttled_ns, earlier->throttled_ns),
+	};
+}
+
+void total_add(struct event_total *sum, const struct event_total *more)
+{
+	sum->known |= more->known;
+	sum->count += more->count;
+	sum->running_ns += more->running_ns;
+	sum->expected_ns += more->expected_ns;
+	sum->throttled_ns += more->throttled_ns;
+}
 
 struct interval_amount interval_amount_of(const struct event_total *total)
 {
@@ -54,4 +75,11 @@ double interval_metric(const struct metric *metric, const struct event *events,
 {
 	return ratio_evaluate(metric, RATIO_OF_TASKS, term_in_interval,
 			      &(struct interval_counts){ events, amounts, means });
+}
+
+double interval_ratio(uint32_t event, uint32_t base, const struct event *events,
+		      const struct interval_amount *amounts)
+{
+	struct interval_counts row = { events, amounts };
+	return ratio_of_pair(term_in_interval(&row, event), term_in_interval(&row, base));
 }

@@ -17,6 +17,10 @@ struct interval_amount {
 	double standard_error; /* of a mean over runs, as a share of it */
 };
 
+/* What a counter counted between two of its readings. */
+struct event_total total_between(const struct event_total *earlier,
+				 const struct event_total *later);
+void total_add(struct event_total *sum, const struct event_total *more);
 struct interval_amount interval_amount_of(const struct event_total *total);
 
 enum interval_state {
@@ -51,7 +55,7 @@ static inline bool is_counted(const struct interval_amount *amount)
 
 static inline bool is_estimated(const struct interval_amount *amount)
 {
-	return amount->coverage > 0 && amount->coverage < 1;
+	return coverage_gives_estimate(amount->coverage);
 }
 
 /* The count that full coverage would have given; the count itself if that is not known. */
@@ -63,3 +67,6 @@ static inline double estimate_of(const struct interval_amount *amount)
 /* From estimates, where there are some; or from `means`, unless that is NULL. NaN if unknown. */
 double interval_metric(const struct metric *metric, const struct event *events,
 		       const struct interval_amount *amounts, const double *means);
+/* The same rule, for one event over another. */
+double interval_ratio(uint32_t event, uint32_t base, const struct event *events,
+		      const struct interval_amount *amounts);

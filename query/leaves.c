@@ -5,6 +5,7 @@
 #include "query/replay/names.h"
 #include "query/replay/own_code.h"
 #include "query/replay/pattern.h"
+#include "query/replay/stack_filter.h"
 #include "query/table_limit.h"
 
 #include <math.h>
@@ -13,11 +14,18 @@ enum {
 	NO_TASK = UINT32_MAX,
 };
 
-/* What the query makes of a site, or of a stack of callers. */
+/* What the query makes of a site. */
 struct judged {
-	uint32_t number; /* the frame, or the path */
-	uint32_t outer; /* of a site */
-	uint8_t verdicts; /* enum frame_verdict; those of a stack's frames are joined */
+	uint32_t frame;
+	uint32_t outer;
+	uint8_t verdicts; /* enum frame_verdict */
+	bool is_known;
+};
+
+/* And of a stack of callers. */
+struct judged_callers {
+	struct filtered_stack stack;
+	uint32_t path;
 	bool is_known;
 };
 
@@ -33,14 +41,16 @@ struct grouping {
 	struct answer *answer;
 	const struct source *source;
 	bool by_code, needs_callers;
-	struct judged marks[READOUT_TAIL + 1], cut, hidden;
+	uint32_t marks[READOUT_TAIL + 1]; /* the frames of readouts with no code */
+	struct judged cut;
+	struct filtered_stack no_frames; /* it shows [hidden] */
 	VECTOR(struct judged) by_site;
 	struct series **series_by_event;
 	struct arena arena;
 	/* For the tally at hand. */
 	const struct tally *tally;
 	u32_vector tasks, frames;
-	VECTOR(struct judged) by_stack;
+	VECTOR(struct judged_callers) by_stack;
 	bool *is_minor; /* find_minor_values() */
 	uint32_t other_task; /* where those go */
 };
@@ -91,9 +101,8 @@ static struct judged judge(const struct grouping *grouping, uint32_t code, const
 	const char *root = grouping->answer->profile->view.root;
 	unsigned verdicts = filter_judge_frame(grouping->source->filter, symbol, object);
 	bool is_root = root && symbol && names_frame(root, symbol, object);
-	return (struct judged){ code << FRAME_CODE_SHIFT | (verdicts & FRAME_IS_WANTED) |
-					(is_root ? FRAME_IS_ROOT : 0),
-				0, (uint8_t)verdicts, true };
+	return (struct judged){ code << FRAME_CODE_SHIFT | (is_root ? FRAME_IS_ROOT : 0), 0,
+				(uint8_t)verdicts, true };
 }
 
 static struct judged name_site(struct grouping *grouping, struct code_site site)
@@ -143,24 +152,27 @@ static inline const struct judged *judge_site(struct grouping *grouping, uint32_
 	return judged;
 }
 
-/* Adds the site's frames that are not hidden to `frames`, and returns the verdicts of all. */
-static unsigned add_frames(struct grouping *grouping, uint32_t site)
+/* Adds the site's frames to the stack, and those that are not hidden to `frames`. */
+static struct filtered_stack add_frames(struct grouping *grouping, struct filtered_stack stack,
+					uint32_t site)
 {
 	const struct judged *judged = judge_site(grouping, site);
-	unsigned verdicts = judged->outer ? add_frames(grouping, judged->outer) : 0;
+	if (judged->outer)
+		stack = add_frames(grouping, stack, judged->outer);
 	if (!(judged->verdicts & FRAME_HIDDEN))
-		vector_push(&grouping->frames, judged->number);
-	return verdicts | judged->verdicts;
+		vector_push(&grouping->frames, judged->frame);
+	/* What stands for missing callers is no code, and so takes no counts of hidden callees. */
+	return site == SITE_CUT ? stack : stack_add_frame(stack, judged->frame, judged->verdicts);
 }
 
-static unsigned begin_frames(struct grouping *grouping, uint32_t stack)
+static struct filtered_stack begin_frames(struct grouping *grouping, uint32_t callers)
 {
-	struct path sites = path_at(&grouping->tally->stacks, grouping->needs_callers ? stack : 0);
-	unsigned verdicts = 0;
+	struct path sites = path_at(&grouping->tally->stacks, callers);
+	struct filtered_stack stack = grouping->no_frames;
 	grouping->frames.count = 0;
 	for (size_t i = 0; i < sites.count; i++)
-		verdicts |= add_frames(grouping, sites.items[i]);
-	return verdicts;
+		stack = add_frames(grouping, stack, sites.items[i]);
+	return stack;
 }
 
 static uint32_t keep_frames(struct grouping *grouping)
@@ -171,31 +183,28 @@ static uint32_t keep_frames(struct grouping *grouping)
 				      grouping->frames.count * sizeof(uint32_t));
 }
 
-/* Sets the leaf's frame and callers, and returns the verdicts of all its frames. */
-static unsigned place_sample(struct grouping *grouping, const struct bucket *bucket,
-			     struct leaf *leaf)
+/* `path` gets the callers of the frame that it shows. */
+static struct filtered_stack filter_stack(struct grouping *grouping, const struct bucket *bucket,
+					  uint32_t *path)
 {
 	const struct judged *site = judge_site(grouping, bucket->site);
+	uint32_t number = grouping->needs_callers ? bucket->callers : 0;
 	if (site->outer || site->verdicts & FRAME_HIDDEN) {
+		struct filtered_stack stack =
+			add_frames(grouping, begin_frames(grouping, number), bucket->site);
 		u32_vector *frames = &grouping->frames;
-		unsigned verdicts = begin_frames(grouping, bucket->callers);
-		verdicts |= add_frames(grouping, bucket->site);
-		bool any = frames->count && *vector_last(frames) != grouping->cut.number;
-		leaf->frame = any ? frames->items[--frames->count] : grouping->hidden.number;
-		leaf->callers = keep_frames(grouping);
-		return verdicts;
+		frames->count -= frames->count && *vector_last(frames) != grouping->cut.frame;
+		*path = keep_frames(grouping);
+		return stack;
 	}
-	leaf->frame = site->number;
-	if (!grouping->needs_callers)
-		return site->verdicts;
-	struct judged *stack = &grouping->by_stack.items[bucket->callers];
-	if (!stack->is_known) {
-		stack->verdicts = (uint8_t)begin_frames(grouping, bucket->callers);
-		stack->number = keep_frames(grouping);
-		stack->is_known = true;
+	struct judged_callers *callers = &grouping->by_stack.items[number];
+	if (!callers->is_known) {
+		callers->stack = begin_frames(grouping, number);
+		callers->path = keep_frames(grouping);
+		callers->is_known = true;
 	}
-	leaf->callers = stack->number;
-	return site->verdicts | stack->verdicts;
+	*path = callers->path;
+	return stack_add_frame(callers->stack, site->frame, site->verdicts);
 }
 
 static uint32_t answer_leaf(struct answer *answer, struct leaf wanted)
@@ -214,15 +223,15 @@ static uint32_t answer_leaf(struct answer *answer, struct leaf wanted)
 
 static uint32_t leaf_of(struct grouping *grouping, const struct bucket *bucket, uint32_t task)
 {
-	const struct judged *mark = &grouping->marks[bucket->kind];
-	struct leaf leaf = { task, 0, mark->number, bucket->kind, bucket->cause };
-	unsigned verdicts = mark->verdicts;
+	struct leaf leaf = { task, 0, FRAME_LEFT_OUT, bucket->kind, bucket->cause };
+	struct filtered_stack stack = grouping->no_frames;
+	stack.shown = grouping->marks[bucket->kind];
 	if (bucket->site && grouping->by_code)
-		verdicts = place_sample(grouping, bucket, &leaf);
-	if (!filter_accepts_stack(grouping->source->filter, verdicts, leaf.frame)) {
-		leaf.frame = FRAME_LEFT_OUT;
+		stack = filter_stack(grouping, bucket, &leaf.callers);
+	if (stack_passes(grouping->source->filter, stack))
+		leaf.frame = stack.shown;
+	else
 		leaf.callers = 0;
-	}
 	return answer_leaf(grouping->answer, leaf);
 }
 
@@ -450,10 +459,10 @@ struct error *leaves_add(struct answer *answer, const struct source *source, boo
 	if (sort_has(&profile->sort, FIELD_SYMBOL) && sort_has(&profile->sort, FIELD_OBJECT))
 		twins_meet(&answer->twins, source->replay);
 	for (enum readout_kind kind = 0; kind < ARRAY_SIZE(grouping.marks); kind++)
-		grouping.marks[kind] =
-			judge(&grouping, answer_code_of_kind(answer, kind), NULL, NULL);
+		grouping.marks[kind] = answer_code_of_kind(answer, kind) << FRAME_CODE_SHIFT;
 	struct row_key key = row_key_unknown();
-	grouping.hidden = judge(&grouping, answer_mark(answer, NAME_OF_HIDDEN, key), NULL, NULL);
+	grouping.no_frames = stack_begin(source->filter, answer_mark(answer, NAME_OF_HIDDEN, key)
+								 << FRAME_CODE_SHIFT);
 	key.is_truncated = true;
 	grouping.cut = judge(&grouping, answer_mark(answer, NAME_OF_TRUNCATED, key), NULL, NULL);
 	vector_resize(&grouping.by_site, sites_count(&sums->sites));
@@ -466,7 +475,7 @@ struct error *leaves_add(struct answer *answer, const struct source *source, boo
 		vector_for_each(bucket, &blends->buckets)
 			if (sort_is_by_code(&profile->sort))
 				blends_add(&answer->blends, profile, source, blends, bucket,
-					   frame_code(judge_site(&grouping, bucket->site)->number));
+					   frame_code(judge_site(&grouping, bucket->site)->frame));
 	}
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "format/schema.h"
+#include "query/cursor.h"
 #include "query/replay/own_code.h"
 
 enum {
@@ -19,7 +20,8 @@ struct extent {
 struct search {
 	struct profile *profile;
 	const struct source *source;
-	struct block block;
+	const struct block *block;
+	uint64_t block_serial;
 	VECTOR(struct extent) going_on;
 	struct map going_on_by_thread;
 	struct map refused_us_by_stack; /* in the block; it spares naming the shorter waits there */
@@ -27,7 +29,6 @@ struct search {
 
 static void search_deinit(struct search *search)
 {
-	block_deinit(&search->block);
 	vector_deinit(&search->going_on);
 	map_deinit(&search->going_on_by_thread);
 	map_deinit(&search->refused_us_by_stack);
@@ -39,7 +40,7 @@ static struct extent join_pieces(struct search *search, const struct row *row, u
 	struct extent extent = { row->time_ns - length_ns, row->time_ns, row->clipped };
 	if (!row->clipped)
 		return extent;
-	const struct block *block = &search->block;
+	const struct block *block = search->block;
 	uint32_t index = *map_insert(&search->going_on_by_thread,
 				     (uint32_t)block->origins.items[row->origin].tid, block->event,
 				     (uint32_t)search->going_on.count);
@@ -59,7 +60,7 @@ static struct long_wait describe(const struct search *search, const struct row *
 {
 	struct profile *profile = search->profile;
 	struct replay *replay = search->source->replay;
-	const struct block *block = &search->block;
+	const struct block *block = search->block;
 	struct long_wait wait = {
 		.event = search->source->places[block->event],
 		.length_ns = extent.to_ns - extent.from_ns,
@@ -145,19 +146,19 @@ static void add_row(struct search *search, const struct row *row, uint64_t lengt
 
 struct error *longest_waits_add(struct profile *profile, const struct source *source)
 {
-	const struct replay *replay = source->replay;
-	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, source->filter);
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		source->replay,
+		&(struct cursor_request){ source->filter, ROW_OF_WAIT, .unordered = true });
 	CLEANUP(search_deinit) struct search search = { profile, source };
-	const struct block *block = &search.block;
-	for (size_t index = 0; index < replay_block_count(replay); index++) {
-		if (!event_is_wait(replay_description(replay),
-				   replay_block_info(replay, index)->event))
-			continue;
-		TRY(block_reader_read(reader, index, NULL, &search.block));
-		map_clear(&search.refused_us_by_stack);
-		for (size_t i = 0; i < block->rows.count; i++)
-			if (block->origins.items[block->rows.items[i].origin].tid != UNKNOWN_ID)
-				add_row(&search, &block->rows.items[i], *block_counts(block, i));
+	for (struct row_ref ref;;) {
+		TRY(readout_cursor_next(cursor, &ref));
+		if (!ref.row)
+			return NULL;
+		if (ref.block_serial != search.block_serial)
+			map_clear(&search.refused_us_by_stack);
+		search.block = ref.block;
+		search.block_serial = ref.block_serial;
+		if (ref.origin->tid != UNKNOWN_ID)
+			add_row(&search, ref.row, *ref.counts);
 	}
-	return NULL;
 }

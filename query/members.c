@@ -77,6 +77,13 @@ bool members_can_follow_leaders(const struct replay *replay)
 	const struct description *description = replay_description(replay);
 	if (replay_is_live(replay))
 		return false;
+	for (uint32_t i = 0; has_open_ends(replay) && i < description->events.count; i++) {
+		const struct event *leader =
+			&description->events.items[description->events.items[i].leader];
+		if (is_sampling_member(description, i) &&
+		    !event_is_steady(leader->name, leader->unit))
+			return false;
+	}
 	for (size_t i = 0; *description->target && i < replay_block_count(replay); i++) {
 		uint32_t event = replay_block_info(replay, i)->event;
 		if (!event_leads(description, event) ||

@@ -16,9 +16,16 @@ static inline bool is_sampling_member(const struct description *description, uin
 /* Whether the group of `event` has any such member. */
 bool group_has_sampling_members(const struct description *description, uint32_t event);
 
+/* Whether it ends in mid-run, so that each of a member's two counts stops at its last readout. */
+static inline bool has_open_ends(const struct replay *replay)
+{
+	return replay_description(replay)->is_part || !replay_status(replay)->ended;
+}
+
 /*
- * Whether the leaders' readouts can serve. They cannot while a recording is still arriving, or
- * where they run on across task switches. A member's own readouts then stand as they are.
+ * Whether the leaders' readouts can serve. They cannot while a recording is still arriving, where
+ * they run on across task switches, or where a rare leader may have stopped long before an open
+ * end. A member's own readouts then stand as they are.
  */
 bool members_can_follow_leaders(const struct replay *replay);
 

@@ -14,6 +14,24 @@ struct terms {
 	double least_placed, most_placed;
 };
 
+static const struct terms NO_TERMS = { true, true, true, true, .least_placed = 1 };
+
+static inline void add_term(struct terms *terms, const struct term *first, const struct term *term)
+{
+	terms->one_group &= term->group == first->group && term->group != NO_SERIES;
+	terms->one_series &= term->series == first->series && term->series != NO_SERIES;
+	terms->all_whole &= term->whole;
+	terms->all_sampled &= term->samples >= METRIC_SAMPLES_MIN;
+	terms->any_estimated |= term->estimated;
+	terms->any_partial |= term->partial;
+	terms->any_throttled |= term->throttled;
+	terms->any_holes |= term->has_holes;
+	/* These pass over NaN. */
+	terms->least_placed =
+		term->placed < terms->least_placed ? term->placed : terms->least_placed;
+	terms->most_placed = term->placed > terms->most_placed ? term->placed : terms->most_placed;
+}
+
 static bool terms_match(const struct terms *terms, enum ratio_scope scope)
 {
 	if (terms->any_partial && !terms->one_group)
@@ -38,7 +56,7 @@ double ratio_evaluate(const struct metric *metric, enum ratio_scope scope,
 		      const void *context)
 {
 	double counts[EVENTS_MAX], estimates[EVENTS_MAX]; /* only those that it reads are set */
-	struct terms terms = { true, true, true, true, .least_placed = 1 };
+	struct terms terms = NO_TERMS;
 	struct term first = { 0 };
 	vector_for_each(event, &metric->events) {
 		struct term term = term_of(context, *event);
@@ -48,19 +66,7 @@ double ratio_evaluate(const struct metric *metric, enum ratio_scope scope,
 			first = term;
 		counts[*event] = term.count;
 		estimates[*event] = term.estimate;
-		terms.one_group &= term.group == first.group && term.group != NO_SERIES;
-		terms.one_series &= term.series == first.series && term.series != NO_SERIES;
-		terms.all_whole &= term.whole;
-		terms.all_sampled &= term.samples >= METRIC_SAMPLES_MIN;
-		terms.any_estimated |= term.estimated;
-		terms.any_partial |= term.partial;
-		terms.any_throttled |= term.throttled;
-		terms.any_holes |= term.has_holes;
-		/* These pass over NaN. */
-		terms.least_placed =
-			term.placed < terms.least_placed ? term.placed : terms.least_placed;
-		terms.most_placed =
-			term.placed > terms.most_placed ? term.placed : terms.most_placed;
+		add_term(&terms, &first, &term);
 	}
 	/* With one event it is no ratio, but the count in another unit. */
 	if (metric->events.count > 1 && !terms_match(&terms, scope))
@@ -69,6 +75,16 @@ double ratio_evaluate(const struct metric *metric, enum ratio_scope scope,
 						: terms.any_estimated && !terms.one_group
 							? estimates
 							: counts);
+}
+
+double ratio_of_pair(struct term part, struct term whole)
+{
+	struct terms terms = NO_TERMS;
+	add_term(&terms, &part, &part);
+	add_term(&terms, &part, &whole);
+	if (part.unavailable || whole.unavailable || !terms_match(&terms, RATIO_OF_TASKS))
+		return NAN;
+	return terms.one_group ? part.count / whole.count : part.estimate / whole.estimate;
 }
 
 bool is_much_throttled(bool throttled, double coverage)

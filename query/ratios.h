@@ -31,6 +31,8 @@ enum ratio_scope {
 double ratio_evaluate(const struct metric *metric, enum ratio_scope scope,
 		      struct term (*term_of)(const void *context, uint32_t event),
 		      const void *context);
+/* The same for one term over another, in a row of tasks. */
+double ratio_of_pair(struct term part, struct term whole);
 /* For so much of the time that its total is no match for another event's. */
 bool is_much_throttled(bool throttled, double coverage);
 

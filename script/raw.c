@@ -220,13 +220,16 @@ static void print_journal_entry(struct dump *dump, struct stored_record record,
 	print_record(dump, record, &(const struct detail){ 0 });
 }
 
-static bool is_selected(const struct dump *dump, const struct origin *origin, uint64_t time_ns)
+/* Rows are shown as they are stored, so none is cut or placed. */
+static bool is_selected(const struct dump *dump, const struct block *block, size_t index)
 {
 	const struct layout *layout = dump->printer->layout;
 	const struct filter *filter = layout->request->filter;
-	return filter_accepts_origin(filter, origin) &&
+	const struct row *row = &block->rows.items[index];
+	return filter_accepts_origin(filter, &block->origins.items[row->origin]) &&
+	       filter_accepts_row(filter, block, index) &&
 	       filter_accepts_time(filter,
-				   subtract_or_zero(time_ns, layout->description->start_ns));
+				   subtract_or_zero(row->time_ns, layout->description->start_ns));
 }
 
 static struct error *on_journal(void *dump, const struct journal_entry *entry)
@@ -261,7 +264,7 @@ static struct error *on_block(void *context, const struct block *block)
 				     .chunk = dump->chunk };
 		if (!dump->values_unknown)
 			line.counts = advance_stream(dump, &line.ref);
-		if (is_selected(dump, line.ref.origin, line.ref.row->time_ns))
+		if (is_selected(dump, block, i))
 			printer_line(dump->printer, &line);
 		TRY(check_output(dump));
 	}

@@ -339,6 +339,6 @@ void recording_status_diagnose(const struct description *description,
 
 double account_estimate(const struct event_account *event, uint64_t count)
 {
-	bool scales = event->coverage > 0 && event->coverage < 1 && !event->throttled;
+	bool scales = coverage_gives_estimate(event->coverage) && !event->throttled;
 	return scales ? (double)count / event->coverage : NAN;
 }

@@ -87,6 +87,12 @@ void account_merge(struct account *account, const struct account *other);
 void account_finish(struct account *account, const struct recording_status *recording_status,
 		    bool filtered);
 
+/* Whether a count is scaled up by this share of the time, for an estimate of the whole. */
+static inline bool coverage_gives_estimate(double coverage)
+{
+	return coverage > 0 && coverage < 1;
+}
+
 /* The count that full coverage would have given, or NaN where the raw count stands alone. */
 double account_estimate(const struct event_account *event, uint64_t count);
 

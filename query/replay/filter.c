@@ -172,7 +172,7 @@ bool filter_accepts_origin(const struct filter *filter, const struct origin *ori
 	return true;
 }
 
-static bool accepts_row(const struct filter *filter, const struct block *block, size_t index)
+bool filter_accepts_row(const struct filter *filter, const struct block *block, size_t index)
 {
 	if (filter->origin_tests == filter->test_count)
 		return true;
@@ -219,7 +219,7 @@ void filter_block(const struct filter *filter, const struct description *descrip
 	size_t kept = 0;
 	for (size_t i = 0; i < block->rows.count; i++) {
 		struct row *row = &block->rows.items[i];
-		if (!accepted[row->origin] || !accepts_row(filter, block, i) ||
+		if (!accepted[row->origin] || !filter_accepts_row(filter, block, i) ||
 		    !(clips ? clip_wait(filter, start_ns, row, block_counts(block, i))
 			    : filter_accepts_time(filter,
 						  subtract_or_zero(row->time_ns, start_ns))))

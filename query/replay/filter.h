@@ -52,13 +52,6 @@ struct error *filter_check(const struct filter *filter, const struct description
 /* A set of enum frame_verdict. `symbol` and `object` are NULL for what is no code, as a gap. */
 unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
 			    const struct object_record *object);
-/* `all` is the union of its frames' verdicts; `innermost` is that of the first one not hidden. */
-static inline bool filter_accepts_stack(const struct filter *filter, unsigned all,
-					unsigned innermost)
-{
-	return innermost & FRAME_WANTED && !(all & FRAME_IGNORED) &&
-	       (all & FRAME_FOCUSED || !filter->focus.count);
-}
 
 static inline bool filter_hides_frames(const struct filter *filter)
 {
@@ -67,6 +60,8 @@ static inline bool filter_hides_frames(const struct filter *filter)
 
 /* These take a settled one. A readout with no task, or no CPU, fails a filter on that. */
 bool filter_accepts_origin(const struct filter *filter, const struct origin *origin);
+/* Its conditions on fields of the row itself. */
+bool filter_accepts_row(const struct filter *filter, const struct block *block, size_t index);
 bool filter_accepts_time(const struct filter *filter, uint64_t elapsed_ns);
 /* Drops the rows that it does not select. Of a wait, it keeps the part within its times. */
 void filter_block(const struct filter *filter, const struct description *description,

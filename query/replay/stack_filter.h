@@ -1,15 +1,41 @@
-/* Applies a filter's patterns to blocks, for the readers that go readout by readout. */
+/* What a filter's patterns make of a stack: the one rule for sums and for rows. */
 #pragma once
 
 #include "query/replay/filter.h"
 #include "query/replay/names.h"
 
-/* All zeros is an empty one. */
+/* A stack, built up from its outermost frame. */
+struct filtered_stack {
+	uint32_t shown; /* its innermost frame that is not hidden, as the caller numbers them */
+	uint8_t innermost; /* enum frame_verdict: those of that frame */
+	uint8_t all; /* and those of all its frames, joined */
+};
+
+/* With no frames, as a gap has, or with all of them hidden, `shown` is `nothing`. */
+static inline struct filtered_stack stack_begin(const struct filter *filter, uint32_t nothing)
+{
+	return (struct filtered_stack){ nothing, (uint8_t)filter_judge_frame(filter, NULL, NULL) };
+}
+
+/* `verdicts` are from filter_judge_frame(). */
+static inline struct filtered_stack stack_add_frame(struct filtered_stack callers, uint32_t frame,
+						    uint8_t verdicts)
+{
+	callers.all |= verdicts;
+	return verdicts & FRAME_HIDDEN ? callers
+				       : (struct filtered_stack){ frame, verdicts, callers.all };
+}
+
+static inline bool stack_passes(const struct filter *filter, struct filtered_stack stack)
+{
+	return stack.innermost & FRAME_WANTED && !(stack.all & FRAME_IGNORED) &&
+	       (stack.all & FRAME_FOCUSED || !filter->focus.count);
+}
+
+/* It applies that to blocks. All zeros is an empty one. */
 struct stack_filter {
 	byte_vector verdict_by_function;
-	/* By the frames of the block at hand. */
-	byte_vector verdicts; /* with those of its callers */
-	u32_vector shown; /* itself, or its nearest caller that is not hidden */
+	VECTOR(struct filtered_stack) stacks; /* by the frames of the block at hand */
 };
 
 void stack_filter_deinit(struct stack_filter *stack_filter);

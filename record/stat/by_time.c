@@ -86,22 +86,12 @@ static struct error *read_at_one_time(struct ticker *ticker, uint64_t *time_ns)
 	return NULL;
 }
 
-static void add_total(struct event_total *sum, const struct event_total *more)
-{
-	sum->known |= more->known;
-	sum->count += more->count;
-	sum->running_ns += more->running_ns;
-	sum->expected_ns += more->expected_ns;
-}
-
 /* Turns what was read into what is new since the last rows. */
 static void take_differences(struct event_total *read, struct event_total *printed, size_t count)
 {
 	for (; count; count--, read++, printed++) {
-		read->count = subtract_or_zero(read->count, printed->count);
-		read->running_ns = subtract_or_zero(read->running_ns, printed->running_ns);
-		read->expected_ns = subtract_or_zero(read->expected_ns, printed->expected_ns);
-		add_total(printed, read);
+		*read = total_between(printed, read);
+		total_add(printed, read);
 	}
 }
 
@@ -126,7 +116,7 @@ static void print_threads(struct ticker *ticker, struct interval part)
 	vector_for_each(thread, &ticker->threads->threads) {
 		take_differences(thread->totals, thread->taken, ticker->events);
 		for (size_t event = 0; event < ticker->events; event++)
-			add_total(&ticker->read.items[event], &thread->totals[event]);
+			total_add(&ticker->read.items[event], &thread->totals[event]);
 		part.tid = thread->tid;
 		memcpy(part.comm, thread->comm, COMM_BYTES);
 		print_row(ticker, part, thread->totals, thread->taken);
@@ -192,7 +182,7 @@ static struct error *print_last_rows(struct ticker *ticker)
 	print_lanes(ticker, counting->summary.end_ns - counting->layout.description->start_ns);
 	memset(totals, 0, ticker->events * sizeof(*totals));
 	for (size_t i = 0; i < ticker->printed.count; i++)
-		add_total(&totals[i % ticker->events], &ticker->printed.items[i]);
+		total_add(&totals[i % ticker->events], &ticker->printed.items[i]);
 	if (ticker->missed_ticks)
 		findings_add(
 			&counting->findings, FINDING_SLOW_TIMER,

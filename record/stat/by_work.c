@@ -4,7 +4,8 @@
 
 /* As of a group's last row. Each thread has its own. */
 struct instance {
-	uint64_t time_ns, enabled_ns, running_ns;
+	uint64_t time_ns;
+	struct event_total times;
 };
 
 /* The sink's thread has it, from the start of the session to its finish. */
@@ -30,16 +31,10 @@ static double coverage_since_last_row(struct work *work)
 	/* On a hybrid CPU, a group is also enabled while its thread is on another kind of core. */
 	if (!work->values || work->plan->core_kinds.count)
 		return 1;
-	struct event_total times = {
-		.known = true,
-		.count = 1,
-		.running_ns =
-			subtract_or_zero(work->values->running_ns, work->instance->running_ns),
-		.expected_ns =
-			subtract_or_zero(work->values->enabled_ns, work->instance->enabled_ns),
-	};
-	work->instance->running_ns = work->values->running_ns;
-	work->instance->enabled_ns = work->values->enabled_ns;
+	struct event_total now = { true, 0, work->values->running_ns, work->values->enabled_ns };
+	struct event_total times = total_between(&work->instance->times, &now);
+	work->instance->times = now;
+	times.count = 1; /* a row is never without its counts */
 	return interval_amount_of(&times).coverage;
 }
 

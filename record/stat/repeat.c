@@ -40,11 +40,9 @@ bool repetition_add(struct repetition *repetition, struct counting *counting)
 		struct event_total *total = &summary->totals.items[i], *sum = &repetition->sums[i];
 		struct interval_amount amount = interval_amount_of(total);
 		series_add(&repetition->counts[i], estimate_of(&amount));
-		*sum = (struct event_total){ total->known && (sum->known || runs == 1),
-					     sum->count + total->count,
-					     sum->running_ns + total->running_ns,
-					     sum->expected_ns + total->expected_ns,
-					     sum->throttled_ns + total->throttled_ns };
+		bool all_known = total->known && (sum->known || runs == 1);
+		total_add(sum, total);
+		sum->known = all_known;
 		*total = (struct event_total){ sum->known, (sum->count + runs / 2) / runs,
 					       sum->running_ns / runs, sum->expected_ns / runs,
 					       sum->throttled_ns / runs };

@@ -41,8 +41,7 @@ static void print_rate(struct interval_printer *printer, const struct interval *
 	double per_ns = NAN;
 	for (uint32_t clock = 0; clock < printer->event_count; clock++)
 		if (printer->events[clock].flags & EVENT_CLOCK && is_counted(&row->amounts[clock]))
-			per_ns = estimate_of(&row->amounts[event]) * printer->events[event].scale /
-				 estimate_of(&row->amounts[clock]);
+			per_ns = interval_ratio(event, clock, printer->events, row->amounts);
 	if (starts_with(printer->events[event].name, "cycles")) {
 		print_derived(printer, per_ns, "GHz");
 		return;

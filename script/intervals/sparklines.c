@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "base/sparkline.h"
+#include "query/splitter.h"
 #include "script/intervals/printer.h"
 
 enum {
@@ -42,8 +43,9 @@ void sparklines_add(struct interval_printer *printer, const struct interval *row
 		vector_resize(&sparklines->sums, BUCKETS * events);
 		sparklines->origin_ns = began_ns;
 	}
-	uint64_t from = step_ns ? (began_ns - sparklines->origin_ns) / step_ns : printer->rows;
-	uint64_t to = step_ns ? (row->elapsed_ns - sparklines->origin_ns) / step_ns : 0;
+	struct slices steps = { sparklines->origin_ns, step_ns };
+	uint64_t from = step_ns ? slice_at(steps, began_ns) : printer->rows;
+	uint64_t to = step_ns ? slice_at(steps, row->elapsed_ns) : 0;
 	to = MAX(to, from + 1);
 	sparklines->slots = MAX(sparklines->slots, to);
 	while ((to - 1) >> sparklines->halvings >= BUCKETS)

@@ -101,7 +101,7 @@ result = pyarrow.table(run.readouts(members=True)).to_pylist(), [
     for options in ({}, dict(columns='page-faults', symbols='compute'),
                     dict(columns=['tid', 'page-faults']),
                     dict(columns=['event', 'symbol', 'weight'], members=True))]""")
-    assert codes == [1, 1, 0, 0]
+    assert codes == [1, 0, 0, 0]
     assert [row["kind"] for row in rows] == [line["kind"] for line in script("--members")]
     assert sum(row["page-faults"] or 0 for row in rows) == 4003
     weights = Counter()

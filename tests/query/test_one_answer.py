@@ -203,6 +203,15 @@ def test_members_keep_their_tasks_where_the_leader_runs_across_switches():
     assert column_sums(script("--pid", 80)) == {"task-clock": 5000}
 
 
+def test_a_rare_leader_takes_nothing_from_the_members_of_a_killed_recorder():
+    made = Recording("{context-switches,task-clock}")
+    made.sample("wait", [97, 500])
+    for _ in range(30):
+        made.sample("spin", [1000], event="task-clock")
+    assert count_of(report(made.write(), status=3), "task-clock", symbol="spin") == 30000
+    assert column_sums(script(status=3)) == {"context-switches": 97, "task-clock": 30000}
+
+
 def test_rows_by_time_cost_no_more_for_many_long_waits():
     def limit():
         resource.setrlimit(resource.RLIMIT_CPU, (5, 5))

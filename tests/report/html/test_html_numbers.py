@@ -45,8 +45,9 @@ def varied(events, seed=1, samples=3000):
 def expected_row(result, row):
     cells = {**row["metrics"], **row["counts"]}
     cells.update({f"~{name}": count for name, count in row.get("estimates", {}).items()})
-    main = next(event for event in result["events"] if event["total"] is not None)
-    return {**cells, "samples": row["samples"][main["name"]]}
+    counted = [event["name"] for event in result["events"] if event["total"] is not None]
+    main = "thread-time" if "thread-time" in counted else counted[0]
+    return {**cells, "samples": row["samples"][main]}
 
 
 def assert_shows(page, result, fields):
