@@ -240,3 +240,17 @@ void output_styled_paragraph(struct destination *destination, enum style style, 
 		output_char(&destination->output, '\n');
 	}
 }
+
+void print_ending(struct destination *destination, const char *omitted, const char *command)
+{
+	if (*omitted) {
+		AUTO_FREE char *line = xasprintf("No room for %s; '| less -S' shows all.", omitted);
+		output_styled_paragraph(destination, STYLE_DIM, line, SIZE_MAX, GUTTER);
+	}
+	/* It is not wrapped, so that it can be pasted. */
+	output_string(&destination->output, "Next: ");
+	set_style(destination, STYLE_BOLD);
+	output_inert(&destination->output, command);
+	set_style(destination, STYLE_PLAIN);
+	output_char(&destination->output, '\n');
+}

@@ -68,3 +68,5 @@ void output_paragraph(struct output *output, const char *text, size_t columns, s
 /* The same, no wider than the destination or `columns_max`, and unwrapped off a terminal. */
 void output_styled_paragraph(struct destination *destination, enum style style, const char *text,
 			     size_t columns_max, size_t indent);
+/* How a text for people ends: what had no room, which may be empty, and the command to run next. */
+void print_ending(struct destination *destination, const char *omitted, const char *command);

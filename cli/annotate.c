@@ -53,7 +53,7 @@ static struct error *run_annotate(int argc, char **argv, int *status)
 	struct destination destination;
 	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
 	if (options.format == FORMAT_TEXT)
-		print_instructions_text(&listing, &destination);
+		print_instructions_text(&query, &listing, &destination);
 	else
 		print_instructions_data(&listing,
 					options.format == FORMAT_CSV ? DATA_CSV : DATA_JSON,

@@ -108,6 +108,9 @@ static struct error *print_next_command(const struct batch *batch)
 	bool alone = batch->command_count == 1;
 	CLEANUP(output_deinit) struct output line;
 	output_init(&line, STDOUT_FILENO, "standard output");
+	/* A script gets the bare command. */
+	if (isatty(STDOUT_FILENO))
+		output_string(&line, "Next: ");
 	output_string(&line, alone ? "leadsamp report" : "leadsamp compare");
 	for (size_t i = 1; i <= batch->command_count; i++) {
 		AUTO_FREE char *folder =
@@ -147,8 +150,8 @@ static struct error *run_batch(int argc, char **argv, int *status)
 		summarize_batch(&options.batch, &outcome, &lines);
 	vector_for_each(line, &lines)
 		say("%s", *line);
-	say("%s %s run%s in %s%s", stop ? "kept" : "recorded", format_count(outcome.recorded).text,
-	    outcome.recorded == 1 ? "" : "s", options.folder, outcome.rounds ? "; next:" : "");
+	say("%s %s run%s in %s", stop ? "kept" : "recorded", format_count(outcome.recorded).text,
+	    outcome.recorded == 1 ? "" : "s", options.folder);
 	return outcome.rounds ? print_next_command(&options.batch) : NULL;
 }
 

@@ -71,6 +71,7 @@ static struct error *lay_out(const struct stat_options *options, struct interval
 		.by_thread = options->work,
 		.with_parts = options->target.per_thread && !options->work,
 		.with_sparklines = options->interval,
+		.is_of_stat = true,
 	};
 	if (!options->interval)
 		return NULL;

@@ -2,7 +2,7 @@
 #include "base/escape.h"
 #include "base/table.h"
 #include "report/check/print.h"
-#include "report/tables/print.h"
+#include "report/tables/report_text.h"
 #include "report/tables/text_cells.h"
 
 #include <math.h>
@@ -246,14 +246,43 @@ static void print_unnamed(const struct checkup *checkup, struct destination *des
 	table_print(&table, destination);
 }
 
-void print_checkup_text(const struct checkup *checkup, struct destination *destination)
+static const char *const section_names[] = { "the findings", "the ledger", "the periods",
+					     "the samples over time", "code with no name" };
+
+static void print_sections(const struct report *report, size_t count,
+			   struct destination *destination)
 {
+	const struct checkup *checkup = report->context;
 	const struct profile *profile = &checkup->profile;
 	print_profile_heading(profile, false, destination);
 	print_verdict(checkup, destination);
 	print_diagnosis(checkup, destination);
-	print_ledger(profile, destination);
-	print_periods(checkup, destination);
-	print_checkup_activity(checkup, destination);
-	print_unnamed(checkup, destination);
+	if (count > 1)
+		print_ledger(profile, destination);
+	if (count > 2)
+		print_periods(checkup, destination);
+	if (count > 3)
+		print_checkup_activity(checkup, destination);
+	if (count > 4)
+		print_unnamed(checkup, destination);
+	CLEANUP(output_deinit) struct output omitted;
+	output_init(&omitted, OUTPUT_TO_MEMORY, NULL);
+	for (size_t i = MAX(count, 1); i < ARRAY_SIZE(section_names); i++)
+		output_printf(&omitted, "%s%s", omitted.buffer.count ? ", " : "", section_names[i]);
+	const char *remedy = NULL;
+	vector_for_each(finding, &profile->findings.list)
+		if (!remedy && checkup_fails(checkup) &&
+		    finding_kinds[finding->kind].severity == SEVERITY_MISSING)
+			remedy = checkup->remedies[finding->kind];
+	output_char(&destination->output, '\n');
+	if (remedy)
+		print_ending(destination, output_text(&omitted), remedy);
+	else
+		print_closing(report, output_text(&omitted), destination);
+}
+
+void print_checkup_text(const struct checkup *checkup, struct destination *destination)
+{
+	print_to_fit(&(struct report){ &(struct query){ 0 }, &checkup->profile, .context = checkup },
+		     print_sections, ARRAY_SIZE(section_names), 1, destination);
 }

@@ -1,3 +1,4 @@
+#include "base/escape.h"
 #include "report/compare/digest.h"
 #include "report/compare/print.h"
 #include "report/tables/print.h"
@@ -40,4 +41,9 @@ void print_comparison_text(const struct comparison *comparison, struct destinati
 		print_details(&digests[i], destination);
 		digest_deinit(&digests[i]);
 	}
+	CLEANUP(output_deinit) struct output next;
+	output_init(&next, OUTPUT_TO_MEMORY, NULL);
+	output_string(&next, "leadsamp report -i");
+	output_shell_word(&next, comparison->pairings.items->new->path);
+	print_ending(destination, "", output_text(&next));
 }

@@ -1,6 +1,8 @@
 #include "report/tables/instructions.h"
 
+#include "base/arithmetic.h"
 #include "base/files.h"
+#include "report/tables/report_text.h"
 #include "report/tables/source_text.h"
 #include "report/tables/text_cells.h"
 
@@ -10,6 +12,7 @@ enum {
 	LOOP_LANES_MAX = 5,
 	MARGIN_BYTES = LOOP_LANES_MAX + 2,
 	HOT_PARTS = 10,
+	ROWS_WANTED = 8,
 };
 
 const char SKID_NOTE[] = "A sample tends to land just after the instruction that caused it, so "
@@ -215,19 +218,93 @@ size_t tabulate_instructions(const struct code_listing *listing, struct table *t
 	return hottest;
 }
 
-void print_instructions_text(const struct code_listing *listing, struct destination *destination)
+/* The share of its hottest line, or without lines of its hottest instruction. */
+static void conclude(const struct code_listing *listing, struct conclusions *conclusions)
 {
-	CLEANUP(table_deinit) struct table table = { 0 };
-	tabulate_instructions(listing, &table);
-	table_fit(&table, destination->columns);
-	print_profile_heading(&listing->profile, false, destination);
-	print_omissions(&table, destination);
-	print_findings(&listing->profile.findings, destination);
+	const struct profile *profile = &listing->profile;
+	const struct listed_function *function = listing->functions.items;
+	uint32_t event = profile->main_event;
+	if (function->amounts[event].samples < ENOUGH_SAMPLES || function->blended ||
+	    profile->events.items[event].throttled)
+		return;
+	CLEANUP(map_deinit) struct map places = { 0 };
+	AUTO_VECTOR u64_vector counts = { 0 };
+	const struct counted_instruction *hottest = NULL;
+	uint64_t most = 0, whole = function->amounts[event].count;
+	vector_for_each(at, &function->instructions) {
+		uint32_t place = *map_insert(&places, (uintptr_t)at->source_file,
+					     at->source_file ? at->line : at->instruction.address,
+					     (uint32_t)places.count);
+		vector_resize(&counts, places.count);
+		counts.items[place] += at->amounts[event].count;
+		if (counts.items[place] > most) {
+			most = counts.items[place];
+			hottest = at;
+		}
+	}
+	if (!hottest || most <= whole / HOT_PARTS)
+		return;
+	struct arena *arena = &conclusions->arena;
+	const char *place = hottest->source_file
+		? arena_printf(arena, "%s:%u", file_name(hottest->source_file), hottest->line)
+		: arena_printf(arena, "address %" PRIx64, hottest->instruction.address);
+	vector_push(&conclusions->sentences,
+		    arena_printf(arena, "%s of the %s in %s was sampled at %s.",
+				 format_share(most, whole).text, profile->events.items[event].name,
+				 function->symbol, place));
+}
+
+/* The rows that fit are those around the hottest. */
+struct listing_view {
+	struct table table;
+	size_t hottest;
+};
+
+static void print_rows(const struct report *report, size_t rows, struct destination *destination)
+{
+	const struct listing_view *view = report->context;
+	struct table part = view->table;
+	size_t width = part.columns.count, all = part.cells.count / width;
+	part.cells.items += MIN(subtract_or_zero(view->hottest, rows / 2), all - rows) * width;
+	part.cells.count = rows * width;
+	part.arena = (struct arena){ 0 };
+	print_opening(report, destination);
 	output_char(&destination->output, '\n');
-	table_print(&table, destination);
+	table_print(&part, destination);
+	arena_deinit(&part.arena);
 	output_char(&destination->output, '\n');
 	print_prose(destination, STYLE_DIM, SKID_NOTE);
-	print_legend(&listing->profile, destination);
+	print_legend(report->profile, destination);
+	CLEANUP(output_deinit) struct output omitted;
+	output_init(&omitted, OUTPUT_TO_MEMORY, NULL);
+	if (rows < all)
+		output_printf(&omitted, "%s more row%s", format_count(all - rows).text,
+			      all - rows == 1 ? "" : "s");
+	list_omitted_columns(&part, &omitted);
+	print_closing(report, output_text(&omitted), destination);
+}
+
+void print_instructions_text(const struct query *query, const struct code_listing *listing,
+			     struct destination *destination)
+{
+	const struct profile *profile = &listing->profile;
+	struct listing_view view = { 0 };
+	view.hottest = tabulate_instructions(listing, &view.table);
+	vector_for_each(column, &view.table.columns)
+		column->place = column->kind == COLUMN_NUMBER && column->dispensable;
+	table_order_columns(&view.table);
+	table_fit(&view.table, destination->columns);
+	/* The listing's total is only its functions', which the opening must not take for all. */
+	struct profile narrowed = *profile;
+	narrowed.filtered = true;
+	struct report report = { query, &narrowed,
+				 { .next = NEXT_CALLERS, .subject = listing->typed },
+				 .context = &view };
+	conclude(listing, &report.conclusions);
+	print_to_fit(&report, print_rows, view.table.cells.count / view.table.columns.count,
+		     ROWS_WANTED, destination);
+	conclusions_deinit(&report.conclusions);
+	table_deinit(&view.table);
 }
 
 static void write_instruction(struct data_writer *writer, const struct profile *profile,

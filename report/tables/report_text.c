@@ -105,18 +105,9 @@ void print_opening(const struct report *report, struct destination *destination)
 void print_closing(const struct report *report, const char *omitted,
 		   struct destination *destination)
 {
-	if (*omitted) {
-		AUTO_FREE char *line = xasprintf("No room for %s; '| less -S' shows all.", omitted);
-		print_prose(destination, STYLE_DIM, line);
-	}
 	AUTO_FREE char *command =
 		next_command(report->query, report->profile, &report->conclusions);
-	/* It is not wrapped, so that it can be pasted. */
-	output_string(&destination->output, "Next: ");
-	set_style(destination, STYLE_BOLD);
-	output_inert(&destination->output, command);
-	set_style(destination, STYLE_PLAIN);
-	output_char(&destination->output, '\n');
+	print_ending(destination, omitted, command);
 }
 
 /* With those that the terminal wraps. */

@@ -21,6 +21,7 @@ struct report {
 	const struct profile *profile;
 	struct conclusions conclusions;
 	enum brevity brevity;
+	const void *context; /* for the printer of another command */
 };
 
 void print_opening(const struct report *report, struct destination *destination);

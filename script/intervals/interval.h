@@ -25,6 +25,7 @@ struct interval_layout {
 	bool with_parts; /* rows may come with a part for each thread */
 	bool with_estimates; /* CSV has columns for them, since a coverage may be below 1 */
 	bool with_sparklines;
+	bool is_of_stat; /* the target was counted just now, so it can be recorded next */
 };
 
 struct interval_printer;

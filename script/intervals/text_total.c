@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "base/table.h"
 #include "script/intervals/printer.h"
 
 enum {
@@ -83,12 +84,40 @@ static void print_title(struct interval_printer *printer, const struct interval 
 	output_char(output, '\n');
 }
 
+/* The mean number of CPUs that a command kept busy, or NaN. A whole CPU's clock runs while idle. */
+static double busy_cpus(const struct interval_printer *printer, const struct interval *total)
+{
+	if (*printer->layout.description->target || !total->interval_ns)
+		return NAN;
+	for (uint32_t i = 0; i < printer->event_count; i++)
+		if (printer->events[i].flags & EVENT_CLOCK && is_counted(&total->amounts[i]) &&
+		    total->amounts[i].coverage == 1)
+			return (double)total->amounts[i].count / (double)total->interval_ns;
+	return NAN;
+}
+
+static void print_next(struct interval_printer *printer, bool mostly_waits)
+{
+	const struct description *description = printer->layout.description;
+	AUTO_FREE char *command = xasprintf("leadsamp record %s%s%s", mostly_waits ? "--off-cpu " : "",
+					    *description->target ? description->target : "-- ",
+					    *description->target ? "" : description->command);
+	print_ending(printer->destination, "", command);
+}
+
 void print_text_total(struct interval_printer *printer, const struct interval *total,
 		      const struct findings *findings)
 {
 	(void)findings;
 	struct output *output = printer->output;
 	print_title(printer, total);
+	bool is_for_a_person = printer->layout.is_of_stat && printer->destination->columns;
+	double cpus = busy_cpus(printer, total);
+	if (is_for_a_person && cpus < 0.5)
+		output_printf(output, "It was off the CPUs for at least %.0f%% of that time.\n",
+			      floor(100 * (1 - cpus)));
+	else if (is_for_a_person && !isnan(cpus))
+		output_printf(output, "It kept %.2f CPUs busy on average.\n", cpus);
 	size_t name_width = 0;
 	for (uint32_t event = 0; event < printer->event_count; event++)
 		name_width = MAX(name_width, inert_width(printer->events[event].name));
@@ -107,4 +136,6 @@ void print_text_total(struct interval_printer *printer, const struct interval *t
 	if (verdict)
 		output_printf(output, "\n%s  %s\n%s\n", topdown_bar(&row).text, topdown_key,
 			      verdict);
+	if (is_for_a_person)
+		print_next(printer, cpus < 0.5);
 }

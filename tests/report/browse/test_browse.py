@@ -49,7 +49,7 @@ def assert_commands_agree(screen, *names):
 def test_from_a_leaf_to_its_caller_and_its_hot_instruction(workload):
     leadsamp("record", "-g", "-e", "task-clock", "--", workload("divide.c"), 10**7)
     with on_screen("browse", columns=160) as screen:
-        screen.shows("  divide  ")
+        screen.shows("+ divide  ")
         assert_commands_agree(screen, "divide")
         screen.press("Enter")
         text = screen.shows("Callers")
