@@ -283,6 +283,7 @@ static void print_sections(const struct report *report, size_t count,
 
 void print_checkup_text(const struct checkup *checkup, struct destination *destination)
 {
-	print_to_fit(&(struct report){ &(struct query){ 0 }, &checkup->profile, .context = checkup },
-		     print_sections, ARRAY_SIZE(section_names), 1, destination);
+	print_to_fit(
+		&(struct report){ &(struct query){ 0 }, &checkup->profile, .context = checkup },
+		print_sections, ARRAY_SIZE(section_names), 1, destination);
 }

@@ -245,9 +245,11 @@ static void conclude(const struct code_listing *listing, struct conclusions *con
 	if (!hottest || most <= whole / HOT_PARTS)
 		return;
 	struct arena *arena = &conclusions->arena;
-	const char *place = hottest->source_file
-		? arena_printf(arena, "%s:%u", file_name(hottest->source_file), hottest->line)
-		: arena_printf(arena, "address %" PRIx64, hottest->instruction.address);
+	const char *place =
+		hottest->source_file
+			? arena_printf(arena, "%s:%u", file_name(hottest->source_file),
+				       hottest->line)
+			: arena_printf(arena, "address %" PRIx64, hottest->instruction.address);
 	vector_push(&conclusions->sentences,
 		    arena_printf(arena, "%s of the %s in %s was sampled at %s.",
 				 format_share(most, whole).text, profile->events.items[event].name,
@@ -297,7 +299,8 @@ void print_instructions_text(const struct query *query, const struct code_listin
 	/* The listing's total is only its functions', which the opening must not take for all. */
 	struct profile narrowed = *profile;
 	narrowed.filtered = true;
-	struct report report = { query, &narrowed,
+	struct report report = { query,
+				 &narrowed,
 				 { .next = NEXT_CALLERS, .subject = listing->typed },
 				 .context = &view };
 	conclude(listing, &report.conclusions);

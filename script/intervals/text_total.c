@@ -99,9 +99,10 @@ static double busy_cpus(const struct interval_printer *printer, const struct int
 static void print_next(struct interval_printer *printer, bool mostly_waits)
 {
 	const struct description *description = printer->layout.description;
-	AUTO_FREE char *command = xasprintf("leadsamp record %s%s%s", mostly_waits ? "--off-cpu " : "",
-					    *description->target ? description->target : "-- ",
-					    *description->target ? "" : description->command);
+	AUTO_FREE char *command =
+		xasprintf("leadsamp record %s%s%s", mostly_waits ? "--off-cpu " : "",
+			  *description->target ? description->target : "-- ",
+			  *description->target ? "" : description->command);
 	print_ending(printer->destination, "", command);
 }
 

@@ -99,7 +99,7 @@ def test_the_division_or_its_successor_is_hottest(recorded):
     assert sum(counts) == count_of(report(), "task-clock", symbol="divide")
     assert re.search(r"divide\.c:\d+$", rows[division]["srcline"])
     text = leadsamp("annotate", "divide").stdout
-    assert "/* the hot line */" in text and "after" in text.splitlines()[-1]
+    assert "/* the hot line */" in text and "after" in text.splitlines()[-2]
 
 
 def test_calls_are_named_and_carry_their_callees(recorded):

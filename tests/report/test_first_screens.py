@@ -14,7 +14,7 @@ def on_terminal(*arguments):
 
 
 def test_annotate_and_check_fit_and_their_next_commands_run(workload):
-    leadsamp("record", "-e", "task-clock", "-c", 200_000, "--", workload("divide.c"), 10**7)
+    leadsamp("record", "-g", "-e", "task-clock", "-c", 200_000, workload("divide.c"), 10**7)
     for command in ["annotate", "divide"], ["check"]:
         lines = on_terminal(*command).splitlines()
         assert len(lines) < 24 and lines[-1].startswith("Next: leadsamp ")
