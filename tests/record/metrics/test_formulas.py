@@ -139,7 +139,8 @@ def test_only_a_shorter_period_mends_the_blends_of_top_down(events, formulas, ad
 @pytest.mark.parametrize("sets, commands", [("-M a -M b", ["-M a -- ./app"]), ("-M a", [])])
 def test_fewer_events_are_fewer_sets(sets, commands):
     alternating("{cycles,a,b}:S", f"#sets=0 {sets}", "m=a/b", coverage=0.5)
-    said = re.findall(r"leadsamp record (.*)", leadsamp("check", status=None).stdout)
+    text = leadsamp("check", status=None).stdout
+    said = re.findall(r"(?<!Next: )leadsamp record (.*)", text)
     assert [command for command in said if " -c " not in command] == commands
 
 
