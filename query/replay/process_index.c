@@ -40,9 +40,8 @@ static int compare_ids(const void *left, const void *right)
 void process_index_seal(struct process_index *index)
 {
 	vector_sort(&index->list, compare_ids);
-	for (uint32_t i = 0; i < index->list.count; i++) {
-		struct known_process *known = &index->list.items[i];
-		map_set(&index->by_id, known->record.id, 0, i);
+	vector_for_each(known, &index->list) {
+		map_set(&index->by_id, known->record.id, 0, (uint32_t)(known - index->list.items));
 		const struct known_process *before =
 			process_index_find(index, known->record.before_exec);
 		known->first = before ? before->first : known->record.before_exec ?: known->record.id;

@@ -4,7 +4,9 @@ import os
 import signal
 from pathlib import Path
 
-from harness import leadsamp, report
+import pytest
+
+from harness import LEADSAMP, leadsamp, report, run
 from running import measuring, started, until
 
 WAITER = "while [ ! -e go ]; do sleep 0.05; done"
@@ -53,3 +55,11 @@ def test_an_attached_process_has_its_line_but_no_start():
     [row] = (row for row in report("--processes")["rows"] if row["pid"] == target.pid)
     assert (row["cmdline"], row["ppid"]) == (f"sh -c {WAITER}", os.getpid())
     assert row["start_ns"] is None and row["duration_ns"] is None
+
+
+@pytest.mark.unsanitized
+def test_no_line_is_read_from_the_proc_of_another_namespace():
+    """In the outer namespace, the inner one's pids belong to other processes."""
+    run("unshare", "-pf", "--mount-proc", "sh", "-c",
+        "for n in $(seq 40); do sleep 60 & done; exec unshare -pf $0 record sleep 0.5", LEADSAMP)
+    assert {row["cmdline"] for row in report("--processes")["rows"]} == {None}
