@@ -5,13 +5,21 @@
  *	parse(input);
  *	LEADSAMP_END("parse");
  *
- * Regions nest, and each ends in the thread that began it. The first 48 bytes of a name count.
+ * Regions nest or overlap, and each ends in the thread that began it. A name of over 40 bytes costs
+ * a marker more for each further 40. Of one over 360 bytes, a hash stands for the rest.
  *
- * The protocol, for other languages: map a read-only page at 0x100000, with "leadsamp" at byte 64,
- * unless one is there. A marker reads the page's first byte. At that instruction, rax or x0 holds
- * 0x6c730001 to begin or 0x6c730002 to end, and r8 to r13 or x8 to x13 hold the name, padded with
- * zeros, as it would lie in memory. The read must leave those registers as they are. The recorder
- * watches that byte with a debug register.
+ * The protocol, for other languages. A marker is a call of a stub, which does nothing, with six
+ * 64-bit arguments. The last five hold 40 bytes of the name, padded with zeros. The first holds:
+ *
+ *	bits 0 to 7	1 to begin, 2 to end, 3 for a further piece of the name. Those come in
+ *order, ahead of a beginning.
+ *	bits 8 to 15	that piece's number, from 1; else how many there are, which is at most 9.
+ *	bits 16 to 63	a hash of the whole name if it has further pieces; else 0x6c73.
+ *
+ * The recorder lends the stub. It sets LEADSAMP_STUB to "ADDRESS OFFSET PATH": map that file
+ * privately, so that the code at the offset lies at the address, unless it does already. "leadsamp"
+ * follows 8 bytes after it. To attach, the recorder looks for the static probe leadsamp:marker,
+ * which is the first instruction of each file's own stub.
  */
 #ifndef LEADSAMP_REGION_H
 #define LEADSAMP_REGION_H
@@ -19,35 +27,77 @@
 #if defined(__linux__) && defined(__LP64__) && (defined(__x86_64__) || defined(__AARCH64EL__))
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define LEADSAMP_BEGIN(name) leadsamp_mark_(0x6c730001, name)
-#define LEADSAMP_END(name) leadsamp_mark_(0x6c730002, name)
+#define LEADSAMP_BEGIN(name) leadsamp_mark_(1, name)
+#define LEADSAMP_END(name) leadsamp_mark_(2, name)
 
-/* Where the page cannot be had, markers read this instead, and nobody sees them. */
-static const void *leadsamp_page_ = &leadsamp_page_;
-
-__attribute__((constructor(101))) static void leadsamp_find_page_(void)
-{
-#ifdef __cplusplus
-	char *at_ = reinterpret_cast<char *>(0x100000);
+#ifdef __x86_64__
+/* A jump through leadsamp_target_, in bytes so that it suits either syntax. */
+#define LEADSAMP_JUMP_ "nop\n.byte 0xff, 0x25\n.long leadsamp_target_ - . - 4\n"
+#define LEADSAMP_LANDING_ ".byte 0xf3, 0x0f, 0x1e, 0xfa\n"
 #else
-	char *at_ = (char *)0x100000; /* NOLINT */
+#define LEADSAMP_LANDING_ "hint 34\n"
+#define LEADSAMP_JUMP_                                                                             \
+	LEADSAMP_LANDING_ "adrp x16, leadsamp_target_\n"                                           \
+			  "ldr x16, [x16, :lo12:leadsamp_target_]\nbr x16\n"
 #endif
+
+/* clang-format off */
+__asm__(".ifndef leadsamp_stub_\n"
+	".pushsection .text.leadsamp_stub_, \"axG\", %progbits, leadsamp_stub_, comdat\n"
+	".weak leadsamp_stub_\n.hidden leadsamp_stub_\n.type leadsamp_stub_, %function\n"
+	".balign 16\nleadsamp_stub_:\n.cfi_startproc\n" LEADSAMP_JUMP_
+	".Lleadsamp_return_:\n" LEADSAMP_LANDING_ "ret\n.cfi_endproc\n"
+	".size leadsamp_stub_, . - leadsamp_stub_\n.popsection\n");
+__asm__(".pushsection .data.leadsamp_target_, \"awG\", %progbits, leadsamp_stub_, comdat\n"
+	".weak leadsamp_target_\n.hidden leadsamp_target_\n"
+	".balign 8\nleadsamp_target_: .quad .Lleadsamp_return_\n.popsection\n"
+	".pushsection .note.stapsdt, \"G\", %note, leadsamp_stub_, comdat\n"
+	".balign 4\n.long 8, 41, 3\n.asciz \"stapsdt\"\n.quad leadsamp_stub_, 0, 0\n"
+	".asciz \"leadsamp\", \"marker\", \"\"\n.balign 4\n.popsection\n.endif\n");
+/* clang-format on */
+
+#ifdef __cplusplus
+#define LEADSAMP_EXTERN_ extern "C" __attribute__((visibility("hidden")))
+#define LEADSAMP_POINTER_(number) reinterpret_cast<char *>(number)
+#define LEADSAMP_OFFSET_(number) static_cast<long>(number)
+#else
+#define LEADSAMP_EXTERN_ extern __attribute__((visibility("hidden")))
+#define LEADSAMP_POINTER_(number) ((char *)(number)) /* NOLINT */
+#define LEADSAMP_OFFSET_(number) ((long)(number))
+#endif
+
+LEADSAMP_EXTERN_ char *leadsamp_target_;
+LEADSAMP_EXTERN_ __attribute__((nothrow)) void leadsamp_stub_(unsigned long, unsigned long,
+							      unsigned long, unsigned long,
+							      unsigned long, unsigned long);
+
+/* Unless a recorder started the program, nothing is mapped. A setuid one trusts no variable. */
+__attribute__((constructor(101))) static void leadsamp_borrow_stub_(void)
+{
 	int errno_ = errno;
-	/* 0x20 is MAP_ANONYMOUS, which strict C hides. */
-	void *got_ = mmap(at_, 128, PROT_READ | PROT_WRITE, MAP_PRIVATE | 0x20, -1, 0);
-	if (got_ == at_) {
-		__builtin_memcpy(at_ + 64, "leadsamp", 8);
-		mprotect(at_, 128, PROT_READ);
-	} else if (got_ != MAP_FAILED) {
-		munmap(got_, 128);
+	char *text_ = getenv("LEADSAMP_STUB");
+	if (text_ && !getauxval(AT_SECURE)) {
+		char *stub_ = LEADSAMP_POINTER_(strtoul(text_, &text_, 16));
+		unsigned long offset_ = strtoul(text_, &text_, 16);
+		unsigned long skipped_ = offset_ % getauxval(AT_PAGESZ);
+		int fd_ = *text_ ? open(text_ + 1, O_RDONLY) : -1;
+		void *got_ = mmap(stub_ - skipped_, skipped_ + 1, PROT_READ | PROT_EXEC,
+				  MAP_PRIVATE, fd_, LEADSAMP_OFFSET_(offset_ - skipped_));
+		if (got_ != stub_ - skipped_ && got_ != MAP_FAILED)
+			munmap(got_, skipped_ + 1);
+		if (fd_ >= 0)
+			close(fd_);
+		/* The call tells, without a fault, whether that memory can be read. */
+		if ((!access(stub_ + 16, F_OK) || errno == ENOENT) &&
+		    !__builtin_memcmp(stub_ + 8, "leadsamp", 8))
+			leadsamp_target_ = stub_;
 	}
-	/* The call tells, without a fault, whether that memory can be read. */
-	if ((!access(at_ + 72, F_OK) || errno == ENOENT) &&
-	    !__builtin_memcmp(at_ + 64, "leadsamp", 8))
-		leadsamp_page_ = at_;
 	errno = errno_;
 }
 
@@ -66,34 +116,37 @@ LEADSAMP_INLINE_ unsigned long leadsamp_word_(const char *name_, unsigned long e
 	return word_;
 }
 
-#ifdef __x86_64__
-#define LEADSAMP_IN_(number) __asm__("r" #number)
-#define LEADSAMP_KIND_ __asm__("rax")
-#define LEADSAMP_READ_ "{cmpb $0, (%0)|cmp byte ptr [%0], 0}"
-#else
-#define LEADSAMP_IN_(number) __asm__("x" #number)
-#define LEADSAMP_KIND_ __asm__("x0")
-#define LEADSAMP_READ_ "ldrb wzr, [%0]"
-#endif
-
-#define LEADSAMP_WORD_(number) word##number##_ = leadsamp_word_(name_, end_, 8 * (number##UL - 8))
-#define LEADSAMP_SET_(number) r##number##_ LEADSAMP_IN_(number) = word##number##_
-
-LEADSAMP_INLINE_ void leadsamp_mark_(unsigned long kind_, const char *name_)
+LEADSAMP_INLINE_ void leadsamp_send_(unsigned long head_, const char *name_, unsigned long end_,
+				     unsigned long at_)
 {
-	/* A sanitizer's checks may make calls, so all memory is read before a register is set. */
-	const void *page_ = leadsamp_page_;
-	unsigned long end_ = __builtin_strlen(name_), LEADSAMP_WORD_(8), LEADSAMP_WORD_(9),
-		      LEADSAMP_WORD_(10), LEADSAMP_WORD_(11), LEADSAMP_WORD_(12),
-		      LEADSAMP_WORD_(13);
-	register unsigned long r0_ LEADSAMP_KIND_ = kind_, LEADSAMP_SET_(8), LEADSAMP_SET_(9),
-				   LEADSAMP_SET_(10), LEADSAMP_SET_(11), LEADSAMP_SET_(12),
-				   LEADSAMP_SET_(13);
-	__asm__ __volatile__(LEADSAMP_READ_
-			     :
-			     : "r"(page_), "r"(r0_), "r"(r8_), "r"(r9_), "r"(r10_), "r"(r11_),
-			       "r"(r12_), "r"(r13_)
-			     : "cc", "memory");
+	leadsamp_stub_(head_, leadsamp_word_(name_, end_, at_),
+		       leadsamp_word_(name_, end_, at_ + 8), leadsamp_word_(name_, end_, at_ + 16),
+		       leadsamp_word_(name_, end_, at_ + 24),
+		       leadsamp_word_(name_, end_, at_ + 32));
+	/* The call must not become a jump, as ends are paired by their frames. */
+	__asm__ __volatile__("");
+}
+
+/* Returns the rest of the first argument. */
+__attribute__((noinline, unused)) static unsigned long
+leadsamp_send_pieces_(unsigned long purpose_, const char *name_, unsigned long end_)
+{
+	unsigned long hash_ = 0, at_, pieces_ = end_ > 360 ? 9 : (end_ - 1) / 40;
+	for (at_ = 0; at_ < end_; at_ += 8) {
+		hash_ = (hash_ ^ leadsamp_word_(name_, end_, at_)) * 0x9e3779b97f4a7c15UL;
+		hash_ ^= hash_ >> 29;
+	}
+	for (at_ = 1; purpose_ == 1 && at_ <= pieces_; at_++)
+		leadsamp_send_(hash_ << 16 | at_ << 8 | 3, name_, end_, at_ * 40);
+	return hash_ << 16 | pieces_ << 8;
+}
+
+LEADSAMP_INLINE_ void leadsamp_mark_(unsigned long purpose_, const char *name_)
+{
+	unsigned long end_ = __builtin_strlen(name_);
+	leadsamp_send_((end_ > 40 ? leadsamp_send_pieces_(purpose_, name_, end_) : 0x6c730000) |
+			       purpose_,
+		       name_, end_, 0);
 }
 
 #else

@@ -262,8 +262,9 @@ void calls_finish(struct calls *calls, struct profile *profile)
 		findings_add(&profile->findings, FINDING_INEXACT_CALLS,
 			     profile->filtered
 				     ? "no call passes the filters; widen them"
-				     : "no call of a region ended here. If markers were passed, "
-				       "their page at 0x100000 may be in other use");
+				     : "no call ended here. If markers were passed, build the "
+				       "program again with this version's leadsamp_region.h, and "
+				       "leave LEADSAMP_STUB in its environment");
 		return;
 	}
 	qsort_r(calls->rows.items, calls->rows.count, sizeof(struct region_row), compare_rows,

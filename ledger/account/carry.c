@@ -27,6 +27,13 @@ void carry_set_aside(struct carry *carry, uint32_t region, const uint64_t *delta
 	}
 }
 
+void carry_hold(struct carry *carry, uint32_t region, const uint64_t *counts, uint32_t width)
+{
+	uint64_t *held = held_for(carry, region, width);
+	for (uint32_t i = 0; i < width; i++)
+		held[i] += counts[i];
+}
+
 void carry_take(struct carry *carry, uint32_t region, uint64_t *deltas, uint32_t width)
 {
 	uint64_t *held = held_for(carry, region, width);

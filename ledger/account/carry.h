@@ -18,5 +18,7 @@ void carry_deinit(struct carry *carry);
 
 /* The stream leaves `region`. `deltas` is all that it counted since its last readout. */
 void carry_set_aside(struct carry *carry, uint32_t region, const uint64_t *deltas, uint32_t width);
+/* Keeps counts that carry_take() gave, and that had no readout after all. */
+void carry_hold(struct carry *carry, uint32_t region, const uint64_t *counts, uint32_t width);
 /* For a readout in `region`: turns those deltas into what is due to it. */
 void carry_take(struct carry *carry, uint32_t region, uint64_t *deltas, uint32_t width);

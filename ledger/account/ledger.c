@@ -36,6 +36,7 @@ struct ledger {
 	u64_vector losses; /* by ring */
 	bool samples_were_lost;
 	uint64_t forgotten_tasks;
+	struct carry *holder; /* at a marker: it takes what would be a tail */
 	uint64_t leaving_ns; /* when the streams that are being left open ended */
 };
 
@@ -128,6 +129,10 @@ static uint64_t achieved_period(struct series *series, const struct stream *stre
 static void emit(struct ledger *ledger, struct readout readout)
 {
 	struct series *series = &ledger->series.items[readout.event];
+	if (ledger->holder && readout.kind == READOUT_TAIL) {
+		carry_hold(ledger->holder, readout.origin.region, readout.counts, series->width);
+		return;
+	}
 	uint64_t any = 0;
 	for (uint32_t i = 0; i < series->width; i++) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the caller's width */
@@ -338,11 +343,21 @@ void ledger_leave_region(struct ledger *ledger, const struct reading *reading)
 			continue;
 		struct stream *stream = stream_of(ledger, reading, reading->event + column);
 		uint64_t deltas[GROUP_EVENTS_MAX];
+		deltas[0] = 0;
 		for (uint32_t i = 0; i < series->width; i++)
 			deltas[i] =
 				subtract_or_zero(reading->values[column + i], stream->values[i]);
 		stream->carry = stream->carry ?: xcalloc(1, sizeof(*stream->carry));
-		carry_set_aside(stream->carry, reading->region, deltas, series->width);
+		/* No later sample stands for a stretch in which one was lost or skipped. */
+		uint64_t period = asked_period(series, stream);
+		if (stream->was_throttled || is_stopped_alone(stream) ||
+		    (period && spans_an_overflow(deltas[0], period))) {
+			ledger->holder = stream->carry;
+			advance(ledger, stream, reading, READOUT_TAIL);
+			ledger->holder = NULL;
+		} else {
+			carry_set_aside(stream->carry, reading->region, deltas, series->width);
+		}
 	}
 }
 
@@ -394,6 +409,12 @@ void ledger_exec(struct ledger *ledger, int32_t pid)
 static void leave_open(void *context, const struct stream *stream)
 {
 	struct ledger *ledger = context;
+	if (stream->carry)
+		write_carried(ledger, stream,
+			      (struct reading){ .time_ns = ledger->leaving_ns,
+						.pid = stream->pid,
+						.tid = stream->tid,
+						.cpu = UNKNOWN_ID });
 	struct series *series = &ledger->series.items[stream->event];
 	end_throttle(series, stream, ledger->leaving_ns);
 	series->open_ends++;

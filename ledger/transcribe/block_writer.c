@@ -257,7 +257,7 @@ struct error *block_writer_add_call(struct block_writer *block_writer, const str
 		.is_recursive = call->is_recursive,
 		.values = call->values,
 	};
-	block_builder_add(builder, &readout, &(struct stack){ 0 });
+	block_builder_add(builder, &readout, &call->stack);
 	return block_builder_is_full(builder) ? write_calls(block_writer, call->kind) : NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "format/kernel_record.h"
 #include "ledger/account/ledger.h"
+#include "ledger/transcribe/boundaries.h"
 
 enum counter_role {
 	COUNTER_EVENT, /* one of the description's events */
@@ -15,16 +16,6 @@ enum counter_role {
 	COUNTER_WAIT_ENDS, /* the same on a CPU that is not measured, where a wait may yet end */
 	COUNTER_WAKINGS, /* samples each wake-up */
 	COUNTER_WAIT_STACKS, /* samples the stack at each task switch */
-};
-
-struct marker {
-	enum {
-		MARKER_IN_REGISTERS, /* they tell which region, and which end of it */
-		MARKER_ENTRY,
-		MARKER_RETURN,
-		MARKER_JUMP_OUT,
-	} kind;
-	const char *name; /* of a probed function */
 };
 
 /* Where the fields of sched_waking lie in its raw data, which differs between kernels. */

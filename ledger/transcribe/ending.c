@@ -24,6 +24,7 @@ void transcriber_note(struct transcriber *transcriber, enum finding_kind kind, c
 static struct error *flush(struct transcriber *transcriber, bool last)
 {
 	workers_gather(transcriber, true);
+	call_queue_release(&transcriber->regions.queue);
 	process_table_flush(
 		&transcriber->processes,
 		last ? transcriber->recording_status.summary.end_ns : transcriber->now_ns, last);
@@ -103,6 +104,7 @@ struct error *transcriber_finish(struct transcriber *transcriber, const struct s
 	vector_append(&summary->totals, given->totals.items, given->totals.count);
 	vector_for_each(ring, &transcriber->rings)
 		release_throttle(transcriber, ring, NULL);
+	regions_finish(&transcriber->regions, summary->end_ns);
 	const u64_vector *earlier = transcriber->writing.last_fd < 0
 					    ? NULL
 					    : writer_state_at_start(transcriber->writer);

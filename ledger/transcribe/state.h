@@ -29,6 +29,7 @@ struct transcriber {
 	struct process_table processes;
 	struct waits waits;
 	struct regions regions;
+	struct boundary_reader boundaries;
 	uint64_t calls, inexact_calls;
 	uint64_t off_since_ns; /* as far as it is not yet stored; 0 while counting is on */
 	VECTOR(struct ring_history) rings;
@@ -40,7 +41,7 @@ struct transcriber {
 	uint64_t now_ns;
 	struct stack stack; /* of the sample being fed */
 	const struct kernel_record *sample; /* the same; NULL for a wait */
-	uint32_t wait_events[WAIT_KINDS], waker_field, region_calls; /* in the description */
+	uint32_t wait_events[WAIT_KINDS], waker_field; /* in the description */
 	VECTOR(struct worker *) workers;
 	struct error *failure; /* the first */
 	struct recording_status recording_status;
@@ -61,6 +62,17 @@ void store_off_time(struct transcriber *transcriber, uint64_t time_ns);
 /* The sample that trips a throttle comes right after it. `next` is NULL for any other record. */
 void release_throttle(struct transcriber *transcriber, struct ring_history *ring,
 		      const struct reading *next);
+
+/* Fills in the process and the comm. `context` is the transcriber. */
+void name_task(void *context, struct origin *origin);
+void prepare_for_calls(struct transcriber *transcriber);
+/* `enter` is the ledger's function for such a record. */
+void read_values(struct transcriber *transcriber, const struct counter *counter,
+		 const struct kernel_record *record,
+		 void (*enter)(struct ledger *, const struct reading *));
+/* The sample of a marker, or of the member that reads an inherited group at each switch. */
+void feed_marker(struct transcriber *transcriber, const struct counter *counter,
+		 const struct kernel_record *record);
 
 /* Some kernels give the cuts of all groups one id. Each is the last of its own values. */
 const struct counter *cutter_of(const struct transcriber *transcriber, const struct counter *named,

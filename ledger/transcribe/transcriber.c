@@ -9,30 +9,6 @@ enum {
 	PAST_MAPS_MAX = 1 << 22,
 };
 
-static void name_task(struct transcriber *transcriber, struct origin *origin)
-{
-	origin->process = process_table_id(&transcriber->processes, origin->pid);
-	if (origin->tid != UNKNOWN_ID)
-		memcpy(origin->comm, tasks_count(&transcriber->tasks, origin->tid)->comm,
-		       COMM_BYTES);
-}
-
-static void store_region(void *transcriber, const struct region_record *region)
-{
-	writer_add_region(((struct transcriber *)transcriber)->writer, region);
-}
-
-static void store_region_call(void *context, const struct call *given)
-{
-	struct transcriber *transcriber = context;
-	struct call call = *given;
-	call.kind = transcriber->region_calls;
-	name_task(transcriber, &call.origin);
-	++*(call.cause ? &transcriber->inexact_calls : &transcriber->calls);
-	transcriber->failure =
-		transcriber->failure ?: block_writer_add_call(&transcriber->block_writer, &call);
-}
-
 static void store_readout(void *context, struct readout *readout)
 {
 	struct transcriber *transcriber = context;
@@ -103,7 +79,6 @@ static void find_declarations(struct transcriber *transcriber)
 			    !strcmp(description->events.items[event].name, wait_names[kind]))
 				transcriber->wait_events[kind] = event;
 	transcriber->waker_field = description_find_field(description, waker_field.name);
-	transcriber->region_calls = description_find_calls(description, REGION_CALLS);
 }
 
 struct error *transcriber_create(struct writer_plan plan, const struct description *description,
@@ -121,9 +96,7 @@ struct error *transcriber_create(struct writer_plan plan, const struct descripti
 	stack_walker_init(&transcriber->walker, transcriber->namer, description);
 	transcriber->ledger = ledger_create(description, store_readout, transcriber);
 	transcriber->waits = (struct waits){ store_wait, transcriber };
-	transcriber->regions = (struct regions){ machine_named(description->architecture),
-						 readout_width(description, 0), store_region,
-						 store_region_call, transcriber };
+	prepare_for_calls(transcriber);
 	transcriber->now_ns = description->start_ns;
 	block_writer_init(&transcriber->block_writer, description, transcriber->writer,
 			  transcriber->namer);
@@ -146,6 +119,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	process_table_deinit(&transcriber->processes);
 	waits_deinit(&transcriber->waits);
 	regions_deinit(&transcriber->regions);
+	boundary_reader_deinit(&transcriber->boundaries);
 	recording_status_deinit(&transcriber->recording_status);
 	vector_deinit(&transcriber->rings);
 	error_destroy(transcriber->failure);
@@ -178,36 +152,6 @@ const struct counter *transcriber_find_counter(const struct transcriber *transcr
 	return counters_find(&transcriber->counters, id);
 }
 
-static void read_values(struct transcriber *transcriber, const struct counter *counter,
-			const struct kernel_record *record,
-			void (*enter)(struct ledger *, const struct reading *))
-{
-	uint64_t values[GROUP_EVENTS_MAX];
-	arrange_values(
-		&transcriber->counters, counter, &record->values,
-		transcriber->block_writer.thread_blocks.builders.items[counter->event].block.width,
-		values);
-	struct reading reading = reading_of(counter, record);
-	reading.values = values;
-	/* Writing a LOST record, the kernel gives the next sample its original's stream id. */
-	if (transcriber->rings.items[counter->ring].last_was_loss)
-		reading.stream_id = 0;
-	if (!counter->inherited && record->type == PERF_RECORD_SAMPLE)
-		tasks_identify(&transcriber->tasks, counter, &reading);
-	if (transcriber->region_calls == NOT_DECLARED) {
-		enter(transcriber->ledger, &reading);
-		return;
-	}
-	struct regions *regions = &transcriber->regions;
-	reading.region = regions_current(regions, reading.tid);
-	enter(transcriber->ledger, &reading);
-	uint64_t hits = count_markers(&transcriber->counters, &record->values);
-	if (record->type == PERF_RECORD_READ)
-		regions_end_thread(regions, &reading, hits);
-	else if (counter->role == COUNTER_MARKER)
-		regions_mark(regions, &counter->marker, record, &reading, hits);
-}
-
 const struct counter *cutter_of(const struct transcriber *transcriber, const struct counter *named,
 				const struct kernel_values *values)
 {
@@ -230,11 +174,12 @@ void weigh_sample(struct ledger *ledger, const struct event *event, const struct
 static void feed_sample(struct transcriber *transcriber, const struct counter *counter,
 			const struct kernel_record *record)
 {
-	if (counter->role == COUNTER_SWITCHES)
+	if (counter->role == COUNTER_MARKER ||
+	    (counter->role == COUNTER_SWITCHES && counter->inherited))
+		feed_marker(transcriber, counter, record);
+	else if (counter->role == COUNTER_SWITCHES)
 		read_values(transcriber, cutter_of(transcriber, counter, &record->values), record,
 			    ledger_switch_read);
-	if (counter->role == COUNTER_MARKER)
-		read_values(transcriber, counter, record, ledger_leave_region);
 	if (counter->role != COUNTER_EVENT)
 		return;
 	const struct event *event = &transcriber->description->events.items[counter->event];
@@ -319,6 +264,7 @@ static void feed_comm(struct transcriber *transcriber, const struct kernel_recor
 
 static void feed_fork(struct transcriber *transcriber, const struct kernel_record *record)
 {
+	regions_forget(&transcriber->regions, record->tid, record->time_ns);
 	tasks_fork(&transcriber->tasks, record->tid, record->parent.tid);
 	if (transcriber->exits_missing)
 		tasks_count(&transcriber->tasks, record->tid);
@@ -359,8 +305,10 @@ static void feed_exit(struct transcriber *transcriber, const struct kernel_recor
 	note_hidden_exec(transcriber, task);
 	namer_exit(transcriber->namer, record->pid);
 	tasks_exit(&transcriber->tasks, record->cpu, record->pid, record->tid);
-	if (transcriber->exits_missing)
+	if (transcriber->exits_missing) {
 		ledger_forget(transcriber->ledger, record->tid, record->time_ns);
+		regions_forget(&transcriber->regions, record->tid, record->time_ns);
+	}
 	struct journal_entry entry = entry_for(JOURNAL_EXIT, record);
 	store_journal(transcriber, &entry);
 }

@@ -11,12 +11,11 @@
 #include "ledger/transcribe/regions.h"
 #include "record/events/sources.h"
 #include "record/kernel/ring.h"
+#include "record/markers/stub.h"
 #include "symbols/disassembly.h"
 #include "symbols/elf/elf_functions.h"
-#include "symbols/elf/mapping.h"
 
 enum {
-	WATCHED_ADDRESS = 0x100000,
 	FUNCTION_BYTES_MAX = 1 << 24,
 	TRIAL_ROUNDS = 5,
 	TRIAL_HITS = 20,
@@ -38,19 +37,24 @@ static struct error *add_marker(struct markers *markers, struct marker marker,
 	if (!machine)
 		return error_usage("regions work on x86-64 and arm64, not on %s", system.machine);
 	attr.sample_period = 1;
-	attr.sample_regs_user = marker_registers(machine);
+	marker.kind = markers->region_kind;
+	ask_for_boundary(machine, &marker, &attr);
 	attr.exclude_kernel = attr.exclude_hv = true;
 	vector_push(&markers->events, (struct marker_event){ marker, attr });
 	return NULL;
 }
 
-struct error *markers_add_watchpoint(struct markers *markers)
+struct error *markers_add_stub(struct markers *markers)
 {
-	/* x86 cannot watch for reads alone. */
-	return add_marker(markers, (struct marker){ MARKER_IN_REGISTERS },
-			  (struct perf_event_attr){
-				  PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_RW,
-				  .bp_addr = WATCHED_ADDRESS, .bp_len = HW_BREAKPOINT_LEN_1 });
+	struct perf_event_attr attr = { PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_X,
+					.bp_addr = locate_stub(&markers->arena).address +
+						   STUB_WATCHED_BYTE };
+#ifdef __x86_64__
+	attr.bp_len = sizeof(long);
+#else
+	attr.bp_len = HW_BREAKPOINT_LEN_4;
+#endif
+	return add_marker(markers, (struct marker){ .is_stub = true }, attr);
 }
 
 /*
@@ -89,7 +93,8 @@ static struct error *add_exits(struct markers *markers, const char *name,
 		if (leaves || at->flow == FLOW_RETURN)
 			TRY(add_marker(
 				markers,
-				(struct marker){ leaves ? MARKER_JUMP_OUT : MARKER_RETURN, name },
+				(struct marker){ leaves ? BOUNDARY_JUMP_OUT : BOUNDARY_RETURN,
+						 .name = name },
 				attr));
 	}
 	return returns ? NULL
@@ -125,30 +130,19 @@ struct error *markers_add_function(struct markers *markers, const char *text,
 			     "whose calls are not seen. Give it __attribute__((noipa)), or mark it "
 			     "with LEADSAMP_BEGIN",
 			     name);
-	TRY(add_marker(markers, (struct marker){ MARKER_ENTRY, name }, entry.attr));
+	TRY(add_marker(markers, (struct marker){ BOUNDARY_ENTRY, .name = name }, entry.attr));
 	return add_exits(markers, name, entry.attr, &function);
-}
-
-static volatile char watched;
-
-static __attribute__((noinline)) char probed(void)
-{
-	return watched;
 }
 
 static void aim_at_this_process(struct perf_event_attr *attr)
 {
 	if (attr->type == PERF_TYPE_BREAKPOINT) {
-		attr->bp_addr = (uintptr_t)&watched;
+		attr->bp_addr = (uintptr_t)leadsamp_marker + STUB_WATCHED_BYTE;
 		return;
 	}
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	AUTO_VECTOR mapping_vector mappings = { 0 };
-	read_process_mappings(getpid(), &arena, &mappings);
 	attr->uprobe_path = (uintptr_t) "/proc/self/exe";
-	vector_for_each(mapping, &mappings)
-		if ((uintptr_t)probed - mapping->start < mapping->size)
-			attr->probe_offset = (uintptr_t)probed - mapping->start + mapping->offset;
+	attr->probe_offset = locate_stub(&arena).offset + STUB_WATCHED_BYTE;
 }
 
 static struct error *measure(struct perf_event_attr attr, uint64_t *each_ns)
@@ -169,7 +163,7 @@ static struct error *measure(struct perf_event_attr attr, uint64_t *each_ns)
 	for (int round = 0; round < TRIAL_ROUNDS; round++) {
 		uint64_t began_ns = monotonic_ns();
 		for (int hit = 0; hit < TRIAL_HITS; hit++)
-			probed();
+			leadsamp_marker();
 		least_ns = MIN(least_ns, monotonic_ns() - began_ns);
 	}
 	if (!ring_unread(&ring))

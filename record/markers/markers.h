@@ -14,13 +14,14 @@ struct marker_event {
 /* All zeros is none. */
 struct markers {
 	VECTOR(struct marker_event) events;
+	uint32_t region_kind; /* its place among the description's kinds of call */
 	struct arena arena;
 };
 
 void markers_deinit(struct markers *markers);
 
 /* Those of leadsamp_region.h. */
-struct error *markers_add_watchpoint(struct markers *markers) MUST_USE;
+struct error *markers_add_stub(struct markers *markers) MUST_USE;
 /* FILE:FUNCTION */
 struct error *markers_add_function(struct markers *markers, const char *text,
 				   struct findings *notes) MUST_USE;

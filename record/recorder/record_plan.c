@@ -48,7 +48,7 @@ static struct error *try_groups(struct plan *plan)
 {
 	if (!plan->markers.events.count)
 		return plan_try(plan);
-	if (plan->list.events.count + plan->markers.events.count > GROUP_EVENTS_MAX)
+	if (plan->list.events.count + plan->markers.events.count + 2 > GROUP_EVENTS_MAX)
 		return error_usage(
 			"%zu events and %zu markers, one for each entry and return, are over "
 			"the limit of %d in one group; measure fewer",
@@ -150,13 +150,15 @@ static struct error *plan_regions(struct plan *plan, const struct record_options
 		return error_usage(
 			"a call is exact only with counters that follow its thread, and with "
 			"-a, -C or -G they belong to CPUs; give a command, -p or -t");
+	if (options->regions || options->probed.count)
+		plan->markers.region_kind =
+			description_add_calls(&plan->description, REGION_CALLS, 0);
+	plan->per_thread = options->probed.count;
 	if (options->regions)
-		TRY(markers_add_watchpoint(&plan->markers));
+		TRY(markers_add_stub(&plan->markers));
 	vector_for_each(text, &options->probed)
 		TRY(error_prefix(markers_add_function(&plan->markers, *text, &plan->notes),
 				 "--region: "));
-	if (options->regions || options->probed.count)
-		description_add_calls(&plan->description, REGION_CALLS, 0);
 	return markers_measure(&plan->markers, &plan->description.marker_ns);
 }
 

@@ -1,5 +1,6 @@
 #include "record/recorder/recorder.h"
 
+#include "record/markers/stub.h"
 #include "record/recorder/parts.h"
 #include "record/recorder/record_plan.h"
 #include "record/recorder/sink.h"
@@ -160,6 +161,8 @@ struct error *record(const struct record_options *options, const struct record_l
 	struct target_options target = options->target;
 	target.stdout_is_taken |= options->output && !strcmp(options->output, "-");
 	CLEANUP(recorder_deinit) struct recorder recorder = { .parts.file.fd = NO_FD };
+	if (options->regions)
+		offer_stub();
 	TRY(session_create(&target, PURPOSE_PROFILE, &recorder.session));
 	struct plan *plan = session_plan(recorder.session);
 	TRY(plan_recording(plan, options));

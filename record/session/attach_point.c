@@ -58,7 +58,7 @@ static struct error *open_failure(const char *name, const struct perf_event_attr
 static struct error *join(struct attach_point *point, struct open_context *open_context,
 			  struct group *group, struct perf_event_attr attr, struct member member)
 {
-	if (attr.sample_stack_user && member.channel) {
+	if (attr.sample_type & PERF_SAMPLE_CALLCHAIN && attr.sample_stack_user && member.channel) {
 		fit_stack_copy(open_context->plan, member.channel->ring.size, &attr);
 		member.channel->ring.stack_bytes = attr.sample_stack_user;
 	}
@@ -115,6 +115,9 @@ static struct error *join_helpers(struct attach_point *point, struct open_contex
 		TRY(join(point, open_context, group, marker_attributes(plan, event),
 			 (struct member){
 				 .role = COUNTER_MARKER, leader, point->samples, &event->marker }));
+	if (plan->markers.events.count && plan->attach_mode == ATTACH_INHERITED)
+		TRY(join(point, open_context, group, switches_attributes(plan),
+			 (struct member){ .role = COUNTER_SWITCHES, leader, point->samples }));
 	if (!open_context->exits_pages)
 		return NULL;
 	/* Exiting tasks write here from any CPU, which is safe only if one event does. */

@@ -165,7 +165,7 @@ struct perf_event_attr switches_attributes(const struct plan *plan)
 struct perf_event_attr marker_attributes(const struct plan *plan, const struct marker_event *marker)
 {
 	struct perf_event_attr attr = with_common(plan, marker->attr);
-	attr.sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER;
+	attr.sample_type |= PERF_SAMPLE_READ | marker->attr.sample_type;
 	return attr;
 }
 
@@ -244,7 +244,7 @@ struct perf_event_attr ring_owner_attributes(uint64_t wake_bytes)
 uint64_t sample_bytes_max(const struct plan *plan)
 {
 	uint64_t words = FIXED_SAMPLE_WORDS + WORDS_PER_VALUE * (plan->list.events.count +
-								 plan->markers.events.count + 1);
+								 plan->markers.events.count + 2);
 	if (plan->call_graph != CALL_GRAPH_NONE || plan->markers.events.count)
 		words += CALL_CHAIN_WORDS + USER_STATE_WORDS;
 	else

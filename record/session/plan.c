@@ -80,12 +80,18 @@ void plan_drop_unavailable(struct plan *plan)
 	plan->list.events.count = kept;
 }
 
+static bool plan_can_cut_calls(const struct plan *plan)
+{
+	return plan->features.inherited_reads && plan->features.kernel_mode;
+}
+
 /* What rules out inherited groups, or NULL. */
 static const char *need_for_own_groups(const struct plan *plan)
 {
 	if (plan->target->options->per_thread)
 		return "--per-thread";
-	if (plan->markers.events.count)
+	/* A call that moves to another CPU needs a reading at each task switch. */
+	if (plan->markers.events.count && (!plan_can_cut_calls(plan) || plan->per_thread))
 		return "an exact count of each call";
 	if (plan->per_thread)
 		return "a row for each thread's work";
@@ -260,14 +266,17 @@ static void add_wait_events(struct plan *plan)
 /* The member that cuts a CPU's counts samples every switch, so no event may. */
 static void keep_switches_apart(struct plan *plan)
 {
-	if (plan->target->kind != TARGET_CPUS || plan->purpose != PURPOSE_PROFILE)
+	bool cuts_calls = plan->markers.events.count && plan_can_cut_calls(plan);
+	if ((plan->target->kind != TARGET_CPUS && !cuts_calls) || plan->purpose != PURPOSE_PROFILE)
 		return;
 	for (uint32_t index = 0; index < plan->list.events.count && !plan->no_switch_cut; index++) {
 		struct event_spec *event = &plan->list.events.items[index];
 		if (!counts_switches(&event->attr) || !event->samples || event->unavailable ||
 		    !probe_mixed_samples())
 			continue;
-		if (event->leader == index)
+		if (event->leader == index && cuts_calls)
+			plan->per_thread = true;
+		else if (event->leader == index)
 			plan->no_switch_cut = true;
 		else
 			event->samples = false;

@@ -92,7 +92,7 @@ def test_markers_with_no_partner_are_counted_and_any_name_stays_text(workload):
     leadsamp("record", "--regions", workload("marked.c"), "astray", name)
     by_name, findings = regions()
     assert {key: (row["calls"], row["inexact_calls"]) for key, row in by_name.items()} == {
-        name[:48]: (1, 0), "never begun": (0, 1), "never ended": (0, 1)}
+        name: (1, 0), "never begun": (0, 1), "never ended": (0, 1)}
     assert by_name["never begun"]["counts"]["task-clock"] is None and "inexact-calls" in findings
     for command in "report", "script":
         assert "\x1b" not in leadsamp(command, "--regions").stdout
@@ -160,10 +160,6 @@ def test_a_probe_that_would_count_wrongly_is_refused_or_marked():
     assert "a loop in rounds" in refusal("record", "--region=shapes:rounds", "true", status=125)
     assert "made copies of copied" in leadsamp("record", "--region=shapes:copied",
                                                "./shapes").stderr
-
-
-def test_the_page_of_the_markers_takes_no_stray_write(workload):
-    assert subprocess.run([workload("marked.c"), "stray write", "0"]).returncode == -signal.SIGSEGV
 
 
 @pytest.mark.parametrize("compiler, flags", [

@@ -189,8 +189,6 @@ int main(int argc, char **argv)
 		fflush(stdout);
 		getchar();
 	}
-	if (!strcmp(mode, "stray write"))
-		*(volatile char *)0x100008 = 1;
 	if (!strcmp(mode, "astray")) {
 		LEADSAMP_END("never begun");
 		LEADSAMP_BEGIN(argv[2]);

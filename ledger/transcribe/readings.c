@@ -1,0 +1,113 @@
+/* Gives the values of a record to the ledger and, where calls are measured, to their pairing. */
+#include "base/arithmetic.h"
+#include "format/schema.h"
+#include "ledger/transcribe/state.h"
+
+void name_task(void *context, struct origin *origin)
+{
+	struct transcriber *transcriber = context;
+	origin->process = process_table_id(&transcriber->processes, origin->pid);
+	if (origin->tid != UNKNOWN_ID)
+		memcpy(origin->comm, tasks_count(&transcriber->tasks, origin->tid)->comm,
+		       COMM_BYTES);
+}
+
+static void store_region(void *transcriber, const struct region_record *region)
+{
+	writer_add_region(((struct transcriber *)transcriber)->writer, region);
+}
+
+static void store_call(void *context, const struct call *call)
+{
+	struct transcriber *transcriber = context;
+	++*(call->cause ? &transcriber->inexact_calls : &transcriber->calls);
+	transcriber->failure =
+		transcriber->failure ?: block_writer_add_call(&transcriber->block_writer, call);
+}
+
+void prepare_for_calls(struct transcriber *transcriber)
+{
+	const struct description *description = transcriber->description;
+	uint32_t width = readout_width(description, 0);
+	transcriber->regions = (struct regions){ description_find_calls(description, REGION_CALLS),
+						 width,
+						 store_region,
+						 name_task,
+						 { width + 1, store_call, transcriber } };
+	transcriber->boundaries.machine = machine_named(description->architecture);
+}
+
+/* `values` has room for GROUP_EVENTS_MAX. */
+static struct reading arrange_reading(struct transcriber *transcriber,
+				      const struct counter *counter,
+				      const struct kernel_record *record, uint64_t *values)
+{
+	arrange_values(
+		&transcriber->counters, counter, &record->values,
+		transcriber->block_writer.thread_blocks.builders.items[counter->event].block.width,
+		values);
+	struct reading reading = reading_of(counter, record);
+	reading.values = values;
+	/* Writing a LOST record, the kernel gives the next sample its original's stream id. */
+	if (transcriber->rings.items[counter->ring].last_was_loss)
+		reading.stream_id = 0;
+	if (!counter->inherited && record->type == PERF_RECORD_SAMPLE)
+		tasks_identify(&transcriber->tasks, counter, &reading);
+	reading.region = regions_current(&transcriber->regions, reading.tid);
+	return reading;
+}
+
+static void read_thread(struct transcriber *transcriber, const struct reading *reading,
+			const struct kernel_record *record, enum read_occasion occasion)
+{
+	regions_read(&transcriber->regions,
+		     &(struct thread_reading){
+			     reading, &record->values,
+			     count_markers(&transcriber->counters, &record->values), occasion });
+}
+
+void read_values(struct transcriber *transcriber, const struct counter *counter,
+		 const struct kernel_record *record,
+		 void (*enter)(struct ledger *, const struct reading *))
+{
+	uint64_t values[GROUP_EVENTS_MAX];
+	struct reading reading = arrange_reading(transcriber, counter, record, values);
+	enter(transcriber->ledger, &reading);
+	if (record->type == PERF_RECORD_READ && transcriber->description->call_kinds.count)
+		read_thread(transcriber, &reading, record, READ_AT_EXIT);
+}
+
+/* The member that samples a switch may come before one that counts it. */
+static void count_this_switch(const struct counters *counters, const struct kernel_values *raw,
+			      uint64_t *values)
+{
+	uint64_t switches = 0;
+	for (uint32_t i = raw->count; i--;) {
+		const struct counter *member = counters_find(counters, raw->counters[i].id);
+		if (member && member->role == COUNTER_SWITCHES)
+			switches = raw->counters[i].value;
+		else if (member && member->role == COUNTER_EVENT && member->fires_at_switches &&
+			 values[member->event] + 1 == switches)
+			values[member->event]++;
+	}
+}
+
+void feed_marker(struct transcriber *transcriber, const struct counter *counter,
+		 const struct kernel_record *record)
+{
+	uint64_t values[GROUP_EVENTS_MAX];
+	struct reading reading = arrange_reading(transcriber, counter, record, values);
+	bool is_switch = counter->role == COUNTER_SWITCHES;
+	if (is_switch)
+		count_this_switch(&transcriber->counters, &record->values, values);
+	/* The record's stream id is that of the member which wrote it. */
+	reading.stream_id = 0;
+	if (transcriber->regions.region_kind != NOT_DECLARED)
+		ledger_leave_region(transcriber->ledger, &reading);
+	read_thread(transcriber, &reading, record, is_switch ? READ_AT_SWITCH : READ_AT_MARKER);
+	if (is_switch)
+		return;
+	struct call_boundary boundary =
+		read_boundary(&transcriber->boundaries, &counter->marker, record);
+	regions_cross(&transcriber->regions, &reading, &boundary);
+}
