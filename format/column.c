@@ -79,7 +79,10 @@ static inline void join_planes(const uint8_t *restrict planes, unsigned width, s
 		uint64_t code = 0;
 		for (unsigned plane = width; plane-- > 0;)
 			code = code << 8 | planes[plane * count + i];
-		values[i] = base + (code >> 1 ^ -(code & 1));
+		/* A vector register holds twice as many narrow codes. */
+		uint32_t narrow = (uint32_t)code;
+		values[i] = base + (width <= 4 ? (uint64_t)(int32_t)(narrow >> 1 ^ -(narrow & 1))
+					       : code >> 1 ^ -(code & 1));
 	}
 }
 
@@ -104,6 +107,8 @@ void column_decode(struct cursor *body, size_t count_max, u64_vector *values)
 		join_planes(planes, 2, count, base, value);
 	else if (width == 3)
 		join_planes(planes, 3, count, base, value);
+	else if (width == 4)
+		join_planes(planes, 4, count, base, value);
 	else
 		join_planes(planes, width, count, base, value);
 }

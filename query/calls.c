@@ -153,6 +153,7 @@ struct error *calls_add(struct calls *calls, struct profile *profile, const stru
 		&(struct cursor_request){ source->filter, ROW_OF_CALL, .unordered = true });
 	CLEANUP(inner_calls_deinit) struct inner_calls inner = { 0 };
 	AUTO_VECTOR u32_vector row_by_origin = { 0 }; /* in the block at hand */
+	vector_reserve(&row_by_origin, 1);
 	for (uint64_t serial = UINT64_MAX;;) {
 		struct row_ref ref;
 		TRY(readout_cursor_next(cursor, &ref));

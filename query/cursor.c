@@ -220,9 +220,9 @@ static bool comes_last(const struct readout_cursor *cursor, uint32_t event)
 static void time_entries(struct readout_cursor *cursor)
 {
 	size_t blocks = replay_block_count(cursor->replay);
-	AUTO_VECTOR u64_vector due_by_event = { 0 };
-	while (due_by_event.count < cursor->description->events.count)
-		vector_push(&due_by_event, UINT64_MAX);
+	size_t events = cursor->description->events.count;
+	AUTO_FREE uint64_t *due_by_event = xcalloc(events, sizeof(*due_by_event));
+	memset(due_by_event, 0xff, events * sizeof(*due_by_event));
 	for (size_t i = cursor->waiting.count; i-- > 0;) {
 		struct turn *turn = &cursor->waiting.items[i];
 		if (turn->index >= blocks) {
@@ -234,7 +234,7 @@ static void time_entries(struct readout_cursor *cursor)
 			continue;
 		}
 		const struct block_info *info = replay_block_info(cursor->replay, turn->index);
-		uint64_t *due_ns = &due_by_event.items[info->event];
+		uint64_t *due_ns = &due_by_event[info->event];
 		turn->time_ns = info->first_ns;
 		if (comes_last(cursor, info->event))
 			turn->time_ns = UINT64_MAX;

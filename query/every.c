@@ -135,10 +135,11 @@ static void add_counts(const struct every *every, struct span *span, const struc
 {
 	bool is_sample = ref->row->kind == READOUT_SAMPLE && row_is_counted(ref->row);
 	struct interval_amount *amounts = span->amounts.items + ref->first_event;
-	for (uint32_t i = 0; i < ref->width; i++) {
+	uint64_t sampled = is_sample ? ref->measured : 0;
+	for (uint32_t i = 0, width = ref->width; i < width; i++, sampled >>= 1) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a row has its counts */
 		amounts[i].count += counts[i];
-		amounts[i].samples += is_sample & ref->measured >> i;
+		amounts[i].samples += sampled & 1;
 	}
 	span->ran = true;
 	if (ref->block->event != every->leader || !counts[0])

@@ -30,6 +30,9 @@ struct origin_state {
 	uint32_t
 		known; /* in `origins`: itself for a leader; for a member, its last run's, from 1 */
 	uint32_t placed; /* for a member: that run's, in the block */
+	/* For a member: that run, and its count. Most rows fit in it, and need no search. */
+	const struct run *run;
+	uint64_t *left;
 };
 
 struct members {
@@ -261,6 +264,11 @@ static inline const struct run *take_from_track(struct members *members, uint32_
 	return NULL;
 }
 
+static inline uint64_t time_within(const struct run *run, uint64_t time_ns)
+{
+	return MIN(MAX(time_ns, run->from_ns), run->to_ns - 1);
+}
+
 static struct origin origin_of_run(const struct members *members, const struct run *run)
 {
 	return *(const struct origin *)(const void *)string_table_get(&members->origins,
@@ -314,10 +322,15 @@ static inline void place_row(struct members *members, struct block *block, size_
 		struct row *row = &block->rows.items[index];
 		row->origin = overruns ? own.origin : place_origin(members, block, own.origin, run);
 		row->clipped |= overruns || track == taskless ? ROW_OF_REMAINDER : 0;
-		row->time_ns = MIN(MAX(own.time_ns, run->from_ns), run->to_ns - 1);
+		row->time_ns = time_within(run, own.time_ns);
 		block->counts.items[index] = count;
 		fit->overrun += overruns ? count : 0;
 		rest -= count;
+		if (!overruns && track != taskless) {
+			members->states.items[own.origin].run = run;
+			members->states.items[own.origin].left =
+				&members->counts.items[run->first_count + column];
+		}
 	}
 	fit->mismatch += rest;
 }
@@ -329,7 +342,15 @@ void members_place(struct members *members, struct block *block)
 	enter_block(members, block);
 	map_clear(&members->placed_origins);
 	for (size_t i = 0, stored = block->rows.count; i < stored; i++) {
-		const struct row *row = &block->rows.items[i];
+		struct row *row = &block->rows.items[i];
+		const struct origin_state *state = &members->states.items[row->origin];
+		uint64_t count = block->counts.items[i];
+		if (state->run && count && count <= *state->left) {
+			*state->left -= count;
+			row->origin = state->placed;
+			row->time_ns = time_within(state->run, row->time_ns);
+			continue;
+		}
 		if (row->kind == READOUT_SAMPLE || block->origins.items[row->origin].stream) {
 			place_row(members, block, i, leader);
 			continue;

@@ -9,6 +9,7 @@
 enum {
 	/* With fewer, a thread costs more to start than it saves. */
 	BLOCKS_PER_THREAD_MIN = 8,
+	SPINS_MAX = 200,
 };
 
 uint32_t scan_event(const struct replay *replay, size_t entry)
@@ -18,18 +19,31 @@ uint32_t scan_event(const struct replay *replay, size_t entry)
 			      : (uint32_t)(entry - blocks);
 }
 
-void scan_order(const struct replay *replay, bool rests, u32_vector *order)
+enum stage {
+	STAGE_NOTING,
+	STAGE_PLACING,
+	STAGE_OTHER,
+};
+
+static enum stage stage_of(const struct replay *replay, size_t entry)
 {
 	const struct description *description = replay_description(replay);
+	uint32_t event = scan_event(replay, entry);
+	if (is_sampling_member(description, event))
+		return STAGE_PLACING;
+	return event_leads(description, event) && group_has_sampling_members(description, event)
+		       ? STAGE_NOTING
+		       : STAGE_OTHER;
+}
+
+void scan_order(const struct replay *replay, bool rests, u32_vector *order)
+{
 	size_t blocks = replay_block_count(replay);
-	for (int of_members = 0; of_members < 2; of_members++)
-		for (uint32_t entry = 0; entry < blocks; entry++)
-			if (is_sampling_member(description, scan_event(replay, entry)) ==
-			    of_members)
+	size_t all = blocks + (rests ? replay_description(replay)->events.count : 0);
+	for (enum stage stage = 0; stage <= STAGE_OTHER; stage++)
+		for (uint32_t entry = 0; entry < (stage == STAGE_PLACING ? all : blocks); entry++)
+			if (stage_of(replay, entry) == stage)
 				vector_push(order, entry);
-	for (uint32_t event = 0; rests && event < description->events.count; event++)
-		if (is_sampling_member(description, event))
-			vector_push(order, (uint32_t)blocks + event);
 }
 
 struct error *scan_load(const struct replay *replay, struct block_reader *reader, size_t entry,
@@ -46,13 +60,11 @@ struct error *scan_load(const struct replay *replay, struct block_reader *reader
 void scan_place(const struct replay *replay, struct members *members, size_t entry,
 		struct block *block)
 {
-	const struct description *description = replay_description(replay);
 	if (entry >= replay_block_count(replay))
 		members_place_rest(members, scan_event(replay, entry), block);
-	else if (is_sampling_member(description, block->event))
+	else if (stage_of(replay, entry) == STAGE_PLACING)
 		members_place(members, block);
-	else if (event_leads(description, block->event) &&
-		 group_has_sampling_members(description, block->event))
+	else if (stage_of(replay, entry) == STAGE_NOTING)
 		members_note_leader(members, block);
 }
 
@@ -76,7 +88,7 @@ struct scan {
 	atomic_size_t next; /* in `order` */
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	size_t placed; /* under the lock: how many have been through scan_place() */
+	atomic_size_t placed; /* how many have been through scan_place() */
 	atomic_bool stopped;
 	struct scan_worker workers[SCAN_THREADS_MAX];
 };
@@ -105,6 +117,11 @@ static void stop_scan(struct scan **unfinished)
 /* False if the scan was stopped. */
 static bool place_in_turn(struct scan *scan, size_t at, struct block *block)
 {
+	if (stage_of(scan->request->replay, scan->order.items[at]) == STAGE_OTHER)
+		return true;
+	/* The turn mostly comes sooner than a sleeping thread would wake. */
+	for (int spins = 0; spins < SPINS_MAX && scan->placed < at; spins++)
+		sched_yield();
 	pthread_mutex_lock(&scan->lock);
 	while (scan->placed < at && !scan->stopped)
 		pthread_cond_wait(&scan->changed, &scan->lock);
@@ -153,27 +170,15 @@ static size_t threads_worth_using(size_t blocks)
 	return useful < 2 ? 1 : MIN(useful, SCAN_THREADS_MAX);
 }
 
-static void keep_blocks_to_note(const struct replay *replay, u32_vector *order)
-{
-	const struct description *description = replay_description(replay);
-	size_t kept = 0;
-	vector_for_each(entry, order) {
-		uint32_t event = scan_event(replay, *entry);
-		if (event_leads(description, event) &&
-		    group_has_sampling_members(description, event))
-			order->items[kept++] = *entry;
-	}
-	order->count = kept;
-}
-
 struct error *scan_blocks(const struct scan_request *request)
 {
 	CLEANUP(scan_deinit)
 	struct scan scan = { request, .lock = PTHREAD_MUTEX_INITIALIZER,
 			     .changed = PTHREAD_COND_INITIALIZER };
 	scan_order(request->replay, request->members, &scan.order);
-	if (request->notes_only)
-		keep_blocks_to_note(request->replay, &scan.order);
+	while (request->notes_only && scan.order.count &&
+	       stage_of(request->replay, *vector_last(&scan.order)) != STAGE_NOTING)
+		scan.order.count--;
 	AUTO_DESTROY(thread_pool) *pool = thread_pool_create();
 	size_t threads = thread_pool_grow(
 		pool, request->on_one_thread ? 1 : threads_worth_using(scan.order.count));

@@ -26,8 +26,8 @@ struct scan_request {
 struct error *scan_blocks(const struct scan_request *request) MUST_USE;
 
 /*
- * The blocks in an order that the rule for members allows: those of leaders, those of members, and
- * with `rests` replay_block_count() plus the number of each member, for members_place_rest().
+ * The blocks in an order that the rule for members allows: their leaders', their own, and then all
+ * others. With `rests`, replay_block_count() plus each member's number stands for its rest.
  */
 void scan_order(const struct replay *replay, bool rests, u32_vector *order);
 /* The event of such an entry. */
