@@ -22,7 +22,7 @@ struct row {
 	uint32_t truncated : 1; /* the stack's outer end is missing */
 	uint32_t is_recursive : 1; /* of a call: it lies within another of its name */
 	uint32_t clipped : 4; /* enum wait_clip */
-	uint32_t location; /* 0 for a gap or a tail */
+	uint32_t location; /* 0 for a gap, and for a tail unless a reader has placed it */
 	uint32_t caller; /* the frame that called `location`, or 0 */
 	uint16_t number; /* its place before any filter, and so in the block's columns */
 	uint8_t kind; /* enum readout_kind */
@@ -33,6 +33,13 @@ struct row {
 static inline bool row_is_counted(const struct row *row)
 {
 	return !(row->clipped & ROW_CONTINUES);
+}
+
+/* The part of the ledger that its counts belong to. A tail that was given code counts as sampled.
+ */
+static inline enum readout_kind row_booked_as(const struct row *row)
+{
+	return row->kind == READOUT_TAIL && row->location ? READOUT_SAMPLE : row->kind;
 }
 
 /* The values of one field, by the rows' numbers. */

@@ -47,6 +47,18 @@ static void extend_trail(struct trail *trail, uint32_t bucket)
 	*trail = (struct trail){ { bucket, trail->buckets[0], trail->buckets[1] } };
 }
 
+/* `stays`: they built up while the same code ran. */
+static void add_credits(struct blend_tally *tally, uint32_t index, bool stays,
+			const uint64_t *counts)
+{
+	const struct blend_bucket *bucket = &tally->buckets.items[index];
+	struct credit *credits = &tally->credits.items[bucket->first_credit];
+	for (uint32_t i = 1, width = bucket->width; i < width; i++) {
+		credits[i].count += counts[i];
+		credits[i].inside += stays * counts[i];
+	}
+}
+
 static void add_sample(struct blend_tally *tally, uint32_t index, const struct trail *trail,
 		       const uint64_t *counts)
 {
@@ -57,11 +69,7 @@ static void add_sample(struct blend_tally *tally, uint32_t index, const struct t
 	bucket->runs.entries += follows && !stays;
 	bucket->runs.returns +=
 		!stays && (trail->buckets[1] == index || trail->buckets[2] == index);
-	struct credit *credits = &tally->credits.items[bucket->first_credit];
-	for (uint32_t i = 1, width = bucket->width; i < width; i++) {
-		credits[i].count += counts[i];
-		credits[i].inside += stays * counts[i];
-	}
+	add_credits(tally, index, stays, counts);
 }
 
 void blend_tally_add_block(struct blend_tally *tally, const struct block *block,
@@ -73,11 +81,15 @@ void blend_tally_add_block(struct blend_tally *tally, const struct block *block,
 	for (size_t i = 0; i < block->rows.count; i++) {
 		const struct row *row = &block->rows.items[i];
 		struct trail *trail = &tally->trail_by_origin.items[row->origin];
-		if (row->kind == READOUT_SAMPLE) {
+		if (row_booked_as(row) == READOUT_SAMPLE) {
 			uint32_t site = site_by_location[row->location];
 			const struct location *at = &block->locations.items[row->location];
 			const uint32_t codes[] = { site, at->function, at->object };
 			uint32_t bucket = bucket_of(tally, block, site, codes[extent]);
+			if (row->kind == READOUT_TAIL) {
+				add_credits(tally, bucket, false, block_counts(block, i));
+				continue;
+			}
 			add_sample(tally, bucket, trail, block_counts(block, i));
 			extend_trail(trail, bucket);
 		} else if (row->cause == GAP_KERNEL || row->cause == GAP_USER) {

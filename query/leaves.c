@@ -265,8 +265,7 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 	const struct task_slice *whose = tally_task(grouping->tally, bucket->task);
 	uint64_t samples = bucket->kind == READOUT_SAMPLE ? sum.readouts : 0;
 	uint32_t leaf = leaf_of(grouping, bucket, task);
-	answer->leaves.items[leaf].has_tail |=
-		series->leads && whose->has_task && bucket->kind == READOUT_TAIL;
+	answer->leaves.items[leaf].has_tail |= series->leads && whose->has_task && bucket->has_tail;
 	struct amount *amounts = leaf_amounts(answer, leaf);
 	bool left_out = answer->leaves.items[leaf].frame == FRAME_LEFT_OUT;
 

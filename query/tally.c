@@ -95,7 +95,7 @@ static void enter_slice(struct tally *tally, const struct group_by *group_by, st
 
 static uint32_t callers_of(struct tally *tally, const struct block *block, const struct row *row)
 {
-	bool cut = row->truncated && row->kind == READOUT_SAMPLE;
+	bool cut = row->truncated && row_booked_as(row) == READOUT_SAMPLE;
 	uint32_t *known = &tally->stack_by_frame.items[2 * row->caller + cut];
 	if (*known || !(row->caller || cut))
 		return *known;
@@ -208,13 +208,17 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 			       series_and_kind(event, row->kind, row->cause);
 		struct shortcut *shortcut = &shortcuts[site];
 		if (shortcut->tag != tag || shortcut->callers != callers) {
-			struct bucket wanted = { task,	    site,	callers, (uint16_t)event,
-						 row->kind, row->cause, values };
-			*shortcut = (struct shortcut){ tag, callers,
-						       find_bucket(tally, wanted, width) };
+			struct bucket wanted = {
+				task,	    site,  callers, (uint16_t)event, row_booked_as(row),
+				row->cause, values
+			};
+			uint32_t number = number_bucket(tally, wanted, width);
+			struct bucket *bucket = &tally->buckets.items[number];
+			bucket->has_tail |= row->kind == READOUT_TAIL;
+			*shortcut = (struct shortcut){ tag, callers, bucket->first_sum };
 		}
 		uint64_t *sums = tally->sums.items + shortcut->first_sum;
-		*sums++ += row_is_counted(row);
+		*sums++ += row_is_counted(row) & (row_booked_as(row) == row->kind);
 		for (uint32_t i = 0; i < width; i++)
 			sums[i] += *counts++;
 	}

@@ -27,6 +27,7 @@ struct bucket {
 	uint8_t kind, cause;
 	uint32_t values; /* in `values`; 0 unless the grouping has fields of rows */
 	uint32_t first_sum;
+	bool has_tail; /* also one that was placed, and so is summed with samples */
 };
 
 /* Where a site's last readout went. */

@@ -117,9 +117,9 @@ static void add_column(struct event_account *restrict event, const struct block 
 		const struct row *row = &block->rows.items[i];
 		uint64_t count = block_counts(block, i)[column];
 		event->wrapped |= __builtin_add_overflow(event->total, count, &event->total);
-		if (row->kind == READOUT_SAMPLE) {
-			event->samples++;
-			event->truncated_stacks += row->truncated;
+		if (row_booked_as(row) == READOUT_SAMPLE) {
+			event->samples += row->kind == READOUT_SAMPLE;
+			event->truncated_stacks += row->kind == READOUT_SAMPLE && row->truncated;
 			event->sampled += count;
 		} else if (row->kind == READOUT_GAP) {
 			event->gap += count;
@@ -164,7 +164,7 @@ static void add_busy(struct account *account, const struct block *block)
 		if (block->origins.items[row->origin].pid <= 0)
 			continue;
 		account->busy += *block_counts(block, i);
-		if (row->kind == READOUT_TAIL)
+		if (row_booked_as(row) == READOUT_TAIL)
 			account->busy_tail += *block_counts(block, i);
 	}
 }

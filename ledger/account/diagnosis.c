@@ -331,16 +331,17 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 			percent(account->tail, account->total));
 }
 
-/* A sample weighs only what its task counted since it got the CPU, or since the last sample. */
+/* What is left in tails is of tasks that had no sample near them: see switch_tails.h. */
 static void diagnose_turns(struct account *account)
 {
 	double share = percent(account->busy_tail, account->busy);
 	if (share > LARGE_TAIL_PERCENT)
-		findings_add(&account->findings, FINDING_SHORT_TURNS,
-			     "tasks left the CPU so often that %.1f%% of their %s is in [tail]. "
-			     "Counts by task are exact, but those by function are too low, and "
-			     "unevenly so; for functions, record with --no-switch-cut",
-			     share, account->description->events.items[0].name);
+		findings_add(
+			&account->findings, FINDING_SHORT_TURNS,
+			"tasks ran so briefly that %.1f%% of their %s is in [tail]. "
+			"Counts by task are exact, but those by function are too low, and "
+			"unevenly so; record with a shorter period (-c), or with --no-switch-cut",
+			share, account->description->events.items[0].name);
 }
 
 /* The kernel reaches a frequency by guessing periods, far too long ones after a burst. */

@@ -68,7 +68,7 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"the default period" },
 	[FINDING_SHORT_TURNS] = { "short-turns", SEVERITY_LIMIT, SUGGEST_NO_SWITCH_CUT,
 		"with `-a`, `-C` or `-G`, over 20% of the first event outside the idle task is "
-		"in tails at task switches",
+		"in the tails of tasks that ran too briefly for a sample",
 		"`--no-switch-cut`, a shorter `-c`" },
 	[FINDING_COSTLY] = { "costly", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"by estimate, measuring added over 5% to the CPU time of the target",

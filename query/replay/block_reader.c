@@ -1,6 +1,7 @@
 #include "format/block_codec.h"
 #include "format/expansion.h"
 #include "format/schema.h"
+#include "ledger/account/switch_tails.h"
 #include "ledger/account/unnamed.h"
 #include "query/replay/internal.h"
 #include "query/replay/stack_filter.h"
@@ -98,6 +99,7 @@ struct error *block_reader_load(struct block_reader *reader, size_t index, struc
 		TRY(blame_chunk(replay, source->chunk, load_block(reader, source->chunk, block)));
 	else
 		make_damage_gap(source, block);
+	place_switch_tails(&replay->description, block);
 	TRY(filter_check(&reader->filter, &replay->description));
 	return NULL;
 }

@@ -84,8 +84,8 @@ static void hold_readout(struct cutter *cutter, const struct row_ref *ref)
 		    place == cutter->builder->work_event)
 			continue;
 		hold(cutter,
-		     inventory_code_at(&cutter->builder->inventory, open->replay, ref->row->kind,
-				       ref->location->function),
+		     inventory_code_at(&cutter->builder->inventory, open->replay,
+				       row_booked_as(ref->row), ref->location->function),
 		     place, ref->counts[column]);
 	}
 }

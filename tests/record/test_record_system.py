@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import intervals, leadsamp, refusal, report, script
+from harness import finding_codes, intervals, leadsamp, refusal, report, script
 from running import measuring, started, step, stop
 
 EVENTS = ("-e", "{task-clock,page-faults}:S")
@@ -81,12 +81,21 @@ def test_without_the_cut_there_are_no_tails_at_task_switches(workload):
     assert [line["kind"] for line in script()].count("tail") == 1
 
 
-def test_tasks_that_switch_between_samples_are_told_of_the_other_way(cgroup):
-    inside = ["sh", "-c", in_cgroup(cgroup, 'sh -c "head -c 300M /dev/zero | cat >/dev/null"')]
-    flags = ["-e", "task-clock", "-c", "10ms", "-G", cgroup.name]
-    assert "short-turns" in leadsamp("record", *flags, *inside).stderr
-    assert "--no-switch-cut -G" in leadsamp("check").stdout
-    assert "short-turns" not in leadsamp("record", *flags, "--no-switch-cut", *inside).stderr
+@pytest.mark.parametrize("events, turn", [
+    (["-e", "task-clock", "--call-graph", "fp"], "time 2000 100000 300000"),
+    (["-e", "task-clock"], "time 700 250000 750000"),
+    (["-e", "page-faults/period=97/"], "faults 3000 10 30")])
+def test_tasks_that_switch_between_samples_have_true_shares(workload, cgroup, events, turn):
+    inside = in_cgroup(cgroup, workload("turns.c"), turn)
+    leadsamp("record", *events, "-G", cgroup.name, "sh", "-c", inside)
+    assert "short-turns" not in finding_codes(report())
+    name = report()["events"][0]["name"]
+    placed = {row["symbol"]: row["counts"][name] for row in report("--comm", "turns")["rows"]}
+    both = placed["first"] + placed["second"]
+    assert placed["first"] / both == pytest.approx(0.25, abs=0.06)
+    assert placed.get("[tail]", 0) < 0.05 * both
+    assert sum(line["counts"][name] for line in script() if line["symbol"] == "first") == \
+        placed["first"]
 
 
 def test_cpus_that_are_all_offline_are_refused():
