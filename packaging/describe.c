@@ -1,4 +1,4 @@
-/* describe FOLDER: fills it with the manual pages, the completions and the command reference. */
+/* describe FOLDER: fills it with the manual pages, the completions and the generated references. */
 #include "packaging/describe.h"
 
 #include "base/terminal.h"
@@ -57,7 +57,9 @@ static struct error *describe(const char *folder)
 	for (const struct command *const *command = commands; *command; command++)
 		TRY(save_manual_page(*command));
 	TRY(save_manual_page(NULL));
-	TRY(save("commands.md", write_markdown));
+	TRY(save("statuses.md", write_statuses_page));
+	TRY(save("fields.md", write_fields_page));
+	TRY(save("metric-sets.md", write_metric_sets_page));
 	TRY(save("findings.md", write_findings_page));
 	TRY(save("leadsamp.bash", write_bash_completion));
 	return save("_leadsamp", write_zsh_completion);

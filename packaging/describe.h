@@ -7,7 +7,9 @@
 
 /* With no command, the page of the program as a whole. */
 void write_manual_page(struct output *output, const struct command *command);
-void write_markdown(struct output *output);
+void write_statuses_page(struct output *output);
+void write_fields_page(struct output *output);
+void write_metric_sets_page(struct output *output);
 void write_findings_page(struct output *output);
 void write_bash_completion(struct output *output);
 void write_zsh_completion(struct output *output);

@@ -1,4 +1,4 @@
-/* docs/findings.md */
+/* docs/reference/findings.md */
 #include "ledger/account/finding_kinds.h"
 #include "packaging/describe.h"
 

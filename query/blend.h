@@ -1,4 +1,4 @@
-/* Which functions' counts of :S members may have built up in other code: docs/profiling.md. */
+/* Which functions' counts of :S members may have built up in other code: docs/concepts.md. */
 #pragma once
 
 #include "query/blend_tally.h"

@@ -1,4 +1,4 @@
-/* Every kind of finding. `make docs` writes docs/findings.md from their table. */
+/* Every kind of finding. `make docs` writes docs/reference/findings.md from their table. */
 #pragma once
 
 enum finding_kind {

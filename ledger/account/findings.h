@@ -1,4 +1,4 @@
-/* What makes a result less than it seems. docs/findings.md lists the codes. */
+/* What makes a result less than it seems. docs/reference/findings.md lists the codes. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,7 +1,7 @@
 # `make deps GOAL...` first installs what those goals need; `make deps` alone, what `test` needs.
 DEPS_GOALS := $(or $(filter-out deps,$(MAKECMDGOALS)),test)
 wanted = $(if $(filter $(1),$(DEPS_GOALS)),$(2))
-DEPS_SETS := build $(call wanted,test% bench,test) $(call wanted,test-peers test-sanitized bench,peers) \
+DEPS_SETS := build $(call wanted,test% bench guide,test) $(call wanted,test-peers test-sanitized bench guide,peers) \
 	$(call wanted,test-guest guest-program,guest) $(call wanted,test-threads threads-program,fuzz) \
 	$(filter deb fuzz,$(DEPS_GOALS)) $(call wanted,lint%,lint)
 

@@ -15,10 +15,15 @@ $(MANUALS): $(DESCRIBE)
 	@rm -rf $@ && mkdir $@
 	$(call show,GEN) $< $@ || { rm -rf $@; exit 1; }
 
-.PHONY: docs install uninstall deb
+.PHONY: docs guide install uninstall deb
 docs: $(MANUALS)
-	cp $(MANUALS)/commands.md $(MANUALS)/findings.md docs/
+	cp $(MANUALS)/*.md docs/reference/
 
+# Reruns the commands that the README and the guide show, or those of PAGES, and rewrites their output.
+guide: all
+	$(AS_PROFILER) env LEADSAMP=$(abspath $(BUILD)/leadsamp) /usr/bin/python3 -B tests/support/transcripts.py $(PAGES)
+
+LINKED_FROM_DOCS := record/metrics/sets.txt $(wildcard include/*.h)
 ROOT = $(DESTDIR)$(PREFIX)
 install: all $(MANUALS)
 	install -D -m 755 -t '$(ROOT)/bin' $(BUILD)/leadsamp
@@ -30,10 +35,9 @@ install: all $(MANUALS)
 	install -D -m 644 -t '$(ROOT)/share/man/man1' $(MANUALS)/*.1
 	install -D -m 644 $(MANUALS)/leadsamp.bash '$(ROOT)/share/bash-completion/completions/leadsamp'
 	install -D -m 644 -t '$(ROOT)/$(ZSH_FUNCTIONS)' $(MANUALS)/_leadsamp
-	install -D -m 644 -t '$(ROOT)/share/doc/leadsamp' README.md
-	install -D -m 644 -t '$(ROOT)/share/doc/leadsamp/docs' $(wildcard docs/*.*)
-	install -D -m 644 -t '$(ROOT)/share/doc/leadsamp/record/metrics' record/metrics/sets.txt
-	install -D -m 644 -t '$(ROOT)/share/doc/leadsamp/docs/examples' docs/examples/*
+	install -D -m 644 -t '$(ROOT)/share/doc/leadsamp' README.md CHANGELOG.md
+	for file in $(wildcard docs/*.* docs/*/*) $(LINKED_FROM_DOCS); do \
+		install -D -m 644 $$file '$(ROOT)/share/doc/leadsamp/'$$file || exit; done
 	$(UPDATE_LOADER_CACHE)
 
 uninstall:

@@ -204,6 +204,33 @@ const struct built_in_field built_in_fields[FIELDS_BUILT_IN] = {
 	[FIELD_STACK] = { SPEC("stack", OTHER, ROW) },
 };
 
+const char *const field_meanings[FIELDS_BUILT_IN] = {
+	[FIELD_SYMBOL] = "the function",
+	[FIELD_OBJECT] = "the program or library that holds the code",
+	[FIELD_COMM] = "the thread's name at that time",
+	[FIELD_PID] = "the process's id",
+	[FIELD_TID] = "the thread's id",
+	[FIELD_CPU] = "the CPU that it ran on",
+	[FIELD_FILE] = "the recording",
+	[FIELD_SRCLINE] = "PATH:LINE; in inlined code, that of the innermost function",
+	[FIELD_ADDRESS] = "the instruction, as an offset in its function",
+	[FIELD_TIME] = "nanoseconds of CLOCK_MONOTONIC; in text, seconds from the start",
+	[FIELD_REGION] = "the innermost region",
+	[FIELD_KIND] = "sample, gap, tail, or member for a member's own sample",
+	[FIELD_CAUSE] = "why it is a gap, or why a call is inexact",
+	[FIELD_EVENT] = "the event that sampled",
+	[FIELD_STREAM] = "the number of its series of readouts, which is one task's on one CPU",
+	[FIELD_PROCESS] = "a number for each process, from one exec to the next",
+	[FIELD_DURATION] = "how long a call took",
+	[FIELD_IP] = "the sampled address",
+	[FIELD_TRUNCATED] = "whether the outer end of the stack is missing",
+	[FIELD_CHUNK] = "the number of the file's chunk, with --raw",
+	[FIELD_COUNTS] = "every event of the row's group; an event's name selects one",
+	[FIELD_WEIGHT] = "what the sampling event counted since its previous sample",
+	[FIELD_METRICS] = "every metric; a metric's name selects one",
+	[FIELD_STACK] = "the functions, innermost first",
+};
+
 bool field_is_of_origin(const struct description *description, enum field field)
 {
 	return field_spec(description, field)->scope == SCOPE_PROCESS ||

@@ -80,6 +80,8 @@ struct built_in_field {
 };
 
 extern const struct built_in_field built_in_fields[FIELDS_BUILT_IN];
+/* For the manual. */
+extern const char *const field_meanings[FIELDS_BUILT_IN];
 
 static inline size_t field_count(const struct description *description)
 {

@@ -1,4 +1,4 @@
-/* Whether one recording can be trusted, and what to change: docs/check.md. */
+/* Whether one recording can be trusted, and what to change. */
 #pragma once
 
 #include "query/profile.h"

@@ -1,4 +1,4 @@
-/* What makes a comparison less than it seems. docs/compare.md lists the codes. */
+/* What makes a comparison less than it seems. docs/reference/findings.md lists the codes. */
 #include "base/arithmetic.h"
 #include "base/units.h"
 #include "report/compare/builder.h"

@@ -1,4 +1,4 @@
-/* A profile as one HTML file. docs/profiling.md describes it. */
+/* A profile as one HTML file. docs/guide/cpu.md describes it. */
 #pragma once
 
 #include "base/terminal.h"

@@ -1,4 +1,4 @@
-/* A profile in each format. docs/profiling.md describes them. */
+/* A profile in each format. docs/reference/outputs.md describes them. */
 #pragma once
 
 #include "base/data_writer.h"
@@ -8,7 +8,7 @@
 /* It has no place for the findings. */
 void print_profile_csv(const struct profile *profile, struct destination *destination);
 void print_profile_json(const struct profile *profile, struct destination *destination);
-/* These two need a tree. docs/exports.md describes them. */
+/* These two need a tree. */
 void print_profile_folded(const struct profile *profile, struct destination *destination);
 void print_profile_pprof(const struct profile *profile, struct destination *destination);
 

@@ -1,4 +1,4 @@
-"""Each finding of docs/findings.md appears on its side of the threshold, and only there."""
+"""Each finding appears on its side of the threshold, and only there."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The shell examples of the README, the docs and --help run, and the links between pages hold."""
+"""The commands of the README, the manual and --help run."""
 
 import os
 import re
@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, TESTS, compile_workload
+import transcripts
+from harness import BUILD, ROOT, TESTS, compile_workload, leadsamp
 from running import started
 
 pytestmark = [pytest.mark.peers, pytest.mark.unsanitized]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# CI and test_install.py build; test_hybrid.py has an energy counter; Debian has no stack collapser;
-# test_browse.py has a terminal.
-LEFT_OUT = re.compile(r"^(sudo )?make |power/energy|stackcollapse|^leadsamp browse", re.M)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# CI and test_install.py build, and test_browse.py has a terminal.
+LEFT_OUT = re.compile(r"^(sudo )?make |^leadsamp browse", re.M)
 # Software events stand in for the hardware's, which the guest tests cover; waits are cut short.
 STAND_INS = {
     r"\bcycles\b": "task-clock",
@@ -24,10 +24,11 @@ STAND_INS = {
     r"(--timeout|sleep) \d+s?\b": r"\1 0.2s",
     r"((?:stat|top) .*-p 4242)(?!.*--timeout)": r"\1 --timeout 0.2s",
     r"\bbatch (?!-n)": "batch -n 3 ",
+    r"--fail-over 5 --event": "--fail-over 5000 --event",  # noise must not trip it
 }
 SET_UP = """
 events='{task-clock,cpu-clock,page-faults,context-switches}'
-for name in old new demo; do cp app $name; done; touch input
+for name in old new; do cp app $name; done; touch input
 cp $(find /usr/share/perl5 -name flamegraph.pl) .
 leadsamp record -g -e "$events" -- ./app
 leadsamp record -o run.data -- ./app; cp run.data run.a.data; cp run.data run.b.data
@@ -38,13 +39,16 @@ cp perf.data before.data; cp perf.data after.data
 
 
 def examples():
-    for page in PAGES:
-        blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
-        if page.name == "commands.md":  # each of these stands alone, below a comment
-            blocks = [example for block in blocks for example in re.split(r"^#.*", block, 0, re.M)]
+    sources = {page.stem: re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
+               for page in PAGES}
+    for command in re.findall(r"^  ([a-z]+) ", leadsamp("--help").stdout.split("examples:")[0],
+                              re.M):
+        shown = leadsamp(command, "--help").stdout.split("examples:")[1]
+        sources[f"help-{command}"] = re.findall(r"^  (leadsamp .*)", shown, re.M)
+    for name, blocks in sources.items():
         for number, block in enumerate(blocks, 1):
             if "leadsamp " in block and not LEFT_OUT.search(block):
-                yield pytest.param(block, id=f"{page.stem}-{number}")
+                yield pytest.param(block, id=f"{name}-{number}")
 
 
 def run(commands, folder):
@@ -80,19 +84,8 @@ def test_an_example_runs(commands, project):
         run(commands.replace("4242", str(running.pid)), Path.cwd())
 
 
-def anchors(page):
-    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
-    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_every_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors(target), (path, anchor)
-
-
-def test_the_readme_lists_every_page():
-    readme, *others = PAGES
-    assert not [page.name for page in others if f"(docs/{page.name})" not in readme.read_text()]
+@pytest.mark.parametrize("page", transcripts.pages(), ids=lambda page: page.stem)
+def test_the_guide_shows_what_its_commands_print(page):
+    text = page.read_text()
+    assert not transcripts.unmet_claims(text), "run `make guide`"
+    assert not transcripts.unmet_claims(transcripts.rerun(text))

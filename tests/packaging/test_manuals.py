@@ -1,4 +1,4 @@
-"""The manual pages, the command reference and the completions, against --help."""
+"""The manual pages, the generated references and the completions, against --help."""
 
 import os
 import re
@@ -34,9 +34,10 @@ def test_a_manual_page_is_sound_and_has_every_flag(command):
     assert set(flags_of(command)) <= set(re.findall(r"--[\w-]+", done.stdout))
 
 
-@pytest.mark.parametrize("page", ["commands.md", "findings.md"])
+@pytest.mark.parametrize("page", ["fields.md", "findings.md", "metric-sets.md", "statuses.md"])
 def test_a_generated_page_is_current(page):
-    assert (ROOT / "docs" / page).read_text() == (MANUALS / page).read_text(), "run `make docs`"
+    assert (ROOT / "docs/reference" / page).read_text() == (MANUALS / page).read_text(), \
+        "run `make docs`"
 
 
 class Shell:

@@ -272,8 +272,8 @@ result = sum(map(len, stream)), resource.getrusage(resource.RUSAGE_SELF).ru_maxr
 
 def test_the_example_of_the_docs(python):
     blending()
-    example, = re.findall(r"```python\n(.*?cpi.*?)```", (ROOT / "docs/exports.md").read_text(),
-                          re.S)
+    example, = re.findall(r"```python\n(.*?cpi.*?)```",
+                          (ROOT / "docs/reference/libraries.md").read_text(), re.S)
     assert python(example + "result = cpi.iloc[0]") == pytest.approx(0.5, abs=0.01)
     assert Path("cpi.png").read_bytes().startswith(b"\x89PNG")
 

@@ -1,4 +1,4 @@
-"""In each language, the command of docs/stacks.md finds a planted 3:1 split under its callers."""
+"""In each language, the documented command finds a planted 3:1 split under its callers."""
 
 import os
 import re

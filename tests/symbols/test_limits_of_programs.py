@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md on a profiled program's files. Past one, the recording goes on."""
+"""The documented limits on a profiled program's files. Past one, the recording goes on."""
 
 import lzma
 import os

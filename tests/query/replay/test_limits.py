@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md on recordings and flags, under a cap on memory and on CPU time."""
+"""The documented limits on recordings and flags, under a cap on memory and on CPU time."""
 
 import struct
 from pathlib import Path

@@ -14,7 +14,8 @@ from harness import ROOT, finding_codes, intervals
 
 JSONL = "leadsamp stat --format jsonl -o rows.jsonl"
 FIVE = "'{cycles,instructions,instructions,instructions,instructions}'"
-EXAMPLE = re.search(r"```python\n(.*?)```", (ROOT / "docs/intervals.md").read_text(), re.S)[1]
+EXAMPLE = re.search(r"```python\n(.*?)```", (ROOT / "docs/reference/outputs.md").read_text(),
+                    re.S)[1]
 EXAMPLE_FLAGS = "stat -I 10ms -e {cycles,instructions} --format jsonl -o - -- counted"
 SCRIPTS = {
     "defaults": f"{JSONL} -d counted; leadsamp stat -d counted",
