@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/files.h"
 #include "format/block_codec.h"
+#include "ledger/account/switch_tails.h"
 #include "symbols/jit.h"
 
 void thread_blocks_init(struct thread_blocks *thread_blocks, const struct description *description)
@@ -201,6 +202,7 @@ static struct error *write_block(struct block_writer *block_writer,
 		return NULL;
 	block_sort_locations(block);
 	TRY(writer_pack_block(block_writer->writer, &thread_blocks->packer, block));
+	place_switch_tails(block_writer->account.description, block);
 	AUTO_FREE struct jit_hit *hits = find_hits(block);
 	/* Summed apart, as the other workers wait while the namer is held. */
 	CLEANUP(account_deinit) struct account account;

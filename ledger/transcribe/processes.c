@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "format/schema.h"
+#include "ledger/transcribe/tasks.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -257,6 +258,27 @@ void process_table_doubt(struct process_table *table, uint64_t since_ns)
 			change_program(table, entry, since_ns);
 }
 
+static void forget_dead(struct process_table *table, uint64_t time_ns)
+{
+	AUTO_VECTOR u32_vector new_places = { 0 };
+	vector_resize(&new_places, table->entries.count);
+	table->kept = 0;
+	for (size_t i = 0; i < table->entries.count; i++) {
+		struct process_entry entry = table->entries.items[i];
+		if (!entry.is_unwritten && is_long_dead(entry.record.end_ns, time_ns)) {
+			free(entry.command.text);
+			map_remove(&table->by_pid, (uint32_t)entry.record.pid, 0);
+			continue;
+		}
+		new_places.items[i] = (uint32_t)table->kept;
+		*map_find(&table->by_pid, (uint32_t)entry.record.pid, 0) = (uint32_t)table->kept;
+		table->entries.items[table->kept++] = entry;
+	}
+	table->entries.count = table->kept;
+	vector_for_each(place, &table->unwritten)
+		*place = new_places.items[*place];
+}
+
 void process_table_flush(struct process_table *table, uint64_t time_ns, bool is_last)
 {
 	size_t kept = 0;
@@ -275,4 +297,6 @@ void process_table_flush(struct process_table *table, uint64_t time_ns, bool is_
 		entry->is_unwritten = false;
 	}
 	table->unwritten.count = kept;
+	if (has_doubled(table->entries.count, table->kept))
+		forget_dead(table, time_ns);
 }

@@ -14,7 +14,8 @@ struct process_table {
 	uint32_t ppid,
 		cmdline; /* places among the fields; /proc is read only if the second is one */
 	uint32_t last_id;
-	VECTOR(struct process_entry) entries; /* one stays until its pid is used again */
+	VECTOR(struct process_entry) entries; /* until its pid is used again, or it is long dead */
+	size_t kept; /* when the dead were last forgotten */
 	struct map by_pid;
 	u32_vector unwritten; /* places in `entries` */
 };

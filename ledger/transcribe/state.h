@@ -36,7 +36,6 @@ struct transcriber {
 	uint64_t stopped_ns; /* when counting was switched off; 0 while it is on */
 	struct writer_plan writing;
 	bool looks_back;
-	bool has_maps; /* of user code, which a perf.data file may lack */
 	bool exits_missing; /* some inherited group gets no READ records */
 	uint64_t now_ns;
 	struct stack stack; /* of the sample being fed */

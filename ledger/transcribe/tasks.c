@@ -21,8 +21,23 @@ struct task *tasks_get(struct tasks *tasks, int32_t tid)
 	return &tasks->list.items[index];
 }
 
-void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid)
+static void forget_dead(struct tasks *tasks, uint64_t time_ns)
 {
+	CLEANUP(tasks_deinit) struct tasks old = { tasks->list, tasks->by_tid };
+	tasks->list = (typeof(tasks->list)){ 0 };
+	tasks->by_tid = (struct map){ 0 };
+	map_for_each(entry, &old.by_tid) {
+		const struct task *task = &old.list.items[entry->value];
+		if (!is_long_dead(task->exit_ns, time_ns))
+			*tasks_get(tasks, (int32_t)entry->first) = *task;
+	}
+	tasks->kept = tasks->list.count;
+}
+
+void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid, uint64_t time_ns)
+{
+	if (has_doubled(tasks->list.count, tasks->kept))
+		forget_dead(tasks, time_ns);
 	struct task child = *tasks_get(tasks, parent_tid);
 	child.counted = false;
 	child.bare_exec_ns = child.exit_ns = 0;

@@ -1,6 +1,8 @@
 /* The names of tasks, and how many there have been. All zeros is an empty table. */
 #pragma once
 
+#include "base/arithmetic.h"
+#include "base/clock.h"
 #include "base/map.h"
 #include "format/records.h"
 #include "ledger/account/ledger.h"
@@ -20,10 +22,23 @@ struct exiting_task {
 	uint64_t cutter; /* the id of the first counter to cut a group as it left; 0 before that */
 };
 
-/* An entry stays after its task's exit, since the last counts come later. */
+/* The last counts come after an exit, and to free a large memory can take many seconds. */
+static inline bool is_long_dead(uint64_t exit_ns, uint64_t time_ns)
+{
+	return exit_ns && subtract_or_zero(time_ns, exit_ns) > 60 * (uint64_t)NS_PER_S;
+}
+
+/* Whether a table has grown enough, since it was cut down to `kept`, to pay for another pass. */
+static inline bool has_doubled(size_t count, size_t kept)
+{
+	return count > 2 * kept + 1024;
+}
+
+/* An entry stays until its task is long dead. */
 struct tasks {
 	VECTOR(struct task) list;
 	struct map by_tid;
+	size_t kept; /* when the dead were last forgotten */
 	uint64_t counted;
 	VECTOR(struct exiting_task) exiting; /* by CPU */
 	bool sees_outsiders; /* exits come from tasks that are not measured, too */
@@ -31,7 +46,7 @@ struct tasks {
 
 void tasks_deinit(struct tasks *tasks);
 
-void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid);
+void tasks_fork(struct tasks *tasks, int32_t tid, int32_t parent_tid, uint64_t time_ns);
 void tasks_rename(struct tasks *tasks, int32_t tid, const char *comm);
 void tasks_exit(struct tasks *tasks, int32_t cpu, int32_t pid, int32_t tid);
 /* The pointer holds until the next call. */

@@ -226,7 +226,6 @@ static void feed_map(struct transcriber *transcriber, const struct kernel_record
 		namer_map_kernel(transcriber->namer, &mapping);
 		return;
 	}
-	transcriber->has_maps = true;
 	tasks_get(&transcriber->tasks, record->tid)->bare_exec_ns = 0;
 	uint32_t object = namer_map(transcriber->namer, &mapping);
 	if (transcriber->looks_back && !transcriber->failure &&
@@ -265,7 +264,7 @@ static void feed_comm(struct transcriber *transcriber, const struct kernel_recor
 static void feed_fork(struct transcriber *transcriber, const struct kernel_record *record)
 {
 	regions_forget(&transcriber->regions, record->tid, record->time_ns);
-	tasks_fork(&transcriber->tasks, record->tid, record->parent.tid);
+	tasks_fork(&transcriber->tasks, record->tid, record->parent.tid, record->time_ns);
 	if (transcriber->exits_missing)
 		tasks_count(&transcriber->tasks, record->tid);
 	namer_reach_time(transcriber->namer, record->time_ns);
@@ -283,7 +282,8 @@ static void feed_fork(struct transcriber *transcriber, const struct kernel_recor
 static void note_hidden_exec(struct transcriber *transcriber, const struct task *task)
 {
 	struct recording_status *status = &transcriber->recording_status;
-	if (!transcriber->has_maps && transcriber->looks_back)
+	/* A CPU's events never end, and it or a perf.data file may just not have seen the maps. */
+	if (transcriber->description->on_whole_cpus || transcriber->looks_back)
 		return;
 	if (task->bare_exec_ns <= status->lost[LOST_MAPS_AND_TASKS].to_ns)
 		return;

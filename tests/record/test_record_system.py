@@ -2,6 +2,7 @@
 
 import os
 import signal
+import struct
 from pathlib import Path
 
 import pytest
@@ -87,8 +88,8 @@ def test_without_the_cut_there_are_no_tails_at_task_switches(workload):
     (["-e", "page-faults/period=97/"], "faults 3000 10 30")])
 def test_tasks_that_switch_between_samples_have_true_shares(workload, cgroup, events, turn):
     inside = in_cgroup(cgroup, workload("turns.c"), turn)
-    leadsamp("record", *events, "-G", cgroup.name, "sh", "-c", inside)
-    assert "short-turns" not in finding_codes(report())
+    said = leadsamp("record", *events, "-G", cgroup.name, "sh", "-c", inside).stderr
+    assert "short-turns" not in said and "short-turns" not in finding_codes(report())
     name = report()["events"][0]["name"]
     placed = {row["symbol"]: row["counts"][name] for row in report("--comm", "turns")["rows"]}
     both = placed["first"] + placed["second"]
@@ -96,6 +97,20 @@ def test_tasks_that_switch_between_samples_have_true_shares(workload, cgroup, ev
     assert placed.get("[tail]", 0) < 0.05 * both
     assert sum(line["counts"][name] for line in script() if line["symbol"] == "first") == \
         placed["first"]
+
+
+def test_whole_cpus_miss_no_task_whose_maps_they_lack(cgroup):
+    """Its segments have no room, which the exec finds out too late to return."""
+    program = bytearray(Path("/bin/true").read_bytes())
+    headers, size, count = struct.unpack_from("Q14xHH", program, 32)
+    for at in range(headers, headers + size * count, size):
+        if struct.unpack_from("I", program, at) == (1,):
+            struct.pack_into("Q", program, at + 40, 0)
+    Path("broken").write_bytes(program)
+    Path("broken").chmod(0o755)
+    leadsamp("record", *EVENTS, "-G", cgroup.name, "sh", "-c",
+             in_cgroup(cgroup, "./broken") + "; true")
+    assert "missed-tasks" not in finding_codes(report())
 
 
 def test_cpus_that_are_all_offline_are_refused():
