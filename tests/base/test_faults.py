@@ -106,7 +106,8 @@ def test_a_reader(faults, inputs, words, call, lasting):
 
 
 @EACH_FAULT
-@pytest.mark.parametrize("way", [STACKS, ["--per-thread"]], ids=["dwarf", "per thread"])
+@pytest.mark.parametrize("way", [STACKS, ["--per-thread"], ["--last", "1min"]],
+                         ids=["dwarf", "per thread", "last"])
 def test_record(faults, inputs, way, call, lasting):
     command = [LEADSAMP, "record", "-m", 256, *EVERY_FAULT, *way, inputs / "app"]
     expected = stacks_of(faults.run(command).folder / "leadsamp.data")
@@ -114,7 +115,9 @@ def test_record(faults, inputs, way, call, lasting):
     for outcome in faults.each(command, call, lasting):
         path = outcome.folder / "leadsamp.data"
         if outcome.status == 0:
-            assert outcome.stdout == "finished\n" and call == ALLOCATE, outcome
+            # The last stretch is in memory too, and is written anew.
+            recovers = call == ALLOCATE or "--last" in way and not lasting
+            assert outcome.stdout == "finished\n" and recovers, outcome
             assert_same_names(path, expected)
             continue
         assert_says_why(outcome, call, 125)
