@@ -291,7 +291,8 @@ static struct error *replace_last(struct writer *writer, struct last_stretch wan
 	lseek(fd, 0, SEEK_SET);
 	struct error *error = write_last(writer, wanted, fd);
 	off_t written = lseek(fd, 0, SEEK_CUR);
-	/* Where each write needs new blocks, as on btrfs, next to nothing may have been replaced. */
+	/* Where each write needs new blocks, as on btrfs, next to nothing may have been replaced.
+	 */
 	bool has_replaced = !error || written >= (off_t)writer->start_bytes;
 	if (has_replaced && ftruncate(fd, written) < 0 && !error)
 		return error_from_errno(errno, "cannot write the recording");

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "query/answer.h"
+#include "query/working_counters.h"
 
 enum {
 	STEPS_PER_RECORDING = 1000,
@@ -17,6 +18,7 @@ struct recording {
 struct dataset {
 	VECTOR(struct recording) recordings;
 	struct debug_cache debug_cache;
+	struct working_counters working_counters;
 	bool keeps, is_live;
 };
 
@@ -25,6 +27,7 @@ struct dataset *dataset_open_briefly(const string_vector *paths)
 	AUTO_DESTROY(dataset) *dataset = xcalloc(1, sizeof(*dataset));
 	vector_for_each(path, paths)
 		vector_push(&dataset->recordings, (struct recording){ *path });
+	vector_append(&dataset->working_counters.paths, paths->items, paths->count);
 	return TAKE(dataset);
 }
 
@@ -77,6 +80,7 @@ void dataset_destroy(struct dataset *dataset)
 		close_recording(recording);
 	vector_deinit(&dataset->recordings);
 	debug_cache_deinit(&dataset->debug_cache);
+	working_counters_deinit(&dataset->working_counters);
 	free(dataset);
 }
 
@@ -159,8 +163,10 @@ static struct error *find_sums(struct asking *asking, struct recording *recordin
 
 static struct error *ask_recording(struct asking *asking, struct recording *recording)
 {
-	if (!recording->replay)
+	if (!recording->replay) {
 		TRY(replay_open(recording->path, &recording->replay));
+		working_counters_confirm(&asking->dataset->working_counters, recording->replay);
+	}
 	vector_for_each(answer, &asking->answers)
 		TRY(answer_meet(answer, recording->replay));
 	struct filter filter = replay_settle_filter(recording->replay, asking->first->filter);

@@ -263,6 +263,11 @@ const struct description *replay_description(const struct replay *replay)
 	return &replay->description;
 }
 
+void replay_trust_zero(struct replay *replay, uint32_t event)
+{
+	replay->description.events.items[event].flags &= ~(uint32_t)EVENT_OF_CORE;
+}
+
 const struct recording_status *replay_status(const struct replay *replay)
 {
 	return &replay->recording_status;

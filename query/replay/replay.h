@@ -33,6 +33,8 @@ DEFINE_AUTO_DESTROY(replay)
 const char *replay_path(const struct replay *replay);
 const struct description *replay_description(const struct replay *replay);
 const struct recording_status *replay_status(const struct replay *replay);
+/* The counter is known to work, so a total of 0 is a count. */
+void replay_trust_zero(struct replay *replay, uint32_t event);
 /* The end of the recording or, if it is incomplete, of its last chunk. */
 uint64_t replay_end_ns(const struct replay *replay);
 

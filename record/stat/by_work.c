@@ -18,7 +18,7 @@ struct work {
 	struct counters counters;
 	VECTOR(struct instance) instances;
 	struct interval_amount amounts[GROUP_EVENTS_MAX];
-	uint64_t sums[GROUP_EVENTS_MAX];
+	struct event_total so_far[GROUP_EVENTS_MAX]; /* of the rows */
 	/* Of the record being fed, or NULL. */
 	const struct kernel_values *values;
 	struct instance *instance;
@@ -28,14 +28,16 @@ struct work {
 
 static double coverage_since_last_row(struct work *work)
 {
-	/* On a hybrid CPU, a group is also enabled while its thread is on another kind of core. */
-	if (!work->values || work->plan->core_kinds.count)
+	if (!work->values)
 		return 1;
 	struct event_total now = { true, 0, work->values->running_ns, work->values->enabled_ns };
 	struct event_total times = total_between(&work->instance->times, &now);
 	work->instance->times = now;
+	for (size_t event = 0; event < work->description.events.count; event++)
+		work->so_far[event].running_ns += times.running_ns;
 	times.count = 1; /* a row is never without its counts */
-	return interval_amount_of(&times).coverage;
+	/* On a hybrid CPU, a group is also enabled while its thread is on another kind of core. */
+	return work->plan->core_kinds.count ? 1 : interval_amount_of(&times).coverage;
 }
 
 static void print_readout(void *context, struct readout *readout)
@@ -44,10 +46,13 @@ static void print_readout(void *context, struct readout *readout)
 	const struct event *events = work->description.events.items;
 	double coverage = coverage_since_last_row(work);
 	for (size_t event = 0; event < work->description.events.count; event++) {
-		work->sums[event] += readout->counts[event];
+		work->so_far[event].known = true;
+		work->so_far[event].count += readout->counts[event];
+		bool is_blind = events[event].unavailable ||
+				counter_is_stuck(&work->description, work->so_far, (uint32_t)event);
 		work->amounts[event] = (struct interval_amount){
 			.count = readout->counts[event],
-			.coverage = events[event].unavailable ? 0 : coverage,
+			.coverage = is_blind ? 0 : coverage,
 		};
 	}
 	bool late = readout->kind == READOUT_GAP ||
@@ -180,8 +185,8 @@ struct error *count_by_work(struct counting *counting)
 			     "the kernel's total of an event is less than the sum of its rows, so "
 			     "the sum is shown instead; use a larger -E");
 	for (size_t event = 0; event < summary->totals.count; event++) {
-		summary->totals.items[event].known |= work.sums[event] != 0;
-		summary->totals.items[event].count = work.sums[event];
+		summary->totals.items[event].known |= work.so_far[event].count != 0;
+		summary->totals.items[event].count = work.so_far[event].count;
 	}
 	summary->wall_ns = MAX(summary->wall_ns, work.elapsed_ns);
 	explain_late_rows(&work);

@@ -3,6 +3,7 @@
 
 #include "query/events.h"
 #include "query/remarks.h"
+#include "query/working_counters.h"
 #include "report/compare/comparison.h"
 #include "report/compare/inventory.h"
 
@@ -59,6 +60,7 @@ struct comparison_builder {
 	struct comparison *comparison;
 	VECTOR(struct run_set) sets; /* one for each variant */
 	struct inventory inventory;
+	struct working_counters working_counters;
 	uint32_t runs_read;
 	u32_vector chosen_events;
 	uint32_t main_event, wall_event;

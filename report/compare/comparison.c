@@ -17,6 +17,7 @@ static void builder_deinit(struct comparison_builder *builder)
 	vector_deinit(&builder->sets);
 	vector_deinit(&builder->chosen_events);
 	inventory_deinit(&builder->inventory);
+	working_counters_deinit(&builder->working_counters);
 	arena_deinit(&builder->arena);
 }
 
@@ -24,18 +25,20 @@ static struct error *read_variants(struct comparison_builder *builder)
 {
 	const struct comparison_request *request = builder->request;
 	vector_resize(&builder->sets, request->paths->count);
-	size_t done = 0, files = 0;
+	string_vector *all = &builder->working_counters.paths;
+	size_t done = 0;
 	for (size_t i = 0; i < builder->sets.count; i++) {
 		const char *path = comparison_keep(builder->comparison, request->paths->items[i]);
 		vector_push(&builder->comparison->variants, (struct variant){ path });
-		TRY(list_recordings(path, &builder->arena, &builder->sets.items[i].files));
-		files += builder->sets.items[i].files.count;
+		string_vector *files = &builder->sets.items[i].files;
+		TRY(list_recordings(path, &builder->arena, files));
+		vector_append(all, files->items, files->count);
 	}
 	vector_for_each(set, &builder->sets) {
 		vector_for_each(path, &set->files) {
 			TRY(read_run(builder, set, *path));
 			if (request->advance)
-				request->advance(request->context, ++done, files);
+				request->advance(request->context, ++done, all->count);
 		}
 		map_deinit(&set->interval_sum_by_key);
 		set->interval_sum_by_key = (struct map){ 0 };

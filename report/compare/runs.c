@@ -27,7 +27,7 @@ static void reading_deinit(struct reading *reading)
 }
 
 /* After an error, `*kind` is that of the finding to make of it. */
-static struct error *sum_whole_recording(const struct comparison_builder *builder, const char *path,
+static struct error *sum_whole_recording(struct comparison_builder *builder, const char *path,
 					 struct reading *reading, enum finding_kind *kind)
 {
 	*kind = FINDING_DAMAGED;
@@ -39,6 +39,7 @@ static struct error *sum_whole_recording(const struct comparison_builder *builde
 		*kind = FINDING_INCOMPLETE;
 		return error_failure("%s: the recording is incomplete; record it again", path);
 	}
+	working_counters_confirm(&builder->working_counters, reading->replay);
 	reading->dataset = dataset_over(reading->replay);
 	struct query query = builder->request->query;
 	/* What is small depends on all runs. */

@@ -19,8 +19,13 @@ static void feed(struct process_table *table, uint32_t type, int32_t pid, uint64
 
 TEST(the_table_keeps_the_living_and_forgets_the_long_dead)
 {
-	struct description description = { .producer = "", .command = "", .target = "", .host = "",
-					   .kernel = "", .architecture = "", .cpu_model = "" };
+	struct description description = { .producer = "",
+					   .command = "",
+					   .target = "",
+					   .host = "",
+					   .kernel = "",
+					   .architecture = "",
+					   .cpu_model = "" };
 	struct field_spec field = ppid_field;
 	description.fields.items = &field;
 	description.fields.count = 1;

@@ -65,7 +65,8 @@ static void test_the_table_does_not_grow_with_the_tasks_that_have_ended(void **s
 		uint64_t time_ns = (uint64_t)tid * NS_PER_S / each_second;
 		tasks_fork(&tasks, tid, PID, time_ns);
 		tasks_get(&tasks, tid)->exit_ns = time_ns;
-		assert_string_equal(tasks_count(&tasks, MAX(first, tid - each_second))->comm, "parent");
+		assert_string_equal(tasks_count(&tasks, MAX(first, tid - each_second))->comm,
+				    "parent");
 	}
 	assert_in_range(tasks.list.count, 1, 3000);
 	tasks_deinit(&tasks);

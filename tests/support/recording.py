@@ -34,7 +34,7 @@ from pathlib import Path
 import zstandard
 
 DESCRIPTION, NAMES, JOURNAL, READOUTS, END, CALLS = range(1, 7)
-CLOCK, USER_ONLY, SAMPLES, FREQUENCY, WAITS, SIGNED = 1, 2, 4, 8, 32, 128
+CLOCK, USER_ONLY, SAMPLES, FREQUENCY, WAITS, OF_CORE, SIGNED = 1, 2, 4, 8, 32, 64, 128
 TYPES = ["integer", "unsigned", "id", "address", "duration", "text", "flag", "newer"]
 SCOPES = ["process", "thread", "row"]
 KINDS = ["sample", "gap", "tail"]

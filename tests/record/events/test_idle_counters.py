@@ -20,6 +20,7 @@ runs = steps_fixture({
     "slots by work": f"{SLOTS} leadsamp stat -E 100003 -e cycles,slots --format jsonl -o - {WORK}",
     "record": f"leadsamp record {FILTERED.split(' --')[0]} {WORK}",
     "stat": f"leadsamp stat -I 50ms {FILTERED} --format jsonl -o - {WORK}",
+    "by work": f"leadsamp stat -E 20M {FILTERED} --format jsonl -o - {WORK}",
     "brief": f"leadsamp stat {FILTERED} --format jsonl -o - -- retire 2",
     "asleep": "leadsamp record --switch-output 200ms -e cycles -o run -- "
               "sh -c 'retire 50000000; sleep 1'",
@@ -47,6 +48,12 @@ def test_a_counter_that_never_moves_is_no_count(runs):
         assert row["counts"]["misses"] is None and row["metrics"]["mpki"] is None
         assert row["counts"]["instructions"] > 0
     assert "unavailable" in finding_codes(total)
+
+
+def test_nor_is_it_in_rows_by_work(runs):
+    rows, _ = intervals(runs["by work"].expect().stdout)
+    assert rows[-2]["counts"]["misses"] is None and rows[-2]["metrics"]["mpki"] is None
+    assert rows[-2]["counts"]["instructions"] > 0
 
 
 def test_0_is_a_count_where_next_to_nothing_ran(runs):
