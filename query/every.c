@@ -270,6 +270,7 @@ static void add_by_work(struct every *every, const struct row_ref *ref, uint64_t
 		return;
 	}
 	uint64_t rest[GROUP_EVENTS_MAX], part[GROUP_EVENTS_MAX];
+	rest[0] = part[0] = 0;
 	const uint64_t *counts = ref->counts;
 	uint64_t work = row_ref_count(ref, every->step.event);
 	if (ref->row->kind == READOUT_SAMPLE)
