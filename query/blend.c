@@ -13,6 +13,7 @@ enum {
 	 */
 	CREDITED_PERCENT = 1,
 	CREDITED_RATE_DIVISOR = 10,
+	/* Of a member's total. Less than this in the wrong functions changes no conclusion. */
 	NOTABLE_PERCENT = 5,
 	PERIOD_DIVISOR = 4,
 	/* In cycles or nanoseconds. Kernels throttle much shorter ones. */
@@ -132,6 +133,10 @@ static bool is_inherited(const struct credit *credit, const struct amount *total
 	return at_starts > credit->inside && reaches(at_starts, total->count, NOTABLE_PERCENT);
 }
 
+/*
+ * Any one sign is enough: a leader that misses some code, short runs or short tasks, counts that
+ * came with the start of a run, or interruptions by other code.
+ */
 static bool is_blended(const struct profile *profile, const struct amount *totals,
 		       const struct evidence *evidence)
 {

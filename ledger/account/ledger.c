@@ -5,6 +5,7 @@
 #include "ledger/account/streams.h"
 
 enum {
+	/* A slow timer's period is the median of so many deltas, which a few stalls do not move. */
 	RECENT_PERIODS = 15,
 	/* A leader's throttle ends at the next tick; any longer, and the task was not running. */
 	THROTTLE_MAX_NS = 10 * NS_PER_MS,

@@ -6,6 +6,7 @@
 enum {
 	/* With fewer, a spread that is small by chance would end too many batches. */
 	UNTIL_ROUNDS_MIN = 10,
+	/* So many rounds in a row must be narrow enough, as one may be so by chance. */
 	UNTIL_STREAK = 3,
 };
 

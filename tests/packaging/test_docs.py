@@ -24,6 +24,7 @@ STAND_INS = {
     r"(--timeout|sleep) \d+s?\b": r"\1 0.2s",
     r"((?:stat|top) .*-p 4242)(?!.*--timeout)": r"\1 --timeout 0.2s",
     r"\bbatch (?!-n)": "batch -n 3 ",
+    r"--until 2% -n 20": "--until 2% -n 3",
     r"--fail-over 5 --event": "--fail-over 5000 --event",  # noise must not trip it
 }
 SET_UP = """

@@ -40,6 +40,11 @@ def test_a_generated_page_is_current(page):
         "run `make docs`"
 
 
+def test_every_field_has_a_meaning():
+    rows = re.findall(r"^\| `\w+` \|.*?\|(.*?)\|", (MANUALS / "fields.md").read_text(), re.M)
+    assert len(rows) > 20 and all(meaning.strip() for meaning in rows)
+
+
 class Shell:
     """A real shell on a terminal of its own."""
 
