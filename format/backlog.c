@@ -1,5 +1,14 @@
 #include "format/backlog.h"
 
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/map.h"
+
+enum {
+	/* A task's last counts come after its exit. */
+	AFTER_EXIT_NS = NS_PER_S / 4,
+};
+
 static void kept_deinit(struct kept_chunk *kept)
 {
 	free(kept->payload);
@@ -20,6 +29,9 @@ void backlog_deinit(struct backlog *backlog)
 		kept_deinit(kept);
 	vector_for_each(kept, &backlog->recent)
 		kept_deinit(kept);
+	vector_for_each(process, &backlog->processes)
+		vector_deinit(&process->record);
+	vector_deinit(&backlog->processes);
 	vector_deinit(&backlog->names);
 	vector_deinit(&backlog->recent);
 }
@@ -41,6 +53,34 @@ void backlog_add(struct backlog *backlog, const struct chunk *chunk, const uint8
 		keep(&backlog->recent, chunk, payload, backlog->round_ns);
 }
 
+void backlog_add_process(struct backlog *backlog, const struct process_record *process,
+			 const uint8_t *encoded, size_t size)
+{
+	if (!backlog->keeps_names)
+		return;
+	vector_push(&backlog->processes, (struct kept_process){ process->pid, process->end_ns });
+	vector_append(&vector_last(&backlog->processes)->record, encoded, size);
+}
+
+void backlog_drop_processes(struct backlog *backlog, uint64_t from_ns)
+{
+	/* Only a process's last record has its end. All before it with that pid are over too. */
+	CLEANUP(map_deinit) struct map last_by_pid = { 0 };
+	struct kept_process *all = backlog->processes.items;
+	for (uint32_t i = 0; i < backlog->processes.count; i++)
+		if (all[i].end_ns && all[i].end_ns < subtract_or_zero(from_ns, AFTER_EXIT_NS))
+			map_set(&last_by_pid, (uint32_t)all[i].pid, 0, i);
+	size_t kept = 0;
+	for (size_t i = 0; i < backlog->processes.count; i++) {
+		const uint32_t *last = map_find(&last_by_pid, (uint32_t)all[i].pid, 0);
+		if (last && i <= *last)
+			vector_deinit(&all[i].record);
+		else
+			all[kept++] = all[i];
+	}
+	backlog->processes.count = kept;
+}
+
 void backlog_end_round(struct backlog *backlog, uint64_t time_ns, const u64_vector *state)
 {
 	kept_chunks *recent = &backlog->recent;
@@ -58,6 +98,7 @@ void backlog_end_round(struct backlog *backlog, uint64_t time_ns, const u64_vect
 	memmove(recent->items, recent->items + first,
 		(recent->count -= first) * sizeof(*recent->items));
 	backlog->has_dropped |= first != 0;
+	backlog_drop_processes(backlog, backlog_start_ns(backlog));
 }
 
 uint64_t backlog_start_ns(const struct backlog *backlog)

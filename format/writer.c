@@ -22,7 +22,7 @@ struct writer {
 	struct description description; /* a shallow copy, of the part that is being written */
 	struct backlog backlog;
 	struct packer packer;
-	struct payload names, journal, scratch;
+	struct payload names, processes, journal, scratch;
 	byte_vector stored;
 	u64_vector totals_before; /* the kernel's, at the start of this part; none for zeros */
 	uint32_t sequence;
@@ -45,13 +45,26 @@ static struct error *write_stored(struct writer *writer)
 	return NULL;
 }
 
-static struct error *write_packed(struct writer *writer, struct packer *packer)
+static struct error *write_unkept(struct writer *writer, struct packer *packer)
 {
 	packer->chunk.sequence = writer->sequence++;
 	chunk_header_encode(&packer->chunk, packer->stored.items);
-	backlog_add(&writer->backlog, &packer->chunk, packer->stored.items + CHUNK_HEADER_BYTES);
 	vector_append(&writer->stored, packer->stored.items, packer->stored.count);
 	return write_stored(writer);
+}
+
+static struct error *write_packed(struct writer *writer, struct packer *packer)
+{
+	backlog_add(&writer->backlog, &packer->chunk, packer->stored.items + CHUNK_HEADER_BYTES);
+	return write_unkept(writer, packer);
+}
+
+static struct error *write_processes(struct writer *writer)
+{
+	if (!writer->processes.bytes.count)
+		return NULL;
+	TRY(packer_pack(&writer->packer, CHUNK_NAMES, 0, &writer->processes, writer->scratch_file));
+	return write_unkept(writer, &writer->packer);
 }
 
 static struct error *write_chunk(struct writer *writer, enum chunk_type type, uint32_t event,
@@ -76,6 +89,18 @@ static struct error *write_kept(struct writer *writer, const kept_chunks *list)
 		TRY(write_stored(writer));
 	}
 	return NULL;
+}
+
+static struct error *write_kept_names(struct writer *writer, const struct backlog *backlog)
+{
+	TRY(write_kept(writer, &backlog->names));
+	vector_for_each(process, &backlog->processes) {
+		vector_append(&writer->processes.bytes, process->record.items,
+			      process->record.count);
+		if (writer_is_full(writer))
+			TRY(write_processes(writer));
+	}
+	return write_processes(writer);
 }
 
 static struct error *write_start(struct writer *writer)
@@ -111,6 +136,7 @@ void writer_destroy(struct writer *writer)
 	packer_deinit(&writer->packer);
 	backlog_deinit(&writer->backlog);
 	payload_deinit(&writer->names);
+	payload_deinit(&writer->processes);
 	payload_deinit(&writer->journal);
 	payload_deinit(&writer->scratch);
 	vector_deinit(&writer->stored);
@@ -140,7 +166,11 @@ void writer_add_region(struct writer *writer, const struct region_record *region
 
 void writer_add_process(struct writer *writer, const struct process_record *process)
 {
-	process_encode(process, &writer->names);
+	struct payload *payload = writer->backlog.keeps_names ? &writer->processes : &writer->names;
+	size_t start = payload->bytes.count;
+	process_encode(process, payload);
+	backlog_add_process(&writer->backlog, process, payload->bytes.items + start,
+			    payload->bytes.count - start);
 }
 
 void writer_add_journal(struct writer *writer, const struct journal_entry *entry)
@@ -150,12 +180,15 @@ void writer_add_journal(struct writer *writer, const struct journal_entry *entry
 
 bool writer_is_full(const struct writer *writer)
 {
-	return writer->names.bytes.count + writer->journal.bytes.count >= HELD_BYTES_FULL;
+	return writer->names.bytes.count + writer->processes.bytes.count +
+		       writer->journal.bytes.count >=
+	       HELD_BYTES_FULL;
 }
 
 struct error *writer_flush(struct writer *writer)
 {
 	TRY(write_chunk(writer, CHUNK_NAMES, 0, &writer->names));
+	TRY(write_processes(writer));
 	return write_chunk(writer, CHUNK_JOURNAL, 0, &writer->journal);
 }
 
@@ -252,7 +285,7 @@ static struct error *write_last(struct writer *writer, struct last_stretch wante
 	TRY(writer_create(WRITE_TO(fd), &description, &copy));
 	const u64_vector *state = writer_state_at_start(writer);
 	vector_append(&copy->totals_before, state->items, state->count);
-	TRY(write_kept(copy, &writer->backlog.names));
+	TRY(write_kept_names(copy, &writer->backlog));
 	TRY(write_kept(copy, &writer->backlog.recent));
 	if (wanted.note)
 		writer_add_journal(copy, wanted.note);
@@ -327,7 +360,8 @@ struct error *writer_rotate(struct writer *writer, const struct summary *so_far,
 		vector_push(&writer->totals_before, total->count);
 	begin_part(&writer->description, so_far->end_ns);
 	TRY(write_start(writer));
-	return write_kept(writer, &writer->backlog.names);
+	backlog_drop_processes(&writer->backlog, so_far->end_ns);
+	return write_kept_names(writer, &writer->backlog);
 }
 
 struct error *writer_finish(struct writer *writer, const struct summary *summary)

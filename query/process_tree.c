@@ -51,7 +51,7 @@ static struct error *gather(void *context, const struct source *source)
 		row->cmdline = value_of(source->replay, record->id, &cmdline_field);
 		if (value_is_known(row->cmdline))
 			row->cmdline.text = profile_keep(tree->profile, row->cmdline.text);
-		/* A part holds the records of all processes of its run. */
+		/* A part may hold the records of processes that ran outside it. */
 		row->is_shown = !tree->profile->filtered && record->start_ns <= end_ns &&
 				(!record->end_ns || record->end_ns >= start_ns);
 		if (record->start_ns >= start_ns)

@@ -13,6 +13,7 @@ import pytest
 from harness import (LEADSAMP, count_of, event_of, finding_codes, intervals, json_lines, leadsamp,
                      refusal, report, script)
 from perf_tool import perf
+from recording import chunks
 from running import started
 
 FAULTS = "page-faults"
@@ -133,6 +134,15 @@ def test_a_part_says_what_the_kernel_counted_and_overlapping_parts_say_so(fifos)
     assert "shifted" in finding_codes(first) & finding_codes(second)
     assert "overlap" not in finding_codes(report("switch-output.1", "switch-output.2"))
     assert "overlap" in finding_codes(report("last.1", "last"))
+
+
+@pytest.mark.parametrize("flag", ["--last", "--switch-output"])
+def test_a_part_has_no_command_line_of_a_process_that_ended_long_before(flag):
+    Path("work").write_text("sleep 0.3456; sleep 2")
+    leadsamp("record", flag, "300ms", "-o", "part", "sh", "work")
+    last = max(Path().glob("part*"), key=lambda path: int(path.suffix[1:] or 0))
+    held = b"".join(chunk.payload for chunk in chunks(last.read_bytes()))
+    assert b"sleep 2" in held and b"sleep 0.3456" not in held
 
 
 def times_in(path):
