@@ -79,6 +79,7 @@ extern const struct command compare_command;
 extern const struct command annotate_command;
 extern const struct command browse_command;
 extern const struct command top_command;
+extern const struct command trace_command;
 
 /* Fills `options`. `*operands` gets the rest of argv, up to its NULL. --help prints and exits. */
 struct error *parse_flags(const struct command *command, int argc, char **argv, void *options,

@@ -89,14 +89,15 @@ static struct error *build(struct compare_options *options, struct comparison *c
 		.paths = &options->reader.inputs,
 		.events = &options->events,
 		.limit = NAN,
-		.by_call = options->rows.regions,
+		.by_call = rows_are_calls(&options->rows),
 		.advance = show_progress,
 		.context = &progress,
 	};
 	TRY(row_options_finish(&options->rows, &options->reader, NULL, &request.query));
 	request.query.is_for_sharing = options->format == FORMAT_HTML;
-	if (options->every && options->rows.regions)
-		return error_usage("--every and --regions each cut the work up; give one of them");
+	if (options->every && rows_are_calls(&options->rows))
+		return error_usage("--every and --%s each cut the work up; give one of them",
+				   options->rows.regions ? "regions" : "syscalls");
 	if (options->every)
 		TRY(error_prefix(parse_every(options->every, &options->reader.arena, &request),
 				 "--every: "));

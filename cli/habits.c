@@ -196,9 +196,6 @@ static const struct {
 	{ "sched", NULL,
 		"'leadsamp record -g --off-cpu -- COMMAND' shows where threads are blocked, and "
 		"how long they wait for a CPU" },
-	{ "trace", NULL,
-		"use strace for the arguments of system calls; as root, 'leadsamp record -g -e "
-		"raw_syscalls:sys_enter -c 1 -- COMMAND' shows who makes them" },
 	{ "lock", NULL,
 		"'leadsamp record -g --off-cpu -- COMMAND' shows who waits for a lock, and for how "
 		"long; as root, -e lock:contention_begin -c 1 samples the kernel's own locks" },

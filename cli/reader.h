@@ -21,8 +21,13 @@ struct row_options {
 	struct view view;
 	const char *callers, *callees, *percent_limit;
 	uint64_t slice_ns;
-	bool regions;
+	bool regions, syscalls;
 };
+
+static inline bool rows_are_calls(const struct row_options *rows)
+{
+	return rows->regions || rows->syscalls;
+}
 
 extern const struct flag row_flags[];
 extern const struct flag reader_flags[]; /* -i, -o and the filters */

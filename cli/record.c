@@ -119,10 +119,13 @@ static void say_closing_line(const struct record_options *options, const char *p
 	output_period(&line, account);
 	if (description_has_waits(account->description))
 		output_printf(&line, ", and %s of waits", format_duration(waited_ns).text);
-	if (description_has_regions(account->description)) {
+	if (account->description->call_kinds.count) {
 		output_string(&line, "; ");
-		output_amount(&line, transcript->calls, "call");
-		output_string(&line, " of regions");
+		bool has_regions = description_has_regions(account->description);
+		output_amount(&line, transcript->calls, has_regions ? "call" : "system call");
+		if (has_regions)
+			output_string(&line, options->syscalls ? " of regions and the system"
+							       : " of regions");
 	}
 	if (transcript->inexact_calls)
 		output_printf(&line, ", and %s inexact",

@@ -128,10 +128,11 @@ static struct error *build(struct report_options *options, struct result *result
 	struct query query = { .event = options->event,
 			       .lists_waits = options->format == FORMAT_TEXT ||
 					      options->format == FORMAT_JSON };
-	if (options->rows.regions && options->format >= FORMAT_HTML)
-		return error_usage("--regions works with --format text, csv and json");
+	if (rows_are_calls(&options->rows) && options->format >= FORMAT_HTML)
+		return error_usage(
+			"--regions and --syscalls work with --format text, csv and json");
 	query.is_for_sharing = options->format >= FORMAT_HTML;
-	query.calls = options->rows.regions ? &result->calls : NULL;
+	query.calls = rows_are_calls(&options->rows) ? &result->calls : NULL;
 	query.lists_waits &= !query.calls;
 	if (options->rows.view.annotated)
 		TRY(choose_annotated(options));
@@ -174,9 +175,9 @@ static struct error *run_report(int argc, char **argv, int *status)
 		print_processes_text(&result.processes, &destination);
 	else if (options.processes)
 		print_processes_data(&result.processes, data_format, &destination);
-	else if (options.rows.regions && options.format == FORMAT_TEXT)
+	else if (rows_are_calls(&options.rows) && options.format == FORMAT_TEXT)
 		print_regions_text(&result.query, profile, &destination);
-	else if (options.rows.regions)
+	else if (rows_are_calls(&options.rows))
 		print_regions_data(profile, &result.calls, data_format, &destination);
 	else if (options.format == FORMAT_HTML)
 		print_profile_html(profile, &result.cube, &destination);

@@ -15,6 +15,8 @@ const struct flag row_flags[] = {
 	  "the length of a row of --sort time (default: 100ms)" },
 	{ 0, "regions", FLAG_SWITCH, FIELD(regions),
 	  .help = "a row for each region, with the exact counts of its calls" },
+	{ 0, "syscalls", FLAG_SWITCH, FIELD(syscalls),
+	  .help = "a row for each system call, or by --sort, with calls, errors and percentiles" },
 	{ 0, "children", FLAG_SWITCH, FIELD(view.children),
 	  .help = "count what a function called as well as the function itself" },
 	{ 0, "tree", FLAG_SWITCH, FIELD(view.tree),
@@ -70,11 +72,18 @@ struct error *row_options_finish(struct row_options *rows, struct reader_options
 	query->metrics = &reader->metrics;
 	query->slice_ns = rows->slice_ns;
 	*view = rows->view;
-	if (rows->regions && (view_has_stacks(view) || view->inlined || rows->callers ||
-			      rows->callees || rows->percent_limit))
+	if (rows->regions && rows->syscalls)
 		return error_usage(
-			"--regions has a row for each region; for the functions within one, "
-			"use --region NAME or --sort region,symbol");
+			"--regions and --syscalls make a table each; ask for one at a time");
+	if (rows_are_calls(rows) && (view_has_stacks(view) || view->inlined || rows->callers ||
+				     rows->callees || rows->percent_limit))
+		return error_usage(rows->regions ? "--regions has a row for each region; for the "
+						   "functions within one, "
+						   "use --region NAME or --sort region,symbol"
+						 : "--syscalls makes a flat table; for who made "
+						   "the calls, use --sort symbol --own-code");
+	if (rows->syscalls)
+		usual_sort = reader->filter.calls = SYSCALL_CALLS;
 	if (rows->regions) {
 		TRY(refuse_code_filters(reader));
 		reader->filter.calls = REGION_CALLS;

@@ -25,7 +25,11 @@ const struct flag sampling_flags[] = {
 	{ 0, "regions", FLAG_SWITCH, FIELD(record.regions), NULL,
 	  "count each call of the regions that the program marks with leadsamp_region.h" },
 	{ 0, "region", FLAG_TEXTS, FIELD(record.probed), "FILE:FUNCTION",
-	  "make each call of this function a region; it may repeat, and needs root" },
+	  "make each call of this function a region, or with SYSTEM:BEGIN,END what lies between "
+	  "two tracepoints; it may repeat, and needs root" },
+	{ 0, "syscalls", FLAG_OPTIONAL_TEXT, FIELD(record.syscalls), "[NAME,...]",
+	  "measure each system call, or with =NAME,... only those; it needs root, and -g for "
+	  "stacks" },
 	{ 'm', "mmap-pages", FLAG_TEXT, FIELD(record.ring_size), "PAGES",
 	  "the size of each ring of samples, in pages or as in 8M" },
 	{ 0, "workers", FLAG_COUNT, FIELD(record.workers), "COUNT",
@@ -94,7 +98,7 @@ struct error *sampling_options_settle(struct sampling_options *options)
 	if (options->call_graph)
 		return parse_call_graph(options->call_graph, record);
 	if (options->stacks || record->off_cpu ||
-	    (!record->events.count && !record->sets.lists.count))
+	    (!record->events.count && !record->sets.lists.count && !record->syscalls))
 		record->call_graph = CALL_GRAPH_JOINED;
 	return NULL;
 }

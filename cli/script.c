@@ -23,6 +23,7 @@ static const struct flag script_flags[] = {
 	{ 0, "raw", FLAG_SWITCH, FIELD(raw), NULL,
 	  "every stored record in file order, with counters as running values" },
 	{ 0, "regions", FLAG_SWITCH, FIELD(regions), NULL, "a row for each call of a region" },
+	{ 0, "syscalls", FLAG_SWITCH, FIELD(syscalls), NULL, "a row for each system call" },
 	{ 0, "every", FLAG_TEXT, FIELD(every), "STEP",
 	  "sum the readouts by time or by work, as in 500us or instructions=10M" },
 	{ 0, "ns", FLAG_SWITCH, FIELD(nanoseconds), NULL,
@@ -67,9 +68,9 @@ static struct error *print_recording(const struct script_options *options, struc
 	/* The reader has gone, as head does, before the last readout was read. */
 	if (is_live && destination.output.os_error)
 		return NULL;
-	if (destination.output.os_error || (options->request.regions && !is_live))
+	if (destination.output.os_error || (options->request.filter->calls && !is_live))
 		TRY(add_all_findings(replay, options->request.filter, &findings));
-	if (options->request.regions)
+	if (options->request.filter->calls)
 		findings_drop_those_of_samples(&findings);
 	say_findings(&findings);
 	return NULL;
@@ -118,16 +119,21 @@ static struct error *run_script(int argc, char **argv, int *status)
 		return error_usage(
 			"--every has columns of its own; leave out -F, --raw, --members, "
 			"--cumulative and --format perf");
-	if (options.request.regions &&
+	if (options.request.regions && options.request.syscalls)
+		return error_usage(
+			"--regions and --syscalls have different columns; ask for one at a time");
+	options.reader.filter.calls = options.request.regions	 ? REGION_CALLS
+				      : options.request.syscalls ? SYSCALL_CALLS
+								 : NULL;
+	if (options.reader.filter.calls &&
 	    (options.request.raw || options.request.cumulative || options.request.members ||
 	     options.request.every || options.request.fields.count ||
 	     options.request.format == SCRIPT_PERF))
-		return error_usage(
-			"--regions has columns of its own; leave out -F, --raw, --members, "
-			"--every, --cumulative and --format perf");
+		return error_usage("--%ss has columns of its own; leave out -F, --raw, --members, "
+				   "--every, --cumulative and --format perf",
+				   options.reader.filter.calls);
 	if (options.request.regions)
 		TRY(refuse_code_filters(&options.reader));
-	options.reader.filter.calls = options.request.regions ? REGION_CALLS : NULL;
 	options.request.metrics = &options.reader.metrics;
 	options.request.filter = &options.reader.filter;
 

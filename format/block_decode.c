@@ -135,15 +135,15 @@ static bool build_rows(struct block_decoder *decoder, uint64_t previous_ns, stru
 			.location = (uint32_t)location,
 			.kind = (uint8_t)kind,
 			.cause = (uint8_t)cause,
-			.truncated = code & ROW_MARKED && !block->holds_calls,
-			.is_recursive = code & ROW_MARKED && block->holds_calls,
+			.truncated = code & ROW_MARKED && (!block->holds_calls || location),
+			.is_recursive = code & ROW_MARKED && block->holds_calls && !location,
 			.clipped = (uint8_t)((code & ROW_CUTS) >> ROW_CUTS_SHIFT),
 		};
 		if (!build_stack(decoder, i, block) || (rows[i].caller && !location))
 			return false;
 		if (!is_known_row(kind, cause))
 			make_other(decoder, &rows[i]);
-		else if ((kind == READOUT_SAMPLE) != (location != 0))
+		else if (!block->holds_calls && (kind == READOUT_SAMPLE) != (location != 0))
 			return false;
 	}
 	return true;

@@ -4,6 +4,9 @@
 #include "format/records.h"
 
 #define REGION_CALLS "region"
+#define SYSCALL_CALLS "syscall" /* also the field that names each */
+#define PATH_FIELD "path"
+#define ERRNO_FIELD "errno" /* only a call that failed has it */
 
 enum {
 	NOT_DECLARED = UINT32_MAX,

@@ -20,11 +20,15 @@ void calls_deinit(struct calls *calls)
 static const char *name_of(struct calls *calls, const struct sort *sort, const struct row_key *key)
 {
 	const char *name = "";
-	for (size_t i = 0; i < sort->count; i++)
-		name = arena_printf(&calls->arena, "%s%s%s", name, i ? " " : "",
-				    row_key_label(key, sort->fields[i], &(struct short_text){ 0 })
-					    ?: "[unknown]");
-	return name;
+	for (size_t i = 0; i < sort->count; i++) {
+		struct short_text room;
+		const char *label = row_key_label(key, sort->fields[i], &room);
+		/* Most calls have no path, and no errno. */
+		if (label || sort->fields[i] < FIELDS_BUILT_IN)
+			name = arena_printf(&calls->arena, "%s%s%s", name, *name ? " " : "",
+					    label ?: "[unknown]");
+	}
+	return *name ? name : "[none or unknown]";
 }
 
 static uint32_t row_of(struct calls *calls, struct profile *profile, struct row_key key)
@@ -44,21 +48,48 @@ static uint32_t row_of(struct calls *calls, struct profile *profile, struct row_
 	return row;
 }
 
+/* The rows that one block's calls have gone to. Its text stays in place, so a pointer stands for
+ * it. */
+struct row_cache {
+	struct map rows; /* from the place for the fields so far, and the next one's value, to a
+			    place */
+	u32_vector by_place; /* 1 + the row, or 0 */
+};
+
+static void row_cache_deinit(struct row_cache *cache)
+{
+	map_deinit(&cache->rows);
+	vector_deinit(&cache->by_place);
+}
+
 static uint32_t row_of_call(struct calls *calls, struct profile *profile,
-			    const struct source *source, const struct row_ref *ref)
+			    const struct source *source, const struct row_ref *ref,
+			    struct row_cache *cache)
 {
 	struct subject subject = subject_of_row(source->replay, ref->block, ref->row, ref->counts);
 	uint64_t from_ns = source->filter->from_ns;
 	if (source->slice_ns)
 		subject.elapsed_ns -=
 			subtract_or_zero(subject.elapsed_ns, from_ns) % source->slice_ns;
+	struct value values[SORT_FIELDS_MAX];
+	uint64_t place = 0;
+	for (size_t i = 0; i < profile->sort.count; i++) {
+		values[i] = field_value(&subject, source->sorted[i]);
+		place = *map_insert(&cache->rows, 2 * place + value_is_known(values[i]),
+				    values[i].type == VALUE_TEXT ? (uintptr_t)values[i].text
+								 : values[i].number,
+				    (uint32_t)cache->rows.count + 1);
+	}
+	vector_resize(&cache->by_place, cache->rows.count + 1);
+	if (cache->by_place.items[place])
+		return cache->by_place.items[place] - 1;
 	struct row_key key = row_key_unknown();
 	for (size_t i = 0; i < profile->sort.count; i++)
-		row_key_set(&key, profile->sort.fields[i],
-			    field_value(&subject, source->sorted[i]));
-	if (sort_has(&profile->sort, FIELD_REGION))
+		row_key_set(&key, profile->sort.fields[i], values[i]);
+	if (sort_has(&profile->sort, FIELD_REGION) && !calls->are_syscalls)
 		key.region = key.region ?: "[unknown]";
-	return row_of(calls, profile, key);
+	cache->by_place.items[place] = 1 + row_of(calls, profile, key);
+	return cache->by_place.items[place] - 1;
 }
 
 static void note_if_slow(struct region_row *row, struct slow_call call)
@@ -142,18 +173,22 @@ struct error *calls_add(struct calls *calls, struct profile *profile, const stru
 {
 	const struct replay *replay = source->replay;
 	TRY(replay_expect_calls(replay, source->filter->calls ?: REGION_CALLS));
+	calls->are_syscalls = !strcmp(source->filter->calls ?: REGION_CALLS, SYSCALL_CALLS);
+	for (size_t i = 0; i < profile->sort.count; i++)
+		calls->is_by_file |= !strcmp(
+			sort_field_name(&profile->sort, profile->sort.fields[i]), PATH_FIELD);
 	calls->wall = profile->events.count;
 	calls->marker_ns = MAX(calls->marker_ns, replay_description(replay)->marker_ns);
 	const char *path = profile_keep(profile, replay_path(replay));
-	bool goes_by_origin = true;
-	for (size_t i = 0; i < profile->sort.count; i++)
-		goes_by_origin &= field_is_of_origin(replay_description(replay), source->sorted[i]);
+	CLEANUP(row_cache_deinit) struct row_cache cache = { 0 };
+	uint32_t errno_field =
+		calls->are_syscalls
+			? description_find_field(replay_description(source->replay), ERRNO_FIELD)
+			: NOT_DECLARED;
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
 		source->replay,
 		&(struct cursor_request){ source->filter, ROW_OF_CALL, .unordered = true });
 	CLEANUP(inner_calls_deinit) struct inner_calls inner = { 0 };
-	AUTO_VECTOR u32_vector row_by_origin = { 0 }; /* in the block at hand */
-	vector_reserve(&row_by_origin, 1);
 	for (uint64_t serial = UINT64_MAX;;) {
 		struct row_ref ref;
 		TRY(readout_cursor_next(cursor, &ref));
@@ -161,15 +196,16 @@ struct error *calls_add(struct calls *calls, struct profile *profile, const stru
 			return NULL;
 		if (ref.block_serial != serial) {
 			serial = ref.block_serial;
-			row_by_origin.count = 0;
-			vector_resize(&row_by_origin, ref.block->origins.count);
+			map_clear(&cache.rows);
+			cache.by_place.count = 0;
 		}
-		uint32_t *number = &row_by_origin.items[ref.row->origin];
-		if (!*number || !goes_by_origin) {
-			*number = 1 + row_of_call(calls, profile, source, &ref);
-			TRY(check_table_size(calls->rows.count, SPREAD_BARS * (calls->wall + 1)));
-		}
-		add_call(calls, source, &ref, *number, &inner, path);
+		uint32_t row = row_of_call(calls, profile, source, &ref, &cache);
+		TRY(check_table_size(calls->rows.count, SPREAD_BARS * (calls->wall + 1)));
+		add_call(calls, source, &ref, row + 1, &inner, path);
+		calls->rows.items[row].errors +=
+			ref.row->kind != READOUT_GAP &&
+			value_is_known(
+				block_value(ref.block, ref.row, errno_field, FIELD_TYPE_TEXT));
 	}
 }
 
@@ -208,7 +244,8 @@ static int compare_rows(const void *left, const void *right, void *calls)
 	return COMPARE(b->totals[wall], a->totals[wall]) ?: strcmp(a->name, b->name);
 }
 
-static void find_inexact_calls(const struct region_row *row, struct findings *findings)
+static void find_inexact_calls(const struct calls *calls, const struct region_row *row,
+			       struct findings *findings)
 {
 	static const char *const explanations[GAP_CAUSES] = {
 		[GAP_LOST] = "markers were lost; record with a larger ring (-m)",
@@ -225,15 +262,21 @@ static void find_inexact_calls(const struct region_row *row, struct findings *fi
 				     "%s: %" PRIu64 " of %" PRIu64 " calls are in no figure, as %s",
 				     row->name, row->inexact_by_cause[cause],
 				     row->calls + row->inexact_calls,
-				     explanations[cause] ?: "a later version set them apart");
+				     calls->are_syscalls && cause == GAP_UNPAIRED ? "they were under way when the measuring or their thread began or ended" : explanations[cause] ?: "a later version set them apart");
+}
+
+static void add_numbers_of_calls(struct region_row *sum, const struct region_row *row)
+{
+	sum->calls += row->calls;
+	sum->errors += row->errors;
+	sum->inexact_calls += row->inexact_calls;
+	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
+		sum->inexact_by_cause[cause] += row->inexact_by_cause[cause];
 }
 
 static void add_row(struct calls *calls, struct region_row *sum, struct region_row *row)
 {
-	sum->calls += row->calls;
-	sum->inexact_calls += row->inexact_calls;
-	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
-		sum->inexact_by_cause[cause] += row->inexact_by_cause[cause];
+	add_numbers_of_calls(sum, row);
 	for (size_t i = 0; i < SLOWEST_CALLS && row->slowest[i].path; i++)
 		note_if_slow(sum, row->slowest[i]);
 	for (size_t event = 0; event <= calls->wall; event++) {
@@ -261,8 +304,9 @@ void calls_finish(struct calls *calls, struct profile *profile)
 	findings_drop_those_of_samples(&profile->findings);
 	if (!calls->rows.count) {
 		findings_add(&profile->findings, FINDING_INEXACT_CALLS,
-			     profile->filtered
-				     ? "no call passes the filters; widen them"
+			     profile->filtered ? "no call passes the filters; widen them"
+			     : calls->are_syscalls
+				     ? "no system call that was traced ended here"
 				     : "no call ended here. If markers were passed, build the "
 				       "program again with this version's leadsamp_region.h, and "
 				       "leave LEADSAMP_STUB in its environment");
@@ -272,11 +316,17 @@ void calls_finish(struct calls *calls, struct profile *profile)
 		calls);
 	if (profile->view.limit && calls->rows.count > profile->view.limit)
 		apply_limit(calls, profile);
+	/* A loss hits all system calls alike, so they share one finding. */
+	struct region_row all = { "system calls" };
 	vector_for_each(row, &calls->rows) {
 		for (size_t event = 0; event <= calls->wall; event++)
 			settle_spread(&row->spreads[event], row->calls);
-		find_inexact_calls(row, &profile->findings);
+		add_numbers_of_calls(&all, row);
+		if (!calls->are_syscalls)
+			find_inexact_calls(calls, row, &profile->findings);
 	}
+	if (calls->are_syscalls)
+		find_inexact_calls(calls, &all, &profile->findings);
 }
 
 struct region_in_profile {

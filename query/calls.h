@@ -26,6 +26,7 @@ struct region_row {
 	const char *name; /* its key, for people */
 	const struct row_key *key;
 	uint64_t calls; /* those that are exact; all that follows is of them alone */
+	uint64_t errors;
 	uint64_t inexact_calls, inexact_by_cause[GAP_CAUSES];
 	/* For each of the profile's events, and then for wall time. */
 	uint64_t *totals; /* a call within an exact one of its name adds nothing */
@@ -39,6 +40,8 @@ struct calls {
 	struct string_table keys; /* those of the rows, in their first order */
 	size_t wall; /* the place of wall time */
 	uint64_t marker_ns; /* the most that a marker cost */
+	bool are_syscalls, is_by_file;
+	bool is_of_trace; /* for the caller to set: no recording is kept */
 	struct arena arena;
 };
 

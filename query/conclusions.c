@@ -459,6 +459,8 @@ void conclude_calls(const struct calls *calls, struct conclusions *conclusions)
 				 format_duration(row->totals[calls->wall]).text,
 				 format_count(row->calls).text, row->calls == 1 ? "" : "s",
 				 row->calls > 1 ? lengths : ""));
-	conclusions->next = NEXT_REGION;
+	conclusions->next = !calls->are_syscalls ? NEXT_REGION
+			    : calls->is_by_file	 ? NEXT_SYSCALL_ROWS
+						 : NEXT_SYSCALL_FILES;
 	conclusions->subject = row->name;
 }

@@ -12,6 +12,8 @@ enum next_question {
 	NEXT_CHILDREN,
 	NEXT_TIME,
 	/* These are about `subject`. */
+	NEXT_SYSCALL_FILES,
+	NEXT_SYSCALL_ROWS,
 	NEXT_ANNOTATE,
 	NEXT_CALLERS,
 	NEXT_CALLEES,

@@ -231,8 +231,12 @@ char *rerun_command(const struct description *description, const struct rerun *c
 	print_events(&line, &speller);
 	if (speller.sets && !print_sets(&line, &speller, first))
 		return NULL;
-	const char *flags[] = { change->flags, call_graph_flags[description->call_graph],
+	const char *flags[] = { change->flags,
+				call_graph_flags[description->call_graph],
 				description_has_regions(description) ? "--regions" : NULL,
+				description_find_calls(description, SYSCALL_CALLS) == NOT_DECLARED
+					? NULL
+					: "--syscalls",
 				description_has_waits(description) ? "--off-cpu" : NULL,
 				description->target };
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)

@@ -10,6 +10,8 @@
 
 enum {
 	NUMBER_WIDTH = 14,
+	SYSCALL_NUMBER_WIDTH = 10,
+	ADDRESS_BITS_MIN = 44,
 };
 
 struct call_line {
@@ -21,6 +23,7 @@ struct call_line {
 	uint32_t events; /* that markers read */
 	const struct call_kind *kind;
 	const struct subject *subject; /* NULL for a header */
+	bool is_syscall;
 };
 
 static struct value count_of(const struct call_line *line, uint32_t column)
@@ -59,6 +62,37 @@ static double metric_of(const struct call_line *line, const struct metric *metri
 	return ratio_evaluate(metric, RATIO_OF_TASKS, term_in_call, line);
 }
 
+/* The innermost first. */
+static void list_stack(const struct subject *subject, string_vector *names)
+{
+	for (struct frame frame = { subject->row->location, subject->row->caller }; frame.location;
+	     frame = subject->block->frames.items[frame.caller])
+		vector_push(names,
+			    replay_symbol(subject->replay,
+					  subject->block->locations.items[frame.location].function)
+				    ?: "[unknown]");
+}
+
+static void write_stack(struct data_writer *writer, const struct subject *subject)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	if (subject)
+		list_stack(subject, &names);
+	if (writer->format == DATA_CSV) {
+		CLEANUP(output_deinit) struct output text;
+		output_init(&text, OUTPUT_TO_MEMORY, NULL);
+		vector_for_each(name, &names)
+			output_printf(&text, "%s%s", name == names.items ? "" : ";", *name);
+		write_value(writer, "stack", text_value(output_text(&text)));
+	} else {
+		open_list(writer, "stack");
+		vector_for_each(name, &names)
+			write_text(writer, NULL, *name);
+		close_list(writer);
+	}
+	write_flag(writer, "truncated", subject && subject->row->truncated);
+}
+
 static void write_call(struct data_writer *writer, const struct call_line *line)
 {
 	open_object(writer, NULL);
@@ -82,25 +116,77 @@ static void write_call(struct data_writer *writer, const struct call_line *line)
 	vector_for_each(metric, &line->layout->metrics)
 		write_real(writer, metric->name, metric_of(line, metric));
 	close_group(writer);
+	if (line->is_syscall && line->layout->description->call_graph)
+		write_stack(writer, line->subject);
 	close_object(writer);
 }
 
 /* Each column is as wide as its label. With no `text`, it prints that. */
-static void print_cell(struct output *output, const char *label, const char *text)
+static void print_cell(struct output *output, const struct call_line *line, const char *label,
+		       const char *text)
 {
-	size_t width = MAX(inert_width(label), (size_t)NUMBER_WIDTH);
+	size_t width = MAX(inert_width(label),
+			   (size_t)(line->is_syscall ? SYSCALL_NUMBER_WIDTH : NUMBER_WIDTH));
 	output_repeat(output, ' ', subtract_or_zero(width, inert_width(text ?: label)));
 	output_inert(output, text ?: label);
 	output_string(output, "  ");
 }
 
-static void print_count(struct output *output, const char *label, struct value count,
-			bool is_header)
+static void print_count(struct output *output, const struct call_line *line, const char *label,
+			struct value count, bool is_header)
 {
 	char text[DIGITS_ROOM] = "-";
 	if (count.type != VALUE_NULL)
 		*put_digits(text, count.number, decimal_length(count.number)) = '\0';
-	print_cell(output, label, is_header ? NULL : text);
+	print_cell(output, line, label, is_header ? NULL : text);
+}
+
+static struct value value_named(const struct call_line *line, const char *name)
+{
+	for (size_t i = 0; i < line->kind->fields.count; i++)
+		if (!strcmp(field_name(line, i), name))
+			return value_of(line, i);
+	return NULL_VALUE;
+}
+
+static void print_plain(struct output *output, const char *before, struct value value)
+{
+	if (!value_is_known(value))
+		return;
+	output_string(output, before);
+	output_inert(output,
+		     value.type == VALUE_TEXT ? value.text : format_number_value(value).text);
+}
+
+/* As in read(3, /etc/hosts) = 221. */
+static void print_syscall(struct output *output, const struct call_line *line)
+{
+	struct value name = value_named(line, SYSCALL_CALLS), fd = value_named(line, "fd"),
+		     result = value_named(line, "ret");
+	print_plain(output, "", value_is_known(name) ? name : TEXT_VALUE("[unknown]"));
+	output_char(output, '(');
+	print_plain(output, "", fd);
+	print_plain(output, value_is_known(fd) ? ", " : "", value_named(line, PATH_FIELD));
+	output_char(output, ')');
+	/* No size or count comes near the addresses that mmap gives. */
+	if (result.type == VALUE_SIGNED && result.integer > (int64_t)1 << ADDRESS_BITS_MIN)
+		result.type = VALUE_ADDRESS;
+	print_plain(output, " = ", result);
+	print_plain(output, " ", value_named(line, ERRNO_FIELD));
+	print_plain(output, " in ", text_value(line->region));
+}
+
+static void print_stack(struct output *output, const struct subject *subject)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	list_stack(subject, &names);
+	vector_for_each(name, &names) {
+		output_char(output, '\t');
+		output_inert(output, *name);
+		output_char(output, '\n');
+	}
+	if (subject->row->truncated)
+		output_string(output, "\t[truncated]\n");
 }
 
 static void print_call(struct output *output, const struct call_line *line, bool is_header)
@@ -109,28 +195,33 @@ static void print_call(struct output *output, const struct call_line *line, bool
 	uint64_t time_ns = subtract_or_zero(line->row->time_ns, layout->description->start_ns);
 	AUTO_FREE char *time =
 		xasprintf("%.*f", (int)time_decimals(layout->request), (double)time_ns / 1e9);
-	print_cell(output, "end(s)", is_header ? NULL : time);
-	print_count(output, "tid", id_value(line->origin->tid), is_header);
-	print_count(output, "duration(ns)", count_of(line, line->events), is_header);
-	for (uint32_t event = 0; event < line->events; event++)
-		print_count(output, layout_event(layout, line->kind->event + event)->name,
+	print_cell(output, line, "end(s)", is_header ? NULL : time);
+	print_count(output, line, "tid", id_value(line->origin->tid), is_header);
+	print_count(output, line, "duration(ns)", count_of(line, line->events), is_header);
+	for (uint32_t event = 0; event < line->events && !layout->request->hides_counts; event++)
+		print_count(output, line, layout_event(layout, line->kind->event + event)->name,
 			    count_of(line, event), is_header);
 	vector_for_each(metric, &layout->metrics) {
 		struct short_text value = format_metric(metric, metric_of(line, metric));
-		print_cell(output, metric->name, is_header ? NULL : value.text);
+		print_cell(output, line, metric->name, is_header ? NULL : value.text);
 	}
-	for (size_t i = 0; i < line->kind->fields.count; i++) {
+	for (size_t i = 0; i < line->kind->fields.count && !line->is_syscall; i++) {
 		struct value value = value_of(line, i);
 		struct short_text number = format_number_value(value);
 		const char *text = value.type == VALUE_TEXT ? value.text
 				   : value_is_known(value)  ? number.text
 							    : "-";
-		print_cell(output, field_name(line, i), is_header ? NULL : text);
+		print_cell(output, line, field_name(line, i), is_header ? NULL : text);
 	}
-	output_inert(output, is_header ? "region" : line->region);
+	if (is_header || !line->is_syscall)
+		output_inert(output, is_header ? line->kind->name : line->region);
+	else
+		print_syscall(output, line);
 	if (!is_header && line->row->cause)
 		output_printf(output, " [inexact: %s]", gap_cause_name(line->row->cause));
 	output_char(output, '\n');
+	if (!is_header)
+		print_stack(output, line->subject);
 }
 
 static bool flush_rows(void *output)
@@ -154,8 +245,11 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 				  &(struct row){ .kind = READOUT_GAP },
 				  NULL,
 				  readout_width(description, kind->event),
-				  kind };
-	if (format == SCRIPT_TEXT)
+				  kind,
+				  .is_syscall = layout->request->syscalls };
+	/* A command that cannot be traced gets its error alone. */
+	bool owes_header = format == SCRIPT_TEXT && line.is_syscall;
+	if (format == SCRIPT_TEXT && !owes_header)
 		print_call(output, &line, true);
 	else if (wants_header(&writer))
 		write_call(&writer, &line);
@@ -171,8 +265,13 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 		line.subject = &subject;
 		line.row = ref.row;
 		line.origin = ref.origin;
-		line.region = replay_region(replay, ref.origin->region) ?: "[unknown]";
+		line.region = replay_region(replay, ref.origin->region)
+				      ?: line.is_syscall ? NULL
+							 : "[unknown]";
 		line.counts = ref.counts;
+		if (owes_header)
+			print_call(output, &line, true);
+		owes_header = false;
 		if (format == SCRIPT_TEXT)
 			print_call(output, &line, false);
 		else

@@ -1,4 +1,4 @@
-/* Prints the calls of a recording's regions, one row each, as they ended. */
+/* Prints a recording's calls of one kind, one row each, as they ended. */
 #pragma once
 
 #include "base/terminal.h"

@@ -15,7 +15,8 @@ enum script_format {
 
 struct script_request {
 	enum script_format format;
-	bool cumulative, members, raw, regions;
+	bool cumulative, members, raw, regions, syscalls;
+	bool hides_counts; /* of calls, in text */
 	bool nanoseconds; /* in the times of text, which otherwise end at microseconds */
 	const char *every; /* as typed */
 	string_vector fields; /* each -F, as typed */

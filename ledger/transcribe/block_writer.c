@@ -134,7 +134,8 @@ static struct jit_hit *find_hits(const struct block *block)
 	for (size_t i = 0; i < block->rows.count; i++) {
 		const struct row *row = &block->rows.items[i];
 		struct jit_hit *hit = &hits[row->location];
-		hit->count += block->event ? 0 : *block_counts(block, i);
+		hit->count +=
+			block->event || row->kind != READOUT_SAMPLE ? 0 : *block_counts(block, i);
 		hit->span.from_ns = MIN(hit->span.from_ns ?: UINT64_MAX, row->time_ns);
 		hit->span.to_ns = MAX(hit->span.to_ns, row->time_ns);
 		whole = (struct time_span){ MIN(whole.from_ns, row->time_ns),
@@ -241,6 +242,13 @@ struct error *block_writer_flush_thread(struct block_writer *block_writer,
 static struct error *write_calls(struct block_writer *block_writer, uint32_t kind)
 {
 	struct block_builder *builder = &block_writer->calls.items[kind];
+	if (builder->block.locations.count > 1) {
+		block_sort_locations(&builder->block);
+		AUTO_FREE struct jit_hit *hits = find_hits(&builder->block);
+		HOLD_NAMER(block_writer->namer);
+		TRY(store_names(block_writer, &builder->block));
+		tally_code(block_writer, &builder->block, hits);
+	}
 	if (builder->block.rows.count)
 		TRY(writer_write_calls(block_writer->writer, kind, &builder->block));
 	block_builder_clear(builder);

@@ -11,6 +11,7 @@ enum counter_role {
 	COUNTER_EXITS, /* a dummy member whose READ records hold a task's last values */
 	COUNTER_SWITCHES, /* a member that samples at each task switch, to cut the stream there */
 	COUNTER_MARKER, /* a member that samples where a region begins or ends */
+	COUNTER_SYSCALL_DETAILS, /* samples what the arguments of a system call point to */
 	COUNTER_SIDE_BAND, /* reports maps and tasks */
 	COUNTER_WAITS, /* reports task switches */
 	COUNTER_WAIT_ENDS, /* the same on a CPU that is not measured, where a wait may yet end */

@@ -43,6 +43,7 @@ static struct error *end_round(struct transcriber *transcriber, uint64_t time_ns
 			       struct summary *so_far)
 {
 	store_off_time(transcriber, time_ns);
+	syscalls_release(&transcriber->syscalls, time_ns, false);
 	process_table_flush(&transcriber->processes, time_ns, false);
 	TRY(flush(transcriber, false));
 	if (so_far)
@@ -88,6 +89,7 @@ struct error *transcriber_rotate(struct transcriber *transcriber, const struct s
 	struct summary summary = *so_far;
 	ledger_settle_throttles(transcriber->ledger, &summary);
 	repeat_notes(transcriber, summary.end_ns);
+	syscalls_release(&transcriber->syscalls, summary.end_ns, true);
 	TRY(transcriber_end_round(transcriber, summary.end_ns));
 	AUTO_FREE char *open = regions_describe_open(&transcriber->regions, summary.end_ns);
 	struct journal_entry note =
@@ -105,6 +107,8 @@ struct error *transcriber_finish(struct transcriber *transcriber, const struct s
 	vector_for_each(ring, &transcriber->rings)
 		release_throttle(transcriber, ring, NULL);
 	regions_finish(&transcriber->regions, summary->end_ns);
+	call_queue_release(&transcriber->regions.queue);
+	syscalls_release(&transcriber->syscalls, 0, true);
 	const u64_vector *earlier = transcriber->writing.last_fd < 0
 					    ? NULL
 					    : writer_state_at_start(transcriber->writer);

@@ -25,6 +25,22 @@ static void store_call(void *context, const struct call *call)
 		transcriber->failure ?: block_writer_add_call(&transcriber->block_writer, call);
 }
 
+static void take_call(void *context, const struct call *call)
+{
+	struct syscalls *syscalls = &((struct transcriber *)context)->syscalls;
+	if (syscalls->plan && call->kind == syscalls->plan->kind)
+		syscalls_take_call(syscalls, call);
+	else
+		store_call(context, call);
+}
+
+void transcriber_trace_syscalls(struct transcriber *transcriber, const struct syscall_plan *plan)
+{
+	transcriber->syscalls =
+		(struct syscalls){ plan,
+				   { transcriber->regions.width + 1, store_call, transcriber } };
+}
+
 void prepare_for_calls(struct transcriber *transcriber)
 {
 	const struct description *description = transcriber->description;
@@ -33,7 +49,7 @@ void prepare_for_calls(struct transcriber *transcriber)
 						 width,
 						 store_region,
 						 name_task,
-						 { width + 1, store_call, transcriber } };
+						 { width + 1, take_call, transcriber } };
 	transcriber->boundaries.machine = machine_named(description->architecture);
 }
 
@@ -60,10 +76,13 @@ static struct reading arrange_reading(struct transcriber *transcriber,
 static void read_thread(struct transcriber *transcriber, const struct reading *reading,
 			const struct kernel_record *record, enum read_occasion occasion)
 {
-	regions_read(&transcriber->regions,
-		     &(struct thread_reading){
-			     reading, &record->values,
-			     count_markers(&transcriber->counters, &record->values), occasion });
+	bool is_whole = regions_read(
+		&transcriber->regions,
+		&(struct thread_reading){ reading, &record->values,
+					  count_markers(&transcriber->counters, &record->values),
+					  occasion });
+	if (!is_whole && transcriber->syscalls.plan)
+		syscalls_lose_thread(&transcriber->syscalls, record);
 }
 
 void read_values(struct transcriber *transcriber, const struct counter *counter,
@@ -107,7 +126,16 @@ void feed_marker(struct transcriber *transcriber, const struct counter *counter,
 	read_thread(transcriber, &reading, record, is_switch ? READ_AT_SWITCH : READ_AT_MARKER);
 	if (is_switch)
 		return;
+	const struct syscall_plan *syscalls = transcriber->syscalls.plan;
 	struct call_boundary boundary =
-		read_boundary(&transcriber->boundaries, &counter->marker, record);
+		syscalls && counter->marker.kind == syscalls->kind
+			? syscalls_read_boundary(&transcriber->syscalls,
+						 counter->marker.type == BOUNDARY_BEGIN, record)
+			: read_boundary(&transcriber->boundaries, &counter->marker, record);
+	if (boundary.type == BOUNDARY_BEGIN &&
+	    counter->layout.sample_type & PERF_SAMPLE_CALLCHAIN) {
+		namer_reach_time(transcriber->namer, record->time_ns);
+		boundary.stack = locate_user_stack(&transcriber->walker, &counter->layout, record);
+	}
 	regions_cross(&transcriber->regions, &reading, &boundary);
 }

@@ -453,7 +453,7 @@ static void hand_out_lost(struct regions *regions, struct marked_thread *thread,
 			       GAP_LOST);
 }
 
-void regions_read(struct regions *regions, const struct thread_reading *read)
+bool regions_read(struct regions *regions, const struct thread_reading *read)
 {
 	const struct reading *reading = read->reading;
 	uint32_t index = *map_insert(&regions->by_tid, (uint32_t)reading->tid, 0,
@@ -463,16 +463,19 @@ void regions_read(struct regions *regions, const struct thread_reading *read)
 	thread->origin = (struct origin){ 0, reading->pid, reading->tid, reading->cpu,
 					  .region = thread->origin.region };
 	thread->hits += read->occasion == READ_AT_MARKER;
-	if (!thread_counts_advance(&thread->counts, regions->width, read)) {
+	uint64_t breaks = thread->counts.breaks;
+	bool is_whole = thread_counts_advance(&thread->counts, regions->width, read);
+	if (!is_whole) {
 		abandon_all(regions, thread, reading->time_ns, GAP_LOST);
 		thread->lost_some = true;
 	}
 	if (read->occasion != READ_AT_EXIT)
-		return;
+		return is_whole && (!breaks || breaks == thread->counts.breaks);
 	abandon_all(regions, thread, reading->time_ns, GAP_UNPAIRED);
 	thread_counts_drop_current(&thread->counts, regions->width);
 	if (!thread->counts.copies.count)
 		regions_forget(regions, reading->tid, reading->time_ns);
+	return is_whole;
 }
 
 void regions_forget(struct regions *regions, int32_t tid, uint64_t time_ns)
@@ -493,9 +496,18 @@ void regions_finish(struct regions *regions, uint64_t time_ns)
 
 void regions_abandon(struct regions *regions, int32_t pid, uint64_t time_ns, enum gap_cause cause)
 {
-	vector_for_each(thread, &regions->threads)
-		if (pid == UNKNOWN_ID || thread->origin.pid == pid)
-			abandon_all(regions, thread, time_ns, cause);
+	vector_for_each(thread, &regions->threads) {
+		if (pid != UNKNOWN_ID && thread->origin.pid != pid)
+			continue;
+		/* The system call that is the exec goes on. */
+		bool goes_on = thread->origin.tid == pid && thread->open.count &&
+			       vector_last(&thread->open)->begun->kind != regions->region_kind;
+		struct open_call exec = goes_on ? thread->open.items[--thread->open.count]
+						: (struct open_call){ 0 };
+		abandon_all(regions, thread, time_ns, cause);
+		if (goes_on)
+			vector_push(&thread->open, exec);
+	}
 }
 
 void regions_throttle(struct regions *regions, int32_t tid)

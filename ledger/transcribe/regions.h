@@ -53,8 +53,9 @@ void regions_deinit(struct regions *regions);
 
 /* The innermost that the thread is in, or 0. */
 uint32_t regions_current(const struct regions *regions, int32_t tid);
-/* Takes each reading at a marker, at a switch or at an exit. */
-void regions_read(struct regions *regions, const struct thread_reading *read);
+/* Takes each reading at a marker, at a switch or at an exit. False if markers may have been missed.
+ */
+bool regions_read(struct regions *regions, const struct thread_reading *read);
 /* After that, what the marker stood for. */
 void regions_cross(struct regions *regions, const struct reading *reading,
 		   const struct call_boundary *boundary);

@@ -4,6 +4,7 @@
 #include "ledger/transcribe/block_writer.h"
 #include "ledger/transcribe/processes.h"
 #include "ledger/transcribe/stacks.h"
+#include "ledger/transcribe/syscalls.h"
 #include "ledger/transcribe/tasks.h"
 #include "ledger/transcribe/transcriber.h"
 #include "ledger/transcribe/waits.h"
@@ -29,6 +30,7 @@ struct transcriber {
 	struct process_table processes;
 	struct waits waits;
 	struct regions regions;
+	struct syscalls syscalls; /* with no plan unless they are traced */
 	struct boundary_reader boundaries;
 	uint64_t calls, inexact_calls;
 	uint64_t off_since_ns; /* as far as it is not yet stored; 0 while counting is on */

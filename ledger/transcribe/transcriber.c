@@ -1,6 +1,7 @@
 #include "ledger/transcribe/transcriber.h"
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "format/schema.h"
 #include "ledger/transcribe/state.h"
 
@@ -119,6 +120,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	process_table_deinit(&transcriber->processes);
 	waits_deinit(&transcriber->waits);
 	regions_deinit(&transcriber->regions);
+	syscalls_deinit(&transcriber->syscalls);
 	boundary_reader_deinit(&transcriber->boundaries);
 	recording_status_deinit(&transcriber->recording_status);
 	vector_deinit(&transcriber->rings);
@@ -180,6 +182,8 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 	else if (counter->role == COUNTER_SWITCHES)
 		read_values(transcriber, cutter_of(transcriber, counter, &record->values), record,
 			    ledger_switch_read);
+	if (counter->role == COUNTER_SYSCALL_DETAILS)
+		syscalls_read_detail(&transcriber->syscalls, record);
 	if (counter->role != COUNTER_EVENT)
 		return;
 	const struct event *event = &transcriber->description->events.items[counter->event];
@@ -449,6 +453,8 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_COMM ||
 	    record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
 		process_table_feed(&transcriber->processes, record);
+	if (transcriber->syscalls.plan && record->type != PERF_RECORD_SAMPLE)
+		syscalls_follow(&transcriber->syscalls, record);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		feed_sample(transcriber, counter, record);
@@ -505,6 +511,8 @@ struct error *transcriber_end_sharing(struct transcriber *transcriber)
 void transcriber_ring_was_full(struct transcriber *transcriber, uint32_t ring)
 {
 	ledger_loss(transcriber->ledger, ring, false);
+	/* The ring has had room again since it was drained. */
+	syscalls_forget(&transcriber->syscalls, transcriber->now_ns, monotonic_ns());
 }
 
 void transcriber_add_untimed_loss(struct transcriber *transcriber, uint64_t samples)

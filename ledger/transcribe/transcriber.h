@@ -8,6 +8,7 @@
 #include "ledger/account/account.h"
 #include "ledger/transcribe/counters.h"
 
+struct syscall_plan;
 struct transcriber;
 
 /* Writes the header and the description. `description` must outlive the transcriber. */
@@ -24,6 +25,9 @@ void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_
 
 /* Before any record: the counters are a cgroup's, while forks and exits are those of all tasks. */
 void transcriber_keep_to_cgroup(struct transcriber *transcriber);
+
+/* Before any record. `plan` may be NULL, and must outlive the transcriber. */
+void transcriber_trace_syscalls(struct transcriber *transcriber, const struct syscall_plan *plan);
 
 /* Before its first record. */
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter);
@@ -65,7 +69,7 @@ struct transcript {
 	const struct account *account; /* with its findings, once finished */
 	const struct recording_status *recording_status;
 	uint64_t tasks; /* seen in a fork, an exec or a readout */
-	uint64_t calls, inexact_calls; /* of regions */
+	uint64_t calls, inexact_calls; /* of every kind */
 	uint64_t size_bytes;
 };
 

@@ -1,6 +1,7 @@
 # The files that base/embed.h puts into the program.
 $(BUILD)/report/html/document.o: $(wildcard $(addprefix report/html/page/*.,js css html))
 $(BUILD)/record/events/vendor.o: record/events/vendor_events.txt
+$(BUILD)/ledger/transcribe/syscall_table.o: ledger/transcribe/syscall_table.txt
 $(BUILD)/record/metrics/sets.o: record/metrics/sets.txt
 
 # Renews the table of event names from the newest linux-source of Debian, and tests it against that.

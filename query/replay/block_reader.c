@@ -154,6 +154,8 @@ struct error *block_reader_read_calls(struct block_reader *reader, size_t index,
 		return NULL;
 	TRY(blame_chunk(replay, chunk, load_block(reader, chunk, block)));
 	filter_block(&reader->filter, &replay->description, block);
+	stack_filter_block(&reader->stack_filter, &reader->filter, (struct names *)&replay->names,
+			   block);
 	return NULL;
 }
 

@@ -290,7 +290,7 @@ static const char *stored_obstacle(const struct description *description, uint32
 	vector_for_each(event, &description->events)
 		if (field_list_holds(event->fields, field))
 			return NULL;
-	return of_calls ? "only calls have it, as with --regions" : "no event has it";
+	return of_calls ? "only calls have it, as with --regions or --syscalls" : "no event has it";
 }
 
 const char *field_obstacle(const struct description *description, enum field field,
@@ -299,10 +299,12 @@ const char *field_obstacle(const struct description *description, enum field fie
 	if (field >= FIELDS_BUILT_IN)
 		return stored_obstacle(description, field - FIELDS_BUILT_IN, calls);
 	bool is_of_stack = field == FIELD_STACK || field == FIELD_TRUNCATED;
-	if (calls && (is_of_stack || field_is_code(field) || field == FIELD_IP ||
-		      field == FIELD_KIND || field == FIELD_EVENT || field == FIELD_STREAM))
+	bool is_placed = is_of_stack || field_is_code(field) || field == FIELD_IP;
+	if (calls && ((is_placed && strcmp(calls, SYSCALL_CALLS) != 0) ||
+		      built_in_fields[field].needs_site || field == FIELD_KIND ||
+		      field == FIELD_EVENT || field == FIELD_STREAM))
 		return "these calls do not have it";
-	if (is_of_stack && !description->call_graph)
+	if ((calls ? is_placed : is_of_stack) && !description->call_graph)
 		return "the recording has no call graphs; record with -g";
 	if (field == FIELD_REGION && !description_has_regions(description))
 		return "the recording has no regions; record with --regions";
@@ -311,7 +313,7 @@ const char *field_obstacle(const struct description *description, enum field fie
 		return "the recording has no table of processes; record it again";
 	if (field == FIELD_DURATION && !calls && !description_has_waits(description))
 		return description->call_kinds.count
-			       ? "only calls have it, as with --regions"
+			       ? "only calls have it, as with --regions or --syscalls"
 			       : "the recording has no waits; record with --off-cpu";
 	return NULL;
 }

@@ -373,6 +373,11 @@ struct error *replay_check_filter(const struct replay *replay, const struct filt
 		return NULL;
 	if (filter->calls)
 		TRY(replay_expect_calls(replay, filter->calls));
+	if (filter->calls && (filter_is_by_code(filter) || filter_hides_frames(filter)) &&
+	    !replay->description.call_graph)
+		return error_usage(
+			"%s has no stacks of calls to filter by function or object; record with -g",
+			replay->path);
 	if (filter->regions.count) {
 		TRY(replay_expect_calls(replay, REGION_CALLS));
 		TRY(expect_named_region(replay, &filter->regions));

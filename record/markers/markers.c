@@ -25,6 +25,7 @@ enum {
 void markers_deinit(struct markers *markers)
 {
 	vector_deinit(&markers->events);
+	vector_deinit(&markers->details);
 	arena_deinit(&markers->arena);
 }
 
@@ -141,6 +142,11 @@ static void aim_at_this_process(struct perf_event_attr *attr)
 		return;
 	}
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	if (attr->type == PERF_TYPE_TRACEPOINT) {
+		attr->config = tracepoint_id(tracepoint_format(&arena, "raw_syscalls/sys_enter"));
+		attr->sample_regs_user = attr->sample_regs_user ?: 1;
+		return;
+	}
 	attr->uprobe_path = (uintptr_t) "/proc/self/exe";
 	attr->probe_offset = locate_stub(&arena).offset + STUB_WATCHED_BYTE;
 }
@@ -154,8 +160,9 @@ static struct error *measure(struct perf_event_attr attr, uint64_t *each_ns)
 	CLEANUP(ring_deinit) struct ring ring;
 	if (!ring_init(&ring, &attr, own, TRIAL_PAGES)) {
 		if (attr.type != PERF_TYPE_BREAKPOINT && (errno == EACCES || errno == EPERM))
-			return error_failure("--region needs root; markers in the program, with "
-					     "--regions, do not");
+			return error_failure(
+				"--region and --syscalls need root; markers in the program, with "
+				"--regions, do not");
 		return error_from_errno(errno, "cannot set a %s for regions",
 					attr.type == PERF_TYPE_BREAKPOINT ? "watchpoint" : "probe");
 	}
@@ -163,7 +170,7 @@ static struct error *measure(struct perf_event_attr attr, uint64_t *each_ns)
 	for (int round = 0; round < TRIAL_ROUNDS; round++) {
 		uint64_t began_ns = monotonic_ns();
 		for (int hit = 0; hit < TRIAL_HITS; hit++)
-			leadsamp_marker();
+			attr.type == PERF_TYPE_TRACEPOINT ? (void)getppid() : leadsamp_marker();
 		least_ns = MIN(least_ns, monotonic_ns() - began_ns);
 	}
 	if (!ring_unread(&ring))

@@ -5,15 +5,21 @@
 #include "base/error.h"
 #include "ledger/account/findings.h"
 #include "ledger/transcribe/counters.h"
+#include "ledger/transcribe/syscalls.h"
 
 struct marker_event {
 	struct marker marker;
 	struct perf_event_attr attr; /* its type, its address and its registers */
+	const char *filter; /* the kernel's, for a tracepoint; or NULL */
+	bool takes_stack; /* if the recording has call graphs */
 };
 
 /* All zeros is none. */
 struct markers {
 	VECTOR(struct marker_event) events;
+	struct syscall_plan *syscalls; /* or NULL */
+	VECTOR(struct marker_event)
+	details; /* of system calls; they are a group that is not read */
 	uint32_t region_kind; /* its place among the description's kinds of call */
 	struct arena arena;
 };

@@ -7,6 +7,7 @@
 #include "format/schema.h"
 #include "format/trace_fields.h"
 #include "record/drain/pump.h"
+#include "record/markers/tracepoints.h"
 #include "record/session/attributes.h"
 #include "symbols/unwind/machine.h"
 
@@ -146,19 +147,34 @@ static void note_uncut_members(struct plan *plan)
 
 static struct error *plan_regions(struct plan *plan, const struct record_options *options)
 {
-	if ((options->regions || options->probed.count) && plan->target->kind == TARGET_CPUS)
+	if ((options->regions || options->probed.count || options->syscalls) &&
+	    plan->target->kind == TARGET_CPUS)
 		return error_usage(
 			"a call is exact only with counters that follow its thread, and with "
 			"-a, -C or -G they belong to CPUs; give a command, -p or -t");
 	if (options->regions || options->probed.count)
 		plan->markers.region_kind =
 			description_add_calls(&plan->description, REGION_CALLS, 0);
-	plan->per_thread = options->probed.count;
+	const struct target *target = plan->target;
+	if (options->syscalls)
+		TRY(error_prefix(
+			markers_add_syscalls(&plan->markers, &plan->description,
+					     (struct syscall_request){
+						     options->syscalls, target_has_heirs(target),
+						     target_starts_at_exec(target),
+						     target->options->stdout_is_taken }),
+			"--syscalls: "));
+	vector_for_each(text, &options->probed)
+		plan->per_thread |= !is_tracepoint_pair(*text);
 	if (options->regions)
 		TRY(markers_add_stub(&plan->markers));
 	vector_for_each(text, &options->probed)
-		TRY(error_prefix(markers_add_function(&plan->markers, *text, &plan->notes),
-				 "--region: "));
+		TRY(error_prefix(
+			is_tracepoint_pair(*text)
+				? markers_add_tracepoint_pair(&plan->markers, &plan->description,
+							      *text)
+				: markers_add_function(&plan->markers, *text, &plan->notes),
+			"--region: "));
 	return markers_measure(&plan->markers, &plan->description.marker_ns);
 }
 

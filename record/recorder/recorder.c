@@ -125,6 +125,7 @@ static struct error *run(struct recorder *recorder)
 						&plan->description, &recorder->transcriber),
 			     "%s: ", file->name ?: "the pipe"),
 		"; name another file with -o"));
+	transcriber_trace_syscalls(recorder->transcriber, plan->markers.syscalls);
 	if (plan->target->options->cgroup)
 		transcriber_keep_to_cgroup(recorder->transcriber);
 	size_t notes_stored = 0;

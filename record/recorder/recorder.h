@@ -18,6 +18,7 @@ struct record_options {
 	const char *ring_size;
 	uint64_t batch, round; /* as in the description */
 	bool regions;
+	const char *syscalls; /* the names of those to trace, "" for all, or NULL */
 	string_vector probed; /* each --region */
 	uint64_t last_ns, workers;
 	const char *switch_output; /* a duration, a size, "signal" or ""; NULL for one file */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
 #include "record/session/attributes.h"
 
@@ -35,6 +36,7 @@ void attach_point_deinit(struct attach_point *point)
 	group_deinit(&point->side_band);
 	group_deinit(&point->waits);
 	group_deinit(&point->wait_stacks);
+	group_deinit(&point->syscall_details);
 }
 
 struct error *ring_failure(void)
@@ -60,7 +62,8 @@ static struct error *join(struct attach_point *point, struct open_context *open_
 {
 	if (attr.sample_type & PERF_SAMPLE_CALLCHAIN && attr.sample_stack_user && member.channel) {
 		fit_stack_copy(open_context->plan, member.channel->ring.size, &attr);
-		member.channel->ring.stack_bytes = attr.sample_stack_user;
+		member.channel->ring.stack_bytes =
+			MAX(member.channel->ring.stack_bytes, attr.sample_stack_user);
 	}
 	if (!group_join(group, &attr, point->place, member))
 		return open_failure(
@@ -113,8 +116,11 @@ static struct error *join_helpers(struct attach_point *point, struct open_contex
 			    (struct member){ .role = COUNTER_SWITCHES, leader, point->samples });
 	vector_for_each(event, &plan->markers.events)
 		TRY(join(point, open_context, group, marker_attributes(plan, event),
-			 (struct member){
-				 .role = COUNTER_MARKER, leader, point->samples, &event->marker }));
+			 (struct member){ .role = COUNTER_MARKER,
+					  leader,
+					  point->samples,
+					  &event->marker,
+					  event->filter }));
 	if (plan->markers.events.count && plan->attach_mode == ATTACH_INHERITED)
 		TRY(join(point, open_context, group, switches_attributes(plan),
 			 (struct member){ .role = COUNTER_SWITCHES, leader, point->samples }));
@@ -214,6 +220,22 @@ static void move_reference_to_hardware(const struct attach_point *point, const s
 	}
 }
 
+static struct error *open_syscall_details(struct attach_point *point,
+					  struct open_context *open_context)
+{
+	vector_for_each(event, &open_context->plan->markers.details) {
+		struct perf_event_attr attr = marker_attributes(open_context->plan, event);
+		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_READ;
+		attr.disabled = !point->syscall_details.members.count;
+		attr.enable_on_exec = attr.disabled && open_context->start_at_exec;
+		TRY(join(point, open_context, &point->syscall_details, attr,
+			 (struct member){ .role = COUNTER_SYSCALL_DETAILS,
+					  .channel = point->samples,
+					  .filter = event->filter }));
+	}
+	return NULL;
+}
+
 struct error *attach_point_open_groups(struct attach_point *point,
 				       struct open_context *open_context)
 {
@@ -225,6 +247,7 @@ struct error *attach_point_open_groups(struct attach_point *point,
 		if (counts_on(&plan->list.events.items[leader], point->place.cpu))
 			TRY(open_for_each_kind(point, open_context, leader));
 	}
+	TRY(open_syscall_details(point, open_context));
 	/* The enabled time of such a group also grows while its task runs on other CPUs. */
 	if (!has_hardware || plan->attach_mode != ATTACH_INHERITED || point->place.cpu == ANY_CPU)
 		return NULL;
@@ -278,6 +301,7 @@ struct error *attach_point_open_wakings(struct attach_point *point,
 
 void attach_point_enable(const struct attach_point *point, bool enabled)
 {
+	group_enable(&point->syscall_details, enabled);
 	group_enable(&point->wait_stacks, enabled);
 	group_enable(&point->waits, enabled);
 	/* The reference runs within the groups' time, so that full coverage reads as full. */
@@ -340,7 +364,8 @@ struct error *attach_point_conclude(const struct attach_point *point,
 				    const struct open_context *open_context)
 {
 	struct kernel_record record = made_record(PERF_RECORD_READ, 0, monotonic_ns());
-	const struct group *helpers[] = { &point->side_band, &point->waits, &point->wait_stacks };
+	const struct group *helpers[] = { &point->side_band, &point->waits, &point->wait_stacks,
+					  &point->syscall_details };
 	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++) {
 		if (!helpers[i]->members.count)
 			continue;

@@ -12,6 +12,7 @@ enum {
 	FIXED_SAMPLE_WORDS = 24, /* with a LOST record ahead of it */
 	USER_ADDRESS_WORDS = 3, /* a call chain of one, with its length and its mark */
 	WORDS_PER_VALUE = 3,
+	CALL_STACK_BYTES = 8192, /* system calls can come a thousand times as often as samples */
 	RAW_WORDS = 64, /* all but a few tracepoints have less */
 	USER_STATE_WORDS = REGISTERS_MAX + 3, /* with their ABI, and two sizes of the stack */
 	/* At the default rate, that many last for longer than the recorder waits for a CPU. */
@@ -166,6 +167,13 @@ struct perf_event_attr marker_attributes(const struct plan *plan, const struct m
 {
 	struct perf_event_attr attr = with_common(plan, marker->attr);
 	attr.sample_type |= PERF_SAMPLE_READ | marker->attr.sample_type;
+	if (marker->takes_stack && plan->call_graph != CALL_GRAPH_NONE) {
+		add_call_graph(plan, &attr);
+		attr.exclude_callchain_kernel = true;
+		if (plan->call_graph == CALL_GRAPH_JOINED)
+			attr.sample_stack_user =
+				MIN(attr.sample_stack_user, (uint32_t)CALL_STACK_BYTES);
+	}
 	return attr;
 }
 

@@ -46,7 +46,8 @@ void note_cost(struct plan *plan, const struct disturbances *disturbances,
 		  : cuts_at_switches(plan) ? "--no-switch-cut costs less"
 					   : "counters of whole CPUs (-a) cost less at a switch" },
 		{ disturbances->markers, plan->description.marker_ns, NULL, "markers",
-		  "mark fewer and longer regions" },
+		  plan->markers.syscalls ? "trace fewer calls, as with --syscalls=read,write"
+					 : "mark fewer and longer regions" },
 	};
 	uint64_t cpu_ns = 0, bound_ns = 0, cost_ns = 0;
 	vector_for_each(total, &summary->totals)

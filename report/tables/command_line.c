@@ -129,11 +129,17 @@ char *next_command(const struct query *query, const struct profile *profile,
 		   const struct conclusions *conclusions)
 {
 	static const char *const beginnings[] = {
-		[NEXT_FUNCTIONS] = "report",	     [NEXT_CHECK] = "check",
-		[NEXT_OWN_CODE] = "report",	     [NEXT_CHILDREN] = "report --children",
-		[NEXT_TIME] = "report --sort time",  [NEXT_ANNOTATE] = "annotate",
-		[NEXT_CALLERS] = "report --callers", [NEXT_CALLEES] = "report --callees",
+		[NEXT_FUNCTIONS] = "report",
+		[NEXT_CHECK] = "check",
+		[NEXT_OWN_CODE] = "report",
+		[NEXT_CHILDREN] = "report --children",
+		[NEXT_TIME] = "report --sort time",
+		[NEXT_ANNOTATE] = "annotate",
+		[NEXT_CALLERS] = "report --callers",
+		[NEXT_CALLEES] = "report --callees",
 		[NEXT_REGION] = "report --region",
+		[NEXT_SYSCALL_FILES] = "report --syscalls --sort syscall,path",
+		[NEXT_SYSCALL_ROWS] = "script --syscalls",
 	};
 	enum next_question next = conclusions->next;
 	CLEANUP(output_deinit) struct output line;

@@ -92,14 +92,48 @@ static void print_region(const struct profile *profile, const struct region_row 
 	print_afterword(profile, row, destination);
 }
 
-static void print_overview(const struct calls *calls, size_t rows, struct destination *destination)
+/* System calls have no details below the overview, so their sums are columns of it. */
+static bool has_column(const struct calls *calls, const struct profile *profile, size_t event)
 {
-	static const char *const labels[] = { "calls", "median", "99%", "greatest" };
-	CLEANUP(table_deinit) struct table table = { 0 };
-	table_add_column(&table, wall_time.name, COLUMN_NUMBER);
-	table_add_column(&table, "region", COLUMN_TEXT)->shorten = shorten_symbol;
+	return calls->are_syscalls && calls_have_event(profile, event) &&
+	       !event_at(profile, event)->unavailable;
+}
+
+/* What stands before the path stays whole. */
+static char *shorten_with_path(const char *text, size_t width)
+{
+	size_t kept = strcspn(text, "/");
+	AUTO_FREE char *path = shorten_path(text + kept, subtract_or_zero(width, kept));
+	return xasprintf("%.*s%s", (int)kept, text, path);
+}
+
+static void add_overview_columns(const struct calls *calls, const struct profile *profile,
+				 struct table *table)
+{
+	static const char *const labels[] = { "median", "99%", "greatest" };
+	const char *key = "";
+	for (size_t i = 0; i < profile->sort.count; i++)
+		key = arena_printf(&table->arena, "%s%s%s", key, i ? " " : "",
+				   sort_field_name(&profile->sort, profile->sort.fields[i]));
+	table_add_column(table, wall_time.name, COLUMN_NUMBER);
+	table_add_column(table, key, COLUMN_TEXT)->shorten =
+		calls->is_by_file ? shorten_with_path : shorten_symbol;
+	table_add_column(table, "calls", COLUMN_NUMBER)->dispensable = 1;
+	if (calls->are_syscalls)
+		table_add_column(table, "errors", COLUMN_NUMBER)->dispensable = 1;
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
-		table_add_column(&table, labels[i], COLUMN_NUMBER)->dispensable = 1;
+		table_add_column(table, labels[i], COLUMN_NUMBER)->dispensable = 1;
+	for (size_t event = 0; event < profile->events.count; event++)
+		if (has_column(calls, profile, event))
+			table_add_column(table, event_at(profile, event)->name, COLUMN_NUMBER)
+				->dispensable = 2;
+}
+
+static void print_overview(const struct calls *calls, const struct profile *profile, size_t rows,
+			   struct destination *destination)
+{
+	CLEANUP(table_deinit) struct table table = { 0 };
+	add_overview_columns(calls, profile, &table);
 	for (const struct region_row *row = calls->rows.items; row < calls->rows.items + rows;
 	     row++) {
 		const struct call_spread *spread = &row->spreads[calls->wall];
@@ -109,9 +143,16 @@ static void print_overview(const struct calls *calls, size_t rows, struct destin
 			  row->calls ? format_duration(row->totals[calls->wall]).text : "-");
 		table_add(&table, STYLE_PLAIN, row->name);
 		table_add(&table, STYLE_PLAIN, format_count(row->calls).text);
+		if (calls->are_syscalls)
+			table_add(&table, STYLE_PLAIN, format_count(row->errors).text);
 		for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
 			table_add(&table, STYLE_PLAIN,
 				  row->calls ? format_duration(lengths[i]).text : "-");
+		for (size_t event = 0; event < profile->events.count; event++)
+			if (has_column(calls, profile, event) && row->calls)
+				add_count(&table, event_at(profile, event), row->totals[event]);
+			else if (has_column(calls, profile, event))
+				table_add(&table, STYLE_PLAIN, "-");
 	}
 	output_char(&destination->output, '\n');
 	table_print(&table, destination);
@@ -120,7 +161,12 @@ static void print_overview(const struct calls *calls, size_t rows, struct destin
 /* A single region needs no overview. */
 static size_t overview_rows(const struct calls *calls)
 {
-	return calls->rows.count > 1 ? calls->rows.count : 0;
+	return calls->rows.count > 1 || calls->are_syscalls ? calls->rows.count : 0;
+}
+
+static size_t detailed_rows(const struct calls *calls)
+{
+	return calls->are_syscalls && calls->rows.count > 1 ? 0 : calls->rows.count;
 }
 
 /* The items are the rows of the overview, and then the details of each region. */
@@ -131,22 +177,29 @@ static void print_with_items(const struct report *report, size_t items,
 	size_t listed = MIN(items, overview_rows(calls)), detailed = items - listed;
 	print_opening(report, destination);
 	if (listed)
-		print_overview(calls, listed, destination);
+		print_overview(calls, report->profile, listed, destination);
 	for (size_t i = 0; i < detailed; i++)
 		print_region(report->profile, &calls->rows.items[i], destination);
 	AUTO_FREE char *cost =
-		xasprintf("A marker took %s here, in the kernel. Each call's times, and its counts "
-			  "unless they are :u, hold about one marker's worth, and two for each "
-			  "call within it.",
-			  format_duration(calls->marker_ns).text);
+		calls->are_syscalls
+			? xasprintf("Tracing adds about %s to the time of each call here.",
+				    format_duration(calls->marker_ns).text)
+			: xasprintf("A marker took %s here, in the kernel. Each call's times, and "
+				    "its counts "
+				    "unless they are :u, hold about one marker's worth, and two "
+				    "for each "
+				    "call within it.",
+				    format_duration(calls->marker_ns).text);
 	output_char(&destination->output, '\n');
 	print_prose(destination, STYLE_DIM, cost);
-	size_t unlisted = overview_rows(calls) - listed, rest = calls->rows.count - detailed;
+	size_t unlisted = overview_rows(calls) - listed,
+	       rest = unlisted ?: detailed_rows(calls) - detailed;
 	AUTO_FREE char *omitted =
-		xasprintf("%s%s %sregion%s", unlisted ? "" : "the counts of ",
-			  format_count(unlisted ?: rest).text, unlisted || detailed ? "more " : "",
-			  (unlisted ?: rest) == 1 ? "" : "s");
-	print_closing(report, rest ? omitted : "", destination);
+		xasprintf("%s%s %s%s%s", unlisted ? "" : "the counts of ", format_count(rest).text,
+			  unlisted || detailed ? "more " : "",
+			  calls->are_syscalls ? "row" : "region", rest == 1 ? "" : "s");
+	if (!calls->is_of_trace)
+		print_closing(report, rest ? omitted : "", destination);
 }
 
 void print_regions_text(const struct query *query, const struct profile *profile,
@@ -155,8 +208,11 @@ void print_regions_text(const struct query *query, const struct profile *profile
 	const struct calls *calls = query->calls;
 	struct report report = { query, profile };
 	conclude_calls(calls, &report.conclusions);
-	print_to_fit(&report, print_with_items, overview_rows(calls) + calls->rows.count, 1,
-		     destination);
+	size_t items = overview_rows(calls) + detailed_rows(calls);
+	if (calls->is_of_trace)
+		print_with_items(&report, items, destination);
+	else
+		print_to_fit(&report, print_with_items, items, 1, destination);
 	conclusions_deinit(&report.conclusions);
 }
 
@@ -201,13 +257,15 @@ static void write_slowest(struct data_writer *writer, const struct region_row *r
 	close_list(writer);
 }
 
-static void write_region(struct data_writer *writer, const struct profile *profile,
+static void write_region(struct data_writer *writer, const struct profile *profile, bool has_errors,
 			 const struct region_row *row)
 {
 	open_object(writer, NULL);
 	write_row_key(writer, &profile->sort, row->key);
 	write_number(writer, "calls", row->calls);
 	write_number(writer, "inexact_calls", row->inexact_calls);
+	if (has_errors)
+		write_number(writer, "errors", row->errors);
 	write_value(writer, "duration_ns",
 		    figure(&wall_time, row, row->totals[profile->events.count]));
 	open_group(writer, "counts", GROUP_BARE_LABELS);
@@ -234,7 +292,7 @@ void print_regions_data(const struct profile *profile, const struct calls *calls
 	AUTO_FREE struct call_spread *spreads = xcalloc(calls->wall + 1, sizeof(*spreads));
 	const struct row_key no_key = row_key_unknown();
 	if (wants_header(&writer))
-		write_region(&writer, profile,
+		write_region(&writer, profile, calls->are_syscalls,
 			     &(struct region_row){
 				     .key = &no_key, .totals = totals, .spreads = spreads });
 	if (format != DATA_CSV) {
@@ -244,7 +302,7 @@ void print_regions_data(const struct profile *profile, const struct calls *calls
 		open_list(&writer, "rows");
 	}
 	vector_for_each(row, &calls->rows)
-		write_region(&writer, profile, row);
+		write_region(&writer, profile, calls->are_syscalls, row);
 	if (format != DATA_CSV) {
 		close_list(&writer);
 		close_object(&writer);

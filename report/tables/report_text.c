@@ -96,7 +96,8 @@ static void print_relevant_findings(const struct report *report, struct destinat
 
 void print_opening(const struct report *report, struct destination *destination)
 {
-	print_coverage(report, destination);
+	if (!report->query->calls || !report->query->calls->is_of_trace)
+		print_coverage(report, destination);
 	vector_for_each(sentence, &report->conclusions.sentences)
 		print_prose(destination, STYLE_BOLD, *sentence);
 	print_relevant_findings(report, destination);

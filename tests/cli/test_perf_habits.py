@@ -88,7 +88,6 @@ def test_habits_of_record_change_nothing():
 @pytest.mark.parametrize("typed, status, way", [
     ("diff a b", 2, "leadsamp compare"),
     ("sched record", 2, "--off-cpu"),
-    ("trace ls", 2, "strace"),
     ("kvm stat", 2, "nothing like it"),
     ("report -g", 2, "--tree"),
     ("report -g graph,0.5,caller --stdio", 2, "--tree"),

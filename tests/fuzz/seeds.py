@@ -113,6 +113,13 @@ def trace_format():
                "<2Q8s2H2H36x", 1, 259, b"app", 16, 8, 2, 80)
 
 
+def syscalls():
+    """A socket that is made, copied, inherited, written to and closed."""
+    for number in 41, 32, 33, 72, 1, 3:
+        yield bytes([0, 0, number, 1, 5, 1, 0, number, 1, 5, 4, 2, 0, 0, 0, 6, 2, 0, 0, 0,
+                     0, 2, 1, 5, 0, 1, 2, 1, 5, 1, 5, 2, 0, 0, 0])
+
+
 def dwarf_expression():
     """That of a PLT stub, and that of a signal frame."""
     plt = [(0x77, 8), (0x80, 0), *((atom, 0) for atom in b"\x3f\x1a\x3b\x2a\x33\x24\x22")]
