@@ -38,6 +38,12 @@ static inline const struct rule *unwinder_rule_at(struct unwinder *unwinder,
 	return (const void *)string_table_get(&unwinder->rules, number);
 }
 
+/* Whether the rule that was given for this address holds for good, as not all generated code's do. */
+static inline bool unwinder_rule_lasts(const struct unwinder *unwinder, struct code_address address)
+{
+	return map_find(&unwinder->by_address, address.object, address.offset);
+}
+
 /* For code that was interrupted, and may be opening or closing its frame: `rule`, or `room`. */
 const struct rule *unwinder_refine(struct unwinder *unwinder, const struct rule *rule,
 				   const struct registers *registers,

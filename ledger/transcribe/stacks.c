@@ -197,8 +197,12 @@ static const struct call_site *find_call_site(const struct walk *walk, uint64_t 
 		return NULL;
 	const struct rule *rule =
 		walk->unwinder->machine ? rule_at(walk, &location, true) : &no_rule;
+	struct plain_rule plain = { PLAIN_NOT };
+	if (unwinder_rule_lasts(walk->unwinder,
+				(struct code_address){ location.object, location.offset }))
+		plain = rule_as_plain(rule, walk->unwinder->machine);
 	location.offset += rule->has_no_call;
-	*site = (struct call_site){ location, walker->epoch, pid, rule };
+	*site = (struct call_site){ location, walker->epoch, pid, plain, rule };
 	/* A JVM that is starting has yet to show its flags. */
 	site->epoch -= rule->kind == RULE_DEAD_END;
 	return site;
@@ -362,6 +366,33 @@ static const struct rule *assume_frame(struct walk *walk, const struct unwinding
 }
 
 /*
+ * The last frame was returned to. If plain rules lead from it to the thread's start, as they mostly
+ * do, it adds those callers at one look-up each. If not, it changes nothing.
+ */
+static bool add_plain_callers(struct walk *walk, const struct unwinding *state)
+{
+	const struct machine *machine = walk->unwinder->machine;
+	const uint64_t *values = state->registers.values;
+	struct plain_frame frame = { values[machine->pc], values[machine->sp], values[machine->fp] };
+	const struct call_site *site = find_call_site(walk, frame.pc);
+	if (!site || site->plain.kind == PLAIN_OUTERMOST ||
+	    !register_is_known(&state->registers, machine->fp))
+		return false;
+	for (uint32_t depth = walk->depth; depth < STACK_DEPTH_MAX;) {
+		if (site->plain.kind == PLAIN_NOT ||
+		    !plain_rule_apply(site->plain, machine, &state->stack, &frame) ||
+		    !(site = find_call_site(walk, frame.pc)))
+			return false;
+		walk->locations[depth++] = site->location;
+		if (site->plain.kind == PLAIN_OUTERMOST) {
+			walk->depth = depth;
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
  * Adds the callers of the last frame by their rules, and changes to the kernel's chain where those
  * fail. With few registers and little of the stack, as under `--call-graph fp`, it changes as soon
  * as it can.
@@ -372,7 +403,11 @@ static enum outcome unwind(struct walk *walk, struct unwinding *state)
 	struct registers *registers = &state->registers;
 	bool prefers_chain = state->has_chain && !register_is_known(registers, 0);
 	bool joins = walk->walker->joins;
+	bool tries_plain = !prefers_chain;
 	for (bool returns_there = false, called_main = false;;) {
+		if (returns_there && tries_plain && add_plain_callers(walk, state))
+			return WHOLE;
+		tries_plain &= !returns_there;
 		struct location *location = &walk->locations[walk->depth - 1];
 		const struct rule *rule = rule_at(walk, location, returns_there);
 		location->offset += returns_there && rule->has_no_call;

@@ -10,6 +10,7 @@ struct call_site {
 	struct location location;
 	uint64_t epoch;
 	int32_t pid;
+	struct plain_rule plain;
 	const struct rule *rule;
 };
 
@@ -37,7 +38,7 @@ struct stack_walker {
 	bool joins; /* with CALL_GRAPH_JOINED */
 	uint64_t epoch; /* raise it whenever a map may have changed */
 	uint64_t stacks[CUT_CAUSES]; /* how many there were of each */
-	struct call_site recent_sites[1 << 10];
+	struct call_site recent_sites[1 << 12];
 	struct known_region recent_regions[1 << 8],
 		recent_kernel[1 << 10]; /* these spare the lock */
 	struct location locations[STACK_DEPTH_MAX];

@@ -231,3 +231,19 @@ bool rule_apply(const struct rule *rule, const struct machine *machine,
 	registers->known = (known & ~register_bit(rule->link)) | register_bit(machine->pc);
 	return rule->kind == RULE_SIGNAL || registers->values[machine->sp] >= sp;
 }
+
+struct plain_rule rule_as_plain(const struct rule *rule, const struct machine *machine)
+{
+	if (rule->kind == RULE_OUTERMOST)
+		return (struct plain_rule){ PLAIN_OUTERMOST };
+	const struct saved_register *link = find_saved(rule, rule->link);
+	const struct saved_register *fp = find_saved(rule, machine->fp);
+	bool by_fp = rule->cfa_register == machine->fp;
+	if (rule->kind != RULE_CALLED || rule->skips_caller || rule->has_no_call ||
+	    rule->cfa_expression.count || (!by_fp && rule->cfa_register != machine->sp) ||
+	    find_saved(rule, machine->sp) || !link || link->expression.count ||
+	    (fp && (fp->expression.count || !fp->offset)))
+		return (struct plain_rule){ PLAIN_NOT };
+	return (struct plain_rule){ by_fp ? PLAIN_BY_FP : PLAIN_BY_SP, rule->cfa_offset, link->offset,
+				    fp ? fp->offset : 0 };
+}

@@ -57,6 +57,23 @@ struct rule {
 	struct saved_register saved[REGISTERS_MAX];
 };
 
+/* Most rules say no more of a caller's place than this. Offsets are in bytes. */
+struct plain_rule {
+	enum __attribute__((packed)) {
+		PLAIN_NOT, /* the whole rule is needed */
+		PLAIN_BY_SP, /* the CFA is the stack pointer plus `cfa_offset` */
+		PLAIN_BY_FP,
+		PLAIN_OUTERMOST,
+	} kind;
+	int32_t cfa_offset;
+	int32_t link_offset, fp_offset; /* from the CFA; the second is 0 if the register is spared */
+};
+
+/* The registers that plain rules use. */
+struct plain_frame {
+	uint64_t pc, sp, fp;
+};
+
 /* Only the first `saved_count` saved registers of a stored rule exist. */
 static inline size_t rule_size(const struct rule *rule)
 {
@@ -82,3 +99,21 @@ bool rule_owns_frame_pointer(const struct rule *rule, const struct machine *mach
 /* Turns `registers` into the caller's. False if the sample does not hold enough for that. */
 bool rule_apply(const struct rule *rule, const struct machine *machine,
 		const struct stack_copy *stack, struct registers *registers);
+
+/* For a rule at a return address. */
+struct plain_rule rule_as_plain(const struct rule *rule, const struct machine *machine);
+
+/* As rule_apply(), but false also says that only the whole rule can tell. */
+static inline bool plain_rule_apply(struct plain_rule rule, const struct machine *machine,
+				    const struct stack_copy *stack, struct plain_frame *frame)
+{
+	uint64_t cfa = (rule.kind == PLAIN_BY_FP ? frame->fp : frame->sp) + (uint64_t)rule.cfa_offset;
+	uint64_t link_at = cfa + (uint64_t)rule.link_offset, fp_at = cfa + (uint64_t)rule.fp_offset;
+	if (cfa < frame->sp || link_at < frame->sp || fp_at < frame->sp ||
+	    !stack_copy_load(stack, link_at, &frame->pc) ||
+	    (rule.fp_offset && !stack_copy_load(stack, fp_at, &frame->fp)))
+		return false;
+	frame->pc &= machine->address_mask;
+	frame->sp = cfa;
+	return true;
+}
