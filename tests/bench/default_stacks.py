@@ -1,67 +1,104 @@
-"""How much the default recording slows Python and a parallel build, beside perf's DWARF stacks."""
+"""How much the default recording slows Python and a parallel build, beside perf's DWARF stacks.
+
+A machine's speed drifts by more than these costs, so they are taken as CPU time, in two parts. For
+the kernel's, the plain run and the recorded ones take place at once, in turns of milliseconds on the
+same CPUs. The recorder's own is read in a longer run without the others. It slows a workload only
+where no CPU is spare, as in a build.
+"""
 
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
+from collections import namedtuple
 from pathlib import Path
 
 import harness
 import programs
 from timing import words
 
-ROUNDS, FILES_FOR_EACH_JOB = 11, 4
-# It times itself, so that neither recorder's start and end count as the workload's.
-TIMED = 'start=$(date +%s%N); "$@" >/dev/null; echo $(($(date +%s%N) - start))'
+ROUNDS, JOBS = 9, 2
+PYTHON_ROUNDS, LONGER = 25, 10
+Seconds = namedtuple("Seconds", "workload recorder")
+# It runs under the recorder, whose own time it reads before and after the workload.
+TIMED = """
+import os, resource, subprocess, sys, time
+from pathlib import Path
+recorder = int(Path("pid").read_text())
+def recorder_s():
+    return time.clock_gettime(~recorder << 3 | 2) if recorder != os.getpid() else 0
+before = recorder_s()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, recorder_s() - before)
+"""
 
 
-def build():
+def python(length):
+    return programs.python_rounds(PYTHON_ROUNDS * length)
+
+
+def build(length):
     unit = "".join(f"#include <{name}>\n" for name in ("algorithm", "map", "string", "vector"))
-    jobs = len(os.sched_getaffinity(0))
-    files = range(jobs * FILES_FOR_EACH_JOB)
+    files = range(JOBS * length)
     for n in files:
         Path(f"{n}.cc").write_text(unit + programs.CPP_UNIT.format(n=n))
-    objects = " ".join(f"{n}.o" for n in files)
-    Path("Makefile").write_text(f"all: {objects}\n%.o: %.cc; g++ -O2 -g -c $<\n")
-    return ["env", "-u", "MAKEFLAGS", "make", "-Bs", f"-j{jobs}"]
+    Path("Makefile").write_text("%.o: ../%.cc; g++ -O2 -g -c $<\n")
+    return ["make", "-f", "../Makefile", "-Bs", f"-j{JOBS}", *(f"{n}.o" for n in files)]
 
 
-def ns_of(wrapper, command):
-    return int(subprocess.check_output(words([*wrapper, "sh", "-c", TIMED, "sh", *command]),
-                                       stderr=subprocess.DEVNULL))
+def at_once(wrappers, command, cpus):
+    """Each runs in a folder with its name, and with the same addresses and hashes as the others."""
+    runs = {}
+    for name, wrapper in wrappers.items():
+        Path(name).mkdir(exist_ok=True)
+        line = ["env", "-u", "MAKEFLAGS", "PYTHONHASHSEED=0", "setarch", "-R", "taskset", "-c",
+                ",".join(words(cpus)), "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *wrapper,
+                sys.executable, "-c", TIMED, *command]
+        runs[name] = subprocess.Popen(words(line), cwd=name, stdout=subprocess.PIPE,
+                                      stderr=subprocess.DEVNULL)
+    return {name: Seconds(*map(float, run.communicate()[0].split())) for name, run in runs.items()}
 
 
-def perf_at_the_same_rate():
-    """With the leader of the last recording, and as many samples for each of its counts."""
-    rows = [row for row in harness.script("--members") if row["kind"] == "sample"]
-    leader = harness.report()["events"][0]
-    return ["perf", "record", "-qN", "--no-bpf-event", "--call-graph", "dwarf", "-e",
-            leader["name"], "-c", leader["total"] // len(rows), "-o", "perf.data", "--"]
+def perf_at_the_same_rate(path):
+    """With that recording's leader and with all its events, each at its period or frequency."""
+    events = [row["event"].split(":")[0] + (f"/period={row['period']}/" if "period" in row else
+                                            f"/freq={row['frequency']}/")
+              for row in harness.script("--raw", path) if row["kind"] == "event"]
+    perf = ["perf", "record", "-qN", "--no-bpf-event", "--call-graph", "dwarf", "-o", "perf.data"]
+    return {"perf": [*perf, "-e", ",".join(events), "--"],
+            "perf, leader alone": [*perf, "-e", events[0], "--"]}
 
 
-def percent_slower(times, alone):
-    """The median of the rounds, and its quartiles."""
-    ratios = [100 * (time / base - 1) for time, base in zip(times, alone)]
-    low, middle, high = statistics.quantiles(ratios)
-    return f"{middle:.1f}% ({low:.1f} to {high:.1f})"
+def print_rows(name, command, wrappers, cpus, jobs):
+    rounds = [at_once({"plain": [], **wrappers}, command(1), cpus[:jobs]) for _ in range(ROUNDS)]
+    for recorder, wrapper in wrappers.items():
+        low, kernel, high = statistics.quantiles(
+            100 * (each[recorder].workload / each["plain"].workload - 1) for each in rounds)
+        long = at_once({recorder: wrapper}, command(LONGER), cpus)[recorder]
+        own = 100 * long.recorder / long.workload
+        print(f"| {name} | {recorder} | {kernel:.1f}% ({low:.1f} to {high:.1f}) | "
+              f"{own:.1f}% of {long.workload:.1f} s | {kernel + own:.1f}% |", flush=True)
+
+
+def whole_percent(path):
+    cut = [bool(row.get("truncated")) for row in harness.script(path) if row["kind"] == "sample"]
+    return 100 - 100 * statistics.mean(cut)
 
 
 def main():
-    ours = [harness.LEADSAMP, "record", "--"]
-    print("| slowed by | `leadsamp record` | `perf record --call-graph dwarf` | target | whole |")
+    wrappers, path = {"leadsamp": [harness.LEADSAMP, "record", "--"]}, "leadsamp/leadsamp.data"
+    cpus = sorted(os.sched_getaffinity(0))[:JOBS]
+    at_once(wrappers, ["true"], cpus)
+    wrappers |= perf_at_the_same_rate(path)
+    print("| workload | recorded by | in the kernel (quartiles) | in the recorder | both |")
     print("|---|---|---|---|---|")
-    for name, command in ("python3", programs.python_rounds(12)), ("a parallel build", build()):
-        ns_of(ours, command)
-        wrappers = [[], ours, perf_at_the_same_rate()]
-        times = [[], [], []]
-        for turn in range(3 * ROUNDS):
-            # Each round starts with another, so that none always follows the same one.
-            which = (turn + turn // 3) % 3
-            times[which].append(ns_of(wrappers[which], command))
-        cut = [bool(row.get("truncated")) for row in harness.script() if row["kind"] == "sample"]
-        print(f"| {name} | {percent_slower(times[1], times[0])} | "
-              f"{percent_slower(times[2], times[0])} | under 3%, and no more than perf | "
-              f"{100 - 100 * statistics.mean(cut):.1f}% |")
+    whole = []
+    for name, command, jobs in ("python3", python, 1), ("a parallel build", build, JOBS):
+        print_rows(name, command, wrappers, cpus, jobs)
+        whole.append(f"{whole_percent(path):.1f}% of {name}")
+    print(f"\nThe target is under 3%, and no more than perf. Whole stacks: {', '.join(whole)}.")
 
 
 if __name__ == "__main__":
