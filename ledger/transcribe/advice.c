@@ -35,7 +35,7 @@ static const char *remedy_for(enum truncation_cause cause, const struct descript
 				 "-fno-omit-frame-pointer, and record with -g";
 	case CUT_SMALL_RING:
 		return "the rings had room for only a short copy of each stack; raise 'ulimit -l', "
-		       "or give a larger -m";
+		       "or give a larger -m or a longer period (-c)";
 	case CUT_UNDESCRIBED:
 		return description->call_graph == CALL_GRAPH_JOINED
 			       ? "they pass through code with neither unwind tables nor frame "

@@ -32,6 +32,7 @@ struct pump {
 	struct round open;
 	pthread_t thread;
 	bool started, in_place;
+	size_t backlog_bytes;
 
 	pthread_mutex_t lock;
 	pthread_cond_t sent;
@@ -60,6 +61,11 @@ struct pump *pump_create(struct kernel_layout common_layout, size_t workers)
 	pthread_mutex_init(&pump->lock, NULL);
 	pthread_cond_init(&pump->sent, NULL);
 	return pump;
+}
+
+void pump_allow_backlog(struct pump *pump, size_t bytes)
+{
+	pump->backlog_bytes = bytes;
 }
 
 static void round_deinit(struct round *round)
@@ -235,7 +241,7 @@ void pump_send(struct pump *pump, uint64_t horizon_ns)
 
 bool pump_is_full(const struct pump *pump)
 {
-	return pump->queued_bytes > QUEUE_BYTES_MAX * pump->workers;
+	return pump->queued_bytes > MAX(QUEUE_BYTES_MAX * pump->workers, pump->backlog_bytes);
 }
 
 bool pump_is_cutting(const struct pump *pump)

@@ -14,6 +14,9 @@ enum {
 struct pump *pump_create(struct kernel_layout common_layout, size_t workers);
 void pump_destroy(struct pump *pump);
 
+/* Lets the queue hold that much, if that is more than usual. */
+void pump_allow_backlog(struct pump *pump, size_t bytes);
+
 /* `sink` must outlive pump_finish(). It is flushed when `flush_every_ns` has passed. */
 struct error *pump_start(struct pump *pump, const struct sink *sink, uint64_t flush_every_ns)
 	MUST_USE;

@@ -51,6 +51,7 @@ static inline bool is_generic(const struct perf_event_attr *attr)
 struct event_list {
 	VECTOR(struct event_spec) events;
 	struct arena arena;
+	bool samples_sparingly; /* the default periods are longer, as each sample is dear */
 };
 
 void event_list_deinit(struct event_list *list);

@@ -15,11 +15,18 @@ enum {
 	 * to give this many samples a second. It starts at 1, and stays there for a rare event.
 	 */
 	SOFTWARE_HZ = 3000,
+	SPARING_SOFTWARE_HZ = 1500,
+	/* What a busy CPU gives while each is sampled. */
+	FAULTS_PER_S = 500000,
+	OTHER_HITS_PER_S = 20000,
+	INTERRUPTS_PER_S_MAX = 100000,
+	NO_STRETCH = 10000,
 	/*
 	 * In ten-thousandths. Of the factors up to 1.12, it spreads the samples of the periods
 	 * below most evenly over loops of a round number of counts, or of a power of two.
 	 */
 	HARDWARE_STRETCH = 10953,
+	SPARING_HARDWARE_STRETCH = 28369, /* the same among those from 2.8 to 3.4 */
 	/* The limit falls by itself whenever the kernel finds its interrupts slow. */
 	LIMIT_HEADROOM = 4,
 	/* A maker's period is meant to give no more. */
@@ -34,6 +41,7 @@ struct pace {
 };
 
 static const struct pace clock_pace = { { NULL }, NS_PER_S, CLOCK_PERIOD_NS };
+static const struct pace sparing_clock_pace = { { NULL }, NS_PER_S, SPARING_CLOCK_PERIOD_NS };
 
 /*
  * For a core at 5 GHz; the first match holds. `cache-misses` means refills of the first level on
@@ -97,22 +105,43 @@ static uint64_t next_prime(uint64_t number)
 	return number;
 }
 
-static uint64_t period_under(const struct pace *pace, uint64_t limit_hz)
+static uint64_t period_under(const struct pace *pace, uint64_t limit_hz, uint64_t stretch)
 {
 	/* By doubling, so that runs still compare after the limit has slipped a little. */
 	uint64_t period = pace->period;
 	while (pace->most_per_s * LIMIT_HEADROOM / period > limit_hz)
 		period *= 2;
 	/* A period near a round number sees the same few points of a longer loop for seconds. */
-	return next_prime(pace == &clock_pace ? period : period * HARDWARE_STRETCH / 10000);
+	return next_prime(period * stretch / NO_STRETCH);
 }
 
 uint64_t safe_period(const char *spelling, bool clock)
 {
-	return period_under(clock ? &clock_pace : pace_of(spelling), sample_rate_limit());
+	return clock ? period_under(&clock_pace, sample_rate_limit(), NO_STRETCH)
+		     : period_under(pace_of(spelling), sample_rate_limit(), HARDWARE_STRETCH);
 }
 
-static void set_default_period(struct event_spec *event, bool leads)
+static bool counts_faults(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+						    attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+}
+
+uint64_t dense_sample_hz(const struct event_spec *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	if (!event->samples || event->unavailable || !attr->sample_period ||
+	    (!event->period_given && (attr->freq || attr->sample_period > 1)))
+		return 0;
+	if (attr->freq)
+		return attr->sample_freq;
+	if (!event->hardware && !is_clock(event))
+		return (counts_faults(attr) ? FAULTS_PER_S : OTHER_HITS_PER_S) / attr->sample_period;
+	return MIN(pace_of_event(event)->most_per_s / attr->sample_period,
+		   (uint64_t)INTERRUPTS_PER_S_MAX);
+}
+
+static void set_default_period(struct event_spec *event, bool leads, bool sparing)
 {
 	/* Each hit has fields of its own, which no other hit can stand for. */
 	if (event->format && leads) {
@@ -121,15 +150,20 @@ static void set_default_period(struct event_spec *event, bool leads)
 	}
 	if (!event->hardware && !is_clock(event)) {
 		event->attr.freq = true;
-		event->attr.sample_freq =
-			MIN((uint64_t)SOFTWARE_HZ, sample_rate_limit() / LIMIT_HEADROOM ?: 1);
+		uint64_t hertz = sparing ? SPARING_SOFTWARE_HZ : SOFTWARE_HZ;
+		event->attr.sample_freq = MIN(hertz, sample_rate_limit() / LIMIT_HEADROOM ?: 1);
 		return;
 	}
 	uint64_t advised = event->vendor_period;
 	const struct pace vendor_pace = { { NULL }, advised * VENDOR_HZ_MAX, advised };
 	const struct pace *pace = advised ? &vendor_pace : pace_of_event(event);
-	event->attr.sample_period = period_under(pace, sample_rate_limit());
-	event->period_lengthened = event->attr.sample_period >= 2 * pace->period;
+	uint64_t stretch = sparing ? SPARING_HARDWARE_STRETCH : HARDWARE_STRETCH;
+	if (is_clock(event)) {
+		pace = sparing ? &sparing_clock_pace : pace;
+		stretch = NO_STRETCH;
+	}
+	event->attr.sample_period = period_under(pace, sample_rate_limit(), stretch);
+	event->period_lengthened = event->attr.sample_period > period_under(pace, UINT64_MAX, stretch);
 }
 
 struct error *parse_period(const char *text, struct event_spec *event)
@@ -208,7 +242,7 @@ struct error *event_list_set_periods(struct event_list *list, const char *count,
 		relieve_slots(list, index);
 		if (!event->samples || event->attr.sample_period)
 			continue;
-		set_default_period(event, event->leader == index);
+		set_default_period(event, event->leader == index, list->samples_sparingly);
 		if (event->leader == index && count)
 			TRY(error_prefix(parse_period(count, event), "-c: "));
 		if (event->leader == index && frequency)

@@ -1,8 +1,7 @@
 /* The periods that events get when none is asked for. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "record/events/event_list.h"
 
 enum {
 	/*
@@ -10,6 +9,8 @@ enum {
 	 * rounds of loops with a round pace from 50 us to 20 ms, frame and audio rates included.
 	 */
 	CLOCK_PERIOD_NS = 1086703,
+	/* The same among those from 2.1 to 3 ms, for a list that samples sparingly. */
+	SPARING_CLOCK_PERIOD_NS = 2180963,
 };
 
 /*
@@ -17,3 +18,6 @@ enum {
  * keeps to a quarter of kernel.perf_event_max_sample_rate, as that stands now.
  */
 uint64_t safe_period(const char *spelling, bool clock);
+
+/* The samples a second that a busy CPU may give. It is 0 for a default that keeps them few. */
+uint64_t dense_sample_hz(const struct event_spec *event);

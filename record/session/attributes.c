@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "record/events/sources.h"
+#include "record/session/ring_sizes.h"
 #include "symbols/unwind/machine.h"
 
 enum {
@@ -15,9 +16,6 @@ enum {
 	CALL_STACK_BYTES = 8192, /* system calls can come a thousand times as often as samples */
 	RAW_WORDS = 64, /* all but a few tracepoints have less */
 	USER_STATE_WORDS = REGISTERS_MAX + 3, /* with their ABI, and two sizes of the stack */
-	/* At the default rate, that many last for longer than the recorder waits for a CPU. */
-	COPIES_IN_RING = 64,
-	COPIES_IN_SMALL_RING = 16,
 };
 
 uint64_t group_read_format(const struct plan *plan)
@@ -267,7 +265,6 @@ void fit_stack_copy(const struct plan *plan, uint64_t ring_bytes, struct perf_ev
 {
 	if (plan->call_graph != CALL_GRAPH_JOINED)
 		return;
-	uint64_t bytes = MAX(ring_bytes / COPIES_IN_RING, MIN(ring_bytes / COPIES_IN_SMALL_RING,
-							      (uint64_t)STACK_COPY_BYTES_ENOUGH));
+	uint64_t bytes = stack_copy_bytes_max(plan, ring_bytes);
 	attr->sample_stack_user = (uint32_t)MIN(bytes, (uint64_t)attr->sample_stack_user);
 }

@@ -10,6 +10,7 @@ enum {
 	MAP_RECORD_BYTES_MAX = PATH_MAX + 256,
 	SWITCH_RECORD_BYTES_MAX = 256,
 	WAKES_PER_RING = 4,
+	WAKE_BYTES_MAX = 4 << 20,
 };
 
 struct channel *channel_create(uint32_t number, enum lost_records carries, struct place place,
@@ -18,7 +19,7 @@ struct channel *channel_create(uint32_t number, enum lost_records carries, struc
 	/* A mapped file must be opened at once, before it can be replaced or deleted. */
 	uint64_t wake_bytes = carries == LOST_MAPS_AND_TASKS
 				      ? 1
-				      : pages * (uint64_t)getpagesize() / WAKES_PER_RING;
+				      : MIN(pages * (uint64_t)getpagesize() / WAKES_PER_RING, (uint64_t)WAKE_BYTES_MAX);
 	struct perf_event_attr owner = ring_owner_attributes(wake_bytes);
 	struct channel *channel = xcalloc(1, sizeof(*channel));
 	channel->number = number;

@@ -6,14 +6,9 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "record/session/attributes.h"
+#include "record/session/ring_sizes.h"
 
 enum {
-	/* Samples get this much in all, within these bounds for each CPU. */
-	SAMPLE_BYTES_IN_ALL = 16 << 20,
-	SAMPLE_BYTES_MIN = 512 << 10,
-	SAMPLE_BYTES_MAX = 2 << 20,
-	THREAD_BYTES = 128 << 10,
-	DWARF_RING_FACTOR = 8, /* as each sample holds a copy of the stack; also for markers */
 	WAIT_STACKS_FACTOR = 4,
 	SIDE_BYTES = 256 << 10,
 	/* Each attach point needs a ring for exits, which an attached process of many threads
@@ -74,30 +69,18 @@ static uint64_t side_pages(const struct open_events *open_events)
 	const struct plan *plan = open_events->open_context.plan;
 	bool yields = plan->call_graph == CALL_GRAPH_JOINED && !plan->ring_pages &&
 		      plan->attach_mode != ATTACH_PER_THREAD;
+	uint64_t factor = yields ? dense_ring_bytes(plan) / usual_ring_bytes(plan) : 1;
 	return halved(pages_of(SIDE_BYTES),
-		      subtract_or_zero(open_events->halvings,
-				       yields ? __builtin_ctz(DWARF_RING_FACTOR) : 0));
-}
-
-static uint64_t usual_ring_bytes(const struct plan *plan)
-{
-	uint64_t bytes = SAMPLE_BYTES_MAX;
-	while (bytes > SAMPLE_BYTES_MIN && bytes * plan->target->cpus.count > SAMPLE_BYTES_IN_ALL)
-		bytes /= 2;
-	return bytes;
+		      subtract_or_zero(open_events->halvings, __builtin_ctzll(factor)));
 }
 
 uint64_t open_events_sample_pages(const struct open_events *open_events)
 {
 	const struct plan *plan = open_events->open_context.plan;
-	uint64_t bytes =
-		plan->attach_mode == ATTACH_PER_THREAD ? THREAD_BYTES : usual_ring_bytes(plan);
-	if (call_graph_uses_dwarf(plan->call_graph) || plan->markers.events.count)
-		bytes *= DWARF_RING_FACTOR;
 	/* Without samples, a thread's ring serves only to tell of its end. */
 	return plan->purpose == PURPOSE_TOTALS
 		       ? 1
-		       : halved(plan->ring_pages ?: pages_of(bytes), open_events->halvings);
+		       : halved(plan->ring_pages ?: pages_of(dense_ring_bytes(plan)), open_events->halvings);
 }
 
 /* Maps can change on any CPU, whichever ones are measured. */
@@ -293,11 +276,15 @@ static uint64_t thread_pages(const struct open_events *open_events)
 {
 	const struct plan *plan = open_events->open_context.plan;
 	uint64_t pages = open_events_sample_pages(open_events), threads = 0;
-	struct rlimit limit;
-	if (plan->ring_pages || !geteuid() || getrlimit(RLIMIT_MEMLOCK, &limit))
+	if (plan->ring_pages)
 		return pages;
 	vector_for_each(point, &open_events->points)
 		threads += point->pid != UNKNOWN_ID;
+	if (threads > THREADS_WITH_STACKS)
+		pages = MIN(pages, pages_of(sample_ring_bytes(plan)));
+	struct rlimit limit;
+	if (!geteuid() || getrlimit(RLIMIT_MEMLOCK, &limit))
+		return pages;
 	uint64_t share = pages_of(limit.rlim_cur) / LOCK_LIMIT_PARTS / MAX(threads, UINT64_C(1));
 	uint64_t least = SAMPLES_IN_RING_MIN * (sample_bytes_max(plan) + plan->stack_bytes);
 	if (plan->call_graph == CALL_GRAPH_JOINED && !plan->markers.events.count) {

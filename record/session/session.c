@@ -10,6 +10,7 @@
 #include "record/kernel/open.h"
 #include "record/session/attributes.h"
 #include "record/session/missed.h"
+#include "record/session/ring_sizes.h"
 #include "record/session/snapshot.h"
 #include "record/session/state.h"
 
@@ -121,6 +122,8 @@ struct error *session_open(struct session *session, int output_fd)
 			pump_create((struct kernel_layout){ .sample_type = COMMON_SAMPLE_FIELDS,
 							    .sample_id_all = true },
 				    plan->workers);
+	if (session->pump)
+		pump_allow_backlog(session->pump, dense_backlog_bytes(plan));
 	open_events_init(&session->events, plan, session->pump);
 	off_cpu_init(&session->off_cpu, &session->events);
 	session->follower.open_events = &session->events;
@@ -312,11 +315,12 @@ static void drain(struct session *session, uint64_t now_ns)
 	vector_for_each(channel, &session->watch.ended)
 		session->error = error_first(session->error, end_thread(session, *channel));
 	bool has_room = session->pump && !pump_is_full(session->pump);
+	session->rings_wait = session->pump && !has_room;
 	if (has_room)
 		open_events_drain(&session->events);
 	else if (session->pump)
 		open_events_drain_tasks(&session->events);
-	session->plan.overloads += session->pump && !has_room && now_ns >= session->next_round_ns;
+	session->plan.overloads += session->rings_wait && now_ns >= session->next_round_ns;
 	off_cpu_look(&session->off_cpu, now_ns);
 	bool begins_stretch =
 		session->plan.keeps_last && session->begun && now_ns >= session->next_stretch_ns;
@@ -362,7 +366,8 @@ bool session_wait(struct session *session, uint64_t until_ns)
 			MIN(MIN(until_ns, session->next_round_ns), next_deadline(session));
 		wake_ns = MIN(MIN(wake_ns, session->next_rotation_ns),
 			      off_cpu_deadline(&session->off_cpu));
-		if (session->wants_rotation || session->owes_ack)
+		/* A ring that was left full wakes nobody again. */
+		if (session->wants_rotation || session->owes_ack || session->rings_wait)
 			wake_ns = MIN(wake_ns, monotonic_ns() + ACK_LOOK_NS);
 		bool signalled =
 			watch_sleep(&session->watch, &session->events, session->signals.fd,

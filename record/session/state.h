@@ -34,6 +34,7 @@ struct session {
 	uint64_t off_since_ns, off_ns; /* the first is 0 unless counting is switched off */
 	bool knows_target; /* its maps and names have been sent */
 	bool wants_rotation, owes_ack;
+	bool rings_wait; /* for room in the pump */
 	int exit_status;
 	int fatal_signal; /* that the command died of, or 0 */
 	int overruling_signal; /* that ended the measurement before the command, or 0 */

@@ -151,6 +151,15 @@ def test_a_small_ring_gets_a_shorter_copy_and_says_so(workload):
         ("spin", "use_deep")}
 
 
+def test_dense_samples_get_larger_rings_or_shorter_copies(workload, nobody):
+    nobody.bring(workload("rhythm.c"))
+    line = "leadsamp record -g -e page-faults -c 10 rhythm faults 1000:48:49"
+    nobody.run(line)
+    assert "lost" not in finding_codes(report())
+    leadsamp(*line.replace("rhythm", str(workload("rhythm.c"))).split()[1:])
+    assert not {"lost", "cut-stacks"} & set(finding_codes(report()))
+
+
 def test_the_kernels_work_between_two_programs_has_no_user_frame():
     leadsamp("record", "-g", "-e", "page-faults", "-c", 1, "--", "sh", "-c", "/bin/true; /bin/true")
     rows = [row for row in samples() if "load_elf_binary" in row["stack"]]

@@ -233,6 +233,18 @@ static void expect_periods(const char *text, const char *count, const char *freq
 		assert_int_equal(events[i].attr.sample_period, periods[i]);
 }
 
+static void sparing_periods(void **state)
+{
+	(void)state;
+	AUTO_LIST list = { .samples_sparingly = true };
+	const struct event_spec *events = parse(&list, "{task-clock,cycles,cs}");
+	assert_null(event_list_set_periods(&list, NULL, NULL));
+	assert_int_equal(events[0].attr.sample_period, 2180963);
+	assert_in_range(events[1].attr.sample_period, 5673800, 5673900);
+	assert_int_equal(events[2].attr.sample_freq, 1500);
+	assert_false(events[0].period_lengthened || events[1].period_lengthened);
+}
+
 static void periods(void **state)
 {
 	(void)state;
@@ -269,6 +281,7 @@ int main(void)
 		cmocka_unit_test(only_the_leader_samples_under_s),
 		cmocka_unit_test(any_kind_of_name_goes_inside_a_pmu),
 		cmocka_unit_test(periods),
+		cmocka_unit_test(sparing_periods),
 	};
 	return cmocka_run_group_tests(tests, write_sysfs, remove_sysfs);
 }

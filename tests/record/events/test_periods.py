@@ -44,11 +44,11 @@ def samples_of(event, *arguments):
             for line in script(*arguments) if line["kind"] == "sample"]
 
 
-def misses_twice(loops, event, *arguments):
+def misses_twice(loops, event, *arguments, is_default=False):
     """Chance seldom strikes the same loop again, and lockstep does."""
     for _ in range(2):
         if loops:
-            leadsamp("record", "-e", event, *arguments, *spelled(loops))
+            leadsamp("record", *([] if is_default else ["-e", event]), *arguments, *spelled(loops))
             loops = misses(loops, samples_of(event))
     return loops
 
@@ -60,6 +60,13 @@ def test_loops_paced_at_round_times(workload):
     for start in range(0, len(loops), 4):
         assert not misses_twice(loops[start:start + 4], "task-clock", "-g", workload("rhythm.c"),
                                 "time")
+
+
+def test_the_default_recordings_slower_clock(no_counters, workload):
+    loops = [loop(300_000 / us, us * 1000, 0.4) for us in (100, 1000, 2000, 1e6 / 60)]
+    for start in range(0, len(loops), 2):
+        assert not misses_twice(loops[start:start + 2], "task-clock", workload("rhythm.c"), "time",
+                                is_default=True)
 
 
 def test_loops_of_2_to_500_faults(workload):

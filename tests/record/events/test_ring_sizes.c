@@ -1,5 +1,6 @@
 /* Default rings pin the same memory whatever the size of a page. */
 #include "record/session/open_events.h"
+#include "record/session/ring_sizes.h"
 #include "tests/support/checks.h"
 
 #include <unistd.h>
@@ -32,8 +33,27 @@ TEST(default_sizes_are_in_bytes)
 	}
 }
 
+TEST(a_ring_holds_30_ms_of_dense_samples)
+{
+	struct target target = { .cpus.count = 1 };
+	struct plan plan = { .target = &target, .call_graph = CALL_GRAPH_JOINED };
+	assert_null(event_list_parse(&plan.list, "task-clock"));
+	assert_null(event_list_set_periods(&plan.list, NULL, NULL));
+	assert_int_equal(dense_ring_bytes(&plan), 16 << 20);
+	assert_int_equal(stack_copy_bytes_max(&plan, 256 << 10), STACK_COPY_BYTES_ENOUGH);
+	plan.list.events.items->attr.sample_period = 0;
+	assert_null(event_list_set_periods(&plan.list, "20us", NULL));
+	assert_int_equal(dense_ring_bytes(&plan), 32 << 20);
+	assert_in_range(stack_copy_bytes_max(&plan, 32 << 20), 16 << 10, (32 << 20) / 1500);
+	assert_in_range(stack_copy_bytes_max(&plan, 2 << 20), 512, (2 << 20) / 1500);
+	event_list_deinit(&plan.list);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(default_sizes_are_in_bytes) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(default_sizes_are_in_bytes),
+		cmocka_unit_test(a_ring_holds_30_ms_of_dense_samples),
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
