@@ -377,6 +377,20 @@ static void diagnose_member(struct account *account, uint32_t index)
 		     event->name, format_count(own).text, format_count(read).text);
 }
 
+static void diagnose_lockstep(struct account *account, uint32_t index)
+{
+	const struct event *event = &account->description->events.items[index];
+	const struct event_account *counted = &account->events.items[index];
+	/* Gaps and tails could hide a function from the leader too. */
+	if (lockstep_diagnose(&counted->lockstep, event, &account->findings) ||
+	    percent(counted->gap + counted->tail, counted->total) > 1)
+		return;
+	for (uint32_t member = 1; member < readout_width(account->description, index); member++)
+		if (lockstep_diagnose_beside(&counted->lockstep, event, &counted[member].lockstep,
+					     &event[member], &account->findings))
+			return;
+}
+
 static const char *advice_when_idle(const struct recording_status *recording_status)
 {
 	if (!recording_status->summary.wall_ns && recording_status->off_spans.count)
@@ -428,8 +442,7 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 			diagnose_frequency(account, event);
 		/* What a filter leaves of the samples may repeat, though they do not. */
 		if (!filtered)
-			lockstep_diagnose(&account->events.items[event].lockstep,
-					  &description->events.items[event], &account->findings);
+			diagnose_lockstep(account, event);
 		if (filtered || !recording_status->ended || description->is_part)
 			diagnose_member(account, event);
 	}

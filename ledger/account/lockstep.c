@@ -1,6 +1,7 @@
 #include "ledger/account/lockstep.h"
 
 #include "base/arithmetic.h"
+#include "base/files.h"
 #include "base/units.h"
 
 enum {
@@ -16,6 +17,19 @@ enum {
 	/* Of the whole recording, in one order. */
 	REPEATING_SAMPLES_MIN = 400,
 	REPEATING_PERCENT = 80,
+	/* A member must show that the leader owes a function so many samples. */
+	MEMBER_SAMPLES_MIN = 30,
+	OWED_SAMPLES_MIN = 15,
+	OWED_FOR_EACH_TAKEN = 10,
+};
+
+/* The most that a member can count for each count of its leader, on any core. */
+static const struct {
+	const char *leader, *member;
+	double most;
+} limits[] = {
+	{ "cycles", "instructions", 10 }, { "cycles", "cycles", 1 }, { "cycles", "clock", 2.5 },
+	{ "clock", "instructions", 50 }, { "clock", "cycles", 6 }, { "clock", "clock", 1 },
 };
 
 /* The functions of a sample's stack. Levels that it lacks hold the sampled function. */
@@ -147,10 +161,68 @@ static void judge_rows(struct lockstep *lockstep, const struct event *event,
 			(struct repeating_order){ rows->count, points });
 }
 
-void lockstep_add_block(struct lockstep *lockstep, const struct event *event,
+static bool may_keep_step(const struct event *event)
+{
+	return event->asked & ASKED_PERIOD && event_fixed_period(event) > 1;
+}
+
+/* Not ref-cycles, stalls and the like. */
+static bool is_called(const struct event *event, const char *name)
+{
+	size_t length = strcspn(event->name, ":#"), prefix = 0;
+	if (!strcmp(name, "clock"))
+		return event->flags & EVENT_CLOCK;
+	if (starts_with(event->name, "cpu-"))
+		prefix = strlen("cpu-");
+	return length == prefix + strlen(name) && starts_with(event->name + prefix, name);
+}
+
+/* 0 if the member's samples prove nothing of the leader's. */
+static double most_for_each_count(const struct event *leader, const struct event *member)
+{
+	if (!may_keep_step(leader) || leader->flags & EVENT_KERNEL_ONLY ||
+	    member->asked & ASKED_PERIOD || !(member->flags & EVENT_SAMPLES))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
+		if (is_called(leader, limits[i].leader) && is_called(member, limits[i].member))
+			return limits[i].most;
+	return 0;
+}
+
+static bool is_compared(const struct description *description, uint32_t index)
+{
+	const struct event *events = description->events.items;
+	uint32_t leader = events[index].leader;
+	if (leader != index)
+		return most_for_each_count(&events[leader], &events[index]) > 0;
+	for (uint32_t member = 1; member < readout_width(description, leader); member++)
+		if (most_for_each_count(&events[leader], &events[leader + member]) > 0)
+			return true;
+	return false;
+}
+
+/* The kernel's code is left out, as a clock cannot sample it while interrupts are off. */
+static void tally_functions(struct lockstep *lockstep, const struct block *block)
+{
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		const struct location *location = &block->locations.items[row->location];
+		if (row->kind != READOUT_SAMPLE || (int64_t)location->ip < 0)
+			continue;
+		struct function_bucket *bucket =
+			&lockstep->functions[location->function % LOCKSTEP_BUCKETS];
+		bucket->samples++;
+		bucket->count += *block_counts(block, i);
+	}
+}
+
+void lockstep_add_block(struct lockstep *lockstep, const struct description *description,
 			const struct block *block)
 {
-	if (!(event->asked & ASKED_PERIOD) || event_fixed_period(event) <= 1 || !block->rows.count)
+	const struct event *event = &description->events.items[block->event];
+	if (is_compared(description, block->event))
+		tally_functions(lockstep, block);
+	if (!may_keep_step(event) || !block->rows.count)
 		return;
 	/* One stream stands for the block. A busier one is the more likely to be in its middle. */
 	const struct origin *origins = block->origins.items;
@@ -169,9 +241,23 @@ void lockstep_merge(struct lockstep *lockstep, const struct lockstep *other)
 	lockstep->judged += other->judged;
 	for (size_t i = 0; i < LOCKSTEP_ORDERS; i++)
 		add_to_order(&lockstep->orders[i], other->orders[i]);
+	for (size_t i = 0; i < LOCKSTEP_BUCKETS; i++) {
+		lockstep->functions[i].samples += other->functions[i].samples;
+		lockstep->functions[i].count += other->functions[i].count;
+	}
 }
 
-void lockstep_diagnose(const struct lockstep *lockstep, const struct event *event,
+static void add_finding(struct findings *findings, const struct event *event, const char *sign)
+{
+	uint64_t period = event_fixed_period(event);
+	findings_add(findings, FINDING_LOCKSTEP,
+		     "sampling %s every %s kept step with a loop: %s. The total holds, but shares "
+		     "may be far off; record with the default period",
+		     event->name,
+		     (event->flags & EVENT_CLOCK ? format_duration : format_count)(period).text, sign);
+}
+
+bool lockstep_diagnose(const struct lockstep *lockstep, const struct event *event,
 		       struct findings *findings)
 {
 	const struct repeating_order *order = lockstep->orders;
@@ -180,13 +266,30 @@ void lockstep_diagnose(const struct lockstep *lockstep, const struct event *even
 			order = &lockstep->orders[i];
 	if (order->samples < REPEATING_SAMPLES_MIN ||
 	    order->samples * 100 < lockstep->judged * REPEATING_PERCENT)
-		return;
-	uint64_t period = event_fixed_period(event);
-	findings_add(findings, FINDING_LOCKSTEP,
-		     "sampling %s every %s kept step with a loop: the same functions come back "
-		     "every %u samples, and the rest of the loop goes unseen. The total holds, but "
-		     "shares may be far off; record with the default period",
-		     event->name,
-		     (event->flags & EVENT_CLOCK ? format_duration : format_count)(period).text,
-		     order->points);
+		return false;
+	AUTO_FREE char *sign = xasprintf("the same functions come back every %u samples, and the rest "
+					 "of the loop goes unseen", order->points);
+	add_finding(findings, event, sign);
+	return true;
+}
+
+bool lockstep_diagnose_beside(const struct lockstep *lockstep, const struct event *leader,
+			      const struct lockstep *of_member, const struct event *member,
+			      struct findings *findings)
+{
+	double most = most_for_each_count(leader, member);
+	for (size_t i = 0; most > 0 && i < LOCKSTEP_BUCKETS; i++) {
+		const struct function_bucket *seen = &of_member->functions[i];
+		const struct function_bucket *taken = &lockstep->functions[i];
+		double owed = (double)seen->count / most;
+		if (seen->samples < MEMBER_SAMPLES_MIN ||
+		    owed < OWED_SAMPLES_MIN * (double)event_fixed_period(leader) ||
+		    owed < OWED_FOR_EACH_TAKEN * (double)taken->count)
+			continue;
+		AUTO_FREE char *sign = xasprintf("it hardly ever met code in which %s has %s samples",
+						 member->name, format_count(seen->samples).text);
+		add_finding(findings, leader, sign);
+		return true;
+	}
+	return false;
 }

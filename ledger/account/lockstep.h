@@ -1,6 +1,7 @@
 /*
  * Finds out whether a typed period kept step with a loop. The functions of a thread's samples then
- * repeat in a fixed order. A period that always met the same function leaves no such trace.
+ * repeat in a fixed order. A period that always met the same function shows only beside another
+ * event of its group, whose own samples fall in code that it never met.
  */
 #pragma once
 
@@ -9,6 +10,7 @@
 
 enum {
 	LOCKSTEP_ORDERS = 16,
+	LOCKSTEP_BUCKETS = 61,
 };
 
 /* All zeros is an empty one. */
@@ -19,11 +21,20 @@ struct lockstep {
 		uint64_t samples;
 		uint32_t points;
 	} orders[LOCKSTEP_ORDERS];
+	/* Functions of user code, which share a bucket by their numbers. */
+	struct function_bucket {
+		uint64_t samples, count;
+	} functions[LOCKSTEP_BUCKETS];
 };
 
-/* `event` took the block's samples. Locations whose functions are not filled in show nothing. */
-void lockstep_add_block(struct lockstep *lockstep, const struct event *event,
+/* Locations whose functions are not filled in show nothing. */
+void lockstep_add_block(struct lockstep *lockstep, const struct description *description,
 			const struct block *block);
 void lockstep_merge(struct lockstep *lockstep, const struct lockstep *other);
-void lockstep_diagnose(const struct lockstep *lockstep, const struct event *event,
+/* These give true if they add the finding. */
+bool lockstep_diagnose(const struct lockstep *lockstep, const struct event *event,
 		       struct findings *findings);
+/* For a leader that was sampled throughout, and a member of its group. */
+bool lockstep_diagnose_beside(const struct lockstep *lockstep, const struct event *leader,
+			      const struct lockstep *of_member, const struct event *member,
+			      struct findings *findings);

@@ -59,6 +59,28 @@ def test_honest_samples(functions, block):
     assert not is_found(functions, block=block)
 
 
+def is_found_beside(member, counts, leader_sees="a", typed=True):
+    """The member's samples fall in `a` and `b` in turn, and weigh `counts`."""
+    made = Recording(f"{{cycles,{member}}}")
+    made.events[0].period, made.events[0].period_is_typed = MS, typed
+    made.events[1].period = counts
+    for function in random.Random(5).choices(leader_sees, k=1000):
+        made.sample(function, [MS, counts // 5])
+    for function in "ab" * 100:
+        made.sample(function, [counts], event=1)
+    return "lockstep" in finding_codes(report(made.end().write()))
+
+
+@pytest.mark.quick
+def test_a_member_that_falls_in_code_which_the_leader_never_meets():
+    assert is_found_beside("instructions", 5 * MS)
+    assert not is_found_beside("instructions", 5 * MS, leader_sees="ab")
+    assert not is_found_beside("instructions", 5 * MS, typed=False)
+    # So few instructions, and any number of misses, may take next to no time.
+    assert not is_found_beside("instructions", MS // 100)
+    assert not is_found_beside("cache-misses", 5 * MS)
+
+
 def test_a_real_loop_and_the_remedy(workload):
     command = workload("rhythm.c"), "faults", "1000:11:29"
     leadsamp("record", "-e", "page-faults", "-c", 10, *command)
