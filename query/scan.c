@@ -173,8 +173,8 @@ static size_t threads_worth_using(size_t blocks)
 struct error *scan_blocks(const struct scan_request *request)
 {
 	CLEANUP(scan_deinit)
-	struct scan scan = { request, .lock = PTHREAD_MUTEX_INITIALIZER,
-			     .changed = PTHREAD_COND_INITIALIZER };
+	struct scan scan = { request, .lock = PTHREAD_MUTEX_INITIALIZER };
+	pthread_cond_init(&scan.changed, NULL);
 	scan_order(request->replay, request->members, &scan.order);
 	while (request->notes_only && scan.order.count &&
 	       stage_of(request->replay, *vector_last(&scan.order)) != STAGE_NOTING)
