@@ -97,7 +97,7 @@ def test_redis(user):
 def test_a_deep_recursion_reaches_the_limit_of_frames(user, workload, frame, least):
     """Small frames fit the copy of the stack. Past it, the kernel's limit on a chain holds."""
     shutil.copy(workload("recursion.c", "-O2", f"-DFRAME={frame}"), "recursion")
-    record(user, "--", "./recursion", 10**8)
+    record(user, "--", "./recursion", 3 * 10**8)
     rows = [row for row in samples() if row["symbol"] == "spin"]
     assert len(rows) > 10
     for row in rows:
