@@ -38,7 +38,8 @@ static inline const struct rule *unwinder_rule_at(struct unwinder *unwinder,
 	return (const void *)string_table_get(&unwinder->rules, number);
 }
 
-/* Whether the rule that was given for this address holds for good, as not all generated code's do. */
+/* Whether the rule that was given for this address holds for good, as not all generated code's do.
+ */
 static inline bool unwinder_rule_lasts(const struct unwinder *unwinder, struct code_address address)
 {
 	return map_find(&unwinder->by_address, address.object, address.offset);

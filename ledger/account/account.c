@@ -177,8 +177,8 @@ void account_add_block(struct account *account, const struct block *block)
 	if (!event_is_wait(account->description, block->event) &&
 	    !account->description->call_kinds.count)
 		add_periods(account, block);
-	lockstep_add_block(&account->events.items[block->event].lockstep,
-			   account->description, block);
+	lockstep_add_block(&account->events.items[block->event].lockstep, account->description,
+			   block);
 	for (uint32_t column = 0; column < block->width; column++) {
 		struct event_account *event = &account->events.items[block->event + column];
 		if (event_placed_by(account->description, block->event + column) == block->event)

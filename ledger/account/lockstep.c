@@ -29,7 +29,7 @@ static const struct {
 	double most;
 } limits[] = {
 	{ "cycles", "instructions", 10 }, { "cycles", "cycles", 1 }, { "cycles", "clock", 2.5 },
-	{ "clock", "instructions", 50 }, { "clock", "cycles", 6 }, { "clock", "clock", 1 },
+	{ "clock", "instructions", 50 },  { "clock", "cycles", 6 },  { "clock", "clock", 1 },
 };
 
 /* The functions of a sample's stack. Levels that it lacks hold the sampled function. */
@@ -254,7 +254,8 @@ static void add_finding(struct findings *findings, const struct event *event, co
 		     "sampling %s every %s kept step with a loop: %s. The total holds, but shares "
 		     "may be far off; record with the default period",
 		     event->name,
-		     (event->flags & EVENT_CLOCK ? format_duration : format_count)(period).text, sign);
+		     (event->flags & EVENT_CLOCK ? format_duration : format_count)(period).text,
+		     sign);
 }
 
 bool lockstep_diagnose(const struct lockstep *lockstep, const struct event *event,
@@ -267,8 +268,10 @@ bool lockstep_diagnose(const struct lockstep *lockstep, const struct event *even
 	if (order->samples < REPEATING_SAMPLES_MIN ||
 	    order->samples * 100 < lockstep->judged * REPEATING_PERCENT)
 		return false;
-	AUTO_FREE char *sign = xasprintf("the same functions come back every %u samples, and the rest "
-					 "of the loop goes unseen", order->points);
+	AUTO_FREE char *sign =
+		xasprintf("the same functions come back every %u samples, and the rest "
+			  "of the loop goes unseen",
+			  order->points);
 	add_finding(findings, event, sign);
 	return true;
 }
@@ -286,8 +289,9 @@ bool lockstep_diagnose_beside(const struct lockstep *lockstep, const struct even
 		    owed < OWED_SAMPLES_MIN * (double)event_fixed_period(leader) ||
 		    owed < OWED_FOR_EACH_TAKEN * (double)taken->count)
 			continue;
-		AUTO_FREE char *sign = xasprintf("it hardly ever met code in which %s has %s samples",
-						 member->name, format_count(seen->samples).text);
+		AUTO_FREE char *sign =
+			xasprintf("it hardly ever met code in which %s has %s samples",
+				  member->name, format_count(seen->samples).text);
 		add_finding(findings, leader, sign);
 		return true;
 	}

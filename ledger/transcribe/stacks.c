@@ -373,7 +373,8 @@ static bool add_plain_callers(struct walk *walk, const struct unwinding *state)
 {
 	const struct machine *machine = walk->unwinder->machine;
 	const uint64_t *values = state->registers.values;
-	struct plain_frame frame = { values[machine->pc], values[machine->sp], values[machine->fp] };
+	struct plain_frame frame = { values[machine->pc], values[machine->sp],
+				     values[machine->fp] };
 	const struct call_site *site = find_call_site(walk, frame.pc);
 	if (!site || site->plain.kind == PLAIN_OUTERMOST ||
 	    !register_is_known(&state->registers, machine->fp))

@@ -20,7 +20,6 @@ enum {
 	FAULTS_PER_S = 500000,
 	OTHER_HITS_PER_S = 20000,
 	INTERRUPTS_PER_S_MAX = 100000,
-	NO_STRETCH = 10000,
 	/*
 	 * In ten-thousandths. Of the factors up to 1.12, it spreads the samples of the periods
 	 * below most evenly over loops of a round number of counts, or of a power of two.
@@ -41,7 +40,6 @@ struct pace {
 };
 
 static const struct pace clock_pace = { { NULL }, NS_PER_S, CLOCK_PERIOD_NS };
-static const struct pace sparing_clock_pace = { { NULL }, NS_PER_S, SPARING_CLOCK_PERIOD_NS };
 
 /*
  * For a core at 5 GHz; the first match holds. `cache-misses` means refills of the first level on
@@ -105,20 +103,25 @@ static uint64_t next_prime(uint64_t number)
 	return number;
 }
 
-static uint64_t period_under(const struct pace *pace, uint64_t limit_hz, uint64_t stretch)
+static uint64_t period_under(const struct pace *pace, uint64_t limit_hz)
 {
 	/* By doubling, so that runs still compare after the limit has slipped a little. */
 	uint64_t period = pace->period;
 	while (pace->most_per_s * LIMIT_HEADROOM / period > limit_hz)
 		period *= 2;
 	/* A period near a round number sees the same few points of a longer loop for seconds. */
-	return next_prime(period * stretch / NO_STRETCH);
+	return next_prime(pace == &clock_pace ? period : period * HARDWARE_STRETCH / 10000);
+}
+
+static uint64_t sparing_period(const struct pace *pace)
+{
+	return pace == &clock_pace ? SPARING_CLOCK_PERIOD_NS
+				   : next_prime(pace->period * SPARING_HARDWARE_STRETCH / 10000);
 }
 
 uint64_t safe_period(const char *spelling, bool clock)
 {
-	return clock ? period_under(&clock_pace, sample_rate_limit(), NO_STRETCH)
-		     : period_under(pace_of(spelling), sample_rate_limit(), HARDWARE_STRETCH);
+	return period_under(clock ? &clock_pace : pace_of(spelling), sample_rate_limit());
 }
 
 static bool counts_faults(const struct perf_event_attr *attr)
@@ -136,7 +139,8 @@ uint64_t dense_sample_hz(const struct event_spec *event)
 	if (attr->freq)
 		return attr->sample_freq;
 	if (!event->hardware && !is_clock(event))
-		return (counts_faults(attr) ? FAULTS_PER_S : OTHER_HITS_PER_S) / attr->sample_period;
+		return (counts_faults(attr) ? FAULTS_PER_S : OTHER_HITS_PER_S) /
+		       attr->sample_period;
 	return MIN(pace_of_event(event)->most_per_s / attr->sample_period,
 		   (uint64_t)INTERRUPTS_PER_S_MAX);
 }
@@ -157,13 +161,10 @@ static void set_default_period(struct event_spec *event, bool leads, bool sparin
 	uint64_t advised = event->vendor_period;
 	const struct pace vendor_pace = { { NULL }, advised * VENDOR_HZ_MAX, advised };
 	const struct pace *pace = advised ? &vendor_pace : pace_of_event(event);
-	uint64_t stretch = sparing ? SPARING_HARDWARE_STRETCH : HARDWARE_STRETCH;
-	if (is_clock(event)) {
-		pace = sparing ? &sparing_clock_pace : pace;
-		stretch = NO_STRETCH;
-	}
-	event->attr.sample_period = period_under(pace, sample_rate_limit(), stretch);
-	event->period_lengthened = event->attr.sample_period > period_under(pace, UINT64_MAX, stretch);
+	uint64_t period = period_under(pace, sample_rate_limit());
+	uint64_t least = sparing ? sparing_period(pace) : 0;
+	event->attr.sample_period = MAX(period, least);
+	event->period_lengthened = period >= 2 * pace->period && period > least;
 }
 
 struct error *parse_period(const char *text, struct event_spec *event)

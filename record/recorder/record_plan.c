@@ -91,7 +91,8 @@ static struct error *try_defaults(struct plan *plan, const struct record_options
 		}
 	/* Parsed anew, so that -c and -F are judged against the leader that is used. */
 	event_list_deinit(&plan->list);
-	plan->list = (struct event_list){ .samples_sparingly = call_graph_uses_dwarf(plan->call_graph) };
+	plan->list =
+		(struct event_list){ .samples_sparingly = call_graph_uses_dwarf(plan->call_graph) };
 	plan->defaults = false;
 	TRY(event_list_parse(&plan->list, group));
 	return try_events(plan, options);

@@ -19,7 +19,8 @@ struct channel *channel_create(uint32_t number, enum lost_records carries, struc
 	/* A mapped file must be opened at once, before it can be replaced or deleted. */
 	uint64_t wake_bytes = carries == LOST_MAPS_AND_TASKS
 				      ? 1
-				      : MIN(pages * (uint64_t)getpagesize() / WAKES_PER_RING, (uint64_t)WAKE_BYTES_MAX);
+				      : MIN(pages * (uint64_t)getpagesize() / WAKES_PER_RING,
+					    (uint64_t)WAKE_BYTES_MAX);
 	struct perf_event_attr owner = ring_owner_attributes(wake_bytes);
 	struct channel *channel = xcalloc(1, sizeof(*channel));
 	channel->number = number;

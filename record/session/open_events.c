@@ -80,7 +80,8 @@ uint64_t open_events_sample_pages(const struct open_events *open_events)
 	/* Without samples, a thread's ring serves only to tell of its end. */
 	return plan->purpose == PURPOSE_TOTALS
 		       ? 1
-		       : halved(plan->ring_pages ?: pages_of(dense_ring_bytes(plan)), open_events->halvings);
+		       : halved(plan->ring_pages ?: pages_of(dense_ring_bytes(plan)),
+				open_events->halvings);
 }
 
 /* Maps can change on any CPU, whichever ones are measured. */

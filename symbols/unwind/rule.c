@@ -244,6 +244,6 @@ struct plain_rule rule_as_plain(const struct rule *rule, const struct machine *m
 	    find_saved(rule, machine->sp) || !link || link->expression.count ||
 	    (fp && (fp->expression.count || !fp->offset)))
 		return (struct plain_rule){ PLAIN_NOT };
-	return (struct plain_rule){ by_fp ? PLAIN_BY_FP : PLAIN_BY_SP, rule->cfa_offset, link->offset,
-				    fp ? fp->offset : 0 };
+	return (struct plain_rule){ by_fp ? PLAIN_BY_FP : PLAIN_BY_SP, rule->cfa_offset,
+				    link->offset, fp ? fp->offset : 0 };
 }

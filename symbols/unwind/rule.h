@@ -66,7 +66,8 @@ struct plain_rule {
 		PLAIN_OUTERMOST,
 	} kind;
 	int32_t cfa_offset;
-	int32_t link_offset, fp_offset; /* from the CFA; the second is 0 if the register is spared */
+	int32_t link_offset,
+		fp_offset; /* from the CFA; the second is 0 if the register is spared */
 };
 
 /* The registers that plain rules use. */
@@ -107,7 +108,8 @@ struct plain_rule rule_as_plain(const struct rule *rule, const struct machine *m
 static inline bool plain_rule_apply(struct plain_rule rule, const struct machine *machine,
 				    const struct stack_copy *stack, struct plain_frame *frame)
 {
-	uint64_t cfa = (rule.kind == PLAIN_BY_FP ? frame->fp : frame->sp) + (uint64_t)rule.cfa_offset;
+	uint64_t cfa =
+		(rule.kind == PLAIN_BY_FP ? frame->fp : frame->sp) + (uint64_t)rule.cfa_offset;
 	uint64_t link_at = cfa + (uint64_t)rule.link_offset, fp_at = cfa + (uint64_t)rule.fp_offset;
 	if (cfa < frame->sp || link_at < frame->sp || fp_at < frame->sp ||
 	    !stack_copy_load(stack, link_at, &frame->pc) ||

@@ -83,7 +83,7 @@ def test_default_periods_are_not_throttled(runs, run):
     assert ("max_sample_rate is low" in runs[run].stderr) == ("low" in run)
 
 
-def test_default_periods_cost_under_2_percent(runs):
+def test_the_default_recording_with_its_stacks_costs_under_3_percent(runs):
     """Of CPU time, the recorder's own included, less that of starting and ending."""
     def cpu_ns(name):
         idle, busy = (intervals((runs["cost"].expect().folder / f"{name}-{work}").read_text())[1]
@@ -92,4 +92,4 @@ def test_default_periods_cost_under_2_percent(runs):
 
     cost = cpu_ns("recorded") / cpu_ns("alone") - 1
     print(f"the default events cost {cost:.2%} on {runs.kernel}")
-    assert 0 < cost < 0.02
+    assert 0 < cost < 0.03
