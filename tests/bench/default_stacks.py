@@ -1,9 +1,9 @@
 """How much the default recording slows Python and a parallel build, beside perf's DWARF stacks.
 
 A machine's speed drifts by more than these costs, so they are taken as CPU time, in two parts. For
-the kernel's, the plain run and the recorded ones take place at once, in turns of milliseconds on the
-same CPUs. The recorder's own is read in a longer run without the others. It slows a workload only
-where no CPU is spare, as in a build.
+the kernel's, the plain run and the recorded ones take place at once, in turns of milliseconds on
+the same CPUs. The recorder's own is read in a longer run without the others. It slows a workload
+only where no CPU is spare, as in a build.
 """
 
 import os

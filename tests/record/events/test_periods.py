@@ -130,7 +130,7 @@ CYCLES = [100_000, 500_000, 1_000_000, 2_000_000, 4_000_000, 1 << 21]
 CYCLE_LOOPS = [loop(220e6 / cycles, cycles / 2, 0.3) for cycles in CYCLES]
 TYPED = "leadsamp record -e '{cycles,instructions}:u' -c 2000000 -- rhythm instructions"
 runs = steps_fixture({
-    "cycles": f"leadsamp record -e cycles:u -- rhythm instructions {' '.join(spelled(CYCLE_LOOPS))}",
+    "cycles": "leadsamp record -e cycles:u rhythm instructions " + " ".join(spelled(CYCLE_LOOPS)),
     "in step": f"{TYPED} 450:750000:250000",
     "one function": f"{TYPED} 200:1000000:1",
 }, ["rhythm.c"], kernels=("sid",))
