@@ -182,12 +182,13 @@ static void print_row(const struct table *table, const struct table_cell *cells,
 }
 
 /* One of the two lines of labels, unless it is blank. */
-static void print_labels(struct table *table, bool upper, struct destination *destination)
+static void print_labels(const struct table *table, bool upper, struct destination *destination)
 {
 	AUTO_VECTOR VECTOR(struct table_cell) cells = { 0 };
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	bool blank = true;
 	vector_for_each(column, &table->columns) {
-		const char *text = upper ? arena_copy(&table->arena, column->label, column->fold)
+		const char *text = upper ? arena_copy(&arena, column->label, column->fold)
 					 : column->label + column->fold;
 		vector_push(&cells, (struct table_cell){ text, STYLE_BOLD });
 		blank &= !*text;
@@ -196,14 +197,20 @@ static void print_labels(struct table *table, bool upper, struct destination *de
 		print_row(table, cells.items, destination);
 }
 
+void table_print_rows(const struct table *table, size_t first, size_t count,
+		      struct destination *destination)
+{
+	print_labels(table, true, destination);
+	print_labels(table, false, destination);
+	for (size_t row = first; row < first + count; row++)
+		print_row(table, table->cells.items + row * table->columns.count, destination);
+}
+
 void table_print(struct table *table, struct destination *destination)
 {
 	if (!table->fitted)
 		table_fit(table, destination->columns);
-	print_labels(table, true, destination);
-	print_labels(table, false, destination);
-	for (size_t at = 0; at < table->cells.count; at += table->columns.count)
-		print_row(table, table->cells.items + at, destination);
+	table_print_rows(table, 0, table->cells.count / MAX(table->columns.count, 1), destination);
 }
 
 void output_paragraph(struct output *output, const char *text, size_t columns, size_t indent)

@@ -62,6 +62,9 @@ bool table_fits(struct table *table, size_t columns, size_t text_width);
 /* Settles the widths, after the last cell. table_print() does it if nobody has. */
 void table_fit(struct table *table, size_t columns);
 void table_print(struct table *table, struct destination *destination);
+/* The labels and some rows of a table that was fitted. */
+void table_print_rows(const struct table *table, size_t first, size_t count,
+		      struct destination *destination);
 
 /* A paragraph, inert, wrapped to `columns` unless that is 0, with later lines indented. */
 void output_paragraph(struct output *output, const char *text, size_t columns, size_t indent);

@@ -146,10 +146,12 @@ static struct error *run_batch(int argc, char **argv, int *status)
 	if (options.sampling.quiet || !outcome.recorded)
 		return NULL;
 	AUTO_VECTOR string_vector lines = { 0 };
+	CLEANUP(findings_deinit) struct findings findings = { 0 };
 	if (outcome.rounds)
-		summarize_batch(&options.batch, &outcome, &lines);
+		summarize_batch(&options.batch, &outcome, &lines, &findings);
 	vector_for_each(line, &lines)
 		say("%s", *line);
+	say_findings_briefly(&findings);
 	say("%s %s run%s in %s", stop ? "kept" : "recorded", format_count(outcome.recorded).text,
 	    outcome.recorded == 1 ? "" : "s", options.folder);
 	return outcome.rounds ? print_next_command(&options.batch) : NULL;

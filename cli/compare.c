@@ -21,7 +21,7 @@ static const struct {
 	void (*print)(const struct comparison *comparison, struct destination *destination);
 	bool holds_findings;
 } formats[] = {
-	[FORMAT_TEXT] = { print_comparison_text, true },
+	[FORMAT_TEXT] = { NULL, true }, /* its printer needs the query too */
 	[FORMAT_CSV] = { print_comparison_csv, false },
 	[FORMAT_JSON] = { print_comparison_json, true },
 	[FORMAT_MARKDOWN] = { print_comparison_markdown, true },
@@ -34,6 +34,7 @@ struct compare_options {
 	string_vector events;
 	const char *every, *fail_over;
 	enum compare_format format;
+	struct query query; /* of each run, as the flags make it */
 };
 
 #define FIELD(name) offsetof(struct compare_options, name)
@@ -95,6 +96,7 @@ static struct error *build(struct compare_options *options, struct comparison *c
 	};
 	TRY(row_options_finish(&options->rows, &options->reader, NULL, &request.query));
 	request.query.is_for_sharing = options->format == FORMAT_HTML;
+	options->query = request.query;
 	if (options->every && rows_are_calls(&options->rows))
 		return error_usage("--every and --%s each cut the work up; give one of them",
 				   options->rows.regions ? "regions" : "syscalls");
@@ -150,6 +152,8 @@ static struct error *run_compare(int argc, char **argv, int *status)
 	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
 	if (options.format == FORMAT_HTML)
 		print_comparison_html(&comparison, &tree, &destination);
+	else if (options.format == FORMAT_TEXT)
+		print_comparison_text(&options.query, &comparison, &destination);
 	else
 		formats[options.format].print(&comparison, &destination);
 	TRY(destination_close(&destination));

@@ -4,10 +4,12 @@
 #include "query/dataset.h"
 #include "report/html/report_page.h"
 #include "report/html/slicer.h"
+#include "report/tables/instructions.h"
 #include "report/tables/processes.h"
 #include "report/tables/regions.h"
 #include "report/tables/report_text.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* In the order of --format's choices. */
@@ -45,7 +47,7 @@ struct report_options {
 
 static const struct flag report_flags[] = {
 	{ 0, "annotate", FLAG_TEXT, FIELD(rows.view.annotated), "FUNCTION",
-	  "the function's source, with the counts beside its lines" },
+	  "as 'leadsamp annotate'; with --inline, csv or json, a row for each source line" },
 	{ 0, "processes", FLAG_SWITCH, FIELD(processes),
 	  .help = "the tree of processes, with their command lines, durations and counts" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
@@ -93,6 +95,8 @@ struct result {
 	struct calls calls;
 	struct hot_code hot_code;
 	struct process_tree processes;
+	struct code_listing listing;
+	bool has_listing;
 };
 
 static void result_deinit(struct result *result)
@@ -102,6 +106,7 @@ static void result_deinit(struct result *result)
 	calls_deinit(&result->calls);
 	hot_code_deinit(&result->hot_code);
 	process_tree_deinit(&result->processes);
+	code_listing_deinit(&result->listing);
 }
 
 static struct error *choose_processes(const struct report_options *options, struct query *query,
@@ -118,6 +123,31 @@ static struct error *choose_processes(const struct report_options *options, stru
 			"cmdline,symbol or --where 'cmdline ~ PATTERN'");
 	query->lists_waits = false;
 	return process_tree_prepare(&result->processes, query, &result->profile);
+}
+
+/*
+ * Code that is inlined, generated or no longer on disk has no instructions to list, and a listing
+ * has no metrics or limits. Those get the table by source line, which has its own errors.
+ */
+static bool list_instructions(struct dataset *dataset, const struct query *query,
+			      struct code_listing *listing)
+{
+	const struct view *view = &query->view;
+	if (!view->annotated || view->inlined || view->limit || view->least_share > 0 ||
+	    (query->metrics && query->metrics->count))
+		return false;
+	AUTO_DESTROY(error) *error = code_listing_ask(listing, dataset, query, view->annotated);
+	return !error;
+}
+
+/* A pipe cannot be opened again for the second question. */
+static bool has_stream(const string_vector *paths)
+{
+	struct stat status;
+	vector_for_each(path, paths)
+		if (stat(*path, &status) || !S_ISREG(status.st_mode))
+			return true;
+	return false;
 }
 
 static struct error *build(struct report_options *options, struct result *result)
@@ -146,7 +176,13 @@ static struct error *build(struct report_options *options, struct result *result
 	result->query = query;
 	query.advance = show_progress;
 	query.progress = &progress;
-	AUTO_DESTROY(dataset) *dataset = dataset_open_briefly(&options->reader.inputs);
+	AUTO_DESTROY(dataset) *dataset = query.view.annotated && has_stream(&options->reader.inputs)
+						 ? dataset_open(&options->reader.inputs)
+						 : dataset_open_briefly(&options->reader.inputs);
+	result->has_listing = options->format == FORMAT_TEXT && !query.calls &&
+			      list_instructions(dataset, &query, &result->listing);
+	if (result->has_listing)
+		return NULL;
 	return options->format == FORMAT_HTML
 		       ? slice_dataset(dataset, &query, &result->profile, &result->cube)
 		       : dataset_ask(dataset, &query, &result->profile);
@@ -164,14 +200,16 @@ static struct error *run_report(int argc, char **argv, int *status)
 		return error_usage("--format pprof is binary; name a file, as in -o profile.pb.gz");
 	CLEANUP(result_deinit) struct result result = { 0 };
 	TRY(build(&options, &result));
-	const struct profile *profile = &result.profile;
+	const struct profile *profile = result.has_listing ? &result.listing.profile : &result.profile;
 	if (options.processes)
 		process_tree_finish(&result.processes);
 	enum data_format data_format = options.format == FORMAT_CSV ? DATA_CSV : DATA_JSON;
 
 	struct destination destination;
 	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
-	if (options.processes && options.format == FORMAT_TEXT)
+	if (result.has_listing)
+		print_instructions_text(&result.query, &result.listing, &destination);
+	else if (options.processes && options.format == FORMAT_TEXT)
 		print_processes_text(&result.processes, &destination);
 	else if (options.processes)
 		print_processes_data(&result.processes, data_format, &destination);

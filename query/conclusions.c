@@ -256,7 +256,7 @@ static void say_callers(const struct reasoning *reasoning, const struct hot_func
 }
 
 /* The shortest text that still names the function. */
-static void set_next(struct conclusions *conclusions, enum next_question next, const char *symbol)
+void conclusions_set_next(struct conclusions *conclusions, enum next_question next, const char *symbol)
 {
 	AUTO_FREE char *bare = bare_symbol(symbol);
 	conclusions->next = next;
@@ -272,9 +272,9 @@ static void choose_next(const struct reasoning *reasoning, const struct hot_func
 		reasoning->conclusions->next = NEXT_CHECK;
 	else if (is_in_itself && reasoning->measure == HOT_WORK &&
 		 !reasoning->profile->view.inlined && *function->object == '/')
-		set_next(reasoning->conclusions, NEXT_ANNOTATE, function->symbol);
+		conclusions_set_next(reasoning->conclusions, NEXT_ANNOTATE, function->symbol);
 	else if (reasoning->hot->has_stacks)
-		set_next(reasoning->conclusions, NEXT_CALLERS, function->symbol);
+		conclusions_set_next(reasoning->conclusions, NEXT_CALLERS, function->symbol);
 }
 
 static void say_hottest(const struct reasoning *reasoning)
@@ -308,7 +308,7 @@ static void say_flat(const struct reasoning *reasoning)
 		reasoning->text, ", but %s%d%% is under ", is_estimate(reasoning) ? "about " : "",
 		percent_of(reasoning->phase->inclusive[reasoning->measure], reasoning->total));
 	say_name(reasoning->text, reasoning->phase);
-	set_next(reasoning->conclusions, NEXT_CALLEES, reasoning->phase->symbol);
+	conclusions_set_next(reasoning->conclusions, NEXT_CALLEES, reasoning->phase->symbol);
 }
 
 /* What is in no function of the program's own may belong to any of them. */
@@ -411,7 +411,8 @@ void conclude_profile(const struct profile *profile, struct hot_code *hot,
 		return;
 	}
 	if (view->annotated) {
-		set_next(conclusions, NEXT_ANNOTATE, view->annotated);
+		conclusions->next = NEXT_CALLERS;
+		conclusions->subject = view->annotated;
 		return;
 	}
 	if (!hot->sources) {

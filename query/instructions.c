@@ -116,6 +116,10 @@ static void describe_instructions(struct code_listing *listing, struct listed_fu
 				    frames.items->line, new_amounts(listing) });
 	}
 	function->built = source_lines_built(lines);
+	if (source_lines_problem(lines))
+		findings_add(&listing->profile.findings, FINDING_NO_SOURCE,
+			     "there are no source lines in %s: %s", function->object,
+			     source_lines_problem(lines));
 	source_lines_destroy(lines);
 }
 

@@ -31,3 +31,12 @@ char *finding_cause(const struct finding *finding)
 		end++;
 	return xstrndup(message, (size_t)(end - message));
 }
+
+char *finding_line(const struct finding *finding, bool is_brief, bool *may_advise)
+{
+	bool advises = *may_advise && finding->kind != FINDING_USER_ONLY &&
+		       finding->kind != FINDING_COSTLY;
+	*may_advise &= !advises;
+	AUTO_FREE char *cause = finding_cause(finding);
+	return xasprintf("%s: %s", finding->code, is_brief && !advises ? cause : finding->message);
+}

@@ -33,15 +33,9 @@ static const char *word_until(struct arena *arena, const struct batch *batch,
 			    done ? "" : "; that was the limit on runs, which -n raises");
 }
 
-static void add_findings(struct arena *arena, const struct findings *findings, string_vector *lines)
-{
-	vector_for_each(finding, &findings->list)
-		vector_push(lines, arena_printf(arena, "%s: %s", finding->code, finding->message));
-}
-
-/* The findings that `compare` gives and, for two commands, its answer. */
+/* The answer of `compare` for each command after the first, and its findings. */
 static void add_comparison(struct arena *arena, const struct batch *batch, bool answers,
-			   string_vector *lines)
+			   string_vector *lines, struct findings *findings)
 {
 	AUTO_VECTOR string_vector folders = { 0 };
 	for (size_t i = 1; i <= batch->command_count; i++)
@@ -58,16 +52,17 @@ static void add_comparison(struct arena *arena, const struct batch *batch, bool 
 		vector_push(lines, arena_strdup(arena, error->message));
 		return;
 	}
-	add_findings(arena, &comparison.findings, lines);
-	if (!answers)
-		return;
-	CLEANUP(digest_deinit) struct digest digest = { name_as_it_is, 1 };
-	digest_build(&digest, &comparison, comparison.pairings.items);
-	vector_push(lines, arena_strdup(arena, digest.answer));
+	findings_add_all(findings, &comparison.findings);
+	for (size_t i = 0; answers && i < comparison.pairings.count; i++) {
+		CLEANUP(digest_deinit) struct digest digest = { name_as_it_is, 1 };
+		digest_build(&digest, &comparison, &comparison.pairings.items[i]);
+		vector_push(lines, arena_strdup(arena, digest.answer));
+	}
 }
 
 /* The findings that `report` gives for all the runs of a single command. */
-static void add_report(struct arena *arena, const struct batch *batch, string_vector *lines)
+static void add_report(struct arena *arena, const struct batch *batch, string_vector *lines,
+		       struct findings *findings)
 {
 	AUTO_VECTOR string_vector paths = { 0 };
 	AUTO_DESTROY(error) *error =
@@ -80,15 +75,20 @@ static void add_report(struct arena *arena, const struct batch *batch, string_ve
 	if (error)
 		vector_push(lines, arena_strdup(arena, error->message));
 	else
-		add_findings(arena, &profile.findings, lines);
+		findings_add_all(findings, &profile.findings);
 }
 
-void summarize_batch(const struct batch *batch, struct batch_outcome *outcome, string_vector *lines)
+void summarize_batch(const struct batch *batch, struct batch_outcome *outcome, string_vector *lines,
+		     struct findings *findings)
 {
 	static const struct compared_event wall = { WALL_TIME, "ns", 1 };
 	const struct compared_event main_event = { outcome->event.name, outcome->event.unit,
 						   outcome->event.scale };
 	struct arena *arena = &outcome->arena;
+	if (batch->command_count == 1)
+		add_report(arena, batch, lines, findings);
+	else
+		add_comparison(arena, batch, !outcome->status, lines, findings);
 	for (size_t i = 0; i < batch->command_count; i++)
 		vector_push(
 			lines,
@@ -98,8 +98,4 @@ void summarize_batch(const struct batch *batch, struct batch_outcome *outcome, s
 				     batch->commands[i]));
 	if (batch->until > 0 && !outcome->status)
 		vector_push(lines, word_until(arena, batch, outcome));
-	if (batch->command_count == 1)
-		add_report(arena, batch, lines);
-	else
-		add_comparison(arena, batch, batch->command_count == 2 && !outcome->status, lines);
 }

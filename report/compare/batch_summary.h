@@ -3,6 +3,6 @@
 
 #include "record/batch/batch.h"
 
-/* Adds each command's mean and spread, how --until ended, the findings and, for two, the answer. */
+/* Adds the answers, then each command's mean and spread, and how --until ended. */
 void summarize_batch(const struct batch *batch, struct batch_outcome *outcome,
-		     string_vector *lines);
+		     string_vector *lines, struct findings *findings);

@@ -17,6 +17,15 @@ enum {
 	INDENT_MAX = 24,
 };
 
+/* From left to right, in text. */
+enum compared_place {
+	PLACE_ORDERING,
+	PLACE_NAME,
+	PLACE_CHANGE,
+	PLACE_SIDES,
+	PLACE_OBJECT,
+};
+
 #define sentence(digest, ...) arena_printf(&(digest)->arena, __VA_ARGS__)
 
 static const char *quoted(struct digest *digest, const char *name)
@@ -69,9 +78,11 @@ static const char *word_cause(struct digest *digest, const struct pairing *pairi
 	bool changed = is_clear(&total->contrast) || is_probable(&total->contrast);
 	for (size_t i = pairing->total_count; i < pairing->rows.count; i++) {
 		const struct compared_row *row = &pairing->rows.items[i];
-		if (row->event != total->event || !is_clear(&row->contrast))
+		if (row->event != total->event || !is_clear(&row->contrast) ||
+		    compared_row_may_be_blended(row))
 			continue;
 		const char *name = name_row(digest, row);
+		digest->cause = row;
 		if (!changed)
 			return sentence(digest, ", but %s has %s", name,
 					verdict_name(row->contrast.verdict));
@@ -86,6 +97,7 @@ static const char *word_cause(struct digest *digest, const struct pairing *pairi
 		if (share > 0.5 && (!narrowest || row->contrast.base <= narrowest->contrast.base))
 			narrowest = row;
 	}
+	digest->cause = narrowest;
 	if (narrowest)
 		return sentence(digest, ", mostly under %s", name_row(digest, narrowest));
 	/* A program that only waits longer is slower too. */
@@ -165,14 +177,25 @@ static struct table *add_section(struct digest *digest, const char *lead)
 	return &vector_last(&digest->sections)->table;
 }
 
+static struct table_column *add_column(struct table *table, const char *label,
+				       enum column_kind kind, enum compared_place place)
+{
+	struct table_column *column = table_add_column(table, label, kind);
+	column->place = (int)place;
+	return column;
+}
+
 static void add_contrast_columns(struct table *table)
 {
-	table_add_column(table, "base", COLUMN_NUMBER);
-	table_add_column(table, "new", COLUMN_NUMBER);
-	table_add_column(table, "difference", COLUMN_NUMBER)->dispensable = 2;
-	table_add_column(table, "change", COLUMN_NUMBER);
-	table_add_column(table, "95% interval", COLUMN_NUMBER);
-	table_add_column(table, "verdict", COLUMN_WORD);
+	/* Intervals are in the order of their work, which comes before these. */
+	bool orders = !table->columns.count;
+	add_column(table, "base", COLUMN_NUMBER, PLACE_SIDES)->dispensable = 1;
+	add_column(table, "new", COLUMN_NUMBER, PLACE_SIDES)->dispensable = 1;
+	add_column(table, "difference", COLUMN_NUMBER, orders ? PLACE_ORDERING : PLACE_CHANGE)
+		->dispensable = orders ? 0 : 2;
+	add_column(table, "change", COLUMN_NUMBER, PLACE_CHANGE);
+	add_column(table, "95% interval", COLUMN_NUMBER, PLACE_CHANGE);
+	add_column(table, "verdict", COLUMN_WORD, PLACE_CHANGE);
 }
 
 static void add_contrast(struct table *table, const struct compared_event *event,
@@ -197,7 +220,7 @@ static void add_totals(struct digest *digest, const struct pairing *pairing)
 {
 	struct table *table = add_section(digest, NULL);
 	add_contrast_columns(table);
-	table_add_column(table, "total", COLUMN_TEXT);
+	add_column(table, "total", COLUMN_TEXT, PLACE_NAME);
 	for (const struct compared_row *row = pairing->rows.items;
 	     row < pairing->rows.items + pairing->total_count; row++) {
 		add_contrast(table, row->event, &row->contrast);
@@ -208,8 +231,8 @@ static void add_totals(struct digest *digest, const struct pairing *pairing)
 static void add_function_columns(struct table *table, const char *title)
 {
 	add_contrast_columns(table);
-	table_add_column(table, title, COLUMN_TEXT)->shorten = shorten_symbol;
-	struct table_column *object = table_add_column(table, "object", COLUMN_TEXT);
+	add_column(table, title, COLUMN_TEXT, PLACE_NAME)->shorten = shorten_symbol;
+	struct table_column *object = add_column(table, "object", COLUMN_TEXT, PLACE_OBJECT);
 	object->dispensable = 3;
 	object->width_max = OBJECT_WIDTH_MAX;
 }
@@ -324,7 +347,7 @@ static void add_intervals(struct digest *digest, const struct compared_event *wo
 	bool only_clear = count > INTERVALS_SHOWN_ALL && digest->rows_max != SIZE_MAX;
 	table_add_column(table, "work", COLUMN_NUMBER);
 	add_contrast_columns(table);
-	table_add_column(table, "function", COLUMN_TEXT)->shorten = shorten_symbol;
+	add_column(table, "function", COLUMN_TEXT, PLACE_NAME)->shorten = shorten_symbol;
 	for (const struct compared_interval *at = intervals; at < intervals + count; at++) {
 		bool clear = is_clear(&at->contrast);
 		untested += !at->untimed && isnan(at->contrast.p) &&
@@ -416,8 +439,11 @@ void digest_build(struct digest *digest, const struct comparison *comparison,
 	if (pairing->intervals.count)
 		add_intervals(digest, comparison->work, pairing);
 	add_totals(digest, pairing);
+	size_t major = digest->sections.count;
 	for (size_t i = 1; i < pairing->total_count; i++)
 		add_functions(digest, pairing, pairing->rows.items[i].event);
+	for (size_t i = major; i < digest->sections.count; i++)
+		digest->sections.items[i].is_minor = true;
 	note_reading(digest, pairing);
 	if (!isnan(pairing->rows.items->contrast.p))
 		vector_push(&digest->notes, pairing->paired

@@ -7,6 +7,7 @@
 struct digest_section {
 	const char *lead; /* the sentence above the table, or NULL */
 	struct table table; /* names are in its COLUMN_TEXT columns; it may have no cells */
+	bool is_minor; /* the rows of an event other than the main one */
 };
 
 struct digest {
@@ -16,6 +17,7 @@ struct digest {
 
 	const struct comparison *comparison;
 	const char *answer;
+	const struct compared_row *cause; /* the row that it names, or NULL */
 	const char *gate; /* what --fail-over made of it, or NULL */
 	const char *parting; /* where in the work the two part, or NULL; it leads a section too */
 	VECTOR(struct digest_section) sections;

@@ -20,7 +20,9 @@ static void add_flag(struct output *line, const char *flag, const char *value)
 static void add_each(struct output *line, const char *flag, const string_vector *values)
 {
 	for (size_t i = 0; values && i < values->count; i++)
-		add_flag(line, flag, values->items[i]);
+		/* A name that might have been a list is held both whole and in parts. */
+		if (!i || strcmp(values->items[i], values->items[i - 1]) != 0)
+			add_flag(line, flag, values->items[i]);
 }
 
 void output_id_ranges(struct output *line, const id_ranges *ranges)

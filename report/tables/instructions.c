@@ -146,11 +146,10 @@ static void add_source(struct tabulation *at, const struct counted_instruction *
 		*bar = *bar == '|' || *bar == '`' ? '|' : ' ';
 	const char *path = instruction->source_file;
 	const char *text =
-		source_text_fetch(&at->source, path, instruction->line, at->function->built, arena)
-			?: "[the source is newer than the program]";
+		source_text_quote(&at->source, path, instruction->line, at->function->built, arena);
 	add_remark(at, NULL, bars, STYLE_YELLOW,
 		   arena_printf(arena, "%s:%u  %s", file_name(path), instruction->line,
-				text + strspn(text, " ")));
+				text));
 }
 
 static const char *text_of(const struct counted_instruction *at, struct arena *arena)
@@ -265,24 +264,17 @@ struct listing_view {
 static void print_rows(const struct report *report, size_t rows, struct destination *destination)
 {
 	const struct listing_view *view = report->context;
-	struct table part = view->table;
-	size_t width = part.columns.count, all = part.cells.count / width;
-	part.cells.items += MIN(subtract_or_zero(view->hottest, rows / 2), all - rows) * width;
-	part.cells.count = rows * width;
-	part.arena = (struct arena){ 0 };
+	size_t all = view->table.cells.count / view->table.columns.count;
 	print_opening(report, destination);
 	output_char(&destination->output, '\n');
-	table_print(&part, destination);
-	arena_deinit(&part.arena);
+	table_print_rows(&view->table, MIN(subtract_or_zero(view->hottest, rows / 2), all - rows), rows, destination);
 	output_char(&destination->output, '\n');
 	print_prose(destination, STYLE_DIM, SKID_NOTE);
 	print_legend(report->profile, destination);
 	CLEANUP(output_deinit) struct output omitted;
 	output_init(&omitted, OUTPUT_TO_MEMORY, NULL);
-	if (rows < all)
-		output_printf(&omitted, "%s more row%s", format_count(all - rows).text,
-			      all - rows == 1 ? "" : "s");
-	list_omitted_columns(&part, &omitted);
+	list_omitted(&omitted, all - rows, "row");
+	list_omitted_columns(&view->table, &omitted);
 	print_closing(report, output_text(&omitted), destination);
 }
 

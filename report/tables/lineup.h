@@ -5,12 +5,9 @@
 #include "query/profile.h"
 
 struct entry {
-	const struct profile_row *row; /* NULL for a line with no counts */
-	const char *text; /* the branches before its name in a tree, or a line of source */
-	enum style style; /* of a line of source */
-	uint32_t line; /* its number, or 0 */
-	bool repeats; /* in a tree, it has the figures of the row above, which are not shown again
-		       */
+	const struct profile_row *row;
+	const char *text; /* the branches before its name in a tree */
+	bool repeats; /* in a tree, its figures are those of the row above, and so are blank */
 	uint64_t hidden; /* the main event's count in callees that are not shown */
 };
 
@@ -19,6 +16,7 @@ struct lineup {
 	VECTOR(struct entry) entries;
 	struct arena arena;
 	bool hides;
+	size_t left_out; /* rows that had no room */
 };
 
 static inline void lineup_deinit(struct lineup *lineup)

@@ -1,11 +1,19 @@
 #include "report/tables/outline.h"
 
+#include "base/arithmetic.h"
+
+enum {
+	LINK_LOSS_DIVISOR = 10,
+};
+
 /* How an entry hangs in the tree. */
 struct joint {
 	size_t caller;
 	size_t callees, last_callee;
 	bool follows_own, leads_to_own; /* it or a row above it is own code; one below it is */
 	bool is_startup;
+	size_t links; /* in a chain of links: how far it is from the end that matters */
+	bool is_folded, follows_folded;
 	const char *below; /* the lines that pass its callees */
 };
 
@@ -93,25 +101,86 @@ static void mark_startup(const struct profile *profile, const struct lineup *lin
 	}
 }
 
-/* Their callees take their place. */
-static void drop_startup(const struct profile *profile, struct lineup *lineup, joint_vector *joints)
+static bool has_nearly_all(const struct profile *profile, const struct entry *callee,
+			   const struct entry *caller)
 {
-	mark_startup(profile, lineup, joints);
+	uint64_t whole = caller->row->inclusive[profile->main_event].count;
+	return callee->row->inclusive[profile->main_event].count >= whole - whole / LINK_LOSS_DIVISOR;
+}
+
+/* A link has nearly all of its caller's count, and passes nearly all on to its first callee. */
+static void measure_chains(const struct profile *profile, const struct entry *entries,
+			   joint_vector *joints)
+{
+	struct joint *all = joints->items;
+	bool upward = profile->view.upward;
+	for (size_t step = 1; step + 1 < joints->count; step++) {
+		size_t i = upward ? step : joints->count - 1 - step, caller = all[i].caller;
+		if (caller && !all[caller].is_startup && all[i + 1].caller == i &&
+		    !all[i + 1].is_startup && has_nearly_all(profile, &entries[i], &entries[caller]) &&
+		    has_nearly_all(profile, &entries[i + 1], &entries[i]))
+			all[i].links = 1 + all[upward ? caller : i + 1].links;
+	}
+}
+
+struct candidate {
+	uint64_t weight;
+	size_t index;
+};
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->index, b->index);
+}
+
+/*
+ * A caller outweighs its callees, so it stays while they do. A link is discounted steeply, or one
+ * long chain would fill the screen before the first fork.
+ */
+static void mark_folded(const struct profile *profile, size_t rows_max, struct lineup *lineup,
+			joint_vector *joints)
+{
+	measure_chains(profile, lineup->entries.items, joints);
+	AUTO_VECTOR VECTOR(struct candidate) candidates = { 0 };
+	for (size_t i = 1; i < joints->count; i++) {
+		uint64_t count = lineup->entries.items[i].row->inclusive[profile->main_event].count;
+		size_t distance = 1 + joints->items[i].links;
+		if (!joints->items[i].is_startup)
+			vector_push(&candidates,
+				    (struct candidate){ count / distance / distance, i });
+	}
+	vector_sort(&candidates, heaviest_first);
+	for (size_t i = rows_max; i < candidates.count; i++)
+		joints->items[candidates.items[i].index].is_folded = true;
+	lineup->left_out = subtract_or_zero(candidates.count, rows_max);
+	lineup->hides |= lineup->left_out != 0;
+}
+
+/* The callees of a row that goes take its place, and its caller hides the rest of its counts. */
+static void drop_marked(const struct profile *profile, struct lineup *lineup, joint_vector *joints)
+{
 	struct entry *entries = lineup->entries.items;
-	AUTO_FREE size_t *places = xcalloc(joints->count, sizeof(*places));
+	AUTO_FREE struct {
+		size_t place;
+		bool is_dropped, is_folded;
+	} *moves = xcalloc(joints->count, sizeof(*moves));
 	size_t kept = 1;
 	for (size_t i = 1; i < joints->count; i++) {
-		size_t caller = places[joints->items[i].caller];
-		if (joints->items[i].is_startup) {
-			places[i] = caller;
-			entries[caller].hidden +=
-				entries[i].hidden +
-				entries[i].row->amounts[profile->main_event].count;
+		const struct joint joint = joints->items[i];
+		size_t caller = moves[joint.caller].place;
+		uint64_t count = entries[i].row->inclusive[profile->main_event].count;
+		if (moves[joint.caller].is_dropped)
+			entries[caller].hidden -= count;
+		if (joint.is_startup || joint.is_folded) {
+			moves[i] = (typeof(*moves)){ caller, true, joint.is_folded };
+			entries[caller].hidden += count;
 			continue;
 		}
 		joints->items[caller].callees++;
-		joints->items[caller].last_callee = places[i] = kept;
-		joints->items[kept] = (struct joint){ caller };
+		joints->items[caller].last_callee = moves[i].place = kept;
+		joints->items[kept] =
+			(struct joint){ caller, .follows_folded = moves[joint.caller].is_folded };
 		entries[kept++] = entries[i];
 	}
 	joints->count = lineup->entries.count = kept;
@@ -128,25 +197,29 @@ static bool repeats(const struct profile *profile, const struct profile_row *row
 }
 
 /* Only a fork moves names to the right, or a deep stack would leave the screen. */
-void line_up_tree(const struct profile *profile, struct lineup *lineup)
+void line_up_tree(const struct profile *profile, size_t rows_max, struct lineup *lineup)
 {
 	AUTO_VECTOR joint_vector joints = { 0 };
 	vector_push(&joints, (struct joint){ .below = "" });
 	choose_rows(profile, lineup, &joints);
-	drop_startup(profile, lineup, &joints);
+	mark_startup(profile, lineup, &joints);
+	mark_folded(profile, rows_max, lineup, &joints);
+	drop_marked(profile, lineup, &joints);
 	for (size_t i = 1; i < joints.count; i++) {
 		struct joint *joint = &joints.items[i];
 		const struct joint *caller = &joints.items[joint->caller];
 		struct entry *entry = &lineup->entries.items[i];
-		entry->text = joint->below = caller->below;
+		const char *mark = joint->follows_folded ? OUTLINE_SKIP : "";
+		joint->below = caller->below;
 		if (caller->callees == 1) {
+			entry->text = arena_printf(&lineup->arena, "%s%s", caller->below, mark);
 			entry->repeats =
 				joint->caller && repeats(profile, entry->row, entry[-1].row);
 			continue;
 		}
 		bool is_last = caller->last_callee == i;
 		entry->text =
-			arena_printf(&lineup->arena, "%s%s", caller->below, is_last ? "`-" : "|-");
+			arena_printf(&lineup->arena, "%s%s%s", caller->below, is_last ? "`-" : "|-", mark);
 		joint->below =
 			arena_printf(&lineup->arena, "%s%s", caller->below, is_last ? "  " : "| ");
 	}

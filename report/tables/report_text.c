@@ -11,6 +11,7 @@
 
 enum {
 	ROWS_WANTED = 6,
+	TREE_ROWS_WANTED = 10,
 	/* Below a longer table, the longest waits would not be found. */
 	ROWS_ABOVE_WAITS_MAX = 40,
 	SCREEN_ROWS_PER_WAIT = 8,
@@ -62,15 +63,15 @@ static void print_coverage(const struct report *report, struct destination *dest
 	print_prose(destination, STYLE_PLAIN, output_text(&line));
 }
 
-/* A terminal gets the advice of only one, and of none that comes with every run. */
-static void print_relevant_findings(const struct report *report, struct destination *destination)
+void print_brief_findings(const struct report *report, const struct findings *findings,
+			  struct destination *destination)
 {
 	bool may_advise = report->brevity == BREVITY_NONE;
 	CLEANUP(output_deinit) struct output codes;
 	output_init(&codes, OUTPUT_TO_MEMORY, NULL);
 	bool is_listed[FINDING_KINDS] = { 0 };
-	vector_for_each(finding, &report->profile->findings.list) {
-		if (!finding_bears_on(finding, report->query))
+	vector_for_each(finding, &findings->list) {
+		if (report->profile && !finding_bears_on(finding, report->query))
 			continue;
 		if (report->brevity == BREVITY_CODES) {
 			if (!is_listed[finding->kind])
@@ -79,18 +80,12 @@ static void print_relevant_findings(const struct report *report, struct destinat
 			is_listed[finding->kind] = true;
 			continue;
 		}
-		bool advises = may_advise && finding->kind != FINDING_USER_ONLY &&
-			       finding->kind != FINDING_COSTLY;
-		may_advise &= !advises;
-		AUTO_FREE char *cause = finding_cause(finding);
-		AUTO_FREE char *line =
-			xasprintf("%s: %s", finding->code,
-				  destination->columns && !advises ? cause : finding->message);
+		AUTO_FREE char *line = finding_line(finding, destination->columns, &may_advise);
 		print_prose(destination, STYLE_YELLOW, line);
 	}
 	if (!codes.buffer.count)
 		return;
-	output_string(&codes, ": see leadsamp check");
+	output_string(&codes, report->profile ? ": see leadsamp check" : ": '| less' explains");
 	print_prose(destination, STYLE_YELLOW, output_text(&codes));
 }
 
@@ -100,7 +95,14 @@ void print_opening(const struct report *report, struct destination *destination)
 		print_coverage(report, destination);
 	vector_for_each(sentence, &report->conclusions.sentences)
 		print_prose(destination, STYLE_BOLD, *sentence);
-	print_relevant_findings(report, destination);
+	print_brief_findings(report, &report->profile->findings, destination);
+}
+
+void list_omitted(struct output *list, size_t count, const char *noun)
+{
+	if (count)
+		output_printf(list, "%s%s more %s%s", list->buffer.count ? ", " : "",
+			      format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 void print_closing(const struct report *report, const char *omitted,
@@ -130,11 +132,15 @@ static size_t lines_taken(const struct report *report, print_items_fn *print, si
 static size_t items_that_fit(const struct report *report, print_items_fn *print, size_t items,
 			     const struct destination *terminal)
 {
-	items = MIN(items, terminal->rows);
-	/* The shell's prompt takes the last row. */
-	while (items && lines_taken(report, print, items, terminal) >= terminal->rows)
-		items--;
-	return items;
+	size_t fitting = 0, most = MIN(items, terminal->rows);
+	/* All are tried first: they may fit where fewer, with the line that says so, do not. */
+	for (size_t tried = most; fitting < most; tried = (fitting + most + 1) / 2)
+		/* The shell's prompt takes the last row. */
+		if (lines_taken(report, print, tried, terminal) < terminal->rows)
+			fitting = tried;
+		else
+			most = tried - 1;
+	return fitting;
 }
 
 void print_to_fit(const struct report *report, print_items_fn *print, size_t items, size_t least,
@@ -153,7 +159,7 @@ void print_to_fit(const struct report *report, print_items_fn *print, size_t ite
 static bool is_cut_to_fit(const struct profile *profile)
 {
 	const struct view *view = &profile->view;
-	return !view->tree && !view->annotated && !(view->least_share > 0) && !view->limit;
+	return !(view->least_share > 0) && !view->limit;
 }
 
 static void print_waits(const struct report *report, struct destination *destination)
@@ -175,12 +181,26 @@ static bool has_column(const struct table *table, const char *label)
 	return false;
 }
 
+/* A note that begins with the name of a row, such as [tail], is about that row. */
+static bool is_about_folded_row(const char *note, const struct table *table)
+{
+	if (*note != '[')
+		return false;
+	AUTO_FREE char *name = xstrndup(note, strcspn(note, ":"));
+	vector_for_each(cell, &table->cells)
+		if (strstr(cell->text, name))
+			return false;
+	return true;
+}
+
 /* It explains only the rows and columns that are shown. */
 static void print_notes(const struct profile *profile, const struct table *table, size_t rows,
 			struct destination *destination)
 {
+	bool is_folded = profile->view.tree && rows != SIZE_MAX;
 	struct profile shown = *profile;
-	shown.rows.count = MIN(rows, profile->rows.count);
+	if (!profile->view.tree)
+		shown.rows.count = MIN(rows, profile->rows.count);
 	AUTO_VECTOR typeof(shown.events) events = { 0 };
 	vector_append(&events, profile->events.items, profile->events.count);
 	vector_for_each(event, &events)
@@ -190,8 +210,15 @@ static void print_notes(const struct profile *profile, const struct table *table
 	CLEANUP(legend_deinit) struct legend legend;
 	legend_init(&legend, &shown);
 	output_char(&destination->output, '\n');
+	/* The first note on a tree says how to read it. */
+	if (is_folded)
+		*legend.notes.items =
+			profile->view.upward
+				? "Below a name are its callers; no figures: as above; ...: calls left out"
+				: "Counts include callees; no figures: as above; ...: calls left out";
 	vector_for_each(note, &legend.notes)
-		print_prose(destination, STYLE_DIM, *note);
+		if (!is_folded || !is_about_folded_row(*note, table))
+			print_prose(destination, STYLE_DIM, *note);
 }
 
 static void print_with_rows(const struct report *report, size_t rows,
@@ -199,7 +226,7 @@ static void print_with_rows(const struct report *report, size_t rows,
 {
 	const struct profile *profile = report->profile;
 	CLEANUP(table_deinit) struct table table = { 0 };
-	tabulate_profile(profile,
+	size_t left_out = tabulate_profile(profile,
 			 &(struct table_request){ destination->columns, rows, .sums_rest = true },
 			 &table);
 	table_fit(&table, destination->columns);
@@ -215,14 +242,11 @@ static void print_with_rows(const struct report *report, size_t rows,
 	table_print(&table, destination);
 	if (!waits_first)
 		print_waits(report, destination);
-	print_notes(profile, &table, rows, destination);
+	print_notes(profile, &table, left_out ? rows : SIZE_MAX, destination);
 
 	CLEANUP(output_deinit) struct output omitted;
 	output_init(&omitted, OUTPUT_TO_MEMORY, NULL);
-	if (rows < profile->rows.count)
-		output_printf(&omitted, "%s more row%s",
-			      format_count(profile->rows.count - rows).text,
-			      profile->rows.count - rows == 1 ? "" : "s");
+	list_omitted(&omitted, left_out, "row");
 	list_omitted_columns(&table, &omitted);
 	print_closing(report, output_text(&omitted), destination);
 }
@@ -233,7 +257,7 @@ void print_report_text(const struct query *query, const struct profile *profile,
 	struct report report = { query, profile };
 	conclude_profile(profile, query->hot_code ?: &(struct hot_code){ 0 }, &report.conclusions);
 	if (is_cut_to_fit(profile))
-		print_to_fit(&report, print_with_rows, profile->rows.count, ROWS_WANTED,
+		print_to_fit(&report, print_with_rows, profile->view.tree ? SIZE_MAX : profile->rows.count, profile->view.tree ? TREE_ROWS_WANTED : ROWS_WANTED,
 			     destination);
 	else
 		print_with_rows(&report, SIZE_MAX, destination);

@@ -4,7 +4,7 @@
 #include "query/conclusions.h"
 #include "report/tables/print.h"
 
-/* A flat table is cut to the height of a terminal. `query` had `hot_code` if its sort suits. */
+/* A table or a tree is cut to the height of a terminal. `query` had `hot_code` if its sort suits. */
 void print_report_text(const struct query *query, const struct profile *profile,
 		       struct destination *destination);
 
@@ -18,13 +18,18 @@ enum brevity {
 /* The parts that all views of report share. */
 struct report {
 	const struct query *query;
-	const struct profile *profile;
+	const struct profile *profile; /* NULL for compare, which has no opening or closing here */
 	struct conclusions conclusions;
 	enum brevity brevity;
 	const void *context; /* for the printer of another command */
 };
 
+/* In as many words as the report's brevity allows. */
+void print_brief_findings(const struct report *report, const struct findings *findings,
+			  struct destination *destination);
 void print_opening(const struct report *report, struct destination *destination);
+/* Adds "3 more rows" to a list of what had no room, or for 0 nothing. */
+void list_omitted(struct output *list, size_t count, const char *noun);
 /* `omitted` lists what had no room, and may be empty. */
 void print_closing(const struct report *report, const char *omitted,
 		   struct destination *destination);

@@ -14,10 +14,11 @@ void source_text_deinit(struct source_text *text)
 {
 	free(text->bytes);
 	free(text->path);
+	free(text->problem);
 	vector_deinit(&text->lines);
 }
 
-struct error *source_text_read(struct source_text *text, const char *path)
+static struct error *source_text_read(struct source_text *text, const char *path)
 {
 	AUTO_CLOSE int fd = open_regular(path, 0);
 	struct stat status;
@@ -41,7 +42,7 @@ struct error *source_text_read(struct source_text *text, const char *path)
 	return NULL;
 }
 
-const char *source_text_line(const struct source_text *text, uint32_t line, struct arena *arena)
+static const char *source_text_line(const struct source_text *text, uint32_t line, struct arena *arena)
 {
 	if (!line || line > text->lines.count)
 		return "";
@@ -61,7 +62,17 @@ const char *source_text_fetch(struct source_text *text, const char *path, uint32
 	if (!text->path || strcmp(text->path, path) != 0) {
 		source_text_deinit(text);
 		*text = (struct source_text){ .path = xstrdup(path) };
-		error_destroy(source_text_read(text, path));
+		AUTO_DESTROY(error) *error = source_text_read(text, path);
+		text->problem = error ? xstrdup(error->message) : NULL;
 	}
 	return built && text->written > built ? NULL : source_text_line(text, line, arena);
+}
+
+const char *source_text_quote(struct source_text *text, const char *path, uint32_t line,
+			      time_t built, struct arena *arena)
+{
+	const char *quoted = source_text_fetch(text, path, line, built, arena)
+				     ?: "[the source is newer than the program]";
+	return text->problem ? arena_printf(arena, "[%s]", text->problem)
+			     : quoted + strspn(quoted, " ");
 }

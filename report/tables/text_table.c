@@ -5,8 +5,8 @@
 #include "format/schema.h"
 #include "query/ratios.h"
 #include "query/topdown.h"
-#include "report/tables/listing.h"
 #include "report/tables/outline.h"
+#include "report/tables/source_text.h"
 #include "report/tables/text_cells.h"
 
 #include <inttypes.h>
@@ -33,7 +33,7 @@ enum dispensable {
 	DROP_UNAVAILABLE, /* a finding tells of it */
 };
 
-/* From left to right. A listing of source has its text last instead. */
+/* From left to right. */
 enum place {
 	PLACE_ORDERING,
 	PLACE_NAME,
@@ -60,6 +60,7 @@ struct layout {
 	enum detail detail;
 	bool hides_set_events;
 	struct table *table;
+	struct source_text *source;
 };
 
 /* The field that names the code goes after those of its task. */
@@ -69,8 +70,6 @@ static struct sort column_order(const struct profile *profile)
 	enum field last = sort_naming_field(sort);
 	struct sort order = *sort;
 	order.count = 0;
-	if (profile->view.annotated)
-		return order;
 	if (last == FIELD_OBJECT && !profile->view.tree)
 		return *sort;
 	for (size_t i = 0; i < sort->count; i++)
@@ -188,7 +187,7 @@ static bool is_zeros(const struct layout *layout, uint32_t event)
 	const struct lineup *lineup = layout->lineup;
 	for (size_t i = 1; i < lineup->entries.count && i <= TRIAL_ROWS; i++) {
 		const struct profile_row *row = lineup->entries.items[i].row;
-		if (row && !row->key->is_other && row_with_callees(row).amounts[event].count)
+		if (!row->key->is_other && row_with_callees(row).amounts[event].count)
 			return false;
 	}
 	return true;
@@ -232,10 +231,8 @@ static void add_columns(const struct layout *layout)
 		table_add_column(layout->table, "", COLUMN_WORD)->place = PLACE_NAME;
 	for (size_t i = 0; i < layout->fields.count; i++)
 		add_field_column(layout, layout->fields.fields[i]);
-	if (profile->view.annotated) {
-		add_number_column(layout->table, "line", 0, PLACE_NAME);
-		table_add_column(layout->table, "source", COLUMN_TEXT);
-	}
+	if (profile->view.annotated)
+		table_add_column(layout->table, "source", COLUMN_TEXT)->place = PLACE_NAME;
 }
 
 static enum style heat(uint64_t count, uint64_t total)
@@ -368,18 +365,25 @@ static void add_row(const struct layout *layout, const struct entry *entry)
 		if (row.key)
 			add_field(layout, entry, layout->fields.fields[i]);
 		else
-			table_add(layout->table, entry->style,
-				  i + 1 == layout->fields.count ? entry->text : "");
+			table_add(layout->table, STYLE_BOLD,
+				  i + 1 == layout->fields.count ? "[total]" : "");
 	}
 }
 
-/* The last two columns. A line with no counts is blank before them. */
-static void add_source(struct table *table, const struct entry *entry)
+static void add_source(const struct layout *layout, const struct row_key *key)
 {
-	while (table->cells.count % table->columns.count < table->columns.count - 2)
-		table_add(table, STYLE_PLAIN, "");
-	table_addf(table, STYLE_DIM, "%.0u", entry->line);
-	table_add(table, entry->style, entry->text);
+	struct arena *arena = &layout->table->arena;
+	const char *text = "";
+	int length;
+	uint32_t line;
+	if (key && split_srcline(key->srcline, &length, &line)) {
+		const uint32_t *built =
+			map_find(&layout->profile->built_by_srcline, (uintptr_t)key->srcline, 0);
+		text = source_text_quote(layout->source,
+					 arena_copy(arena, key->srcline, (size_t)length), line,
+					 built ? *built : 0, arena);
+	}
+	table_add(layout->table, STYLE_PLAIN, text);
 }
 
 static void fill(const struct layout *layout, size_t rows)
@@ -387,25 +391,11 @@ static void fill(const struct layout *layout, size_t rows)
 	add_columns(layout);
 	for (size_t i = 0; i < layout->lineup->entries.count && i <= rows; i++) {
 		const struct entry *entry = &layout->lineup->entries.items[i];
-		if (entry->row)
-			add_row(layout, entry);
+		add_row(layout, entry);
 		if (layout->profile->view.annotated)
-			add_source(layout->table, entry);
+			add_source(layout, entry->row->key);
 	}
-	if (!layout->profile->view.annotated)
-		table_order_columns(layout->table);
-}
-
-static void line_up_neighbours(const struct profile *profile, struct lineup *lineup)
-{
-	profile_for_each_row(row, profile)
-	{
-		if (row->depth <= 1)
-			vector_push(&lineup->entries,
-				    (struct entry){
-					    (void *)arena_copy(&lineup->arena, row, sizeof(*row)),
-					    row->depth ? "  " : "" });
-	}
+	table_order_columns(layout->table);
 }
 
 static void line_up_rest(const struct profile *profile, size_t first, struct lineup *lineup)
@@ -432,6 +422,7 @@ static void line_up_rows(const struct profile *profile, const struct table_reque
 	size_t count = MIN(request->rows_max, profile->rows.count);
 	for (size_t i = 0; i < count; i++)
 		vector_push(&lineup->entries, (struct entry){ &profile->rows.items[i] });
+	lineup->left_out = profile->rows.count - count;
 	/* Inclusive counts overlap, so they have no sum. */
 	if (request->sums_rest && count < profile->rows.count && !profile->view.children)
 		line_up_rest(profile, count, lineup);
@@ -440,13 +431,9 @@ static void line_up_rows(const struct profile *profile, const struct table_reque
 static void line_up(const struct profile *profile, const struct table_request *request,
 		    struct lineup *lineup)
 {
-	vector_push(&lineup->entries, (struct entry){ &profile->total, "[total]", STYLE_BOLD });
-	if (profile->view.tree && request->is_shallow)
-		line_up_neighbours(profile, lineup);
-	else if (profile->view.tree)
-		line_up_tree(profile, lineup);
-	else if (profile->view.annotated)
-		line_up_source(profile, lineup);
+	vector_push(&lineup->entries, (struct entry){ &profile->total });
+	if (profile->view.tree)
+		line_up_tree(profile, request->rows_max, lineup);
 	else
 		line_up_rows(profile, request, lineup);
 }
@@ -461,12 +448,13 @@ static bool fits(struct layout layout)
 						       : TABLE_TEXT_WIDTH_FAIR);
 }
 
-void tabulate_profile(const struct profile *profile, const struct table_request *request,
+size_t tabulate_profile(const struct profile *profile, const struct table_request *request,
 		      struct table *table)
 {
 	size_t columns = request->columns;
 	CLEANUP(lineup_deinit) struct lineup lineup = { 0 };
 	line_up(profile, request, &lineup);
+	CLEANUP(source_text_deinit) struct source_text source = { 0 };
 	struct layout layout = {
 		.profile = profile,
 		.lineup = &lineup,
@@ -474,12 +462,12 @@ void tabulate_profile(const struct profile *profile, const struct table_request 
 		.columns = columns,
 		.hides_set_events = hides_set_events(profile),
 		.table = table,
+		.source = &source,
 	};
 	object_names_init(&layout.objects, profile);
 	while (columns && layout.detail < DETAIL_SHARES && !fits(layout))
 		layout.detail++;
-	fill(&layout, request->sums_rest ? SIZE_MAX : request->rows_max);
-	for (size_t i = 0; request->keys && i < lineup.entries.count && i <= request->rows_max; i++)
-		vector_push(request->keys, lineup.entries.items[i].row->key);
+	fill(&layout, SIZE_MAX);
 	object_names_deinit(&layout.objects);
+	return lineup.left_out;
 }

@@ -4,18 +4,14 @@
 #include "base/table.h"
 #include "query/profile.h"
 
-typedef VECTOR(const struct row_key *) key_vector;
-
 struct table_request {
 	size_t columns; /* of the terminal, or 0 */
 	size_t rows_max; /* below the total */
-	bool is_shallow; /* of a tree, only its root and those next to it */
-	key_vector *keys; /* if not NULL, it gets that of each row; NULL for the total */
 	bool sums_rest; /* a flat table ends in the sum of the rows past `rows_max` */
 };
 
-/* Fills an empty table, with as much detail as fits. */
-void tabulate_profile(const struct profile *profile, const struct table_request *request,
+/* Fills an empty table, with as much detail as fits. Returns how many rows had no room. */
+size_t tabulate_profile(const struct profile *profile, const struct table_request *request,
 		      struct table *table);
 /* Whether the events that metric sets read are so many that only the main one has a column. */
 bool hides_set_events(const struct profile *profile);

@@ -96,11 +96,13 @@ def test_the_paths_that_debug_information_leads_to(kind, path):
         shutil.copy(TESTS / "workloads" / name, ".")
     subprocess.run("cc -O1 -g -gsplit-dwarf -pthread -o split nested.c".split(), check=True)
     leadsamp("record", *EVERY_FAULT, "./split")
-    assert "take_faults(200)" in leadsamp("report", "--annotate", "inner").stdout
+    # Only the table by line looks for inlined calls, which are in the split part.
+    flags = ["--annotate", "inner", *["--limit", 9] * path.endswith(".dwo")]
+    assert "take_faults(200)" in leadsamp("report", "--annotate", "inner", "--limit", 9).stdout
     assert Path(path).exists()
     plant(kind, path)
     with never_opened(path):
-        done = leadsamp("report", "--annotate", "inner", status=None, timeout=30)
+        done = leadsamp("report", *flags, status=None, timeout=30)
     assert ("no regular file" if path == "nested.c" else ".dwo") in done.stdout + done.stderr
 
 

@@ -153,7 +153,9 @@ def test_only_regular_files_are_opened(name, kind):
         os.mkfifo(name)
     else:
         os.symlink("/dev/zero", name)
-    text = leadsamp("report", "--annotate", "main", timeout=30).stdout
+    # Only the search for inlined calls needs the split part.
+    inline = ["--inline"] * name.endswith(".dwo")
+    text = leadsamp("report", "--annotate", "main", *inline, timeout=30).stdout
     assert "volatile" not in text
     assert ("no regular file" if name == "app.c" else "no-source") in text
 
@@ -221,7 +223,9 @@ def test_annotate_puts_counts_beside_lines(workload):
     assert hottest("mix", "--inline").startswith("return (hash * 31")
     assert "corpus::digest(word)" in hottest("main", "--children", key="inclusive")
     assert share_of(report("--annotate", "digest"), "task-clock", symbol="[other]") > 0
-    assert re.search(r"% +[\d,]+ +\d+ +hash = mix", printed("report", "--annotate", "digest"))
+    assert re.search(r"words.cpp:\d+ +return \(hash", printed("report", "--annotate", "digest"))
+    assert re.search(r"% .*words.cpp:\d+ .* return \(hash",
+                     printed("report", "--annotate", "mix", "--inline"))
     assert "digest'?" in refusal("report", "--annotate", "digets", status=2)
     assert "--inline" in refusal("report", "--annotate", "mix", status=2)
 

@@ -1,4 +1,4 @@
-"""report as a person sees it: both of its outputs on one terminal."""
+"""A command as a person sees it: both of its outputs on one terminal."""
 
 import contextlib
 import fcntl
@@ -10,13 +10,13 @@ import termios
 from harness import LEADSAMP
 
 
-def report_shown(*arguments, columns=80, feed=None, **variables):
-    """All that a successful report wrote. `feed` is called with its standard input."""
+def shown(*arguments, columns=80, feed=None, **variables):
+    """All that a successful command wrote. `feed` is called with its standard input."""
     ours, theirs = os.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "TERM": "xterm",
                    "PAGER": "cat", **variables}
-    with subprocess.Popen(["timeout", "60", LEADSAMP, "report", *arguments], env=environment,
+    with subprocess.Popen(["timeout", "60", LEADSAMP, *map(str, arguments)], env=environment,
                           stdin=subprocess.PIPE, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
         with process.stdin:
@@ -28,3 +28,14 @@ def report_shown(*arguments, columns=80, feed=None, **variables):
                 written += more
     assert process.returncode == 0, written
     return written.decode().replace("\r\n", "\n")
+
+
+def report_shown(*arguments, **options):
+    return shown("report", *arguments, **options)
+
+
+def first_screen(*arguments):
+    """Its lines on a terminal of 80 by 24, which must leave a row for the prompt."""
+    lines = shown(*arguments, NO_COLOR="1").splitlines()
+    assert sum(1 + max(len(line) - 1, 0) // 80 for line in lines) < 24, "\n".join(lines)
+    return lines

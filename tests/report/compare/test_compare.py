@@ -265,7 +265,8 @@ def test_text_leads_with_the_answer(slower):
     text = leadsamp("compare", *slower).stdout
     assert re.match(
         r"new has more task-clock than base: \+75% \(\+7\d% to \+7\d%\), mostly in b\.\n", text)
-    assert re.findall(r"(more|unclear) +([ab]) +app", text) == [("more", "b"), ("unclear", "a")]
+    assert re.findall(r" ([ab])  .* (more|unclear) .* app", text) == [
+        ("b", "more"), ("a", "unclear")]
     assert "could show a change of" in text
 
 

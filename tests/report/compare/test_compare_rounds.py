@@ -140,12 +140,12 @@ def test_other_fields_and_metrics(with_stacks):
     assert "differs from run to run" in refusal("compare", "--sort", "pid", "a", "b", status=2)
 
 
-def test_a_real_batch_is_paired_and_ends_with_its_answer():
+def test_a_real_batch_is_paired_and_opens_with_its_answer():
     said = leadsamp("batch", "-n", 3, "-e", "task-clock", "true", "sleep 0.01").stderr
     assert len(re.findall(r"runs/\d: task-clock .* \+- .*, wall-time .* \+- ", said)) == 2
     assert compare("runs/1", "runs/2")["results"][0]["test"] == "paired"
     assert leadsamp("compare", "runs/1", "runs/2").stdout.split()[:6] == (
-        said.split("\n")[2].split()[1:7])
+        said.split("\n")[0].split()[1:7])
 
 
 def test_until_stops_when_it_is_narrow_or_at_the_limit(workload):
