@@ -115,6 +115,12 @@ struct writer_plan parts_writer_plan(struct parts *parts)
 static struct error *take_snapshot(struct parts *parts, struct transcriber *transcriber,
 				   const struct summary *so_far)
 {
+	int scratch = parts->listener->scratch ? parts->listener->scratch() : NO_FD;
+	if (scratch != NO_FD) {
+		TRY(transcriber_rotate(transcriber, so_far, scratch));
+		parts->listener->saved(NULL);
+		return NULL;
+	}
 	if (is_piped(parts))
 		return error_failure("with -o -, it has no name to go by");
 	CLEANUP(output_file_deinit) struct output_file file = { .fd = NO_FD };

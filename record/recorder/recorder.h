@@ -34,7 +34,8 @@ struct record_listener {
 	void (*notice)(const char *text);
 	void (*finished)(const struct record_options *options, const char *path,
 			 const struct transcript *transcript, bool wanted_cpu);
-	void (*saved)(const char *path); /* a snapshot is whole */
+	void (*saved)(const char *path); /* a snapshot is whole; NULL if in `scratch` */
+	int (*scratch)(void); /* an empty file for this snapshot in place of FILE.N, or NO_FD */
 };
 
 /* Once in a process: see struct session. `*status` is as of session_status(). */

@@ -11,17 +11,11 @@ enum {
 	SEARCH_BYTES_MAX = 200,
 };
 
-/* What top has saved, to look at it over time. */
-struct saved {
-	struct answers answers;
-	string_vector paths;
-};
-
 struct browser {
 	struct answers answers;
 	struct live *live;
-	VECTOR(struct saved *) saved;
-	bool awaits_saving;
+	struct answers past; /* of top's recent past, to look at it over time */
+	bool awaits_past;
 	struct open_rows open;
 	VECTOR(struct question) trail; /* the last is shown, and going back drops it */
 	struct page page;
@@ -32,18 +26,19 @@ struct browser {
 	struct arena arena;
 };
 
+static void drop_past(struct browser *browser)
+{
+	answers_deinit(&browser->past);
+	dataset_destroy(TAKE(browser->past.dataset));
+}
+
 static void browser_deinit(struct browser *browser)
 {
 	screen_close();
 	vector_deinit(&browser->trail);
 	page_deinit(&browser->page);
 	answers_deinit(&browser->answers);
-	vector_for_each(saved, &browser->saved) {
-		answers_deinit(&(*saved)->answers);
-		dataset_destroy((*saved)->answers.dataset);
-		vector_deinit(&(*saved)->paths);
-	}
-	vector_deinit(&browser->saved);
+	drop_past(browser);
 	open_rows_deinit(&browser->open);
 	arena_deinit(&browser->arena);
 }
@@ -56,6 +51,12 @@ static struct question *shown(const struct browser *browser)
 static bool shows_live(const struct browser *browser)
 {
 	return browser->live && !shown(browser)->saved_path;
+}
+
+static bool shows_unsaved_past(const struct browser *browser)
+{
+	return browser->live && !shows_live(browser) &&
+	       shown(browser)->saved_path == live_past_path(browser->live);
 }
 
 static void refresh_page(struct browser *browser)
@@ -119,7 +120,9 @@ static size_t draw(struct browser *browser)
 	screen_clear();
 	screen_put(0, page->title ?: "leadsamp", true);
 	size_t row = shows_live(browser) ? put_prose(1, live_status(browser->live), false) : 1;
-	if (browser->live && !shows_live(browser)) {
+	if (shows_unsaved_past(browser)) {
+		row = put_prose(row, "This is the recent past, as it was at the key T.", false);
+	} else if (browser->live && !shows_live(browser)) {
 		AUTO_FREE char *note =
 			xasprintf("This is the recent past, as saved in %s.", question->saved_path);
 		row = put_prose(row, note, false);
@@ -307,6 +310,10 @@ static void add_remark(struct browser *browser, const char *line)
 
 static void show_commands(struct browser *browser, const struct page_line *line)
 {
+	if (shows_unsaved_past(browser)) {
+		browser->remark = "These times are in no file; s saves one for leadsamp browse.";
+		return;
+	}
 	if (shows_live(browser) && !live_saved_path(browser->live)) {
 		browser->remark = "top has no file yet; s saves one.";
 		return;
@@ -341,24 +348,24 @@ static void open_row(struct browser *browser, const struct page_line *line, int 
 }
 
 /* top keeps only sums, so it looks at times in a recording of the recent past. */
-static void show_saved_times(struct browser *browser)
+static void show_times(struct browser *browser, const char *path)
 {
-	struct saved *saved = arena_alloc(&browser->arena, sizeof(*saved));
-	vector_push(&saved->paths, arena_strdup(&browser->arena, live_saved_path(browser->live)));
-	saved->answers.dataset = dataset_open(&saved->paths);
-	vector_push(&browser->saved, saved);
+	browser->past.dataset = dataset_open(&(string_vector){ &path, 1 });
 	struct question *question = ask(browser, PAGE_TIME);
-	question->answers = &saved->answers;
-	question->saved_path = *saved->paths.items;
-	browser->awaits_saving = false;
+	question->answers = &browser->past;
+	question->saved_path = path;
+	browser->awaits_past = false;
 }
 
-static void save_for_times(struct browser *browser)
+/* The live view is shown, so no question of the trail is about an earlier past. */
+static void ask_for_times(struct browser *browser)
 {
-	if (live_fd(browser->live) < 0 && live_saved_path(browser->live))
-		show_saved_times(browser);
+	drop_past(browser);
+	const char *last = live_past_path(browser->live) ?: live_saved_path(browser->live);
+	if (live_fd(browser->live) < 0 && last)
+		show_times(browser, last);
 	else
-		browser->awaits_saving = live_save(browser->live);
+		browser->awaits_past = live_ask_for_past(browser->live);
 }
 
 static void go_back(struct browser *browser)
@@ -402,7 +409,7 @@ static void act(struct browser *browser, int key)
 		      { '!', PAGE_FINDINGS }, { '?', PAGE_HELP },    { 'h', PAGE_HELP },
 		      { 'E', PAGE_TREE } };
 	if (key == 'T' && shows_live(browser)) {
-		save_for_times(browser);
+		ask_for_times(browser);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
@@ -434,13 +441,12 @@ static void act(struct browser *browser, int key)
 static struct error *follow_live(struct browser *browser)
 {
 	bool updated;
-	size_t saves = live_saves(browser->live);
 	TRY(live_take(browser->live, &updated));
 	if (updated)
 		answers_deinit(&browser->answers);
 	browser->is_stale |= updated && shows_live(browser);
-	if (browser->awaits_saving && live_saves(browser->live) > saves)
-		show_saved_times(browser);
+	if (browser->awaits_past && live_past_path(browser->live))
+		show_times(browser, live_past_path(browser->live));
 	return NULL;
 }
 
@@ -466,7 +472,7 @@ struct error *browse(struct dataset *dataset, const struct question *first, stru
 		if (key == KEY_NONE || key == KEY_RESIZE)
 			continue;
 		browser.remark = NULL;
-		browser.awaits_saving = false;
+		browser.awaits_past = false;
 		if (browser.is_typing)
 			type_search(&browser, key);
 		else if (!move_cursor(&browser, key, room))

@@ -10,6 +10,8 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -21,6 +23,7 @@ enum {
 	RATE_MS_MIN = 50,
 	MESSAGE_NOTICE = -1,
 	MESSAGE_SAVED = -2, /* the path of the file */
+	MESSAGE_PAST = -3, /* the recent past is in memory */
 };
 
 /* What is left of the sums at each update, so that a new phase leads by the second. */
@@ -40,11 +43,13 @@ struct live {
 	struct output rates, status;
 	char message[MESSAGE_BYTES];
 	char saved_path[MESSAGE_BYTES];
-	size_t saves;
+	int past; /* a file in memory, which the recorder shares */
+	char past_path[sizeof("/proc/self/fd/-2147483648")];
+	bool awaits_past, has_past;
 	struct error *failure;
 };
 
-static int message_fd;
+static int message_fd, past_fd;
 
 static void send_message(int code, const char *text)
 {
@@ -59,7 +64,16 @@ static void send_notice(const char *text)
 
 static void send_saved(const char *path)
 {
-	send_message(MESSAGE_SAVED, path);
+	send_message(path ? MESSAGE_SAVED : MESSAGE_PAST, path ?: "");
+}
+
+/* A byte before the signal asks for the snapshot in memory. */
+static int choose_scratch(void)
+{
+	char byte;
+	if (recv(message_fd, &byte, 1, MSG_DONTWAIT) < 1)
+		return NO_FD;
+	return past_fd;
 }
 
 static _Noreturn void run_recorder(struct record_options options, bool is_quiet)
@@ -72,7 +86,7 @@ static _Noreturn void run_recorder(struct record_options options, bool is_quiet)
 	options.last_ns = SAVED_SECONDS * NS_PER_S;
 	options.target.stdout_is_taken = true;
 	struct error *error = record(
-		&options, &(struct record_listener){ send_notice, .saved = send_saved }, &status);
+		&options, &(struct record_listener){ send_notice, .saved = send_saved, .scratch = choose_scratch }, &status);
 	if (error)
 		send_message((int)error->code, error->message);
 	_exit(status);
@@ -86,9 +100,13 @@ static bool take_message(struct live *live)
 	if (size < 1)
 		return false;
 	bytes[size] = '\0';
+	live->awaits_past = false;
+	if (*bytes == (char)MESSAGE_PAST) {
+		live->has_past = true;
+		return true;
+	}
 	bool is_path = *bytes == (char)MESSAGE_SAVED;
 	memcpy(is_path ? live->saved_path : live->message, bytes + 1, (size_t)size);
-	live->saves += is_path;
 	if (!is_path && *bytes != (char)MESSAGE_NOTICE && !live->failure)
 		live->failure = error_create((enum error_code) * bytes, "%s", live->message);
 	return true;
@@ -109,7 +127,9 @@ static struct error *start_recorder(struct live *live, struct record_options opt
 				    int *stream)
 {
 	int pipe_fds[2], sockets[2];
-	if (pipe2(pipe_fds, O_CLOEXEC) ||
+	past_fd = live->past = memfd_create("leadsamp", MFD_CLOEXEC);
+	snprintf(live->past_path, sizeof(live->past_path), "/proc/self/fd/%d", live->past);
+	if (live->past < 0 || pipe2(pipe_fds, O_CLOEXEC) ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) ||
 	    (live->recorder = fork()) < 0) {
 		live->recorder = 0;
@@ -130,7 +150,7 @@ struct error *live_create(const struct record_options *options, uint64_t update_
 			  void (*notice)(const char *text), struct live **result)
 {
 	AUTO_DESTROY(live) *live = xcalloc(1, sizeof(*live));
-	live->messages = -1;
+	live->messages = live->past = NO_FD;
 	live->update_ns = update_ns;
 	output_init(&live->rates, OUTPUT_TO_MEMORY, NULL);
 	output_init(&live->status, OUTPUT_TO_MEMORY, NULL);
@@ -177,6 +197,7 @@ void live_destroy(struct live *live)
 	}
 	await_recorder(live);
 	close_indirect(&live->messages);
+	close_indirect(&live->past);
 	drop_arrived(live);
 	vector_deinit(&live->arrived);
 	vector_deinit(&live->rated.totals);
@@ -297,21 +318,35 @@ void live_freeze(struct live *live)
 	live->is_frozen = !live->is_frozen;
 }
 
-bool live_save(struct live *live)
+void live_save(struct live *live)
 {
 	if (live->recorder)
 		kill(live->recorder, SIGUSR2);
 	else
 		strcpy(live->message, "Nothing can be saved now."); /* NOLINT: it fits */
-	return live->recorder;
 }
 
-size_t live_saves(const struct live *live)
+bool live_ask_for_past(struct live *live)
 {
-	return live->saves;
+	if (!live->recorder) {
+		strcpy(live->message, "Its times are gone; s would have saved them."); /* NOLINT: it fits */
+		return false;
+	}
+	if (live->awaits_past)
+		return true;
+	live->has_past = false;
+	live->awaits_past = !ftruncate(live->past, 0) && !lseek(live->past, 0, SEEK_SET) &&
+			    send(live->messages, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 &&
+			    !kill(live->recorder, SIGUSR2);
+	return live->awaits_past;
+}
+
+const char *live_past_path(const struct live *live)
+{
+	return live->has_past ? live->past_path : NULL;
 }
 
 const char *live_saved_path(const struct live *live)
 {
-	return live->saves ? live->saved_path : NULL;
+	return *live->saved_path ? live->saved_path : NULL;
 }

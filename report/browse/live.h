@@ -28,8 +28,10 @@ int live_exit_status(const struct live *live);
 
 /* Or goes on. What happens meanwhile is left out. */
 void live_freeze(struct live *live);
-/* False once the target has ended. The file is whole when live_take() has raised live_saves(). */
-bool live_save(struct live *live);
-size_t live_saves(const struct live *live);
+void live_save(struct live *live);
+/* The same snapshot, but in memory. It overwrites the last, which nothing may still be reading. */
+bool live_ask_for_past(struct live *live);
+/* By which this process can open that, once live_take() has found it whole; or NULL. */
+const char *live_past_path(const struct live *live);
 /* The last file that was saved, or NULL. */
 const char *live_saved_path(const struct live *live);

@@ -29,7 +29,7 @@ static const char *const help[] = {
 	"H             hide this function, and give its counts to its callers",
 	"d  D          only this function's object, or hide that object",
 	"t  r          pick a thread, or a region",
-	"T             pick a stretch of time; top first saves the recent past for it",
+	"T             pick a stretch of time; in top, of the recent past",
 	"!             the findings, the notes on the table, and the longest waits",
 	"c             the command that prints this view",
 	"p  s          in top: freeze the view; save the recent past as a recording",

@@ -227,3 +227,13 @@ def test_a_signal_to_top_ends_its_command():
         top.terminate()
         assert select.select([command], [], [], 30)[0]
         os.close(command)
+
+
+def test_own_code_gives_library_calls_to_their_caller():
+    made = Recording(call_graph=1)
+    for _ in range(100):
+        made.sample(made.function("memmove", "/usr/lib/libc.so.6"), [1_000_003], ["rank", "main"])
+    made.end().write()
+    with on_screen("browse", "--own-code", columns=160) as screen:
+        assert "memmove" not in screen.shows("rank")
+        assert_commands_agree(screen, "rank")

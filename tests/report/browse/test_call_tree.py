@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -132,11 +133,16 @@ def test_top_has_commands_and_times_for_what_it_saved(workload):
                 screen.press("c")
                 screen.shows("leadsamp report -i leadsamp.data.1")
                 screen.press("T")
-                assert "saved in leadsamp.data.2" in screen.shows("tallest")
-                screen.press("Space", "End", "Enter", "c")
-                flags = re.search(r"leadsamp report (.*)", screen.shows("--time"))[1]
-                assert count_of(report(*flags.split()), "task-clock", symbol="first_phase")
+                assert "recent past" in screen.shows("tallest")
+                screen.press("Space", "End", "Enter")
+                assert "first_phase" in screen.shows("narrowed")
+                screen.press("c")
+                screen.shows("in no file")
                 screen.press("u", "u")
                 screen.shows("Each second")
+                screen.press("T")
+                screen.shows("tallest")
+                assert [path.name for path in Path().glob("leadsamp.data*")] == ["leadsamp.data.1"]
+                assert count_of(report("leadsamp.data.1"), "task-clock", symbol="first_phase")
         finally:
             told.kill()
