@@ -65,7 +65,8 @@ struct error *metrics_define(metric_vector *metrics, const string_vector *event_
 	CLEANUP(metric_deinit) struct metric made = { .carried = carried };
 	made.name = trimmed_copy(definition, equals ? (size_t)(equals - definition) : 0);
 	if (!equals || !*made.name)
-		return error_usage("write NAME=EXPRESSION, as in cpi=cycles/instructions");
+		return error_usage(
+			"write NAME=EXPRESSION, as in faults_per_ms=1e6*page-faults/task-clock");
 	AUTO_VECTOR operand_vector operands = { 0 };
 	vector_for_each(event, event_names) {
 		if (same_spelling(*event, made.name))

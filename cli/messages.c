@@ -44,7 +44,8 @@ size_t message_columns(void)
 	struct destination destination;
 	open_standard_error(&destination);
 	output_deinit(&destination.output);
-	return destination.columns ? subtract_or_zero(destination.columns, strlen(PREFIX)) : SIZE_MAX;
+	return destination.columns ? subtract_or_zero(destination.columns, strlen(PREFIX))
+				   : SIZE_MAX;
 }
 
 void say_next(const char *command)
@@ -57,7 +58,8 @@ void say_next(const char *command)
 
 void say_findings_briefly(const struct findings *findings)
 {
-	bool may_advise = true, is_brief = message_columns() != SIZE_MAX && findings->list.count > 1;
+	bool may_advise = true,
+	     is_brief = message_columns() != SIZE_MAX && findings->list.count > 1;
 	vector_for_each(finding, &findings->list) {
 		AUTO_FREE char *line = finding_line(finding, is_brief, &may_advise);
 		say_notice(line);

@@ -4,6 +4,7 @@
 #include "cli/sampling_flags.h"
 #include "cli/target_flags.h"
 #include "format/schema.h"
+#include "query/relevance.h"
 #include "query/rerun.h"
 #include "record/session/signals.h"
 
@@ -36,18 +37,23 @@ static void output_period(struct output *line, const struct account *account)
 		output_printf(line, ", one every %s %s", format_count(median).text, leader->name);
 }
 
-static void output_losses(struct output *line, const struct recording_status *recording_status)
+static void output_losses(struct output *line, const struct recording_status *recording_status,
+			  bool even_if_none)
 {
 	uint64_t records = 0, stretches = 0;
 	for (size_t kind = 0; kind < ARRAY_SIZE(recording_status->lost); kind++) {
 		records += recording_status->lost[kind].records;
 		stretches += recording_status->lost[kind].stretches;
 	}
+	bool missed_tasks = findings_have(&recording_status->notes, FINDING_MISSED_TASKS);
+	if (!records && !stretches && !missed_tasks && !even_if_none)
+		return;
+	output_string(line, "; ");
 	if (records)
 		output_amount(line, records, "record");
 	else if (stretches)
 		output_string(line, "some records");
-	else if (findings_have(&recording_status->notes, FINDING_MISSED_TASKS))
+	else if (missed_tasks)
 		output_string(line, "some tasks");
 	else
 		output_string(line, "nothing");
@@ -58,6 +64,11 @@ static void output_losses(struct output *line, const struct recording_status *re
 static int urgency(const struct finding *finding)
 {
 	return finding->kind == FINDING_USER_ONLY ? -1 : (int)finding_kinds[finding->kind].severity;
+}
+
+static bool fits_a_line(const char *text)
+{
+	return inert_width(text) <= message_columns();
 }
 
 /* For those who chose no events: one line, with what matters most and the codes of the rest. */
@@ -84,12 +95,76 @@ static void say_gravest(const struct findings *findings, const char *hint, const
 			output_printf(&others, "%s%s", others.buffer.count ? ", " : ". Also ",
 				      finding->code);
 		}
-	if (others.buffer.count) {
-		output_string(&others, ": see leadsamp check");
-		if (strcmp(path, "leadsamp.data") != 0 && strcmp(path, "-") != 0)
-			output_shell_word(&others, path);
+	CLEANUP(output_deinit) struct output check;
+	output_init(&check, OUTPUT_TO_MEMORY, NULL);
+	output_string(&check, "see leadsamp check");
+	if (strcmp(path, "leadsamp.data") != 0 && strcmp(path, "-") != 0)
+		output_shell_word(&check, path);
+	if (others.buffer.count)
+		output_printf(&others, ": %s", output_text(&check));
+	AUTO_FREE char *cause = finding_cause(gravest);
+	/* The advice is given up only for a line that then fits. */
+	AUTO_FREE char *whole =
+		xasprintf("%s: %s%s", gravest->code, gravest->message, output_text(&others));
+	AUTO_FREE char *brief =
+		others.buffer.count
+			? xasprintf("%s: %s%s", gravest->code, cause, output_text(&others))
+			: xasprintf("%s: %s; %s", gravest->code, cause, output_text(&check));
+	say_notice(!fits_a_line(whole) && fits_a_line(brief) ? brief : whole);
+}
+
+/* What the summary gives up to fit a terminal, in this order. */
+enum omission {
+	OMIT_NOTHING,
+	OMIT_PERIOD,
+	OMIT_TASKS,
+	OMIT_NO_LOSSES,
+};
+
+static char *summarize(const struct record_options *options, const char *path,
+		       const struct transcript *transcript, enum omission omission)
+{
+	const struct account *account = transcript->account;
+	uint64_t samples = 0, waited_ns = 0;
+	for (uint32_t event = 0; event < account->events.count; event++)
+		if (event_is_wait(account->description, event))
+			waited_ns += account->events.items[event].total;
+		else if (event_leads(account->description, event))
+			samples += account->events.items[event].samples;
+	CLEANUP(output_deinit) struct output line;
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	output_amount(&line, samples, "sample");
+	if (omission < OMIT_TASKS) {
+		output_string(&line, " from ");
+		output_amount(&line, transcript->tasks, "task");
 	}
-	say("%s: %s%s", gravest->code, gravest->message, output_text(&others));
+	if (omission < OMIT_PERIOD)
+		output_period(&line, account);
+	if (description_has_waits(account->description))
+		output_printf(&line, ", and %s of waits", format_duration(waited_ns).text);
+	if (account->description->call_kinds.count) {
+		output_string(&line, "; ");
+		bool has_regions = description_has_regions(account->description);
+		output_amount(&line, transcript->calls, has_regions ? "call" : "system call");
+		if (has_regions)
+			output_string(&line, options->syscalls ? " of regions and the system"
+							       : " of regions");
+	}
+	if (transcript->inexact_calls)
+		output_printf(&line, ", and %s inexact",
+			      format_count(transcript->inexact_calls).text);
+	output_losses(&line, transcript->recording_status, omission < OMIT_NO_LOSSES);
+	if (findings_have(&account->findings, FINDING_KILLED))
+		output_printf(
+			&line, "; the command died of %s",
+			format_signal(transcript->recording_status->summary.exit_status - SIGNALLED)
+				.text);
+	output_string(&line, "; ");
+	if (options->last_ns)
+		output_printf(&line, "up to the last %s are ",
+			      format_duration(options->last_ns).text);
+	return xasprintf("%s%s in %s", output_text(&line), format_size(transcript->size_bytes).text,
+			 strcmp(path, "-") ? path : "standard output");
 }
 
 static void say_closing_line(const struct record_options *options, const char *path,
@@ -105,44 +180,13 @@ static void say_closing_line(const struct record_options *options, const char *p
 	} else {
 		say_gravest(&account->findings, hint, path);
 	}
-	uint64_t samples = 0, waited_ns = 0;
-	for (uint32_t event = 0; event < account->events.count; event++)
-		if (event_is_wait(account->description, event))
-			waited_ns += account->events.items[event].total;
-		else if (event_leads(account->description, event))
-			samples += account->events.items[event].samples;
-	CLEANUP(output_deinit) struct output line;
-	output_init(&line, OUTPUT_TO_MEMORY, NULL);
-	output_amount(&line, samples, "sample");
-	output_string(&line, " from ");
-	output_amount(&line, transcript->tasks, "task");
-	output_period(&line, account);
-	if (description_has_waits(account->description))
-		output_printf(&line, ", and %s of waits", format_duration(waited_ns).text);
-	if (account->description->call_kinds.count) {
-		output_string(&line, "; ");
-		bool has_regions = description_has_regions(account->description);
-		output_amount(&line, transcript->calls, has_regions ? "call" : "system call");
-		if (has_regions)
-			output_string(&line, options->syscalls ? " of regions and the system"
-							       : " of regions");
+	AUTO_FREE char *line = NULL;
+	for (enum omission omission = 0; omission <= OMIT_NO_LOSSES && !(line && fits_a_line(line));
+	     omission++) {
+		free(line);
+		line = summarize(options, path, transcript, omission);
 	}
-	if (transcript->inexact_calls)
-		output_printf(&line, ", and %s inexact",
-			      format_count(transcript->inexact_calls).text);
-	output_string(&line, "; ");
-	output_losses(&line, transcript->recording_status);
-	if (findings_have(&account->findings, FINDING_KILLED))
-		output_printf(
-			&line, "; the command died of %s",
-			format_signal(transcript->recording_status->summary.exit_status - SIGNALLED)
-				.text);
-	output_string(&line, "; ");
-	if (options->last_ns)
-		output_printf(&line, "up to the last %s are ",
-			      format_duration(options->last_ns).text);
-	say("%s%s in %s", output_text(&line), format_size(transcript->size_bytes).text,
-	    strcmp(path, "-") ? path : "standard output");
+	say_notice(line);
 }
 
 static struct error *run(int argc, char **argv, int *status)

@@ -200,7 +200,8 @@ static struct error *run_report(int argc, char **argv, int *status)
 		return error_usage("--format pprof is binary; name a file, as in -o profile.pb.gz");
 	CLEANUP(result_deinit) struct result result = { 0 };
 	TRY(build(&options, &result));
-	const struct profile *profile = result.has_listing ? &result.listing.profile : &result.profile;
+	const struct profile *profile =
+		result.has_listing ? &result.listing.profile : &result.profile;
 	if (options.processes)
 		process_tree_finish(&result.processes);
 	enum data_format data_format = options.format == FORMAT_CSV ? DATA_CSV : DATA_JSON;

@@ -51,7 +51,8 @@ static struct error *run(int argc, char **argv, int *status)
 {
 	CLEANUP(options_deinit) struct options options = { 0 };
 	TRY(parse_flags(&stat_command, argc, argv, &options, &options.stat.target.command));
-	static const struct stat_listener spoken = { say_notice, say_findings }, silent;
+	static const struct stat_listener spoken = { say_notice, say_findings_briefly, say_next },
+					  silent;
 	return stat_target(&options.stat, options.quiet ? &silent : &spoken, status);
 }
 

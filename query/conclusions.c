@@ -256,7 +256,8 @@ static void say_callers(const struct reasoning *reasoning, const struct hot_func
 }
 
 /* The shortest text that still names the function. */
-void conclusions_set_next(struct conclusions *conclusions, enum next_question next, const char *symbol)
+void conclusions_set_next(struct conclusions *conclusions, enum next_question next,
+			  const char *symbol)
 {
 	AUTO_FREE char *bare = bare_symbol(symbol);
 	conclusions->next = next;

@@ -30,7 +30,8 @@ struct conclusions {
 
 void conclusions_deinit(struct conclusions *conclusions);
 /* Makes the function its subject, by its short name if that finds it. */
-void conclusions_set_next(struct conclusions *conclusions, enum next_question next, const char *symbol);
+void conclusions_set_next(struct conclusions *conclusions, enum next_question next,
+			  const char *symbol);
 /* `hot` is the one that the query had. */
 void conclude_profile(const struct profile *profile, struct hot_code *hot,
 		      struct conclusions *conclusions);

@@ -68,7 +68,7 @@ static struct error *add_events(struct arena *arena, struct metric_set *set, con
 			set->by_leader = true;
 		else
 			return error_usage("a set's group takes only :S, not '%s'; put other "
-					   "modifiers on each event, as in cycles:u",
+					   "modifiers on each event, as in page-faults:u",
 					   word);
 	}
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "base/files.h"
 #include "base/spelling.h"
 #include "format/schema.h"
 #include "ledger/transcribe/waits.h"
@@ -107,6 +108,21 @@ static const char *need_for_own_groups(const struct plan *plan)
 	return NULL;
 }
 
+static void notice_ptrace(struct plan *plan, const char *need)
+{
+	/* A first run gets one short notice, and this matters more than the lack of counters. */
+	vector_for_each(notice, &plan->notices)
+		if (starts_with(*notice, "sampling task-clock:")) {
+			*notice = "following threads with ptrace: no debugger, sanitizer or setuid "
+				  "works";
+			return;
+		}
+	plan_notice(plan,
+		    "following threads with ptrace, as %s requires; debuggers, "
+		    "sanitizers and setuid programs will not work under it",
+		    need);
+}
+
 static void choose_attach_mode(struct plan *plan)
 {
 	const char *need = need_for_own_groups(plan);
@@ -117,10 +133,7 @@ static void choose_attach_mode(struct plan *plan)
 	else
 		plan->attach_mode = ATTACH_INHERITED;
 	if (plan_uses_ptrace(plan))
-		plan_notice(plan,
-			    "following threads with ptrace, as %s requires; debuggers, "
-			    "sanitizers and setuid programs will not work under it",
-			    need);
+		notice_ptrace(plan, need);
 	plan->group_reads = plan->attach_mode != ATTACH_INHERITED || plan->features.inherited_reads;
 	if (plan->purpose == PURPOSE_TOTALS || plan->attach_mode != ATTACH_INHERITED)
 		return;

@@ -14,6 +14,7 @@ struct counting {
 	/* The results. The summary's counts are the sums of the rows. */
 	struct summary summary;
 	struct findings findings;
+	char *next_command; /* for a terminal, after the findings */
 };
 
 /* NULL is standard error. A file keeps what it holds until counting_start(). */

@@ -27,6 +27,7 @@ static void counting_deinit(struct counting *counting)
 	session_destroy(counting->session);
 	vector_deinit(&counting->summary.totals);
 	findings_deinit(&counting->findings);
+	free(counting->next_command);
 }
 
 static struct error *refuse_beside_work(const struct stat_options *options)
@@ -139,6 +140,7 @@ static struct error *count(struct counting *counting, struct repetition *repetit
 		.standard_error = repetition ? series_relative_error(&repetition->wall_ns) : 0,
 	};
 	interval_print_total(counting->printer, &total, &counting->findings);
+	counting->next_command = interval_next_command(counting->printer, &total);
 	return NULL;
 }
 
@@ -182,11 +184,16 @@ struct error *stat_target(const struct stat_options *options, const struct stat_
 		drop_findings_shown(&counting.findings, counting.layout.format);
 	if (listener->findings && !counting.destination.output.os_error)
 		listener->findings(&counting.findings);
-	AUTO_FREE char *hint = hint_at_waits(counting.layout.description, &counting.summary,
-					     session_wanted_cpu(counting.session));
-	if (hint && listener->notice && counting.layout.format == INTERVALS_TEXT &&
+	bool wanted_cpu = session_wanted_cpu(counting.session);
+	AUTO_FREE char *hint =
+		hint_at_waits(counting.layout.description, &counting.summary, wanted_cpu);
+	/* The next command says the same, but not that other work was in the way. */
+	bool is_news = wanted_cpu || !counting.next_command;
+	if (hint && is_news && listener->notice && counting.layout.format == INTERVALS_TEXT &&
 	    (!repetition || repetition->done == options->runs))
 		listener->notice(hint);
+	if (counting.next_command && listener->next)
+		listener->next(counting.next_command);
 	*status = session_status(counting.session);
 	return NULL;
 }

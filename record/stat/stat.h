@@ -22,6 +22,7 @@ void stat_options_deinit(struct stat_options *options);
 struct stat_listener {
 	void (*notice)(const char *text);
 	void (*findings)(const struct findings *findings);
+	void (*next)(const char *command); /* last of all, and only after text on a terminal */
 };
 
 struct error *stat_target(const struct stat_options *options, const struct stat_listener *listener,

@@ -85,8 +85,10 @@ static _Noreturn void run_recorder(struct record_options options, bool is_quiet)
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	options.last_ns = SAVED_SECONDS * NS_PER_S;
 	options.target.stdout_is_taken = true;
-	struct error *error = record(
-		&options, &(struct record_listener){ send_notice, .saved = send_saved, .scratch = choose_scratch }, &status);
+	struct error *error = record(&options,
+				     &(struct record_listener){ send_notice, .saved = send_saved,
+								.scratch = choose_scratch },
+				     &status);
 	if (error)
 		send_message((int)error->code, error->message);
 	_exit(status);
@@ -329,7 +331,8 @@ void live_save(struct live *live)
 bool live_ask_for_past(struct live *live)
 {
 	if (!live->recorder) {
-		strcpy(live->message, "Its times are gone; s would have saved them."); /* NOLINT: it fits */
+		strcpy(live->message,
+		       "Its times are gone; s would have saved them."); /* NOLINT: it fits */
 		return false;
 	}
 	if (live->awaits_past)

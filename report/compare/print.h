@@ -5,7 +5,8 @@
 #include "base/terminal.h"
 #include "report/compare/comparison.h"
 
-void print_comparison_text(const struct query *query, const struct comparison *comparison, struct destination *destination);
+void print_comparison_text(const struct query *query, const struct comparison *comparison,
+			   struct destination *destination);
 /* Without the findings. */
 void print_comparison_csv(const struct comparison *comparison, struct destination *destination);
 void print_comparison_json(const struct comparison *comparison, struct destination *destination);

@@ -44,7 +44,8 @@ static size_t count_items(const struct comparison_text *text, size_t wanted[TURN
 	vector_for_each(digest, &text->digests) {
 		vector_for_each(section, &digest->sections) {
 			wanted[TURN_FIRST_ROWS] += first_rows_of(section);
-			wanted[TURN_OTHER_ROWS] += rows_of(&section->table) - first_rows_of(section);
+			wanted[TURN_OTHER_ROWS] +=
+				rows_of(&section->table) - first_rows_of(section);
 			all += rows_of(&section->table);
 		}
 		wanted[TURN_FIRST_NOTE]++;
@@ -156,7 +157,8 @@ static char *command_to_look(struct query query, const struct digest *digest,
 	else if (is_function && *cause->object == '/' && !query.view.inlined)
 		conclusions_set_next(&conclusions, NEXT_ANNOTATE, cause->symbol);
 	else if (cause && comparison->by_call && cause->key->region)
-		conclusions = (struct conclusions){ .next = NEXT_REGION, .subject = cause->key->region };
+		conclusions =
+			(struct conclusions){ .next = NEXT_REGION, .subject = cause->key->region };
 	bool shrank = cause && cause->contrast.new < cause->contrast.base;
 	struct profile_source source = { (shrank ? pairing->base : pairing->new)->path };
 	return next_command(&query, &(struct profile){ .sources = { &source, 1 } }, &conclusions);
@@ -179,8 +181,9 @@ void print_comparison_text(const struct query *query, const struct comparison *c
 			table_fit(&section->table, destination->columns);
 		}
 	}
-	text.next = command_to_repeat(&pairings[chosen])
-			    ?: command_to_look(*query, &text.digests.items[chosen], &pairings[chosen]);
+	text.next =
+		command_to_repeat(&pairings[chosen])
+			?: command_to_look(*query, &text.digests.items[chosen], &pairings[chosen]);
 	print_to_fit(&(struct report){ query, .context = &text }, print_items,
 		     count_items(&text, (size_t[TURNS]){ 0 }), ITEMS_WANTED, destination);
 	free(text.next);

@@ -148,8 +148,7 @@ static void add_source(struct tabulation *at, const struct counted_instruction *
 	const char *text =
 		source_text_quote(&at->source, path, instruction->line, at->function->built, arena);
 	add_remark(at, NULL, bars, STYLE_YELLOW,
-		   arena_printf(arena, "%s:%u  %s", file_name(path), instruction->line,
-				text));
+		   arena_printf(arena, "%s:%u  %s", file_name(path), instruction->line, text));
 }
 
 static const char *text_of(const struct counted_instruction *at, struct arena *arena)
@@ -267,7 +266,8 @@ static void print_rows(const struct report *report, size_t rows, struct destinat
 	size_t all = view->table.cells.count / view->table.columns.count;
 	print_opening(report, destination);
 	output_char(&destination->output, '\n');
-	table_print_rows(&view->table, MIN(subtract_or_zero(view->hottest, rows / 2), all - rows), rows, destination);
+	table_print_rows(&view->table, MIN(subtract_or_zero(view->hottest, rows / 2), all - rows),
+			 rows, destination);
 	output_char(&destination->output, '\n');
 	print_prose(destination, STYLE_DIM, SKID_NOTE);
 	print_legend(report->profile, destination);

@@ -105,7 +105,8 @@ static bool has_nearly_all(const struct profile *profile, const struct entry *ca
 			   const struct entry *caller)
 {
 	uint64_t whole = caller->row->inclusive[profile->main_event].count;
-	return callee->row->inclusive[profile->main_event].count >= whole - whole / LINK_LOSS_DIVISOR;
+	return callee->row->inclusive[profile->main_event].count >=
+	       whole - whole / LINK_LOSS_DIVISOR;
 }
 
 /* A link has nearly all of its caller's count, and passes nearly all on to its first callee. */
@@ -117,7 +118,8 @@ static void measure_chains(const struct profile *profile, const struct entry *en
 	for (size_t step = 1; step + 1 < joints->count; step++) {
 		size_t i = upward ? step : joints->count - 1 - step, caller = all[i].caller;
 		if (caller && !all[caller].is_startup && all[i + 1].caller == i &&
-		    !all[i + 1].is_startup && has_nearly_all(profile, &entries[i], &entries[caller]) &&
+		    !all[i + 1].is_startup &&
+		    has_nearly_all(profile, &entries[i], &entries[caller]) &&
 		    has_nearly_all(profile, &entries[i + 1], &entries[i]))
 			all[i].links = 1 + all[upward ? caller : i + 1].links;
 	}
@@ -218,8 +220,8 @@ void line_up_tree(const struct profile *profile, size_t rows_max, struct lineup 
 			continue;
 		}
 		bool is_last = caller->last_callee == i;
-		entry->text =
-			arena_printf(&lineup->arena, "%s%s%s", caller->below, is_last ? "`-" : "|-", mark);
+		entry->text = arena_printf(&lineup->arena, "%s%s%s", caller->below,
+					   is_last ? "`-" : "|-", mark);
 		joint->below =
 			arena_printf(&lineup->arena, "%s%s", caller->below, is_last ? "  " : "| ");
 	}

@@ -212,10 +212,11 @@ static void print_notes(const struct profile *profile, const struct table *table
 	output_char(&destination->output, '\n');
 	/* The first note on a tree says how to read it. */
 	if (is_folded)
-		*legend.notes.items =
-			profile->view.upward
-				? "Below a name are its callers; no figures: as above; ...: calls left out"
-				: "Counts include callees; no figures: as above; ...: calls left out";
+		*legend.notes.items = profile->view.upward
+					      ? "Below a name are its callers; no figures: as "
+						"above; ...: calls left out"
+					      : "Counts include callees; no figures: as above; "
+						"...: calls left out";
 	vector_for_each(note, &legend.notes)
 		if (!is_folded || !is_about_folded_row(*note, table))
 			print_prose(destination, STYLE_DIM, *note);
@@ -226,9 +227,9 @@ static void print_with_rows(const struct report *report, size_t rows,
 {
 	const struct profile *profile = report->profile;
 	CLEANUP(table_deinit) struct table table = { 0 };
-	size_t left_out = tabulate_profile(profile,
-			 &(struct table_request){ destination->columns, rows, .sums_rest = true },
-			 &table);
+	size_t left_out = tabulate_profile(
+		profile, &(struct table_request){ destination->columns, rows, .sums_rest = true },
+		&table);
 	table_fit(&table, destination->columns);
 	print_opening(report, destination);
 	AUTO_FREE char *verdict = topdown_verdict(&METRICS_OF_ROW(profile, &profile->total));
@@ -257,8 +258,9 @@ void print_report_text(const struct query *query, const struct profile *profile,
 	struct report report = { query, profile };
 	conclude_profile(profile, query->hot_code ?: &(struct hot_code){ 0 }, &report.conclusions);
 	if (is_cut_to_fit(profile))
-		print_to_fit(&report, print_with_rows, profile->view.tree ? SIZE_MAX : profile->rows.count, profile->view.tree ? TREE_ROWS_WANTED : ROWS_WANTED,
-			     destination);
+		print_to_fit(&report, print_with_rows,
+			     profile->view.tree ? SIZE_MAX : profile->rows.count,
+			     profile->view.tree ? TREE_ROWS_WANTED : ROWS_WANTED, destination);
 	else
 		print_with_rows(&report, SIZE_MAX, destination);
 	conclusions_deinit(&report.conclusions);

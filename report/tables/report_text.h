@@ -4,7 +4,8 @@
 #include "query/conclusions.h"
 #include "report/tables/print.h"
 
-/* A table or a tree is cut to the height of a terminal. `query` had `hot_code` if its sort suits. */
+/* A table or a tree is cut to the height of a terminal. `query` had `hot_code` if its sort suits.
+ */
 void print_report_text(const struct query *query, const struct profile *profile,
 		       struct destination *destination);
 

@@ -42,7 +42,8 @@ static struct error *source_text_read(struct source_text *text, const char *path
 	return NULL;
 }
 
-static const char *source_text_line(const struct source_text *text, uint32_t line, struct arena *arena)
+static const char *source_text_line(const struct source_text *text, uint32_t line,
+				    struct arena *arena)
 {
 	if (!line || line > text->lines.count)
 		return "";

@@ -449,7 +449,7 @@ static bool fits(struct layout layout)
 }
 
 size_t tabulate_profile(const struct profile *profile, const struct table_request *request,
-		      struct table *table)
+			struct table *table)
 {
 	size_t columns = request->columns;
 	CLEANUP(lineup_deinit) struct lineup lineup = { 0 };

@@ -12,6 +12,6 @@ struct table_request {
 
 /* Fills an empty table, with as much detail as fits. Returns how many rows had no room. */
 size_t tabulate_profile(const struct profile *profile, const struct table_request *request,
-		      struct table *table);
+			struct table *table);
 /* Whether the events that metric sets read are so many that only the main one has a column. */
 bool hides_set_events(const struct profile *profile);

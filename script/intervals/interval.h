@@ -41,3 +41,5 @@ void interval_print(struct interval_printer *printer, const struct interval *row
 /* Once, last. Only JSON Lines holds the findings: saying them is up to the caller. */
 void interval_print_total(struct interval_printer *printer, const struct interval *total,
 			  const struct findings *findings);
+/* What to run after stat, if its text goes to a terminal; or NULL. The caller frees it. */
+char *interval_next_command(const struct interval_printer *printer, const struct interval *total);

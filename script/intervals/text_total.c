@@ -8,7 +8,13 @@
 
 enum {
 	VALUE_WIDTH = 18,
+	/* Of the words and figures around the command. */
+	TITLE_WIDTH = 24,
+	TITLE_OF_RUNS_WIDTH = 48,
+	SUBJECT_WIDTH_MIN = 16,
 };
+
+static const double MOSTLY_IDLE_CPUS = 0.5;
 
 static void print_value(struct output *output, const char *value, const char *name)
 {
@@ -71,7 +77,11 @@ static void print_title(struct interval_printer *printer, const struct interval 
 		output_printf(output, "\nMean of %s runs of ", format_count(total->runs).text);
 	else
 		output_string(output, "\nTotal of ");
-	output_inert(output, *description->target ? description->target : description->command);
+	size_t columns = printer->destination->columns;
+	size_t beside = total->runs > 1 ? TITLE_OF_RUNS_WIDTH : TITLE_WIDTH;
+	output_inert_within(
+		output, *description->target ? description->target : description->command,
+		columns ? MAX(subtract_or_zero(columns, beside), SUBJECT_WIDTH_MIN) : SIZE_MAX);
 	output_printf(output, ", over %s", format_duration(total->interval_ns).text);
 	if (total->runs > 1)
 		output_printf(output, " (+- %.2f%%)", 100 * total->standard_error);
@@ -96,14 +106,21 @@ static double busy_cpus(const struct interval_printer *printer, const struct int
 	return NAN;
 }
 
-static void print_next(struct interval_printer *printer, bool mostly_waits)
+static bool is_for_a_person(const struct interval_printer *printer)
+{
+	return printer->layout.is_of_stat && printer->destination->columns &&
+	       printer->layout.format == INTERVALS_TEXT;
+}
+
+char *interval_next_command(const struct interval_printer *printer, const struct interval *total)
 {
 	const struct description *description = printer->layout.description;
-	AUTO_FREE char *command =
-		xasprintf("leadsamp record %s%s%s", mostly_waits ? "--off-cpu " : "",
-			  *description->target ? description->target : "-- ",
-			  *description->target ? "" : description->command);
-	print_ending(printer->destination, "", command);
+	if (!is_for_a_person(printer))
+		return NULL;
+	return xasprintf("leadsamp record %s%s%s",
+			 busy_cpus(printer, total) < MOSTLY_IDLE_CPUS ? "--off-cpu " : "",
+			 *description->target ? description->target : "-- ",
+			 *description->target ? "" : description->command);
 }
 
 void print_text_total(struct interval_printer *printer, const struct interval *total,
@@ -112,12 +129,11 @@ void print_text_total(struct interval_printer *printer, const struct interval *t
 	(void)findings;
 	struct output *output = printer->output;
 	print_title(printer, total);
-	bool is_for_a_person = printer->layout.is_of_stat && printer->destination->columns;
-	double cpus = busy_cpus(printer, total);
-	if (is_for_a_person && cpus < 0.5)
+	double cpus = is_for_a_person(printer) ? busy_cpus(printer, total) : NAN;
+	if (cpus < MOSTLY_IDLE_CPUS)
 		output_printf(output, "It was off the CPUs for at least %.0f%% of that time.\n",
 			      floor(100 * (1 - cpus)));
-	else if (is_for_a_person && !isnan(cpus))
+	else if (!isnan(cpus))
 		output_printf(output, "It kept %.2f CPUs busy on average.\n", cpus);
 	size_t name_width = 0;
 	for (uint32_t event = 0; event < printer->event_count; event++)
@@ -137,6 +153,4 @@ void print_text_total(struct interval_printer *printer, const struct interval *t
 	if (verdict)
 		output_printf(output, "\n%s  %s\n%s\n", topdown_bar(&row).text, topdown_key,
 			      verdict);
-	if (is_for_a_person)
-		print_next(printer, cpus < 0.5);
 }
