@@ -30,7 +30,9 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CROSS_CFLAGS) $(SHAREABLE) $(VECTORIZE
 # musl gives a thread only 128 KiB of stack, unless the program asks for more.
 THREAD_STACK := -Wl,-z,stack-size=8388608
 LINK = $(CC) $(CROSS_LDFLAGS) -pthread $(THREAD_STACK) -static-libgcc $(CFLAGS) $(LDFLAGS)
-LIBS := -ldw -lelf -lzstd -lpfm -lcapstone -ltraceevent -lncursesw -ltinfo -liberty -llzma -lz -lm -ldl
+LIBS := -ldw -lelf -lzstd -ltraceevent -lncursesw -ltinfo -liberty -llzma -lz -lm -ldl
+# See base/late_library.h.
+LATE_LIBS := -lpfm -lcapstone
 
 SOURCES := $(sort $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

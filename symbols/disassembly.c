@@ -2,11 +2,13 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
+#include "base/late_library.h"
 #include "base/output.h"
 #include "symbols/x86_length.h"
 
 #include <capstone/capstone.h>
 #include <elf.h>
+#include <stdio.h>
 
 enum {
 	ARM64_BYTES = 4,
@@ -76,15 +78,36 @@ static struct instruction unknown(const uint8_t *code, size_t size, uint64_t add
 				     arena_strdup(arena, output_text(&text)) };
 }
 
-static void close_library(csh *library)
+struct decoder {
+	void *library;
+	csh handle;
+	cs_insn *decoded;
+};
+
+static struct error *decoder_init(struct decoder *decoder, bool is_x86)
 {
-	cs_close(library);
+	char name[32];
+	snprintf(name, sizeof(name), "libcapstone.so.%d", CS_API_MAJOR);
+	void *library = decoder->library = dlopen(name, RTLD_NOW);
+	if (!library)
+		return error_failure("cannot load the disassembler: %s", dlerror());
+	if (FUNCTION_OF(library, cs_open)(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
+					  is_x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder->handle))
+		out_of_memory();
+	if (is_x86)
+		FUNCTION_OF(library, cs_option)(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	decoder->decoded = FUNCTION_OF(library, cs_malloc)(decoder->handle);
+	if (!decoder->decoded)
+		out_of_memory();
+	return NULL;
 }
 
-static void free_decoded(cs_insn **decoded)
+static void decoder_deinit(struct decoder *decoder)
 {
-	if (*decoded)
-		cs_free(*decoded, 1);
+	if (decoder->decoded)
+		FUNCTION_OF(decoder->library, cs_free)(decoder->decoded, 1);
+	if (decoder->handle)
+		FUNCTION_OF(decoder->library, cs_close)(&decoder->handle);
 }
 
 struct error *disassemble(uint16_t elf_machine, const uint8_t *code, size_t size, uint64_t address,
@@ -93,23 +116,18 @@ struct error *disassemble(uint16_t elf_machine, const uint8_t *code, size_t size
 	bool is_x86 = elf_machine == EM_X86_64;
 	if (!is_x86 && elf_machine != EM_AARCH64)
 		return error_failure("only code for x86-64 and arm64 can be disassembled");
-	CLEANUP(close_library) csh library = 0;
-	if (cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, is_x86 ? CS_MODE_64 : CS_MODE_ARM,
-		    &library))
-		out_of_memory();
-	if (is_x86)
-		cs_option(library, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-	CLEANUP(free_decoded) cs_insn *decoded = cs_malloc(library);
-	if (!decoded)
-		out_of_memory();
+	CLEANUP(decoder_deinit) struct decoder decoder = { 0 };
+	TRY(decoder_init(&decoder, is_x86));
+	__auto_type decode_next = FUNCTION_OF(decoder.library, cs_disasm_iter);
+	cs_insn *decoded = decoder.decoded;
 	for (size_t at = 0; at < size; at += vector_last(instructions)->size) {
 		const uint8_t *next = code + at;
 		size_t left = size - at;
 		size_t length =
 			is_x86 ? x86_escaped_length(next, left) : MIN(left, (size_t)ARM64_BYTES);
 		/* It takes some newer instructions for shorter ones. */
-		bool is_known = cs_disasm_iter(library, &next, &left, &(uint64_t){ address + at },
-					       decoded) &&
+		bool is_known = decode_next(decoder.handle, &next, &left,
+					    &(uint64_t){ address + at }, decoded) &&
 				(!length || length == decoded->size);
 		vector_push(instructions,
 			    is_known ? known(decoded, is_x86, arena)

@@ -60,8 +60,10 @@ deb: all $(MANUALS)
 		LIBDIR=/usr/lib/$$($(CC) -print-multiarch) ZSH_FUNCTIONS=share/zsh/vendor-completions
 	gzip -9n '$(DEB_WORK)'/root/usr/share/man/man1/*
 	mkdir -m 755 '$(DEB_WORK)/debian' '$(DEB_WORK)/root/DEBIAN'
+	echo 'int main(void) { return 0; }' | \
+		$(LINK) -x c - -o '$(DEB_WORK)/late' -Wl,--no-as-needed $(LATE_LIBS)
 	cd '$(DEB_WORK)' && touch debian/control && \
-		depends=$$(dpkg-shlibdeps -O root/usr/bin/leadsamp) && \
+		depends=$$(dpkg-shlibdeps -O root/usr/bin/leadsamp late) && \
 		sed -e 's/@VERSION@/$(VERSION)/; s/@ARCHITECTURE@/$(DEB_ARCHITECTURE)/' \
 			-e "s/@DEPENDS@/$${depends#*=}/" '$(CURDIR)/packaging/control.in' >root/DEBIAN/control
 	echo 'activate-noawait ldconfig' >'$(DEB_WORK)/root/DEBIAN/triggers'

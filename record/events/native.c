@@ -1,3 +1,4 @@
+#include "base/late_library.h"
 #include "base/spelling.h"
 #include "record/events/sources.h"
 
@@ -12,18 +13,30 @@ struct encoding_request {
 	int index, cpu, flags, padding;
 };
 
+static void *libpfm(void)
+{
+	return dlopen("libpfm.so.4", RTLD_NOW);
+}
+
+#define PFM(name) FUNCTION_OF(libpfm(), name)
+
+static bool start_libpfm(void)
+{
+	return libpfm() && PFM(pfm_initialize)() == PFM_SUCCESS;
+}
+
 /* libpfm4 also has names for the kernel's generic events and tracepoints; those are ours. */
 static bool is_native(pfm_pmu_t pmu, pfm_pmu_info_t *info)
 {
 	*info = (pfm_pmu_info_t){ .size = sizeof(*info) };
-	return pfm_get_pmu_info(pmu, info) == PFM_SUCCESS && info->is_present &&
+	return PFM(pfm_get_pmu_info)(pmu, info) == PFM_SUCCESS && info->is_present &&
 	       info->type == PFM_PMU_TYPE_CORE;
 }
 
 static bool describe(int index, pfm_event_info_t *info)
 {
 	*info = (pfm_event_info_t){ .size = sizeof(*info) };
-	return pfm_get_event_info(index, PFM_OS_NONE, info) == PFM_SUCCESS;
+	return PFM(pfm_get_event_info)(index, PFM_OS_NONE, info) == PFM_SUCCESS;
 }
 
 void encode_native(struct arena *arena, const char *name, struct event_spec *event)
@@ -40,9 +53,9 @@ void encode_native(struct arena *arena, const char *name, struct event_spec *eve
 	struct encoding_request request = { &attr, .size = sizeof(request) };
 	pfm_event_info_t info;
 	pfm_pmu_info_t pmu;
-	if (pfm_initialize() != PFM_SUCCESS ||
-	    pfm_get_os_event_encoding(spelling, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request) !=
-		    PFM_SUCCESS ||
+	if (!start_libpfm() ||
+	    PFM(pfm_get_os_event_encoding)(spelling, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
+					   &request) != PFM_SUCCESS ||
 	    !describe(request.index, &info) || !is_native(info.pmu, &pmu))
 		return;
 	event->name = spelling;
@@ -69,7 +82,7 @@ void resolve_native(struct arena *arena, const char *name, struct event_spec *ev
 void resolve_native_on(struct arena *arena, const char *name, uint32_t type,
 		       struct event_spec *event)
 {
-	if (pfm_initialize() != PFM_SUCCESS)
+	if (!start_libpfm())
 		return;
 	for (int pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX && !event->name; pmu++) {
 		pfm_pmu_info_t info;
@@ -88,13 +101,13 @@ void resolve_native_on(struct arena *arena, const char *name, uint32_t type,
 static void catalog_event(struct catalog *catalog, const char *pmu, const pfm_event_info_t *info)
 {
 	/* A bare name means the event of the first PMU that has it, such as the big cores'. */
-	const char *name = pfm_find_event(info->name) == info->idx
+	const char *name = PFM(pfm_find_event)(info->name) == info->idx
 				   ? info->name
 				   : arena_printf(&catalog->arena, "%s::%s", pmu, info->name);
 	catalog_add(catalog, name, "native", info->desc);
 	for (int i = 0; i < info->nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
-		if (pfm_get_event_attr_info(info->idx, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+		if (PFM(pfm_get_event_attr_info)(info->idx, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
 		    mask.type == PFM_ATTR_UMASK)
 			catalog_add(catalog,
 				    arena_printf(&catalog->arena, "%s:%s", name, mask.name),
@@ -120,7 +133,7 @@ bool is_native_mask(const char *name)
 
 void catalog_native(struct catalog *catalog)
 {
-	if (pfm_initialize() != PFM_SUCCESS)
+	if (!start_libpfm())
 		return;
 	for (int pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; pmu++) {
 		pfm_pmu_info_t pmu_info;
@@ -128,7 +141,7 @@ void catalog_native(struct catalog *catalog)
 			continue;
 		pfm_event_info_t info;
 		for (int index = pmu_info.first_event; index >= 0;
-		     index = pfm_get_event_next(index))
+		     index = PFM(pfm_get_event_next)(index))
 			if (describe(index, &info))
 				catalog_event(catalog, pmu_info.name, &info);
 	}
