@@ -60,6 +60,14 @@ struct kernel_map {
 	const char *path;
 };
 
+/* What a sleeping thread waits for, as the recorder read it. */
+struct awaited {
+	uint64_t address; /* of a futex; or 0 */
+	int32_t holder; /* the owner of that mutex, or with no address a thread that must exit; or 0
+			 */
+	uint64_t asleep_since_ns;
+};
+
 /* Pointers point into the bytes that were decoded. Absent fields are 0, or UNKNOWN_ID. */
 struct kernel_record {
 	uint32_t type; /* PERF_RECORD_*. MMAP2 becomes MMAP, and LOST_SAMPLES becomes LOST */
@@ -77,6 +85,7 @@ struct kernel_record {
 			uint64_t cookie, length;
 			const uint8_t *addresses; /* for load_u64(), with no marks */
 		} deferred;
+		struct awaited awaited;
 		uint64_t lost;
 		uint64_t amount; /* of a type that only the recorder makes */
 	};

@@ -431,6 +431,28 @@ const struct function *namer_peek_function(struct namer *namer, struct code_addr
 	return find_function(namer, address);
 }
 
+void namer_keep_variables(struct namer *namer)
+{
+	namer->objects.keep_variables = true;
+}
+
+/* Only maps of code are known, and a file's data follow its code. */
+const struct function *namer_variable(struct namer *namer, int32_t pid, uint64_t address,
+				      struct code_address *place)
+{
+	struct process *process = process_of(namer, pid);
+	settle(namer, process);
+	*place = (struct code_address){ 0 };
+	for (const struct mapped_range *range = space_next(process->space, 0);
+	     range && range->start <= address; range = space_next(process->space, range->end))
+		*place = (struct code_address){ range->object, address - range->bias };
+	if (place->object == ANONYMOUS)
+		return NULL;
+	objects_functions(&namer->objects, place->object);
+	return function_table_find(&objects_get(&namer->objects, place->object)->variables,
+				   place->offset);
+}
+
 void namer_keep_cfi(struct namer *namer)
 {
 	namer->objects.keep_cfi = true;

@@ -123,6 +123,12 @@ struct jit_file *namer_jit_file(struct namer *namer, uint32_t object);
  * next call. */
 const struct function *namer_peek_function(struct namer *namer, struct code_address address);
 
+/* From now on, a file's variables are read with its functions. */
+void namer_keep_variables(struct namer *namer);
+/* The one at that address, or NULL. `place` becomes the address in the terms of its `start`. */
+const struct function *namer_variable(struct namer *namer, int32_t pid, uint64_t address,
+				      struct code_address *place);
+
 /* From now on, a file's call frame information is read with its names. */
 void namer_keep_cfi(struct namer *namer);
 /* NULL if the object has none. */

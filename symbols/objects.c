@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "symbols/elf/elf_functions.h"
+#include "symbols/elf/elf_variables.h"
 #include "symbols/elf/member.h"
 #include "symbols/elf/past_file.h"
 #include "symbols/unwind/cfi.h"
@@ -26,6 +27,7 @@ void objects_deinit(struct objects *objects)
 {
 	vector_for_each(object, &objects->all) {
 		function_table_deinit(&object->table);
+		function_table_deinit(&object->variables);
 		cfi_destroy(object->cfi);
 		close_indirect(&object->fd);
 		vector_deinit(&object->reported);
@@ -76,11 +78,14 @@ static void read_file(struct objects *objects, struct object *object,
 		      const struct mapped_file *file)
 {
 	elf_read_functions(&file->elf, object->shown.path, object->pid, &object->table);
+	if (objects->keep_variables)
+		elf_read_variables(&file->elf, object->shown.path, object->pid, &object->variables);
 	if (objects->keep_cfi)
 		object->cfi = cfi_create(file->fd);
 	object->shown.problem = mapped_file_check(file);
 	if (object->shown.problem) {
 		function_table_deinit(&object->table);
+		function_table_deinit(&object->variables);
 		cfi_destroy(TAKE(object->cfi));
 		return;
 	}
@@ -101,6 +106,7 @@ static void release(struct object *object)
 		if (function->reported)
 			vector_push(&object->reported, function->start);
 	function_table_deinit(&object->table);
+	function_table_deinit(&object->variables);
 	cfi_destroy(TAKE(object->cfi));
 	object->is_released = true;
 	/* Should a sample come after all, a build id can prove the file. */

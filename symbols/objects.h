@@ -9,6 +9,7 @@
 struct object {
 	struct code_object shown;
 	struct function_table table;
+	struct function_table variables; /* see elf_variables.h; read with `table` */
 	struct cfi *cfi; /* or NULL; it is read with `table` */
 	bool unread; /* `table` is still to be filled */
 
@@ -36,7 +37,7 @@ struct objects {
 	struct string_table proofs; /* build ids, inodes and versions of files */
 	u32_vector loaded; /* the files whose tables are held, and could be read again */
 	size_t held_files;
-	bool keep_cfi;
+	bool keep_cfi, keep_variables;
 	uint32_t vdso, foreign_vdso;
 	uint64_t ended_unix_ns; /* see namer_look_back(); 0 while the workload runs */
 	bool ran_here; /* such a workload is known to have run on this machine */

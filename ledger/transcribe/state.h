@@ -42,7 +42,7 @@ struct transcriber {
 	uint64_t now_ns;
 	struct stack stack; /* of the sample being fed */
 	const struct kernel_record *sample; /* the same; NULL for a wait */
-	uint32_t wait_events[WAIT_KINDS], waker_field; /* in the description */
+	uint32_t wait_events[WAIT_KINDS];
 	VECTOR(struct worker *) workers;
 	struct error *failure; /* the first */
 	struct recording_status recording_status;

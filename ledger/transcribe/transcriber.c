@@ -38,8 +38,7 @@ static void store_wait(void *context, const struct wait *wait)
 	const struct description *description = transcriber->description;
 	transcriber->stack = wait->stack;
 	transcriber->sample = NULL;
-	struct field_value waker = { transcriber->waker_field,
-				     id_value(wait->waker ?: UNKNOWN_ID) };
+	struct field_room room;
 	struct origin origin = wait->origin;
 	origin.region = regions_current(&transcriber->regions, origin.tid);
 	/* Under the kernel's own start at exec, a wait may begin a moment early. */
@@ -48,7 +47,10 @@ static void store_wait(void *context, const struct wait *wait)
 	ledger_add(transcriber->ledger,
 		   (struct readout){ wait->cause ? READOUT_GAP : READOUT_SAMPLE, wait->cause,
 				     transcriber->wait_events[wait->kind], wait->end_ns, origin,
-				     &length_ns, wait->clipped, .values = { &waker, 1 } });
+				     &length_ns, wait->clipped,
+				     .values = wait_values(description,
+							   transcriber->wait_events[wait->kind],
+							   wait, &room) });
 }
 
 void store_journal(struct transcriber *transcriber, const struct journal_entry *entry)
@@ -79,7 +81,6 @@ static void find_declarations(struct transcriber *transcriber)
 			if (event_is_wait(description, event) &&
 			    !strcmp(description->events.items[event].name, wait_names[kind]))
 				transcriber->wait_events[kind] = event;
-	transcriber->waker_field = description_find_field(description, waker_field.name);
 }
 
 struct error *transcriber_create(struct writer_plan plan, const struct description *description,
@@ -96,7 +97,9 @@ struct error *transcriber_create(struct writer_plan plan, const struct descripti
 	transcriber->namer = namer_create();
 	stack_walker_init(&transcriber->walker, transcriber->namer, description);
 	transcriber->ledger = ledger_create(description, store_readout, transcriber);
-	transcriber->waits = (struct waits){ store_wait, transcriber };
+	transcriber->waits = (struct waits){ store_wait, transcriber, { transcriber->namer } };
+	if (description_find_field(description, lock_field.name) != NOT_DECLARED)
+		namer_keep_variables(transcriber->namer);
 	prepare_for_calls(transcriber);
 	transcriber->now_ns = description->start_ns;
 	block_writer_init(&transcriber->block_writer, description, transcriber->writer,

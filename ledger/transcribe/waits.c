@@ -3,18 +3,19 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "format/schema.h"
 
 enum {
 	IN_INTERRUPT = 0x18, /* of a tracepoint's flags: the waker is not the task that ran */
 	NOTABLE_QUEUE_PARTS = 10,
 	NOTABLE_QUEUE_NS = 10 * NS_PER_MS,
+	DEAD_IN_GENERATION = 1 << 14,
 };
 
 enum state {
 	UNSEEN,
 	RUNNING,
 	WAITING,
-	DEAD, /* on a whole CPU, it is still seen to leave */
 };
 
 struct waiter {
@@ -29,6 +30,8 @@ struct waiter {
 	/* A wake-up can overtake the switch that it answers. */
 	bool woken_early;
 	int32_t waker, early_waker;
+	struct awaited awaited;
+	bool awaits_mutex;
 	VECTOR(struct location) stack;
 	bool stack_is_truncated;
 	uint64_t runnable_ns;
@@ -38,12 +41,34 @@ struct waiter {
 	uint64_t blocked_ns;
 };
 
+void wait_list_fields(struct description *description, struct event *event)
+{
+	const struct field_spec *fields[] = { &waker_field, &lock_field, &holder_field };
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		description_list_field(description, &event->fields, fields[i]);
+}
+
+struct field_values wait_values(const struct description *description, uint32_t event,
+				const struct wait *wait, struct field_room *room)
+{
+	struct value values[] = { id_value(wait->waker ?: UNKNOWN_ID), text_value(wait->lock),
+				  id_value(wait->holder ?: UNKNOWN_ID) };
+	struct field_list listed = description->events.items[event].fields;
+	size_t count = MIN(listed.count, ARRAY_SIZE(values));
+	for (size_t i = 0; i < count; i++)
+		room->values[i] = (struct field_value){ listed.items[i], values[i] };
+	return (struct field_values){ room->values, count };
+}
+
 void waits_deinit(struct waits *waits)
 {
 	vector_for_each(waiter, &waits->waiters)
 		vector_deinit(&waiter->stack);
 	vector_deinit(&waits->waiters);
 	map_deinit(&waits->by_tid);
+	map_deinit(&waits->dead[0]);
+	map_deinit(&waits->dead[1]);
+	locks_deinit(&waits->locks);
 }
 
 static struct waiter *find_waiter(const struct waits *waits, int32_t tid)
@@ -58,7 +83,49 @@ static struct waiter *waiter_of(struct waits *waits, int32_t tid)
 		*map_insert(&waits->by_tid, (uint32_t)tid, 0, (uint32_t)waits->waiters.count);
 	if (index == waits->waiters.count)
 		vector_resize(&waits->waiters, (size_t)index + 1);
+	waits->waiters.items[index].origin.tid = tid;
 	return &waits->waiters.items[index];
+}
+
+static bool is_dead(const struct waits *waits, int32_t tid)
+{
+	return !find_waiter(waits, tid) && (map_find(&waits->dead[0], (uint32_t)tid, 0) ||
+					    map_find(&waits->dead[1], (uint32_t)tid, 0));
+}
+
+static bool hides_queue(const struct waiter *waiter)
+{
+	return waiter->own_hidden_ns >= NOTABLE_QUEUE_NS &&
+	       (uint64_t)waiter->own_hidden_ns >= waiter->blocked_ns / NOTABLE_QUEUE_PARTS;
+}
+
+static void feed_exit(struct waits *waits, int32_t tid)
+{
+	struct waiter *waiter = waiter_of(waits, tid);
+	waits->hid_queue |= hides_queue(waiter);
+	vector_deinit(&waiter->stack);
+	*waiter = waits->waiters.items[--waits->waiters.count];
+	map_set(&waits->by_tid, (uint32_t)waiter->origin.tid, 0,
+		(uint32_t)(waiter - waits->waiters.items));
+	map_remove(&waits->by_tid, (uint32_t)tid, 0);
+	if (waits->dead[0].count == DEAD_IN_GENERATION) {
+		map_deinit(&waits->dead[1]);
+		waits->dead[1] = waits->dead[0];
+		waits->dead[0] = (struct map){ 0 };
+	}
+	map_set(&waits->dead[0], (uint32_t)tid, 0, true);
+}
+
+/* A mutex's waiter is woken by the thread that lets go of it. */
+static int32_t holder_of(const struct waits *waits, const struct waiter *waiter)
+{
+	const struct awaited *awaited = &waiter->awaited;
+	if (!waiter->awaits_mutex)
+		return awaited->holder;
+	return waiter->waker
+		       ?: locks_owner(&waits->locks, waiter->origin.pid, awaited->address,
+				      awaited->asleep_since_ns)
+				  ?: awaited->holder;
 }
 
 static enum gap_cause cause_of(const struct waiter *waiter, uint64_t time_ns)
@@ -83,6 +150,12 @@ static void hand_out(struct waits *waits, struct waiter *waiter, uint64_t time_n
 	wait.clipped =
 		(waiter->began_earlier ? WAIT_BEGAN_EARLIER : 0) | (goes_on ? WAIT_GOES_ON : 0);
 	wait.waker = waiter->waker;
+	if (wait.kind == WAIT_BLOCKED && !waiter->spans_loss) {
+		if (waiter->awaited.address)
+			wait.lock = locks_name(&waits->locks, waiter->origin.pid,
+					       waiter->awaited.address);
+		wait.holder = holder_of(waits, waiter);
+	}
 	waiter->from_ns = time_ns;
 	waiter->began_earlier = goes_on;
 	*(wait.kind == WAIT_BLOCKED ? &waits->blocked_ns : &waiter->runnable_ns) += wait.length_ns;
@@ -109,8 +182,8 @@ static void end_wait(struct waiter *waiter, enum state state)
 	waiter->woken_early = false;
 	waiter->stack.count = 0;
 	waiter->hidden_is_known &= state == RUNNING;
-	if (state == DEAD)
-		vector_deinit(&waiter->stack);
+	waiter->awaited = (struct awaited){ 0 };
+	waiter->awaits_mutex = false;
 }
 
 static void wake(struct waits *waits, struct waiter *waiter, int32_t waker, uint64_t time_ns)
@@ -123,9 +196,9 @@ static void wake(struct waits *waits, struct waiter *waiter, int32_t waker, uint
 static void feed_switch(struct waits *waits, const struct counter *counter,
 			const struct kernel_record *record)
 {
-	struct waiter *waiter = waiter_of(waits, record->tid);
-	if (waiter->state == DEAD)
+	if (is_dead(waits, record->tid))
 		return;
+	struct waiter *waiter = waiter_of(waits, record->tid);
 	bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
 	if (leaves && counter->role == COUNTER_WAITS) {
 		begin_wait(waits, waiter, record,
@@ -177,6 +250,8 @@ static void feed_birth(struct waits *waits, const struct counter *counter,
 
 static void feed_assumption(struct waits *waits, const struct kernel_record *record)
 {
+	if (is_dead(waits, record->tid))
+		return;
 	struct waiter *waiter = waiter_of(waits, record->tid);
 	if (waiter->state != UNSEEN)
 		return;
@@ -204,13 +279,30 @@ static void feed_unseen(struct waits *waits, const struct kernel_record *record)
 
 static void feed_queued(struct waits *waits, const struct kernel_record *record)
 {
-	struct waiter *waiter = waiter_of(waits, record->tid);
+	struct waiter *waiter = find_waiter(waits, record->tid);
+	if (!waiter)
+		return;
 	int64_t hidden_ns = (int64_t)(record->amount - waiter->runnable_ns);
 	int64_t more_ns = waiter->hidden_is_known ? hidden_ns - waiter->hidden_ns : 0;
 	waits->hidden_ns += more_ns;
 	waiter->own_hidden_ns += more_ns;
 	waiter->hidden_ns = hidden_ns;
 	waiter->hidden_is_known = record->time_ns > waits->unseen_until_ns;
+}
+
+/* What is read from outside counts only if the thread slept all through the reading. */
+static bool has_slept_since(const struct waiter *waiter, uint64_t time_ns)
+{
+	return waiter && waiter->state == WAITING && waiter->began_ns <= time_ns;
+}
+
+static void feed_awaited(const struct waits *waits, const struct kernel_record *record)
+{
+	struct waiter *waiter = find_waiter(waits, record->tid);
+	if (!has_slept_since(waiter, record->awaited.asleep_since_ns))
+		return;
+	waiter->awaited = record->awaited;
+	waiter->awaits_mutex |= record->awaited.address && record->awaited.holder;
 }
 
 static void feed_mark(struct waits *waits, const struct kernel_record *record)
@@ -222,6 +314,9 @@ static void feed_mark(struct waits *waits, const struct kernel_record *record)
 		if (record->type == RECORD_WAITS_END)
 			end_wait(waiter, UNSEEN);
 	}
+	/* While nothing is recorded, their ids may go to new threads. */
+	for (size_t i = 0; i < ARRAY_SIZE(waits->dead) && record->type == RECORD_WAITS_END; i++)
+		map_clear(&waits->dead[i]);
 }
 
 void waits_feed(struct waits *waits, const struct counter *counter,
@@ -240,7 +335,7 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 		feed_birth(waits, counter, record);
 		break;
 	case PERF_RECORD_EXIT:
-		end_wait(waiter_of(waits, record->tid), DEAD);
+		feed_exit(waits, record->tid);
 		break;
 	case PERF_RECORD_COMM:
 		/* A thread that calls exec takes over the id of a first thread that has exited. */
@@ -259,6 +354,12 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 	case RECORD_QUEUED:
 		feed_queued(waits, record);
 		break;
+	case RECORD_AWAITED:
+		feed_awaited(waits, record);
+		break;
+	case RECORD_OWNER:
+		locks_note_owner(&waits->locks, record);
+		break;
 	case RECORD_WAITS_SO_FAR:
 	case RECORD_WAITS_END:
 		feed_mark(waits, record);
@@ -270,11 +371,9 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 
 bool waits_want_stack(const struct waits *waits, const struct kernel_record *record)
 {
-	const struct waiter *waiter = find_waiter(waits, record->tid);
 	uint64_t asleep_since_ns = record->sample.asleep_since_ns;
-	if (!asleep_since_ns)
-		return record->tid > 0 && (!waiter || waiter->state != DEAD);
-	return waiter && waiter->state == WAITING && waiter->began_ns == asleep_since_ns;
+	return asleep_since_ns ? has_slept_since(find_waiter(waits, record->tid), asleep_since_ns)
+			       : record->tid > 0 && !is_dead(waits, record->tid);
 }
 
 void waits_set_stack(struct waits *waits, const struct kernel_record *record, struct stack stack)
@@ -289,12 +388,10 @@ void waits_remark(const struct waits *waits, struct findings *findings)
 {
 	uint64_t blocked_ns = waits->blocked_ns;
 	uint64_t hidden_ns = MIN((uint64_t)MAX(waits->hidden_ns, 0), blocked_ns);
-	bool is_notable = hidden_ns >= blocked_ns / NOTABLE_QUEUE_PARTS;
+	bool is_notable = waits->hid_queue || hidden_ns >= blocked_ns / NOTABLE_QUEUE_PARTS;
 	/* A thread that sleeps throughout must not hide another's. */
 	vector_for_each(waiter, &waits->waiters)
-		is_notable |=
-			waiter->own_hidden_ns >= NOTABLE_QUEUE_NS &&
-			(uint64_t)waiter->own_hidden_ns >= waiter->blocked_ns / NOTABLE_QUEUE_PARTS;
+		is_notable |= hides_queue(waiter);
 	if (!is_notable || hidden_ns < NOTABLE_QUEUE_NS)
 		return;
 	findings_add(findings, FINDING_HIDDEN_QUEUE,

@@ -7,6 +7,7 @@
 #include "format/block_builder.h"
 #include "ledger/account/findings.h"
 #include "ledger/transcribe/counters.h"
+#include "ledger/transcribe/locks.h"
 
 enum {
 	/* Where the kernel gives no stack, that of a longer wait is read from outside. */
@@ -19,6 +20,8 @@ enum {
 	RECORD_STARVED, /* the task that was assumed runnable has not run since */
 	RECORD_SWITCHES_UNSEEN, /* a ring had no room, from then until the time in `amount` */
 	RECORD_QUEUED, /* `amount` is all the time that the task has spent in run queues so far */
+	RECORD_AWAITED, /* what the task was found to sleep on */
+	RECORD_OWNER, /* who holds a mutex of that process now */
 	RECORD_WAITS_SO_FAR, /* every open wait is handed out as far as it has come, and goes on */
 	RECORD_WAITS_END, /* the same, and it ends */
 };
@@ -42,17 +45,27 @@ struct wait {
 	struct stack stack;
 	uint8_t clipped; /* enum wait_clip */
 	int32_t waker; /* the thread that ended it; 0 if none is known */
+	const char *lock; /* or NULL */
+	int32_t holder; /* see locks.h; 0 if none is known */
 };
 
-/* All zeros, apart from the first two, is a new one. */
+/* Declares the fields of an event of waits, and gives their values. */
+void wait_list_fields(struct description *description, struct event *event);
+struct field_values wait_values(const struct description *description, uint32_t event,
+				const struct wait *wait, struct field_room *room);
+
+/* All zeros, apart from the first two and the namer of locks, is a new one. */
 struct waits {
 	void (*take)(void *context, const struct wait *wait);
 	void *context;
-	VECTOR(struct waiter) waiters;
+	struct locks locks;
+	VECTOR(struct waiter) waiters; /* the living */
 	struct map by_tid;
+	struct map dead[2]; /* the latest, and those before; a whole CPU still sees them leave */
 	uint64_t unseen_until_ns; /* switches may be missing until then */
 	uint64_t blocked_ns;
 	int64_t hidden_ns; /* of that: in run queues, by the scheduler's own sums */
+	bool hid_queue; /* of some thread that has ended, a notable part */
 };
 
 void waits_deinit(struct waits *waits);

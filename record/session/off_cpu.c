@@ -27,11 +27,15 @@ struct ready_thread {
 	uint64_t cpu_ticks;
 };
 
-void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events)
+void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events,
+		  struct description *description)
 {
 	const struct plan *plan = open_events->open_context.plan;
 	if (!plan->off_cpu)
 		return;
+	vector_for_each(event, &description->events)
+		if (event->flags & EVENT_WAITS)
+			wait_list_fields(description, event);
 	*off_cpu = (struct off_cpu){ open_events };
 	off_cpu->sleepers = (struct sleepers){
 		plan->machine,
@@ -168,8 +172,10 @@ void off_cpu_look(struct off_cpu *off_cpu, uint64_t now_ns)
 		off_cpu->next_sweep_ns = now_ns + SWEEP_NS;
 	}
 	bool is_calm =
-		!sleepers->machine || (sleepers->sampled_since_ns && !sleepers->unread.count);
-	off_cpu->next_look_ns = now_ns + (is_calm ? CALM_LOOK_NS : LOOK_NS);
+		!sleepers->machine || (sleepers->sampled_since_ns && !sleepers->lacks_stacks);
+	/* Uneven steps keep the looks from falling in with periodic work. */
+	uint64_t step_ns = LOOK_NS * 3 / 4 + hash_pair(now_ns, 0) % (LOOK_NS / 2);
+	off_cpu->next_look_ns = now_ns + (is_calm ? CALM_LOOK_NS : step_ns);
 }
 
 uint64_t off_cpu_deadline(const struct off_cpu *off_cpu)

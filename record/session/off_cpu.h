@@ -14,8 +14,9 @@ struct off_cpu {
 	bool is_on;
 };
 
-/* Before the events are opened. */
-void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events);
+/* Before the events are opened. It declares the fields of waits. */
+void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events,
+		  struct description *description);
 void off_cpu_deinit(struct off_cpu *off_cpu);
 
 /* Once counting has begun, at `time_ns`. `command` is its pid, or 0 if it has only just started. */

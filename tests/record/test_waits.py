@@ -31,9 +31,10 @@ def run(request, workload):
     """Runs a shell command as that user, with the workload on the PATH, and gives its output."""
     if request.param == "nobody":
         user = request.getfixturevalue("nobody")
-        user.bring(workload("sleepy.c"))
+        user.bring(workload("sleepy.c"), workload("locked.c"))
         return lambda command: user.run(command).stdout
-    path = {"PATH": f"{BUILD}:{workload('sleepy.c').parent}:{os.environ['PATH']}"}
+    folders = BUILD, workload("sleepy.c").parent, workload("locked.c").parent, os.environ["PATH"]
+    path = {"PATH": ":".join(map(str, folders))}
     return lambda command: subprocess.check_output(command, shell=True, env=os.environ | path,
                                                    text=True)
 
@@ -105,6 +106,25 @@ def test_root_is_told_who_woke_a_thread(workload):
     by_waker = report("--sort", "tid,waker")
     assert count_of(by_waker, BLOCKED, tid=threads["take_lock"]["tid"],
                     waker=locked["pid"]) >= locked["counts"][BLOCKED]
+
+
+@pytest.mark.parametrize("container", ["", "unshare -Urpf"])
+def test_each_lock_has_its_name_and_its_true_holder(run, container):
+    said = threads_of(run(f"leadsamp record --off-cpu -- {container} locked kinds 0"))
+    rows = [row for row in script() if row["counts"].get(BLOCKED, 0) > 50 * MS]
+
+    def awaited(function):
+        return {(row.get("lock"), row.get("holder")) for row in rows if function in row["stack"]}
+
+    assert awaited("take") == {("first_lock", said["first"]["tid"]),
+                               ("table+0x20", said["table"]["tid"]),
+                               (said["address"]["text"], said["heap"]["tid"])}
+    assert awaited("await_post") == {("ready", None)}
+    assert awaited("hold") == {(None, None)}
+    exits = {(row.get("lock"), row.get("holder")) for row in rows
+             if row["tid"] == said["main"]["tid"]}
+    assert exits >= {(None, said["first"]["tid"]),
+                     (None, None if container else said["child"]["tid"])}
 
 
 def test_the_wait_for_a_cpu_is_split_off_or_else_is_a_finding(run):

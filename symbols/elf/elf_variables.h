@@ -1,0 +1,12 @@
+/* The global and static variables of an ELF file. */
+#pragma once
+
+#include "symbols/elf/elf_file.h"
+#include "symbols/elf/function_table.h"
+
+/*
+ * Fills an empty table. `path` and `pid` (or 0) lead to the separate debug file. A variable need
+ * not be in the file, so it starts at the offset that it would have if the last code reached it.
+ */
+void elf_read_variables(const struct elf_file *file, const char *path, int32_t pid,
+			struct function_table *table);
