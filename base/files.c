@@ -8,6 +8,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 int open_pinned(int pinned, int flags)
@@ -39,6 +40,16 @@ int open_regular(const char *path, int flags)
 		return -1;
 	}
 	return open_pinned(pinned, O_RDONLY | O_NONBLOCK);
+}
+
+/* Newer than some of the kernel headers that the project builds with. */
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
+void close_from(int fd)
+{
+	syscall(SYS_close_range, fd, ~0U, 0);
 }
 
 bool is_fifo(const char *path)

@@ -25,6 +25,8 @@ int open_regular(const char *path, int flags);
 bool is_kernel_interface(int fd);
 /* Opens the very file that a descriptor from O_PATH stands for. */
 int open_pinned(int pinned, int flags);
+/* Closes that descriptor and all higher ones. */
+void close_from(int fd);
 bool is_fifo(const char *path);
 
 /* A small file, such as one in /proc or /sys, without trailing white space; NULL with errno set. */

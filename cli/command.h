@@ -14,6 +14,9 @@ enum flag_kind {
 	 */
 	FLAG_OPTIONAL_TEXT,
 	FLAG_TEXTS, /* string_vector, which the command frees; the flag may repeat */
+	FLAG_PROBES, /* the same, and a FLAG_FIELD after it is for its value */
+	FLAG_FIELD, /* the vector of the last FLAG_PROBES, or else its own, gets "=" and the value
+		     */
 	FLAG_QUALIFIER, /* the same vector as another flag's, which gets "" and then the value */
 	FLAG_COUNT, /* uint64_t, above 0 */
 	FLAG_COUNT_OR_ZERO, /* uint64_t */

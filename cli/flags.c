@@ -158,9 +158,11 @@ static struct error *set_field(const struct flag *flag, void *field, const char 
 	case FLAG_OPTIONAL_TEXT:
 		*(const char **)field = value;
 		break;
+	case FLAG_FIELD:
 	case FLAG_QUALIFIER:
-		vector_push((string_vector *)field, "");
+		vector_push((string_vector *)field, flag->kind == FLAG_FIELD ? "=" : "");
 		__attribute__((fallthrough));
+	case FLAG_PROBES:
 	case FLAG_TEXTS:
 		vector_push((string_vector *)field, value);
 		break;
@@ -286,6 +288,7 @@ struct error *parse_flags(const struct command *command, int argc, char **argv, 
 {
 	CLEANUP(parser_deinit) struct parser parser;
 	parser_init(&parser, command, options);
+	void *last_probes = NULL;
 	int kept = 0; /* operands are gathered at the front of argv */
 	for (;;) {
 		char *word = argv[optind];
@@ -311,7 +314,12 @@ struct error *parse_flags(const struct command *command, int argc, char **argv, 
 		if (bound->flag && bound->flag->kind == FLAG_OPTIONAL_TEXT && !optarg &&
 		    argv[optind] && is_optional_value(argv[optind]))
 			optarg = argv[optind++];
-		TRY(apply(bound, code < FIRST_LONG_CODE, lacks_value ? NULL : optarg));
+		struct bound_flag aimed = *bound;
+		if (bound->flag && bound->flag->kind == FLAG_PROBES)
+			last_probes = bound->field;
+		if (bound->flag && bound->flag->kind == FLAG_FIELD && last_probes)
+			aimed.field = last_probes;
+		TRY(apply(&aimed, code < FIRST_LONG_CODE, lacks_value ? NULL : optarg));
 	}
 	memmove(argv + kept, argv + optind, (size_t)(argc - optind + 1) * sizeof(*argv));
 	*operands = argv;

@@ -6,7 +6,7 @@
 #define FIELD(name) offsetof(struct sampling_options, name)
 
 const struct flag sampling_flags[] = {
-	{ 'e', "event", FLAG_TEXTS, FIELD(record.events), "EVENTS",
+	{ 'e', "event", FLAG_PROBES, FIELD(record.events), "EVENTS",
 	  "what to sample: a,b or a group {a,b}; {a,b}:S samples on a alone" },
 	{ 0, "filter", FLAG_QUALIFIER, FIELD(record.events), "EXPRESSION",
 	  "the kernel's filter on the fields of the tracepoints of the -e before it" },
@@ -24,9 +24,12 @@ const struct flag sampling_flags[] = {
 	  "also measure where threads wait; implies -g" },
 	{ 0, "regions", FLAG_SWITCH, FIELD(record.regions), NULL,
 	  "count each call of the regions that the program marks with leadsamp_region.h" },
-	{ 0, "region", FLAG_TEXTS, FIELD(record.probed), "FILE:FUNCTION",
-	  "make each call of this function a region, or with SYSTEM:BEGIN,END what lies between "
-	  "two tracepoints; it may repeat, and needs root" },
+	{ 0, "region", FLAG_PROBES, FIELD(record.probed), "FILE:FUNCTION",
+	  "make each call of this function a region, or with SYSTEM:BEGIN,END or "
+	  "usdt:FILE:PROVIDER:BEGIN,END what lies between two probes; it may repeat, and needs "
+	  "root" },
+	{ 0, "field", FLAG_FIELD, FIELD(record.events), "NAME=argN[:str]",
+	  "an argument, or with =ret the result, of the probe or --region before it" },
 	{ 0, "syscalls", FLAG_OPTIONAL_TEXT, FIELD(record.syscalls), "[NAME,...]",
 	  "measure each system call, or with =NAME,... only those; it needs root, and -g for "
 	  "stacks" },

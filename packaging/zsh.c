@@ -29,7 +29,8 @@ static void write_action(struct output *output, const struct flag *flag)
 
 static void write_flag(struct output *output, const struct flag *flag, bool by_letter)
 {
-	output_string(output, flag->kind == FLAG_TEXTS ? "\t\t'*" : "\t\t'");
+	output_string(output, flag->kind >= FLAG_TEXTS && flag->kind <= FLAG_QUALIFIER ? "\t\t'*"
+										       : "\t\t'");
 	if (by_letter)
 		output_printf(output, "-%c%s[", flag->letter, flag->value ? "+" : "");
 	else

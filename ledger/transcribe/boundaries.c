@@ -152,6 +152,9 @@ struct call_boundary read_boundary(struct boundary_reader *reader, const struct 
 		boundary.site = sample->ip;
 		boundary.sp -= machine->call_bytes;
 	}
+	if (marker->type == BOUNDARY_JUMP_OUT &&
+	    marker->watched_callers[boundary.site % WATCHED_CALLERS])
+		boundary.type = BOUNDARY_NONE;
 	if (marker->is_stub)
 		read_stub(reader, record->tid, &registers, &boundary);
 	return boundary;

@@ -10,6 +10,10 @@ struct marker_field {
 	struct field_spec source;
 };
 
+enum {
+	WATCHED_CALLERS = 4096, /* the smallest page, within which an offset is an address */
+};
+
 struct marker {
 	enum boundary_type type; /* with the stub of leadsamp_region.h, its arguments tell */
 	bool is_stub, is_in_go;
@@ -18,6 +22,9 @@ struct marker {
 	const char *name;
 	const struct marker_field *fields;
 	size_t field_count;
+	/* Of a function, by return address modulo WATCHED_CALLERS: whether a marker stands there.
+	 */
+	const uint8_t *watched_callers;
 };
 
 /* Sets what such a marker must sample. */

@@ -198,11 +198,31 @@ static struct error *add_filter(struct event_list *list, size_t first, const cha
 				     "sched:sched_switch --filter 'prev_state != 0'");
 }
 
+static struct error *add_field(struct event_list *list, size_t first, const char *typed)
+{
+	bool is_used = false;
+	vector_for_each(event, &list->events) {
+		if (event < list->events.items + first || !event->probe)
+			continue;
+		TRY(error_prefix(add_event_field(&list->arena, typed, event),
+				 "--field %s: ", typed));
+		is_used = true;
+	}
+	return is_used ? NULL
+		       : error_usage(
+				 "--field goes after a --region, or after the -e of a uprobe or a "
+				 "static probe, as in -e uprobe:./app:parse --field path=arg0:str");
+}
+
 struct error *event_list_parse_flags(struct event_list *list, const string_vector *texts)
 {
 	for (size_t i = 0, first = list->events.count; i < texts->count; i++) {
 		if (!*texts->items[i] && i + 1 < texts->count) {
 			TRY(add_filter(list, first, texts->items[++i]));
+			continue;
+		}
+		if (!strcmp(texts->items[i], FIELD_FOLLOWS) && i + 1 < texts->count) {
+			TRY(add_field(list, first, texts->items[++i]));
 			continue;
 		}
 		first = list->events.count;

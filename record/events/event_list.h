@@ -28,7 +28,7 @@ struct event_spec {
 	uint64_t vendor_period; /* the one that the CPU's maker advises, or 0 */
 	bool per_package; /* an uncore or energy event, which no task owns */
 	bool is_wait; /* no counter: it is worked out from task switches */
-	bool uninheritable; /* a uprobe, whose inheritance would make the workload's forks fail */
+	struct user_probe *probe; /* or NULL. Its `config` is 0 until it is defined in tracefs */
 	const char *format; /* of a tracepoint, as tracefs has it; else NULL */
 	const char *filter; /* the kernel's, for a tracepoint; or NULL */
 	const char *cpus; /* those on which its PMU counts, such as 0-3; NULL for all */
@@ -47,6 +47,9 @@ static inline bool is_generic(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 }
 
+/* In the texts of -e and of --region, this stands ahead of each --field. */
+#define FIELD_FOLLOWS "="
+
 /* All zeros is an empty list. */
 struct event_list {
 	VECTOR(struct event_spec) events;
@@ -59,7 +62,7 @@ void event_list_deinit(struct event_list *list);
 /* Adds the groups of one -e. A period is set only where a term gives one. */
 struct error *event_list_parse(struct event_list *list, const char *text) MUST_USE;
 
-/* The same for each of `texts`. After a "" comes a --filter, for the -e before it. */
+/* The same for each of `texts`. After a "" comes a --filter, and after a "=" a --field. */
 struct error *event_list_parse_flags(struct event_list *list, const string_vector *texts) MUST_USE;
 
 /* Whether `word` could follow -e, as the rest of a group could that the shell has expanded. */

@@ -22,13 +22,20 @@ static void parts_deinit(struct parts *parts)
 	vector_deinit(&parts->terms);
 }
 
+static bool names_file(const char *text)
+{
+	return spelling_starts_with(text, "uprobe:") || spelling_starts_with(text, "usdt:");
+}
+
 /* The slash that opens the terms, or NULL. Those of a path or a breakpoint's length do not. */
 static const char *find_terms(const char *text)
 {
 	text += strspn(text, SPACES);
 	const char *at = text;
-	if (spelling_starts_with(text, "uprobe:"))
-		at = text + strlen("uprobe:") + strcspn(text + strlen("uprobe:"), ":");
+	if (names_file(text)) {
+		at = strchr(text, ':') + 1;
+		at += strcspn(at, ":");
+	}
 	at += strcspn(at, "/,{}");
 	if (spelling_starts_with(text, "mem:") && *at == '/' && isdigit((unsigned char)at[1]))
 		at += 1 + strcspn(at + 1, "/,{}");
@@ -54,9 +61,13 @@ static const char *find_modifiers(const char *name)
 	const char *colon = strrchr(name, ':');
 	if (!colon || colon == name || !are_modifiers(colon + 1 + strspn(colon + 1, SPACES)))
 		return NULL;
-	if (spelling_starts_with(name, "uprobe:"))
-		return colon == strchr(name + strlen("uprobe:"), ':') || colon[-1] == ':' ? NULL
-											  : colon;
+	size_t colons = 0;
+	for (const char *at = name; at < colon; at++)
+		colons += *at == ':';
+	if (names_file(name))
+		return colons < (spelling_starts_with(name, "usdt:") ? 3 : 2) || colon[-1] == ':'
+			       ? NULL
+			       : colon;
 	return is_native_mask(name) ? NULL : colon;
 }
 

@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "base/units.h"
 #include "record/events/sources.h"
+#include "record/events/user_probe.h"
 
 #include <inttypes.h>
 
@@ -148,7 +149,7 @@ uint64_t dense_sample_hz(const struct event_spec *event)
 static void set_default_period(struct event_spec *event, bool leads, bool sparing)
 {
 	/* Each hit has fields of its own, which no other hit can stand for. */
-	if (event->format && leads) {
+	if ((event->format && leads) || (event->probe && event->probe->field_count)) {
 		event->attr.sample_period = 1;
 		return;
 	}

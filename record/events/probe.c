@@ -1,7 +1,6 @@
 #include "base/spelling.h"
+#include "record/events/probe_fields.h"
 #include "record/events/sources.h"
-#include "record/events/sysfs.h"
-#include "symbols/elf/elf_functions.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -45,26 +44,55 @@ static struct error *resolve_breakpoint(const char *text, struct event_spec *eve
 	return NULL;
 }
 
+/* The probe that each call of the function passes as it returns; NULL if it has other ways out. */
+static struct user_probe *probe_of_returns(struct arena *arena,
+					   const struct probed_function *function)
+{
+	const struct function_exits *exits = &function->exits;
+	if (exits->problem || !exits->returns.count || exits->tail_returns.count ||
+	    exits->jumps_out.count)
+		return NULL;
+	struct user_probe *probe = user_probe_at(arena, function, function->path,
+						 exits->returns.items, exits->returns.count);
+	probe->is_at_end = true;
+	return probe;
+}
+
 static struct error *resolve_uprobe(struct arena *arena, const char *text, struct event_spec *event)
 {
 	const char *colon = strchr(text, ':');
 	if (!colon || !colon[1])
 		return error_usage(
 			"write a uprobe as uprobe:FILE:FUNCTION, such as uprobe:./app:parse");
-	AUTO_FREE char *typed = xstrndup(text, (size_t)(colon - text));
-	AUTO_FREE char *path = CHECK_MEMORY(realpath(typed, NULL));
-	if (!path)
-		return error_from_errno(errno, "cannot open %s", typed);
-	struct found_function function;
-	TRY(elf_find_function(path, colon + 1, &function));
-	const char *type = pmu_read(arena, "uprobe", "type");
-	if (!type)
-		event->unavailable = "this kernel was built without uprobes";
-	event->attr.type = type ? (uint32_t)strtoul(type, NULL, 10) : UINT32_MAX;
-	event->attr.uprobe_path = (uintptr_t)arena_strdup(arena, path);
-	event->attr.probe_offset = function.offset;
-	event->uninheritable = true;
-	return NULL;
+	const struct probed_function *function;
+	TRY(probed_function_find(arena, text, &function));
+	event->probe =
+		function->exits.restarts.count
+			? probe_of_returns(arena, function)
+			: user_probe_at(arena, function, function->path, &function->exits.entry, 1);
+	return event->probe ? NULL
+			    : error_usage("%s jumps back to its first instruction, where a probe "
+					  "cannot tell a call from a round; 'leadsamp record "
+					  "--region %s' counts its calls",
+					  function->name, text);
+}
+
+struct error *add_event_field(struct arena *arena, const char *text, struct event_spec *event)
+{
+	struct field_request request;
+	TRY(field_request_parse(arena, text, &request));
+	struct user_probe *probe = event->probe;
+	if (request.is_result && !probe->function)
+		return error_usage("a static probe has arguments, but no result");
+	if (request.is_result && !probe->is_at_end && !probe->field_count)
+		probe = probe_of_returns(arena, probe->function);
+	if (!probe || probe->is_at_end != request.is_result)
+		return error_usage("one probe of %s cannot see that; put the fields after "
+				   "--region %s:%s instead",
+				   event->probe->function->name, event->probe->function->path,
+				   event->probe->function->name);
+	event->probe = probe;
+	return user_probe_add_field(arena, probe, &request);
 }
 
 struct error *resolve_probe(struct arena *arena, const char *name, struct event_spec *event)
@@ -76,7 +104,14 @@ struct error *resolve_probe(struct arena *arena, const char *name, struct event_
 	if (spelling_starts_with(name, "uprobe:")) {
 		const char *rest = name + strlen("uprobe:");
 		event->name = arena_printf(arena, "uprobe:%s", rest);
+		event->attr.type = PERF_TYPE_TRACEPOINT;
 		return resolve_uprobe(arena, rest, event);
+	}
+	if (spelling_starts_with(name, "usdt:")) {
+		const char *rest = name + strlen("usdt:");
+		event->name = arena_printf(arena, "usdt:%s", rest);
+		event->attr.type = PERF_TYPE_TRACEPOINT;
+		return user_probe_find_static(arena, rest, &event->probe);
 	}
 	return NULL;
 }

@@ -74,9 +74,14 @@ struct error *expand_tracepoints(struct arena *arena, const char *typed, string_
 const char *tracepoint_format(struct arena *arena, const char *path);
 /* For a filter that the kernel refused, of which it tells no cause. */
 struct error *explain_bad_filter(const struct event_spec *event) RETURNS_ERROR;
+/* A file at its top; -1 with errno set. */
+int open_in_tracefs(const char *name, int flags);
 void catalog_tracepoints(struct catalog *catalog);
 
-/* mem:ADDRESS[/LENGTH][:rwx] and uprobe:FILE:FUNCTION */
+/* For the probe of an event. `text` is that of a --field. */
+struct error *add_event_field(struct arena *arena, const char *text, struct event_spec *event)
+	MUST_USE;
+/* mem:ADDRESS[/LENGTH][:rwx], uprobe:FILE:FUNCTION and usdt:FILE:PROVIDER:NAME */
 struct error *resolve_probe(struct arena *arena, const char *name, struct event_spec *event)
 	MUST_USE;
 

@@ -3,6 +3,7 @@
 #include "record/events/sources.h"
 #include "record/events/sysfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/mount.h>
@@ -30,6 +31,15 @@ static const char *find_tracefs(struct arena *arena, int *mount)
 			return usual[i];
 	*mount = mount_privately();
 	return *mount < 0 ? NULL : arena_printf(arena, "/proc/self/fd/%d/events", *mount);
+}
+
+int open_in_tracefs(const char *name, int flags)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_CLOSE int mount = -1;
+	const char *root = find_tracefs(&arena, &mount);
+	errno = EACCES;
+	return root ? open(arena_printf(&arena, "%s/../%s", root, name), flags | O_CLOEXEC) : -1;
 }
 
 static bool probes_user_code(const char *root, const char *subsystem, const char *point)

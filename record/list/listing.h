@@ -35,6 +35,10 @@ void listing_deinit(struct listing *listing);
 struct error *listing_fill(struct listing *listing, const string_vector *patterns) MUST_USE;
 struct error *listing_fill_model(struct listing *listing, const string_vector *patterns) MUST_USE;
 
+/* A file's static probes, which need not open for this user. */
+struct error *listing_add_probes(struct listing *listing, const char *path,
+				 const string_vector *patterns) MUST_USE;
+
 bool listing_matches(const string_vector *patterns, const struct known_event *known);
 /* `can_count` may be NULL. */
 struct error *listing_add_set(struct listing *listing, const struct metric_set *set,

@@ -1,4 +1,4 @@
-/* The events that tell where regions begin and end: a watchpoint, or probes in a function. */
+/* The events that tell where regions begin and end: breakpoints, probes or tracepoints. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,6 +12,7 @@ struct marker_event {
 	struct perf_event_attr attr; /* its type, its address and its registers */
 	const char *filter; /* the kernel's, for a tracepoint; or NULL */
 	bool takes_stack; /* if the recording has call graphs */
+	bool is_in_program;
 };
 
 /* All zeros is none. */
@@ -26,10 +27,8 @@ struct markers {
 
 void markers_deinit(struct markers *markers);
 
-/* Those of leadsamp_region.h. */
-struct error *markers_add_stub(struct markers *markers) MUST_USE;
-/* FILE:FUNCTION */
-struct error *markers_add_function(struct markers *markers, const char *text,
-				   struct findings *notes) MUST_USE;
+/* A marker of a region in the program's own code. `attr` has its type and its place. */
+struct error *markers_add(struct markers *markers, struct marker marker,
+			  struct perf_event_attr attr) MUST_USE;
 /* Tries each kind on this process, and gives the time that the slower adds to a thread. */
 struct error *markers_measure(const struct markers *markers, uint64_t *each_ns) MUST_USE;

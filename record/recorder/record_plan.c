@@ -7,6 +7,8 @@
 #include "format/schema.h"
 #include "format/trace_fields.h"
 #include "record/drain/pump.h"
+#include "record/events/probe_fields.h"
+#include "record/markers/probes.h"
 #include "record/markers/tracepoints.h"
 #include "record/session/attributes.h"
 #include "symbols/unwind/machine.h"
@@ -146,6 +148,57 @@ static void note_uncut_members(struct plan *plan)
 				     event->name);
 }
 
+static struct error *plan_stub(struct plan *plan)
+{
+	AUTO_VECTOR id_vector pids = { 0 };
+	bool attaches = plan->target->kind == TARGET_TASKS;
+	if (attaches)
+		target_processes(plan->target, &pids);
+	return markers_add_stub(&plan->markers, &plan->probes, attaches ? &pids : NULL);
+}
+
+/* The --region at `*at`, with each --field after it. */
+static struct error *plan_probed(struct plan *plan, const string_vector *texts, size_t *at)
+{
+	const char *text = texts->items[(*at)++];
+	AUTO_VECTOR string_vector fields = { 0 };
+	for (; *at + 1 < texts->count && !strcmp(texts->items[*at], FIELD_FOLLOWS); *at += 2)
+		vector_push(&fields, texts->items[*at + 1]);
+	if (is_tracepoint_pair(text))
+		return fields.count
+			       ? error_usage("tracepoints bring their own fields; drop --field")
+			       : markers_add_tracepoint_pair(&plan->markers, &plan->description,
+							     text);
+	struct region_request request = { text, fields, &plan->probes, &plan->description,
+					  &plan->notes };
+	TRY(markers_add_probed(&plan->markers, &request));
+	if (request.notice)
+		plan_notice(plan, "%s", request.notice);
+	return NULL;
+}
+
+static struct error *declare_probe_fields(struct plan *plan)
+{
+	for (size_t index = 0; index < plan->list.events.count; index++) {
+		const struct event_spec *event = &plan->list.events.items[index];
+		if (!event->probe || !event->probe->field_count || event->unavailable)
+			continue;
+		if (!event->samples)
+			return error_usage(
+				"%s takes no samples under :S, so it can have no --field",
+				event->name);
+		uint32_t place;
+		for (size_t i = 0; i < event->probe->field_count; i++)
+			TRY(declare_probe_field(&plan->description,
+						&plan->description.events.items[index].fields,
+						&event->probe->fields[i], &place));
+		const char *notice = untyped_field_notice(&plan->list.arena, event->probe);
+		if (notice)
+			plan_notice(plan, "%s", notice);
+	}
+	return NULL;
+}
+
 static struct error *plan_regions(struct plan *plan, const struct record_options *options)
 {
 	if ((options->regions || options->probed.count || options->syscalls) &&
@@ -165,17 +218,10 @@ static struct error *plan_regions(struct plan *plan, const struct record_options
 						     target_starts_at_exec(target),
 						     target->options->stdout_is_taken }),
 			"--syscalls: "));
-	vector_for_each(text, &options->probed)
-		plan->per_thread |= !is_tracepoint_pair(*text);
 	if (options->regions)
-		TRY(markers_add_stub(&plan->markers));
-	vector_for_each(text, &options->probed)
-		TRY(error_prefix(
-			is_tracepoint_pair(*text)
-				? markers_add_tracepoint_pair(&plan->markers, &plan->description,
-							      *text)
-				: markers_add_function(&plan->markers, *text, &plan->notes),
-			"--region: "));
+		TRY(plan_stub(plan));
+	for (size_t at = 0; at < options->probed.count;)
+		TRY(error_prefix(plan_probed(plan, &options->probed, &at), "--region: "));
 	return markers_measure(&plan->markers, &plan->description.marker_ns);
 }
 
@@ -212,5 +258,5 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 		TRY(event_list_set_periods(&plan->list, NULL, NULL) ?: try_groups(plan));
 	plan_settle(plan);
 	note_uncut_members(plan);
-	return declare_tracepoint_fields(plan);
+	return declare_tracepoint_fields(plan) ?: declare_probe_fields(plan);
 }

@@ -134,7 +134,8 @@ struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
 	/* With a fixed period, this field would make a software event sample every count. */
 	if (attr.freq || (event->format && attr.sample_period == 1))
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
-	if (event->format && plan->purpose == PURPOSE_PROFILE)
+	if ((event->format || (event->probe && event->probe->field_count)) &&
+	    plan->purpose == PURPOSE_PROFILE)
 		attr.sample_type |= PERF_SAMPLE_RAW;
 	if (plan->group_reads)
 		attr.sample_type |= PERF_SAMPLE_READ;
@@ -255,6 +256,12 @@ uint64_t sample_bytes_max(const struct plan *plan)
 		words += CALL_CHAIN_WORDS + USER_STATE_WORDS;
 	else
 		words += USER_ADDRESS_WORDS;
+	bool has_probe_fields = false;
+	vector_for_each(event, &plan->markers.events)
+		has_probe_fields |= event->is_in_program && event->marker.field_count;
+	vector_for_each(event, &plan->list.events)
+		has_probe_fields |= event->probe && event->probe->field_count;
+	words += has_probe_fields ? PROBE_TEXT_BYTES_MAX / sizeof(uint64_t) : 0;
 	vector_for_each(event, &plan->list.events)
 		if (event->format && event->samples)
 			return (words + RAW_WORDS) * sizeof(uint64_t);

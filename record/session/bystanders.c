@@ -3,17 +3,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "record/kernel/proc.h"
-
-/* Newer than some of the kernel headers that the project builds with. */
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 
 enum {
 	/* For a sender that goes through a list of processes, and has come to this one first. */
@@ -43,7 +37,7 @@ static _Noreturn void stand_by(int socket)
 {
 	/* It must keep no pipe or counter open. */
 	dup2(socket, STDIN_FILENO);
-	syscall(SYS_close_range, STDOUT_FILENO, ~0U, 0);
+	close_from(STDOUT_FILENO);
 	for (struct signal_question question;
 	     recv(STDIN_FILENO, &question, sizeof(question), 0) == sizeof(question);) {
 		bool got_it = take_pending(&question);

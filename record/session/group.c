@@ -1,7 +1,6 @@
 #include "record/session/group.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 
@@ -11,35 +10,9 @@ enum {
 	READ_PATIENCE_MS = 1000,
 };
 
-static void *close_all(void *fds)
-{
-	for (const int *fd = fds; *fd != NO_FD; fd++)
-		close(*fd);
-	free(fds);
-	return NULL;
-}
-
-/* The kernel takes tens of milliseconds to remove each, in which the rings would fill up. */
-static void close_probes_meanwhile(struct group *group)
-{
-	if (!group->members.count || !vector_last(&group->members)->marker ||
-	    !vector_last(&group->members)->marker->name)
-		return;
-	VECTOR(int) fds = { 0 };
-	while (group->members.count)
-		vector_push(&fds, group->members.items[--group->members.count].fd);
-	vector_push(&fds, NO_FD);
-	pthread_t thread;
-	if (pthread_create(&thread, NULL, close_all, fds.items))
-		close_all(fds.items);
-	else
-		pthread_detach(thread);
-}
-
 void group_deinit(struct group *group)
 {
 	int os_error = errno;
-	close_probes_meanwhile(group);
 	while (group->members.count)
 		close(group->members.items[--group->members.count].fd);
 	vector_deinit(&group->members);

@@ -1,5 +1,6 @@
 #include "record/session/plan.h"
 
+#include <linux/hw_breakpoint.h>
 #include <sys/utsname.h>
 
 #include "base/files.h"
@@ -21,6 +22,7 @@ void plan_deinit(struct plan *plan)
 {
 	event_list_deinit(&plan->list);
 	markers_deinit(&plan->markers);
+	probe_registry_deinit(&plan->probes);
 	vector_deinit(&plan->core_kinds);
 	description_deinit(&plan->description);
 	findings_deinit(&plan->notes);
@@ -99,8 +101,10 @@ static const char *need_for_own_groups(const struct plan *plan)
 	vector_for_each(event, &plan->list.events) {
 		if (event->unavailable)
 			continue;
-		if (event->uninheritable)
-			return "a uprobe";
+		/* Each CPU's copy would count towards a period of its own. */
+		if (event->probe && event->samples && plan->purpose != PURPOSE_TOTALS &&
+		    !event->attr.freq && event->attr.sample_period > 1)
+			return "a sample after just so many calls";
 		if (plan->purpose != PURPOSE_TOTALS && !plan->features.inherited_reads &&
 		    !event->samples)
 			return "leader sampling on a kernel before 6.12";
@@ -209,6 +213,18 @@ static void note_reach(struct plan *plan, const struct event_spec *event)
 {
 	if (event->unavailable)
 		return;
+	const char *caveat =
+		event->probe && event->probe->function
+			? probed_function_caveat(&plan->list.arena, event->probe->function)
+			: NULL;
+	if (caveat)
+		findings_add(&plan->notes, FINDING_INEXACT_CALLS, "%s", caveat);
+	if (event->attr.type == PERF_TYPE_BREAKPOINT && event->attr.bp_type != HW_BREAKPOINT_X)
+		findings_add(&plan->notes, FINDING_COSTLY,
+			     "%s watches data, which on some CPUs makes memcpy, memset and read up "
+			     "to 30 times slower even if it never fires. Its count is right; take "
+			     "times from a run without it",
+			     event->name);
 	if (event->per_package && plan->purpose == PURPOSE_PROFILE)
 		findings_add(
 			&plan->notes, FINDING_PACKAGE_WIDE,

@@ -5,6 +5,7 @@
 #include "ledger/account/findings.h"
 #include "ledger/transcribe/counters.h"
 #include "record/events/event_list.h"
+#include "record/events/probe_registry.h"
 #include "record/events/sysfs.h"
 #include "record/kernel/features.h"
 #include "record/markers/markers.h"
@@ -44,6 +45,7 @@ struct plan {
 	enum purpose purpose;
 	struct features features;
 	core_kinds core_kinds;
+	struct probe_registry probes;
 
 	/* Set by plan_settle(). */
 	enum attach_mode attach_mode;

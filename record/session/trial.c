@@ -349,8 +349,24 @@ static void note_sampling(struct plan *plan)
 	}
 }
 
+static struct error *define_probes(struct plan *plan)
+{
+	vector_for_each(event, &plan->list.events) {
+		if (!event->probe || event->attr.config || event->unavailable)
+			continue;
+		AUTO_DESTROY(error) *error =
+			probe_registry_define(&plan->probes, event->probe, &event->attr);
+		if (error && error->os_error && error->os_error != EACCES)
+			return TAKE(error);
+		if (error)
+			event->unavailable = arena_strdup(&plan->list.arena, error->message);
+	}
+	return NULL;
+}
+
 struct error *plan_try(struct plan *plan)
 {
+	TRY(define_probes(plan));
 	if (plan->target->kind == TARGET_CPUS)
 		TRY(try_whole_cpu(plan));
 	plan_tie_native_events(plan);

@@ -124,7 +124,7 @@ struct error *plan_stat(struct plan *plan, const struct stat_options *options)
 			    "each kind of core counts a thread's work apart, so a row may leave "
 			    "out work done meanwhile on another; keep to one kind with taskset");
 	if (options->per_cpu && plan->attach_mode == ATTACH_PER_THREAD)
-		return error_usage("--per-cpu cannot be had with --per-thread or a uprobe, whose "
+		return error_usage("--per-cpu cannot be had with --per-thread, whose "
 				   "counters follow a thread from CPU to CPU; leave one out");
 	return NULL;
 }

@@ -185,10 +185,11 @@ static void print_with_items(const struct report *report, size_t items,
 			? xasprintf("Tracing adds about %s to the time of each call here.",
 				    format_duration(calls->marker_ns).text)
 			: xasprintf("A marker took %s here, in the kernel. Each call's times, and "
-				    "its counts "
-				    "unless they are :u, hold about one marker's worth, and two "
-				    "for each "
-				    "call within it.",
+				    "its "
+				    "counts unless they are :u, hold about one marker's worth, and "
+				    "two "
+				    "for each call within it. A call counts only its own thread; "
+				    "--during NAME shows what other threads did meanwhile.",
 				    format_duration(calls->marker_ns).text);
 	output_char(&destination->output, '\n');
 	print_prose(destination, STYLE_DIM, cost);

@@ -32,7 +32,8 @@ def events(program):
 ])
 def test_each_task_gets_its_exact_counts(program, events, group, flags):
     said = leadsamp("record", "-e", group.format(**events), *flags, program).stderr
-    assert "ptrace" in said
+    assert ("ptrace" in said) == (group.startswith("{{{calls}") or "--per-thread" in flags)
+    assert "makes memcpy" in said
     result = report("--sort", "comm")
     for event in {event["name"] for event in result["events"]} - {"clock"}:
         each = 2 if event == "writes" else 1
