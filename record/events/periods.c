@@ -16,7 +16,7 @@ enum {
 	 * to give this many samples a second. It starts at 1, and stays there for a rare event.
 	 */
 	SOFTWARE_HZ = 3000,
-	SPARING_SOFTWARE_HZ = 1500,
+	SPARING_SOFTWARE_HZ = 1000,
 	/* What a busy CPU gives while each is sampled. */
 	FAULTS_PER_S = 500000,
 	OTHER_HITS_PER_S = 20000,

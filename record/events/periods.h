@@ -9,8 +9,8 @@ enum {
 	 * rounds of loops with a round pace from 50 us to 20 ms, frame and audio rates included.
 	 */
 	CLOCK_PERIOD_NS = 1086703,
-	/* The same among those from 2.1 to 3 ms, for a list that samples sparingly. */
-	SPARING_CLOCK_PERIOD_NS = 2180963,
+	/* The same among those from 2.6 to 3 ms, for a list that samples sparingly. */
+	SPARING_CLOCK_PERIOD_NS = 2977441,
 };
 
 /*

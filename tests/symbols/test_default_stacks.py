@@ -97,7 +97,7 @@ def test_redis(user):
 def test_a_deep_recursion_reaches_the_limit_of_frames(user, workload, frame, least):
     """Small frames fit the copy of the stack. Past it, the kernel's limit on a chain holds."""
     shutil.copy(workload("recursion.c", "-O2", f"-DFRAME={frame}"), "recursion")
-    record(user, "--", "./recursion", 3 * 10**8)
+    record(user, "--", "./recursion", 4 * 10**8)
     rows = [row for row in samples() if row["symbol"] == "spin"]
     assert len(rows) > 10
     for row in rows:
@@ -145,7 +145,7 @@ def test_waits_need_stacks():
 
 def test_a_small_ring_gets_a_shorter_copy_and_says_so(workload):
     program = workload("unwound.c", "-O2", "-fomit-frame-pointer")
-    said = leadsamp("record", "-m", "64K", "-c", "500us", "--", program, "deep", 20000).stderr
+    said = leadsamp("record", "-m", "64K", "-c", "250us", "--", program, "deep", 20000).stderr
     assert "room for only a short copy" in said
     assert {tuple(row["stack"]) for row in samples() if row["symbol"] == "spin"} == {
         ("spin", "use_deep")}

@@ -239,9 +239,9 @@ static void sparing_periods(void **state)
 	AUTO_LIST list = { .samples_sparingly = true };
 	const struct event_spec *events = parse(&list, "{task-clock,cycles,cs}");
 	assert_null(event_list_set_periods(&list, NULL, NULL));
-	assert_int_equal(events[0].attr.sample_period, 2180963);
+	assert_int_equal(events[0].attr.sample_period, 2977441);
 	assert_in_range(events[1].attr.sample_period, 5673800, 5673900);
-	assert_int_equal(events[2].attr.sample_freq, 1500);
+	assert_int_equal(events[2].attr.sample_freq, 1000);
 	assert_false(events[0].period_lengthened || events[1].period_lengthened);
 }
 

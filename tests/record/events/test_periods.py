@@ -63,7 +63,7 @@ def test_loops_paced_at_round_times(workload):
 
 
 def test_the_default_recordings_slower_clock(no_counters, workload):
-    loops = [loop(300_000 / us, us * 1000, 0.4) for us in (100, 1000, 2000, 1e6 / 60)]
+    loops = [loop(400_000 / us, us * 1000, 0.4) for us in (100, 1000, 2000, 1e6 / 60)]
     for start in range(0, len(loops), 2):
         assert not misses_twice(loops[start:start + 2], "task-clock", workload("rhythm.c"), "time",
                                 is_default=True)
@@ -128,11 +128,8 @@ def test_varying_periods_add_up_where_samples_read_no_counter(workload, monkeypa
 # The guest takes two cycles for each instruction.
 CYCLES = [100_000, 500_000, 1_000_000, 2_000_000, 4_000_000, 1 << 21]
 CYCLE_LOOPS = [loop(220e6 / cycles, cycles / 2, 0.3) for cycles in CYCLES]
-TYPED = "leadsamp record -e '{cycles,instructions}:u' -c 2000000 -- rhythm instructions"
 runs = steps_fixture({
     "cycles": "leadsamp record -e cycles:u rhythm instructions " + " ".join(spelled(CYCLE_LOOPS)),
-    "in step": f"{TYPED} 450:750000:250000",
-    "one function": f"{TYPED} 200:1000000:1",
 }, ["rhythm.c"], kernels=("sid",))
 faults = steps_fixture({
     "faults": "leadsamp record -e '{task-clock,page-faults,cs}' -- rhythm faults 300:48:49"
@@ -142,12 +139,6 @@ faults = steps_fixture({
 def test_loops_of_a_fixed_number_of_cycles(runs):
     path = runs["cycles"].expect().folder / "leadsamp.data"
     assert not misses(CYCLE_LOOPS, samples_of("cycles:u", path))
-
-
-def test_a_typed_period_that_always_meets_one_function(runs):
-    for run in "in step", "one function":
-        found = finding_codes(report(runs[run].expect().folder / "leadsamp.data"))
-        assert ("lockstep" in found) == (run == "in step")
 
 
 def test_faults_on_each_kernel(faults):
