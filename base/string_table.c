@@ -11,13 +11,16 @@ void string_table_deinit(struct string_table *table)
 
 static uint64_t hash_bytes(const char *bytes, size_t length)
 {
-	uint64_t hash = length;
-	for (size_t at = 0; at < length; at += 8) {
-		uint64_t word = 0;
-		memcpy(&word, bytes + at, MIN(sizeof(word), length - at));
-		hash = hash_pair(hash, word);
+	uint64_t hash = length, words[2];
+	/* Copies of a fixed size are plain loads, which matters for the long keys of stacks. */
+	for (; length >= sizeof(words); bytes += sizeof(words), length -= sizeof(words)) {
+		memcpy(words, bytes, sizeof(words));
+		hash = hash_pair(hash ^ words[0], words[1]);
 	}
-	return hash;
+	words[0] = words[1] = 0;
+	if (length)
+		memcpy(words, bytes, length);
+	return hash_pair(hash ^ words[0], words[1]);
 }
 
 /* A free slot has the hash 0. */

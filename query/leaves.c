@@ -26,7 +26,7 @@ struct judged {
 struct judged_callers {
 	struct filtered_stack stack;
 	uint32_t path;
-	bool is_known;
+	bool is_known, has_path;
 };
 
 /* What the counts in the readouts of one event stand for. */
@@ -169,10 +169,34 @@ static struct filtered_stack begin_frames(struct grouping *grouping, uint32_t ca
 {
 	struct path sites = path_at(&grouping->tally->stacks, callers);
 	struct filtered_stack stack = grouping->no_frames;
-	grouping->frames.count = 0;
-	for (size_t i = 0; i < sites.count; i++)
-		stack = add_frames(grouping, stack, sites.items[i]);
+	u32_vector *frames = &grouping->frames;
+	const struct judged *by_site = grouping->by_site.items;
+	frames->count = 0;
+	for (size_t i = 0; i < sites.count;) {
+		/* A run of sites that are known, and each one frame that shows, needs no checks. */
+		size_t room = sites.count - i;
+		uint32_t *next = vector_extend(frames, room), *end = next + room;
+		for (; next < end && sites.items[i] != SITE_CUT; i++) {
+			const struct judged *site = &by_site[sites.items[i]];
+			if (!site->is_known || site->outer || site->verdicts & FRAME_HIDDEN)
+				break;
+			stack = stack_add_frame(stack, *next++ = site->frame, site->verdicts);
+		}
+		frames->count -= (size_t)(end - next);
+		if (i < sites.count)
+			stack = add_frames(grouping, stack, sites.items[i++]);
+	}
 	return stack;
+}
+
+/* A view with a root shows no stack that lacks it, so those need not be kept. */
+static bool is_in_view(const struct grouping *grouping, uint32_t innermost)
+{
+	if (!grouping->answer->profile->view.root)
+		return true;
+	vector_for_each(frame, &grouping->frames)
+		innermost |= *frame;
+	return innermost & FRAME_IS_ROOT;
 }
 
 static uint32_t keep_frames(struct grouping *grouping)
@@ -194,13 +218,14 @@ static struct filtered_stack filter_stack(struct grouping *grouping, const struc
 			add_frames(grouping, begin_frames(grouping, number), bucket->site);
 		u32_vector *frames = &grouping->frames;
 		frames->count -= frames->count && *vector_last(frames) != grouping->cut.frame;
-		*path = keep_frames(grouping);
+		*path = is_in_view(grouping, stack.shown) ? keep_frames(grouping) : 0;
 		return stack;
 	}
 	struct judged_callers *callers = &grouping->by_stack.items[number];
-	if (!callers->is_known) {
+	if (!callers->is_known || (!callers->has_path && site->frame & FRAME_IS_ROOT)) {
 		callers->stack = begin_frames(grouping, number);
-		callers->path = keep_frames(grouping);
+		callers->has_path = is_in_view(grouping, site->frame);
+		callers->path = callers->has_path ? keep_frames(grouping) : 0;
 		callers->is_known = true;
 	}
 	*path = callers->path;

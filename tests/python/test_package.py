@@ -278,6 +278,16 @@ def test_the_example_of_the_docs(python):
     assert Path("cpi.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_spark_takes_own_code_as_an_option(python):
+    made = Recording(call_graph=1)
+    made.sample(made.function("read", "/lib/libc.so.6"), [7], ["load"])
+    made.end().write()
+    assert python("import leadsamp.spark\n"
+                  "result = [leadsamp.spark.readouts('leadsamp.data', {'own_code': word},\n"
+                  "    ['symbol'], schema_only=False)[0].read_all()['symbol'].to_pylist()\n"
+                  "    for word in (' True', 'false')]") == [["load"], ["read"]]
+
+
 def test_spark_with_two_executors(python):
     for host in "ab":
         Path(host).mkdir()
