@@ -77,7 +77,7 @@ uint64_t stack_copy_bytes_max(const struct plan *plan, uint64_t ring_bytes)
 {
 	uint64_t bytes = MAX(ring_bytes / COPIES_IN_RING, MIN(ring_bytes / COPIES_IN_SMALL_RING,
 							      (uint64_t)STACK_COPY_BYTES_ENOUGH));
-	uint64_t each = ring_bytes / MAX(dense_copies(plan), UINT64_C(1));
+	uint64_t each = ring_bytes / (dense_copies(plan) ?: 1);
 	uint64_t words = subtract_or_zero(each, BYTES_BESIDE_COPY) / sizeof(uint64_t);
 	return MIN(bytes, MAX(words * sizeof(uint64_t), (uint64_t)COPY_BYTES_MIN));
 }

@@ -145,8 +145,8 @@ def test_waits_need_stacks():
 
 def test_a_small_ring_gets_a_shorter_copy_and_says_so(workload):
     program = workload("unwound.c", "-O2", "-fomit-frame-pointer")
-    said = leadsamp("record", "-m", "64K", "-c", "250us", "--", program, "deep", 20000).stderr
-    assert "room for only a short copy" in said
+    leadsamp("record", "-m", "64K", "-c", "500us", "--", program, "deep", 20000)
+    assert any("room for only a short copy" in each["message"] for each in report()["findings"])
     assert {tuple(row["stack"]) for row in samples() if row["symbol"] == "spin"} == {
         ("spin", "use_deep")}
 
