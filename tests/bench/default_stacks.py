@@ -49,11 +49,11 @@ def build(length):
 
 
 def at_once(wrappers, command, cpus):
-    """Each runs in a folder with its name, and with the same addresses and hashes as the others."""
+    """Each runs in a folder with its name. Addresses stay random, as one layout can be 3% faster."""
     runs = {}
     for name, wrapper in wrappers.items():
         Path(name).mkdir(exist_ok=True)
-        line = ["env", "-u", "MAKEFLAGS", "PYTHONHASHSEED=0", "setarch", "-R", "taskset", "-c",
+        line = ["env", "-u", "MAKEFLAGS", "PYTHONHASHSEED=0", "taskset", "-c",
                 ",".join(words(cpus)), "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *wrapper,
                 sys.executable, "-c", TIMED, *command]
         runs[name] = subprocess.Popen(words(line), cwd=name, stdout=subprocess.PIPE,
