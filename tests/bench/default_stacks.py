@@ -49,7 +49,7 @@ def build(length):
 
 
 def at_once(wrappers, command, cpus):
-    """Each runs in a folder with its name. Addresses stay random, as one layout can be 3% faster."""
+    """Each runs in a folder with its name. Addresses stay random, as a fixed layout biases."""
     runs = {}
     for name, wrapper in wrappers.items():
         Path(name).mkdir(exist_ok=True)

@@ -128,8 +128,11 @@ def test_varying_periods_add_up_where_samples_read_no_counter(workload, monkeypa
 # The guest takes two cycles for each instruction.
 CYCLES = [100_000, 500_000, 1_000_000, 2_000_000, 4_000_000, 1 << 21]
 CYCLE_LOOPS = [loop(220e6 / cycles, cycles / 2, 0.3) for cycles in CYCLES]
+TYPED = "leadsamp record -e '{cycles:u,task-clock}' -c 2000000 -- rhythm instructions"
 runs = steps_fixture({
     "cycles": "leadsamp record -e cycles:u rhythm instructions " + " ".join(spelled(CYCLE_LOOPS)),
+    "in step": f"{TYPED} 200:700000:300000",
+    "one function": f"{TYPED} 200:1000000:2",
 }, ["rhythm.c"], kernels=("sid",))
 faults = steps_fixture({
     "faults": "leadsamp record -e '{task-clock,page-faults,cs}' -- rhythm faults 300:48:49"
@@ -139,6 +142,12 @@ faults = steps_fixture({
 def test_loops_of_a_fixed_number_of_cycles(runs):
     path = runs["cycles"].expect().folder / "leadsamp.data"
     assert not misses(CYCLE_LOOPS, samples_of("cycles:u", path))
+
+
+def test_a_typed_period_that_always_meets_one_function(runs):
+    for run in "in step", "one function":
+        found = finding_codes(report(runs[run].expect().folder / "leadsamp.data"))
+        assert ("lockstep" in found) == (run == "in step")
 
 
 def test_faults_on_each_kernel(faults):
