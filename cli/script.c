@@ -2,6 +2,7 @@
 
 #include "cli/messages.h"
 #include "cli/reader.h"
+#include "query/critical_path.h"
 #include "format/schema.h"
 #include "script/every.h"
 #include "script/perf_stat.h"
@@ -106,6 +107,8 @@ static struct error *run_script(int argc, char **argv, int *status)
 		return error_usage(
 			"--raw shows records as they are stored; leave out the filters by "
 			"function and object");
+	if (options.request.raw && options.reader.filter.critical_path)
+		return error_usage("--raw shows records as they are stored; leave out --critical-path");
 	if (options.request.raw && options.reader.filter.conditions.count)
 		return error_usage(
 			"--raw shows records that have no fields too; leave out --where");
@@ -141,10 +144,11 @@ static struct error *run_script(int argc, char **argv, int *status)
 	AUTO_DESTROY(perf_file) *counts = NULL;
 	const struct filter *filter = options.request.filter;
 	bool follows = !options.request.raw && options.request.format != SCRIPT_PERF &&
-		       !filter->from_counts_back && !filter->to_counts_back;
+		       !filter->from_counts_back && !filter->to_counts_back && !filter->critical_path;
 	TRY(replay_open_any(options.reader.inputs.items[0], follows, &replay, &counts));
 	if (counts)
 		return print_counts(&options, counts, status);
+	TRY(critical_path_prepare(replay, filter, PATH_UNUSED));
 	TRY(replay_check_filter(replay, filter));
 	const struct filter settled = replay_settle_filter(replay, options.request.filter);
 	options.request.filter = &settled;

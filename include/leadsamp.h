@@ -181,6 +181,7 @@ struct leadsamp_options {
 	int own_code; /* for both */
 	const char *const *where; /* for both */
 	uint64_t limit; /* for leadsamp_report(), whose rows then have the column `other` */
+	uint64_t critical_path; /* for both: unless 0, add the event critical-time */
 	uint64_t reserved; /* must be 0 */
 };
 

@@ -1,6 +1,7 @@
 #include "library/stream.h"
 
 #include "base/data_writer.h"
+#include "query/critical_path.h"
 
 #include <errno.h>
 
@@ -129,6 +130,7 @@ static struct error *take_options(struct stream *stream, const struct leadsamp_o
 	struct filter_texts *texts = &stream->texts;
 	texts->time = options->time;
 	texts->own_code = options->own_code;
+	texts->critical_path = options->critical_path;
 	stream_keep_list(stream, options->pid, &texts->pids);
 	stream_keep_list(stream, options->tid, &texts->tids);
 	stream_keep_list(stream, options->cpu, &texts->cpus);
@@ -159,6 +161,7 @@ static struct error *open_requested(void *context)
 	stream->own = arena_alloc(&stream->batch.arena, stream->kind->size);
 	TRY(take_options(stream, opening->options));
 	TRY(replay_open(opening->path, &stream->replay));
+	TRY(critical_path_prepare(stream->replay, &stream->filter, PATH_UNUSED));
 	if (!stream->options.schema_only)
 		TRY(replay_check_filter(stream->replay, &stream->filter));
 	TRY(stream->kind->open(stream));

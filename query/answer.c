@@ -163,7 +163,11 @@ struct error *answer_add(struct answer *answer, const struct sums *sums,
 	if (answer->query->calls)
 		TRY(calls_add(answer->query->calls, profile, &source));
 	if (answer->query->lists_waits)
-		TRY(longest_waits_add(profile, &source));
+		TRY(longest_waits_add(profile, &source, answer->query->waits_wanted));
+	const struct critical_path *path = replay_critical_path(source.replay);
+	for (enum path_state state = 0; path && state < PATH_STATES; state++)
+		profile->path_ns_by_state[state] += path->ns_by_state[state];
+	profile->idle_threads += path && path->sets_idle_aside ? path->idle_tids.count : 0;
 	events_add_account(profile, source.account, source.places);
 	profile->complete &= source.account->complete;
 	profile->cut_in_time |= filter->from_ns || filter->to_ns;

@@ -1,5 +1,6 @@
 #include "query/cursor.h"
 
+#include "query/replay/path_rows.h"
 #include "query/scan.h"
 
 struct turn {
@@ -108,6 +109,8 @@ uint32_t readout_cursor_series(const struct readout_cursor *cursor, uint32_t eve
 /* Those that are wanted of the event's readouts. */
 static unsigned roles_of(const struct readout_cursor *cursor, uint32_t event)
 {
+	if (cursor->request.skips_path && is_path_event(cursor->replay, event))
+		return 0;
 	unsigned roles = event_is_wait(cursor->description, event) ? ROW_OF_WAIT : ROW_OF_LEADER;
 	if (!event_leads(cursor->description, event))
 		roles = ROW_OF_WEIGHT |

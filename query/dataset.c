@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "query/answer.h"
+#include "query/critical_path.h"
 #include "query/working_counters.h"
 
 enum {
@@ -167,6 +168,12 @@ static struct error *ask_recording(struct asking *asking, struct recording *reco
 		TRY(replay_open(recording->path, &recording->replay));
 		working_counters_confirm(&asking->dataset->working_counters, recording->replay);
 	}
+	const struct query *first = asking->first;
+	bool is_summary = first->lists_waits && first->hot_code && !first->event &&
+			  asking->dataset->recordings.count == 1;
+	if (!asking->dataset->is_live)
+		TRY(critical_path_prepare(recording->replay, first->filter,
+					  is_summary ? PATH_FOR_SUMMARY : first->lists_waits ? PATH_FOR_WAITS : PATH_UNUSED));
 	vector_for_each(answer, &asking->answers)
 		TRY(answer_meet(answer, recording->replay));
 	struct filter filter = replay_settle_filter(recording->replay, asking->first->filter);

@@ -127,6 +127,8 @@ struct error *events_adopt(struct profile *profile, const struct description *de
 					      });
 	}
 	add_derived_events(profile, description);
+	if (query->filter && query->filter->critical_path)
+		profile->main_event = profile_path_event(profile) ?: profile->main_event;
 	vector_for_each(event, &profile->events)
 		vector_push(&names, event->name);
 	if (query->event)

@@ -72,6 +72,10 @@ static void choose_events(struct hot_code *hot, const struct profile *profile)
 		if (!*chosen && !event->derived && (i == profile->main_event || is_part))
 			*chosen = i + 1;
 	}
+	/* Waits that held nothing up are of no interest. */
+	if (hot->events[HOT_WAITS] && profile->events.items[profile->main_event].derived)
+		hot->events[HOT_WAITS] = profile_path_event(profile) ? profile_path_event(profile) + 1
+								     : hot->events[HOT_WAITS];
 }
 
 static void meet_source(struct hot_code *hot, const struct profile *profile,
@@ -179,6 +183,11 @@ void hot_code_add(struct answer *answer, const struct source *source, const stru
 	enum hot_measure measure = hot->events[HOT_WAITS] == event + 1 ? HOT_WAITS : HOT_WORK;
 	if (hot->events[measure] != event + 1)
 		return;
+	struct code_site code = sites_get(&source->sums->sites, bucket->site);
+	if (bucket->site && is_idle_function(source->replay, code.function)) {
+		hot->idle += amount.count;
+		return;
+	}
 	hot->totals[measure] += amount.count;
 	if (!bucket->site)
 		return;

@@ -54,6 +54,7 @@ struct hot_site {
 struct hot_code {
 	uint32_t events[HOT_MEASURES]; /* in the profile, from 1; 0 for none */
 	uint64_t totals[HOT_MEASURES];
+	uint64_t idle; /* of HOT_WAITS, and in none of the other sums */
 	/* The counts of all samples, and what those whose stacks were kept stand for. */
 	uint64_t sampled[HOT_MEASURES], walked[HOT_MEASURES];
 	bool is_estimate; /* of HOT_WORK */

@@ -20,8 +20,11 @@ struct extent {
 struct search {
 	struct profile *profile;
 	const struct source *source;
+	const struct critical_path *path; /* or NULL */
+	size_t wanted, of_a_kind_max;
 	const struct block *block;
 	uint64_t block_serial;
+	VECTOR(struct wait_frame) stack;
 	VECTOR(struct extent) going_on;
 	struct map going_on_by_thread;
 	struct map refused_us_by_stack; /* in the block; it spares naming the shorter waits there */
@@ -29,6 +32,7 @@ struct search {
 
 static void search_deinit(struct search *search)
 {
+	vector_deinit(&search->stack);
 	vector_deinit(&search->going_on);
 	map_deinit(&search->going_on_by_thread);
 	map_deinit(&search->refused_us_by_stack);
@@ -55,36 +59,63 @@ static struct extent join_pieces(struct search *search, const struct row *row, u
 	return *before = extent;
 }
 
-static struct long_wait describe(const struct search *search, const struct row *row,
-				 struct extent extent)
+static struct value value_of(const struct search *search, const struct row *row, const char *name,
+			     enum field_type type)
+{
+	const struct description *description = replay_description(search->source->replay);
+	return block_value(search->block, row, description_find_field(description, name), type);
+}
+
+static void describe(struct search *search, const struct row *row, struct long_wait *wait)
 {
 	struct profile *profile = search->profile;
 	struct replay *replay = search->source->replay;
 	const struct block *block = search->block;
-	struct long_wait wait = {
-		.event = search->source->places[block->event],
-		.length_ns = extent.to_ns - extent.from_ns,
-		.from_ns = subtract_or_zero(extent.from_ns, replay_description(replay)->start_ns),
-		.clipped = extent.clipped,
-		.origin = block->origins.items[row->origin],
-		.waker = block_value(
-			block, row,
-			description_find_field(replay_description(search->source->replay),
-					       waker_field.name),
-			waker_field.type),
-		.path = profile_keep(profile, replay_path(replay)),
-		.cause = row->cause,
-	};
-	struct frame frame = { row->location, row->caller };
-	for (; frame.location && wait.depth < LONG_WAIT_DEPTH;
+	wait->event = search->source->places[block->event];
+	wait->origin = block->origins.items[row->origin];
+	wait->waker = value_of(search, row, waker_field.name, FIELD_TYPE_ID);
+	wait->holder = value_of(search, row, "holder", FIELD_TYPE_ID);
+	struct value lock = value_of(search, row, "lock", FIELD_TYPE_TEXT);
+	wait->lock = value_is_known(lock) ? profile_keep(profile, lock.text) : NULL;
+	wait->path = profile_keep(profile, replay_path(replay));
+	wait->cause = row->cause;
+	search->stack.count = 0;
+	vector_reserve(&search->stack, 1);
+	for (struct frame frame = { row->location, row->caller }; frame.location;
 	     frame = block->frames.items[frame.caller]) {
 		uint32_t function = block->locations.items[frame.location].function;
 		const char *symbol = replay_symbol(replay, function);
-		wait.is_own[wait.depth] = is_own_code(
-			symbol, replay_object(replay, replay_function(replay, function)->object));
-		wait.stack[wait.depth++] = profile_keep(profile, symbol);
+		const struct object_record *object =
+			replay_object(replay, replay_function(replay, function)->object);
+		vector_push(&search->stack, (struct wait_frame){ profile_keep(profile, symbol),
+								 is_own_code(symbol, object) });
 	}
-	return wait;
+	wait->depth = (uint32_t)search->stack.count;
+	wait->stack = (const void *)string_table_get(
+		&profile->text, string_table_add_bytes(&profile->text, search->stack.items,
+						       wait->depth * sizeof(*wait->stack)));
+}
+
+static enum wait_rank rank_of(const struct search *search, const struct row *row, uint64_t length_ns)
+{
+	const struct critical_path *path = search->path;
+	uint32_t tid = (uint32_t)search->block->origins.items[row->origin].tid;
+	if (!path)
+		return WAIT_OFF_PATH;
+	if (map_find(&path->idle_tids, tid, 0))
+		return WAIT_OF_IDLE_THREAD;
+	/* A path with no exit to begin at is only that of one thread. */
+	if (path->busiest_tid)
+		return WAIT_OFF_PATH;
+	return map_find(&path->delays, tid, row->time_ns - length_ns) ||
+			       map_find(&path->delays, ~(uint64_t)tid, row->time_ns)
+		       ? WAIT_ON_PATH
+		       : WAIT_OFF_PATH;
+}
+
+static bool outranks(const struct long_wait *wait, const struct long_wait *other)
+{
+	return (COMPARE(wait->rank, other->rank) ?: COMPARE(wait->length_ns, other->length_ns)) > 0;
 }
 
 static bool is_piece_of(const struct long_wait *piece, const struct long_wait *wait)
@@ -98,58 +129,69 @@ static bool are_of_a_kind(const struct long_wait *a, const struct long_wait *b)
 {
 	if (a->clipped || b->clipped)
 		return a->clipped && b->clipped;
-	return a->cause == b->cause && !memcmp(a->stack, b->stack, sizeof(a->stack));
+	return a->cause == b->cause && a->stack == b->stack;
+}
+
+static void drop(struct profile *profile, struct long_wait *wait)
+{
+	memmove(wait, wait + 1,
+		(size_t)(vector_last(&profile->longest_waits) - wait) * sizeof(*wait));
+	profile->longest_waits.count--;
 }
 
 /* False if it is too short for the list. */
-static bool enter(struct long_wait *list, const struct long_wait *wait)
+static bool enter(const struct search *search, const struct long_wait *wait)
 {
-	size_t place = 0, alike = 0, last = LONGEST_WAITS - 1;
-	while (place < LONGEST_WAITS && list[place].length_ns >= wait->length_ns)
-		place++;
-	for (size_t i = 0; i < LONGEST_WAITS && list[i].length_ns; i++)
-		if (are_of_a_kind(&list[i], wait) && ++alike == OF_A_KIND_MAX)
-			last = i;
-	if (place > last)
-		return false;
-	memmove(&list[place + 1], &list[place], (last - place) * sizeof(*list));
-	list[place] = *wait;
-	return true;
-}
-
-static void drop_piece_of(struct long_wait *list, const struct long_wait *wait)
-{
-	for (size_t i = 0; i < LONGEST_WAITS; i++)
-		if (is_piece_of(&list[i], wait)) {
-			memmove(&list[i], &list[i + 1], (LONGEST_WAITS - 1 - i) * sizeof(*list));
-			list[LONGEST_WAITS - 1] = (struct long_wait){ 0 };
-			return;
-		}
+	typeof(search->profile->longest_waits) *list = &search->profile->longest_waits;
+	vector_for_each(piece, list)
+		if (is_piece_of(piece, wait))
+			drop(search->profile, piece);
+	vector_push(list, *wait);
+	struct long_wait *place = vector_last(list), *last = NULL;
+	for (; place > list->items && outranks(wait, place - 1); place--)
+		*place = place[-1];
+	*place = *wait;
+	size_t alike = 0;
+	vector_for_each(other, list)
+		if (are_of_a_kind(other, wait) && alike++ == search->of_a_kind_max)
+			last = other;
+	if (!last && list->count > search->wanted)
+		last = vector_last(list);
+	if (last)
+		drop(search->profile, last);
+	return last != place;
 }
 
 static void add_row(struct search *search, const struct row *row, uint64_t length_ns)
 {
-	struct long_wait *list = search->profile->longest_waits;
+	const typeof(search->profile->longest_waits) *list = &search->profile->longest_waits;
 	struct extent extent = join_pieces(search, row, length_ns);
-	length_ns = extent.to_ns - extent.from_ns;
-	if (length_ns <= list[LONGEST_WAITS - 1].length_ns)
+	uint64_t start_ns = replay_description(search->source->replay)->start_ns;
+	struct long_wait wait = { rank_of(search, row, length_ns),
+				  .length_ns = extent.to_ns - extent.from_ns,
+				  .from_ns = subtract_or_zero(extent.from_ns, start_ns),
+				  .clipped = extent.clipped };
+	if (!wait.length_ns || (list->count == search->wanted && !outranks(&wait, vector_last(list))) ||
+	    (wait.rank == WAIT_OF_IDLE_THREAD && search->path->sets_idle_aside))
 		return;
-	uint32_t *refused_us = map_insert(&search->refused_us_by_stack, row->location,
-					  (uint64_t)row->cause << 32 | row->caller, 0);
-	if (!row->clipped && length_ns / NS_PER_US < *refused_us)
+	uint32_t *refused_us =
+		map_insert(&search->refused_us_by_stack, (uint64_t)wait.rank << 32 | row->location,
+			   (uint64_t)row->cause << 32 | row->caller, 0);
+	if (!row->clipped && wait.length_ns / NS_PER_US < *refused_us)
 		return;
-	struct long_wait wait = describe(search, row, extent);
-	drop_piece_of(list, &wait);
-	if (!enter(list, &wait) && !row->clipped)
-		*refused_us = (uint32_t)MIN(length_ns / NS_PER_US, (uint64_t)UINT32_MAX);
+	describe(search, row, &wait);
+	if (!enter(search, &wait) && !row->clipped)
+		*refused_us = (uint32_t)MIN(wait.length_ns / NS_PER_US, (uint64_t)UINT32_MAX);
 }
 
-struct error *longest_waits_add(struct profile *profile, const struct source *source)
+struct error *longest_waits_add(struct profile *profile, const struct source *source, uint32_t wanted)
 {
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
 		source->replay,
-		&(struct cursor_request){ source->filter, ROW_OF_WAIT, .unordered = true });
-	CLEANUP(search_deinit) struct search search = { profile, source };
+		&(struct cursor_request){ source->filter, ROW_OF_WAIT, .unordered = true, .skips_path = true });
+	CLEANUP(search_deinit)
+	struct search search = { profile, source, replay_critical_path(source->replay),
+				 wanted ?: LONGEST_WAITS, wanted ?: OF_A_KIND_MAX };
 	for (struct row_ref ref;;) {
 		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)

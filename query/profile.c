@@ -6,6 +6,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->events);
 	metrics_deinit(&profile->metrics);
 	vector_deinit(&profile->rows);
+	vector_deinit(&profile->longest_waits);
 	vector_deinit(&profile->branches);
 	findings_deinit(&profile->findings);
 	map_deinit(&profile->start_by_twin);
@@ -61,4 +62,13 @@ uint64_t row_twin_start(const struct profile *profile, const struct row_key *key
 	const uint32_t *start =
 		map_find(&profile->start_by_twin, (uintptr_t)key->symbol, twin_key(key, key->twin));
 	return start ? *start : 0;
+}
+
+uint32_t profile_path_event(const struct profile *profile)
+{
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (profile->events.items[i].is_wait &&
+		    !strcmp(profile->events.items[i].name, CRITICAL_TIME))
+			return i;
+	return 0;
 }

@@ -4,14 +4,13 @@
 #include "base/metric.h"
 #include "base/string_table.h"
 #include "query/dimensions.h"
-#include "query/replay/replay.h"
+#include "query/replay/path_rows.h"
 
 enum {
 	/* With fewer of any of its events, chance alone moves a ratio by over a fifth. */
 	METRIC_SAMPLES_MIN = 20,
 	ESTIMATE_FRACTION_BITS = 32,
 	LONGEST_WAITS = 10,
-	LONG_WAIT_DEPTH = 16,
 };
 
 /* One event in one row. */
@@ -72,17 +71,30 @@ struct profile_source {
 	bool is_part;
 };
 
+/* The longest waits are listed in this order first. */
+enum wait_rank {
+	WAIT_OF_IDLE_THREAD,
+	WAIT_OFF_PATH,
+	WAIT_ON_PATH, /* it held up the critical path */
+};
+
+struct wait_frame {
+	const char *symbol;
+	uint64_t is_own;
+};
+
 struct long_wait {
+	enum wait_rank rank;
 	uint32_t event;
 	uint64_t length_ns, from_ns; /* the second from the start of its recording */
 	uint8_t clipped; /* enum wait_clip */
 	struct origin origin;
-	struct value waker;
+	struct value waker, holder;
+	const char *lock; /* or NULL */
 	const char *path;
 	enum gap_cause cause;
 	uint32_t depth;
-	const char *stack[LONG_WAIT_DEPTH]; /* the innermost first */
-	bool is_own[LONG_WAIT_DEPTH];
+	const struct wait_frame *stack; /* the innermost first; equal stacks share one */
 };
 
 /* All zeros is a flat table of functions. Any other needs a sort by code. */
@@ -120,7 +132,10 @@ struct profile {
 	bool lacks_code; /* a filter left some out */
 	bool hides_system_code;
 	struct findings findings;
-	struct long_wait longest_waits[LONGEST_WAITS]; /* if asked for; up to one of no length */
+	VECTOR(struct long_wait) longest_waits; /* if asked for */
+	/* Of the whole critical path, whatever the filters pass. */
+	uint64_t path_ns_by_state[PATH_STATES];
+	size_t idle_threads; /* those whose sleep is in the row [idle] */
 	const char *blend_remedy; /* how to place the counts truly; NULL with no blends */
 	/* For a query with `visit`: where each leaf went, in `rows` or `branches`; or UINT32_MAX.
 	 */
@@ -137,6 +152,9 @@ struct profile {
 };
 
 void profile_deinit(struct profile *profile);
+
+/* The place of critical-time among the events, or 0. */
+uint32_t profile_path_event(const struct profile *profile);
 
 void profile_note_start(struct profile *profile, const struct row_key *key, uint64_t start);
 /* Where the row's function begins in its file, if another there has its name too; else 0. */

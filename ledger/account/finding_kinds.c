@@ -135,6 +135,10 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 	[FINDING_HIDDEN_QUEUE] = { "hidden-queue", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"a tenth of a thread's `blocked-time` was the wait for a CPU after a wake-up",
 		"root, who is told of wake-ups" },
+	[FINDING_PARTIAL_PATH] = { "partial-path", SEVERITY_LIMIT, SUGGEST_NOTHING,
+		"over 1% of the critical path is in waits with no known waker, or the recording "
+		"has no exit for the path to begin at",
+		"root; `--region`" },
 	[FINDING_INEXACT_CALLS] = { "inexact-calls", SEVERITY_MISSING, SUGGEST_NOTHING,
 		"some calls of a region could not be measured exactly, and are only counted",
 		"see the message" },

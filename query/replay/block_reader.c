@@ -89,7 +89,7 @@ static void count_unnamed(const struct names *names, const struct block *block,
 	}
 }
 
-struct error *block_reader_load(struct block_reader *reader, size_t index, struct block *block)
+static struct error *load_stored(struct block_reader *reader, size_t index, struct block *block)
 {
 	const struct replay *replay = reader->replay;
 	const struct block_source *source = &replay->blocks.items[index];
@@ -100,8 +100,22 @@ struct error *block_reader_load(struct block_reader *reader, size_t index, struc
 	else
 		make_damage_gap(source, block);
 	place_switch_tails(&replay->description, block);
-	TRY(filter_check(&reader->filter, &replay->description));
 	return NULL;
+}
+
+struct error *block_reader_load(struct block_reader *reader, size_t index, struct block *block)
+{
+	const struct replay *replay = reader->replay;
+	const struct path_block *of_path = replay->blocks.items[index].path_block;
+	if (of_path && of_path->stored == NO_STORED_BLOCK)
+		block_reset(block, 0, 1);
+	else
+		TRY(load_stored(reader, of_path ? of_path->stored : index, block));
+	if (of_path)
+		make_path_rows(replay, of_path, block);
+	else
+		set_idle_rows_aside(replay, block);
+	return filter_check(&reader->filter, &replay->description);
 }
 
 void block_reader_select(struct block_reader *reader, struct account *account, struct block *block)

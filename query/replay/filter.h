@@ -18,6 +18,7 @@ struct filter {
 	string_vector focus, ignore, hide; /* patterns, for any frame of a stack */
 	string_vector symbols, objects; /* and for the innermost that is not hidden */
 	bool own_code; /* it hides every frame that is not the program's own */
+	bool critical_path; /* it adds an event, which explains the calls of any `regions` */
 	condition_vector conditions, code_conditions; /* the second on the symbol or the object */
 	const char *calls; /* the kind of call that is asked about; NULL for readouts */
 	/* Set by filter_settle(). */

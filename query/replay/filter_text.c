@@ -100,6 +100,7 @@ struct error *filter_parse(const struct filter_texts *texts, struct arena *arena
 			   struct filter *filter)
 {
 	filter->own_code = texts->own_code;
+	filter->critical_path = texts->critical_path;
 	if (texts->time)
 		TRY(error_prefix(parse_span(texts->time, filter), "--time: "));
 	TRY(parse_conditions(&texts->conditions, arena, filter));

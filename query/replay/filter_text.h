@@ -8,7 +8,7 @@ struct filter_texts {
 	const char *time;
 	string_vector pids, tids, cpus, comms, regions, conditions;
 	string_vector symbols, objects, focus, ignore, hide;
-	bool own_code;
+	bool own_code, critical_path;
 };
 
 void filter_texts_deinit(struct filter_texts *texts);

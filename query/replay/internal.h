@@ -5,6 +5,7 @@
 #include "format/chunk_reader.h"
 #include "format/entry_codec.h"
 #include "query/replay/names.h"
+#include "query/replay/path_rows.h"
 #include "query/replay/process_index.h"
 #include "query/replay/replay.h"
 #include "query/replay/succession.h"
@@ -13,6 +14,7 @@ struct block_source {
 	struct block_info info;
 	const struct chunk *chunk; /* NULL for a gap that stands for damaged chunks */
 	const uint64_t *damaged_counts;
+	const struct path_block *path_block; /* or NULL. With one, it has no chunk of its own */
 };
 
 struct replay {
@@ -29,7 +31,8 @@ struct replay {
 	struct map pid_by_object; /* of the first to map it */
 	VECTOR(struct block_source) blocks;
 	VECTOR(const struct chunk *) call_blocks;
-	size_t stored_blocks; /* the others stand for damage */
+	size_t stored_blocks; /* the others stand for damage, or for the critical path */
+	struct critical_path *critical_path; /* or NULL */
 	uint64_t end_ns;
 	_Atomic unsigned *unknown; /* enum unknown_part; the readers of blocks add to it */
 	struct arena arena;

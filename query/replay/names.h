@@ -18,6 +18,7 @@ struct names {
 	VECTOR(struct function_record) functions;
 	u32_vector unknown_by_object;
 	uint32_t hidden; /* it stands for a stack whose every frame is hidden */
+	uint32_t idle; /* and this for the sleep of idle threads, once they are set aside */
 	VECTOR(struct region_record) regions; /* by id; one that was not stored has no name */
 	VECTOR(struct boundary) boundaries;
 	VECTOR(const char *) symbols; /* by function; NULL until demangled */

@@ -249,6 +249,7 @@ void replay_destroy(struct replay *replay)
 	names_deinit(&replay->names);
 	process_index_deinit(&replay->processes);
 	vector_deinit(&replay->blocks);
+	critical_path_destroy(replay->critical_path);
 	arena_deinit(&replay->arena);
 	free(replay);
 }
@@ -327,6 +328,11 @@ const char *replay_region(const struct replay *replay, uint32_t region)
 {
 	return region < replay->names.regions.count ? replay->names.regions.items[region].name
 						    : NULL;
+}
+
+uint32_t replay_region_parent(const struct replay *replay, uint32_t region)
+{
+	return region < replay->names.regions.count ? replay->names.regions.items[region].parent : 0;
 }
 
 const struct process_index *replay_processes(const struct replay *replay)

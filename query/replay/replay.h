@@ -108,4 +108,5 @@ size_t replay_object_count(const struct replay *replay);
 const struct object_record *replay_object(const struct replay *replay, uint32_t object);
 /* NULL for 0, and for one whose record was damaged. */
 const char *replay_region(const struct replay *replay, uint32_t region);
+uint32_t replay_region_parent(const struct replay *replay, uint32_t region);
 const struct process_index *replay_processes(const struct replay *replay);

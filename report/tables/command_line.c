@@ -76,6 +76,8 @@ static void add_filter(struct output *line, const struct filter *filter)
 	add_each(line, "--hide", &filter->hide);
 	if (filter->own_code)
 		output_shell_word(line, "--own-code");
+	if (filter->critical_path)
+		output_shell_word(line, "--critical-path");
 }
 
 static void add_rows(struct output *line, const struct query *query)

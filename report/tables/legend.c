@@ -63,6 +63,14 @@ static void explain_hidden(const struct profile *profile, struct output *note)
 			      profile->hides_system_code ? "of the program's own code" : "left");
 }
 
+static void explain_idle(const struct profile *profile, struct output *note)
+{
+	if (profile->idle_threads)
+		output_printf(note,
+			      NAME_OF_IDLE ": %zu thread%s slept throughout, and held nothing up",
+			      profile->idle_threads, profile->idle_threads == 1 ? "" : "s");
+}
+
 static void explain_gap(const struct profile *profile, struct output *note)
 {
 	if (!has_row_of(profile, READOUT_GAP))
@@ -215,7 +223,7 @@ void legend_init(struct legend *legend, const struct profile *profile)
 		explain_self,	    explain_cut,       explain_gap,	  explain_stackless_waits,
 		explain_tail,	    explain_taskless,  explain_borrowing, explain_sparse_members,
 		explain_blends,	    explain_estimates, explain_dashes,	  explain_topdown,
-		explain_set_events, explain_hidden,
+		explain_set_events, explain_hidden, explain_idle,
 	};
 	*legend = (struct legend){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(explanations); i++) {

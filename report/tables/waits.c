@@ -9,8 +9,8 @@ enum {
 };
 
 #define for_each_wait(wait, profile, count)                                                        \
-	for (const struct long_wait *(wait) = (profile)->longest_waits;                            \
-	     (wait) < (profile)->longest_waits + MIN(count, LONGEST_WAITS) && (wait)->length_ns;   \
+	for (const struct long_wait *(wait) = (profile)->longest_waits.items;                            \
+	     (wait) < (profile)->longest_waits.items + MIN(count, (profile)->longest_waits.count);   \
 	     (wait)++)
 
 /* The program's own frames, after the system's function that they called. */
@@ -21,31 +21,41 @@ static void add_place(struct table *table, const struct long_wait *wait, bool is
 		return;
 	}
 	uint32_t first = 0;
-	while (first < wait->depth && !wait->is_own[first])
+	while (first < wait->depth && !wait->stack[first].is_own)
 		first++;
 	bool has_own = first < wait->depth;
 	first = has_own && first ? first - 1 : 0;
 	CLEANUP(output_deinit) struct output place;
 	output_init(&place, OUTPUT_TO_MEMORY, NULL);
 	for (uint32_t i = first, shown = 0; i < wait->depth && shown <= OWN_FRAMES_SHOWN; i++) {
-		if (shown && has_own && !wait->is_own[i])
+		if (shown && has_own && !wait->stack[i].is_own)
 			continue;
-		AUTO_FREE char *brief = shorten_symbol(wait->stack[i], TABLE_TEXT_WIDTH_FAIR);
+		AUTO_FREE char *brief = shorten_symbol(wait->stack[i].symbol, TABLE_TEXT_WIDTH_FAIR);
 		output_printf(&place, "%s%s", shown++ ? " < " : "",
-			      is_brief ? brief : wait->stack[i]);
+			      is_brief ? brief : wait->stack[i].symbol);
 	}
 	table_add(table, STYLE_PLAIN, output_text(&place));
 }
 
-void print_first_waits(const struct profile *profile, size_t count, struct destination *destination)
+static void add_stack(struct table *table, const struct long_wait *wait)
 {
-	bool has_wakers = false, has_cuts = false;
-	if (!profile->longest_waits->length_ns)
-		return;
+	CLEANUP(output_deinit) struct output stack;
+	output_init(&stack, OUTPUT_TO_MEMORY, NULL);
+	for (uint32_t i = 0; i < wait->depth; i++)
+		output_printf(&stack, "%s%s", i ? " < " : "", wait->stack[i].symbol);
+	table_add(table, STYLE_PLAIN, output_text(&stack));
+}
+
+static void print_table(const struct profile *profile, size_t count, bool are_whole,
+			struct destination *destination)
+{
+	bool has_wakers = false, has_cuts = false, has_delays = false, has_locks = false;
 	for_each_wait(wait, profile, count)
 	{
 		has_wakers |= value_is_known(wait->waker);
 		has_cuts |= wait->clipped != 0;
+		has_delays |= wait->rank == WAIT_ON_PATH;
+		has_locks |= wait->lock && value_is_known(wait->holder);
 	}
 	CLEANUP(table_deinit) struct table table = { 0 };
 	table_add_column(&table, "length", COLUMN_NUMBER);
@@ -57,13 +67,15 @@ void print_first_waits(const struct profile *profile, size_t count, struct desti
 	table_add_column(&table, "comm", COLUMN_TEXT)->dispensable = 3;
 	if (has_wakers)
 		table_add_column(&table, "waker", COLUMN_NUMBER)->dispensable = 2;
+	if (has_locks)
+		table_add_column(&table, "lock", COLUMN_TEXT)->dispensable = 3;
 	table_add_column(&table, "place < its callers", COLUMN_TEXT);
 	table.yields_to_text = 3;
 	for_each_wait(wait, profile, count)
 	{
 		const char *event = profile->events.items[wait->event].name;
-		table_addf(&table, STYLE_PLAIN, "%s%s", wait->clipped ? ">" : "",
-			   format_duration(wait->length_ns).text);
+		table_addf(&table, STYLE_PLAIN, "%s%s%s", wait->rank == WAIT_ON_PATH ? "*" : "",
+			   wait->clipped ? ">" : "", format_duration(wait->length_ns).text);
 		table_addf(&table, STYLE_PLAIN, "%.3fs", (double)wait->from_ns / 1e9);
 		table_addf(&table, STYLE_PLAIN, "%.*s", (int)strcspn(event, "-"), event);
 		if (profile->sources.count > 1)
@@ -72,13 +84,26 @@ void print_first_waits(const struct profile *profile, size_t count, struct desti
 		table_add(&table, STYLE_PLAIN, wait->origin.comm);
 		if (has_wakers)
 			table_addf(&table, STYLE_PLAIN, "%.0d", (int)wait->waker.number);
-		add_place(&table, wait, destination->columns);
+		if (has_locks)
+			table_add(&table, STYLE_PLAIN, wait->lock ?: "");
+		if (are_whole && wait->depth && !destination->columns)
+			add_stack(&table, wait);
+		else
+			add_place(&table, wait, destination->columns);
 	}
 	output_char(&destination->output, '\n');
-	print_prose(destination, STYLE_BOLD,
-		    has_cuts ? "The longest waits, at most 3 of a kind (>: only this much was seen)"
-			     : "The longest waits, at most 3 of a kind");
+	AUTO_FREE char *heading =
+		xasprintf("The longest waits%s%s%s", are_whole ? "" : ", at most 3 of a kind",
+			  has_delays ? " (*: on the critical path)" : "",
+			  has_cuts ? " (>: only this much was seen)" : "");
+	print_prose(destination, STYLE_BOLD, heading);
 	table_print(&table, destination);
+}
+
+void print_first_waits(const struct profile *profile, size_t count, struct destination *destination)
+{
+	if (profile->longest_waits.count)
+		print_table(profile, count, false, destination);
 }
 
 void print_longest_waits(const struct profile *profile, struct destination *destination)
@@ -86,30 +111,85 @@ void print_longest_waits(const struct profile *profile, struct destination *dest
 	print_first_waits(profile, LONGEST_WAITS, destination);
 }
 
-void write_longest_waits(struct data_writer *writer, const struct profile *profile)
+void print_waits_text(const struct profile *profile, struct destination *destination)
 {
-	if (!profile->longest_waits->length_ns)
+	print_profile_heading(profile, false, destination);
+	print_findings(&profile->findings, destination);
+	if (!profile->longest_waits.count) {
+		print_prose(destination, STYLE_PLAIN, "There are no waits to list.");
 		return;
-	open_list(writer, "longest_waits");
-	for_each_wait(wait, profile, LONGEST_WAITS)
-	{
-		open_object(writer, NULL);
-		write_text(writer, "event", profile->events.items[wait->event].name);
-		write_number(writer, "duration_ns", wait->length_ns);
-		write_number(writer, "from_ns", wait->from_ns);
-		write_flag(writer, "began_earlier", wait->clipped & WAIT_BEGAN_EARLIER);
-		write_flag(writer, "unfinished", wait->clipped & WAIT_GOES_ON);
-		write_text(writer, "file", wait->path);
-		write_value(writer, "pid", id_value(wait->origin.pid));
-		write_value(writer, "tid", id_value(wait->origin.tid));
-		write_value(writer, "comm", text_value(wait->origin.comm));
-		write_value(writer, "waker", wait->waker);
-		write_text(writer, "cause", gap_cause_name(wait->cause));
+	}
+	print_table(profile, SIZE_MAX, true, destination);
+	if (destination->columns)
+		print_prose(destination, STYLE_DIM, "A pipe gets the whole stacks.");
+}
+
+static void write_stack(struct data_writer *writer, const struct long_wait *wait)
+{
+	if (writer->format != DATA_CSV) {
 		open_list(writer, "stack");
 		for (uint32_t i = 0; i < wait->depth; i++)
-			write_text(writer, NULL, wait->stack[i]);
+			write_text(writer, NULL, wait->stack[i].symbol);
 		close_list(writer);
-		close_object(writer);
+		return;
 	}
+	CLEANUP(output_deinit) struct output stack;
+	output_init(&stack, OUTPUT_TO_MEMORY, NULL);
+	for (uint32_t i = 0; i < wait->depth; i++)
+		output_printf(&stack, "%s%s", i ? ";" : "", wait->stack[i].symbol);
+	write_text(writer, "stack", output_text(&stack));
+}
+
+static void write_wait(struct data_writer *writer, const struct profile *profile,
+		       const struct long_wait *wait)
+{
+	open_object(writer, NULL);
+	write_text(writer, "event", profile->events.items[wait->event].name);
+	write_number(writer, "duration_ns", wait->length_ns);
+	write_number(writer, "from_ns", wait->from_ns);
+	write_flag(writer, "began_earlier", wait->clipped & WAIT_BEGAN_EARLIER);
+	write_flag(writer, "unfinished", wait->clipped & WAIT_GOES_ON);
+	write_flag(writer, "critical", wait->rank == WAIT_ON_PATH);
+	write_text(writer, "file", wait->path);
+	write_value(writer, "pid", id_value(wait->origin.pid));
+	write_value(writer, "tid", id_value(wait->origin.tid));
+	write_value(writer, "comm", text_value(wait->origin.comm));
+	write_value(writer, "waker", wait->waker);
+	write_text(writer, "lock", wait->lock);
+	write_value(writer, "holder", wait->holder);
+	write_text(writer, "cause", gap_cause_name(wait->cause));
+	write_stack(writer, wait);
+	close_object(writer);
+}
+
+static void write_waits(struct data_writer *writer, const char *key, const struct profile *profile)
+{
+	open_list(writer, key);
+	vector_for_each(wait, &profile->longest_waits)
+		write_wait(writer, profile, wait);
 	close_list(writer);
+}
+
+void write_longest_waits(struct data_writer *writer, const struct profile *profile)
+{
+	if (profile->longest_waits.count)
+		write_waits(writer, "longest_waits", profile);
+}
+
+void print_waits_data(const struct profile *profile, enum data_format format,
+		      struct destination *destination)
+{
+	struct data_writer writer = data_writer_to(&destination->output, format);
+	if (wants_header(&writer)) {
+		write_wait(&writer, profile, &(struct long_wait){ 0 });
+		vector_for_each(wait, &profile->longest_waits)
+			write_wait(&writer, profile, wait);
+		return;
+	}
+	struct profile totals = *profile;
+	totals.longest_waits.count = 0;
+	open_object(&writer, NULL);
+	write_profile(&writer, &totals, false);
+	write_waits(&writer, "rows", profile);
+	close_object(&writer);
 }

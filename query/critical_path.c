@@ -1,0 +1,434 @@
+#include "query/critical_path.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "format/schema.h"
+#include "query/path_samples.h"
+#include "query/wakers.h"
+
+enum {
+	/* Records that contradict each other could lead round in a circle. */
+	INSTANT_STEPS_MAX = 256,
+	/* A lock is in constant demand if its holder had waited for it within so many such waits. */
+	CONVOY_WAITS = 16,
+	CONVOY_SEARCH_MAX = 64,
+	/* A thread that its process's exit kills is gone within this, even on a busy machine. */
+	DYING_NS = 100 * NS_PER_MS,
+	/* A thread's first readout comes within this of its start. */
+	STARTUP_NS = 20 * NS_PER_MS,
+	/* Each is a divisor: of the elapsed time, of that again, and of a thread's sleep. */
+	DELAY_PARTS = 1000,
+	NOTABLE_PARTS = 100,
+	IDLE_PARTS = 200,
+};
+
+/* Where the walk goes on once it has come back to a time. */
+struct resumption {
+	struct thread *thread;
+	uint64_t time_ns;
+};
+
+struct thread_on_path {
+	size_t waits_before; /* at its last visit */
+	uint64_t blocked_ns;
+	bool is_killed; /* by the exit of its process's first thread */
+};
+
+struct tracer {
+	struct replay *replay;
+	struct schedule schedule;
+	struct wakers wakers;
+	struct path_builder builder;
+	VECTOR(struct thread_on_path) visits; /* by thread */
+	uint64_t from_ns, to_ns; /* the recording's */
+	/* The walk at hand. */
+	struct thread *thread;
+	uint64_t time_ns;
+	uint32_t region;
+	VECTOR(struct resumption) resumptions; /* the latest is last */
+};
+
+static void tracer_deinit(struct tracer *tracer)
+{
+	path_builder_deinit(&tracer->builder);
+	wakers_deinit(&tracer->wakers);
+	schedule_deinit(&tracer->schedule);
+	vector_deinit(&tracer->visits);
+	vector_deinit(&tracer->resumptions);
+}
+
+static struct thread_on_path *visits_of(const struct tracer *tracer, const struct thread *thread)
+{
+	return &tracer->visits.items[thread - tracer->schedule.threads.items];
+}
+
+static struct thread *first_of_process(const struct tracer *tracer, const struct thread *thread)
+{
+	return schedule_find(&tracer->schedule, thread->origin.pid, thread->exit_ns);
+}
+
+static bool is_killed(const struct tracer *tracer, const struct thread *thread)
+{
+	const struct thread *main = first_of_process(tracer, thread);
+	if (!main || !main->exit_ns || thread->exit_ns <= main->exit_ns ||
+	    thread->last_user_ns > main->exit_ns)
+		return false;
+	for (size_t i = thread->waits.count;
+	     i-- > 0 && thread->waits.items[i].to_ns > main->exit_ns + DYING_NS;)
+		if (thread->waits.items[i].is_blocked)
+			return false;
+	return true;
+}
+
+static uint64_t walk_limit(const struct tracer *tracer)
+{
+	return vector_last(&tracer->resumptions)->time_ns;
+}
+
+static void resume_at(struct tracer *tracer, struct thread *thread, uint64_t time_ns)
+{
+	if (time_ns > walk_limit(tracer))
+		vector_push(&tracer->resumptions, (struct resumption){ thread, time_ns });
+}
+
+/* A thread that was killed is the last to exit, but what it did before held nothing up. */
+static void go_to(struct tracer *tracer, struct thread *thread)
+{
+	tracer->thread = thread;
+	struct thread *main =
+		visits_of(tracer, thread)->is_killed ? first_of_process(tracer, thread) : NULL;
+	if (main && tracer->time_ns >= main->exit_ns)
+		resume_at(tracer, main, main->exit_ns);
+}
+
+/* Moves the walk back, and gives the stretch that it passed. */
+static struct stretch go_back(struct tracer *tracer, uint64_t time_ns)
+{
+	struct stretch stretch = { MAX(time_ns, walk_limit(tracer)), tracer->time_ns,
+				   tracer->region };
+	tracer->time_ns = stretch.from_ns;
+	return stretch;
+}
+
+static void note_delay(struct tracer *tracer, const struct thread_wait *wait)
+{
+	struct map *delays = &tracer->builder.path->delays;
+	uint32_t tid = (uint32_t)tracer->thread->origin.tid;
+	if (wait->to_ns - wait->from_ns < (tracer->to_ns - tracer->from_ns) / DELAY_PARTS)
+		return;
+	map_insert(delays, tid, wait->from_ns, 0);
+	map_insert(delays, ~(uint64_t)tid, wait->to_ns, 0);
+}
+
+static void pass_wait(struct tracer *tracer, const struct thread_wait *wait)
+{
+	const struct thread *thread = tracer->thread;
+	struct stretch stretch = go_back(tracer, wait->from_ns);
+	uint64_t length_ns = stretch.to_ns - stretch.from_ns;
+	path_add_wait(&tracer->builder, wait, stretch);
+	note_delay(tracer, wait);
+	if (wait->is_blocked)
+		visits_of(tracer, thread)->blocked_ns += length_ns;
+	/* The pieces of a wait that snapshots cut end as its last one does. */
+	while (wait < vector_last(&thread->waits) && wait->is_blocked && wait[1].is_blocked &&
+	       wait[1].from_ns == wait->to_ns && wait[1].block != wait->block)
+		wait++;
+	if (wait->is_lost || (wait->is_blocked && wait->purpose != WAITS_FOR_TIME &&
+			      !wake_up_was_seen(thread, wait)))
+		tracer->builder.path->unfollowed_ns += length_ns;
+}
+
+static bool is_in_convoy(const struct thread *holder, const struct thread_wait *wait,
+			 uint64_t from_ns)
+{
+	uint64_t since_ns = subtract_or_zero(from_ns, CONVOY_WAITS * (wait->to_ns - from_ns));
+	size_t count = waits_before(holder, wait->to_ns);
+	for (size_t i = count; i-- > subtract_or_zero(count, CONVOY_SEARCH_MAX) &&
+			       holder->waits.items[i].to_ns >= since_ns;)
+		if (holder->waits.items[i].lock == wait->lock &&
+		    holder->waits.items[i].to_ns <= wait->to_ns)
+			return true;
+	return false;
+}
+
+/*
+ * A thread that only happened to hold a mutex delayed the waiter for as long as that waited, and
+ * its earlier work delayed nobody. In a convoy, each holder was delayed by the one before.
+ */
+static void follow_wait(struct tracer *tracer, const struct thread_wait *wait,
+			struct wake_up wake_up)
+{
+	struct thread *thread = tracer->thread;
+	if (wait_is_for_mutex(wait)) {
+		uint64_t from_ns = start_of_waiting(thread, wait);
+		note_delay(tracer, wait);
+		if (!is_in_convoy(wake_up.waker, wait, from_ns))
+			resume_at(tracer, thread, from_ns);
+	}
+	path_add_wait(&tracer->builder, wait,
+		      go_back(tracer, MIN(wake_up.time_ns, tracer->time_ns)));
+	go_to(tracer, wake_up.waker);
+}
+
+/* The last that began before the walk's time, or NULL. It is usually near the one before. */
+static const struct thread_wait *wait_at_hand(const struct tracer *tracer)
+{
+	const struct thread *thread = tracer->thread;
+	const struct thread_wait *all = thread->waits.items;
+	size_t *count = &visits_of(tracer, thread)->waits_before;
+	for (int i = 0; i < 4 && *count && all[*count - 1].from_ns >= tracer->time_ns; i++)
+		--*count;
+	if ((*count && all[*count - 1].from_ns >= tracer->time_ns) ||
+	    (*count < thread->waits.count && all[*count].from_ns < tracer->time_ns))
+		*count = waits_before(thread, tracer->time_ns);
+	return *count ? &all[*count - 1] : NULL;
+}
+
+static void pass_start(struct tracer *tracer, bool may_leave)
+{
+	const struct thread *thread = tracer->thread;
+	if (thread->parent != NO_THREAD && may_leave) {
+		go_to(tracer, &tracer->schedule.threads.items[thread->parent]);
+		return;
+	}
+	bool is_startup = !thread->birth_ns && tracer->time_ns - walk_limit(tracer) <= STARTUP_NS;
+	path_add_codeless(&tracer->builder, thread, is_startup ? CODELESS_RUNNING : CODELESS_LOST,
+			  go_back(tracer, 0));
+}
+
+static void take_step(struct tracer *tracer, bool may_leave)
+{
+	const struct thread *thread = tracer->thread;
+	if (tracer->time_ns <= thread->first_ns) {
+		pass_start(tracer, may_leave);
+		return;
+	}
+	const struct thread_wait *wait = wait_at_hand(tracer);
+	uint64_t ran_from_ns = MAX(wait ? wait->to_ns : 0, thread->first_ns);
+	if (thread->exit_ns >= ran_from_ns && thread->exit_ns && thread->exit_ns < tracer->time_ns) {
+		path_add_codeless(&tracer->builder, thread, CODELESS_RUNNING,
+				  go_back(tracer, thread->exit_ns));
+		return;
+	}
+	if (!wait || wait->to_ns < tracer->time_ns) {
+		path_add_run(&tracer->builder, thread, go_back(tracer, ran_from_ns));
+		return;
+	}
+	struct wake_up wake_up = { 0 };
+	if (wait->is_blocked && may_leave)
+		wake_up = find_wake_up(&tracer->wakers, thread, wait);
+	if (wake_up.waker)
+		follow_wait(tracer, wait, wake_up);
+	else
+		pass_wait(tracer, wait);
+}
+
+/* From the thread at hand. The stretch has no time in which counting was off. */
+static void walk(struct tracer *tracer, uint64_t from_ns, uint64_t to_ns)
+{
+	tracer->time_ns = to_ns;
+	tracer->resumptions.count = 0;
+	vector_push(&tracer->resumptions, (struct resumption){ NULL, from_ns });
+	go_to(tracer, tracer->thread);
+	for (size_t instant_steps = 0; tracer->time_ns > from_ns;) {
+		uint64_t before_ns = tracer->time_ns;
+		if (before_ns <= walk_limit(tracer))
+			tracer->thread = tracer->resumptions.items[--tracer->resumptions.count].thread;
+		else
+			take_step(tracer, instant_steps < INSTANT_STEPS_MAX);
+		instant_steps = tracer->time_ns == before_ns ? instant_steps + 1 : 0;
+	}
+}
+
+/* The thread with whose exit the command ended, or NULL. */
+static struct thread *find_last_thread(const struct tracer *tracer)
+{
+	const struct thread *main = NULL;
+	vector_for_each(thread, &tracer->schedule.threads)
+		if (!thread->birth_ns && thread->origin.tid == thread->origin.pid &&
+		    (!main || thread->first_ns < main->first_ns))
+			main = thread;
+	/* Any other target has no end of its own, unless it is gone when the recording ends. */
+	bool is_command = !*replay_description(tracer->replay)->target;
+	struct thread *last = NULL;
+	vector_for_each(thread, &tracer->schedule.threads) {
+		if (is_command && main && thread->origin.pid != main->origin.pid)
+			continue;
+		if (!thread->exit_ns && (thread == main || !is_command) &&
+		    (thread->waits.count || thread->readouts.count))
+			return NULL;
+		if (thread->exit_ns > (last ? last->exit_ns : 0))
+			last = thread;
+	}
+	return last;
+}
+
+static struct thread *find_busiest_thread(const struct tracer *tracer)
+{
+	struct thread *busiest = NULL;
+	vector_for_each(thread, &tracer->schedule.threads)
+		if (!busiest || thread->running_ns > busiest->running_ns)
+			busiest = thread;
+	return busiest;
+}
+
+static void walk_while_counting(struct tracer *tracer, uint64_t from_ns, uint64_t to_ns,
+				const struct thread *last)
+{
+	if (from_ns >= to_ns)
+		return;
+	uint64_t exit_ns = last ? MAX(last->exit_ns ?: UINT64_MAX, from_ns) : from_ns;
+	if (exit_ns < to_ns)
+		path_add_codeless(&tracer->builder, NULL, CODELESS_OUTSIDE,
+				  (struct stretch){ exit_ns, to_ns });
+	if (last)
+		walk(tracer, from_ns, MIN(exit_ns, to_ns));
+}
+
+static void walk_whole_run(struct tracer *tracer)
+{
+	struct thread *last = find_last_thread(tracer);
+	if (!last && (last = find_busiest_thread(tracer)))
+		tracer->builder.path->busiest_tid = last->origin.tid;
+	tracer->thread = last;
+	const struct recording_status *status = replay_status(tracer->replay);
+	uint64_t to_ns = tracer->to_ns;
+	for (size_t i = status->off_spans.count; i-- > 0;) {
+		const struct off_span *off = &status->off_spans.items[i];
+		walk_while_counting(tracer, MAX(off->to_ns, tracer->from_ns), to_ns, last);
+		to_ns = MIN(to_ns, off->from_ns);
+	}
+	walk_while_counting(tracer, tracer->from_ns, to_ns, last);
+}
+
+/* Only the choice of regions. --where can make that too. */
+static struct filter filter_of_regions(const struct filter *filter, condition_vector *conditions)
+{
+	vector_for_each(condition, &filter->conditions)
+		if (!condition->problem && field_named(NULL, condition->field) == FIELD_REGION &&
+		    condition->relation & RELATION_EQUAL)
+			vector_push(conditions, *condition);
+	return (struct filter){ .regions = filter->regions, .conditions = *conditions };
+}
+
+/* A call that lies within another of those chosen is explained with that one. */
+static struct error *walk_calls(struct tracer *tracer, const struct filter *regions)
+{
+	struct filter filter = replay_settle_filter(tracer->replay, regions);
+	AUTO_DESTROY(block_reader) *reader = block_reader_create(tracer->replay, &filter);
+	CLEANUP(block_deinit) struct block block = { 0 };
+	for (size_t index = replay_call_block_count(tracer->replay); index-- > 0;) {
+		TRY(block_reader_read_calls(reader, index, &block));
+		for (size_t i = block.rows.count; i-- > 0;) {
+			const struct row *row = &block.rows.items[i];
+			struct origin origin = block.origins.items[row->origin];
+			tracer->region = origin.region;
+			origin.region = replay_region_parent(tracer->replay, origin.region);
+			if (row->kind == READOUT_GAP || row->is_recursive ||
+			    (origin.region && filter_accepts_origin(&filter, &origin)))
+				continue;
+			uint64_t from_ns = subtract_or_zero(row->time_ns,
+							    block_counts(&block, i)[block.width - 1]);
+			tracer->thread = schedule_find(&tracer->schedule, origin.tid, row->time_ns);
+			if (tracer->thread)
+				walk(tracer, from_ns, row->time_ns);
+			else
+				path_add_codeless(
+					&tracer->builder, NULL, CODELESS_RUNNING,
+					(struct stretch){ from_ns, row->time_ns, tracer->region });
+		}
+	}
+	return NULL;
+}
+
+/* It sleeps for nearly the whole run, and neither for a mutex nor in anyone's way. */
+static bool only_idles(const struct tracer *tracer, const struct thread *thread)
+{
+	uint64_t elapsed_ns = tracer->to_ns - tracer->from_ns, little_ns = thread->blocked_ns / IDLE_PARTS;
+	if (thread->later != NO_THREAD || thread->blocked_ns <= elapsed_ns / 2 ||
+	    thread->running_ns > little_ns || visits_of(tracer, thread)->blocked_ns > little_ns ||
+	    (thread->exit_ns && thread->exit_ns + elapsed_ns / 10 < tracer->to_ns) ||
+	    schedule_find(&tracer->schedule, thread->origin.tid, 0) != thread)
+		return false;
+	vector_for_each(wait, &thread->waits)
+		if (wait_is_for_mutex(wait) || wait->is_lost)
+			return false;
+	return true;
+}
+
+static struct error *trace(struct replay *replay, const struct filter *regions,
+			   struct critical_path *path)
+{
+	const struct recording_status *status = replay_status(replay);
+	CLEANUP(tracer_deinit)
+	struct tracer tracer = { replay, .from_ns = replay_description(replay)->start_ns };
+	tracer.to_ns =
+		MAX(status->ended ? status->summary.end_ns : replay_end_ns(replay), tracer.from_ns);
+	TRY(schedule_read(&tracer.schedule, replay, false));
+	wakers_init(&tracer.wakers, &tracer.schedule);
+	tracer.builder = (struct path_builder){ path, &tracer.schedule,
+						!status->ended || status->damaged_places ||
+							status->lost[LOST_SWITCHES].stretches };
+	path_builder_init(&tracer.builder, replay_block_count(replay));
+	vector_for_each(thread, &tracer.schedule.threads)
+		vector_push(&tracer.visits,
+			    (struct thread_on_path){ .is_killed = is_killed(&tracer, thread) });
+	if (filter_is_by_origin(regions)) {
+		TRY(walk_calls(&tracer, regions));
+	} else {
+		walk_whole_run(&tracer);
+		vector_for_each(thread, &tracer.schedule.threads)
+			if (only_idles(&tracer, thread))
+				map_insert(&path->idle_tids, (uint32_t)thread->origin.tid, 0, 0);
+	}
+	path_builder_finish(&tracer.builder);
+	return NULL;
+}
+
+/* NULL if nothing needs saying. */
+static char *describe_limits(const struct critical_path *path)
+{
+	AUTO_FREE char *unfollowed = NULL;
+	if (path->unfollowed_ns > path->total_ns / NOTABLE_PARTS)
+		unfollowed = xasprintf(
+			"%s of the critical path, %.0f%%, is in waits that could not be followed to a "
+			"waker. Only root, outside a container, is told of wake-ups, and lost records "
+			"hide them too",
+			format_duration(path->unfollowed_ns).text,
+			100 * (double)path->unfollowed_ns / (double)path->total_ns);
+	if (!path->busiest_tid)
+		return TAKE(unfollowed);
+	return xasprintf("%s%s recording has no exit to begin at, so the path is that of its busiest "
+			 "thread, %d; --region explains requests",
+			 unfollowed ?: "", unfollowed ? ". The" : "the", path->busiest_tid);
+}
+
+struct error *critical_path_prepare(struct replay *replay, const struct filter *filter,
+				    enum path_use use)
+{
+	const struct description *description = replay_description(replay);
+	filter = filter ?: &(struct filter){ 0 };
+	if (replay_critical_path(replay) || (!use && !filter->critical_path))
+		return NULL;
+	if (!description_has_waits(description) || replay_is_live(replay))
+		return filter->critical_path
+			       ? error_failure("%s has no waits, so it has no critical path; record "
+					       "with --off-cpu",
+					       replay_path(replay))
+			       : NULL;
+	AUTO_VECTOR condition_vector conditions = { 0 };
+	struct filter regions = filter_of_regions(filter, &conditions);
+	TRY(replay_check_filter(replay, &regions));
+	AUTO_DESTROY(critical_path) *traced = xcalloc(1, sizeof(*traced));
+	TRY(trace(replay, &regions, traced));
+	const struct critical_path *path = traced;
+	replay_keep_path(replay, TAKE(traced));
+	if (use == PATH_FOR_SUMMARY && !filter_is_active(filter))
+		replay_set_idle_aside(replay);
+	bool is_welcome = use == PATH_FOR_SUMMARY && !path->busiest_tid && !filter_is_by_code(filter) &&
+			  (!filter_is_by_task(filter) || filter_is_by_origin(&regions));
+	AUTO_FREE char *limits = describe_limits(path);
+	if (filter->critical_path || is_welcome)
+		replay_add_path_event(replay, limits);
+	return NULL;
+}

@@ -1,0 +1,178 @@
+#include "query/locks.h"
+
+#include "format/schema.h"
+#include "query/cursor.h"
+#include "query/wakers.h"
+
+enum {
+	/* Of a holder's waits, and of its samples. Many idle waiters may have one busy waker. */
+	ROWS_PER_WAIT_MAX = 4096,
+};
+
+struct lock_reader {
+	struct locks *locks;
+	struct replay *replay;
+	struct schedule schedule;
+	struct wakers wakers;
+	byte_vector own_by_function;
+};
+
+static void lock_reader_deinit(struct lock_reader *reader)
+{
+	wakers_deinit(&reader->wakers);
+	schedule_deinit(&reader->schedule);
+	vector_deinit(&reader->own_by_function);
+}
+
+void locks_deinit(struct locks *locks)
+{
+	vector_for_each(lock, &locks->rows)
+		for (enum lock_list list = 0; list < LOCK_LISTS; list++)
+			vector_deinit(&lock->lists[list]);
+	vector_deinit(&locks->rows);
+	map_deinit(&locks->row_by_name);
+	map_deinit(&locks->share_by_name);
+}
+
+static void add_share(struct locks *locks, struct lock *lock, enum lock_list list,
+		      struct lock_share share)
+{
+	if (!share.ns)
+		return;
+	share.name = profile_keep(locks->profile, share.name);
+	uint32_t index = *map_insert(
+		&locks->share_by_name, (uint64_t)(lock - locks->rows.items) * LOCK_LISTS + list,
+		share.tid ? (uint32_t)share.tid : (uintptr_t)share.name,
+		(uint32_t)lock->lists[list].count);
+	if (index == lock->lists[list].count)
+		vector_push(&lock->lists[list], share);
+	else
+		lock->lists[list].items[index].ns += share.ns;
+}
+
+static void add_function(struct lock_reader *reader, struct lock *lock, enum lock_list list,
+			 uint32_t function, uint64_t ns)
+{
+	add_share(reader->locks, lock, list,
+		  (struct lock_share){ replay_symbol(reader->replay, function), .ns = ns });
+}
+
+static void add_holding(struct lock_reader *reader, struct lock *lock, const struct thread *holder,
+			const struct thread_wait *wait, uint64_t from_ns, uint64_t to_ns)
+{
+	size_t end = waits_before(holder, to_ns);
+	for (size_t i = end; i-- > subtract_or_zero(end, ROWS_PER_WAIT_MAX) &&
+			     holder->waits.items[i].to_ns > from_ns;) {
+		const struct thread_wait *own = &holder->waits.items[i];
+		/* Until then it was waiting for the lock itself. */
+		if (own->lock == wait->lock) {
+			from_ns = own->to_ns;
+			break;
+		}
+		add_function(reader, lock, LOCK_HELD_IN, own->function,
+			     subtract_or_zero(MIN(own->to_ns, to_ns), MAX(own->from_ns, from_ns)));
+	}
+	end = readouts_until(holder, to_ns);
+	for (size_t i = end; i-- > subtract_or_zero(end, ROWS_PER_WAIT_MAX) &&
+			     holder->readouts.items[i].time_ns > from_ns;)
+		add_function(reader, lock, LOCK_HELD_IN, holder->readouts.items[i].function,
+			     holder->readouts.items[i].count_ns);
+	add_share(reader->locks, lock, LOCK_HOLDERS,
+		  (struct lock_share){ *holder->origin.comm ? holder->origin.comm : NULL,
+				       holder->origin.tid, subtract_or_zero(to_ns, from_ns) });
+}
+
+static void add_holder(struct lock_reader *reader, struct lock *lock, const struct row_ref *ref)
+{
+	uint64_t to_ns = ref->row->time_ns;
+	const struct thread *thread = schedule_find(&reader->schedule, ref->origin->tid, to_ns);
+	size_t count = thread ? waits_before(thread, to_ns) : 0;
+	if (!count)
+		return;
+	const struct thread_wait *wait = &thread->waits.items[count - 1];
+	lock->is_mutex |= wait_is_for_mutex(wait);
+	struct wake_up wake_up = find_wake_up(&reader->wakers, thread, wait);
+	/* A wait that timed out, or never ended, has a holder all the same. */
+	if (wake_up.waker)
+		to_ns = MIN(to_ns, wake_up.time_ns);
+	else
+		wake_up.waker = schedule_find(&reader->schedule, wait->holder, to_ns);
+	uint64_t from_ns =
+		MAX(subtract_or_zero(ref->row->time_ns, *ref->counts), lock->explained_until_ns);
+	if (!wake_up.waker || from_ns >= to_ns)
+		return;
+	add_holding(reader, lock, wake_up.waker, wait, from_ns, to_ns);
+	lock->explained_until_ns = to_ns;
+}
+
+static void add_wait(struct lock_reader *reader, const char *name, const struct row_ref *ref)
+{
+	struct locks *locks = reader->locks;
+	name = profile_keep(locks->profile, name);
+	uint32_t index = *map_insert(&locks->row_by_name, (uintptr_t)name,
+				     (uint32_t)ref->origin->pid, (uint32_t)locks->rows.count);
+	if (index == locks->rows.count)
+		vector_push(&locks->rows, (struct lock){ name, ref->origin->pid });
+	struct lock *lock = &locks->rows.items[index];
+	lock->waits += row_is_counted(ref->row);
+	lock->blocked_ns += *ref->counts;
+	lock->longest_ns = MAX(lock->longest_ns, *ref->counts);
+	add_function(reader, lock, LOCK_WAITED_IN,
+		     own_function(reader->replay, ref->block, ref->row, &reader->own_by_function),
+		     *ref->counts);
+	add_holder(reader, lock, ref);
+}
+
+static struct error *add_recording(void *locks, const struct source *source)
+{
+	const struct description *description = replay_description(source->replay);
+	uint32_t field = description_find_field(description, "lock");
+	if (field == NOT_DECLARED || !description_has_waits(description))
+		return error_failure("%s does not say which locks were waited for; record %s--off-cpu",
+				     replay_path(source->replay),
+				     description_has_waits(description) ? "again with " : "with ");
+	CLEANUP(lock_reader_deinit) struct lock_reader reader = { locks, source->replay };
+	TRY(schedule_read(&reader.schedule, source->replay, true));
+	wakers_init(&reader.wakers, &reader.schedule);
+	vector_for_each(lock, &reader.locks->rows)
+		lock->explained_until_ns = 0;
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		source->replay,
+		&(struct cursor_request){ source->filter, ROW_OF_WAIT, .skips_path = true });
+	for (struct row_ref ref;;) {
+		TRY(readout_cursor_next(cursor, &ref));
+		if (!ref.row)
+			return NULL;
+		struct value name = block_value(ref.block, ref.row, field, FIELD_TYPE_TEXT);
+		if (value_is_known(name) &&
+		    !strcmp(description->events.items[ref.block->event].name, "blocked-time"))
+			add_wait(&reader, name.text, &ref);
+	}
+}
+
+void locks_prepare(struct locks *locks, struct query *query, struct profile *profile)
+{
+	locks->profile = profile;
+	query->examine = add_recording;
+	query->context = locks;
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct lock_share *a = left, *b = right;
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->tid, b->tid) ?: strcmp(a->name ?: "", b->name ?: "");
+}
+
+static int compare_locks(const void *left, const void *right)
+{
+	const struct lock *a = left, *b = right;
+	return COMPARE(b->is_mutex, a->is_mutex) ?: COMPARE(b->blocked_ns, a->blocked_ns) ?: strcmp(a->name, b->name) ?: COMPARE(a->pid, b->pid);
+}
+
+void locks_finish(struct locks *locks)
+{
+	vector_for_each(lock, &locks->rows)
+		for (enum lock_list list = 0; list < LOCK_LISTS; list++)
+			vector_sort(&lock->lists[list], compare_shares);
+	vector_sort(&locks->rows, compare_locks);
+}

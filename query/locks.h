@@ -1,0 +1,38 @@
+/* The waits for each lock: where they were, who held it, and what the holder did meanwhile. */
+#pragma once
+
+#include "query/query.h"
+
+enum lock_list {
+	LOCK_WAITED_IN, /* by the waiter's function */
+	LOCK_HELD_IN, /* by the holder's function; a moment in which many waited counts once */
+	LOCK_HOLDERS, /* the same by thread */
+	LOCK_LISTS,
+};
+
+struct lock_share {
+	const char *name; /* of a function or a thread; NULL if unknown */
+	int32_t tid; /* or 0 */
+	uint64_t ns;
+};
+
+struct lock {
+	const char *name;
+	int32_t pid;
+	bool is_mutex; /* any other futex has wakers in place of holders */
+	uint64_t waits, blocked_ns, longest_ns;
+	VECTOR(struct lock_share) lists[LOCK_LISTS]; /* the largest first */
+	uint64_t explained_until_ns; /* in the recording at hand */
+};
+
+/* All zeros is an empty one. Its text is the profile's. */
+struct locks {
+	struct profile *profile;
+	VECTOR(struct lock) rows; /* mutexes first, and then by the time spent waiting */
+	struct map row_by_name, share_by_name;
+};
+
+void locks_deinit(struct locks *locks);
+/* Sets the query up to fill `locks`. After the answer, call locks_finish(). */
+void locks_prepare(struct locks *locks, struct query *query, struct profile *profile);
+void locks_finish(struct locks *locks);
