@@ -5,12 +5,21 @@
 #include "report/html/report_page.h"
 #include "report/html/slicer.h"
 #include "report/tables/instructions.h"
+}
+
+#include "report/tables/locks.h"
 #include "report/tables/processes.h"
 #include "report/tables/regions.h"
 #include "report/tables/report_text.h"
+#include "report/tables/waits.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+	WAITS_LISTED = 20,
+	WAITS_LISTED_MAX = 1000,
+};
 
 /* In the order of --format's choices. */
 enum report_format {
@@ -40,7 +49,7 @@ struct report_options {
 	struct row_options rows;
 	const char *event;
 	enum report_format format;
-	bool processes;
+	bool processes, waits, locks;
 };
 
 #define FIELD(name) offsetof(struct report_options, name)
@@ -50,6 +59,11 @@ static const struct flag report_flags[] = {
 	  "as 'leadsamp annotate'; with --inline, csv or json, a row for each source line" },
 	{ 0, "processes", FLAG_SWITCH, FIELD(processes),
 	  .help = "the tree of processes, with their command lines, durations and counts" },
+	{ 0, "waits", FLAG_SWITCH, FIELD(waits),
+	  .help = "the 20 longest waits, or --limit of them, with their stacks; those on the "
+		  "critical path come first" },
+	{ 0, "locks", FLAG_SWITCH, FIELD(locks),
+	  .help = "a row for each lock: where it was waited for, who held it, and what they did" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
 	  "order the rows by this event (default: the first)" },
 	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html|folded|pprof",
@@ -97,6 +111,9 @@ struct result {
 	struct process_tree processes;
 	struct code_listing listing;
 	bool has_listing;
+}
+
+	struct locks locks;
 };
 
 static void result_deinit(struct result *result)
@@ -107,6 +124,9 @@ static void result_deinit(struct result *result)
 	hot_code_deinit(&result->hot_code);
 	process_tree_deinit(&result->processes);
 	code_listing_deinit(&result->listing);
+}
+
+	locks_deinit(&result->locks);
 }
 
 static struct error *choose_processes(const struct report_options *options, struct query *query,
@@ -150,6 +170,29 @@ static bool has_stream(const string_vector *paths)
 	return false;
 }
 
+static struct error *choose_waits(const struct report_options *options, struct query *query,
+				  struct result *result)
+{
+	const char *flag = options->waits ? "--waits" : "--locks";
+	const struct view *view = &query->view;
+	if (options->format >= FORMAT_HTML)
+		return error_usage("%s works with --format text, csv and json", flag);
+	if (options->rows.sort.count || view_has_stacks(view) || view->inlined ||
+	    view->least_share > 0 || query->calls || options->processes ||
+	    (options->waits && options->locks))
+		return error_usage("%s has rows of its own; it goes with filters and --limit", flag);
+	if (options->waits && view->limit > WAITS_LISTED_MAX)
+		return error_usage("--waits lists at most %d; script --where 'duration > 1ms' has all "
+				   "that are so long",
+				   WAITS_LISTED_MAX);
+	query->lists_waits = options->waits;
+	if (options->waits)
+		query->waits_wanted = (uint32_t)view->limit ?: WAITS_LISTED;
+	else
+		locks_prepare(&result->locks, query, &result->profile);
+	return NULL;
+}
+
 static struct error *build(struct report_options *options, struct result *result)
 {
 	CLEANUP(progress_deinit) struct progress progress;
@@ -171,8 +214,11 @@ static struct error *build(struct report_options *options, struct result *result
 	TRY(row_options_finish(&options->rows, &options->reader, stack_sort, &query));
 	if (options->processes)
 		TRY(choose_processes(options, &query, result));
-	if (options->format == FORMAT_TEXT && !query.view.root && hot_code_suits(&query.sort))
+	if (options->waits || options->locks)
+		TRY(choose_waits(options, &query, result));
+	else if (options->format == FORMAT_TEXT && !query.view.root && hot_code_suits(&query.sort))
 		query.hot_code = &result->hot_code;
+	query.ranks_waits = query.lists_waits && (options->waits || options->format == FORMAT_TEXT);
 	result->query = query;
 	query.advance = show_progress;
 	query.progress = &progress;
@@ -204,6 +250,7 @@ static struct error *run_report(int argc, char **argv, int *status)
 		result.has_listing ? &result.listing.profile : &result.profile;
 	if (options.processes)
 		process_tree_finish(&result.processes);
+	locks_finish(&result.locks);
 	enum data_format data_format = options.format == FORMAT_CSV ? DATA_CSV : DATA_JSON;
 
 	struct destination destination;
@@ -214,6 +261,14 @@ static struct error *run_report(int argc, char **argv, int *status)
 		print_processes_text(&result.processes, &destination);
 	else if (options.processes)
 		print_processes_data(&result.processes, data_format, &destination);
+	else if (options.waits && options.format == FORMAT_TEXT)
+		print_waits_text(profile, &destination);
+	else if (options.waits)
+		print_waits_data(profile, data_format, &destination);
+	else if (options.locks && options.format == FORMAT_TEXT)
+		print_locks_text(&result.locks, profile->view.limit, &destination);
+	else if (options.locks)
+		print_locks_data(&result.locks, profile->view.limit, data_format, &destination);
 	else if (rows_are_calls(&options.rows) && options.format == FORMAT_TEXT)
 		print_regions_text(&result.query, profile, &destination);
 	else if (rows_are_calls(&options.rows))
@@ -256,6 +311,8 @@ const struct command report_command = {
 			  "which commands fault most" },
 			{ "leadsamp report --own-code",
 			  "the program's functions, with their library calls" },
+			{ "leadsamp report --critical-path --own-code",
+			  "what bounds the elapsed time, after record --off-cpu" },
 			{ "leadsamp report --processes", "which command of a build took longest" },
 			{ "leadsamp report --where 'cmdline ~ *parse.c*' --limit 10",
 			  "the ten hottest functions of that command" },

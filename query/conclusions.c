@@ -1,5 +1,6 @@
 #include "query/conclusions.h"
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/files.h"
 #include "base/short_symbol.h"
@@ -25,6 +26,8 @@ enum {
 	/* A caller's share of fewer samples is mostly chance. */
 	CALLER_SAMPLES_MIN = 10,
 	NAME_COLUMNS_MAX = 40,
+	/* A critical path that ran for less has too few samples to place that. */
+	PATH_RUNNING_MIN_NS = 50 * NS_PER_MS,
 };
 
 /* One measure, on its way to a sentence. */
@@ -115,7 +118,7 @@ static bool outweighs(const struct reasoning *reasoning, const struct hot_functi
 static void rank_functions(struct reasoning *reasoning)
 {
 	enum hot_measure measure = reasoning->measure;
-	reasoning->ownerless = reasoning->event->sampled;
+	reasoning->ownerless = reasoning->event->sampled - (measure == HOT_WAITS ? reasoning->hot->idle : 0);
 	vector_for_each(function, &reasoning->hot->functions) {
 		if (!function->is_own) {
 			if (outweighs(reasoning, function, reasoning->first_system))
@@ -373,25 +376,32 @@ static void reason(struct reasoning *reasoning, uint32_t index)
 		say_flat(reasoning);
 }
 
+static char *noun_of(const struct profile *profile, const struct hot_code *hot, uint32_t index)
+{
+	const struct profile_event *event = &profile->events.items[index];
+	if (index && index == profile_path_event(profile) &&
+	    profile->total.amounts[index].count == profile_path_ns(profile))
+		return xstrdup(profile->filtered ? "the critical path" : "the elapsed time");
+	const char *common = event == cpu_time_event(profile)		  ? "CPU time"
+			     : strcmp(event->name, "blocked-time") != 0 ? NULL
+			     : hot->idle				  ? "other waiting"
+									  : "waiting";
+	return xasprintf("%s%s", profile->filtered ? "the selected " : common ? "the " : "",
+			 common ?: event->name);
+}
+
 static void conclude_measure(const struct profile *profile, const struct hot_code *hot,
 			     enum hot_measure measure, struct conclusions *conclusions)
 {
 	uint32_t index = hot->events[measure] - 1;
 	const struct profile_event *event = &profile->events.items[index];
-	uint64_t total = profile->total.amounts[index].count;
+	uint64_t total = profile->total.amounts[index].count - (measure == HOT_WAITS ? hot->idle : 0);
 	/* The two totals differ where a member was made to follow its leader's readouts. */
 	if (event->unavailable || !total || total != hot->totals[measure] ||
 	    !reaches(total, profile->total.amounts[event->part_of ?: index].count,
 		     100 - NEARLY_ALL))
 		return;
-	const char *common = event == cpu_time_event(profile)	    ? "CPU time"
-			     : !strcmp(event->name, "blocked-time") ? "waiting"
-								    : NULL;
-	AUTO_FREE char *noun = xasprintf("%s%s",
-					 profile->filtered ? "the selected "
-					 : common	   ? "the "
-							   : "",
-					 common ?: event->name);
+	AUTO_FREE char *noun = noun_of(profile, hot, index);
 	CLEANUP(output_deinit) struct output text;
 	output_init(&text, OUTPUT_TO_MEMORY, NULL);
 	reason(&(struct reasoning){ profile, hot, measure, event, noun, total, .text = &text,
@@ -400,6 +410,36 @@ static void conclude_measure(const struct profile *profile, const struct hot_cod
 	if (text.buffer.count)
 		vector_push(&conclusions->sentences,
 			    arena_printf(&conclusions->arena, "%s.", output_text(&text)));
+}
+
+static void say_states(const struct profile *profile, struct conclusions *conclusions)
+{
+	const uint64_t *ns = profile->path_ns_by_state, whole_ns = profile_path_ns(profile);
+	if (!whole_ns || profile->total.amounts[profile->main_event].count != whole_ns)
+		return;
+	vector_push(&conclusions->sentences,
+		    arena_printf(&conclusions->arena,
+				 "The critical path is %d%% running, %d%% waiting for a CPU and %d%% "
+				 "blocked.",
+				 percent_of(ns[PATH_RUNNING], whole_ns),
+				 percent_of(ns[PATH_RUNNABLE], whole_ns),
+				 percent_of(ns[PATH_BLOCKED], whole_ns)));
+}
+
+/* What bounds the elapsed time comes first, however much more other threads ran or waited. */
+static void conclude_path(const struct profile *profile, const struct hot_code *hot,
+			  struct conclusions *conclusions)
+{
+	uint64_t running_ns = profile->path_ns_by_state[PATH_RUNNING];
+	if (running_ns >= PATH_RUNNING_MIN_NS ||
+	    !reaches(running_ns, profile_path_ns(profile), DOUBTFUL_SHARE))
+		conclude_measure(profile, hot, HOT_WAITS, conclusions);
+	if (!hot->events[HOT_WORK]) {
+		say_states(profile, conclusions);
+		return;
+	}
+	conclude_measure(profile, hot, HOT_WORK, conclusions);
+	conclusions->next = NEXT_CRITICAL_PATH;
 }
 
 void conclude_profile(const struct profile *profile, struct hot_code *hot,
@@ -422,6 +462,10 @@ void conclude_profile(const struct profile *profile, struct hot_code *hot,
 	}
 	hot_code_settle(hot);
 	conclusions->next = NEXT_TIME;
+	if (profile_path_event(profile) && hot->events[HOT_WAITS] == profile_path_event(profile) + 1) {
+		conclude_path(profile, hot, conclusions);
+		return;
+	}
 	/* The larger part goes last, and so chooses the next question. */
 	bool waits_lead = hot->totals[HOT_WAITS] > hot->totals[HOT_WORK];
 	for (size_t i = 0; i < HOT_MEASURES; i++) {

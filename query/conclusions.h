@@ -11,6 +11,7 @@ enum next_question {
 	NEXT_OWN_CODE,
 	NEXT_CHILDREN,
 	NEXT_TIME,
+	NEXT_CRITICAL_PATH,
 	/* These are about `subject`. */
 	NEXT_SYSCALL_FILES,
 	NEXT_SYSCALL_ROWS,

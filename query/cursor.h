@@ -75,10 +75,10 @@ struct cursor_request {
 	uint64_t slice_ns; /* with `unordered`: each count stands in the slice that `report` gives
 			      it */
 	bool takes_account;
-	bool skips_path; /* the rows of critical-time are left out, as they are no waits of their own */
 	/* Of a live stream: it is called when all has been handed out, before the wait for more. */
 	bool (*go_on)(void *context);
 	void *context;
+	bool skips_path; /* the rows of critical-time are left out, as they are no waits of their own */
 };
 
 /* Whether members are apart even without `by_code`, as their leader's rows cannot tell what passes.

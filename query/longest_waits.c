@@ -186,6 +186,9 @@ static void add_row(struct search *search, const struct row *row, uint64_t lengt
 
 struct error *longest_waits_add(struct profile *profile, const struct source *source, uint32_t wanted)
 {
+	if (wanted && !description_has_waits(replay_description(source->replay)))
+		return error_failure("%s has no waits; record with --off-cpu",
+				     replay_path(source->replay));
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
 		source->replay,
 		&(struct cursor_request){ source->filter, ROW_OF_WAIT, .unordered = true, .skips_path = true });

@@ -72,3 +72,11 @@ uint32_t profile_path_event(const struct profile *profile)
 			return i;
 	return 0;
 }
+
+uint64_t profile_path_ns(const struct profile *profile)
+{
+	uint64_t ns = 0;
+	for (enum path_state state = 0; state < PATH_STATES; state++)
+		ns += profile->path_ns_by_state[state];
+	return ns;
+}

@@ -155,6 +155,8 @@ void profile_deinit(struct profile *profile);
 
 /* The place of critical-time among the events, or 0. */
 uint32_t profile_path_event(const struct profile *profile);
+/* The length of the whole critical path, or 0 if it was not traced. */
+uint64_t profile_path_ns(const struct profile *profile);
 
 void profile_note_start(struct profile *profile, const struct row_key *key, uint64_t start);
 /* Where the row's function begins in its file, if another there has its name too; else 0. */

@@ -53,6 +53,7 @@ struct query {
 	struct calls *calls; /* if not NULL, it gets the calls of each region */
 	struct hot_code *hot_code; /* if not NULL, it gets its sums; see hot_code_suits() */
 	bool lists_waits; /* the longest; it takes a reading of their blocks */
+	bool ranks_waits; /* then: those on the critical path come first, which takes another */
 	uint32_t waits_wanted; /* then: so many, however alike; or 0 for a few of each kind */
 	bool is_for_sharing; /* so no command has its arguments, unless the sort has cmdline */
 	bool warns_of_truncated_stacks; /* for a view that has no row to show them */

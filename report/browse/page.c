@@ -272,7 +272,7 @@ static struct error *make_code(struct making *making, bool children)
 static struct error *make_findings(struct making *making)
 {
 	struct query query = query_of(making->question, SORT_BY_FUNCTION);
-	query.lists_waits = !making->look.is_live;
+	query.lists_waits = query.ranks_waits = !making->look.is_live;
 	struct kept_answer *answer;
 	TRY(answers_get(making->question->answers, query, &answer));
 	const struct profile *profile = &answer->profile;

@@ -138,6 +138,7 @@ char *next_command(const struct query *query, const struct profile *profile,
 		[NEXT_OWN_CODE] = "report",
 		[NEXT_CHILDREN] = "report --children",
 		[NEXT_TIME] = "report --sort time",
+		[NEXT_CRITICAL_PATH] = "report",
 		[NEXT_ANNOTATE] = "annotate",
 		[NEXT_CALLERS] = "report --callers",
 		[NEXT_CALLEES] = "report --callees",
@@ -152,7 +153,8 @@ char *next_command(const struct query *query, const struct profile *profile,
 	if (next >= NEXT_ANNOTATE)
 		output_shell_word(&line, conclusions->subject);
 	struct filter filter = query->filter ? *query->filter : (struct filter){ 0 };
-	filter.own_code |= next == NEXT_OWN_CODE || next == NEXT_CHILDREN;
+	filter.own_code |= next == NEXT_OWN_CODE || next == NEXT_CHILDREN || next == NEXT_CRITICAL_PATH;
+	filter.critical_path |= next == NEXT_CRITICAL_PATH;
 	if (next == NEXT_REGION)
 		filter.regions.count = 0;
 	if (query->view.inlined && next != NEXT_CHECK && next != NEXT_ANNOTATE && next != NEXT_TIME)

@@ -149,7 +149,7 @@ static void write_wait(struct data_writer *writer, const struct profile *profile
 	write_number(writer, "from_ns", wait->from_ns);
 	write_flag(writer, "began_earlier", wait->clipped & WAIT_BEGAN_EARLIER);
 	write_flag(writer, "unfinished", wait->clipped & WAIT_GOES_ON);
-	write_flag(writer, "critical", wait->rank == WAIT_ON_PATH);
+	write_value(writer, "critical", profile_path_ns(profile) ? FLAG_VALUE(wait->rank == WAIT_ON_PATH) : NULL_VALUE);
 	write_text(writer, "file", wait->path);
 	write_value(writer, "pid", id_value(wait->origin.pid));
 	write_value(writer, "tid", id_value(wait->origin.tid));
