@@ -37,7 +37,8 @@ const struct flag reader_flags[] = {
 	  "the counts" },
 	{ 0, "own-code", FLAG_SWITCH, FIELD(typed.own_code), NULL, OWN_CODE_HELP },
 	{ 0, "critical-path", FLAG_SWITCH, FIELD(typed.critical_path), NULL,
-	  "add the event critical-time, the running and waiting that bound the elapsed time, or with "
+	  "add the event critical-time, the running and waiting that bound the elapsed time, or "
+	  "with "
 	  "--region its calls; it needs record --off-cpu" },
 	{ 0 },
 };

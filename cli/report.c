@@ -5,8 +5,6 @@
 #include "report/html/report_page.h"
 #include "report/html/slicer.h"
 #include "report/tables/instructions.h"
-}
-
 #include "report/tables/locks.h"
 #include "report/tables/processes.h"
 #include "report/tables/regions.h"
@@ -111,9 +109,7 @@ struct result {
 	struct process_tree processes;
 	struct code_listing listing;
 	bool has_listing;
-}
-
-	struct locks locks;
+	struct lock_table locks;
 };
 
 static void result_deinit(struct result *result)
@@ -124,9 +120,7 @@ static void result_deinit(struct result *result)
 	hot_code_deinit(&result->hot_code);
 	process_tree_deinit(&result->processes);
 	code_listing_deinit(&result->listing);
-}
-
-	locks_deinit(&result->locks);
+	lock_table_deinit(&result->locks);
 }
 
 static struct error *choose_processes(const struct report_options *options, struct query *query,
@@ -180,16 +174,18 @@ static struct error *choose_waits(const struct report_options *options, struct q
 	if (options->rows.sort.count || view_has_stacks(view) || view->inlined ||
 	    view->least_share > 0 || query->calls || options->processes ||
 	    (options->waits && options->locks))
-		return error_usage("%s has rows of its own; it goes with filters and --limit", flag);
+		return error_usage("%s has rows of its own; it goes with filters and --limit",
+				   flag);
 	if (options->waits && view->limit > WAITS_LISTED_MAX)
-		return error_usage("--waits lists at most %d; script --where 'duration > 1ms' has all "
-				   "that are so long",
-				   WAITS_LISTED_MAX);
+		return error_usage(
+			"--waits lists at most %d; script --where 'duration > 1ms' has all "
+			"that are so long",
+			WAITS_LISTED_MAX);
 	query->lists_waits = options->waits;
 	if (options->waits)
 		query->waits_wanted = (uint32_t)view->limit ?: WAITS_LISTED;
 	else
-		locks_prepare(&result->locks, query, &result->profile);
+		lock_table_prepare(&result->locks, query, &result->profile);
 	return NULL;
 }
 
@@ -250,7 +246,7 @@ static struct error *run_report(int argc, char **argv, int *status)
 		result.has_listing ? &result.listing.profile : &result.profile;
 	if (options.processes)
 		process_tree_finish(&result.processes);
-	locks_finish(&result.locks);
+	lock_table_finish(&result.locks);
 	enum data_format data_format = options.format == FORMAT_CSV ? DATA_CSV : DATA_JSON;
 
 	struct destination destination;

@@ -2,8 +2,8 @@
 
 #include "cli/messages.h"
 #include "cli/reader.h"
-#include "query/critical_path.h"
 #include "format/schema.h"
+#include "query/critical_path.h"
 #include "script/every.h"
 #include "script/perf_stat.h"
 
@@ -108,7 +108,8 @@ static struct error *run_script(int argc, char **argv, int *status)
 			"--raw shows records as they are stored; leave out the filters by "
 			"function and object");
 	if (options.request.raw && options.reader.filter.critical_path)
-		return error_usage("--raw shows records as they are stored; leave out --critical-path");
+		return error_usage(
+			"--raw shows records as they are stored; leave out --critical-path");
 	if (options.request.raw && options.reader.filter.conditions.count)
 		return error_usage(
 			"--raw shows records that have no fields too; leave out --where");
@@ -144,7 +145,8 @@ static struct error *run_script(int argc, char **argv, int *status)
 	AUTO_DESTROY(perf_file) *counts = NULL;
 	const struct filter *filter = options.request.filter;
 	bool follows = !options.request.raw && options.request.format != SCRIPT_PERF &&
-		       !filter->from_counts_back && !filter->to_counts_back && !filter->critical_path;
+		       !filter->from_counts_back && !filter->to_counts_back &&
+		       !filter->critical_path;
 	TRY(replay_open_any(options.reader.inputs.items[0], follows, &replay, &counts));
 	if (counts)
 		return print_counts(&options, counts, status);

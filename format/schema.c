@@ -4,6 +4,8 @@
 #include "format/trace_fields.h"
 
 const struct field_spec waker_field = { "waker", FIELD_TYPE_ID, SCOPE_ROW };
+const struct field_spec lock_field = { "lock", FIELD_TYPE_TEXT, SCOPE_ROW };
+const struct field_spec holder_field = { "holder", FIELD_TYPE_ID, SCOPE_ROW };
 const struct field_spec ppid_field = { "ppid", FIELD_TYPE_ID, SCOPE_PROCESS };
 const struct field_spec cmdline_field = { "cmdline", FIELD_TYPE_TEXT, SCOPE_PROCESS };
 

@@ -13,6 +13,8 @@ enum {
 };
 
 extern const struct field_spec waker_field, ppid_field, cmdline_field;
+/* Of blocked waits. A holder without a lock is the thread whose exit was awaited. */
+extern const struct field_spec lock_field, holder_field;
 
 /* These give a place in the description's `fields` or `call_kinds`, or NOT_DECLARED. */
 uint32_t description_find_field(const struct description *description, const char *name);

@@ -118,7 +118,8 @@ static bool outweighs(const struct reasoning *reasoning, const struct hot_functi
 static void rank_functions(struct reasoning *reasoning)
 {
 	enum hot_measure measure = reasoning->measure;
-	reasoning->ownerless = reasoning->event->sampled - (measure == HOT_WAITS ? reasoning->hot->idle : 0);
+	reasoning->ownerless =
+		reasoning->event->sampled - (measure == HOT_WAITS ? reasoning->hot->idle : 0);
 	vector_for_each(function, &reasoning->hot->functions) {
 		if (!function->is_own) {
 			if (outweighs(reasoning, function, reasoning->first_system))
@@ -382,11 +383,14 @@ static char *noun_of(const struct profile *profile, const struct hot_code *hot, 
 	if (index && index == profile_path_event(profile) &&
 	    profile->total.amounts[index].count == profile_path_ns(profile))
 		return xstrdup(profile->filtered ? "the critical path" : "the elapsed time");
-	const char *common = event == cpu_time_event(profile)		  ? "CPU time"
+	const char *common = event == cpu_time_event(profile)		? "CPU time"
 			     : strcmp(event->name, "blocked-time") != 0 ? NULL
-			     : hot->idle				  ? "other waiting"
-									  : "waiting";
-	return xasprintf("%s%s", profile->filtered ? "the selected " : common ? "the " : "",
+			     : hot->idle				? "other waiting"
+									: "waiting";
+	return xasprintf("%s%s",
+			 profile->filtered ? "the selected "
+			 : common	   ? "the "
+					   : "",
 			 common ?: event->name);
 }
 
@@ -395,7 +399,8 @@ static void conclude_measure(const struct profile *profile, const struct hot_cod
 {
 	uint32_t index = hot->events[measure] - 1;
 	const struct profile_event *event = &profile->events.items[index];
-	uint64_t total = profile->total.amounts[index].count - (measure == HOT_WAITS ? hot->idle : 0);
+	uint64_t total =
+		profile->total.amounts[index].count - (measure == HOT_WAITS ? hot->idle : 0);
 	/* The two totals differ where a member was made to follow its leader's readouts. */
 	if (event->unavailable || !total || total != hot->totals[measure] ||
 	    !reaches(total, profile->total.amounts[event->part_of ?: index].count,
@@ -417,13 +422,14 @@ static void say_states(const struct profile *profile, struct conclusions *conclu
 	const uint64_t *ns = profile->path_ns_by_state, whole_ns = profile_path_ns(profile);
 	if (!whole_ns || profile->total.amounts[profile->main_event].count != whole_ns)
 		return;
-	vector_push(&conclusions->sentences,
-		    arena_printf(&conclusions->arena,
-				 "The critical path is %d%% running, %d%% waiting for a CPU and %d%% "
-				 "blocked.",
-				 percent_of(ns[PATH_RUNNING], whole_ns),
-				 percent_of(ns[PATH_RUNNABLE], whole_ns),
-				 percent_of(ns[PATH_BLOCKED], whole_ns)));
+	vector_push(
+		&conclusions->sentences,
+		arena_printf(&conclusions->arena,
+			     "The critical path is %d%% running, %d%% waiting for a CPU and %d%% "
+			     "blocked.",
+			     percent_of(ns[PATH_RUNNING], whole_ns),
+			     percent_of(ns[PATH_RUNNABLE], whole_ns),
+			     percent_of(ns[PATH_BLOCKED], whole_ns)));
 }
 
 /* What bounds the elapsed time comes first, however much more other threads ran or waited. */
@@ -462,7 +468,8 @@ void conclude_profile(const struct profile *profile, struct hot_code *hot,
 	}
 	hot_code_settle(hot);
 	conclusions->next = NEXT_TIME;
-	if (profile_path_event(profile) && hot->events[HOT_WAITS] == profile_path_event(profile) + 1) {
+	if (profile_path_event(profile) &&
+	    hot->events[HOT_WAITS] == profile_path_event(profile) + 1) {
 		conclude_path(profile, hot, conclusions);
 		return;
 	}

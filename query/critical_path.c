@@ -9,9 +9,11 @@
 enum {
 	/* Records that contradict each other could lead round in a circle. */
 	INSTANT_STEPS_MAX = 256,
-	/* A lock is in constant demand if its holder had waited for it within so many such waits. */
+	/* A lock is in constant demand if its holder had waited for it within so many such waits.
+	 */
 	CONVOY_WAITS = 16,
 	CONVOY_SEARCH_MAX = 64,
+	PIECES_MAX = 1024,
 	/* A thread that its process's exit kills is gone within this, even on a busy machine. */
 	DYING_NS = 100 * NS_PER_MS,
 	/* A thread's first readout comes within this of its start. */
@@ -91,23 +93,21 @@ static void resume_at(struct tracer *tracer, struct thread *thread, uint64_t tim
 		vector_push(&tracer->resumptions, (struct resumption){ thread, time_ns });
 }
 
+/* Moves the walk back, and gives the stretch that it passed. */
+static struct path_span go_back(struct tracer *tracer, uint64_t time_ns)
+{
+	struct path_span stretch = { MAX(time_ns, walk_limit(tracer)), tracer->time_ns,
+				     tracer->region };
+	tracer->time_ns = stretch.from_ns;
+	return stretch;
+}
+
 /* A thread that was killed is the last to exit, but what it did before held nothing up. */
 static void go_to(struct tracer *tracer, struct thread *thread)
 {
-	tracer->thread = thread;
 	struct thread *main =
 		visits_of(tracer, thread)->is_killed ? first_of_process(tracer, thread) : NULL;
-	if (main && tracer->time_ns >= main->exit_ns)
-		resume_at(tracer, main, main->exit_ns);
-}
-
-/* Moves the walk back, and gives the stretch that it passed. */
-static struct stretch go_back(struct tracer *tracer, uint64_t time_ns)
-{
-	struct stretch stretch = { MAX(time_ns, walk_limit(tracer)), tracer->time_ns,
-				   tracer->region };
-	tracer->time_ns = stretch.from_ns;
-	return stretch;
+	tracer->thread = main && tracer->time_ns >= main->exit_ns ? main : thread;
 }
 
 static void note_delay(struct tracer *tracer, const struct thread_wait *wait)
@@ -123,15 +123,14 @@ static void note_delay(struct tracer *tracer, const struct thread_wait *wait)
 static void pass_wait(struct tracer *tracer, const struct thread_wait *wait)
 {
 	const struct thread *thread = tracer->thread;
-	struct stretch stretch = go_back(tracer, wait->from_ns);
+	struct path_span stretch = go_back(tracer, wait->from_ns);
 	uint64_t length_ns = stretch.to_ns - stretch.from_ns;
-	path_add_wait(&tracer->builder, wait, stretch);
+	path_add_wait(&tracer->builder, thread, wait, stretch);
 	note_delay(tracer, wait);
 	if (wait->is_blocked)
 		visits_of(tracer, thread)->blocked_ns += length_ns;
 	/* The pieces of a wait that snapshots cut end as its last one does. */
-	while (wait < vector_last(&thread->waits) && wait->is_blocked && wait[1].is_blocked &&
-	       wait[1].from_ns == wait->to_ns && wait[1].block != wait->block)
+	for (int i = 0; i < PIECES_MAX && wait->goes_on && wait < vector_last(&thread->waits); i++)
 		wait++;
 	if (wait->is_lost || (wait->is_blocked && wait->purpose != WAITS_FOR_TIME &&
 			      !wake_up_was_seen(thread, wait)))
@@ -165,7 +164,7 @@ static void follow_wait(struct tracer *tracer, const struct thread_wait *wait,
 		if (!is_in_convoy(wake_up.waker, wait, from_ns))
 			resume_at(tracer, thread, from_ns);
 	}
-	path_add_wait(&tracer->builder, wait,
+	path_add_wait(&tracer->builder, thread, wait,
 		      go_back(tracer, MIN(wake_up.time_ns, tracer->time_ns)));
 	go_to(tracer, wake_up.waker);
 }
@@ -205,7 +204,8 @@ static void take_step(struct tracer *tracer, bool may_leave)
 	}
 	const struct thread_wait *wait = wait_at_hand(tracer);
 	uint64_t ran_from_ns = MAX(wait ? wait->to_ns : 0, thread->first_ns);
-	if (thread->exit_ns >= ran_from_ns && thread->exit_ns && thread->exit_ns < tracer->time_ns) {
+	if (thread->exit_ns >= ran_from_ns && thread->exit_ns &&
+	    thread->exit_ns < tracer->time_ns) {
 		path_add_codeless(&tracer->builder, thread, CODELESS_RUNNING,
 				  go_back(tracer, thread->exit_ns));
 		return;
@@ -233,7 +233,8 @@ static void walk(struct tracer *tracer, uint64_t from_ns, uint64_t to_ns)
 	for (size_t instant_steps = 0; tracer->time_ns > from_ns;) {
 		uint64_t before_ns = tracer->time_ns;
 		if (before_ns <= walk_limit(tracer))
-			tracer->thread = tracer->resumptions.items[--tracer->resumptions.count].thread;
+			tracer->thread =
+				tracer->resumptions.items[--tracer->resumptions.count].thread;
 		else
 			take_step(tracer, instant_steps < INSTANT_STEPS_MAX);
 		instant_steps = tracer->time_ns == before_ns ? instant_steps + 1 : 0;
@@ -280,7 +281,7 @@ static void walk_while_counting(struct tracer *tracer, uint64_t from_ns, uint64_
 	uint64_t exit_ns = last ? MAX(last->exit_ns ?: UINT64_MAX, from_ns) : from_ns;
 	if (exit_ns < to_ns)
 		path_add_codeless(&tracer->builder, NULL, CODELESS_OUTSIDE,
-				  (struct stretch){ exit_ns, to_ns });
+				  (struct path_span){ exit_ns, to_ns });
 	if (last)
 		walk(tracer, from_ns, MIN(exit_ns, to_ns));
 }
@@ -327,15 +328,15 @@ static struct error *walk_calls(struct tracer *tracer, const struct filter *regi
 			if (row->kind == READOUT_GAP || row->is_recursive ||
 			    (origin.region && filter_accepts_origin(&filter, &origin)))
 				continue;
-			uint64_t from_ns = subtract_or_zero(row->time_ns,
-							    block_counts(&block, i)[block.width - 1]);
+			uint64_t from_ns = subtract_or_zero(
+				row->time_ns, block_counts(&block, i)[block.width - 1]);
 			tracer->thread = schedule_find(&tracer->schedule, origin.tid, row->time_ns);
 			if (tracer->thread)
 				walk(tracer, from_ns, row->time_ns);
 			else
-				path_add_codeless(
-					&tracer->builder, NULL, CODELESS_RUNNING,
-					(struct stretch){ from_ns, row->time_ns, tracer->region });
+				path_add_codeless(&tracer->builder, NULL, CODELESS_RUNNING,
+						  (struct path_span){ from_ns, row->time_ns,
+								      tracer->region });
 		}
 	}
 	return NULL;
@@ -344,7 +345,8 @@ static struct error *walk_calls(struct tracer *tracer, const struct filter *regi
 /* It sleeps for nearly the whole run, and neither for a mutex nor in anyone's way. */
 static bool only_idles(const struct tracer *tracer, const struct thread *thread)
 {
-	uint64_t elapsed_ns = tracer->to_ns - tracer->from_ns, little_ns = thread->blocked_ns / IDLE_PARTS;
+	uint64_t elapsed_ns = tracer->to_ns - tracer->from_ns,
+		 little_ns = thread->blocked_ns / IDLE_PARTS;
 	if (thread->later != NO_THREAD || thread->blocked_ns <= elapsed_ns / 2 ||
 	    thread->running_ns > little_ns || visits_of(tracer, thread)->blocked_ns > little_ns ||
 	    (thread->exit_ns && thread->exit_ns + elapsed_ns / 10 < tracer->to_ns) ||
@@ -390,17 +392,19 @@ static char *describe_limits(const struct critical_path *path)
 {
 	AUTO_FREE char *unfollowed = NULL;
 	if (path->unfollowed_ns > path->total_ns / NOTABLE_PARTS)
-		unfollowed = xasprintf(
-			"%s of the critical path, %.0f%%, is in waits that could not be followed to a "
-			"waker. Only root, outside a container, is told of wake-ups, and lost records "
-			"hide them too",
-			format_duration(path->unfollowed_ns).text,
-			100 * (double)path->unfollowed_ns / (double)path->total_ns);
+		unfollowed = xasprintf("%s of the critical path, %.0f%%, is in waits that could "
+				       "not be followed to a "
+				       "waker. Only root, outside a container, is told of "
+				       "wake-ups, and lost records "
+				       "hide them too",
+				       format_duration(path->unfollowed_ns).text,
+				       100 * (double)path->unfollowed_ns / (double)path->total_ns);
 	if (!path->busiest_tid)
 		return TAKE(unfollowed);
-	return xasprintf("%s%s recording has no exit to begin at, so the path is that of its busiest "
-			 "thread, %d; --region explains requests",
-			 unfollowed ?: "", unfollowed ? ". The" : "the", path->busiest_tid);
+	return xasprintf(
+		"%s%s recording has no exit to begin at, so the path is that of its busiest "
+		"thread, %d; --region explains requests",
+		unfollowed ?: "", unfollowed ? ". The" : "the", path->busiest_tid);
 }
 
 struct error *critical_path_prepare(struct replay *replay, const struct filter *filter,
@@ -412,9 +416,10 @@ struct error *critical_path_prepare(struct replay *replay, const struct filter *
 		return NULL;
 	if (!description_has_waits(description) || replay_is_live(replay))
 		return filter->critical_path
-			       ? error_failure("%s has no waits, so it has no critical path; record "
-					       "with --off-cpu",
-					       replay_path(replay))
+			       ? error_failure(
+					 "%s has no waits, so it has no critical path; record "
+					 "with --off-cpu",
+					 replay_path(replay))
 			       : NULL;
 	AUTO_VECTOR condition_vector conditions = { 0 };
 	struct filter regions = filter_of_regions(filter, &conditions);
@@ -425,7 +430,8 @@ struct error *critical_path_prepare(struct replay *replay, const struct filter *
 	replay_keep_path(replay, TAKE(traced));
 	if (use == PATH_FOR_SUMMARY && !filter_is_active(filter))
 		replay_set_idle_aside(replay);
-	bool is_welcome = use == PATH_FOR_SUMMARY && !path->busiest_tid && !filter_is_by_code(filter) &&
+	bool is_welcome = use == PATH_FOR_SUMMARY && !path->busiest_tid &&
+			  !filter_is_by_code(filter) &&
 			  (!filter_is_by_task(filter) || filter_is_by_origin(&regions));
 	AUTO_FREE char *limits = describe_limits(path);
 	if (filter->critical_path || is_welcome)

@@ -1,6 +1,7 @@
 /*
- * The critical path: the chain of running and waiting, across threads, that bounds the elapsed time.
- * It is found from the end. At a wait it goes to the waker, and at a thread's birth to the parent.
+ * The critical path: the chain of running and waiting, across threads, that bounds the elapsed
+ * time. It is found from the end. At a wait it goes to the waker, and at a thread's birth to the
+ * parent.
  */
 #pragma once
 

@@ -78,7 +78,8 @@ struct cursor_request {
 	/* Of a live stream: it is called when all has been handed out, before the wait for more. */
 	bool (*go_on)(void *context);
 	void *context;
-	bool skips_path; /* the rows of critical-time are left out, as they are no waits of their own */
+	bool skips_path; /* the rows of critical-time are left out, as they are no waits of their
+			    own */
 };
 
 /* Whether members are apart even without `by_code`, as their leader's rows cannot tell what passes.

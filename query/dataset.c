@@ -174,7 +174,9 @@ static struct error *ask_recording(struct asking *asking, struct recording *reco
 			  asking->dataset->recordings.count == 1;
 	if (!asking->dataset->is_live)
 		TRY(critical_path_prepare(recording->replay, first->filter,
-					  is_summary ? PATH_FOR_SUMMARY : first->ranks_waits ? PATH_FOR_WAITS : PATH_UNUSED));
+					  is_summary	       ? PATH_FOR_SUMMARY
+					  : first->ranks_waits ? PATH_FOR_WAITS
+							       : PATH_UNUSED));
 	vector_for_each(answer, &asking->answers)
 		TRY(answer_meet(answer, recording->replay));
 	struct filter filter = replay_settle_filter(recording->replay, asking->first->filter);

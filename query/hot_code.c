@@ -74,8 +74,9 @@ static void choose_events(struct hot_code *hot, const struct profile *profile)
 	}
 	/* Waits that held nothing up are of no interest. */
 	if (hot->events[HOT_WAITS] && profile->events.items[profile->main_event].derived)
-		hot->events[HOT_WAITS] = profile_path_event(profile) ? profile_path_event(profile) + 1
-								     : hot->events[HOT_WAITS];
+		hot->events[HOT_WAITS] = profile_path_event(profile)
+						 ? profile_path_event(profile) + 1
+						 : hot->events[HOT_WAITS];
 }
 
 static void meet_source(struct hot_code *hot, const struct profile *profile,

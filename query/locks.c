@@ -10,7 +10,7 @@ enum {
 };
 
 struct lock_reader {
-	struct locks *locks;
+	struct lock_table *locks;
 	struct replay *replay;
 	struct schedule schedule;
 	struct wakers wakers;
@@ -24,7 +24,7 @@ static void lock_reader_deinit(struct lock_reader *reader)
 	vector_deinit(&reader->own_by_function);
 }
 
-void locks_deinit(struct locks *locks)
+void lock_table_deinit(struct lock_table *locks)
 {
 	vector_for_each(lock, &locks->rows)
 		for (enum lock_list list = 0; list < LOCK_LISTS; list++)
@@ -34,31 +34,32 @@ void locks_deinit(struct locks *locks)
 	map_deinit(&locks->share_by_name);
 }
 
-static void add_share(struct locks *locks, struct lock *lock, enum lock_list list,
+static void add_share(struct lock_table *locks, struct lock_row *lock, enum lock_list list,
 		      struct lock_share share)
 {
 	if (!share.ns)
 		return;
 	share.name = profile_keep(locks->profile, share.name);
-	uint32_t index = *map_insert(
-		&locks->share_by_name, (uint64_t)(lock - locks->rows.items) * LOCK_LISTS + list,
-		share.tid ? (uint32_t)share.tid : (uintptr_t)share.name,
-		(uint32_t)lock->lists[list].count);
+	uint32_t index = *map_insert(&locks->share_by_name,
+				     (uint64_t)(lock - locks->rows.items) * LOCK_LISTS + list,
+				     share.tid ? (uint32_t)share.tid : (uintptr_t)share.name,
+				     (uint32_t)lock->lists[list].count);
 	if (index == lock->lists[list].count)
 		vector_push(&lock->lists[list], share);
 	else
 		lock->lists[list].items[index].ns += share.ns;
 }
 
-static void add_function(struct lock_reader *reader, struct lock *lock, enum lock_list list,
+static void add_function(struct lock_reader *reader, struct lock_row *lock, enum lock_list list,
 			 uint32_t function, uint64_t ns)
 {
 	add_share(reader->locks, lock, list,
 		  (struct lock_share){ replay_symbol(reader->replay, function), .ns = ns });
 }
 
-static void add_holding(struct lock_reader *reader, struct lock *lock, const struct thread *holder,
-			const struct thread_wait *wait, uint64_t from_ns, uint64_t to_ns)
+static void add_holding(struct lock_reader *reader, struct lock_row *lock,
+			const struct thread *holder, const struct thread_wait *wait,
+			uint64_t from_ns, uint64_t to_ns)
 {
 	size_t end = waits_before(holder, to_ns);
 	for (size_t i = end; i-- > subtract_or_zero(end, ROWS_PER_WAIT_MAX) &&
@@ -69,7 +70,8 @@ static void add_holding(struct lock_reader *reader, struct lock *lock, const str
 			from_ns = own->to_ns;
 			break;
 		}
-		add_function(reader, lock, LOCK_HELD_IN, own->function,
+		const struct thread_readout *sample = sample_for_wait(holder, own);
+		add_function(reader, lock, LOCK_HELD_IN, sample ? sample->function : own->function,
 			     subtract_or_zero(MIN(own->to_ns, to_ns), MAX(own->from_ns, from_ns)));
 	}
 	end = readouts_until(holder, to_ns);
@@ -82,7 +84,7 @@ static void add_holding(struct lock_reader *reader, struct lock *lock, const str
 				       holder->origin.tid, subtract_or_zero(to_ns, from_ns) });
 }
 
-static void add_holder(struct lock_reader *reader, struct lock *lock, const struct row_ref *ref)
+static void add_holder(struct lock_reader *reader, struct lock_row *lock, const struct row_ref *ref)
 {
 	uint64_t to_ns = ref->row->time_ns;
 	const struct thread *thread = schedule_find(&reader->schedule, ref->origin->tid, to_ns);
@@ -107,13 +109,13 @@ static void add_holder(struct lock_reader *reader, struct lock *lock, const stru
 
 static void add_wait(struct lock_reader *reader, const char *name, const struct row_ref *ref)
 {
-	struct locks *locks = reader->locks;
+	struct lock_table *locks = reader->locks;
 	name = profile_keep(locks->profile, name);
 	uint32_t index = *map_insert(&locks->row_by_name, (uintptr_t)name,
 				     (uint32_t)ref->origin->pid, (uint32_t)locks->rows.count);
 	if (index == locks->rows.count)
-		vector_push(&locks->rows, (struct lock){ name, ref->origin->pid });
-	struct lock *lock = &locks->rows.items[index];
+		vector_push(&locks->rows, (struct lock_row){ name, ref->origin->pid });
+	struct lock_row *lock = &locks->rows.items[index];
 	lock->waits += row_is_counted(ref->row);
 	lock->blocked_ns += *ref->counts;
 	lock->longest_ns = MAX(lock->longest_ns, *ref->counts);
@@ -126,11 +128,12 @@ static void add_wait(struct lock_reader *reader, const char *name, const struct 
 static struct error *add_recording(void *locks, const struct source *source)
 {
 	const struct description *description = replay_description(source->replay);
-	uint32_t field = description_find_field(description, "lock");
+	uint32_t field = description_find_field(description, lock_field.name);
 	if (field == NOT_DECLARED || !description_has_waits(description))
-		return error_failure("%s does not say which locks were waited for; record %s--off-cpu",
-				     replay_path(source->replay),
-				     description_has_waits(description) ? "again with " : "with ");
+		return error_failure(
+			"%s does not say which locks were waited for; record %s--off-cpu",
+			replay_path(source->replay),
+			description_has_waits(description) ? "again with " : "with ");
 	CLEANUP(lock_reader_deinit) struct lock_reader reader = { locks, source->replay };
 	TRY(schedule_read(&reader.schedule, source->replay, true));
 	wakers_init(&reader.wakers, &reader.schedule);
@@ -150,7 +153,7 @@ static struct error *add_recording(void *locks, const struct source *source)
 	}
 }
 
-void locks_prepare(struct locks *locks, struct query *query, struct profile *profile)
+void lock_table_prepare(struct lock_table *locks, struct query *query, struct profile *profile)
 {
 	locks->profile = profile;
 	query->examine = add_recording;
@@ -165,11 +168,11 @@ static int compare_shares(const void *left, const void *right)
 
 static int compare_locks(const void *left, const void *right)
 {
-	const struct lock *a = left, *b = right;
+	const struct lock_row *a = left, *b = right;
 	return COMPARE(b->is_mutex, a->is_mutex) ?: COMPARE(b->blocked_ns, a->blocked_ns) ?: strcmp(a->name, b->name) ?: COMPARE(a->pid, b->pid);
 }
 
-void locks_finish(struct locks *locks)
+void lock_table_finish(struct lock_table *locks)
 {
 	vector_for_each(lock, &locks->rows)
 		for (enum lock_list list = 0; list < LOCK_LISTS; list++)

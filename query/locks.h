@@ -16,7 +16,7 @@ struct lock_share {
 	uint64_t ns;
 };
 
-struct lock {
+struct lock_row {
 	const char *name;
 	int32_t pid;
 	bool is_mutex; /* any other futex has wakers in place of holders */
@@ -26,13 +26,13 @@ struct lock {
 };
 
 /* All zeros is an empty one. Its text is the profile's. */
-struct locks {
+struct lock_table {
 	struct profile *profile;
-	VECTOR(struct lock) rows; /* mutexes first, and then by the time spent waiting */
+	VECTOR(struct lock_row) rows; /* mutexes first, and then by the time spent waiting */
 	struct map row_by_name, share_by_name;
 };
 
-void locks_deinit(struct locks *locks);
-/* Sets the query up to fill `locks`. After the answer, call locks_finish(). */
-void locks_prepare(struct locks *locks, struct query *query, struct profile *profile);
-void locks_finish(struct locks *locks);
+void lock_table_deinit(struct lock_table *locks);
+/* Sets the query up to fill `locks`. After the answer, call lock_table_finish(). */
+void lock_table_prepare(struct lock_table *locks, struct query *query, struct profile *profile);
+void lock_table_finish(struct lock_table *locks);

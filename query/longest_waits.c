@@ -17,7 +17,7 @@ struct extent {
 	uint8_t clipped;
 };
 
-struct search {
+struct wait_search {
 	struct profile *profile;
 	const struct source *source;
 	const struct critical_path *path; /* or NULL */
@@ -30,7 +30,7 @@ struct search {
 	struct map refused_us_by_stack; /* in the block; it spares naming the shorter waits there */
 };
 
-static void search_deinit(struct search *search)
+static void search_deinit(struct wait_search *search)
 {
 	vector_deinit(&search->stack);
 	vector_deinit(&search->going_on);
@@ -39,7 +39,8 @@ static void search_deinit(struct search *search)
 }
 
 /* A snapshot, or a live pipe, cuts every open wait in two. */
-static struct extent join_pieces(struct search *search, const struct row *row, uint64_t length_ns)
+static struct extent join_pieces(struct wait_search *search, const struct row *row,
+				 uint64_t length_ns)
 {
 	struct extent extent = { row->time_ns - length_ns, row->time_ns, row->clipped };
 	if (!row->clipped)
@@ -59,14 +60,14 @@ static struct extent join_pieces(struct search *search, const struct row *row, u
 	return *before = extent;
 }
 
-static struct value value_of(const struct search *search, const struct row *row, const char *name,
-			     enum field_type type)
+static struct value value_of(const struct wait_search *search, const struct row *row,
+			     const char *name, enum field_type type)
 {
 	const struct description *description = replay_description(search->source->replay);
 	return block_value(search->block, row, description_find_field(description, name), type);
 }
 
-static void describe(struct search *search, const struct row *row, struct long_wait *wait)
+static void describe(struct wait_search *search, const struct row *row, struct long_wait *wait)
 {
 	struct profile *profile = search->profile;
 	struct replay *replay = search->source->replay;
@@ -74,8 +75,8 @@ static void describe(struct search *search, const struct row *row, struct long_w
 	wait->event = search->source->places[block->event];
 	wait->origin = block->origins.items[row->origin];
 	wait->waker = value_of(search, row, waker_field.name, FIELD_TYPE_ID);
-	wait->holder = value_of(search, row, "holder", FIELD_TYPE_ID);
-	struct value lock = value_of(search, row, "lock", FIELD_TYPE_TEXT);
+	wait->holder = value_of(search, row, holder_field.name, FIELD_TYPE_ID);
+	struct value lock = value_of(search, row, lock_field.name, FIELD_TYPE_TEXT);
 	wait->lock = value_is_known(lock) ? profile_keep(profile, lock.text) : NULL;
 	wait->path = profile_keep(profile, replay_path(replay));
 	wait->cause = row->cause;
@@ -96,7 +97,8 @@ static void describe(struct search *search, const struct row *row, struct long_w
 						       wait->depth * sizeof(*wait->stack)));
 }
 
-static enum wait_rank rank_of(const struct search *search, const struct row *row, uint64_t length_ns)
+static enum wait_rank rank_of(const struct wait_search *search, const struct row *row,
+			      uint64_t length_ns)
 {
 	const struct critical_path *path = search->path;
 	uint32_t tid = (uint32_t)search->block->origins.items[row->origin].tid;
@@ -140,7 +142,7 @@ static void drop(struct profile *profile, struct long_wait *wait)
 }
 
 /* False if it is too short for the list. */
-static bool enter(const struct search *search, const struct long_wait *wait)
+static bool enter(const struct wait_search *search, const struct long_wait *wait)
 {
 	typeof(search->profile->longest_waits) *list = &search->profile->longest_waits;
 	vector_for_each(piece, list)
@@ -162,7 +164,7 @@ static bool enter(const struct search *search, const struct long_wait *wait)
 	return last != place;
 }
 
-static void add_row(struct search *search, const struct row *row, uint64_t length_ns)
+static void add_row(struct wait_search *search, const struct row *row, uint64_t length_ns)
 {
 	const typeof(search->profile->longest_waits) *list = &search->profile->longest_waits;
 	struct extent extent = join_pieces(search, row, length_ns);
@@ -171,7 +173,8 @@ static void add_row(struct search *search, const struct row *row, uint64_t lengt
 				  .length_ns = extent.to_ns - extent.from_ns,
 				  .from_ns = subtract_or_zero(extent.from_ns, start_ns),
 				  .clipped = extent.clipped };
-	if (!wait.length_ns || (list->count == search->wanted && !outranks(&wait, vector_last(list))) ||
+	if (!wait.length_ns ||
+	    (list->count == search->wanted && !outranks(&wait, vector_last(list))) ||
 	    (wait.rank == WAIT_OF_IDLE_THREAD && search->path->sets_idle_aside))
 		return;
 	uint32_t *refused_us =
@@ -184,17 +187,18 @@ static void add_row(struct search *search, const struct row *row, uint64_t lengt
 		*refused_us = (uint32_t)MIN(wait.length_ns / NS_PER_US, (uint64_t)UINT32_MAX);
 }
 
-struct error *longest_waits_add(struct profile *profile, const struct source *source, uint32_t wanted)
+struct error *longest_waits_add(struct profile *profile, const struct source *source,
+				uint32_t wanted)
 {
 	if (wanted && !description_has_waits(replay_description(source->replay)))
 		return error_failure("%s has no waits; record with --off-cpu",
 				     replay_path(source->replay));
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
-		source->replay,
-		&(struct cursor_request){ source->filter, ROW_OF_WAIT, .unordered = true, .skips_path = true });
+		source->replay, &(struct cursor_request){ source->filter, ROW_OF_WAIT,
+							  .unordered = true, .skips_path = true });
 	CLEANUP(search_deinit)
-	struct search search = { profile, source, replay_critical_path(source->replay),
-				 wanted ?: LONGEST_WAITS, wanted ?: OF_A_KIND_MAX };
+	struct wait_search search = { profile, source, replay_critical_path(source->replay),
+				      wanted ?: LONGEST_WAITS, wanted ?: OF_A_KIND_MAX };
 	for (struct row_ref ref;;) {
 		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)

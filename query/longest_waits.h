@@ -4,4 +4,5 @@
 #include "query/query.h"
 
 /* Merges those of one more recording into the profile's. `wanted` is as in a query. */
-struct error *longest_waits_add(struct profile *profile, const struct source *source, uint32_t wanted) MUST_USE;
+struct error *longest_waits_add(struct profile *profile, const struct source *source,
+				uint32_t wanted) MUST_USE;

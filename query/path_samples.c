@@ -5,7 +5,8 @@ enum {
 	OWN_PERIODS = 4,
 	/* Shorter runs of a thread are pooled until they hold so many, which keeps the bias low. */
 	POOLED_SAMPLES = 32,
-	/* Chance lets runs exceed their samples by so many periods, and by a part of their length. */
+	/* Chance lets runs exceed their samples by so many periods, and by a part of their length.
+	 */
 	SPARE_PERIODS = 2,
 	SPARE_PARTS_WITH_LOSSES = 8,
 };
@@ -17,7 +18,7 @@ struct weighted_readout {
 
 /* Both lists go back in time. */
 struct run_pool {
-	VECTOR(struct stretch) runs;
+	VECTOR(struct path_span) runs;
 	VECTOR(struct weighted_readout) readouts;
 	uint64_t length_ns, weight_ns, samples;
 	/* No readout of the thread lies between these. It spares most searches. */
@@ -32,7 +33,8 @@ void path_builder_init(struct path_builder *builder, size_t stored_blocks)
 	vector_push(&path->blocks, (struct path_block){ NO_STORED_BLOCK, PATH_UNKNOWN });
 	vector_push(&path->blocks, (struct path_block){ NO_STORED_BLOCK, PATH_UNKNOWN, GAP_LOST });
 	for (uint32_t i = 0; i < stored_blocks; i++)
-		vector_push(&path->blocks, (struct path_block){ i });
+		for (enum path_state state = 0; state < PATH_UNKNOWN; state++)
+			vector_push(&path->blocks, (struct path_block){ i, state });
 	vector_for_each(thread, &builder->schedule->threads) {
 		vector_push(&path->origins, thread->origin);
 		vector_last(&path->origins)->cpu = UNKNOWN_ID;
@@ -51,7 +53,7 @@ void path_builder_deinit(struct path_builder *builder)
 }
 
 static void add_piece(struct critical_path *path, struct path_block *block, uint32_t row,
-		      struct stretch stretch)
+		      struct path_span stretch)
 {
 	uint64_t length_ns = stretch.to_ns - stretch.from_ns;
 	if (length_ns)
@@ -61,27 +63,35 @@ static void add_piece(struct critical_path *path, struct path_block *block, uint
 	path->ns_by_state[block->state] += length_ns;
 }
 
-void path_add_wait(struct path_builder *builder, const struct thread_wait *wait,
-		   struct stretch stretch)
+static struct path_block *block_for(const struct path_builder *builder, uint32_t stored,
+				    enum path_state state)
 {
-	struct path_block *block = &builder->path->blocks.items[CODELESS_KINDS + wait->block];
-	block->state = wait->is_blocked ? PATH_BLOCKED : PATH_RUNNABLE;
-	add_piece(builder->path, block, wait->row, stretch);
+	return &builder->path->blocks.items[CODELESS_KINDS + (size_t)stored * PATH_UNKNOWN + state];
+}
+
+void path_add_wait(struct path_builder *builder, const struct thread *thread,
+		   const struct thread_wait *wait, struct path_span stretch)
+{
+	enum path_state state = wait->is_blocked ? PATH_BLOCKED : PATH_RUNNABLE;
+	const struct thread_readout *sample = sample_for_wait(thread, wait);
+	add_piece(builder->path, block_for(builder, sample ? sample->block : wait->block, state),
+		  sample ? sample->row : wait->row, stretch);
 }
 
 void path_add_codeless(struct path_builder *builder, const struct thread *thread,
-		       enum codeless_time kind, struct stretch stretch)
+		       enum codeless_time kind, struct path_span stretch)
 {
 	const struct schedule *schedule = builder->schedule;
-	size_t origin = thread ? (size_t)(thread - schedule->threads.items) : schedule->threads.count;
+	size_t origin =
+		thread ? (size_t)(thread - schedule->threads.items) : schedule->threads.count;
 	add_piece(builder->path, &builder->path->blocks.items[kind], (uint32_t)origin, stretch);
 	builder->path->unfollowed_ns += kind == CODELESS_LOST ? stretch.to_ns - stretch.from_ns : 0;
 }
 
 /* Cuts up to that much off the end of a run. */
-static struct stretch take_end(struct stretch *run, uint64_t length_ns)
+static struct path_span take_end(struct path_span *run, uint64_t length_ns)
 {
-	struct stretch end = *run;
+	struct path_span end = *run;
 	run->to_ns -= MIN(length_ns, run->to_ns - run->from_ns);
 	end.from_ns = run->to_ns;
 	return end;
@@ -95,15 +105,14 @@ static void share_out(struct path_builder *builder, const struct thread *thread,
 	bool is_explained = pool->length_ns <= pool->weight_ns + spare_ns;
 	uint64_t shared_ns = is_explained ? pool->length_ns : pool->weight_ns;
 	uint64_t weighed_ns = 0, given_ns = 0;
-	struct stretch *run = pool->runs.items;
+	struct path_span *run = pool->runs.items;
 	vector_for_each(weighted, &pool->readouts) {
 		const struct thread_readout *readout = weighted->readout;
 		weighed_ns += weighted->weight_ns;
 		uint64_t due_ns = proportion(shared_ns, weighed_ns, pool->weight_ns);
 		while (given_ns < due_ns) {
-			struct stretch end = take_end(run, due_ns - given_ns);
-			add_piece(builder->path,
-				  &builder->path->blocks.items[CODELESS_KINDS + readout->block],
+			struct path_span end = take_end(run, due_ns - given_ns);
+			add_piece(builder->path, block_for(builder, readout->block, PATH_RUNNING),
 				  readout->row, end);
 			given_ns += end.to_ns - end.from_ns;
 			run += run->from_ns == run->to_ns;
@@ -123,7 +132,7 @@ static void share_out(struct path_builder *builder, const struct thread *thread,
  * within the run or not. A gap or a tail is spread over the time since the readouts before.
  */
 static size_t weigh_readouts(struct run_pool *pool, const struct thread *thread, size_t end,
-			     struct stretch run)
+			     struct path_span run)
 {
 	const struct thread_readout *all = thread->readouts.items;
 	uint64_t time_ns = all[end - 1].time_ns, together_ns = 0;
@@ -150,7 +159,8 @@ static size_t weigh_readouts(struct run_pool *pool, const struct thread *thread,
 	return first;
 }
 
-static void gather_readouts(struct run_pool *pool, const struct thread *thread, struct stretch run)
+static void gather_readouts(struct run_pool *pool, const struct thread *thread,
+			    struct path_span run)
 {
 	const struct thread_readout *all = thread->readouts.items;
 	size_t count = thread->readouts.count, end = readouts_until(thread, run.to_ns);
@@ -164,7 +174,8 @@ static void gather_readouts(struct run_pool *pool, const struct thread *thread, 
 		end = weigh_readouts(pool, thread, end, run);
 }
 
-void path_add_run(struct path_builder *builder, const struct thread *thread, struct stretch stretch)
+void path_add_run(struct path_builder *builder, const struct thread *thread,
+		  struct path_span stretch)
 {
 	uint64_t length_ns = stretch.to_ns - stretch.from_ns;
 	bool is_alone = length_ns / OWN_PERIODS >= builder->schedule->period_ns;

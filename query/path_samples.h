@@ -15,7 +15,7 @@ struct path_builder {
 	VECTOR(struct run_pool) pools; /* by thread, and one more */
 };
 
-struct stretch {
+struct path_span {
 	uint64_t from_ns, to_ns;
 	uint32_t region; /* as in a path_piece */
 };
@@ -23,9 +23,10 @@ struct stretch {
 void path_builder_init(struct path_builder *builder, size_t stored_blocks);
 void path_builder_deinit(struct path_builder *builder);
 
-void path_add_run(struct path_builder *builder, const struct thread *thread, struct stretch stretch);
-void path_add_wait(struct path_builder *builder, const struct thread_wait *wait,
-		   struct stretch stretch);
+void path_add_run(struct path_builder *builder, const struct thread *thread,
+		  struct path_span stretch);
+void path_add_wait(struct path_builder *builder, const struct thread *thread,
+		   const struct thread_wait *wait, struct path_span stretch);
 
 /* Time that no stored row stands for. */
 enum codeless_time {
@@ -37,5 +38,5 @@ enum codeless_time {
 
 /* `thread` may be NULL. */
 void path_add_codeless(struct path_builder *builder, const struct thread *thread,
-		       enum codeless_time kind, struct stretch stretch);
+		       enum codeless_time kind, struct path_span stretch);
 void path_builder_finish(struct path_builder *builder);

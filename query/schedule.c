@@ -9,6 +9,8 @@
 enum {
 	/* The C library's function that was called is no further from the kernel than this. */
 	PURPOSE_FRAMES = 8,
+	/* How far a search for a neighbouring sample goes. */
+	NEAR_ROWS = 8,
 };
 
 struct schedule_reader {
@@ -118,8 +120,8 @@ static enum wait_purpose purpose_of_name(const char *name)
 {
 	static const char *const names[WAIT_PURPOSES][8] = {
 		[WAITS_FOR_TIME] = { "nanosleep", "clock_nanosleep" },
-		[WAITS_FOR_THREAD] = { "pthread_join", "pthread_clockjoin_ex", "pthread_timedjoin_np",
-				       "thrd_join", "ZNSt6thread4joinEv" },
+		[WAITS_FOR_THREAD] = { "pthread_join", "pthread_clockjoin_ex",
+				       "pthread_timedjoin_np", "thrd_join", "ZNSt6thread4joinEv" },
 		[WAITS_FOR_CHILD] = { "wait", "wait3", "wait4", "waitpid", "waitid" },
 		[WAITS_FOR_SIGNAL] = { "sigsuspend", "pselect", "pselect32" },
 	};
@@ -151,9 +153,10 @@ static enum wait_purpose purpose_of(struct schedule_reader *reader, const struct
 			continue;
 		uint8_t *known = &reader->purpose_by_function.items[location->function];
 		if (!*known)
-			*known = 1 + purpose_of_name(
-					     replay_function(reader->replay, location->function)->name
-						     ?: "");
+			*known = 1 +
+				 purpose_of_name(
+					 replay_function(reader->replay, location->function)->name
+						 ?: "");
 		if (*known > 1 + WAITS_FOR_ANYTHING)
 			return *known - 1;
 		depth++;
@@ -180,9 +183,9 @@ uint32_t own_function(struct replay *replay, const struct block *block, const st
 
 static uint32_t function_of(struct schedule_reader *reader, const struct row *row)
 {
-	return reader->with_functions ? own_function(reader->replay, &reader->block, row,
-						     &reader->own_by_function)
-				      : 0;
+	return reader->with_functions
+		       ? own_function(reader->replay, &reader->block, row, &reader->own_by_function)
+		       : 0;
 }
 
 static int32_t id_in(const struct schedule_reader *reader, const struct row *row, uint32_t field)
@@ -201,8 +204,8 @@ static uint32_t lock_of(struct schedule_reader *reader, const struct row *row, i
 	struct value name = block_value(&reader->block, row, reader->lock_field, FIELD_TYPE_TEXT);
 	if (!value_is_known(name))
 		return 0;
-	uint32_t *number = &reader->lock_by_text.items[(const uint8_t *)name.text -
-						       reader->block.text.items];
+	uint32_t *number =
+		&reader->lock_by_text.items[(const uint8_t *)name.text - reader->block.text.items];
 	*number = *number ?: 1 + string_table_add(&schedule->lock_names, name.text);
 	return *map_insert(&schedule->lock_by_name, *number - 1, (uint32_t)pid,
 			   (uint32_t)schedule->lock_by_name.count + 1);
@@ -217,7 +220,9 @@ static void add_wait(struct schedule_reader *reader, struct thread *thread, cons
 				    .function = function_of(reader, row),
 				    .row = (uint16_t)(row - reader->block.rows.items),
 				    .is_blocked = is_blocked,
-				    .is_lost = row->cause == GAP_LOST };
+				    .is_lost = row->cause == GAP_LOST,
+				    .goes_on = row->clipped & WAIT_GOES_ON,
+				    .has_stack = row->location != 0 };
 	if (is_blocked) {
 		wait.waker = id_in(reader, row, reader->waker_field);
 		wait.holder = id_in(reader, row, reader->holder_field);
@@ -233,9 +238,9 @@ static void add_readout(struct schedule_reader *reader, struct thread *thread,
 {
 	bool is_sample = row->kind == READOUT_SAMPLE;
 	vector_push(&thread->readouts,
-		    (struct thread_readout){ row->time_ns, count_ns, reader->block_index,
-					     function_of(reader, row),
-					     (uint16_t)(row - reader->block.rows.items), is_sample });
+		    (struct thread_readout){
+			    row->time_ns, count_ns, reader->block_index, function_of(reader, row),
+			    (uint16_t)(row - reader->block.rows.items), is_sample });
 	thread->running_ns += count_ns;
 	reader->samples += is_sample;
 	reader->sampled_ns += is_sample ? count_ns : 0;
@@ -349,8 +354,8 @@ struct error *schedule_read(struct schedule *schedule, struct replay *replay, bo
 					  replay,
 					  with_functions,
 					  description_find_field(description, waker_field.name),
-					  description_find_field(description, "holder"),
-					  description_find_field(description, "lock") };
+					  description_find_field(description, holder_field.name),
+					  description_find_field(description, lock_field.name) };
 	vector_resize(&reader.purpose_by_function, replay_function_count(replay));
 	TRY(replay_walk(replay, &(struct walker){ .context = &reader, .journal = keep_change }));
 	vector_sort(&reader.changes, compare_changes);
@@ -385,4 +390,40 @@ size_t readouts_until(const struct thread *thread, uint64_t time_ns)
 		else
 			high = (low + high) / 2;
 	return low;
+}
+
+/* The nearest sample before the wait, or else after it, with no sleep between them. Or NULL. */
+static const struct thread_readout *sample_near(const struct thread *thread,
+						const struct thread_wait *wait)
+{
+	const struct thread_wait *before = wait, *after = wait;
+	while (before > thread->waits.items && !before->is_blocked && wait - before < NEAR_ROWS)
+		before--;
+	while (after < vector_last(&thread->waits) && !after->is_blocked &&
+	       after - wait < NEAR_ROWS)
+		after++;
+	uint64_t from_ns = before->is_blocked || wait - before == NEAR_ROWS ? before->to_ns : 0;
+	uint64_t to_ns =
+		after->is_blocked || after - wait == NEAR_ROWS ? after->from_ns : UINT64_MAX;
+	const struct thread_readout *all = thread->readouts.items;
+	size_t count = readouts_until(thread, wait->from_ns);
+	for (size_t i = count;
+	     i-- > subtract_or_zero(count, NEAR_ROWS) && all[i].time_ns > from_ns;)
+		if (all[i].is_sample)
+			return &all[i];
+	for (size_t i = count;
+	     i < MIN(count + NEAR_ROWS, thread->readouts.count) && all[i].time_ns <= to_ns; i++)
+		if (all[i].is_sample)
+			return &all[i];
+	return NULL;
+}
+
+const struct thread_readout *sample_for_wait(const struct thread *thread,
+					     const struct thread_wait *wait)
+{
+	if (wait->has_stack || wait->is_blocked || wait->is_lost)
+		return NULL;
+	bool was_preempted = wait->from_ns > thread->birth_ns &&
+			     (wait == thread->waits.items || wait[-1].to_ns < wait->from_ns);
+	return was_preempted ? sample_near(thread, wait) : NULL;
 }

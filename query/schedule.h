@@ -26,7 +26,8 @@ struct thread_wait {
 	uint32_t function; /* see schedule_read() */
 	uint16_t row;
 	uint8_t purpose;
-	bool is_blocked : 1, is_lost : 1;
+	bool is_blocked : 1, is_lost : 1, has_stack : 1;
+	bool goes_on : 1; /* a snapshot cut it, or the end of the recording */
 };
 
 /* A readout of the CPU's clock. */
@@ -68,6 +69,13 @@ struct thread *schedule_find(const struct schedule *schedule, int32_t tid, uint6
 /* How many of its waits began before that time, and how many of its readouts came by then. */
 size_t waits_before(const struct thread *thread, uint64_t time_ns);
 size_t readouts_until(const struct thread *thread, uint64_t time_ns);
+
+/*
+ * An ordinary user gets no stack where a thread is preempted. For such a wait, this is the nearest
+ * sample of the code that it interrupted; else NULL.
+ */
+const struct thread_readout *sample_for_wait(const struct thread *thread,
+					     const struct thread_wait *wait);
 
 /* The innermost function of the program's own, or else the innermost; 0 with no stack. */
 uint32_t own_function(struct replay *replay, const struct block *block, const struct row *row,

@@ -28,15 +28,14 @@ static const struct thread_wait *earlier_try(const struct thread *thread,
 					     const struct thread_wait *wait)
 {
 	uint64_t ran_ns = 0;
-	for (const struct thread_wait *at = wait; at > thread->waits.items && wait - at < RETRIES_MAX;) {
+	for (const struct thread_wait *at = wait;
+	     at > thread->waits.items && wait - at < RETRIES_MAX;) {
 		at--;
 		ran_ns += subtract_or_zero(at[1].from_ns, at->to_ns);
 		if (ran_ns > RETRY_NS)
 			break;
 		if (at->is_blocked)
-			return at->to_ns == wait->from_ns || (wait->lock && at->lock == wait->lock)
-				       ? at
-				       : NULL;
+			return at->goes_on || (wait->lock && at->lock == wait->lock) ? at : NULL;
 	}
 	return NULL;
 }
@@ -129,7 +128,7 @@ static struct wake_up find_unlock(const struct wakers *wakers, const struct thre
 	struct thread *holder =
 		last_release(wakers, group_of(WAITS_FOR_ANYTHING, wait->lock), wait->from_ns,
 			     wait->to_ns - 1)
-			.waker
+				.waker
 			?: schedule_find(wakers->schedule, wait->holder, wait->to_ns);
 	if (!holder)
 		return (struct wake_up){ 0 };
@@ -147,6 +146,8 @@ static struct wake_up find_exit(const struct wakers *wakers, const struct thread
 	struct thread *awaited = schedule_find(wakers->schedule, wait->holder, wait->to_ns);
 	if (awaited && awaited->exit_ns > from_ns && awaited->exit_ns <= wait->to_ns)
 		return (struct wake_up){ awaited, awaited->exit_ns };
+	if (wait->holder)
+		return (struct wake_up){ 0 };
 	enum wait_purpose purpose = wait->purpose;
 	if (purpose == WAITS_FOR_SIGNAL) {
 		purpose = WAITS_FOR_CHILD;

@@ -7,9 +7,6 @@
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/function_table.h"
 
-const struct field_spec lock_field = { "lock", FIELD_TYPE_TEXT, SCOPE_ROW };
-const struct field_spec holder_field = { "holder", FIELD_TYPE_ID, SCOPE_ROW };
-
 enum {
 	/* Owners are read again every few milliseconds, so forgetting them costs little. */
 	OWNERS_MAX = 1 << 16,

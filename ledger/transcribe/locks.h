@@ -4,12 +4,9 @@
 #include <linux/futex.h>
 
 #include "base/string_table.h"
-#include "format/field.h"
 #include "format/kernel_record.h"
+#include "format/schema.h"
 #include "symbols/namer.h"
-
-/* Of blocked waits. A holder without a lock is the thread whose exit was awaited. */
-extern const struct field_spec lock_field, holder_field;
 
 enum {
 	MUTEX_CONTENDED = 2, /* the word of a glibc mutex that has waiters */

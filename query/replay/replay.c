@@ -332,7 +332,8 @@ const char *replay_region(const struct replay *replay, uint32_t region)
 
 uint32_t replay_region_parent(const struct replay *replay, uint32_t region)
 {
-	return region < replay->names.regions.count ? replay->names.regions.items[region].parent : 0;
+	return region < replay->names.regions.count ? replay->names.regions.items[region].parent
+						    : 0;
 }
 
 const struct process_index *replay_processes(const struct replay *replay)

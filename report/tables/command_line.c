@@ -153,7 +153,8 @@ char *next_command(const struct query *query, const struct profile *profile,
 	if (next >= NEXT_ANNOTATE)
 		output_shell_word(&line, conclusions->subject);
 	struct filter filter = query->filter ? *query->filter : (struct filter){ 0 };
-	filter.own_code |= next == NEXT_OWN_CODE || next == NEXT_CHILDREN || next == NEXT_CRITICAL_PATH;
+	filter.own_code |=
+		next == NEXT_OWN_CODE || next == NEXT_CHILDREN || next == NEXT_CRITICAL_PATH;
 	filter.critical_path |= next == NEXT_CRITICAL_PATH;
 	if (next == NEXT_REGION)
 		filter.regions.count = 0;

@@ -223,7 +223,7 @@ void legend_init(struct legend *legend, const struct profile *profile)
 		explain_self,	    explain_cut,       explain_gap,	  explain_stackless_waits,
 		explain_tail,	    explain_taskless,  explain_borrowing, explain_sparse_members,
 		explain_blends,	    explain_estimates, explain_dashes,	  explain_topdown,
-		explain_set_events, explain_hidden, explain_idle,
+		explain_set_events, explain_hidden,    explain_idle,
 	};
 	*legend = (struct legend){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(explanations); i++) {

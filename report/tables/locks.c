@@ -8,7 +8,7 @@ enum {
 };
 
 /* The largest of a list, with its share unless that is nearly all. */
-static void add_largest(struct table *table, const struct lock *lock, enum lock_list list,
+static void add_largest(struct table *table, const struct lock_row *lock, enum lock_list list,
 			bool is_brief)
 {
 	const struct lock_share *first = lock->lists[list].items;
@@ -19,9 +19,10 @@ static void add_largest(struct table *table, const struct lock *lock, enum lock_
 	uint64_t whole_ns = 0;
 	vector_for_each(share, &lock->lists[list])
 		whole_ns += share->ns;
-	AUTO_FREE char *name = first->tid ? xasprintf("%d", first->tid)
-					  : shorten_symbol(first->name ?: "[gap]",
-							   is_brief ? TABLE_TEXT_WIDTH_FAIR : SIZE_MAX);
+	AUTO_FREE char *name =
+		first->tid ? xasprintf("%d", first->tid)
+			   : shorten_symbol(first->name ?: "[gap]",
+					    is_brief ? TABLE_TEXT_WIDTH_FAIR : SIZE_MAX);
 	unsigned percent = (unsigned)proportion(100, first->ns, MAX(whole_ns, first->ns));
 	if (percent >= NEARLY_ALL_PERCENT)
 		table_add(table, STYLE_PLAIN, name);
@@ -29,12 +30,12 @@ static void add_largest(struct table *table, const struct lock *lock, enum lock_
 		table_addf(table, STYLE_PLAIN, "%s (%u%%)", name, percent);
 }
 
-static size_t rows_shown(const struct locks *locks, size_t limit)
+static size_t rows_shown(const struct lock_table *locks, size_t limit)
 {
 	return MIN(locks->rows.count, limit ?: SIZE_MAX);
 }
 
-void print_locks_text(const struct locks *locks, size_t limit, struct destination *destination)
+void print_locks_text(const struct lock_table *locks, size_t limit, struct destination *destination)
 {
 	print_profile_heading(locks->profile, false, destination);
 	print_findings(&locks->profile->findings, destination);
@@ -53,7 +54,7 @@ void print_locks_text(const struct locks *locks, size_t limit, struct destinatio
 	table_add_column(&table, "pid", COLUMN_NUMBER)->dispensable = 3;
 	bool has_others = false;
 	for (size_t i = 0; i < rows_shown(locks, limit); i++) {
-		const struct lock *lock = &locks->rows.items[i];
+		const struct lock_row *lock = &locks->rows.items[i];
 		has_others |= !lock->is_mutex;
 		table_add(&table, STYLE_PLAIN, format_duration(lock->blocked_ns).text);
 		table_add(&table, STYLE_PLAIN, format_count(lock->waits).text);
@@ -69,12 +70,13 @@ void print_locks_text(const struct locks *locks, size_t limit, struct destinatio
 	print_omissions(&table, destination);
 	print_prose(destination, STYLE_DIM, "held in: what the holder did while others waited");
 	if (has_others)
-		print_prose(destination, STYLE_DIM,
-			    "*: no mutex, but a futex such as a condition variable's; its holder is "
-			    "the thread that woke the waiter");
+		print_prose(
+			destination, STYLE_DIM,
+			"*: no mutex, but a futex such as a condition variable's; its holder is "
+			"the thread that woke the waiter");
 }
 
-static void write_shares(struct data_writer *writer, const char *key, const struct lock *lock,
+static void write_shares(struct data_writer *writer, const char *key, const struct lock_row *lock,
 			 enum lock_list list)
 {
 	open_list(writer, key);
@@ -89,13 +91,13 @@ static void write_shares(struct data_writer *writer, const char *key, const stru
 	close_list(writer);
 }
 
-static struct lock_share largest(const struct lock *lock, enum lock_list list)
+static struct lock_share largest(const struct lock_row *lock, enum lock_list list)
 {
 	return lock->lists[list].count ? lock->lists[list].items[0]
 				       : (struct lock_share){ .tid = UNKNOWN_ID };
 }
 
-static void write_lock(struct data_writer *writer, const struct lock *lock)
+static void write_lock(struct data_writer *writer, const struct lock_row *lock)
 {
 	open_object(writer, NULL);
 	write_text(writer, "lock", lock->name);
@@ -117,12 +119,12 @@ static void write_lock(struct data_writer *writer, const struct lock *lock)
 	close_object(writer);
 }
 
-void print_locks_data(const struct locks *locks, size_t limit, enum data_format format,
+void print_locks_data(const struct lock_table *locks, size_t limit, enum data_format format,
 		      struct destination *destination)
 {
 	struct data_writer writer = data_writer_to(&destination->output, format);
 	if (wants_header(&writer))
-		write_lock(&writer, &(struct lock){ 0 });
+		write_lock(&writer, &(struct lock_row){ 0 });
 	if (format != DATA_CSV) {
 		open_object(&writer, NULL);
 		write_profile(&writer, locks->profile, false);

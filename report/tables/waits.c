@@ -9,8 +9,8 @@ enum {
 };
 
 #define for_each_wait(wait, profile, count)                                                        \
-	for (const struct long_wait *(wait) = (profile)->longest_waits.items;                            \
-	     (wait) < (profile)->longest_waits.items + MIN(count, (profile)->longest_waits.count);   \
+	for (const struct long_wait *(wait) = (profile)->longest_waits.items;                      \
+	     (wait) < (profile)->longest_waits.items + MIN(count, (profile)->longest_waits.count); \
 	     (wait)++)
 
 /* The program's own frames, after the system's function that they called. */
@@ -30,7 +30,8 @@ static void add_place(struct table *table, const struct long_wait *wait, bool is
 	for (uint32_t i = first, shown = 0; i < wait->depth && shown <= OWN_FRAMES_SHOWN; i++) {
 		if (shown && has_own && !wait->stack[i].is_own)
 			continue;
-		AUTO_FREE char *brief = shorten_symbol(wait->stack[i].symbol, TABLE_TEXT_WIDTH_FAIR);
+		AUTO_FREE char *brief =
+			shorten_symbol(wait->stack[i].symbol, TABLE_TEXT_WIDTH_FAIR);
 		output_printf(&place, "%s%s", shown++ ? " < " : "",
 			      is_brief ? brief : wait->stack[i].symbol);
 	}
@@ -149,7 +150,8 @@ static void write_wait(struct data_writer *writer, const struct profile *profile
 	write_number(writer, "from_ns", wait->from_ns);
 	write_flag(writer, "began_earlier", wait->clipped & WAIT_BEGAN_EARLIER);
 	write_flag(writer, "unfinished", wait->clipped & WAIT_GOES_ON);
-	write_value(writer, "critical", profile_path_ns(profile) ? FLAG_VALUE(wait->rank == WAIT_ON_PATH) : NULL_VALUE);
+	write_value(writer, "critical",
+		    profile_path_ns(profile) ? FLAG_VALUE(wait->rank == WAIT_ON_PATH) : NULL_VALUE);
 	write_text(writer, "file", wait->path);
 	write_value(writer, "pid", id_value(wait->origin.pid));
 	write_value(writer, "tid", id_value(wait->origin.tid));

@@ -41,7 +41,7 @@ KINDS = ["sample", "gap", "tail"]
 CAUSES = [None, "lost", "throttled", "damaged", "kernel", "stalled", "user"]
 CAUSES += ["short", "runnable", "no-stack", "unpaired", "uncounted"]
 OBJECT_KINDS = ["file", "kernel", "vdso", "generated"]
-JOURNAL_TAGS = [None, *"map comm exec fork exit lost throttle unthrottle note".split()]
+JOURNAL_TAGS = [None, *"map comm exec fork exit lost throttle unthrottle note off".split()]
 
 SYNC = b"\xc5LS\x1a"
 FILE_HEADER_BYTES, CHUNK_HEADER_BYTES = 24, 44

@@ -1,6 +1,6 @@
 /*
- * Runs whose elapsed time is bounded in a known way. Each begins with `prepare`, and prints how long
- * its functions took by the clock, which on a busy machine includes their waits for a CPU.
+ * Runs whose elapsed time is bounded in a known way. Each begins with `prepare`, and prints how
+ * long its functions took by the clock, which on a busy machine includes their waits for a CPU.
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -23,7 +23,7 @@ static long top_ms = 120;
 
 static struct {
 	_Atomic uint64_t prepare, serial, hold, longer, produce;
-} *took;
+} * took;
 
 INLINED uint64_t now_ns(clockid_t clock)
 {
