@@ -214,3 +214,10 @@ mode_t mode_of_derived_file(const char *source)
 	bool is_for_our_group = status.st_mode & S_IRGRP && status.st_gid == getegid();
 	return is_for_our_group ? own | S_IRGRP | S_IWGRP : own;
 }
+
+bool proc_has_our_pids(void)
+{
+	char target[16] = "";
+	return readlink("/proc/self", target, sizeof(target) - 1) > 0 &&
+	       strtol(target, NULL, 10) == getpid();
+}

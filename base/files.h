@@ -31,6 +31,8 @@ bool is_fifo(const char *path);
 
 /* A small file, such as one in /proc or /sys, without trailing white space; NULL with errno set. */
 char *read_text_file(const char *format, ...) PRINTF_LIKE(1, 2);
+/* In a new namespace of pids, /proc may still be that of the old one, where they mean others. */
+bool proc_has_our_pids(void);
 
 /* These return false with errno set. A file that ends too soon gives ENODATA. */
 bool write_all(int fd, const void *bytes, size_t size) MUST_USE;

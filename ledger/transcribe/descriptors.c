@@ -55,7 +55,7 @@ bool open_file_is_rough(const struct open_file *file)
 	if (!file || !file->name)
 		return true;
 	if (file->read_ns)
-		return false;
+		return file->has_failed;
 	for (const char *at = file->name; *at; at++)
 		if (!isascii((unsigned char)*at) || (*at == '.' && !strcmp(at, "...")))
 			return true;
@@ -67,16 +67,21 @@ static bool was_looked_up_as(const struct open_file *file, int32_t pid, int64_t 
 	return file && file->read_ns && file->pid == pid && file->fd == fd;
 }
 
+static void fail_look_up(struct open_file *file)
+{
+	free(file->name);
+	file->name = TAKE(file->rough_name);
+	file->is_pending = false;
+	file->has_failed = true;
+}
+
 static void clear_slot(struct descriptor_table *table, int64_t fd, uint64_t time_ns)
 {
 	struct descriptor *slot = &table->slots.items[fd];
 	struct open_file *file = slot->file;
 	if (was_looked_up_as(file, table->pid, fd) && file->is_pending &&
-	    time_ns <= file->read_ns) {
-		free(file->name);
-		file->name = TAKE(file->rough_name);
-		file->is_pending = false;
-	}
+	    time_ns <= file->read_ns)
+		fail_look_up(file);
 	open_file_destroy(file);
 	*slot = (struct descriptor){ .changed_ns = time_ns };
 }
@@ -134,7 +139,7 @@ static struct open_file *read_link(struct descriptors *descriptors, struct descr
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/fd/%d", use.pid, use.tid, (int)use.fd);
 	char target[PATH_BYTES_MAX + 1];
-	ssize_t length = readlink(path, target, PATH_BYTES_MAX);
+	ssize_t length = !proc_has_our_pids() ? 0 : readlink(path, target, PATH_BYTES_MAX);
 	target[MAX(length, (ssize_t)0)] = '\0';
 	const char *socket = starts_with(target, "socket:[")
 				     ? socket_list_find(&descriptors->sockets, use.pid,
@@ -152,7 +157,7 @@ static struct open_file *read_link(struct descriptors *descriptors, struct descr
 	if (file->is_pending)
 		vector_push(&descriptors->pending, open_file_share(file));
 	else
-		file->name = TAKE(file->rough_name);
+		fail_look_up(file);
 	return file;
 }
 

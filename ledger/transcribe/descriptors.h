@@ -18,6 +18,7 @@ struct open_file {
 	/* Of a look-up; the time is 0 without one. */
 	uint64_t read_ns, serial;
 	int32_t pid, fd;
+	bool has_failed;
 };
 
 /* It takes over `name`. These three pass NULL through. */

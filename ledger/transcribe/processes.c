@@ -31,14 +31,6 @@ struct process_entry {
 	bool first_has_exited, is_unwritten;
 };
 
-/* In a new namespace of pids, /proc may still be that of the old one, where they mean others. */
-static bool proc_has_our_pids(void)
-{
-	char target[16] = "";
-	return readlink("/proc/self", target, sizeof(target) - 1) > 0 &&
-	       strtol(target, NULL, 10) == getpid();
-}
-
 void process_table_init(struct process_table *table, const struct description *description,
 			struct writer *writer)
 {

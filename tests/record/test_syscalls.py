@@ -15,7 +15,7 @@ from signal import SIGINT, SIGQUIT
 import pytest
 
 from boots import steps_fixture
-from harness import finding_codes, leadsamp, refusal, run, script
+from harness import LEADSAMP, finding_codes, leadsamp, refusal, run, script
 from recording import chunks
 from running import measuring, started, step, stop, until
 
@@ -141,6 +141,16 @@ def test_what_a_running_process_had_open_is_named_unless_it_is_replaced_first():
     assert [row["path"] for row in rows if row["syscall"] == "sendto"] == [
         f"tcp to 127.0.0.1:{port}", f"tcp accepted on 127.0.0.1:{port}"]
     assert all(row["duration_ns"] is None for row in rows if row["syscall"] == "read")
+
+
+def test_the_proc_of_another_namespace_gives_no_name():
+    """The command's pid is also that of a process outside, which has a file open as 9."""
+    outside = 'mount -t proc none /proc; exec 9>outside; for i in $(seq 40); do sleep 9 & done; '
+    inside = "import os, time; os.dup2(os.pipe()[1], 9); os.write(9, b'x'); time.sleep(.3)"
+    run("unshare", "--pid", "--mount", "--fork", "sh", "-c", outside + '"$@" 9>&-', "sh",
+        "unshare", "--pid", "--fork", LEADSAMP, "record", "--syscalls=write", sys.executable,
+        "-Sc", inside)
+    assert [row["path"] for row in calls()] == [None]
 
 
 def test_a_long_path_is_whole_if_its_file_stays_open():
