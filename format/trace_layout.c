@@ -357,7 +357,7 @@ struct error *trace_layouts_parse(const char *const *formats, size_t count, stru
 	uint64_t offset = 0;
 	for (size_t i = 0; i < count; i++)
 		if (!read_layout(fd, &offset, arena, &layouts[i]))
-			layouts[i] = (struct trace_layout){ 0 };
+			layouts[i] = (struct trace_layout){ .fields = arena_alloc(arena, 0) };
 	return NULL;
 }
 
