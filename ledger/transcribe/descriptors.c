@@ -79,8 +79,7 @@ static void clear_slot(struct descriptor_table *table, int64_t fd, uint64_t time
 {
 	struct descriptor *slot = &table->slots.items[fd];
 	struct open_file *file = slot->file;
-	if (was_looked_up_as(file, table->pid, fd) && file->is_pending &&
-	    time_ns <= file->read_ns)
+	if (was_looked_up_as(file, table->pid, fd) && file->is_pending && time_ns <= file->read_ns)
 		fail_look_up(file);
 	open_file_destroy(file);
 	*slot = (struct descriptor){ .changed_ns = time_ns };

@@ -65,7 +65,7 @@ static struct error *measure(struct perf_event_attr attr, uint64_t *each_ns)
 	if (!ring_init(&ring, &attr, own, TRIAL_PAGES)) {
 		if (attr.type != PERF_TYPE_BREAKPOINT && (errno == EACCES || errno == EPERM))
 			return error_failure(
-				"--region and --syscalls need root; markers in the program, with "
+				"a probe or a tracepoint needs root; markers in the program, with "
 				"--regions, do not");
 		return error_from_errno(errno, "cannot set a %s for regions",
 					attr.type == PERF_TYPE_BREAKPOINT ? "breakpoint" : "probe");
