@@ -47,6 +47,7 @@ struct regions {
 	uint64_t stale_calls; /* that stayed open after their true end */
 	uint64_t resumed_calls; /* that ended after they had seemed to be over */
 	bool has_many_names;
+	bool expects_stub, saw_stub; /* that of leadsamp_region.h */
 };
 
 void regions_deinit(struct regions *regions);

@@ -148,6 +148,7 @@ void transcriber_keep_to_cgroup(struct transcriber *transcriber)
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter)
 {
 	counters_add(&transcriber->counters, counter);
+	transcriber->regions.expects_stub |= counter->marker.is_stub;
 	if (counter->role == COUNTER_EVENT && counter->inherited && !counter->exits_reported)
 		transcriber->exits_missing = true;
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -12,16 +13,27 @@ import harness
 from harness import LEADSAMP
 from running import started
 from timing import cost_of, medians, wall_of
+from users import usual_paranoid_level
 
 BUSY = ["sh", "-c", "while :; do :; done"]
 
 
 def cost_of_a_region(program):
     def us_per_call(wrapper, calls):
-        few, many = medians(wall_of, [[*wrapper, program, "empty", n] for n in (1, calls)], 5)
+        few, many = medians(wall_of, [[*wrapper, program, "empty", n] for n in (1, calls)], 3)
         return (many - few) / calls * 1e6
-    print(f"a region: {us_per_call([], 10**8) * 1000:.1f} ns unrecorded, "
-          f"{us_per_call([LEADSAMP, 'record', '--regions'], 10**5):.1f} us recorded")
+
+    def copies_ns(*wrapper):
+        return int(harness.run(*wrapper, program, "copy", 500, stderr=subprocess.DEVNULL))
+    print(f"a region: {us_per_call([], 10**8) * 1000:.1f} ns unrecorded")
+    with usual_paranoid_level():
+        recorder = shutil.copy(LEADSAMP, Path.cwd())
+        os.chmod(".", 0o777)
+        nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+        for user, prefix in ("root", []), ("nobody", nobody):
+            record = [*prefix, recorder, "record", "--regions", "-o", f"{user}.data"]
+            print(f"a region, as {user}: {us_per_call(record, 10**5):.1f} us; copies within it "
+                  f"take {copies_ns(*record) / copies_ns():.3f} times as long as alone")
 
 
 def delay_of_a_pipe():

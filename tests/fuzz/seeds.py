@@ -1,6 +1,7 @@
 """Makes the first inputs of a fuzz target: seeds.py TARGET FOLDER."""
 
 import re
+import shlex
 import struct
 import subprocess
 import sys
@@ -167,6 +168,14 @@ def compiled(*commands):
         Path(folder, "a.c").write_text("int f(int n) {\nreturn n * 3; }\nint main() { f(1); }\n")
         subprocess.run(["sh", "-ec", ";".join(commands)], cwd=folder, check=True)
         return Path(folder, "made").read_bytes()
+
+
+def static_probes():
+    yield b"8@%rdi -4@-12(%rbp) 1@%r9b -4@$-7 8@8+total(%rip) 8f@%xmm0 4@(%rax,%rbx,4)"
+    yield b"8@x0 -4@[sp, 12] 2@[x29] 4@5"
+    yield b"path = arg0:str"
+    source = Path(__file__).resolve().parents[1] / "workloads" / "noted.c"
+    yield compiled(f"cc -O2 -g -Wl,-z,noseparate-code -o made {shlex.quote(str(source))}")
 
 
 def line_table():

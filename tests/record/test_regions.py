@@ -2,6 +2,9 @@
 
 import csv
 import json
+import os
+import platform
+import re
 import shlex
 import signal
 import subprocess
@@ -12,12 +15,13 @@ import pytest
 
 from boots import steps_fixture
 from harness import (ROOT, compile_workload, count_of, event_of, finding_codes, leadsamp, refusal,
-                     report, script)
+                     report, run, script)
 from machines import as_nobody
-from running import measuring, until
+from running import measuring, started, step, stop, until
 
 FAULTS = "page-faults"
 CALLS = 3 * 1000
+INHERITS = tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 12)
 
 
 def regions(*arguments):
@@ -110,6 +114,80 @@ def test_one_skipped_end_leaves_the_other_calls_whole(workload, deeper):
     assert deeper or count_of(by_region, FAULTS, region="early") == pytest.approx(350, abs=2)
 
 
+@pytest.mark.parametrize("higher", [0, 1])
+def test_coroutines_are_paired_by_their_stacks(workload, higher):
+    leadsamp("record", "--regions", "-e", FAULTS, workload("marked.c"), "coroutines", higher)
+    assert [row["counts"][FAULTS] for row in script("--regions")] == pytest.approx([110, 1010], abs=5)
+
+
+def test_regions_that_overlap_have_their_own_counts(workload):
+    leadsamp("record", "--regions", "-e", FAULTS, workload("marked.c"), "overlap", 100)
+    assert {name: (row["calls"], row["inexact_calls"], row["per_call"][FAULTS]["median"])
+            for name, row in regions()[0].items()} == {"send": (100, 0, 3), "receive": (100, 0, 6)}
+    assert event_of(report("--region", "receive"), FAULTS)["total"] == pytest.approx(600, abs=3)
+    assert "only its own thread" in " ".join(leadsamp("report", "--regions").stdout.split())
+
+
+def test_namesakes_that_overlap_in_one_frame_are_set_apart(workload):
+    leadsamp("record", "--regions", "-e", FAULTS, workload("marked.c"), "multiplex", 10)
+    pending = regions()[0]["pending"]
+    assert (pending["calls"], pending["inexact_calls"]) == (0, 30)
+
+
+@pytest.mark.parametrize("length", [39, 40, 79, 80, 359])
+def test_long_names_are_whole(workload, length):
+    prefix = "names".ljust(length, "x")
+    leadsamp("record", "--regions", "-e", FAULTS, workload("marked.c"), prefix, 2)
+    assert {name: row["calls"] for name, row in regions()[0].items()} == {
+        prefix + "0": 1, prefix + "1": 1}
+
+
+def test_names_past_the_limits_stay_apart_or_are_told_of(workload):
+    prefix = "names".ljust(500, "x")
+    leadsamp("record", "--regions", "-e", FAULTS, workload("marked.c"), prefix, 2)
+    assert [(name[:363], row["calls"]) for name, row in regions()[0].items()] == [
+        (prefix[:360] + "...", 1)] * 2
+    assert "limit of 65536 names" in leadsamp("record", "--regions", "-m", "64M", "-e", FAULTS,
+                                              workload("marked.c"), "names", 66000).stderr
+
+
+def test_what_was_lost_before_a_marker_is_a_gap(workload):
+    leadsamp("record", "--regions", "-m", 16, "-e", "task-clock", workload("marked.c"), "stall", 0)
+    result = report()
+    assert "lost" in finding_codes(result) and count_of(result, "task-clock", symbol="seen") < 45e6
+    assert event_of(result, "task-clock")["gap"] > 250e6
+
+
+@pytest.mark.parametrize("user", ["root", "nobody"])
+def test_markers_are_found_in_a_running_process(nobody, workload, user):
+    nobody.bring(workload("marked.c"))
+    options = nobody.options if user == "nobody" else {}
+    with started("./marked", "asked", 0, **options) as app:
+        step(app)
+        with started("./leadsamp", "record", "--ready-fd", 1, "--regions", "-e", FAULTS, "-p",
+                     app.pid, **options) as recorder:
+            assert recorder.stdout.readline() == "\n", recorder.stderr.read()
+            for _ in range(3):
+                step(app)
+            stop(recorder, signal.SIGINT)
+    assert {name: row["calls"] for name, row in regions()[0].items()} == {"send": 3, "receive": 3}
+
+
+def test_root_traces_no_thread_and_an_unrecorded_program_maps_nothing():
+    Path("look.c").write_text("""#include <leadsamp_region.h>
+        int main(void) { LEADSAMP_BEGIN("all"); LEADSAMP_END("all");
+            return system("cat /proc/$PPID/status /proc/$PPID/maps"); }""")
+    subprocess.run(["cc", "-pie", "-fPIE", f"-I{ROOT}/include", "-o", "look", "look.c"], check=True)
+    assert ("TracerPid:\t0\n" in leadsamp("record", "--regions", "./look").stdout) == INHERITS
+    assert regions()[0]["all"]["calls"] == 1
+    # Unrecorded, it has nothing below its own code.
+    assert re.search(r"^\w+-\w+ .*", run("./look"), re.M)[0].endswith("/look")
+
+
+def test_a_run_with_no_marker_says_what_to_do():
+    assert "build the program again" in leadsamp("record", "--regions", "true").stderr
+
+
 def test_an_ordinary_user_has_rings_for_a_hundred_threads(nobody, workload):
     nobody.bring(workload("marked.c"))
     nobody.become(64000)
@@ -144,14 +222,15 @@ def test_compare_takes_no_run_without_calls_for_one_of_free_calls(workload):
 
 @pytest.mark.parametrize("compiler, flags", [
     ("cc", ["-O0", "-std=gnu99", "-Wpedantic"]), ("c++", ["-O2", "-s", "-Wshadow"]),
-    ("cc", ["-static"]), ("cc", ["-fsanitize=address,undefined"]), ("cc", ["-fsanitize=thread"])])
+    ("cc", ["-static"]), ("c++", ["-O2", "-flto", "-ffunction-sections", "-Wl,--gc-sections"]),
+    ("cc", ["-fsanitize=address,undefined"]), ("cc", ["-fsanitize=thread"])])
 def test_the_header_builds_anywhere_and_does_no_harm_unrecorded(compiler, flags):
     program = compile_workload("marked.c", Path("marked").resolve(), "-Wall", "-Wextra", "-Werror",
                                *flags, compiler=compiler)
     subprocess.run(["setarch", "-R", program, "empty", "1000"], check=True)
-    if "sanitize" not in flags[0]:
-        leadsamp("record", "--regions", program, "empty", 1000)
-        assert regions()[0]["empty"]["calls"] == 1000
+    leadsamp("record", "--regions", "setarch", "-R", program, "empty", 1000,
+             env=os.environ | {"ASAN_OPTIONS": f"detect_leaks={INHERITS:d}"})
+    assert regions()[0]["empty"]["calls"] == 1000
 
 
 def test_markers_in_a_shared_library_and_in_strict_c():
@@ -199,7 +278,9 @@ in_guest = steps_fixture({
     "batch": "leadsamp batch -n 2 --regions -e instructions:u 'marked equal 1000'"
              " 'marked equal 1010'",
     "probed": "leadsamp record -e instructions:u --region $(which marked):descend marked probed 20",
-}, ["marked.c"])
+    "static": "leadsamp record -e instructions:u --region usdt:$(which noted):shop:order__start,"
+              "order__done --field text=arg0:str --field status=ret noted tea",
+}, ["marked.c", "noted.c"])
 
 
 @pytest.mark.parametrize("user", ["root", "nobody"])
@@ -221,3 +302,8 @@ def test_compare_finds_one_percent_more_with_two_runs_a_side(in_guest):
 def test_a_probed_function_on_arm64(in_guest):
     descend = regions(in_guest["probed"].expect().folder / "leadsamp.data")[0]["descend"]
     assert (descend["calls"], descend["inexact_calls"]) == (80, 0)
+
+
+def test_static_probes_on_arm64(in_guest):
+    rows = script("--regions", in_guest["static"].expect().folder / "leadsamp.data")
+    assert [(row["text"], row["status"]) for row in rows[:29]] == [("tea", -n) for n in range(29)]

@@ -4,8 +4,10 @@
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 #include "../../include/leadsamp_region.h"
 #include "workload.h"
@@ -155,12 +157,145 @@ static void crowd(void)
 	pthread_barrier_wait(&barrier);
 }
 
+static ucontext_t home, tasks[2];
+
+static void serve(int which)
+{
+	LEADSAMP_BEGIN("request");
+	take_faults(which ? 10 : 100);
+	swapcontext(&tasks[which], &home);
+	take_faults(which ? 1000 : 0);
+	LEADSAMP_END("request");
+}
+
+/* The first begins, the second begins, the first ends. AMOUNT says whose stack is higher. */
+static void in_coroutines(void)
+{
+	static char stacks[2][1 << 16];
+	memset(stacks, 1, sizeof(stacks));
+	for (volatile int i = 0; i < 2; i++) {
+		getcontext(&tasks[i]);
+		tasks[i].uc_stack.ss_sp = stacks[i ^ amount];
+		tasks[i].uc_stack.ss_size = sizeof(*stacks);
+		tasks[i].uc_link = &home;
+		makecontext(&tasks[i], (void (*)(void))serve, 1, i);
+	}
+	for (volatile int turn = 0; turn < 4; turn++)
+		swapcontext(&home, &tasks[turn % 2]);
+}
+
+static void overlap(void)
+{
+	LEADSAMP_BEGIN("send");
+	take_faults(1);
+	LEADSAMP_BEGIN("receive");
+	take_faults(2);
+	LEADSAMP_END("send");
+	take_faults(4);
+	LEADSAMP_END("receive");
+}
+
+/* An event loop: three requests are open at once, all from one place. */
+static void multiplex(void)
+{
+	for (volatile int step = 0; step < 6; step++) {
+		if (step < 3)
+			LEADSAMP_BEGIN("pending");
+		else
+			LEADSAMP_END("pending");
+	}
+}
+
+INLINED void mark_for_ms(uint64_t ms)
+{
+	for (uint64_t end = thread_cpu_ns() + ms * 1000000; thread_cpu_ns() < end;) {
+		LEADSAMP_BEGIN("step");
+		spin(10000);
+		LEADSAMP_END("step");
+		spin(10000);
+	}
+}
+
+NAMED void unseen(void)
+{
+	mark_for_ms(100);
+}
+
+NAMED void seen(void)
+{
+	mark_for_ms(10);
+}
+
+static void stall_the_recorder(void)
+{
+	for (int round = 0; round < 3; round++) {
+		kill(getppid(), SIGSTOP);
+		unseen();
+		kill(getppid(), SIGCONT);
+		usleep(100000);
+		seen();
+	}
+}
+
+/* Each name is PREFIX and a number. */
+static void name_each(const char *prefix)
+{
+	static char name[1024];
+	for (long number = 0; number < amount; number++) {
+		snprintf(name, sizeof(name), "%s%ld", prefix, number);
+		LEADSAMP_BEGIN(name);
+		LEADSAMP_END(name);
+		if (number % 1000 == 999)
+			usleep(5000);
+	}
+}
+
+/* Prints the least time that a thousand copies of 16 KiB took within a region. */
+static void time_copies(void)
+{
+	static char from[1 << 14], to[1 << 14];
+	void *(*volatile copy)(void *, const void *, size_t) = memcpy;
+	uint64_t least_ns = UINT64_MAX;
+	for (long call = 0; call < amount; call++) {
+		LEADSAMP_BEGIN("copy");
+		uint64_t began_ns = thread_cpu_ns();
+		for (int i = 0; i < 1000; i++)
+			copy(to, from, sizeof(to));
+		uint64_t took_ns = thread_cpu_ns() - began_ns;
+		LEADSAMP_END("copy");
+		least_ns = took_ns < least_ns ? took_ns : least_ns;
+	}
+	printf("%lu\n", (unsigned long)least_ns);
+}
+
+static void run_interleaved(const char *mode)
+{
+	take_faults(1);
+	if (!strcmp(mode, "coroutines"))
+		in_coroutines();
+	for (long call = 0; !strcmp(mode, "overlap") && call < amount; call++)
+		overlap();
+	for (long call = 0; !strcmp(mode, "multiplex") && call < amount; call++)
+		multiplex();
+	if (!strcmp(mode, "copy"))
+		time_copies();
+	if (!strcmp(mode, "stall"))
+		stall_the_recorder();
+	if (!strncmp(mode, "names", 5))
+		name_each(mode);
+	while (!strcmp(mode, "asked") && getchar() != EOF) {
+		overlap();
+		dprintf(STDOUT_FILENO, "done\n");
+	}
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3)
 		return 2;
 	const char *mode = argv[1];
 	amount = atol(argv[2]);
+	run_interleaved(mode);
 	if (!strcmp(mode, "nest"))
 		in_threads_and_a_child();
 	for (long call = 0; !strcmp(mode, "probed") && call < amount; call++) {
