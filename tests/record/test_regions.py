@@ -117,7 +117,8 @@ def test_one_skipped_end_leaves_the_other_calls_whole(workload, deeper):
 @pytest.mark.parametrize("higher", [0, 1])
 def test_coroutines_are_paired_by_their_stacks(workload, higher):
     leadsamp("record", "--regions", "-e", FAULTS, workload("marked.c"), "coroutines", higher)
-    assert [row["counts"][FAULTS] for row in script("--regions")] == pytest.approx([110, 1010], abs=5)
+    faults = [row["counts"][FAULTS] for row in script("--regions")]
+    assert faults == pytest.approx([110, 1010], abs=5)
 
 
 def test_regions_that_overlap_have_their_own_counts(workload):
@@ -209,9 +210,9 @@ def test_a_snapshot_names_the_call_that_is_stuck(workload):
 def test_compare_takes_no_run_without_calls_for_one_of_free_calls(workload):
     for side in "ab":
         Path(side).mkdir()
-        for run in range(4):
-            mode = "astray" if side == "b" and run > 1 else "early"
-            leadsamp("record", "--regions", "-e", FAULTS, "-o", f"{side}/{run}.data",
+        for turn in range(4):
+            mode = "astray" if side == "b" and turn > 1 else "early"
+            leadsamp("record", "--regions", "-e", FAULTS, "-o", f"{side}/{turn}.data",
                      workload("marked.c"), mode, 0)
     result = json.loads(leadsamp("compare", "--regions", "--format", "json", "a", "b").stdout)
     row, = [row for row in result["results"][0]["rows"]

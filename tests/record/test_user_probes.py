@@ -25,8 +25,8 @@ IN_ASSEMBLY = ["table_after_return", "table_in_between", "table_after_abort",
                "loop_from_start"] * (platform.machine() == "x86_64")
 
 
-def calls(*arguments):
-    rows = json.loads(leadsamp("report", "--regions", "--format", "json", *arguments).stdout)["rows"]
+def calls():
+    rows = json.loads(leadsamp("report", "--regions", "--format", "json").stdout)["rows"]
     return {row["region"]: (row["calls"], row["inexact_calls"]) for row in rows}
 
 
@@ -87,7 +87,8 @@ def test_go_has_each_call_once_while_its_stack_grows(tmp_path):
     assert [row["n"] for row in script("--regions")] == list(range(300))
 
 
-@pytest.mark.parametrize("said, flags", [("inlined hot into", "-g"), ("made copies of hot", "-DCOPY")])
+@pytest.mark.parametrize("said, flags", [("inlined hot into", "-g"),
+                                         ("made copies of hot", "-DCOPY")])
 def test_calls_that_a_probe_cannot_see_are_told_of(said, flags):
     Path("part.c").write_text("""volatile int sink; void hot(void) { sink = 1; }
         #ifdef COPY
@@ -182,8 +183,9 @@ def test_a_recorder_leaves_no_probe_and_no_raised_semaphore(workload, number):
     program = workload("noted.c")
     with started(program) as app:
         assert semaphore() == 0
-        with started(LEADSAMP, "record", "--ready-fd", 1, "-p", app.pid, f"--region={program}:order",
-                     "-e", f"usdt:{program}:shop:order__start", start_new_session=True) as recorder:
+        with started(LEADSAMP, "record", "--ready-fd", 1, "-p", app.pid,
+                     f"--region={program}:order", "-e", f"usdt:{program}:shop:order__start",
+                     start_new_session=True) as recorder:
             recorder.stdout.readline()
             assert semaphore() == 1 and f"_{recorder.pid}/" in defined_probes()
             os.killpg(recorder.pid, number)
