@@ -515,5 +515,5 @@ void conclude_calls(const struct calls *calls, struct conclusions *conclusions)
 	conclusions->next = !calls->are_syscalls ? NEXT_REGION
 			    : calls->is_by_file	 ? NEXT_SYSCALL_ROWS
 						 : NEXT_SYSCALL_FILES;
-	conclusions->subject = row->name;
+	conclusions->subject = calls->are_syscalls ? row->name : row->key->region ?: row->name;
 }

@@ -147,6 +147,7 @@ static void note_data(struct walk *walk, struct body *body, const struct instruc
 static struct body *add_body(struct walk *walk, uint64_t start, uint64_t size)
 {
 	struct body body = { start, size, walk->code.count };
+	vector_reserve(&walk->code, 1);
 	body.is_regular = decode(walk, start, size);
 	body.end = walk->code.count;
 	for (const struct instruction *at = walk->code.items + body.first;

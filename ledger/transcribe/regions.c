@@ -520,10 +520,11 @@ void regions_throttle(struct regions *regions, int32_t tid)
 void regions_remark(const struct regions *regions, struct findings *findings)
 {
 	if (regions->expects_stub && !regions->saw_stub)
-		findings_add(findings, FINDING_INEXACT_CALLS,
-			     "no marker was seen. If the program passed some, build the program again "
-			     "with this version's leadsamp_region.h, and leave LEADSAMP_STUB in its "
-			     "environment");
+		findings_add(
+			findings, FINDING_INEXACT_CALLS,
+			"no marker was seen. If the program passed some, build the program again "
+			"with this version's leadsamp_region.h, and leave LEADSAMP_STUB in its "
+			"environment");
 	if (regions->stale_calls)
 		findings_add(findings, FINDING_INEXACT_CALLS,
 			     "%" PRIu64

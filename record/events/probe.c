@@ -82,8 +82,10 @@ struct error *add_event_field(struct arena *arena, const char *text, struct even
 	struct field_request request;
 	TRY(field_request_parse(arena, text, &request));
 	struct user_probe *probe = event->probe;
-	if (request.is_result && !probe->function)
-		return error_usage("a static probe has arguments, but no result");
+	if (!probe->function)
+		return request.is_result
+			       ? error_usage("a static probe has arguments, but no result")
+			       : user_probe_add_field(arena, probe, &request);
 	if (request.is_result && !probe->is_at_end && !probe->field_count)
 		probe = probe_of_returns(arena, probe->function);
 	if (!probe || probe->is_at_end != request.is_result)

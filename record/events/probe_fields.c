@@ -74,7 +74,8 @@ static struct value extract(const struct field_spec *field, const struct kernel_
 		return bytes.failed ? NULL_VALUE : TEXT_VALUE(text);
 	}
 	uint64_t number = cursor_u64(&at);
-	int size = (int8_t)cursor_u8(&at), unused_bits = 64 - 8 * abs(size);
+	int byte = cursor_u8(&at), size = byte > INT8_MAX ? byte - (UINT8_MAX + 1) : byte;
+	int unused_bits = 64 - 8 * abs(size);
 	if (at.failed || !size || unused_bits < 0)
 		return NULL_VALUE;
 	number <<= unused_bits;

@@ -1,4 +1,5 @@
-/* An ELF file's static probes, and the ends of its main(). As text, their arguments and a --field. */
+/* An ELF file's static probes, and the ends of its main(). As text, their arguments and a --field.
+ */
 #include "record/events/probe_fields.h"
 #include "tests/fuzz/target.h"
 
@@ -26,7 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vector_for_each(note, &notes)
 		read_arguments(note->arguments);
 	const struct probed_function *function;
-	if (succeeded(probed_function_find(&arena, arena_printf(&arena, "%s:main", path), &function)))
+	if (succeeded(
+		    probed_function_find(&arena, arena_printf(&arena, "%s:main", path), &function)))
 		vector_for_each(offset, &function->exits.returns)
 			REQUIRE(*offset - function->found.offset < function->found.size);
 	return 0;

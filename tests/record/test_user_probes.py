@@ -130,6 +130,7 @@ def test_a_pair_of_static_probes_is_a_region_whose_text_stays_text(workload):
     assert [(row["region"], row["status"], row["counts"][FAULTS]) for row in rows[1:]] == [
         ("order__start", -n, n % 3) for n in range(1, 30)]
     assert rows[0]["text"] == HOSTILE
+    assert "--region order__start" in leadsamp("report", "--regions", "--sort", "text").stdout
     for command in ["script", "--regions"], ["report", "--regions", "--sort", "text"]:
         shown = leadsamp(*command).stdout
         assert "=cmd" in shown and "\x1b" not in shown

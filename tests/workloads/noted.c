@@ -1,4 +1,5 @@
-/* Static probes with a semaphore, and functions with arguments: noted TEXT, or noted to be asked. */
+/* Static probes with a semaphore, and functions with arguments: noted TEXT, or noted to be asked.
+ */
 #include <stdio.h>
 
 #include "workload.h"
@@ -7,10 +8,11 @@ __attribute__((used, section(".probes"))) volatile unsigned short asked;
 long total = 1L << 40;
 
 #define PROBE(name, arguments, ...)                                                                \
-	__asm__ volatile("990: nop\n.pushsection .note.stapsdt, \"?\", %%note\n.balign 4\n"        \
-			 ".long 8, 992f - 991f, 3\n.asciz \"stapsdt\"\n991: .quad 990b, 0, asked\n" \
-			 ".asciz \"shop\", \"" #name "\", \"" arguments "\"\n"                     \
-			 "992: .balign 4\n.popsection" ::__VA_ARGS__)
+	__asm__ volatile(                                                                          \
+		"990: nop\n.pushsection .note.stapsdt, \"?\", %%note\n.balign 4\n"                 \
+		".long 8, 992f - 991f, 3\n.asciz \"stapsdt\"\n991: .quad 990b, 0, asked\n"         \
+		".asciz \"shop\", \"" #name "\", \"" arguments "\"\n"                              \
+		"992: .balign 4\n.popsection" ::__VA_ARGS__)
 
 #ifdef __x86_64__
 #define IN_MEMORY "m"
