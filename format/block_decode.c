@@ -74,24 +74,46 @@ static bool build_locations(const struct block_decoder *decoder, struct block *b
 	return done == deltas->count;
 }
 
-static bool build_stack(struct block_decoder *decoder, size_t index, struct block *block)
+/* Hangs `added` frames from `*caller`, which becomes the last of them. */
+static bool add_frames(struct block_decoder *decoder, uint64_t added, uint64_t *caller,
+		       struct block *block)
 {
 	const u64_vector *call_sites = &decoder->columns[TAG_FRAME_LOCATION];
-	uint64_t caller = decoder->columns[TAG_ROW_ANCHOR].items[index];
-	uint64_t added = decoder->columns[TAG_ROW_NEW_FRAMES].items[index];
-	if (caller >= block->frames.count || added > call_sites->count - (block->frames.count - 1))
+	if (added > call_sites->count - (block->frames.count - 1))
 		return false;
 	for (; added > 0; added--) {
 		uint64_t location = call_sites->items[block->frames.count - 1];
-		uint32_t depth = decoder->depths.items[caller] + 1;
+		uint32_t depth = decoder->depths.items[*caller] + 1;
 		if (!location || location >= block->locations.count || depth >= STACK_DEPTH_MAX)
 			return false;
 		vector_push(&decoder->depths, depth);
-		vector_push(&block->frames, (struct frame){ (uint32_t)location, (uint32_t)caller });
-		caller = block->frames.count - 1;
+		vector_push(&block->frames,
+			    (struct frame){ (uint32_t)location, (uint32_t)*caller });
+		*caller = block->frames.count - 1;
 	}
-	block->callers += decoder->depths.items[caller];
-	block->rows.items[index].caller = (uint32_t)caller;
+	return true;
+}
+
+static bool build_stacks(struct block_decoder *decoder, struct block *block)
+{
+	const uint64_t *anchors = decoder->columns[TAG_ROW_ANCHOR].items;
+	const uint64_t *added = decoder->columns[TAG_ROW_NEW_FRAMES].items;
+	struct row *rows = block->rows.items;
+	uint64_t callers = 0;
+	decoder->depths.count = 0;
+	vector_resize(&decoder->depths, 1);
+	for (size_t i = 0, count = block->rows.count; i < count; i++) {
+		uint64_t caller = anchors[i];
+		if (caller >= block->frames.count ||
+		    (added[i] && !add_frames(decoder, added[i], &caller, block)))
+			return false;
+		callers += decoder->depths.items[caller];
+		if (rows[i].location)
+			rows[i].caller = (uint32_t)caller;
+		else if (caller && rows[i].cause != GAP_OTHER)
+			return false;
+	}
+	block->callers += callers;
 	return true;
 }
 
@@ -101,12 +123,27 @@ static bool is_known_row(uint64_t kind, uint64_t cause)
 	return kind == READOUT_GAP ? cause && cause < GAP_OTHER : kind <= READOUT_TAIL && !cause;
 }
 
-/* Its counts stay in the ledger, but its place may not mean what a sample's does. */
-static void make_other(struct block_decoder *decoder, struct row *row)
+/* False if the code does not fit the row. */
+static inline bool read_code(struct block_decoder *decoder, uint64_t code, bool is_call,
+			     struct row *row)
 {
-	*row = (struct row){ row->time_ns, row->origin, .number = row->number, .kind = READOUT_GAP,
-			     .cause = GAP_OTHER };
-	decoder->unknown |= UNKNOWN_ROWS;
+	uint64_t kind = code & ROW_KIND_MASK;
+	uint64_t cause = (code & ~(uint64_t)(ROW_MARKED | ROW_CUTS)) >> ROW_CAUSE_SHIFT;
+	if (!is_known_row(kind, cause)) {
+		/* Its counts stay in the ledger, but its place may not mean what a sample's does.
+		 */
+		row->location = 0;
+		row->kind = READOUT_GAP;
+		row->cause = GAP_OTHER;
+		decoder->unknown |= UNKNOWN_ROWS;
+		return true;
+	}
+	row->kind = (uint8_t)kind;
+	row->cause = (uint8_t)cause;
+	row->truncated = code & ROW_MARKED && (!is_call || row->location);
+	row->is_recursive = code & ROW_MARKED && is_call && !row->location;
+	row->clipped = (uint8_t)((code & ROW_CUTS) >> ROW_CUTS_SHIFT);
+	return is_call || (kind == READOUT_SAMPLE) == (row->location != 0);
 }
 
 static bool build_rows(struct block_decoder *decoder, uint64_t previous_ns, struct block *block)
@@ -114,39 +151,31 @@ static bool build_rows(struct block_decoder *decoder, uint64_t previous_ns, stru
 	const u64_vector *columns = decoder->columns;
 	if (!table_is_even(decoder, TAG_ROW_KIND, TAG_ROW_NEW_FRAMES))
 		return false;
-	struct row *rows = vector_extend(&block->rows, columns[TAG_ROW_KIND].count);
-	decoder->last_times.count = decoder->depths.count = 0;
-	vector_resize(&decoder->depths, 1);
+	/* Locals, since a store to a row might otherwise change any of these. */
+	const size_t count = columns[TAG_ROW_KIND].count;
+	const size_t origin_count = block->origins.count, location_count = block->locations.count;
+	const uint64_t *codes = columns[TAG_ROW_KIND].items, *steps = columns[TAG_ROW_STEP].items;
+	const uint64_t *origins = columns[TAG_ROW_ORIGIN].items;
+	const uint64_t *locations = columns[TAG_ROW_LOCATION].items;
+	const bool holds_calls = block->holds_calls;
+	struct row *rows = vector_extend(&block->rows, count);
+	vector_resize(&decoder->last_times, origin_count);
+	uint64_t *last_times = decoder->last_times.items;
 
-	for (size_t i = 0; i < block->rows.count; i++) {
-		uint64_t code = columns[TAG_ROW_KIND].items[i], kind = code & ROW_KIND_MASK;
-		uint64_t cause = (code & ~(uint64_t)(ROW_MARKED | ROW_CUTS)) >> ROW_CAUSE_SHIFT;
-		uint64_t origin = columns[TAG_ROW_ORIGIN].items[i];
-		uint64_t location = columns[TAG_ROW_LOCATION].items[i];
-		if (origin == decoder->last_times.count && origin < block->origins.count)
-			vector_push(&decoder->last_times, previous_ns);
-		if (origin >= decoder->last_times.count || location >= block->locations.count)
+	for (size_t i = 0, seen = 0; i < count; i++) {
+		uint64_t code = codes[i], origin = origins[i], location = locations[i];
+		if (origin == seen && origin < origin_count)
+			last_times[seen++] = previous_ns;
+		if (origin >= seen || location >= location_count)
 			return false;
-		previous_ns = decoder->last_times.items[origin] += columns[TAG_ROW_STEP].items[i];
-		rows[i] = (struct row){
-			.time_ns = previous_ns,
-			.origin = (uint16_t)origin,
-			.number = (uint16_t)i,
-			.location = (uint32_t)location,
-			.kind = (uint8_t)kind,
-			.cause = (uint8_t)cause,
-			.truncated = code & ROW_MARKED && (!block->holds_calls || location),
-			.is_recursive = code & ROW_MARKED && block->holds_calls && !location,
-			.clipped = (uint8_t)((code & ROW_CUTS) >> ROW_CUTS_SHIFT),
-		};
-		if (!build_stack(decoder, i, block) || (rows[i].caller && !location))
-			return false;
-		if (!is_known_row(kind, cause))
-			make_other(decoder, &rows[i]);
-		else if (!block->holds_calls && (kind == READOUT_SAMPLE) != (location != 0))
+		previous_ns = last_times[origin] += steps[i];
+		rows[i] = (struct row){ previous_ns, (uint16_t)origin,
+					.location = (uint32_t)location, .number = (uint16_t)i };
+		/* Nearly every row is a sample with no mark, whose code is 0. */
+		if ((code || !location) && !read_code(decoder, code, holds_calls, &rows[i]))
 			return false;
 	}
-	return true;
+	return build_stacks(decoder, block);
 }
 
 static bool build_counts(struct block_decoder *decoder, struct cursor body, uint32_t event,
@@ -157,15 +186,14 @@ static bool build_counts(struct block_decoder *decoder, struct cursor body, uint
 	column_decode(&body, BLOCK_ROWS_MAX, column);
 	if (body.failed || column->count != block->rows.count)
 		return false;
-	const uint64_t *steps = decoder->columns[TAG_ROW_STEP].items;
-	for (size_t i = 0; i < column->count; i++) {
-		uint64_t *counts = block_counts(block, i), count = column->items[i];
-		if (reference == REFERENCE_STEP)
-			count += steps[i];
-		else if (reference != REFERENCE_NONE)
-			count += counts[reference - REFERENCE_FIRST_COUNT];
-		counts[event] = count;
-	}
+	const size_t rows = column->count, width = block->width;
+	const uint64_t *values = column->items, *steps = decoder->columns[TAG_ROW_STEP].items;
+	uint64_t *counts = block->counts.items;
+	for (size_t i = 0; i < rows; i++, counts += width)
+		counts[event] = values[i] + (reference == REFERENCE_NONE ? 0
+					     : reference == REFERENCE_STEP
+						     ? steps[i]
+						     : counts[reference - REFERENCE_FIRST_COUNT]);
 	return true;
 }
 

@@ -110,28 +110,53 @@ void account_deinit(struct account *account)
 	findings_deinit(&account->findings);
 }
 
-static void add_column(struct event_account *restrict event, const struct block *block,
-		       uint32_t column)
+static void add_unsampled(struct event_account *event, const struct block *block,
+			  const struct row *row, uint64_t count)
 {
-	for (size_t i = 0; i < block->rows.count; i++) {
-		const struct row *row = &block->rows.items[i];
-		uint64_t count = block_counts(block, i)[column];
-		event->wrapped |= __builtin_add_overflow(event->total, count, &event->total);
-		if (row_booked_as(row) == READOUT_SAMPLE) {
-			event->samples += row->kind == READOUT_SAMPLE;
-			event->truncated_stacks += row->kind == READOUT_SAMPLE && row->truncated;
-			event->sampled += count;
-		} else if (row->kind == READOUT_GAP) {
-			event->gap += count;
-			event->gap_by_cause[row->cause] += count;
-		} else {
-			event->tail += count;
-			if (block->origins.items[row->origin].stream)
-				event->longest_tail = MAX(event->longest_tail, count);
-			else
-				event->taskless_tail += count;
-		}
+	if (row->kind == READOUT_GAP) {
+		event->gap += count;
+		event->gap_by_cause[row->cause] += count;
+		return;
 	}
+	event->tail += count;
+	if (block->origins.items[row->origin].stream)
+		event->longest_tail = MAX(event->longest_tail, count);
+	else
+		event->taskless_tail += count;
+}
+
+static void add_column(struct event_account *event, const struct block *block, uint32_t column)
+{
+	/* Locals keep what nearly every row adds to in registers. */
+	uint64_t total = event->total, sampled = 0, samples = 0, truncated = 0;
+	bool wrapped = false;
+	const size_t width = block->width;
+	for (size_t i = 0, rows = block->rows.count; i < rows; i++) {
+		const struct row *row = &block->rows.items[i];
+		uint64_t count = block->counts.items[i * width + column];
+		wrapped |= __builtin_add_overflow(total, count, &total);
+		if (row->kind == READOUT_SAMPLE) {
+			samples++;
+			truncated += row->truncated;
+		}
+		if (row_booked_as(row) == READOUT_SAMPLE)
+			sampled += count;
+		else
+			add_unsampled(event, block, row, count);
+	}
+	event->total = total;
+	event->wrapped |= wrapped;
+	event->sampled += sampled;
+	event->samples += samples;
+	event->truncated_stacks += truncated;
+}
+
+static uint64_t sum_column(const struct block *block, uint32_t column)
+{
+	uint64_t sum = 0;
+	for (size_t i = 0; i < block->rows.count; i++)
+		sum += block_counts(block, i)[column];
+	return sum;
 }
 
 /* On whole CPUs a period runs on through the tails that task switches cut out of it. */
@@ -184,8 +209,7 @@ void account_add_block(struct account *account, const struct block *block)
 		if (event_placed_by(account->description, block->event + column) == block->event)
 			add_column(event, block, column);
 		else
-			for (size_t i = 0; i < block->rows.count; i++)
-				event->read_with_leader += block_counts(block, i)[column];
+			event->read_with_leader += sum_column(block, column);
 	}
 }
 

@@ -1,32 +1,8 @@
 #include "ledger/account/histogram.h"
 
-#include "base/arithmetic.h"
-
-enum {
-	/* Each power of two is cut into 64 buckets. */
-	FRACTION_BITS = 6,
-};
-
 void histogram_deinit(struct histogram *histogram)
 {
 	vector_deinit(&histogram->buckets);
-}
-
-static size_t bucket_of(uint64_t value)
-{
-	int shift = 63 - FRACTION_BITS - __builtin_clzll(value | 1 << FRACTION_BITS);
-	return ((size_t)shift << FRACTION_BITS) + (value >> shift);
-}
-
-void histogram_add(struct histogram *histogram, uint64_t value)
-{
-	size_t index = bucket_of(value);
-	if (index >= histogram->buckets.count)
-		vector_resize(&histogram->buckets, index + 1);
-	histogram->buckets.items[index].count++;
-	histogram->buckets.items[index].sum += value;
-	histogram->count++;
-	histogram->largest = MAX(histogram->largest, value);
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *other)
@@ -43,7 +19,7 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
 uint64_t histogram_sum_above(const struct histogram *histogram, uint64_t limit)
 {
 	uint64_t sum = 0;
-	for (size_t i = bucket_of(limit) + 1; i < histogram->buckets.count; i++)
+	for (size_t i = histogram_bucket_of(limit) + 1; i < histogram->buckets.count; i++)
 		sum += histogram->buckets.items[i].sum;
 	return sum;
 }

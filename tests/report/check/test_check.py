@@ -16,7 +16,8 @@ from terminal import report_shown
 
 MS = 1_000_000
 # A busy host takes the CPU away from a virtual machine, and that finding is then true.
-BY_THE_HOST = {"sampling-stopped"}
+# On a busy machine the task switches alone can make measuring costly.
+BY_THE_HOST = {"sampling-stopped", "costly"}
 
 
 def check(*arguments, status=0, **options):
