@@ -144,7 +144,7 @@ static bool is_in_convoy(const struct thread *holder, const struct thread_wait *
 	size_t count = waits_before(holder, wait->to_ns);
 	for (size_t i = count; i-- > subtract_or_zero(count, CONVOY_SEARCH_MAX) &&
 			       holder->waits.items[i].to_ns >= since_ns;)
-		if (holder->waits.items[i].lock == wait->lock &&
+		if (may_be_for_one_lock(&holder->waits.items[i], wait) &&
 		    holder->waits.items[i].to_ns <= wait->to_ns)
 			return true;
 	return false;

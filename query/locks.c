@@ -65,9 +65,10 @@ static void add_holding(struct lock_reader *reader, struct lock_row *lock,
 	for (size_t i = end; i-- > subtract_or_zero(end, ROWS_PER_WAIT_MAX) &&
 			     holder->waits.items[i].to_ns > from_ns;) {
 		const struct thread_wait *own = &holder->waits.items[i];
-		/* Until then it was waiting for the lock itself. */
-		if (own->lock == wait->lock) {
-			from_ns = own->to_ns;
+		/* Until then it was waiting for the lock itself, and then for a CPU to take it. */
+		bool is_woken = i && !own->is_blocked && own[-1].to_ns == own->from_ns;
+		if (may_be_for_one_lock(own - is_woken, wait)) {
+			from_ns = MAX(from_ns, own->to_ns);
 			break;
 		}
 		const struct thread_readout *sample = sample_for_wait(holder, own);
@@ -84,45 +85,55 @@ static void add_holding(struct lock_reader *reader, struct lock_row *lock,
 				       holder->origin.tid, subtract_or_zero(to_ns, from_ns) });
 }
 
-static void add_holder(struct lock_reader *reader, struct lock_row *lock, const struct row_ref *ref)
+/* A wait for an unknown mutex may have been for this one, whose holder then changed. */
+static uint64_t explained_until(const struct lock_table *locks, const struct lock_row *lock)
+{
+	const uint32_t *unknown = map_find(&locks->row_by_name, 0, (uint32_t)lock->pid);
+	return MAX(lock->explained_until_ns,
+		   unknown && lock->is_mutex ? locks->rows.items[*unknown].explained_until_ns : 0);
+}
+
+static void add_holder(struct lock_reader *reader, struct lock_row *lock, const struct thread *thread,
+		       const struct thread_wait *wait, const struct row_ref *ref)
 {
 	uint64_t to_ns = ref->row->time_ns;
-	const struct thread *thread = schedule_find(&reader->schedule, ref->origin->tid, to_ns);
-	size_t count = thread ? waits_before(thread, to_ns) : 0;
-	if (!count)
-		return;
-	const struct thread_wait *wait = &thread->waits.items[count - 1];
-	lock->is_mutex |= wait_is_for_mutex(wait);
 	struct wake_up wake_up = find_wake_up(&reader->wakers, thread, wait);
 	/* A wait that timed out, or never ended, has a holder all the same. */
 	if (wake_up.waker)
 		to_ns = MIN(to_ns, wake_up.time_ns);
 	else
 		wake_up.waker = schedule_find(&reader->schedule, wait->holder, to_ns);
-	uint64_t from_ns =
-		MAX(subtract_or_zero(ref->row->time_ns, *ref->counts), lock->explained_until_ns);
+	uint64_t from_ns = MAX(subtract_or_zero(ref->row->time_ns, *ref->counts),
+			       explained_until(reader->locks, lock));
 	if (!wake_up.waker || from_ns >= to_ns)
 		return;
 	add_holding(reader, lock, wake_up.waker, wait, from_ns, to_ns);
 	lock->explained_until_ns = to_ns;
 }
 
-static void add_wait(struct lock_reader *reader, const char *name, const struct row_ref *ref)
+static void add_wait(struct lock_reader *reader, struct value lock_name, const struct row_ref *ref)
 {
+	uint64_t to_ns = ref->row->time_ns;
+	const struct thread *thread = schedule_find(&reader->schedule, ref->origin->tid, to_ns);
+	size_t count = thread && *ref->counts ? waits_before(thread, to_ns) : 0;
+	const struct thread_wait *wait = count ? &thread->waits.items[count - 1] : NULL;
+	if (!wait || !(wait->lock || wait_is_for_mutex(wait)))
+		return;
 	struct lock_table *locks = reader->locks;
-	name = profile_keep(locks->profile, name);
+	const char *name = value_is_known(lock_name) ? profile_keep(locks->profile, lock_name.text) : NULL;
 	uint32_t index = *map_insert(&locks->row_by_name, (uintptr_t)name,
 				     (uint32_t)ref->origin->pid, (uint32_t)locks->rows.count);
 	if (index == locks->rows.count)
 		vector_push(&locks->rows, (struct lock_row){ name, ref->origin->pid });
 	struct lock_row *lock = &locks->rows.items[index];
-	lock->waits += row_is_counted(ref->row);
+	lock->is_mutex |= wait_is_for_mutex(wait);
+	lock->waits += !wait->goes_on || wait == vector_last(&thread->waits);
 	lock->blocked_ns += *ref->counts;
 	lock->longest_ns = MAX(lock->longest_ns, *ref->counts);
 	add_function(reader, lock, LOCK_WAITED_IN,
 		     own_function(reader->replay, ref->block, ref->row, &reader->own_by_function),
 		     *ref->counts);
-	add_holder(reader, lock, ref);
+	add_holder(reader, lock, thread, wait, ref);
 }
 
 static struct error *add_recording(void *locks, const struct source *source)
@@ -146,10 +157,8 @@ static struct error *add_recording(void *locks, const struct source *source)
 		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)
 			return NULL;
-		struct value name = block_value(ref.block, ref.row, field, FIELD_TYPE_TEXT);
-		if (value_is_known(name) &&
-		    !strcmp(description->events.items[ref.block->event].name, "blocked-time"))
-			add_wait(&reader, name.text, &ref);
+		if (!strcmp(description->events.items[ref.block->event].name, "blocked-time"))
+			add_wait(&reader, block_value(ref.block, ref.row, field, FIELD_TYPE_TEXT), &ref);
 	}
 }
 
@@ -169,7 +178,7 @@ static int compare_shares(const void *left, const void *right)
 static int compare_locks(const void *left, const void *right)
 {
 	const struct lock_row *a = left, *b = right;
-	return COMPARE(b->is_mutex, a->is_mutex) ?: COMPARE(b->blocked_ns, a->blocked_ns) ?: strcmp(a->name, b->name) ?: COMPARE(a->pid, b->pid);
+	return COMPARE(b->is_mutex, a->is_mutex) ?: COMPARE(!a->name, !b->name) ?: COMPARE(b->blocked_ns, a->blocked_ns) ?: strcmp(a->name ?: "", b->name ?: "") ?: COMPARE(a->pid, b->pid);
 }
 
 void lock_table_finish(struct lock_table *locks)

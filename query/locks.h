@@ -17,7 +17,7 @@ struct lock_share {
 };
 
 struct lock_row {
-	const char *name;
+	const char *name; /* NULL for the waits whose mutex was not read */
 	int32_t pid;
 	bool is_mutex; /* any other futex has wakers in place of holders */
 	uint64_t waits, blocked_ns, longest_ns;

@@ -13,6 +13,11 @@ enum {
 	NEAR_ROWS = 8,
 };
 
+struct known_purpose {
+	uint32_t location;
+	enum wait_purpose purpose;
+};
+
 struct schedule_reader {
 	struct schedule *schedule;
 	struct replay *replay;
@@ -23,12 +28,14 @@ struct schedule_reader {
 	uint32_t block_index;
 	u32_vector thread_by_origin, lock_by_text;
 	byte_vector purpose_by_function, own_by_function; /* both are 0 until known */
+	VECTOR(struct known_purpose) purpose_by_caller;
 	uint64_t samples, sampled_ns;
 };
 
 static void schedule_reader_deinit(struct schedule_reader *reader)
 {
 	vector_deinit(&reader->changes);
+	vector_deinit(&reader->purpose_by_caller);
 	block_deinit(&reader->block);
 	vector_deinit(&reader->thread_by_origin);
 	vector_deinit(&reader->lock_by_text);
@@ -120,6 +127,7 @@ static enum wait_purpose purpose_of_name(const char *name)
 {
 	static const char *const names[WAIT_PURPOSES][8] = {
 		[WAITS_FOR_TIME] = { "nanosleep", "clock_nanosleep" },
+		[WAITS_FOR_MUTEX] = { "pthread_mutex_lock", "pthread_mutex_timedlock", "pthread_mutex_clocklock", "pthread_mutex_cond_lock" },
 		[WAITS_FOR_THREAD] = { "pthread_join", "pthread_clockjoin_ex",
 				       "pthread_timedjoin_np", "thrd_join", "ZNSt6thread4joinEv" },
 		[WAITS_FOR_CHILD] = { "wait", "wait3", "wait4", "waitpid", "waitid" },
@@ -162,6 +170,15 @@ static enum wait_purpose purpose_of(struct schedule_reader *reader, const struct
 		depth++;
 	}
 	return WAITS_FOR_ANYTHING;
+}
+
+/* A thread that switches often does so in few places. */
+static enum wait_purpose cached_purpose(struct schedule_reader *reader, const struct row *row)
+{
+	struct known_purpose *known = &reader->purpose_by_caller.items[row->caller];
+	if (known->location != row->location)
+		*known = (struct known_purpose){ row->location, purpose_of(reader, row) };
+	return known->purpose;
 }
 
 uint32_t own_function(struct replay *replay, const struct block *block, const struct row *row,
@@ -227,7 +244,7 @@ static void add_wait(struct schedule_reader *reader, struct thread *thread, cons
 		wait.waker = id_in(reader, row, reader->waker_field);
 		wait.holder = id_in(reader, row, reader->holder_field);
 		wait.lock = lock_of(reader, row, thread->origin.pid);
-		wait.purpose = !wait.waker || wait.holder ? purpose_of(reader, row) : 0;
+		wait.purpose = cached_purpose(reader, row);
 		thread->blocked_ns += length_ns;
 	}
 	vector_push(&thread->waits, wait);
@@ -255,6 +272,8 @@ static void add_rows(struct schedule_reader *reader, uint32_t column)
 	const struct event *event = &replay_description(reader->replay)->events.items[block->event];
 	bool is_blocked = !strcmp(event->name, "blocked-time");
 	reader->thread_by_origin.count = reader->lock_by_text.count = 0;
+	reader->purpose_by_caller.count = 0;
+	vector_resize(&reader->purpose_by_caller, block->frames.count);
 	vector_resize(&reader->lock_by_text, block->text.count);
 	vector_for_each(origin, &block->origins)
 		vector_push(&reader->thread_by_origin,

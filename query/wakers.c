@@ -35,7 +35,7 @@ static const struct thread_wait *earlier_try(const struct thread *thread,
 		if (ran_ns > RETRY_NS)
 			break;
 		if (at->is_blocked)
-			return at->goes_on || (wait->lock && at->lock == wait->lock) ? at : NULL;
+			return at->goes_on || may_be_for_one_lock(at, wait) ? at : NULL;
 	}
 	return NULL;
 }
@@ -62,7 +62,7 @@ static void add_acquisitions(struct wakers *wakers, const struct thread *thread)
 		const struct thread_wait *wait = &thread->waits.items[i];
 		if (!wait->is_blocked)
 			continue;
-		if (wait_is_for_mutex(wait) && !wake_up_was_seen(thread, wait) &&
+		if (wait->lock && wait_is_for_mutex(wait) && !wake_up_was_seen(thread, wait) &&
 		    !(next && earlier_try(thread, next)))
 			vector_push(&wakers->releases,
 				    (struct release){
@@ -169,7 +169,7 @@ struct wake_up find_wake_up(const struct wakers *wakers, const struct thread *th
 		found.waker = schedule_find(wakers->schedule, wait->waker, wait->to_ns);
 	else if (!wait_is_for_mutex(wait))
 		found = find_exit(wakers, thread, wait);
-	else if (!wake_up_was_seen(thread, wait))
+	else if (wait->lock && !wake_up_was_seen(thread, wait))
 		found = find_unlock(wakers, wait);
 	const struct thread *waker = found.waker;
 	if (waker && (waker == thread || waker->first_ns > found.time_ns ||

@@ -32,5 +32,11 @@ uint64_t start_of_waiting(const struct thread *thread, const struct thread_wait 
 
 static inline bool wait_is_for_mutex(const struct thread_wait *wait)
 {
-	return wait->lock && wait->holder && wait->purpose != WAITS_FOR_THREAD;
+	return wait->purpose == WAITS_FOR_MUTEX || (wait->lock && wait->holder);
+}
+
+/* A short wait may have ended before its lock was read. */
+static inline bool may_be_for_one_lock(const struct thread_wait *a, const struct thread_wait *b)
+{
+	return a->lock && b->lock ? a->lock == b->lock : wait_is_for_mutex(a) && wait_is_for_mutex(b);
 }

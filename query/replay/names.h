@@ -4,6 +4,7 @@
 #include "format/block.h"
 
 #define NAME_OF_HIDDEN "[hidden]"
+#define NAME_OF_IDLE "[idle]"
 
 /* The function that holds from this offset up to the next boundary; 0 for none. */
 struct boundary {

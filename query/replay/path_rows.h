@@ -8,7 +8,6 @@
 #include "query/replay/replay.h"
 
 #define CRITICAL_TIME "critical-time"
-#define NAME_OF_IDLE "[idle]"
 
 enum path_state {
 	PATH_RUNNING,

@@ -52,13 +52,14 @@ void print_locks_text(const struct lock_table *locks, size_t limit, struct desti
 	table_add_column(&table, "holder", COLUMN_WORD)->dispensable = 1;
 	table_add_column(&table, "longest", COLUMN_NUMBER)->dispensable = 2;
 	table_add_column(&table, "pid", COLUMN_NUMBER)->dispensable = 3;
-	bool has_others = false;
+	bool has_others = false, has_unknown = false;
 	for (size_t i = 0; i < rows_shown(locks, limit); i++) {
 		const struct lock_row *lock = &locks->rows.items[i];
 		has_others |= !lock->is_mutex;
+		has_unknown |= !lock->name;
 		table_add(&table, STYLE_PLAIN, format_duration(lock->blocked_ns).text);
 		table_add(&table, STYLE_PLAIN, format_count(lock->waits).text);
-		table_addf(&table, STYLE_PLAIN, "%s%s", lock->name, lock->is_mutex ? "" : " *");
+		table_addf(&table, STYLE_PLAIN, "%s%s", lock->name ?: "[unknown]", lock->is_mutex ? "" : " *");
 		for (enum lock_list list = 0; list < LOCK_LISTS; list++)
 			add_largest(&table, lock, list, destination->columns);
 		table_add(&table, STYLE_PLAIN, format_duration(lock->longest_ns).text);
@@ -69,6 +70,8 @@ void print_locks_text(const struct lock_table *locks, size_t limit, struct desti
 	output_char(&destination->output, '\n');
 	print_omissions(&table, destination);
 	print_prose(destination, STYLE_DIM, "held in: what the holder did while others waited");
+	if (has_unknown)
+		print_prose(destination, STYLE_DIM, "[unknown]: waits that ended before their mutex could be read");
 	if (has_others)
 		print_prose(
 			destination, STYLE_DIM,

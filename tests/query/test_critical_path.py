@@ -180,8 +180,8 @@ def test_an_exit_ends_only_a_wait_that_is_for_it(call, process, is_followed):
     assert ("42.0 ms of the critical path, 70%" in said) != is_followed
 
 
-@pytest.mark.parametrize("as_root", [True, False])
-def test_a_thread_that_happened_to_hold_a_mutex_has_only_that_wait(as_root):
+@pytest.mark.parametrize("known", [{"waker": 71}, {"lock": "log_lock", "holder": 71}])
+def test_a_thread_that_happened_to_hold_a_mutex_has_only_that_wait(known):
     made = Schedule()
     made.fork(71, 1)
     made.work(71, "background", 1, 95)
@@ -189,10 +189,12 @@ def test_a_thread_that_happened_to_hold_a_mutex_has_only_that_wait(as_root):
     made.work(71, "background", 100, 110)
     made.exit(71, 110.5)
     made.work(MAIN, "work", 0, 96)
-    made.block(MAIN, "work", 96, 100, lock="log_lock", holder=71, waker=71 * as_root)
+    made.block(MAIN, "work", 96, 100, "pthread_mutex_lock", **known)
     made.work(MAIN, "work", 100, 110)
     made.finish(110)
     assert on_path() == {"work": 106, "log": 4}
+    row, = json.loads(leadsamp("report", "--locks", "--format", "json").stdout)["rows"]
+    assert (row["lock"], row["holder"], row["held_in"]) == (known.get("lock"), 71, "log")
 
 
 def convoy(as_root):
@@ -227,6 +229,8 @@ def test_a_report_of_a_convoy_leads_with_the_holder(as_root):
     assert lines[1].startswith("54% of the elapsed time is in notify (mostly in nanosleep)")
     assert "[idle]: 1 thread slept throughout, and held nothing up" in lines
     assert not any("pthread_cond_wait" in line for line in lines)
+    assert "140.00 ms" in next(line for line in leadsamp("report", "--own-code").stdout.split("\n")
+                               if " [idle]" in line)
     assert lines[-1].endswith("report --own-code --critical-path")
     assert count_of(report(), "blocked-time", symbol="pthread_cond_wait") == 140 * MS
 
