@@ -1,13 +1,9 @@
-# Three jobs that can run side by side: make -j3 -B -f docs/examples/shop.mk
-VPATH = $(dir $(MAKEFILE_LIST))
+# Two jobs that can run side by side. From the top folder: make -j2 -B -f docs/examples/shop.mk
+VPATH = docs/examples
 
-all: shop shop-debug shop-checked.o
+all: shop.o by_thread.o
 
-shop: shop.c
-	cc -O2 -g -pthread -o $@ $<
+shop.o: CFLAGS += -fanalyzer
 
-shop-debug: shop.c
-	cc -g -pthread -o $@ $<
-
-shop-checked.o: shop.c
-	cc -fanalyzer -w -c -o $@ $<
+%.o: %.c
+	cc -O2 -w -Iinclude $(CFLAGS) -c -o $@ $<
