@@ -30,6 +30,9 @@ enum event_flag {
 	EVENT_FLAGS_END,
 };
 
+/* The event that readers derive from the waits. It is never stored. */
+#define CRITICAL_TIME "critical-time"
+
 enum event_kind {
 	EVENT_KIND_COUNTER, /* a readout has what was counted since the one before */
 	EVENT_KIND_DURATION, /* a readout stands at its end, and counts the time since its start */

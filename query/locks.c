@@ -93,8 +93,9 @@ static uint64_t explained_until(const struct lock_table *locks, const struct loc
 		   unknown && lock->is_mutex ? locks->rows.items[*unknown].explained_until_ns : 0);
 }
 
-static void add_holder(struct lock_reader *reader, struct lock_row *lock, const struct thread *thread,
-		       const struct thread_wait *wait, const struct row_ref *ref)
+static void add_holder(struct lock_reader *reader, struct lock_row *lock,
+		       const struct thread *thread, const struct thread_wait *wait,
+		       const struct row_ref *ref)
 {
 	uint64_t to_ns = ref->row->time_ns;
 	struct wake_up wake_up = find_wake_up(&reader->wakers, thread, wait);
@@ -120,7 +121,8 @@ static void add_wait(struct lock_reader *reader, struct value lock_name, const s
 	if (!wait || !(wait->lock || wait_is_for_mutex(wait)))
 		return;
 	struct lock_table *locks = reader->locks;
-	const char *name = value_is_known(lock_name) ? profile_keep(locks->profile, lock_name.text) : NULL;
+	const char *name =
+		value_is_known(lock_name) ? profile_keep(locks->profile, lock_name.text) : NULL;
 	uint32_t index = *map_insert(&locks->row_by_name, (uintptr_t)name,
 				     (uint32_t)ref->origin->pid, (uint32_t)locks->rows.count);
 	if (index == locks->rows.count)
@@ -158,7 +160,8 @@ static struct error *add_recording(void *locks, const struct source *source)
 		if (!ref.row)
 			return NULL;
 		if (!strcmp(description->events.items[ref.block->event].name, "blocked-time"))
-			add_wait(&reader, block_value(ref.block, ref.row, field, FIELD_TYPE_TEXT), &ref);
+			add_wait(&reader, block_value(ref.block, ref.row, field, FIELD_TYPE_TEXT),
+				 &ref);
 	}
 }
 

@@ -127,7 +127,8 @@ static enum wait_purpose purpose_of_name(const char *name)
 {
 	static const char *const names[WAIT_PURPOSES][8] = {
 		[WAITS_FOR_TIME] = { "nanosleep", "clock_nanosleep" },
-		[WAITS_FOR_MUTEX] = { "pthread_mutex_lock", "pthread_mutex_timedlock", "pthread_mutex_clocklock", "pthread_mutex_cond_lock" },
+		[WAITS_FOR_MUTEX] = { "pthread_mutex_lock", "pthread_mutex_timedlock",
+				      "pthread_mutex_clocklock", "pthread_mutex_cond_lock" },
 		[WAITS_FOR_THREAD] = { "pthread_join", "pthread_clockjoin_ex",
 				       "pthread_timedjoin_np", "thrd_join", "ZNSt6thread4joinEv" },
 		[WAITS_FOR_CHILD] = { "wait", "wait3", "wait4", "waitpid", "waitid" },

@@ -38,5 +38,6 @@ static inline bool wait_is_for_mutex(const struct thread_wait *wait)
 /* A short wait may have ended before its lock was read. */
 static inline bool may_be_for_one_lock(const struct thread_wait *a, const struct thread_wait *b)
 {
-	return a->lock && b->lock ? a->lock == b->lock : wait_is_for_mutex(a) && wait_is_for_mutex(b);
+	return a->lock && b->lock ? a->lock == b->lock
+				  : wait_is_for_mutex(a) && wait_is_for_mutex(b);
 }

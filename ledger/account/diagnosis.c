@@ -432,7 +432,9 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 	bool ran = false;
 	for (uint32_t event = 0; event < description->events.count; event++) {
 		if (event_is_wait(description, event))
-			waited_ns += account->events.items[event].total;
+			waited_ns += strcmp(description->events.items[event].name, CRITICAL_TIME)
+					     ? account->events.items[event].total
+					     : 0;
 		else if (event_leads(description, event))
 			samples += account->events.items[event].samples;
 		ran |= account->events.items[event].total != 0;

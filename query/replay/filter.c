@@ -141,7 +141,8 @@ unsigned filter_judge_frame(const struct filter *filter, const char *symbol,
 	vector_for_each(condition, &filter->code_conditions)
 		wanted = wanted && condition_holds_for_code(condition, symbol, object);
 	bool hidden = any_names(&filter->hide, symbol, object) ||
-		      (filter->own_code && symbol && object && strcmp(symbol, NAME_OF_IDLE) != 0 && !is_own_code(symbol, object));
+		      (filter->own_code && symbol && object && strcmp(symbol, NAME_OF_IDLE) != 0 &&
+		       !is_own_code(symbol, object));
 	return (wanted ? FRAME_WANTED : 0) |
 	       (any_names(&filter->focus, symbol, object) ? FRAME_FOCUSED : 0) |
 	       (any_names(&filter->ignore, symbol, object) ? FRAME_IGNORED : 0) |

@@ -7,8 +7,6 @@
 #include "base/map.h"
 #include "query/replay/replay.h"
 
-#define CRITICAL_TIME "critical-time"
-
 enum path_state {
 	PATH_RUNNING,
 	PATH_RUNNABLE,

@@ -74,8 +74,9 @@ static struct run_event measure_event(const struct reading *reading, uint32_t in
 	uint64_t period = event->flags & EVENT_SAMPLES ? event_fixed_period(event) : 0;
 	double weight = total->samples ? (double)sums->sampled / (double)total->samples
 				       : (double)(period ?: total->count);
-	/* Each wait has its own length, which is no sample of anything. */
-	if (sums->is_wait || sums->derived)
+	/* Each wait has its own length, which is no sample of anything. The path has samples too.
+	 */
+	if ((sums->is_wait && index != profile_path_event(&reading->profile)) || sums->derived)
 		weight = 1;
 	return (struct run_event){
 		.counted = true,

@@ -59,7 +59,8 @@ void print_locks_text(const struct lock_table *locks, size_t limit, struct desti
 		has_unknown |= !lock->name;
 		table_add(&table, STYLE_PLAIN, format_duration(lock->blocked_ns).text);
 		table_add(&table, STYLE_PLAIN, format_count(lock->waits).text);
-		table_addf(&table, STYLE_PLAIN, "%s%s", lock->name ?: "[unknown]", lock->is_mutex ? "" : " *");
+		table_addf(&table, STYLE_PLAIN, "%s%s", lock->name ?: "[unknown]",
+			   lock->is_mutex ? "" : " *");
 		for (enum lock_list list = 0; list < LOCK_LISTS; list++)
 			add_largest(&table, lock, list, destination->columns);
 		table_add(&table, STYLE_PLAIN, format_duration(lock->longest_ns).text);
@@ -71,7 +72,8 @@ void print_locks_text(const struct lock_table *locks, size_t limit, struct desti
 	print_omissions(&table, destination);
 	print_prose(destination, STYLE_DIM, "held in: what the holder did while others waited");
 	if (has_unknown)
-		print_prose(destination, STYLE_DIM, "[unknown]: waits that ended before their mutex could be read");
+		print_prose(destination, STYLE_DIM,
+			    "[unknown]: waits that ended before their mutex could be read");
 	if (has_others)
 		print_prose(
 			destination, STYLE_DIM,

@@ -285,3 +285,12 @@ def test_time_that_was_switched_off_is_left_out_and_no_exit_is_said():
     assert on_path() == {"serve": 30}
     assert "partial-path" in finding_codes(report("--critical-path"))
     assert PATH not in leadsamp("report").stdout
+
+
+def test_a_short_path_is_not_taken_for_enough_samples():
+    made = Schedule()
+    made.work(MAIN, "parse", 0, 5)
+    made.wait("parse", 1, time=5 * MS + 1, kind="runnable")
+    made.finish(6)
+    assert "few-samples" in finding_codes(report("--critical-path"))
+    assert "elapsed time is in" not in leadsamp("report").stdout
