@@ -18,9 +18,10 @@ enum {
 	DYING_NS = 100 * NS_PER_MS,
 	/* A thread's first readout comes within this of its start. */
 	STARTUP_NS = 20 * NS_PER_MS,
-	/* Each is a divisor: of the elapsed time, of that again, and of a thread's sleep. */
+	/* Each is a divisor of the elapsed time, but the last, which is of a thread's sleep. */
 	DELAY_PARTS = 1000,
 	NOTABLE_PARTS = 100,
+	DOUBTFUL_PARTS = 10,
 	IDLE_PARTS = 200,
 };
 
@@ -352,10 +353,16 @@ static bool only_idles(const struct tracer *tracer, const struct thread *thread)
 	    (thread->exit_ns && thread->exit_ns + elapsed_ns / 10 < tracer->to_ns) ||
 	    schedule_find(&tracer->schedule, thread->origin.tid, 0) != thread)
 		return false;
+	uint64_t doubtful_ns = 0;
 	vector_for_each(wait, &thread->waits)
 		if (wait_is_for_mutex(wait) || wait->is_lost)
-			return false;
-	return true;
+			doubtful_ns += wait->to_ns - wait->from_ns;
+	const struct critical_path *path = tracer->builder.path;
+	bool is_cleared = !path->busiest_tid && path->unfollowed_ns <= elapsed_ns / DOUBTFUL_PARTS;
+	/* Unless the path clears it, it must sleep in one place and never finish its work. */
+	return doubtful_ns <= little_ns &&
+	       (is_cleared || (!thread->has_many_places &&
+			       (!thread->exit_ns || visits_of(tracer, thread)->is_killed)));
 }
 
 static struct error *trace(struct replay *replay, const struct filter *regions,

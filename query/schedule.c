@@ -13,9 +13,10 @@ enum {
 	NEAR_ROWS = 8,
 };
 
-struct known_purpose {
+struct known_stack {
 	uint32_t location;
 	enum wait_purpose purpose;
+	uint64_t hash;
 };
 
 struct schedule_reader {
@@ -28,14 +29,14 @@ struct schedule_reader {
 	uint32_t block_index;
 	u32_vector thread_by_origin, lock_by_text;
 	byte_vector purpose_by_function, own_by_function; /* both are 0 until known */
-	VECTOR(struct known_purpose) purpose_by_caller;
+	VECTOR(struct known_stack) stack_by_caller;
 	uint64_t samples, sampled_ns;
 };
 
 static void schedule_reader_deinit(struct schedule_reader *reader)
 {
 	vector_deinit(&reader->changes);
-	vector_deinit(&reader->purpose_by_caller);
+	vector_deinit(&reader->stack_by_caller);
 	block_deinit(&reader->block);
 	vector_deinit(&reader->thread_by_origin);
 	vector_deinit(&reader->lock_by_text);
@@ -174,12 +175,17 @@ static enum wait_purpose purpose_of(struct schedule_reader *reader, const struct
 }
 
 /* A thread that switches often does so in few places. */
-static enum wait_purpose cached_purpose(struct schedule_reader *reader, const struct row *row)
+static struct known_stack study_stack(struct schedule_reader *reader, const struct row *row)
 {
-	struct known_purpose *known = &reader->purpose_by_caller.items[row->caller];
-	if (known->location != row->location)
-		*known = (struct known_purpose){ row->location, purpose_of(reader, row) };
-	return known->purpose;
+	const struct block *block = &reader->block;
+	struct known_stack *known = &reader->stack_by_caller.items[row->caller];
+	if (known->location == row->location)
+		return *known;
+	*known = (struct known_stack){ row->location, purpose_of(reader, row) };
+	for (struct frame frame = { row->location, row->caller }; frame.location;
+	     frame = block->frames.items[frame.caller])
+		known->hash = hash_pair(known->hash, block->locations.items[frame.location].ip);
+	return *known;
 }
 
 uint32_t own_function(struct replay *replay, const struct block *block, const struct row *row,
@@ -245,7 +251,11 @@ static void add_wait(struct schedule_reader *reader, struct thread *thread, cons
 		wait.waker = id_in(reader, row, reader->waker_field);
 		wait.holder = id_in(reader, row, reader->holder_field);
 		wait.lock = lock_of(reader, row, thread->origin.pid);
-		wait.purpose = cached_purpose(reader, row);
+		struct known_stack stack = study_stack(reader, row);
+		wait.purpose = stack.purpose;
+		thread->has_many_places |=
+			thread->place && stack.hash && thread->place != stack.hash;
+		thread->place = stack.hash ?: thread->place;
 		thread->blocked_ns += length_ns;
 	}
 	vector_push(&thread->waits, wait);
@@ -273,8 +283,8 @@ static void add_rows(struct schedule_reader *reader, uint32_t column)
 	const struct event *event = &replay_description(reader->replay)->events.items[block->event];
 	bool is_blocked = !strcmp(event->name, "blocked-time");
 	reader->thread_by_origin.count = reader->lock_by_text.count = 0;
-	reader->purpose_by_caller.count = 0;
-	vector_resize(&reader->purpose_by_caller, block->frames.count);
+	reader->stack_by_caller.count = 0;
+	vector_resize(&reader->stack_by_caller, block->frames.count);
 	vector_resize(&reader->lock_by_text, block->text.count);
 	vector_for_each(origin, &block->origins)
 		vector_push(&reader->thread_by_origin,

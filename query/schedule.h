@@ -47,6 +47,8 @@ struct thread {
 	uint64_t first_ns; /* when it is first known to have been there */
 	uint64_t last_user_ns; /* of a sample outside the kernel */
 	uint64_t running_ns, blocked_ns;
+	uint64_t place; /* a hash of the stack that it last slept in, or 0 */
+	bool has_many_places;
 	VECTOR(struct thread_wait) waits; /* both are in order of time */
 	VECTOR(struct thread_readout) readouts;
 };

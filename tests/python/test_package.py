@@ -71,6 +71,17 @@ def test_own_code_reaches_readouts_and_reports(python):
                   "          for ask in (run.readouts, run.report)]") == [["load"], ["load"]]
 
 
+def test_the_critical_path_reaches_readouts_and_reports(python):
+    made = Recording(waits=True)
+    made.wait("read", 5000)
+    made.end().write()
+    assert python("run = leadsamp.open('leadsamp.data')\n"
+                  "tables = [pyarrow.table(ask(critical_path=True))\n"
+                  "          for ask in (run.readouts, run.report)]\n"
+                  "result = [sum(filter(None, table['critical-time'].to_pylist()))\n"
+                  "          for table in tables]") == [5000, 5000]
+
+
 @pytest.mark.parametrize("flags, options", [
     ([], ""),
     (["--hide", "a"], "hide='a'"),

@@ -294,3 +294,21 @@ def test_a_short_path_is_not_taken_for_enough_samples():
     made.finish(6)
     assert "few-samples" in finding_codes(report("--critical-path"))
     assert "elapsed time is in" not in leadsamp("report").stdout
+
+
+def test_a_thread_that_the_path_cannot_clear_is_not_called_idle():
+    made = Schedule()
+    made.fork(71, 0)
+    made.block(71, "download", 0, 99)
+    made.exit(71, 99)
+    made.block(MAIN, "await_result", 0, 100, "pthread_cond_wait")
+    said = leadsamp("report", "--own-code", made.finish(100)).stdout
+    assert "download" in said and "[idle]" not in said
+
+    made = Schedule(target="-p 70")
+    made.work(MAIN, "serve", 0, 100)
+    made.block(71, "await_job", 0, 100)
+    made.block(72, "await_job", 0, 70)
+    made.block(72, "flush", 70, 100, "fsync")
+    said = leadsamp("report", "--own-code", made.end().write()).stdout
+    assert "flush" in said and "[idle]: 1 thread" in said and "70% of the other waiting" in said
