@@ -139,6 +139,9 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"over 1% of the critical path is in waits with no known waker, or the recording "
 		"has no exit for the path to begin at",
 		"root; `--region`" },
+	[FINDING_ESTIMATED_WAITS] = { "estimated-waits", SEVERITY_LIMIT, SUGGEST_NOTHING,
+		"some waits were too short or too many to read each, and are placed by sampling",
+		"`--sort stack_estimated,symbol`" },
 	[FINDING_INEXACT_CALLS] = { "inexact-calls", SEVERITY_MISSING, SUGGEST_NOTHING,
 		"some calls of a region could not be measured exactly, and are only counted",
 		"see the message" },

@@ -17,6 +17,7 @@ enum counter_role {
 	COUNTER_WAIT_ENDS, /* the same on a CPU that is not measured, where a wait may yet end */
 	COUNTER_WAKINGS, /* samples each wake-up */
 	COUNTER_WAIT_STACKS, /* samples the stack at each task switch */
+	COUNTER_KERNEL_WAITS, /* in its place where the sleep is uninterruptible, as for a disk */
 };
 
 /* Where the fields of sched_waking lie in its raw data, which differs between kernels. */

@@ -326,7 +326,7 @@ static enum lost_records records_of(const struct counter *counter)
 	static const enum lost_records by_role[] = {
 		[COUNTER_EXITS] = LOST_EXITS,	   [COUNTER_SIDE_BAND] = LOST_MAPS_AND_TASKS,
 		[COUNTER_WAITS] = LOST_SWITCHES,   [COUNTER_WAIT_ENDS] = LOST_SWITCHES,
-		[COUNTER_WAKINGS] = LOST_SWITCHES, [COUNTER_WAIT_STACKS] = LOST_SWITCHES,
+		[COUNTER_WAKINGS] = LOST_SWITCHES, [COUNTER_WAIT_STACKS] = LOST_SWITCHES, [COUNTER_KERNEL_WAITS] = LOST_SWITCHES,
 	};
 	return by_role[counter->role];
 }
@@ -425,13 +425,13 @@ static void feed_waits(struct transcriber *transcriber, const struct counter *co
 		       const struct kernel_record *record, uint64_t since_ns)
 {
 	bool has_stack = record->type == PERF_RECORD_SAMPLE && counter->role != COUNTER_WAKINGS;
-	if (!has_stack && counter->role == COUNTER_WAIT_STACKS)
+	if (!has_stack && counter->role >= COUNTER_WAIT_STACKS)
 		return;
 	if (record->type == PERF_RECORD_LOST)
 		feed_loss(transcriber, counter, record, since_ns);
 	if (has_stack && waits_want_stack(&transcriber->waits, record))
 		waits_set_stack(&transcriber->waits, record,
-				locate_user_stack(&transcriber->walker, &counter->layout, record));
+				locate_switch(&transcriber->walker, &counter->layout, record, counter->role == COUNTER_KERNEL_WAITS));
 	else if (!has_stack)
 		waits_feed(&transcriber->waits, counter, record);
 }

@@ -4,11 +4,13 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "format/schema.h"
+#include "ledger/transcribe/sampled_waits.h"
 
 enum {
 	IN_INTERRUPT = 0x18, /* of a tracepoint's flags: the waker is not the task that ran */
 	NOTABLE_QUEUE_PARTS = 10,
 	NOTABLE_QUEUE_NS = 10 * NS_PER_MS,
+	NOTABLE_ESTIMATE_PARTS = 100,
 	DEAD_IN_GENERATION = 1 << 14,
 };
 
@@ -33,7 +35,10 @@ struct waiter {
 	struct awaited awaited;
 	bool awaits_mutex;
 	VECTOR(struct location) stack;
-	bool stack_is_truncated;
+	uint32_t kernel_depth;
+	bool stack_is_truncated, stack_is_read, stack_is_estimated; /* read: from outside */
+	struct sampled_waits sampled;
+	uint64_t runs_since_ns; /* see overlap.h */
 	uint64_t runnable_ns;
 	int64_t hidden_ns; /* at its last RECORD_QUEUED */
 	bool hidden_is_known;
@@ -43,7 +48,8 @@ struct waiter {
 
 void wait_list_fields(struct description *description, struct event *event)
 {
-	const struct field_spec *fields[] = { &waker_field, &lock_field, &holder_field };
+	static const struct field_spec estimated = { "stack_estimated", FIELD_TYPE_FLAG, SCOPE_ROW };
+	const struct field_spec *fields[] = { &waker_field, &lock_field, &holder_field, &estimated };
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		description_list_field(description, &event->fields, fields[i]);
 }
@@ -52,7 +58,7 @@ struct field_values wait_values(const struct description *description, uint32_t 
 				const struct wait *wait, struct field_room *room)
 {
 	struct value values[] = { id_value(wait->waker ?: UNKNOWN_ID), text_value(wait->lock),
-				  id_value(wait->holder ?: UNKNOWN_ID) };
+				  id_value(wait->holder ?: UNKNOWN_ID), wait->stack_is_estimated ? FLAG_VALUE(true) : NULL_VALUE };
 	struct field_list listed = description->events.items[event].fields;
 	size_t count = MIN(listed.count, ARRAY_SIZE(values));
 	for (size_t i = 0; i < count; i++)
@@ -60,10 +66,16 @@ struct field_values wait_values(const struct description *description, uint32_t 
 	return (struct field_values){ room->values, count };
 }
 
+static void waiter_deinit(struct waiter *waiter)
+{
+	vector_deinit(&waiter->stack);
+	sampled_waits_deinit(&waiter->sampled);
+}
+
 void waits_deinit(struct waits *waits)
 {
 	vector_for_each(waiter, &waits->waiters)
-		vector_deinit(&waiter->stack);
+		waiter_deinit(waiter);
 	vector_deinit(&waits->waiters);
 	map_deinit(&waits->by_tid);
 	map_deinit(&waits->dead[0]);
@@ -99,11 +111,12 @@ static bool hides_queue(const struct waiter *waiter)
 	       (uint64_t)waiter->own_hidden_ns >= waiter->blocked_ns / NOTABLE_QUEUE_PARTS;
 }
 
-static void feed_exit(struct waits *waits, int32_t tid)
+static void feed_exit(struct waits *waits, int32_t tid, uint64_t time_ns)
 {
 	struct waiter *waiter = waiter_of(waits, tid);
+	overlap_end_run(&waits->overlap, &waiter->runs_since_ns, time_ns);
 	waits->hid_queue |= hides_queue(waiter);
-	vector_deinit(&waiter->stack);
+	waiter_deinit(waiter);
 	*waiter = waits->waiters.items[--waits->waiters.count];
 	map_set(&waits->by_tid, (uint32_t)waiter->origin.tid, 0,
 		(uint32_t)(waiter - waits->waiters.items));
@@ -139,14 +152,47 @@ static enum gap_cause cause_of(const struct waiter *waiter, uint64_t time_ns)
 	return time_ns < waiter->began_ns + SHORT_WAIT_NS ? GAP_SHORT : GAP_NO_STACK;
 }
 
+static struct stack stack_of(const struct waiter *waiter)
+{
+	/* Once it is woken, what the kernel waited for has come. */
+	uint32_t skipped = waiter->kind == WAIT_RUNNABLE && waiter->kernel_depth < waiter->stack.count
+				   ? waiter->kernel_depth : 0;
+	return (struct stack){ waiter->stack.items + skipped, (uint32_t)waiter->stack.count - skipped,
+			       waiter->stack_is_truncated };
+}
+
+static void keep_stack(struct waiter *waiter, struct stack stack)
+{
+	waiter->stack.count = waiter->kernel_depth = 0;
+	vector_append(&waiter->stack, stack.locations, stack.depth);
+	waiter->stack_is_truncated = stack.truncated;
+}
+
+/* At the end of a sleep. */
+static void sample_or_estimate(struct waiter *waiter, uint64_t length_ns)
+{
+	if (waiter->stack.count && waiter->stack_is_read)
+		sampled_waits_add(&waiter->sampled, length_ns, stack_of(waiter));
+	if (waiter->stack.count)
+		return;
+	keep_stack(waiter, sampled_waits_estimate(&waiter->sampled, length_ns));
+	waiter->stack_is_estimated = waiter->stack.count;
+}
+
 static void hand_out(struct waits *waits, struct waiter *waiter, uint64_t time_ns, bool goes_on)
 {
 	time_ns = MAX(time_ns, waiter->from_ns);
+	if (waiter->kind == WAIT_BLOCKED && !goes_on && !waiter->spans_loss)
+		sample_or_estimate(waiter, time_ns - waiter->began_ns);
+	if (waiter->from_ns == waiter->began_ns && !waiter->began_earlier)
+		waiter->from_ns += overlap_take(&waits->overlap, time_ns - waiter->from_ns);
 	struct wait wait = { waiter->kind, time_ns, time_ns - waiter->from_ns, waiter->origin,
 			     cause_of(waiter, time_ns) };
 	if (!wait.cause)
-		wait.stack = (struct stack){ waiter->stack.items, (uint32_t)waiter->stack.count,
-					     waiter->stack_is_truncated };
+		wait.stack = stack_of(waiter);
+	wait.stack_is_estimated = waiter->stack_is_estimated && !wait.cause;
+	if (wait.stack_is_estimated && wait.kind == WAIT_BLOCKED)
+		waits->estimated_ns += wait.length_ns;
 	wait.clipped =
 		(waiter->began_earlier ? WAIT_BEGAN_EARLIER : 0) | (goes_on ? WAIT_GOES_ON : 0);
 	wait.waker = waiter->waker;
@@ -183,7 +229,7 @@ static void end_wait(struct waiter *waiter, enum state state)
 	waiter->stack.count = 0;
 	waiter->hidden_is_known &= state == RUNNING;
 	waiter->awaited = (struct awaited){ 0 };
-	waiter->awaits_mutex = false;
+	waiter->awaits_mutex = waiter->stack_is_read = waiter->stack_is_estimated = false;
 }
 
 static void wake(struct waits *waits, struct waiter *waiter, int32_t waker, uint64_t time_ns)
@@ -200,6 +246,7 @@ static void feed_switch(struct waits *waits, const struct counter *counter,
 		return;
 	struct waiter *waiter = waiter_of(waits, record->tid);
 	bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+	overlap_end_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
 	if (leaves && counter->role == COUNTER_WAITS) {
 		begin_wait(waits, waiter, record,
 			   record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
@@ -208,8 +255,11 @@ static void feed_switch(struct waits *waits, const struct counter *counter,
 	if (!leaves && waiter->state == WAITING) {
 		if (waiter->kind == WAIT_BLOCKED && waiter->woken_early)
 			wake(waits, waiter, waiter->early_waker, waiter->from_ns);
-		hand_out(waits, waiter, record->time_ns, false);
+		uint64_t length_ns = subtract_or_zero(record->time_ns, waiter->from_ns);
+		hand_out(waits, waiter, record->time_ns - overlap_take(&waits->overlap, length_ns), false);
 	}
+	if (!leaves && counter->role == COUNTER_WAITS)
+		overlap_begin_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
 	end_wait(waiter, RUNNING);
 }
 
@@ -248,6 +298,14 @@ static void feed_birth(struct waits *waits, const struct counter *counter,
 	waiter->is_tentative = true;
 }
 
+/* A thread that calls exec takes over the id of a first thread that has exited. */
+static void feed_exec(struct waits *waits, const struct kernel_record *record)
+{
+	struct waiter *waiter = waiter_of(waits, record->tid);
+	end_wait(waiter, RUNNING);
+	overlap_begin_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
+}
+
 static void feed_assumption(struct waits *waits, const struct kernel_record *record)
 {
 	if (is_dead(waits, record->tid))
@@ -257,6 +315,8 @@ static void feed_assumption(struct waits *waits, const struct kernel_record *rec
 		return;
 	begin_wait(waits, waiter, record, record->amount & ASSUMED_RUNNABLE);
 	waiter->began_earlier = true;
+	if (record->amount & ASSUMED_RUNNABLE)
+		overlap_begin_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
 	/* /proc does not tell a thread that runs from one that waits to. */
 	waiter->is_tentative = record->amount & (ASSUMED_RUNNABLE | ASSUMED_UNMEASURED);
 }
@@ -270,6 +330,7 @@ static void feed_starvation(const struct waits *waits, const struct kernel_recor
 
 static void feed_unseen(struct waits *waits, const struct kernel_record *record)
 {
+	waits->overlap.is_comparable = false;
 	waits->unseen_until_ns = MAX(waits->unseen_until_ns, record->amount);
 	vector_for_each(waiter, &waits->waiters) {
 		waiter->spans_loss = true;
@@ -311,8 +372,10 @@ static void feed_mark(struct waits *waits, const struct kernel_record *record)
 		if (waiter->state == WAITING && !waiter->is_tentative &&
 		    record->time_ns > waiter->from_ns)
 			hand_out(waits, waiter, record->time_ns, true);
-		if (record->type == RECORD_WAITS_END)
-			end_wait(waiter, UNSEEN);
+		if (record->type != RECORD_WAITS_END)
+			continue;
+		overlap_end_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
+		end_wait(waiter, UNSEEN);
 	}
 	/* While nothing is recorded, their ids may go to new threads. */
 	for (size_t i = 0; i < ARRAY_SIZE(waits->dead) && record->type == RECORD_WAITS_END; i++)
@@ -335,12 +398,11 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 		feed_birth(waits, counter, record);
 		break;
 	case PERF_RECORD_EXIT:
-		feed_exit(waits, record->tid);
+		feed_exit(waits, record->tid, record->time_ns);
 		break;
 	case PERF_RECORD_COMM:
-		/* A thread that calls exec takes over the id of a first thread that has exited. */
 		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-			end_wait(waiter_of(waits, record->tid), RUNNING);
+			feed_exec(waits, record);
 		break;
 	case RECORD_SWITCHES_UNSEEN:
 		feed_unseen(waits, record);
@@ -353,6 +415,10 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 		break;
 	case RECORD_QUEUED:
 		feed_queued(waits, record);
+		break;
+	case RECORD_CLOCK:
+		overlap_read_clock(&waits->overlap, record->time_ns, record->amount);
+		waits->overlap.is_comparable = record->time_ns > waits->unseen_until_ns;
 		break;
 	case RECORD_AWAITED:
 		feed_awaited(waits, record);
@@ -371,22 +437,40 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 
 bool waits_want_stack(const struct waits *waits, const struct kernel_record *record)
 {
-	uint64_t asleep_since_ns = record->sample.asleep_since_ns;
-	return asleep_since_ns ? has_slept_since(find_waiter(waits, record->tid), asleep_since_ns)
-			       : record->tid > 0 && !is_dead(waits, record->tid);
+	if (!record->sample.asleep_since_ns)
+		return record->tid > 0 && !is_dead(waits, record->tid);
+	const struct waiter *waiter = find_waiter(waits, record->tid);
+	return has_slept_since(waiter, record->sample.asleep_since_ns) && !waiter->stack.count;
 }
 
-void waits_set_stack(struct waits *waits, const struct kernel_record *record, struct stack stack)
+void waits_set_stack(struct waits *waits, const struct kernel_record *record,
+		     struct switch_stack found)
 {
 	struct waiter *waiter = waiter_of(waits, record->tid);
-	waiter->stack.count = 0;
-	vector_append(&waiter->stack, stack.locations, stack.depth);
-	waiter->stack_is_truncated = stack.truncated;
+	keep_stack(waiter, found.stack);
+	waiter->kernel_depth = found.kernel_depth;
+	waiter->stack_is_read = found.is_read_from_outside;
+	if (!found.futex)
+		return;
+	const struct waiter *joined =
+		futex_op_may_join(found.op) ? find_waiter(waits, found.expected) : NULL;
+	waiter->awaited = joined && joined->origin.pid == record->pid
+				  ? (struct awaited){ .holder = found.expected }
+				  : (struct awaited){ found.futex, 0, record->time_ns };
+	waiter->awaits_mutex = found.is_mutex && waiter->awaited.address;
 }
 
 void waits_remark(const struct waits *waits, struct findings *findings)
 {
 	uint64_t blocked_ns = waits->blocked_ns;
+	if (waits->estimated_ns > blocked_ns / NOTABLE_ESTIMATE_PARTS)
+		findings_add(findings, FINDING_ESTIMATED_WAITS,
+			     "%s of blocked-time, %.0f%%, is in waits that were too short or too many "
+			     "to read each. Their times and threads are exact, but their functions "
+			     "are estimates, by sampling in time, and they have no lock; --sort "
+			     "stack_estimated,symbol sets them apart",
+			     format_duration(waits->estimated_ns).text,
+			     100 * (double)waits->estimated_ns / (double)blocked_ns);
 	uint64_t hidden_ns = MIN((uint64_t)MAX(waits->hidden_ns, 0), blocked_ns);
 	bool is_notable = waits->hid_queue || hidden_ns >= blocked_ns / NOTABLE_QUEUE_PARTS;
 	/* A thread that sleeps throughout must not hide another's. */

@@ -8,6 +8,8 @@
 #include "ledger/account/findings.h"
 #include "ledger/transcribe/counters.h"
 #include "ledger/transcribe/locks.h"
+#include "ledger/transcribe/overlap.h"
+#include "ledger/transcribe/switch_stack.h"
 
 enum {
 	/* Where the kernel gives no stack, that of a longer wait is read from outside. */
@@ -20,6 +22,7 @@ enum {
 	RECORD_STARVED, /* the task that was assumed runnable has not run since */
 	RECORD_SWITCHES_UNSEEN, /* a ring had no room, from then until the time in `amount` */
 	RECORD_QUEUED, /* `amount` is all the time that the task has spent in run queues so far */
+	RECORD_CLOCK, /* `amount` is the task-clock of all tasks so far */
 	RECORD_AWAITED, /* what the task was found to sleep on */
 	RECORD_OWNER, /* who holds a mutex of that process now */
 	RECORD_WAITS_SO_FAR, /* every open wait is handed out as far as it has come, and goes on */
@@ -47,6 +50,7 @@ struct wait {
 	int32_t waker; /* the thread that ended it; 0 if none is known */
 	const char *lock; /* or NULL */
 	int32_t holder; /* see locks.h; 0 if none is known */
+	bool stack_is_estimated; /* see sampled_waits.h */
 };
 
 /* Declares the fields of an event of waits, and gives their values. */
@@ -59,11 +63,12 @@ struct waits {
 	void (*take)(void *context, const struct wait *wait);
 	void *context;
 	struct locks locks;
+	struct overlap overlap;
 	VECTOR(struct waiter) waiters; /* the living */
 	struct map by_tid;
 	struct map dead[2]; /* the latest, and those before; a whole CPU still sees them leave */
 	uint64_t unseen_until_ns; /* switches may be missing until then */
-	uint64_t blocked_ns;
+	uint64_t blocked_ns, estimated_ns; /* the second: of that, with an estimated stack */
 	int64_t hidden_ns; /* of that: in run queues, by the scheduler's own sums */
 	bool hid_queue; /* of some thread that has ended, a notable part */
 };
@@ -75,6 +80,7 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 		const struct kernel_record *record);
 /* Whether such a sample is of use. One that was read from outside may have come too late. */
 bool waits_want_stack(const struct waits *waits, const struct kernel_record *record);
-void waits_set_stack(struct waits *waits, const struct kernel_record *record, struct stack stack);
+void waits_set_stack(struct waits *waits, const struct kernel_record *record,
+		     struct switch_stack found);
 /* After the end. */
 void waits_remark(const struct waits *waits, struct findings *findings);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "ledger/transcribe/waits.h"
+#include "record/kernel/proc.h"
 
 enum {
 	/* Of the waits that are younger, only one is read in each round. */
@@ -246,7 +247,7 @@ void sleepers_read(struct sleepers *sleepers, uint64_t id, struct pump *pump)
 {
 	uint64_t began_ns = monotonic_ns(), now_ns = began_ns;
 	size_t kept = 0;
-	bool may_read_young = true;
+	bool may_read_young = true, may_read_state = sleepers->watches_states;
 	sleepers->lacks_stacks = false;
 	for (size_t at = 0; at < sleepers->unread.count; at++) {
 		uint32_t index = draw(&sleepers->unread, at, began_ns);
@@ -254,6 +255,9 @@ void sleepers_read(struct sleepers *sleepers, uint64_t id, struct pump *pump)
 		bool is_old = now_ns >= thread->switched_ns + READ_AFTER_NS;
 		if (thread->needs_reading && now_ns < began_ns + READING_NS_MAX &&
 		    (is_old || (may_read_young && thread->needs_stack))) {
+			if (may_read_state && is_old && thread_state(thread->pid, thread->tid).letter == 'D')
+				sleepers->uninterruptible_ns = now_ns;
+			may_read_state &= !is_old;
 			read_sleeper(sleepers, index, id, pump);
 			may_read_young &= is_old;
 			now_ns = monotonic_ns();

@@ -10,12 +10,13 @@
 #include "record/drain/pump.h"
 #include "symbols/unwind/machine.h"
 
-/* All zeros, apart from the first four, is a new one. */
+/* All zeros, apart from the first five, is a new one. */
 struct sleepers {
 	const struct machine *machine; /* NULL if no stacks are wanted */
 	uint32_t stack_bytes;
 	int64_t clock_offset_ns;
 	uint64_t sampled_since_ns; /* from when the kernel gives the stacks itself, or 0 */
+	bool watches_states; /* for `uninterruptible_ns` */
 
 	VECTOR(struct sleeper) threads;
 	struct map by_tid;
@@ -23,6 +24,7 @@ struct sleepers {
 	struct inner_ids inner_ids;
 	struct map mutexes_read; /* in this round */
 	uint64_t switches;
+	uint64_t uninterruptible_ns; /* when a thread was last found in such a sleep; or 0 */
 	bool lacks_stacks; /* of some that sleep now */
 	int refusal; /* the errno, if the kernel would not let a stack be read */
 };

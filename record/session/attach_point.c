@@ -36,6 +36,7 @@ void attach_point_deinit(struct attach_point *point)
 	group_deinit(&point->side_band);
 	group_deinit(&point->waits);
 	group_deinit(&point->wait_stacks);
+	group_deinit(&point->kernel_waits);
 	group_deinit(&point->syscall_details);
 }
 
@@ -285,8 +286,11 @@ struct error *attach_point_open_waits(struct attach_point *point, struct open_co
 		return NULL;
 	attr = wait_stack_attributes(open_context->plan);
 	attr.enable_on_exec = open_context->start_at_exec;
+	/* The state 2 is an uninterruptible sleep. */
+	TRY(join(point, open_context, &point->kernel_waits, attr,
+		 (struct member){ .role = COUNTER_KERNEL_WAITS, .channel = stacks, .filter = "prev_state == 2" }));
 	return join(point, open_context, &point->wait_stacks, attr,
-		    (struct member){ .role = COUNTER_WAIT_STACKS, .channel = stacks });
+		    (struct member){ .role = COUNTER_WAIT_STACKS, .channel = stacks, .filter = "prev_state != 2" });
 }
 
 struct error *attach_point_open_wakings(struct attach_point *point,
@@ -303,6 +307,7 @@ void attach_point_enable(const struct attach_point *point, bool enabled)
 {
 	group_enable(&point->syscall_details, enabled);
 	group_enable(&point->wait_stacks, enabled);
+	group_enable(&point->kernel_waits, enabled);
 	group_enable(&point->waits, enabled);
 	/* The reference runs within the groups' time, so that full coverage reads as full. */
 	if (!enabled)
@@ -364,7 +369,7 @@ struct error *attach_point_conclude(const struct attach_point *point,
 				    const struct open_context *open_context)
 {
 	struct kernel_record record = made_record(PERF_RECORD_READ, 0, monotonic_ns());
-	const struct group *helpers[] = { &point->side_band, &point->waits, &point->wait_stacks,
+	const struct group *helpers[] = { &point->side_band, &point->waits, &point->kernel_waits, &point->wait_stacks,
 					  &point->syscall_details };
 	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++) {
 		if (!helpers[i]->members.count)

@@ -214,7 +214,6 @@ struct perf_event_attr wait_stack_attributes(const struct plan *plan)
 {
 	struct perf_event_attr attr = for_waits(plan, every_hit(plan->switch_id));
 	add_call_graph(plan, &attr);
-	attr.exclude_callchain_kernel = true;
 	/* Switches can come a hundred times as often as samples. */
 	if (plan->call_graph == CALL_GRAPH_JOINED)
 		attr.sample_stack_user = STACK_COPY_BYTES_ENOUGH;

@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/spelling.h"
 #include "ledger/transcribe/waits.h"
 
 enum {
@@ -13,10 +14,17 @@ enum {
 	/* While the kernel gives every stack, there is only the rate of switches to watch. */
 	CALM_LOOK_NS = 10 * NS_PER_MS,
 	SWEEP_NS = 50 * NS_PER_MS,
-	/* The kernel gives a stack at every switch until there are more than 20,000 a second. */
-	WINDOW_NS = 10 * NS_PER_MS,
+	/* A stack costs a switch about 5 us, so the kernel gives them up to 5,000 a second. */
+	WINDOW_NS = 40 * NS_PER_MS,
 	WINDOW_SWITCHES_MAX = 200,
+	/* Beyond that, it gives those of uninterruptible sleeps for so long after one was seen. */
+	KERNEL_WAITS_MS = 10000,
 	CALM_NS = 100 * NS_PER_MS,
+	/* Between two readings of task-clock, which take at most a 50th of the time. */
+	CLOCK_NS = 5 * NS_PER_MS,
+	CLOCK_SWITCHES = 100,
+	CLOCK_PARTS = 50,
+	CLOCK_POINTS_MAX = 1024,
 	OUTSIDE_STACK_BYTES_MIN = 16384,
 	/* A thread that runs for so long shows it in /proc. */
 	STARVED_NS = 40 * NS_PER_MS,
@@ -27,20 +35,17 @@ struct ready_thread {
 	uint64_t cpu_ticks;
 };
 
-void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events,
-		  struct description *description)
+void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events)
 {
 	const struct plan *plan = open_events->open_context.plan;
 	if (!plan->off_cpu)
 		return;
-	vector_for_each(event, &description->events)
-		if (event->flags & EVENT_WAITS)
-			wait_list_fields(description, event);
 	*off_cpu = (struct off_cpu){ open_events };
 	off_cpu->sleepers = (struct sleepers){
 		plan->machine,
 		MAX(plan->stack_bytes, (uint32_t)OUTSIDE_STACK_BYTES_MIN),
 		time_namespace_offset_ns(),
+		.watches_states = plan->switch_id,
 	};
 	open_events->open_context.sleepers = &off_cpu->sleepers;
 }
@@ -122,7 +127,7 @@ void off_cpu_begin(struct off_cpu *off_cpu, int32_t command, uint64_t time_ns)
 {
 	if (!off_cpu->open_events)
 		return;
-	off_cpu->is_on = true;
+	off_cpu->is_on = off_cpu->samples_kernel_waits = true;
 	off_cpu->began_ns = off_cpu->window_ns = time_ns;
 	off_cpu->ready.count = 0;
 	off_cpu->sleepers.sampled_since_ns =
@@ -145,16 +150,47 @@ static void gate_sampling(struct off_cpu *off_cpu, uint64_t now_ns)
 	if (is_behind || per_window > WINDOW_SWITCHES_MAX / 2)
 		off_cpu->calm_since_ns = now_ns;
 	if (sleepers->sampled_since_ns && (is_behind || per_window > WINDOW_SWITCHES_MAX)) {
-		open_events_sample_switches(off_cpu->open_events, false);
+		open_events_sample_switches(off_cpu->open_events, false, false);
 		sleepers_end_sampling(sleepers);
 	} else if (!sleepers->sampled_since_ns && now_ns > off_cpu->calm_since_ns + CALM_NS) {
-		open_events_sample_switches(off_cpu->open_events, true);
+		open_events_sample_switches(off_cpu->open_events, false, true);
 		sleepers->sampled_since_ns = monotonic_ns();
 	}
+	uint64_t seen_ns = sleepers->uninterruptible_ns;
+	bool wants_kernel_waits = sleepers->sampled_since_ns || (!is_behind && seen_ns && now_ns < seen_ns + (uint64_t)KERNEL_WAITS_MS * NS_PER_MS);
+	if (wants_kernel_waits != off_cpu->samples_kernel_waits)
+		open_events_sample_switches(off_cpu->open_events, true, wants_kernel_waits);
+	off_cpu->samples_kernel_waits = wants_kernel_waits;
 	if (now_ns < off_cpu->window_ns + WINDOW_NS)
 		return;
 	off_cpu->window_ns = now_ns;
 	off_cpu->window_switches = sleepers->switches;
+}
+
+/* See overlap.h. On whole CPUs the clock counts idle time too, and so tells nothing. */
+static void read_clock(struct off_cpu *off_cpu)
+{
+	const struct open_context *open_context = &off_cpu->open_events->open_context;
+	const struct plan *plan = open_context->plan;
+	uint64_t began_ns = monotonic_ns();
+	if (began_ns < off_cpu->next_clock_ns ||
+	    off_cpu->sleepers.switches < off_cpu->next_clock_switches ||
+	    plan->target->kind == TARGET_CPUS || off_cpu->open_events->points.count > CLOCK_POINTS_MAX)
+		return;
+	AUTO_FREE struct event_total *totals = xcalloc(plan->list.events.count, sizeof(*totals));
+	struct error *error = open_events_read(off_cpu->open_events, ANY_CPU, totals);
+	struct kernel_record record =
+		made_record(RECORD_CLOCK, open_context->waits_id, monotonic_ns());
+	for (size_t i = 0; i < plan->list.events.count && !error; i++)
+		if (spelling_starts_with(plan->list.events.items[i].name, "task-clock"))
+			record.amount = totals[i].count;
+	/* The session's last reading reports a failure that lasts. */
+	error_destroy(error);
+	if (record.amount)
+		pump_add_run(open_context->pump, run_of_record(&record, 0));
+	off_cpu->next_clock_ns =
+		began_ns + MAX((uint64_t)CLOCK_NS, CLOCK_PARTS * (record.time_ns - began_ns));
+	off_cpu->next_clock_switches = off_cpu->sleepers.switches + CLOCK_SWITCHES;
 }
 
 void off_cpu_look(struct off_cpu *off_cpu, uint64_t now_ns)
@@ -167,6 +203,7 @@ void off_cpu_look(struct off_cpu *off_cpu, uint64_t now_ns)
 		gate_sampling(off_cpu, now_ns);
 	if (!pump_is_full(open_context->pump))
 		sleepers_read(sleepers, open_context->waits_id, open_context->pump);
+	read_clock(off_cpu);
 	if (!open_context->plan->waking_id && now_ns >= off_cpu->next_sweep_ns) {
 		sleepers_sweep(sleepers, open_context->waits_id, open_context->pump);
 		off_cpu->next_sweep_ns = now_ns + SWEEP_NS;

@@ -9,14 +9,14 @@ struct off_cpu {
 	struct sleepers sleepers;
 	VECTOR(struct ready_thread) ready; /* at `began_ns`, and not known to have run since */
 	uint64_t began_ns, next_look_ns, next_sweep_ns;
+	uint64_t next_clock_ns, next_clock_switches; /* both must be reached to read it again */
 	/* For the rate of switches. */
 	uint64_t window_ns, window_switches, calm_since_ns;
-	bool is_on;
+	bool is_on, samples_kernel_waits;
 };
 
-/* Before the events are opened. It declares the fields of waits. */
-void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events,
-		  struct description *description);
+/* Before the events are opened. */
+void off_cpu_init(struct off_cpu *off_cpu, struct open_events *open_events);
 void off_cpu_deinit(struct off_cpu *off_cpu);
 
 /* Once counting has begun, at `time_ns`. `command` is its pid, or 0 if it has only just started. */

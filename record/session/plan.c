@@ -196,9 +196,7 @@ static void describe_event(struct plan *plan, uint32_t index)
 				     (event->reads_only_by_leader ? ASKED_LEADER_ONLY : 0),
 		    });
 	if (event->is_wait)
-		description_list_field(&plan->description,
-				       &vector_last(&plan->description.events)->fields,
-				       &waker_field);
+		wait_list_fields(&plan->description, vector_last(&plan->description.events));
 }
 
 bool plan_covers_target(const struct plan *plan, const char *cpus)

@@ -125,7 +125,7 @@ struct error *session_open(struct session *session, int output_fd)
 	if (session->pump)
 		pump_allow_backlog(session->pump, dense_backlog_bytes(plan));
 	open_events_init(&session->events, plan, session->pump);
-	off_cpu_init(&session->off_cpu, &session->events, &plan->description);
+	off_cpu_init(&session->off_cpu, &session->events);
 	session->follower.open_events = &session->events;
 	TRY(open_target(session));
 	if (session->workload.pid)

@@ -91,8 +91,7 @@ static void explain_gap(const struct profile *profile, struct output *note)
 static void explain_stackless_waits(const struct profile *profile, struct output *note)
 {
 	static const char *const meanings[GAP_CAUSES] = {
-		[GAP_SHORT] = ("short: waits under 2 ms, whose stacks only root gets, and only "
-			       "until tasks switch 200 times in 10 ms"),
+		[GAP_SHORT] = "short: waits under 2 ms, of a length that no sample caught",
 		[GAP_RUNNABLE] = "runnable: a new or preempted thread, which has no stack to read",
 		[GAP_NO_STACK] =
 			("no-stack: the thread woke before its stack could be read, or has "

@@ -1,15 +1,29 @@
-"""What --off-cpu adds to each switch of a pipe ping-pong on one CPU, beside perf's nearest way."""
+"""What --off-cpu adds to a switch of a pipe ping-pong on one CPU, and to a request of redis."""
 
 import json
 import os
+import socket
 import statistics
 import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import harness
 
-BOUNCES, ROUNDS = 200000, 7
+BOUNCES, REQUESTS, ROUNDS = 50000, 20000, int(sys.argv[1]) if sys.argv[1:] else 7
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+WRAPPERS = {
+    "alone": [],
+    "record": [harness.LEADSAMP, "record", "--"],
+    "record --off-cpu": [harness.LEADSAMP, "record", "--off-cpu", "--"],
+    "perf, the same events": (
+        "perf record -g -F 1000 --switch-events -e task-clock,context-switches,faults"
+        " -e sched:sched_switch -e sched:sched_waking/call-graph=no/ -o perf.data --").split(),
+    "perf, switches alone": (
+        "perf record -e context-switches -c 1 -g --switch-events -o perf.data --").split(),
+}
 
 
 def us_per_switch(wrapper, program):
@@ -20,23 +34,54 @@ def us_per_switch(wrapper, program):
     return threads[0]["ns"] / switches / 1000
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return str(probe.getsockname()[1])
+
+
+def us_per_request(wrapper):
+    """The server's own CPU time, by the scheduler's count."""
+    port, pid_file = free_port(), Path("redis.pid")
+    pid_file.unlink(missing_ok=True)
+    with subprocess.Popen([*wrapper, "redis-server", "--bind", "127.0.0.1", "--port", port,
+                           "--save", "", "--pidfile", pid_file.resolve()], **QUIET) as server:
+        while not (pid_file.exists() and pid_file.read_text()):
+            assert server.poll() is None, wrapper
+            time.sleep(0.02)
+        pid = int(pid_file.read_text())
+        try:
+            time.sleep(0.1)
+            before = cpu_ns(pid)
+            subprocess.run(["redis-benchmark", "-h", "127.0.0.1", "-p", port, "-c", "1", "-t",
+                            "get", "-n", str(REQUESTS), "-q"], check=True, **QUIET)
+            return (cpu_ns(pid) - before) / REQUESTS / 1000
+        finally:
+            os.kill(pid, 15)
+
+
+def cpu_ns(pid):
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+
+
+def medians(measure):
+    rounds = [[measure(wrapper) for wrapper in WRAPPERS.values()] for _ in range(ROUNDS)]
+    alone, *others = map(statistics.median, zip(*rounds))
+    return alone, dict(zip(list(WRAPPERS)[1:], others))
+
+
 def main():
     program = harness.compile_workload("sleepy.c", Path("sleepy").resolve())
-    wrappers = {
-        "alone": [],
-        "record": [harness.LEADSAMP, "record", "--"],
-        "record --off-cpu": [harness.LEADSAMP, "record", "--off-cpu", "--"],
-        "record --off-cpu -c 1s": [harness.LEADSAMP, "record", "--off-cpu", "-c", "1s", "--"],
-        "perf": "perf record -e context-switches -c 1 -g --switch-events -o perf.data --".split(),
-    }
-    rounds = [[us_per_switch(wrapper, program) for wrapper in wrappers.values()]
-              for _ in range(ROUNDS)]
-    alone, *others = map(statistics.median, zip(*rounds))
-    print(f"alone: {1e6 / alone:,.0f} switches a second")
-    for name, cost in zip(list(wrappers)[1:], others):
-        print(f"{name}: {cost - alone:.2f} us more for each")
+    alone, costs = medians(lambda wrapper: us_per_switch(wrapper, program))
+    print(f"ping-pong alone: {alone:.2f} us a switch")
+    for name, cost in costs.items():
+        print(f"{name}: {cost - alone:.2f} us more")
     print(f"file: 1/{os.path.getsize('perf.data') / os.path.getsize('leadsamp.data'):.0f} of "
           f"perf's; findings: {sorted(harness.finding_codes(harness.report()))}")
+    alone, costs = medians(us_per_request)
+    print(f"redis alone: {alone:.1f} us of CPU time a request")
+    for name, cost in costs.items():
+        print(f"{name}: {cost / alone - 1:.0%} more")
 
 
 if __name__ == "__main__":

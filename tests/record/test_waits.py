@@ -59,7 +59,8 @@ def test_each_place_gets_the_time_of_the_programs_own_clock(run, flags):
     assert_places_have_their_time(threads)
     result = report()
     assert [event["name"] for event in result["events"]][-3:] == [BLOCKED, RUNNABLE, THREAD]
-    assert not count_of(result, BLOCKED, object="[kernel]")
+    # Only an uninterruptible sleep, as in a page fault, is placed in the kernel.
+    assert count_of(result, BLOCKED, object="[kernel]") < 0.05 * event_of(result, BLOCKED)["total"]
     # On a busy machine the first thread's wait for the others can be longer still.
     longest = next(wait for wait in result["longest_waits"] if wait["tid"] != wait["pid"])
     assert longest["tid"] == threads["read_input"]["tid"] and "read_input" in longest["stack"]
@@ -125,6 +126,44 @@ def test_each_lock_has_its_name_and_its_true_holder(run, container):
              if row["tid"] == said["main"]["tid"]}
     assert exits >= {(None, said["first"]["tid"]),
                      (None, None if container else said["child"]["tid"])}
+
+
+def test_root_has_the_lock_and_the_holder_of_short_waits(workload):
+    said = threads_of(leadsamp("record", "--off-cpu", workload("locked.c"), "convoy", 25).stdout)
+    other = {said["one"]["tid"]: said["two"]["tid"], said["two"]["tid"]: said["one"]["tid"]}
+    rows = [row for row in script() if BLOCKED in row["counts"] and "waker" in row
+            and "hold_briefly" in row["stack"] and "pthread_mutex_lock" in " ".join(row["stack"])]
+    assert rows
+    assert all((row["lock"], row["holder"]) == ("first_lock", other[row["tid"]]) for row in rows)
+
+
+def test_short_waits_are_placed_by_sampling_and_marked(nobody, workload):
+    nobody.bring(workload("locked.c"))
+    slept = threads_of(nobody.run("leadsamp record --off-cpu -- locked brief 1200").stdout)["slept"]
+    rows = script()
+    for function in "rest", "blink":
+        there = [row for row in rows if function in row["stack"]]
+        assert waited(there) == pytest.approx(slept[function], rel=0.3), function
+        assert 0 < waited(there, stack_estimated=True) < waited(there)
+    assert "estimated-waits" in finding_codes(report())
+
+
+@pytest.mark.parametrize("switchers", [0, 4])
+def test_an_uninterruptible_wait_has_the_kernels_reason(workload, switchers):
+    leadsamp("record", "--off-cpu", workload("locked.c"), "kernel", switchers)
+    rows = [row for row in script() if row["counts"].get(BLOCKED, 0) > 50 * MS
+            and "lend_memory" in row["stack"] and row["tid"] == row["pid"]]
+    assert any("sys_vfork" in frame for row in rows[-4:] for frame in row["stack"])
+    assert not any("schedule" in frame for row in rows for frame in row["stack"])
+
+
+def test_no_moment_of_a_switch_is_counted_twice(run):
+    threads = json_lines(run("leadsamp record --off-cpu -- sleepy bounce 20000"))
+    result = report("--sort", "tid")
+    journal = [row for row in script("--raw") if row["kind"] in ("fork", "exit")]
+    for thread in threads:
+        born, died = sorted(row["time_ns"] for row in journal if row["tid"] == thread["tid"])
+        assert count_of(result, THREAD, tid=thread["tid"]) == pytest.approx(died - born, rel=0.03)
 
 
 def test_the_wait_for_a_cpu_is_split_off_or_else_is_a_finding(run):

@@ -90,6 +90,67 @@ static void wait_for_each_kind(void)
 	waitpid(child, NULL, 0);
 }
 
+NAMED void rest(void)
+{
+	usleep(600);
+	__asm__ volatile("");
+}
+
+NAMED void blink(void)
+{
+	usleep(100);
+	__asm__ volatile("");
+}
+
+static uint64_t timed(void (*function)(void))
+{
+	struct timespec from, to;
+	clock_gettime(CLOCK_MONOTONIC, &from);
+	function();
+	clock_gettime(CLOCK_MONOTONIC, &to);
+	return (uint64_t)((to.tv_sec - from.tv_sec) * 1000000000 + to.tv_nsec - from.tv_nsec);
+}
+
+/* The longer sleeps are far likelier to be read, and the shorter ones take about as much time. */
+static void sleep_briefly(void)
+{
+	uint64_t rest_ns = 0, blink_ns = 0;
+	for (long i = 0; i < amount; i++) {
+		rest_ns += timed(rest);
+		for (int k = 0; k < 4; k++)
+			blink_ns += timed(blink);
+	}
+	printf("{\"name\":\"slept\",\"rest\":%lu,\"blink\":%lu}\n", rest_ns, blink_ns);
+}
+
+NAMED void *hold_briefly(void *name)
+{
+	say(name);
+	for (long i = 0; i < amount; i++) {
+		pthread_mutex_lock(&first_lock);
+		usleep(300);
+		pthread_mutex_unlock(&first_lock);
+		usleep(100);
+	}
+	return NULL;
+}
+
+/* The parent of a vfork sleeps as it would for a disk, and does so on any file system. */
+NAMED void lend_memory(void)
+{
+	if (vfork()) /* NOLINT */
+		return;
+	usleep(60000); /* NOLINT */
+	_exit(0);
+}
+
+NAMED void *keep_switching(void *unused)
+{
+	for (;;)
+		usleep(1);
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3 || sem_init(&ready, 0, 0))
@@ -98,5 +159,19 @@ int main(int argc, char **argv)
 	say("main");
 	if (!strcmp(argv[1], "kinds"))
 		wait_for_each_kind();
+	if (!strcmp(argv[1], "brief"))
+		sleep_briefly();
+	pthread_t other;
+	if (!strcmp(argv[1], "convoy")) {
+		pthread_create(&other, NULL, hold_briefly, "one");
+		hold_briefly("two");
+		pthread_join(other, NULL);
+	}
+	if (!strcmp(argv[1], "kernel")) {
+		for (long i = 0; i < amount; i++)
+			pthread_create(&other, NULL, keep_switching, NULL);
+		for (int i = 0; i < 5; i++)
+			lend_memory();
+	}
 	return 0;
 }
