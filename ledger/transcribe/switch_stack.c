@@ -40,11 +40,11 @@ static void find_futex(const struct unwinder *unwinder, const struct kernel_samp
 	machine_load_registers(unwinder->machine, sample->registers, sample->register_mask,
 			       &registers);
 	const struct location *frames = found->stack.locations;
-	uint32_t entry = register_is_known(&registers, arguments[0]) &&
-					 futex_op_waits(registers.values[arguments[1]])
-				 ? frames_through(unwinder->namer, frames, found->kernel_depth,
-						  "sys_futex")
-				 : 0;
+	uint32_t entry =
+		register_is_known(&registers, arguments[0]) &&
+				futex_op_waits(registers.values[arguments[1]])
+			? frames_through(unwinder->namer, frames, found->kernel_depth, "sys_futex")
+			: 0;
 	/* Calls such as futex_waitv have other arguments. */
 	if (!entry || frames_through(unwinder->namer, frames, entry, "sys_futex_"))
 		return;
@@ -66,10 +66,10 @@ struct switch_stack locate_switch(struct stack_walker *walker, const struct kern
 		found.kernel_depth++;
 	if (!keeps_kernel && found.kernel_depth)
 		find_futex(&walker->unwinder, &record->sample, &found);
-	uint32_t dropped = keeps_kernel ? frames_through(walker->unwinder.namer,
-							 found.stack.locations, found.kernel_depth,
-							 "schedule")
-					: 0;
+	uint32_t dropped = keeps_kernel
+				   ? frames_through(walker->unwinder.namer, found.stack.locations,
+						    found.kernel_depth, "schedule")
+				   : 0;
 	dropped = dropped ?: found.kernel_depth;
 	found.stack.locations += dropped;
 	found.stack.depth -= dropped;

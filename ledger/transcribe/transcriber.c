@@ -324,9 +324,10 @@ static void feed_exit(struct transcriber *transcriber, const struct kernel_recor
 static enum lost_records records_of(const struct counter *counter)
 {
 	static const enum lost_records by_role[] = {
-		[COUNTER_EXITS] = LOST_EXITS,	   [COUNTER_SIDE_BAND] = LOST_MAPS_AND_TASKS,
-		[COUNTER_WAITS] = LOST_SWITCHES,   [COUNTER_WAIT_ENDS] = LOST_SWITCHES,
-		[COUNTER_WAKINGS] = LOST_SWITCHES, [COUNTER_WAIT_STACKS] = LOST_SWITCHES, [COUNTER_KERNEL_WAITS] = LOST_SWITCHES,
+		[COUNTER_EXITS] = LOST_EXITS,		[COUNTER_SIDE_BAND] = LOST_MAPS_AND_TASKS,
+		[COUNTER_WAITS] = LOST_SWITCHES,	[COUNTER_WAIT_ENDS] = LOST_SWITCHES,
+		[COUNTER_WAKINGS] = LOST_SWITCHES,	[COUNTER_WAIT_STACKS] = LOST_SWITCHES,
+		[COUNTER_KERNEL_WAITS] = LOST_SWITCHES,
 	};
 	return by_role[counter->role];
 }
@@ -431,7 +432,8 @@ static void feed_waits(struct transcriber *transcriber, const struct counter *co
 		feed_loss(transcriber, counter, record, since_ns);
 	if (has_stack && waits_want_stack(&transcriber->waits, record))
 		waits_set_stack(&transcriber->waits, record,
-				locate_switch(&transcriber->walker, &counter->layout, record, counter->role == COUNTER_KERNEL_WAITS));
+				locate_switch(&transcriber->walker, &counter->layout, record,
+					      counter->role == COUNTER_KERNEL_WAITS));
 	else if (!has_stack)
 		waits_feed(&transcriber->waits, counter, record);
 }

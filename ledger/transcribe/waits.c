@@ -48,8 +48,10 @@ struct waiter {
 
 void wait_list_fields(struct description *description, struct event *event)
 {
-	static const struct field_spec estimated = { "stack_estimated", FIELD_TYPE_FLAG, SCOPE_ROW };
-	const struct field_spec *fields[] = { &waker_field, &lock_field, &holder_field, &estimated };
+	static const struct field_spec estimated = { "stack_estimated", FIELD_TYPE_FLAG,
+						     SCOPE_ROW };
+	const struct field_spec *fields[] = { &waker_field, &lock_field, &holder_field,
+					      &estimated };
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		description_list_field(description, &event->fields, fields[i]);
 }
@@ -58,7 +60,8 @@ struct field_values wait_values(const struct description *description, uint32_t 
 				const struct wait *wait, struct field_room *room)
 {
 	struct value values[] = { id_value(wait->waker ?: UNKNOWN_ID), text_value(wait->lock),
-				  id_value(wait->holder ?: UNKNOWN_ID), wait->stack_is_estimated ? FLAG_VALUE(true) : NULL_VALUE };
+				  id_value(wait->holder ?: UNKNOWN_ID),
+				  wait->stack_is_estimated ? FLAG_VALUE(true) : NULL_VALUE };
 	struct field_list listed = description->events.items[event].fields;
 	size_t count = MIN(listed.count, ARRAY_SIZE(values));
 	for (size_t i = 0; i < count; i++)
@@ -155,9 +158,12 @@ static enum gap_cause cause_of(const struct waiter *waiter, uint64_t time_ns)
 static struct stack stack_of(const struct waiter *waiter)
 {
 	/* Once it is woken, what the kernel waited for has come. */
-	uint32_t skipped = waiter->kind == WAIT_RUNNABLE && waiter->kernel_depth < waiter->stack.count
-				   ? waiter->kernel_depth : 0;
-	return (struct stack){ waiter->stack.items + skipped, (uint32_t)waiter->stack.count - skipped,
+	uint32_t skipped =
+		waiter->kind == WAIT_RUNNABLE && waiter->kernel_depth < waiter->stack.count
+			? waiter->kernel_depth
+			: 0;
+	return (struct stack){ waiter->stack.items + skipped,
+			       (uint32_t)waiter->stack.count - skipped,
 			       waiter->stack_is_truncated };
 }
 
@@ -256,7 +262,8 @@ static void feed_switch(struct waits *waits, const struct counter *counter,
 		if (waiter->kind == WAIT_BLOCKED && waiter->woken_early)
 			wake(waits, waiter, waiter->early_waker, waiter->from_ns);
 		uint64_t length_ns = subtract_or_zero(record->time_ns, waiter->from_ns);
-		hand_out(waits, waiter, record->time_ns - overlap_take(&waits->overlap, length_ns), false);
+		hand_out(waits, waiter, record->time_ns - overlap_take(&waits->overlap, length_ns),
+			 false);
 	}
 	if (!leaves && counter->role == COUNTER_WAITS)
 		overlap_begin_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
@@ -464,13 +471,14 @@ void waits_remark(const struct waits *waits, struct findings *findings)
 {
 	uint64_t blocked_ns = waits->blocked_ns;
 	if (waits->estimated_ns > blocked_ns / NOTABLE_ESTIMATE_PARTS)
-		findings_add(findings, FINDING_ESTIMATED_WAITS,
-			     "%s of blocked-time, %.0f%%, is in waits that were too short or too many "
-			     "to read each. Their times and threads are exact, but their functions "
-			     "are estimates, by sampling in time, and they have no lock; --sort "
-			     "stack_estimated,symbol sets them apart",
-			     format_duration(waits->estimated_ns).text,
-			     100 * (double)waits->estimated_ns / (double)blocked_ns);
+		findings_add(
+			findings, FINDING_ESTIMATED_WAITS,
+			"%s of blocked-time, %.0f%%, is in waits that were too short or too many "
+			"to read each. Their times and threads are exact, but their functions "
+			"are estimates, by sampling in time, and they have no lock; --sort "
+			"stack_estimated,symbol sets them apart",
+			format_duration(waits->estimated_ns).text,
+			100 * (double)waits->estimated_ns / (double)blocked_ns);
 	uint64_t hidden_ns = MIN((uint64_t)MAX(waits->hidden_ns, 0), blocked_ns);
 	bool is_notable = waits->hid_queue || hidden_ns >= blocked_ns / NOTABLE_QUEUE_PARTS;
 	/* A thread that sleeps throughout must not hide another's. */

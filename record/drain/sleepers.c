@@ -15,6 +15,8 @@ enum {
 	/* Of the waits that are younger, only one is read in each round. */
 	READ_AFTER_NS = SHORT_WAIT_NS / 3,
 	READING_NS_MAX = 500 * NS_PER_US,
+	/* Where not all can be read, a thread that was read since then waits its turn. */
+	LATELY_NS = 200 * NS_PER_MS,
 	SWEPT_MAX = 32,
 	MUTEXES_READ_MAX = 32,
 	PAGES_MAX = STACK_COPY_BYTES_MAX / 4096 + 2,
@@ -22,7 +24,7 @@ enum {
 
 struct sleeper {
 	int32_t pid, tid;
-	uint64_t switched_ns;
+	uint64_t switched_ns, read_ns;
 	uint64_t mutex; /* the address of the one that it is known to sleep on, or 0 */
 	bool is_asleep, needs_reading, needs_stack;
 	bool is_unread, is_unswept, is_on_mutex; /* it is in that list */
@@ -185,6 +187,7 @@ static void read_sleeper(struct sleepers *sleepers, uint32_t index, uint64_t id,
 	uint64_t began_ns = monotonic_ns();
 	struct sleeping_call call;
 	thread->needs_reading = false;
+	thread->read_ns = began_ns;
 	if (!read_sleeping_call(thread->pid, thread->tid, &call) ||
 	    (thread->needs_stack && !read_stack(sleepers, thread, &call, began_ns, id, pump))) {
 		if (errno == ENOENT)
@@ -243,28 +246,46 @@ static void read_owners(struct sleepers *sleepers, uint64_t id, struct pump *pum
 	sleepers->on_mutexes.count = kept;
 }
 
+/* What one call of sleepers_read() has left. */
+struct allowance {
+	uint64_t until_ns;
+	bool young_wait, state;
+};
+
+/* Of those that were last read by `read_by_ns`. */
+static void read_some(struct sleepers *sleepers, uint64_t read_by_ns, struct allowance *allowance,
+		      uint64_t id, struct pump *pump)
+{
+	uint64_t now_ns = monotonic_ns();
+	for (size_t at = 0; at < sleepers->unread.count && now_ns < allowance->until_ns; at++) {
+		uint32_t index = draw(&sleepers->unread, at, now_ns);
+		const struct sleeper *thread = &sleepers->threads.items[index];
+		bool is_old = now_ns >= thread->switched_ns + READ_AFTER_NS;
+		if (!thread->needs_reading || thread->read_ns > read_by_ns ||
+		    !(is_old || (allowance->young_wait && thread->needs_stack)))
+			continue;
+		if (is_old && allowance->state &&
+		    thread_state(thread->pid, thread->tid).letter == 'D')
+			sleepers->uninterruptible_ns = now_ns;
+		*(is_old ? &allowance->state : &allowance->young_wait) = false;
+		read_sleeper(sleepers, index, id, pump);
+		now_ns = monotonic_ns();
+	}
+}
+
 void sleepers_read(struct sleepers *sleepers, uint64_t id, struct pump *pump)
 {
-	uint64_t began_ns = monotonic_ns(), now_ns = began_ns;
+	uint64_t began_ns = monotonic_ns();
+	struct allowance allowance = { began_ns + READING_NS_MAX, true, sleepers->watches_states };
+	read_some(sleepers, subtract_or_zero(began_ns, LATELY_NS), &allowance, id, pump);
+	read_some(sleepers, began_ns, &allowance, id, pump);
 	size_t kept = 0;
-	bool may_read_young = true, may_read_state = sleepers->watches_states;
 	sleepers->lacks_stacks = false;
-	for (size_t at = 0; at < sleepers->unread.count; at++) {
-		uint32_t index = draw(&sleepers->unread, at, began_ns);
-		struct sleeper *thread = &sleepers->threads.items[index];
-		bool is_old = now_ns >= thread->switched_ns + READ_AFTER_NS;
-		if (thread->needs_reading && now_ns < began_ns + READING_NS_MAX &&
-		    (is_old || (may_read_young && thread->needs_stack))) {
-			if (may_read_state && is_old && thread_state(thread->pid, thread->tid).letter == 'D')
-				sleepers->uninterruptible_ns = now_ns;
-			may_read_state &= !is_old;
-			read_sleeper(sleepers, index, id, pump);
-			may_read_young &= is_old;
-			now_ns = monotonic_ns();
-		}
+	vector_for_each(index, &sleepers->unread) {
+		struct sleeper *thread = &sleepers->threads.items[*index];
 		thread->is_unread = thread->needs_reading;
 		if (thread->is_unread)
-			sleepers->unread.items[kept++] = index;
+			sleepers->unread.items[kept++] = *index;
 		sleepers->lacks_stacks |= thread->is_unread && thread->needs_stack;
 	}
 	sleepers->unread.count = kept;

@@ -24,6 +24,8 @@ enum {
 
 static const char hardware_defaults[] = "{cycles,instructions,cache-misses,branch-misses}";
 static const char software_defaults[] = "{task-clock,page-faults,context-switches}";
+/* Each wait is a switch, and samples of both would copy the same stack twice. */
+static const char software_defaults_with_waits[] = "{task-clock,page-faults}";
 
 /* As in perf: pages, or bytes with a suffix, and a power of two in the end. */
 static struct error *parse_ring_size(const char *text, uint64_t *pages)
@@ -82,7 +84,8 @@ static struct error *try_defaults(struct plan *plan, const struct record_options
 	TRY(plan_try(plan));
 	const char *no_cycles = plan->list.events.items->unavailable;
 	plan_drop_unavailable(plan);
-	AUTO_FREE char *group = xstrdup(no_cycles ? software_defaults : "{");
+	const char *software = plan->off_cpu ? software_defaults_with_waits : software_defaults;
+	AUTO_FREE char *group = xstrdup(no_cycles ? software : "{");
 	if (no_cycles)
 		notice_fallback(plan, no_cycles);
 	else

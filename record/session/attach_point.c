@@ -288,9 +288,13 @@ struct error *attach_point_open_waits(struct attach_point *point, struct open_co
 	attr.enable_on_exec = open_context->start_at_exec;
 	/* The state 2 is an uninterruptible sleep. */
 	TRY(join(point, open_context, &point->kernel_waits, attr,
-		 (struct member){ .role = COUNTER_KERNEL_WAITS, .channel = stacks, .filter = "prev_state == 2" }));
+		 (struct member){ .role = COUNTER_KERNEL_WAITS,
+				  .channel = stacks,
+				  .filter = "prev_state == 2" }));
 	return join(point, open_context, &point->wait_stacks, attr,
-		    (struct member){ .role = COUNTER_WAIT_STACKS, .channel = stacks, .filter = "prev_state != 2" });
+		    (struct member){ .role = COUNTER_WAIT_STACKS,
+				     .channel = stacks,
+				     .filter = "prev_state != 2" });
 }
 
 struct error *attach_point_open_wakings(struct attach_point *point,
@@ -369,8 +373,8 @@ struct error *attach_point_conclude(const struct attach_point *point,
 				    const struct open_context *open_context)
 {
 	struct kernel_record record = made_record(PERF_RECORD_READ, 0, monotonic_ns());
-	const struct group *helpers[] = { &point->side_band, &point->waits, &point->kernel_waits, &point->wait_stacks,
-					  &point->syscall_details };
+	const struct group *helpers[] = { &point->side_band, &point->waits, &point->kernel_waits,
+					  &point->wait_stacks, &point->syscall_details };
 	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++) {
 		if (!helpers[i]->members.count)
 			continue;

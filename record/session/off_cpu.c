@@ -157,7 +157,9 @@ static void gate_sampling(struct off_cpu *off_cpu, uint64_t now_ns)
 		sleepers->sampled_since_ns = monotonic_ns();
 	}
 	uint64_t seen_ns = sleepers->uninterruptible_ns;
-	bool wants_kernel_waits = sleepers->sampled_since_ns || (!is_behind && seen_ns && now_ns < seen_ns + (uint64_t)KERNEL_WAITS_MS * NS_PER_MS);
+	bool wants_kernel_waits =
+		sleepers->sampled_since_ns ||
+		(!is_behind && seen_ns && now_ns < seen_ns + (uint64_t)KERNEL_WAITS_MS * NS_PER_MS);
 	if (wants_kernel_waits != off_cpu->samples_kernel_waits)
 		open_events_sample_switches(off_cpu->open_events, true, wants_kernel_waits);
 	off_cpu->samples_kernel_waits = wants_kernel_waits;
@@ -175,7 +177,8 @@ static void read_clock(struct off_cpu *off_cpu)
 	uint64_t began_ns = monotonic_ns();
 	if (began_ns < off_cpu->next_clock_ns ||
 	    off_cpu->sleepers.switches < off_cpu->next_clock_switches ||
-	    plan->target->kind == TARGET_CPUS || off_cpu->open_events->points.count > CLOCK_POINTS_MAX)
+	    plan->target->kind == TARGET_CPUS ||
+	    off_cpu->open_events->points.count > CLOCK_POINTS_MAX)
 		return;
 	AUTO_FREE struct event_total *totals = xcalloc(plan->list.events.count, sizeof(*totals));
 	struct error *error = open_events_read(off_cpu->open_events, ANY_CPU, totals);

@@ -399,7 +399,8 @@ void open_events_enable(struct open_events *open_events, bool enabled)
 		attach_point_enable(point, enabled);
 }
 
-void open_events_sample_switches(const struct open_events *open_events, bool uninterruptible, bool enabled)
+void open_events_sample_switches(const struct open_events *open_events, bool uninterruptible,
+				 bool enabled)
 {
 	vector_for_each(point, &open_events->points)
 		group_enable(uninterruptible ? &point->kernel_waits : &point->wait_stacks, enabled);

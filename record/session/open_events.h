@@ -34,7 +34,8 @@ uint64_t open_events_side_band_id(const struct open_events *open_events);
 /* It returns the same. */
 uint64_t open_events_enable_side_band(const struct open_events *open_events);
 void open_events_enable(struct open_events *open_events, bool enabled);
-void open_events_sample_switches(const struct open_events *open_events, bool uninterruptible, bool enabled);
+void open_events_sample_switches(const struct open_events *open_events, bool uninterruptible,
+				 bool enabled);
 void open_events_drain(struct open_events *open_events);
 /* Only the rings of maps, tasks and exits, without which later samples would be wrong too. */
 void open_events_drain_tasks(struct open_events *open_events);
