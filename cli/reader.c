@@ -25,6 +25,11 @@ const struct flag reader_flags[] = {
 	{ 0, "cpu", FLAG_TEXTS, FIELD(typed.cpus), "CPUS", "only these CPUs, such as 0,2-3" },
 	{ 0, "region", FLAG_TEXTS, FIELD(typed.regions), "NAME",
 	  "only what ran inside this region" },
+	{ 0, "slower-than", FLAG_TEXT_ONCE, FIELD(typed.slower_than), "DURATION|pNN",
+	  "only the calls of --region, --during or --syscalls that took longer, such as 5ms or "
+	  "p99, and what ran inside them" },
+	{ 0, "during", FLAG_TEXTS, FIELD(typed.during), "NAME",
+	  "only what all threads did while a call of this region was open" },
 	{ 0, "symbols", FLAG_TEXTS, FIELD(typed.symbols), "FUNCTION,...",
 	  "only samples in these functions; * stands for any text" },
 	{ 0, "dsos", FLAG_TEXTS, FIELD(typed.objects), "OBJECT,...",

@@ -14,6 +14,10 @@ static const struct flag record_flags[] = {
 	{ 0, "last", FLAG_DURATION, offsetof(struct record_options, last_ns), "DURATION",
 	  "keep only this much, and write it at the end; SIGUSR2 writes it now, as FILE.1, "
 	  "FILE.2..." },
+	{ 0, "snapshot-over", FLAG_DURATION, offsetof(struct record_options, snapshot_over_ns),
+	  "DURATION",
+	  "with --last: a call that takes longer writes a snapshot, at most one in each such "
+	  "span" },
 	{ 0, "switch-output", FLAG_OPTIONAL_TEXT, offsetof(struct record_options, switch_output),
 	  "[DURATION|SIZE|signal]",
 	  "begin a new whole recording, as FILE.1, FILE.2..., at SIGUSR2 and after each 10s or "

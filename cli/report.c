@@ -6,6 +6,7 @@
 #include "report/html/slicer.h"
 #include "report/tables/instructions.h"
 #include "report/tables/locks.h"
+#include "report/tables/outliers.h"
 #include "report/tables/processes.h"
 #include "report/tables/regions.h"
 #include "report/tables/report_text.h"
@@ -45,7 +46,7 @@ static const struct {
 struct report_options {
 	struct reader_options reader;
 	struct row_options rows;
-	const char *event;
+	const char *event, *outliers;
 	enum report_format format;
 	bool processes, waits, locks;
 };
@@ -62,6 +63,9 @@ static const struct flag report_flags[] = {
 		  "critical path come first" },
 	{ 0, "locks", FLAG_SWITCH, FIELD(locks),
 	  .help = "a row for each lock: where it was waited for, who held it, and what they did" },
+	{ 0, "outliers", FLAG_TEXT_ONCE, FIELD(outliers), "NAME",
+	  "what the slowest 1% of this region's calls, or those of --slower-than, have more of "
+	  "than the rest" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
 	  "order the rows by this event (default: the first)" },
 	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html|folded|pprof",
@@ -107,6 +111,7 @@ struct result {
 	struct calls calls;
 	struct hot_code hot_code;
 	struct process_tree processes;
+	struct outliers outliers;
 	struct code_listing listing;
 	bool has_listing;
 	struct lock_table locks;
@@ -119,6 +124,7 @@ static void result_deinit(struct result *result)
 	calls_deinit(&result->calls);
 	hot_code_deinit(&result->hot_code);
 	process_tree_deinit(&result->processes);
+	outliers_deinit(&result->outliers);
 	code_listing_deinit(&result->listing);
 	lock_table_deinit(&result->locks);
 }
@@ -230,17 +236,53 @@ static struct error *build(struct report_options *options, struct result *result
 		       : dataset_ask(dataset, &query, &result->profile);
 }
 
+static struct error *report_outliers(struct report_options *options, struct outliers *outliers,
+				     int *status)
+{
+	struct query query = { .event = options->event };
+	TRY(row_options_finish(&options->rows, &options->reader, NULL, &query));
+	if (options->format >= FORMAT_HTML)
+		return error_usage("--outliers works with --format text, csv and json; for the "
+				   "others, use --region NAME --slower-than p99");
+	if (rows_are_calls(&options->rows) || options->processes || options->waits ||
+	    options->locks || query.filter->critical_path || query.view.tree ||
+	    query.view.annotated || query.view.least_share > 0 || query.metrics->count)
+		return error_usage("--outliers makes a flat table of its own; for other views of "
+				   "the slow calls, use --region NAME --slower-than p99");
+	AUTO_DESTROY(dataset) *dataset = dataset_open(&options->reader.inputs);
+	TRY(outliers_find(outliers, dataset, &query));
+	struct destination destination;
+	TRY(reader_open_destination(&options->reader, options->format == FORMAT_TEXT,
+				    &destination));
+	if (options->format == FORMAT_TEXT)
+		print_outliers_text(outliers, &destination);
+	else
+		print_outliers_data(outliers, options->format == FORMAT_CSV ? DATA_CSV : DATA_JSON,
+				    &destination);
+	TRY(destination_close(&destination));
+	if (!formats[options->format].holds_findings)
+		say_findings(&outliers_profile(outliers)->findings);
+	*status = outliers_profile(outliers)->complete ? 0 : STATUS_INCOMPLETE;
+	return NULL;
+}
+
 static struct error *run_report(int argc, char **argv, int *status)
 {
 	CLEANUP(report_options_deinit) struct report_options options = { 0 };
 	char **operands;
 	TRY(parse_flags(&report_command, argc, argv, &options, &operands));
+	if (options.outliers && options.reader.typed.regions.count)
+		return error_usage("--outliers names the region; leave out --region");
+	if (options.outliers)
+		vector_push(&options.reader.typed.regions, options.outliers);
 	TRY(reader_options_finish(&options.reader, operands, SIZE_MAX));
 	const char *output = options.reader.output;
 	if (options.format == FORMAT_PPROF && (!output || !strcmp(output, "-")) &&
 	    isatty(STDOUT_FILENO))
 		return error_usage("--format pprof is binary; name a file, as in -o profile.pb.gz");
 	CLEANUP(result_deinit) struct result result = { 0 };
+	if (options.outliers)
+		return report_outliers(&options, &result.outliers, status);
 	TRY(build(&options, &result));
 	const struct profile *profile =
 		result.has_listing ? &result.listing.profile : &result.profile;

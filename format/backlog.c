@@ -91,7 +91,10 @@ void backlog_end_round(struct backlog *backlog, uint64_t time_ns, const u64_vect
 	keep(recent, &(struct chunk){ 0 }, NULL, time_ns);
 	vector_append(&vector_last(recent)->state, state->items, state->count);
 	size_t first = 0;
-	for (size_t i = 0; recent->items[i].round_ns + backlog->span_ns <= time_ns; i++)
+	uint64_t held_ns = backlog->held_from_ns ?: UINT64_MAX;
+	for (size_t i = 0; recent->items[i].round_ns + backlog->span_ns <= time_ns &&
+			   recent->items[i].round_ns <= held_ns;
+	     i++)
 		first = recent->items[i].payload ? first : i;
 	for (size_t i = 0; i < first; i++)
 		kept_deinit(&recent->items[i]);

@@ -27,6 +27,7 @@ struct kept_process {
 struct backlog {
 	bool keeps_names;
 	uint64_t span_ns; /* of the other chunks; 0 for none */
+	uint64_t held_from_ns; /* unless 0: what came since then is kept beyond the span */
 	kept_chunks names, recent;
 	VECTOR(struct kept_process) processes; /* with `keeps_names`, and not among those */
 	uint64_t round_ns;

@@ -232,6 +232,16 @@ struct error *writer_end_round(struct writer *writer, uint64_t time_ns,
 	return write_chunk(writer, CHUNK_PROGRESS, 0, &writer->scratch);
 }
 
+void writer_keep_from(struct writer *writer, uint64_t time_ns)
+{
+	writer->backlog.held_from_ns = time_ns;
+}
+
+uint64_t writer_kept_from(const struct writer *writer)
+{
+	return backlog_start_ns(&writer->backlog);
+}
+
 const u64_vector *writer_state_at_start(const struct writer *writer)
 {
 	return &writer->backlog.recent.items->state;

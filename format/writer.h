@@ -63,6 +63,10 @@ struct error *writer_end_round(struct writer *writer, uint64_t time_ns,
  * has lost its earlier journal.
  */
 bool writer_begin_stretch(struct writer *writer, uint64_t time_ns, const u64_vector *state);
+/* With `last_ns`: nothing from that time on is dropped, until another is given. */
+void writer_keep_from(struct writer *writer, uint64_t time_ns);
+/* Where the stretch begins; 0 if it is the whole run. */
+uint64_t writer_kept_from(const struct writer *writer);
 /* That of the stretch which would be written now. It is empty if that is the whole run. */
 const u64_vector *writer_state_at_start(const struct writer *writer);
 /* Ends the file and goes on in `fd`; or, with `last_ns`, writes the last stretch there. `note` is

@@ -181,7 +181,9 @@ struct leadsamp_options {
 	int own_code; /* for both */
 	const char *const *where; /* for both */
 	uint64_t limit; /* for leadsamp_report(), whose rows then have the column `other` */
-	uint64_t critical_path; /* for both: unless 0, add the event critical-time */
+	int critical_path; /* for both: unless 0, add the event critical-time */
+	const char *slower_than; /* for both */
+	const char *const *during; /* for both */
 	uint64_t reserved; /* must be 0 */
 };
 

@@ -129,6 +129,8 @@ static struct error *take_options(struct stream *stream, const struct leadsamp_o
 					   " does not know an option");
 	struct filter_texts *texts = &stream->texts;
 	texts->time = options->time;
+	texts->slower_than = options->slower_than;
+	stream_keep_list(stream, options->during, &texts->during);
 	texts->own_code = options->own_code;
 	texts->critical_path = options->critical_path;
 	stream_keep_list(stream, options->pid, &texts->pids);

@@ -10,6 +10,7 @@
 
 /* Each is in percent. */
 enum {
+	OUTLIER_TIMES = 3, /* as long as the median call */
 	/* Of the total. With less, a function is one of many, and mending it gains little. */
 	HOT_SHARE = 10,
 	/* With this much in its callees, a function stands for a phase of a flat profile. */
@@ -512,7 +513,8 @@ void conclude_calls(const struct calls *calls, struct conclusions *conclusions)
 				 format_duration(row->totals[calls->wall]).text,
 				 format_count(row->calls).text, row->calls == 1 ? "" : "s",
 				 row->calls > 1 ? lengths : ""));
-	conclusions->next = !calls->are_syscalls ? NEXT_REGION
+	bool has_outliers = spread->greatest / OUTLIER_TIMES > spread->median;
+	conclusions->next = !calls->are_syscalls ? has_outliers ? NEXT_OUTLIERS : NEXT_REGION
 			    : calls->is_by_file	 ? NEXT_SYSCALL_ROWS
 						 : NEXT_SYSCALL_FILES;
 	conclusions->subject = calls->are_syscalls ? row->name : row->key->region ?: row->name;

@@ -12,13 +12,18 @@ enum next_question {
 	NEXT_CHILDREN,
 	NEXT_TIME,
 	NEXT_CRITICAL_PATH,
+	NEXT_ALL_CALLS, /* of regions, however long they took */
 	/* These are about `subject`. */
 	NEXT_SYSCALL_FILES,
 	NEXT_SYSCALL_ROWS,
 	NEXT_ANNOTATE,
 	NEXT_CALLERS,
 	NEXT_CALLEES,
+	/* These take the place of the filter's regions. */
 	NEXT_REGION,
+	NEXT_OUTLIERS,
+	NEXT_OUTLIERS_WITH_CALLEES,
+	NEXT_DURING,
 };
 
 /* All zeros is an empty one. The sentences may hold names from the workload. */

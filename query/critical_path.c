@@ -1,4 +1,5 @@
 #include "query/critical_path.h"
+#include "query/replay/call_selection.h"
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -49,6 +50,7 @@ struct tracer {
 	uint64_t time_ns;
 	uint32_t region;
 	VECTOR(struct resumption) resumptions; /* the latest is last */
+	span_sets chosen; /* the calls to explain lie in these; they are not owned */
 };
 
 static void tracer_deinit(struct tracer *tracer)
@@ -313,6 +315,11 @@ static struct filter filter_of_regions(const struct filter *filter, condition_ve
 	return (struct filter){ .regions = filter->regions, .conditions = *conditions };
 }
 
+static bool is_chosen(const struct tracer *tracer, int32_t tid, uint64_t time_ns)
+{
+	return stretch_around(&tracer->chosen, tid, time_ns).is_selected;
+}
+
 /* A call that lies within another of those chosen is explained with that one. */
 static struct error *walk_calls(struct tracer *tracer, const struct filter *regions)
 {
@@ -327,7 +334,9 @@ static struct error *walk_calls(struct tracer *tracer, const struct filter *regi
 			tracer->region = origin.region;
 			origin.region = replay_region_parent(tracer->replay, origin.region);
 			if (row->kind == READOUT_GAP || row->is_recursive ||
-			    (origin.region && filter_accepts_origin(&filter, &origin)))
+			    !is_chosen(tracer, origin.tid, row->time_ns - 1) ||
+			    (origin.region && filter_accepts_origin(&filter, &origin) &&
+			     is_chosen(tracer, origin.tid, row->time_ns)))
 				continue;
 			uint64_t from_ns = subtract_or_zero(
 				row->time_ns, block_counts(&block, i)[block.width - 1]);
@@ -365,12 +374,13 @@ static bool only_idles(const struct tracer *tracer, const struct thread *thread)
 			       (!thread->exit_ns || visits_of(tracer, thread)->is_killed)));
 }
 
-static struct error *trace(struct replay *replay, const struct filter *regions,
+static struct error *trace(struct replay *replay, const struct filter *regions, span_sets chosen,
 			   struct critical_path *path)
 {
 	const struct recording_status *status = replay_status(replay);
 	CLEANUP(tracer_deinit)
-	struct tracer tracer = { replay, .from_ns = replay_description(replay)->start_ns };
+	struct tracer tracer = { replay, .from_ns = replay_description(replay)->start_ns,
+				 .chosen = chosen };
 	tracer.to_ns =
 		MAX(status->ended ? status->summary.end_ns : replay_end_ns(replay), tracer.from_ns);
 	TRY(schedule_read(&tracer.schedule, replay, false));
@@ -382,7 +392,7 @@ static struct error *trace(struct replay *replay, const struct filter *regions,
 	vector_for_each(thread, &tracer.schedule.threads)
 		vector_push(&tracer.visits,
 			    (struct thread_on_path){ .is_killed = is_killed(&tracer, thread) });
-	if (filter_is_by_origin(regions)) {
+	if (filter_is_by_origin(regions) || chosen.count) {
 		TRY(walk_calls(&tracer, regions));
 	} else {
 		walk_whole_run(&tracer);
@@ -432,7 +442,9 @@ struct error *critical_path_prepare(struct replay *replay, const struct filter *
 	struct filter regions = filter_of_regions(filter, &conditions);
 	TRY(replay_check_filter(replay, &regions));
 	AUTO_DESTROY(critical_path) *traced = xcalloc(1, sizeof(*traced));
-	TRY(trace(replay, &regions, traced));
+	const struct call_selection *selection = call_selection_for(replay, filter);
+	TRY(trace(replay, &regions, selection ? selection->choosing_paths : (span_sets){ 0 },
+		  traced));
 	const struct critical_path *path = traced;
 	replay_keep_path(replay, TAKE(traced));
 	if (use == PATH_FOR_SUMMARY && !filter_is_active(filter))

@@ -241,6 +241,11 @@ static void time_entries(struct readout_cursor *cursor)
 		turn->time_ns = info->first_ns;
 		if (comes_last(cursor, info->event))
 			turn->time_ns = UINT64_MAX;
+		/* Calls cut waits and members' samples into pieces, of any earlier time. */
+		else if (cursor->filter.selection &&
+			 (event_is_wait(cursor->description, info->event) ||
+			  is_sampling_member(cursor->description, info->event)))
+			turn->time_ns = 0;
 		else if (is_for_placing(cursor, info->event) && !info->stands_for_damage)
 			turn->time_ns = *due_ns = MIN(*due_ns, info->first_ns);
 	}

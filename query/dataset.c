@@ -147,8 +147,8 @@ static struct error *find_sums(struct asking *asking, struct recording *recordin
 			return NULL;
 
 	/* Sums that are kept hold every task, and an answer leaves out those that it must. */
-	struct filter reading = { filter->from_ns, filter->to_ns,
-				  .conditions = filter->conditions };
+	struct filter reading = { filter->from_ns, filter->to_ns, .conditions = filter->conditions,
+				  .replay = filter->replay, .selection = filter->selection };
 	if (dataset->keeps)
 		widen_for_keeping(&group_by);
 	else

@@ -57,6 +57,7 @@ void group_by_add_query(struct group_by *group_by, const struct query *query,
 	}
 	group_by->replay = replay;
 	group_by->conditions = filter.conditions.items;
+	group_by->selection = filter.selection;
 	for (size_t i = 0; i < sort->count && !query->calls; i++) {
 		enum field field = sort_field_in(sort, sort->fields[i], replay);
 		if (field != NO_FIELD)
@@ -90,7 +91,8 @@ bool group_by_covers(const struct group_by *group_by, const struct group_by *wan
 		if (group_by_place(group_by, wanted->of_rows[i]) == group_by->of_rows_count)
 			return false;
 	return !group_by->stack_stride && !(wanted->fields & ~group_by->fields) &&
-	       group_by->conditions == wanted->conditions && group_by->stacks >= wanted->stacks &&
+	       group_by->conditions == wanted->conditions &&
+	       group_by->selection == wanted->selection && group_by->stacks >= wanted->stacks &&
 	       group_by->inlined >= wanted->inlined && group_by->streams >= wanted->streams &&
 	       !strcmp(group_by->annotated ?: "", wanted->annotated ?: "") &&
 	       (!group_by->addresses_in || !group_by_has(wanted, FIELD_ADDRESS) ||

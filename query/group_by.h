@@ -9,6 +9,7 @@ struct group_by {
 	enum field of_rows[2 * SORT_OTHERS_MAX]; /* the others, by the recording's numbers */
 	size_t of_rows_count;
 	const struct condition *conditions; /* those of the filter that it was read with */
+	const struct call_selection *selection; /* the same */
 	bool stacks, inlined, streams;
 	/* Unless 0, only one in this many samples of the first event keeps its stack. */
 	uint32_t stack_stride;

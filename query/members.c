@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/string_table.h"
+#include "query/replay/call_selection.h"
 #include "query/splitter.h"
 
 /* Readouts of a leader that follow one another in a track, and that no question tells apart. */
@@ -39,6 +40,7 @@ struct members {
 	const struct description *description;
 	struct slices slices;
 	uint64_t to_ns;
+	const struct call_selection *selection; /* or NULL */
 	VECTOR(struct run) runs; /* entry 0 stands for none */
 	u64_vector counts;
 	VECTOR(struct track) tracks; /* the same */
@@ -115,6 +117,7 @@ struct members *members_create(const struct replay *replay, const struct filter 
 	const struct description *description = replay_description(replay);
 	AUTO_DESTROY(members) *members = xcalloc(1, sizeof(*members));
 	members->description = description;
+	members->selection = filter->selection;
 	members->slices.step_ns = slice_ns ?: UINT64_MAX;
 	if (__builtin_add_overflow(description->start_ns, filter->from_ns,
 				   &members->slices.from_ns))
@@ -202,12 +205,24 @@ static struct run run_around(const struct members *members, uint64_t time_ns)
 	return (struct run){ from_ns, from_ns + MIN(slices.step_ns, members->to_ns - from_ns) };
 }
 
+static struct origin origin_of_run(const struct members *members, const struct run *run)
+{
+	return *(const struct origin *)(const void *)string_table_get(&members->origins,
+								      run->origin);
+}
+
 static struct run *add_run(struct members *members, const struct origin_state *state,
 			   uint64_t time_ns, uint32_t width)
 {
 	struct track *track = &members->tracks.items[state->track];
 	struct run run = run_around(members, time_ns);
 	run.origin = state->known;
+	if (members->selection) {
+		struct stretch stretch = stretch_around(&members->selection->sets,
+							origin_of_run(members, &run).tid, time_ns);
+		run.from_ns = MAX(run.from_ns, stretch.from_ns);
+		run.to_ns = MIN(run.to_ns, stretch.to_ns);
+	}
 	run.first_count = members->counts.count;
 	vector_resize(&members->counts, run.first_count + width);
 	uint32_t number = (uint32_t)members->runs.count;
@@ -269,12 +284,6 @@ static inline uint64_t time_within(const struct run *run, uint64_t time_ns)
 	return MIN(MAX(time_ns, run->from_ns), run->to_ns - 1);
 }
 
-static struct origin origin_of_run(const struct members *members, const struct run *run)
-{
-	return *(const struct origin *)(const void *)string_table_get(&members->origins,
-								      run->origin);
-}
-
 /* The run's task, as an origin of the block. It keeps the member's stream. */
 static inline uint32_t place_origin(struct members *members, struct block *block, uint32_t own,
 				    const struct run *run)
@@ -322,7 +331,9 @@ static inline void place_row(struct members *members, struct block *block, size_
 		struct row *row = &block->rows.items[index];
 		row->origin = overruns ? own.origin : place_origin(members, block, own.origin, run);
 		row->clipped |= overruns || track == taskless ? ROW_OF_REMAINDER : 0;
-		row->time_ns = time_within(run, own.time_ns);
+		/* Whether it lies in a call of its thread must not depend on the slices. */
+		row->time_ns = overruns && members->selection ? run->last_ns
+							      : time_within(run, own.time_ns);
 		block->counts.items[index] = count;
 		fit->overrun += overruns ? count : 0;
 		rest -= count;

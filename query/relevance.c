@@ -18,7 +18,9 @@ bool finding_bears_on(const struct finding *finding, const struct query *query)
 		return view_has_stacks(&query->view) || filter_needs_stacks(query->filter);
 	case FINDING_INEXACT_CALLS:
 		return sort_has(sort, FIELD_REGION) ||
-		       (query->filter && query->filter->regions.count);
+		       (query->filter &&
+			(query->filter->regions.count || query->filter->during.count ||
+			 query->filter->slow.typed || query->filter->conditions.count));
 	default:
 		return true;
 	}

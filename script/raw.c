@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/map.h"
+#include "query/replay/call_selection.h"
 #include "query/replay/walk.h"
 
 #include <stdio.h>
@@ -228,6 +229,7 @@ static bool is_selected(const struct dump *dump, const struct block *block, size
 	const struct row *row = &block->rows.items[index];
 	return filter_accepts_origin(filter, &block->origins.items[row->origin]) &&
 	       filter_accepts_row(filter, block, index) &&
+	       (!filter->selection || call_selection_accepts(filter, block, index)) &&
 	       filter_accepts_time(filter,
 				   subtract_or_zero(row->time_ns, layout->description->start_ns));
 }

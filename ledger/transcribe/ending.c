@@ -66,6 +66,16 @@ static void repeat_notes(struct transcriber *transcriber, uint64_t time_ns)
 	}
 }
 
+void transcriber_keep_from(struct transcriber *transcriber, uint64_t time_ns)
+{
+	writer_keep_from(transcriber->writer, time_ns);
+}
+
+uint64_t transcriber_kept_from(const struct transcriber *transcriber)
+{
+	return writer_kept_from(transcriber->writer);
+}
+
 struct error *transcriber_begin_stretch(struct transcriber *transcriber,
 					const struct summary *so_far)
 {

@@ -17,10 +17,25 @@ static void store_region(void *transcriber, const struct region_record *region)
 	writer_add_region(((struct transcriber *)transcriber)->writer, region);
 }
 
+void transcriber_watch_calls(struct transcriber *transcriber, struct call_watcher watcher)
+{
+	transcriber->call_watcher = watcher;
+}
+
+uint64_t transcriber_first_open_call(const struct transcriber *transcriber, uint32_t kind,
+				     uint64_t from_ns)
+{
+	return regions_first_open(&transcriber->regions, kind, from_ns);
+}
+
 static void store_call(void *context, const struct call *call)
 {
 	struct transcriber *transcriber = context;
 	++*(call->cause ? &transcriber->inexact_calls : &transcriber->calls);
+	const struct call_watcher *watcher = &transcriber->call_watcher;
+	if (watcher->see && !call->cause)
+		watcher->see(watcher->context, call->kind, call->end_ns,
+			     call->counts[transcriber->regions.width]);
 	transcriber->failure =
 		transcriber->failure ?: block_writer_add_call(&transcriber->block_writer, call);
 }

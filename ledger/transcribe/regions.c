@@ -517,6 +517,16 @@ void regions_throttle(struct regions *regions, int32_t tid)
 		thread->open.items[at].doubt = GAP_THROTTLED;
 }
 
+uint64_t regions_first_open(const struct regions *regions, uint32_t kind, uint64_t from_ns)
+{
+	uint64_t first_ns = UINT64_MAX;
+	vector_for_each(thread, &regions->threads)
+		vector_for_each(open, &thread->open)
+			if (open->begun->kind == kind && open->begun->end_ns >= from_ns)
+				first_ns = MIN(first_ns, open->begun->end_ns);
+	return first_ns;
+}
+
 void regions_remark(const struct regions *regions, struct findings *findings)
 {
 	if (regions->expects_stub && !regions->saw_stub)

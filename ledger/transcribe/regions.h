@@ -69,6 +69,10 @@ void regions_abandon(struct regions *regions, int32_t pid, uint64_t time_ns, enu
 /* The thread's counters, or its markers, stood still. */
 void regions_throttle(struct regions *regions, int32_t tid);
 
+/* The earliest beginning of an open call of the kind that is not before `from_ns`, or UINT64_MAX.
+ */
+uint64_t regions_first_open(const struct regions *regions, uint32_t kind, uint64_t from_ns);
+
 /* After the end. */
 void regions_remark(const struct regions *regions, struct findings *findings);
 /* A sentence on the calls that are open; NULL if none is. */

@@ -33,6 +33,7 @@ struct transcriber {
 	struct syscalls syscalls; /* with no plan unless they are traced */
 	struct boundary_reader boundaries;
 	uint64_t calls, inexact_calls;
+	struct call_watcher call_watcher;
 	uint64_t off_since_ns; /* as far as it is not yet stored; 0 while counting is on */
 	VECTOR(struct ring_history) rings;
 	uint64_t stopped_ns; /* when counting was switched off; 0 while it is on */

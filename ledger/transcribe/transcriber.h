@@ -75,6 +75,21 @@ struct transcript {
 
 struct transcript transcriber_transcript(const struct transcriber *transcriber);
 
+/* It is told of each exact call as that is stored. */
+struct call_watcher {
+	void *context;
+	void (*see)(void *context, uint32_t kind, uint64_t end_ns, uint64_t length_ns);
+};
+
+void transcriber_watch_calls(struct transcriber *transcriber, struct call_watcher watcher);
+/* The earliest beginning of an open call of the kind that is not before `from_ns`, or UINT64_MAX.
+ */
+uint64_t transcriber_first_open_call(const struct transcriber *transcriber, uint32_t kind,
+				     uint64_t from_ns);
+/* As writer_keep_from() and writer_kept_from(). */
+void transcriber_keep_from(struct transcriber *transcriber, uint64_t time_ns);
+uint64_t transcriber_kept_from(const struct transcriber *transcriber);
+
 /* These are the functions of a struct sharing_sink. */
 void transcriber_begin_sharing(struct transcriber *transcriber, size_t workers);
 bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,

@@ -67,7 +67,8 @@ class Recording:
                  pid: Ids = None, tid: Ids = None, cpu: Ids = None, comm: Names = None,
                  region: Names = None, symbols: Names = None, dsos: Names = None,
                  focus: Names = None, ignore: Names = None, hide: Names = None,
-                 own_code: bool = False, where: Names = None, critical_path: bool = False) -> Table:
+                 own_code: bool = False, where: Names = None, critical_path: bool = False,
+                 slower_than: Optional[str] = None, during: Names = None) -> Table:
         """The rows of `leadsamp script`, in time order.
 
         `columns` names those to keep. The rest are the command's flags, as in time="1s,2s".
@@ -85,7 +86,8 @@ class Recording:
                comm: Names = None, region: Names = None, symbols: Names = None, dsos: Names = None,
                focus: Names = None, ignore: Names = None, hide: Names = None,
                own_code: bool = False, where: Names = None, limit: Optional[int] = None,
-               critical_path: bool = False) -> Table:
+               critical_path: bool = False,
+               slower_than: Optional[str] = None, during: Names = None) -> Table:
         """The rows of `leadsamp report`. `columns` names those to keep; the rest are its flags."""
         return self._table("leadsamp_report", **locals())
 

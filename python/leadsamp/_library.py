@@ -55,8 +55,8 @@ class Options(ctypes.Structure):
                 ("columns", TEXTS), ("members", c_int), ("schema_only", c_int), ("sort", TEXTS),
                 ("metrics", TEXTS), ("event", c_char_p), ("time_quantum_ns", c_uint64),
                 ("children", c_int), ("tree", c_int), ("inlined", c_int), ("own_code", c_int),
-                ("where", TEXTS), ("limit", c_uint64), ("critical_path", c_uint64),
-                ("reserved", c_uint64)]
+                ("where", TEXTS), ("limit", c_uint64), ("critical_path", c_int),
+                ("slower_than", c_char_p), ("during", TEXTS), ("reserved", c_uint64)]
 
 
 class RawSchema(ctypes.Structure):

@@ -42,7 +42,8 @@ def readouts(path: str, options: dict[str, str], columns: list[str], *,
     switches = {name: options.get(name, "false").strip().lower()
                 for name in ("members", "own_code")}
     table = leadsamp.Table("leadsamp_readouts", path, {
-        **{name: options.get(name) for name in (*FILTERS, "where")}, "columns": columns or None,
+        **{name: options.get(name) for name in (*FILTERS, "where", "slower_than", "during")},
+        "columns": columns or None,
         **{name: {"true": True, "false": False}.get(word, word) for name, word in switches.items()},
         "schema_only": schema_only})
     return pyarrow.RecordBatchReader.from_stream(table), table.findings

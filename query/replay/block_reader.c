@@ -1,8 +1,10 @@
+#include "base/units.h"
 #include "format/block_codec.h"
 #include "format/expansion.h"
 #include "format/schema.h"
 #include "ledger/account/switch_tails.h"
 #include "ledger/account/unnamed.h"
+#include "query/replay/call_selection.h"
 #include "query/replay/internal.h"
 #include "query/replay/stack_filter.h"
 
@@ -186,6 +188,12 @@ void replay_finish_account(const struct replay *replay, const struct filter *fil
 	if (replay_is_live(replay))
 		findings_drop(&account->findings, FINDING_INCOMPLETE);
 	find_unknown_parts(replay, &account->findings);
+	const struct call_selection *selection = filter_settle(filter, replay).selection;
+	if (selection && selection->inexact_calls)
+		findings_add(&account->findings, FINDING_INEXACT_CALLS,
+			     "%s of the calls to select by had no known length, so the filter "
+			     "passes over them; 'report --regions' or 'report --syscalls' says why",
+			     format_count(selection->inexact_calls).text);
 	diagnose_unnamed(account, &replay->recording_status,
 			 (struct object_source){ replay, get_object }, notable_percent);
 }

@@ -1,6 +1,7 @@
 #include "query/replay/filter.h"
 
 #include "base/arithmetic.h"
+#include "query/replay/call_selection.h"
 #include "query/replay/own_code.h"
 #include "query/replay/pattern.h"
 #include "query/replay/replay.h"
@@ -12,6 +13,7 @@ void filter_deinit(struct filter *filter)
 	vector_deinit(&filter->cpus);
 	vector_deinit(&filter->comms);
 	vector_deinit(&filter->regions);
+	vector_deinit(&filter->during);
 	vector_deinit(&filter->focus);
 	vector_deinit(&filter->ignore);
 	vector_deinit(&filter->hide);
@@ -99,7 +101,10 @@ struct error *filter_check(const struct filter *filter, const struct description
 {
 	struct field_test test;
 	vector_for_each(condition, &filter->conditions)
-		TRY(condition_bind(condition, description, filter->calls, &test));
+		TRY(condition_bind(condition, description,
+				   condition_call_kind(condition, description, filter)
+					   ?: filter->calls,
+				   &test));
 	vector_for_each(condition, &filter->code_conditions)
 		TRY(condition_bind(condition, description, filter->calls, &test));
 	return NULL;
@@ -114,6 +119,8 @@ struct filter filter_settle(const struct filter *filter, const struct replay *re
 	if (settled.to_counts_back)
 		settled.to_ns = MAX(subtract_or_zero(length_ns, settled.to_ns), 1);
 	settled.from_counts_back = settled.to_counts_back = false;
+	if (settled.replay != replay)
+		settled.selection = call_selection_for(replay, &settled);
 	settled.replay = replay;
 	make_tests(&settled);
 	if (settled.to_ns)
@@ -153,7 +160,8 @@ bool filter_is_by_origin(const struct filter *filter)
 {
 	return filter && (filter->from_ns || filter->to_ns || filter->pids.count ||
 			  filter->tids.count || filter->cpus.count || filter->comms.count ||
-			  filter->regions.count || filter->conditions.count);
+			  filter->regions.count || filter->conditions.count || filter->slow.typed ||
+			  filter->during.count || filter->selection);
 }
 
 bool filter_is_by_task(const struct filter *filter)
@@ -191,6 +199,13 @@ bool filter_accepts_time(const struct filter *filter, uint64_t elapsed_ns)
 	       (elapsed_ns >= filter->from_ns && (!filter->to_ns || elapsed_ns < filter->to_ns));
 }
 
+void clip_row(struct row *row, bool lacks_beginning, uint64_t end_ns)
+{
+	row->clipped |= (lacks_beginning ? WAIT_BEGAN_EARLIER : 0) |
+			(end_ns < row->time_ns ? WAIT_GOES_ON | ROW_CONTINUES : 0);
+	row->time_ns = end_ns;
+}
+
 static bool clip_wait(const struct filter *filter, uint64_t start_ns, struct row *row,
 		      uint64_t *length_ns)
 {
@@ -199,9 +214,7 @@ static bool clip_wait(const struct filter *filter, uint64_t start_ns, struct row
 	uint64_t to_ns = MIN(end_ns, filter->to_ns ?: UINT64_MAX);
 	if (from_ns >= to_ns)
 		return !*length_ns && filter_accepts_time(filter, end_ns);
-	row->clipped |= (end_ns - from_ns < *length_ns ? WAIT_BEGAN_EARLIER : 0) |
-			(to_ns < end_ns ? WAIT_GOES_ON | ROW_CONTINUES : 0);
-	row->time_ns = start_ns + to_ns;
+	clip_row(row, end_ns - from_ns < *length_ns, start_ns + to_ns);
 	*length_ns = to_ns - from_ns;
 	return true;
 }
@@ -210,8 +223,8 @@ void filter_block(const struct filter *filter, const struct description *descrip
 		  struct block *block)
 {
 	uint64_t start_ns = description->start_ns;
-	bool clips = !block->holds_calls && event_is_wait(description, block->event) &&
-		     (filter->from_ns || filter->to_ns || description->is_part);
+	bool holds_waits = !block->holds_calls && event_is_wait(description, block->event);
+	bool clips = holds_waits && (filter->from_ns || filter->to_ns || description->is_part);
 	if (!filter_is_by_origin(filter) && !clips)
 		return;
 	AUTO_FREE bool *accepted = xcalloc(block->origins.count, sizeof(*accepted));
@@ -221,6 +234,8 @@ void filter_block(const struct filter *filter, const struct description *descrip
 	for (size_t i = 0; i < block->rows.count; i++) {
 		struct row *row = &block->rows.items[i];
 		if (!accepted[row->origin] || !filter_accepts_row(filter, block, i) ||
+		    (filter->selection && !holds_waits &&
+		     !call_selection_accepts(filter, block, i)) ||
 		    !(clips ? clip_wait(filter, start_ns, row, block_counts(block, i))
 			    : filter_accepts_time(filter,
 						  subtract_or_zero(row->time_ns, start_ns))))
@@ -228,4 +243,6 @@ void filter_block(const struct filter *filter, const struct description *descrip
 		block_keep_row(block, i, kept++, *row);
 	}
 	block_keep_rows(block, kept);
+	if (filter->selection && holds_waits)
+		call_selection_cut_waits(filter, block);
 }

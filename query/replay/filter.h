@@ -6,6 +6,15 @@
 
 enum {
 	SHORTHANDS = 5,
+	MILLION = 1000000,
+};
+
+/* Which calls are slow. */
+struct slowness {
+	const char *typed; /* NULL if that is not asked */
+	uint64_t bound_ns;
+	uint32_t top_ppm; /* unless 0, in place of the bound: this share of each name's calls */
+	bool takes_the_rest; /* the others are selected */
 };
 
 struct filter {
@@ -20,9 +29,12 @@ struct filter {
 	bool own_code; /* it hides every frame that is not the program's own */
 	bool critical_path; /* it adds an event, which explains the calls of any `regions` */
 	condition_vector conditions, code_conditions; /* the second on the symbol or the object */
+	struct slowness slow;
+	string_vector during; /* patterns, for a region that is open in any thread */
 	const char *calls; /* the kind of call that is asked about; NULL for readouts */
 	/* Set by filter_settle(). */
 	const struct replay *replay;
+	const struct call_selection *selection; /* or NULL. Settling it again keeps this */
 	struct field_test tests[SHORTHANDS + CONDITIONS_MAX]; /* first those that need no row */
 	size_t origin_tests, test_count;
 };
@@ -64,6 +76,8 @@ bool filter_accepts_origin(const struct filter *filter, const struct origin *ori
 /* Its conditions on fields of the row itself. */
 bool filter_accepts_row(const struct filter *filter, const struct block *block, size_t index);
 bool filter_accepts_time(const struct filter *filter, uint64_t elapsed_ns);
-/* Drops the rows that it does not select. Of a wait, it keeps the part within its times. */
+/* Marks a wait of which only a piece is kept, and moves it to that piece's end. */
+void clip_row(struct row *row, bool lacks_beginning, uint64_t end_ns);
+/* Drops the rows that it does not select. Of a wait, it keeps the parts within its times. */
 void filter_block(const struct filter *filter, const struct description *description,
 		  struct block *block);

@@ -4,6 +4,9 @@
 #include "base/spelling.h"
 #include "base/units.h"
 
+#include <ctype.h>
+#include <math.h>
+
 void filter_texts_deinit(struct filter_texts *texts)
 {
 	vector_deinit(&texts->pids);
@@ -11,6 +14,7 @@ void filter_texts_deinit(struct filter_texts *texts)
 	vector_deinit(&texts->cpus);
 	vector_deinit(&texts->comms);
 	vector_deinit(&texts->regions);
+	vector_deinit(&texts->during);
 	vector_deinit(&texts->conditions);
 	vector_deinit(&texts->symbols);
 	vector_deinit(&texts->objects);
@@ -41,6 +45,23 @@ static struct error *parse_span(const char *text, struct filter *filter)
 	if (filter->from_counts_back && !filter->from_ns)
 		return error_usage("'%s' begins at the end", text);
 	filter->to_counts_back &= filter->to_ns != 0;
+	return NULL;
+}
+
+static struct error *parse_slowness(const char *text, struct arena *arena, struct slowness *slow)
+{
+	AUTO_FREE char *word = trimmed_copy(text, strlen(text));
+	slow->typed = arena_strdup(arena, word);
+	if (tolower((unsigned char)*word) != 'p')
+		return error_append(parse_duration(word, 0, &slow->bound_ns),
+				    "; a percentile is written as p99");
+	char *end;
+	double top_ppm = round((100 - strtod(word + 1, &end)) * MILLION / 100);
+	if (*end || !(top_ppm >= 1 && top_ppm < MILLION))
+		return error_usage("'%s' is not a percentile above 0 and below 100, such as p99 or "
+				   "p99.9",
+				   word);
+	slow->top_ppm = (uint32_t)top_ppm;
 	return NULL;
 }
 
@@ -103,6 +124,10 @@ struct error *filter_parse(const struct filter_texts *texts, struct arena *arena
 	filter->critical_path = texts->critical_path;
 	if (texts->time)
 		TRY(error_prefix(parse_span(texts->time, filter), "--time: "));
+	if (texts->slower_than)
+		TRY(error_prefix(parse_slowness(texts->slower_than, arena, &filter->slow),
+				 "--slower-than: "));
+	TRY(parse_patterns("--during", &texts->during, arena, &filter->during));
 	TRY(parse_conditions(&texts->conditions, arena, filter));
 	TRY(parse_id_lists("--pid", &texts->pids, &filter->pids));
 	TRY(parse_id_lists("--tid", &texts->tids, &filter->tids));

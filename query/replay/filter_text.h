@@ -5,8 +5,8 @@
 
 /* One list for each flag. All zeros is no filter. */
 struct filter_texts {
-	const char *time;
-	string_vector pids, tids, cpus, comms, regions, conditions;
+	const char *time, *slower_than;
+	string_vector pids, tids, cpus, comms, regions, during, conditions;
 	string_vector symbols, objects, focus, ignore, hide;
 	bool own_code, critical_path;
 };

@@ -31,6 +31,7 @@ struct replay {
 	struct map pid_by_object; /* of the first to map it */
 	VECTOR(struct block_source) blocks;
 	VECTOR(const struct chunk *) call_blocks;
+	VECTOR(struct call_selection *) call_selections;
 	size_t stored_blocks; /* the others stand for damage, or for the critical path */
 	struct critical_path *critical_path; /* or NULL */
 	uint64_t end_ns;

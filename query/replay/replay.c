@@ -2,6 +2,7 @@
 #include "base/spelling.h"
 #include "format/description_codec.h"
 #include "format/schema.h"
+#include "query/replay/call_selection.h"
 #include "query/replay/internal.h"
 
 #include <inttypes.h>
@@ -240,6 +241,9 @@ void replay_destroy(struct replay *replay)
 	close_indirect(&replay->fd);
 	close_indirect(&replay->live_fd);
 	vector_deinit(&replay->call_blocks);
+	vector_for_each(selection, &replay->call_selections)
+		call_selection_destroy(*selection);
+	vector_deinit(&replay->call_selections);
 	free(replay->path);
 	chunk_index_deinit(&replay->index);
 	description_deinit(&replay->description);
@@ -389,5 +393,15 @@ struct error *replay_check_filter(const struct replay *replay, const struct filt
 		TRY(replay_expect_calls(replay, REGION_CALLS));
 		TRY(expect_named_region(replay, &filter->regions));
 	}
-	return filter_check(filter, &replay->description);
+	if (filter->during.count) {
+		TRY(replay_expect_calls(replay, REGION_CALLS));
+		TRY(expect_named_region(replay, &filter->during));
+	}
+	TRY(filter_check(filter, &replay->description));
+	const struct call_selection *selection = filter_settle(filter, replay).selection;
+	if (!selection || !selection->error)
+		return NULL;
+	return selection->error->code == ERROR_USAGE
+		       ? error_usage("%s", selection->error->message)
+		       : error_failure("%s", selection->error->message);
 }

@@ -203,6 +203,12 @@ static bool names_value(const struct field_test *test, const struct subject *sub
 							  : !strcmp(typed, text));
 }
 
+bool field_test_passes_unknown(const struct field_test *test)
+{
+	return !is_an_order(test->relation) &&
+	       test->relation & (test->is_for_unknown ? RELATION_EQUAL : RELATION_UNEQUAL);
+}
+
 bool field_test_passes(const struct field_test *test, const struct subject *subject)
 {
 	struct value value = field_value(subject, test->field);

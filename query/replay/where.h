@@ -51,4 +51,5 @@ struct field_test {
 struct error *condition_bind(const struct condition *condition,
 			     const struct description *description, const char *calls,
 			     struct field_test *test) MUST_USE;
+bool field_test_passes_unknown(const struct field_test *test);
 bool field_test_passes(const struct field_test *test, const struct subject *subject);

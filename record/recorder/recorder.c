@@ -4,6 +4,7 @@
 #include "record/recorder/parts.h"
 #include "record/recorder/record_plan.h"
 #include "record/recorder/sink.h"
+#include "record/recorder/trigger.h"
 #include "record/session/cost.h"
 #include "record/session/session.h"
 
@@ -34,8 +35,9 @@ struct recorder {
 	/* For --switch-output by size. The sink's thread finds a part full, and the session's asks.
 	 */
 	uint64_t part_began_bytes;
-	bool part_is_full;
+	bool cut_is_due;
 	atomic_bool wants_cut;
+	struct trigger trigger; /* for --snapshot-over, which asks in the same way */
 };
 
 static void recorder_deinit(struct recorder *recorder)
@@ -50,8 +52,11 @@ static struct error *cut(void *context, const struct summary *so_far)
 {
 	struct recorder *recorder = context;
 	TRY(parts_rotate(&recorder->parts, recorder->transcriber, so_far));
+	AUTO_FREE char *reason = trigger_reset(&recorder->trigger, so_far->end_ns);
+	if (reason && recorder->parts.listener->notice)
+		recorder->parts.listener->notice(reason);
 	recorder->part_began_bytes = transcriber_transcript(recorder->transcriber).size_bytes;
-	recorder->part_is_full = recorder->wants_cut = false;
+	recorder->cut_is_due = recorder->wants_cut = false;
 	return NULL;
 }
 
@@ -60,9 +65,19 @@ static struct error *flush_and_measure(void *context, uint64_t time_ns)
 	struct recorder *recorder = context;
 	TRY(transcriber_end_round(recorder->transcriber, time_ns));
 	uint64_t size_bytes = transcriber_transcript(recorder->transcriber).size_bytes;
-	if (!recorder->part_is_full &&
+	if (!recorder->cut_is_due &&
 	    size_bytes - recorder->part_began_bytes >= recorder->parts.every_bytes)
-		recorder->part_is_full = recorder->wants_cut = true;
+		recorder->cut_is_due = recorder->wants_cut = true;
+	return NULL;
+}
+
+static struct error *begin_stretch_and_watch(void *context, const struct summary *so_far)
+{
+	struct recorder *recorder = context;
+	trigger_keep_calls(&recorder->trigger, so_far->end_ns);
+	TRY(transcriber_begin_stretch(recorder->transcriber, so_far));
+	if (!recorder->cut_is_due && trigger_is_due(&recorder->trigger, so_far->end_ns))
+		recorder->cut_is_due = recorder->wants_cut = true;
 	return NULL;
 }
 
@@ -136,6 +151,12 @@ static struct error *run(struct recorder *recorder)
 		recorder->sink.flush = flush_and_measure;
 		recorder->sink.wants_cut = take_wish_for_cut;
 	}
+	if (recorder->parts.options->snapshot_over_ns) {
+		trigger_init(&recorder->trigger, recorder->parts.options, &plan->description,
+			     recorder->transcriber);
+		recorder->sink.begin_stretch = begin_stretch_and_watch;
+		recorder->sink.wants_cut = take_wish_for_cut;
+	}
 	TRY(session_start(recorder->session, &recorder->sink));
 	AUTO_DESTROY(error) *misnamed = output_file_commit(file);
 	session_wait(recorder->session, FOREVER);
@@ -148,6 +169,8 @@ static struct error *run(struct recorder *recorder)
 		note_cost(plan, &disturbances, &recorder->summary);
 	}
 	store_notes(recorder->transcriber, plan, &notes_stored);
+	if (!error && trigger_is_due(&recorder->trigger, UINT64_MAX))
+		error = cut(recorder, &recorder->summary);
 	error = error ?: transcriber_finish(recorder->transcriber, &recorder->summary);
 	if (!error)
 		return TAKE(misnamed) ?: output_file_confirm(file);
@@ -167,6 +190,7 @@ struct error *record(const struct record_options *options, const struct record_l
 	TRY(session_create(&target, PURPOSE_PROFILE, &recorder.session));
 	struct plan *plan = session_plan(recorder.session);
 	TRY(plan_recording(plan, options));
+	TRY(trigger_check_options(options, &plan->description));
 	TRY(parts_init(&recorder.parts, options, listener));
 	plan->rotate_every_ns = recorder.parts.every_ns;
 	struct writer_plan writing = parts_writer_plan(&recorder.parts);

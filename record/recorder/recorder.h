@@ -20,7 +20,7 @@ struct record_options {
 	bool regions;
 	const char *syscalls; /* the names of those to trace, "" for all, or NULL */
 	string_vector probed; /* each --region */
-	uint64_t last_ns, workers;
+	uint64_t last_ns, snapshot_over_ns, workers;
 	const char *switch_output; /* a duration, a size, "signal" or ""; NULL for one file */
 	int live_fd; /* unless 0: the recording goes there as it is made, and only snapshots to
 			files */

@@ -207,7 +207,7 @@ static struct error *begin_recording(void *context, const struct source *source)
 	cube->from_ns = filter->from_ns;
 	cube->to_ns = filter->to_ns;
 	cube->some_tasks = filter->pids.count || filter->tids.count || filter->cpus.count ||
-			   filter->comms.count || filter->conditions.count;
+			   filter->comms.count || filter->conditions.count || filter->selection;
 	cube->has_stacks |= description->call_graph != CALL_GRAPH_NONE;
 	cube->leaders_track_time = tracks_time(description->events.items) &&
 				   (slicer->recordings == 1 || cube->leaders_track_time);

@@ -65,6 +65,8 @@ static void add_filter(struct output *line, const struct filter *filter)
 	add_ids(line, "--cpu", &filter->cpus);
 	add_each(line, "--comm", &filter->comms);
 	add_each(line, "--region", &filter->regions);
+	add_each(line, "--during", &filter->during);
+	add_flag(line, "--slower-than", filter->slow.typed);
 	vector_for_each(condition, &filter->conditions)
 		add_flag(line, "--where", condition->typed);
 	vector_for_each(condition, &filter->code_conditions)
@@ -143,6 +145,10 @@ char *next_command(const struct query *query, const struct profile *profile,
 		[NEXT_CALLERS] = "report --callers",
 		[NEXT_CALLEES] = "report --callees",
 		[NEXT_REGION] = "report --region",
+		[NEXT_OUTLIERS] = "report --outliers",
+		[NEXT_OUTLIERS_WITH_CALLEES] = "report --children --outliers",
+		[NEXT_DURING] = "report --during",
+		[NEXT_ALL_CALLS] = "report --regions",
 		[NEXT_SYSCALL_FILES] = "report --syscalls --sort syscall,path",
 		[NEXT_SYSCALL_ROWS] = "script --syscalls",
 	};
@@ -156,8 +162,10 @@ char *next_command(const struct query *query, const struct profile *profile,
 	filter.own_code |=
 		next == NEXT_OWN_CODE || next == NEXT_CHILDREN || next == NEXT_CRITICAL_PATH;
 	filter.critical_path |= next == NEXT_CRITICAL_PATH;
-	if (next == NEXT_REGION)
+	if (next >= NEXT_REGION)
 		filter.regions.count = 0;
+	if (next == NEXT_ALL_CALLS)
+		filter = (struct filter){ .regions = filter.regions };
 	if (query->view.inlined && next != NEXT_CHECK && next != NEXT_ANNOTATE && next != NEXT_TIME)
 		output_shell_word(&line, "--inline");
 	if (next != NEXT_CHECK) {

@@ -34,6 +34,7 @@ def test_every_flag_that_the_guide_names_exists():
     commands = re.findall(r"^  ([a-z]+) ", leadsamp("--help").stdout.split("examples:")[0], re.M)
     helps = "".join(leadsamp(command, "--help").stdout for command in commands)
     guide = "".join(page.read_text() for page in PAGES if page.parent.name == "guide")
+    guide = re.sub(r"\S+\.\.\.:", "", guide)  # a report's heading cuts a long command short
     assert set(re.findall(r"--[a-z][\w-]+", guide)) <= set(re.findall(r"--[a-z][\w-]+", helps))
 
 

@@ -366,7 +366,8 @@ def test_both_tables_have_the_totals_of_report_under_any_filter(python):
     for seed in range(12):
         simulation = Simulation(seed)
         path = simulation.made.write(f"{seed}.data")
-        for filters in {}, simulation.filters(), simulation.filters():
+        by_calls = [simulation.call_filters() for _ in range(3 * simulation.regions)]
+        for filters in {}, simulation.filters(), simulation.filters(), *by_calls:
             events = report(path, *flags_for(filters), status=None)["events"]
             totals = {each["name"]: each["total"] for each in events[:len(simulation.made.events)]}
             questions.append((path, filters, list(totals)))

@@ -204,7 +204,7 @@ def test_calls_open_with_the_longest_region_and_fit_a_screen():
     made.end().write()
     assert leadsamp("report", "--regions").stdout.splitlines()[1].startswith(
         "stage29 took longest, 300 ms in 3 calls; the median call took 30.0 ms, and the slowest")
-    assert next_command("--regions") == ["report", "--region", "stage29"]
+    assert next_command("--regions") == ["report", "--outliers", "stage29"]
     assert report_shown("--regions").count("\n") < 24
 
 

@@ -194,7 +194,7 @@ def test_calls_are_sorted_and_filtered_by_their_fields(calls):
     rows = script("--regions", "--where", "url == /a")
     assert [(row["status"], row["duration_ns"]) for row in rows] == [(200, 1000), (404, 2000)]
     assert "/b" in leadsamp("script", "--regions").stdout
-    assert "only calls have it" in refusal("report", "--where", "url == /a", status=2)
+    assert "only calls have it" in refusal("report", "--sort", "url", status=2)
     assert "do not have it" in refusal("report", "--regions", "--sort", "symbol", status=2)
 
 

@@ -68,16 +68,18 @@ def assert_compare_agrees(flags, totals, names):
                 assert sum(each["base"] for each in intervals_of(result, name)) == total, flags
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(10))
 def test_every_reader_gives_one_total(seed):
-    run = Simulation(seed)
+    by_calls = seed >= 6
+    run = Simulation(seed, regions=True, waits=seed != 7) if by_calls else Simulation(seed)
     run.made.write()
     status = 0 if run.ended else 3
 
     def printed(*arguments):
         return leadsamp(*arguments, *flags, status=status).stdout
 
-    for flags in [], flags_for(run.filters()), flags_for(run.filters()):
+    chosen = [run.call_filters() if by_calls else run.filters() for _ in range(2)]
+    for flags in map(flags_for, [run.call_filters() if by_calls else {}, *chosen]):
         whole = report(*flags, status=status)
         totals, names = totals_of(whole), [event.name for event in run.made.events]
         if run.ended and not flags:

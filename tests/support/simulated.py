@@ -26,7 +26,8 @@ class Simulation:
                       ended=chance.random() < 0.85, events=GROUPS[seed % len(GROUPS)])
         self.__dict__.update({**traits, **chosen})
         made = self.made = Recording(self.events, call_graph=1, waits=self.waits,
-                                     regions=self.regions, target="-p 70" * self.attached)
+                                     regions=self.regions, target="-p 70" * self.attached,
+                                     call_fields={"user": "text"} if self.regions else ())
         self.counters = [i for i, event in enumerate(made.events) if event.name in PERIODS]
         self.truth, self.unread, self.free_ns, self.now = Counter(), {}, Counter(), 0
         for step in range(steps):
@@ -36,10 +37,29 @@ class Simulation:
         for (sampler, tid, cpu, region), counts in self.unread.items():
             if not self.attached and self.ended:
                 made.tail(counts, event=sampler, **self.task(tid, cpu, region, True))
+        if self.regions:
+            self.add_calls(random.Random(seed))
         made.now = self.now
         if self.ended:
             made.end(totals={made.events[i].name: self.total(made.events[i].name)
                              for i in self.counters})
+
+    def add_calls(self, chance):
+        """They need not fit the readouts' regions for every reader to agree."""
+        width = sum(event.leader == 0 for event in self.made.events)
+        for tid in range(70, 74):
+            end = 0
+            while (end := end + chance.randrange(9_000_000, 30_000_000)) < self.now:
+                self.made.call(chance.choice(["request", "request/query"]), [0] * width,
+                               chance.randrange(9_000_000), time=end, pid=70 + tid % 2, tid=tid,
+                               values={"user": chance.choice("ab")})
+
+    def call_filters(self):
+        """One by calls, alone or beside others."""
+        return self.chance.choice([{}, self.filters()]) | self.chance.choice([
+            {"region": "request", "slower_than": "2ms"}, {"slower_than": "p50"},
+            {"during": "query"}, {"during": "request", "slower_than": "p30"},
+            {"during": "request", "where": "user==a"}, {"where": "user==a"}, {"where": "user!=a"}])
 
     def total(self, name):
         return sum(count for (event, _), count in self.truth.items() if event == name)
@@ -93,4 +113,5 @@ class Simulation:
 
 
 def flags_for(filters):
-    return [word for name, value in filters.items() for word in (f"--{name}", value)]
+    return [word for name, value in filters.items()
+            for word in ("--" + name.replace("_", "-"), value)]

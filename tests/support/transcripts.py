@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,6 @@ from harness import BUILD, ROOT
 from running import started, until
 
 BLOCK = re.compile(r"^(?:<!-- shows: ([^\n]*) -->\n)?```console\n(.*?)^```", re.M | re.S)
-SLOWEST_CALL = re.compile(r"slowest: ([\d.]+) (m?)s from ([\d.]+)s in thread (\d+)")
 
 
 def pages():
@@ -66,14 +66,32 @@ def redis(folder, is_busy):
         yield server.pid
 
 
-def aim_at_slowest_call(command, earlier):
-    """As a reader would, this takes the thread and the times from the page's earlier output."""
-    if not (slowest := SLOWEST_CALL.search(earlier)):
-        return command
-    length, milli, start, tid = slowest.groups()
-    end = float(start) + float(length) / (1000 if milli else 1)
-    return re.sub(r"--tid \d+ --time \S+", f"--tid {tid} --time {float(start):.3f}s,{end:.3f}s",
-                  command)
+@contextlib.contextmanager
+def postgres():
+    """A busy server, of whose queries one in 200 cannot use its index. It has no TCP port."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    queries = {"usual.sql": "SELECT abalance FROM pgbench_accounts WHERE aid = 7",
+               "rare.sql": "SELECT abalance FROM pgbench_accounts WHERE aid = 7.0"}
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.ExitStack() as processes:
+        shutil.chown(folder, "nobody")
+        options = dict(cwd=folder, user="nobody", env={"PGHOST": folder, "PGDATABASE": "postgres"},
+                       stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+        def succeeds(program, *arguments):
+            return not subprocess.run([programs / program, *arguments], **options).returncode
+
+        for name, query in queries.items():
+            Path(folder, name).write_text(query)
+        assert succeeds("initdb", "--no-sync", "-A", "trust", "data")
+        server = processes.enter_context(started(programs / "postgres", "-D", "data", "-h", "",
+                                                 "-k", folder, "-F", **options))
+        processes.callback(server.wait, 60)
+        processes.callback(server.send_signal, signal.SIGQUIT)
+        until(lambda: succeeds("pg_isready"))
+        assert succeeds("pgbench", "-i", "-I", "dtgvp")
+        processes.enter_context(started(programs / "pgbench", "-n", "-T", 600, "-R", 1500, "-f",
+                                        "usual.sql@199", "-f", "rare.sql@1", **options))
+        yield {"PG_PID": str(server.pid), "PG": str(programs / "postgres")}
 
 
 def rerun(text):
@@ -84,15 +102,13 @@ def rerun(text):
         variables = {}
         if "$REDIS_PID" in text:
             variables["REDIS_PID"] = str(servers.enter_context(redis(folder, "`KEYS`" in text)))
-        earlier = ""
+        if "$PG_PID" in text:
+            variables |= servers.enter_context(postgres())
 
         def renew(block):
-            nonlocal earlier
-            begin = len(earlier)
-            for typed in re.findall(r"^\$ (.*)", block[2], re.M):
-                command = aim_at_slowest_call(typed, earlier)
-                earlier += f"$ {command}\n{on_terminal(command, folder, variables)}"
-            return f"{text[block.start():block.start(2)]}{earlier[begin:]}```"
+            fresh = "".join(f"$ {command}\n{on_terminal(command, folder, variables)}"
+                            for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", block[2], re.M))
+            return f"{text[block.start():block.start(2)]}{fresh}```"
 
         return BLOCK.sub(renew, text)
 

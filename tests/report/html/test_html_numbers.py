@@ -110,13 +110,13 @@ def test_filters_hold_within_the_page(browser):
     assert_agrees(browser, "--comm", "task1", time=["--time", "123456789ns,1.2345s"])
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(8))
 def test_simulated_runs_under_any_filter(browser, seed):
-    simulation = Simulation(seed)
+    simulation = Simulation(seed) if seed < 6 else Simulation(seed, regions=True, waits=True)
     simulation.made.write()
-    filters = simulation.filters()
+    filters = simulation.filters() if seed < 6 else simulation.call_filters()
     time = ["--time", filters.pop("time")] if "time" in filters else []
-    assert_agrees(browser, *flags_for(filters), sort=["symbol,object", "comm,cpu"][seed // 3],
+    assert_agrees(browser, *flags_for(filters), sort=["symbol,object", "comm,cpu"][seed // 3 % 2],
                   time=time, status=0 if simulation.ended else 3)
 
 

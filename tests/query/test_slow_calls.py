@@ -1,0 +1,256 @@
+"""--slower-than, --during, conditions on calls and --outliers, on recordings with known answers."""
+
+import csv
+import json
+import shlex
+
+import pytest
+
+from comparing import compare
+from harness import count_of, event_of, finding_codes, leadsamp, refusal, report, script
+from recording import Recording
+
+pytestmark = pytest.mark.quick
+MS = 1_000_000
+
+
+def request(made, work, waits=(), unseen_ms=0, name="request", values=(), **task):
+    """One call, with a sample for each millisecond of `work`. It returns the call's span."""
+    begin = made.now
+    for function, ms in work.items():
+        for _ in range(ms):
+            made.sample(function, [MS], ["handle"], region=name, **task)
+    for function, ms in dict(waits).items():
+        made.wait(function, ms * MS, ["handle"], region=name, **task,
+                  kind="blocked" if function else "runnable", cause="runnable")
+    end = made.now + 1 + unseen_ms * MS
+    made.call(name, [sum(work.values()) * MS], end - begin, time=end, values=values, **task)
+    return begin, end
+
+
+def server(slow, calls=1000, waits=False, usual=None, **extra):
+    """One call in 200 does `slow` too."""
+    made = Recording(regions=True, call_graph=1, waits=waits)
+    for number in range(calls):
+        is_slow = number % 200 == 100
+        request(made, {**(usual or {"parse": 1, "render": 2}), **(slow if is_slow else {})},
+                **(extra if is_slow else {}))
+    return made
+
+
+def by_symbol(*flags, event="task-clock"):
+    return {row["symbol"]: row["counts"][event] / MS for row in report(*flags)["rows"]
+            if row["counts"][event]}
+
+
+def outliers(*flags):
+    return json.loads(leadsamp("report", "--outliers=request", "--format=json", *flags).stdout)
+
+
+def prose(*flags):
+    return " ".join(leadsamp("report", *flags).stdout.split())
+
+
+def next_flags(*flags):
+    return shlex.split(leadsamp("report", *flags).stdout.rpartition("Next: leadsamp report")[2])
+
+
+def test_a_rare_cause_comes_first_and_the_next_lines_lead_to_it():
+    server({"rehash": 30}).end().write()
+    assert by_symbol() == {"render": 2000, "parse": 1000, "rehash": 150}
+    result = outliers()
+    assert (result["slow"]["calls"], result["rest"]["calls"]) == (5, 995)
+    assert [(row["symbol"], *(row[part]["task-clock"] / MS for part in ("excess", "slow", "rest")))
+            for row in result["rows"]] == [("rehash", 30, 30, 0), ("parse", 0, 1, 1),
+                                           ("render", 0, 2, 2)]
+    flags = next_flags("--regions")
+    assert flags == ["--outliers", "request"]
+    assert "the slowest 5 of 1,000 calls of request took 33.0 ms, and the rest 3.00 ms. " \
+           "Of the extra time, 100% is in rehash." in prose(*flags)
+    assert next_flags(*flags) == "--callers rehash --region request --slower-than p99".split()
+    table = leadsamp("report", *flags, "--limit", 1, "--format", "csv").stdout.splitlines()
+    assert [(row["symbol"], float(row["slow.task-clock"])) for row in csv.DictReader(table)] == [
+        ("rehash", 30 * MS), ("[other]", 3 * MS)]
+
+
+def test_a_wait_is_a_cause_too():
+    made = Recording(regions=True, call_graph=1, waits=True)
+    for number in range(400):
+        request(made, {"parse": 2}, {"read": 3} | ({"fsync": 40} if number % 200 == 7 else {}))
+    made.end().write()
+    first = outliers()["rows"][0]
+    assert (first["symbol"], first["excess"]["blocked-time"]) == ("fsync", 40 * MS)
+    assert "100% is spent waiting in fsync." in prose("--outliers", "request")
+
+
+def test_work_that_is_spread_over_callees_is_named_by_the_caller_that_holds_it():
+    made = Recording(regions=True, call_graph=1)
+    for number in range(200):
+        for callee in "abcdef" * 5 * (number == 7):
+            made.sample(callee, [MS], ["scan", "handle"], region="request")
+        made.sample("parse", [MS], ["handle"], region="request")
+        made.call("request", [MS + 30 * MS * (number == 7)], MS + 30 * MS * (number == 7),
+                  time=made.now + 1)
+        made.now += 1
+    made.end().write()
+    assert "100% is under scan." in prose(*next_flags("--outliers", "request"), "--limit", 1)
+
+
+def test_work_is_named_beside_waits_that_were_not_recorded():
+    server({"rehash": 10}, 400, unseen_ms=50).end().write()
+    assert "where. Of the extra time on a CPU, 100% is in rehash." in prose("--outliers=request")
+
+
+def queued():
+    made = Recording(regions=True, call_graph=1, waits=True)
+    for number in range(200):
+        request(made, {"parse": 2}, {None: 40} if number == 7 else {})
+    return made
+
+
+@pytest.mark.parametrize("make, flags, sentence", [
+    (lambda: server({}, 400), [], "None of the 400 calls of request took longer than p99"),
+    (lambda: server({}, 400), ["--slower-than", "1ms"], "Each of the 400 calls"),
+    (lambda: server({"rehash": 1}, 400), [], "there are no outliers to explain"),
+    (lambda: server({"rehash": 4}, 200), [], "too few samples to name a cause"),
+    (lambda: server({name: 9 for name in "abcdef"}, 400), [], "No one function accounts"),
+    (lambda: server({}, 400, unseen_ms=50), [],
+     "50.0 ms of the difference was spent waiting; record with --off-cpu"),
+    (queued, [], "40.0 ms of the difference was spent waiting for a CPU"),
+    (lambda: server({"rehash": 30}, 400), ["--tid", 9], "No exact call of request passes"),
+])
+def test_no_cause_is_named_that_the_numbers_do_not_carry(make, flags, sentence):
+    make().end().write()
+    text = prose("--outliers", "request", *flags)
+    assert sentence in text and "% is " not in text
+    leadsamp("report", *next_flags("--outliers", "request", *flags))
+
+
+def test_the_means_are_of_the_calls_that_pass_the_other_filters():
+    made = Recording(regions=True, call_graph=1)
+    for number in range(40):
+        request(made, {"parse": 2, "rehash": 20 * (number < 4)}, tid=71 + number % 2)
+    made.end().write()
+    result = outliers("--tid", 71, "--slower-than", "10ms")
+    assert (result["slow"]["calls"], result["rest"]["calls"]) == (2, 18)
+    assert [row["excess"]["task-clock"] for row in result["rows"]] == [20 * MS, 0]
+
+
+@pytest.fixture
+def two_threads():
+    """Thread 71 serves three requests, while 72 works and 73 sleeps throughout."""
+    made = Recording(regions=True, call_graph=1, waits=True, call_fields={"user": "text"})
+    for number, (function, ms) in enumerate([("quick", 2), ("slow", 10), ("middling", 5)]):
+        made.now = number * 20 * MS
+        request(made, {function: ms}, {"read": 1}, values={"user": function}, tid=71)
+        made.sample("between", [MS], tid=71)
+    for ms in range(60):
+        made.sample("compact", [MS], tid=72, time=ms * MS + MS // 2)
+    made.flush()
+    made.wait("sleep", 60 * MS, tid=73, time=60 * MS)
+    made.end().write()
+
+
+@pytest.mark.parametrize("bound, functions", [
+    ("5ms", {"slow": 10, "middling": 5}), (" 7 MS", {"slow": 10}), ("p99", {"slow": 10}),
+    ("P33.3", {"slow": 10, "middling": 5}), ("1s", {})])
+def test_slower_than_selects_what_ran_inside_those_calls(two_threads, bound, functions):
+    flags = "--region", "request", "--slower-than", bound
+    assert by_symbol(*flags) == by_symbol(*flags[2:]) == functions
+    assert event_of(report(*flags), "blocked-time")["total"] == len(functions) * MS
+    for calls in script("--regions", *flags), script("--regions", *flags[2:]):
+        assert [call["user"] for call in calls] == list(functions)
+
+
+def test_during_has_all_threads_and_only_those_parts_of_their_waits(two_threads):
+    assert by_symbol("--during=request") == {"quick": 2, "slow": 10, "middling": 5, "compact": 20}
+    pieces = script("--during", "request", "--tid", 73)
+    assert [row["counts"]["blocked-time"] for row in pieces] == [ms * MS + 1 for ms in (3, 11, 6)]
+    times = [row["time_ns"] for row in script("--during", "request")]
+    assert times == sorted(times)
+    for choice in ["--slower-than", "p99"], ["--where", "user == slow"]:
+        assert by_symbol("--during", "request", *choice) == {"slow": 10, "compact": 11}
+
+
+def test_a_condition_on_calls_and_its_opposite_add_up(two_threads):
+    assert by_symbol("--where", "user ~ *l*") == {"slow": 10, "middling": 5}
+    assert by_symbol("--where", "user !~ *l*") == {"quick": 2, "between": 3, "compact": 60}
+    assert by_symbol("--where", "user != slow", "--slower-than", "p99") == {"middling": 5}
+
+
+def test_a_member_is_cut_where_a_call_ends():
+    made = Recording("{task-clock,page-faults}", regions=True)
+    for faults, ms in (30, 1), (60, 9), (7, 1):
+        made.sample("spin", [MS, faults], region="request", time=made.now + ms * MS)
+        made.call("request", [MS, faults], ms * MS, time=made.now + 1)
+    made.sample("touch", [97], event="page-faults", region="request", time=made.now - 1)
+    made.end().write()
+    assert count_of(report("--slower-than", "5ms"), "page-faults", symbol="touch") == 60
+
+
+def test_a_call_of_unknown_length_is_not_passed_over_in_silence():
+    made = server({}, 10)
+    made.call("request", [0], 0, cause="unpaired")
+    made.end().write()
+    for flags in ["--during", "request"], ["--slower-than", "1ms"]:
+        assert "inexact-calls" in finding_codes(report(*flags))
+
+
+def with_system_calls(read_ms=1):
+    made = Recording(regions=True, call_fields={"user": "text"})
+    made.call_kinds["syscall"] = made.declare({"syscall": "text", "path": "text"})
+    for user, path, ms in ("a", "/quick", 1), ("b", "/slow", 8 * read_ms), ("a", "/quick", 2):
+        made.sample("copy", [MS], region="request", time=made.now + MS)
+        made.call("request", [MS], ms * MS, kind="syscall", time=made.now + ms * MS - 1,
+                  values={"syscall": "read", "path": path})
+        made.call("request", [MS], ms * MS + MS, time=made.now + 1, values={"user": user})
+    return made.end()
+
+
+def test_system_calls_are_chosen_by_their_own_length_or_by_the_request_around_them():
+    with_system_calls().write()
+    for flags in (["--slower-than", "2ms"], ["--slower-than", "p90"], ["--where", "user == b"],
+                  ["--region", "request", "--slower-than", "8500us"]):
+        assert [call["path"] for call in script("--syscalls", *flags)] == ["/slow"], flags
+    assert by_symbol("--where", "path == /quick") == {"copy": 2}
+    assert "--region NAME or --syscalls" in refusal("report", "--slower-than", "1ms", status=2)
+
+
+@pytest.mark.parametrize("kind, field, same, changed", [("--regions", "user", "a", "b"),
+                                                        ("--syscalls", "path", "/quick", "/slow")])
+def test_compare_judges_calls_by_a_field(kind, field, same, changed):
+    files = with_system_calls().write("a.data"), with_system_calls(2).write("b.data")
+    result = compare(kind, "--sort", field, *files)
+    rows = {row[field]: row for row in result["results"][0]["rows"] if row["event"] == "wall-time"}
+    assert rows[same]["new"] == rows[same]["base"]
+    assert rows[changed]["new"] - rows[changed]["base"] == 8 * MS
+    assert changed in leadsamp("compare", kind, "--sort", field, *files).stdout
+
+
+@pytest.mark.parametrize("flags, status, words", [
+    (["--slower-than", "5"], 2, "unit"), (["--slower-than", "p100"], 2, "percentile"),
+    (["--slower-than", "pnan"], 2, "percentile"), (["--during", "reqest"], 1, "request"),
+    (["--outliers", "reqest"], 1, "request"), (["--outliers", "request", "--tree"], 2, "flat")])
+def test_mistakes_are_named(flags, status, words):
+    server({}, 3).end().write()
+    assert words in refusal("report", *flags, status=status)
+
+
+def test_a_recording_without_calls_is_refused():
+    Recording().end().write()
+    for flag in "--slower-than=p99", "--during=request", "--outliers=request":
+        assert "record with --regions" in refusal("report", flag, status=1)
+
+
+@pytest.mark.parametrize("choice", [["--region", "request", "--slower-than", "p99"],
+                                    ["--where", "user == slow"]])
+def test_the_critical_path_of_the_slow_calls_leads_through_other_threads(choice):
+    made = Recording(regions=True, call_graph=1, waits=True, call_fields={"user": "text"})
+    for user, ms in ("quick", 2), ("slow", 10):
+        begin = made.now
+        for _ in range(ms):
+            made.sample(f"help_{user}", [MS], tid=72)
+        made.wait("await_help", ms * MS, time=made.now, tid=71, waker=72, region="request")
+        made.call("request", [0], made.now - begin, time=made.now, tid=71, values={"user": user})
+    made.end().write()
+    assert by_symbol("--critical-path", *choice, event="critical-time") == {"help_slow": 10}
