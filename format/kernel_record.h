@@ -86,6 +86,10 @@ struct kernel_record {
 			const uint8_t *addresses; /* for load_u64(), with no marks */
 		} deferred;
 		struct awaited awaited;
+		struct {
+			const char *text;
+			uint64_t read_by_ns; /* the reading began at the record's time */
+		} command_line;
 		uint64_t lost;
 		uint64_t amount; /* of a type that only the recorder makes */
 	};

@@ -290,7 +290,7 @@ struct process_record {
 	uint32_t parent; /* a lower one that forked it, or 0 */
 	uint32_t before_exec; /* a lower one of the same process, or 0 */
 	int32_t pid;
-	uint64_t start_ns, end_ns; /* of the whole process; 0 where that was not seen */
+	uint64_t start_ns, end_ns; /* its fork or exec, and its exec or exit; 0 if not seen */
 	bool has_values; /* if not, those of an earlier record hold */
 	struct field_values values;
 };

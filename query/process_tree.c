@@ -58,7 +58,10 @@ static struct error *gather(void *context, const struct source *source)
 			row->start_ns = record->start_ns - start_ns;
 		if (record->start_ns && record->end_ns >= record->start_ns)
 			row->duration_ns = record->end_ns - record->start_ns;
-		const struct known_process *parent = process_index_find(index, record->parent);
+		if (known->first != record->id)
+			continue;
+		const struct known_process *parent = process_index_find(index, record->before_exec)
+			?: process_index_find(index, record->parent);
 		const uint32_t *place =
 			parent ? map_find(&tree->by_file_and_number, (uintptr_t)path, parent->first)
 			       : NULL;
@@ -71,10 +74,17 @@ static struct error *gather(void *context, const struct source *source)
 struct error *process_tree_prepare(struct process_tree *tree, struct query *query,
 				   struct profile *profile)
 {
+	for (size_t i = 0; query->filter && i < query->filter->conditions.count; i++) {
+		const struct condition *condition = &query->filter->conditions.items[i];
+		if (field_named(NULL, condition->field) == FIELD_DURATION)
+			return error_usage("--where '%s' chooses waits or calls, and cannot choose "
+					   "processes; --limit shows the largest, and --format csv "
+					   "has each one's duration_ns", condition->typed);
+	}
 	tree->profile = profile;
 	tree->limit = query->view.limit;
 	query->view.limit = 0;
-	query->sort = (struct sort){ { FIELD_FILE }, 1 };
+	query->sort = (struct sort){ { FIELD_FILE, FIELD_COMM }, 2 };
 	query->examine = gather;
 	query->context = tree;
 	return sort_add(&query->sort, built_in_fields[FIELD_PROCESS].spec.name);
@@ -84,11 +94,13 @@ static void take_counts(struct process_tree *tree)
 {
 	const struct profile *profile = tree->profile;
 	vector_for_each(counted, &profile->rows) {
-		struct value number = row_key_value(counted->key, profile->sort.fields[1]);
+		struct value number = row_key_value(counted->key, profile->sort.fields[2]);
 		struct process_row *row = row_of(
 			tree, value_is_known(number) ? counted->key->file : NULL, number.number);
 		amounts_add(row->amounts, counted->amounts, profile->events.count);
 		row->is_shown = true;
+		/* The largest comes first. */
+		row->comm = row->comm ?: counted->key->comm;
 	}
 }
 

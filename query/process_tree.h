@@ -1,4 +1,4 @@
-/* The processes of some recordings, each with its counts, below the one that forked it. */
+/* Each program that a process ran, with its counts, below the one that forked it or called exec. */
 #pragma once
 
 #include "query/query.h"
@@ -7,7 +7,8 @@
 
 struct process_row {
 	const char *path; /* of its recording; NULL for the two rows that are no process */
-	struct value pid, ppid, cmdline; /* the last is that of its last exec */
+	struct value pid, ppid, cmdline;
+	const char *comm; /* the name under which it counted most, or NULL */
 	uint64_t start_ns, duration_ns; /* the first from its recording's start; or NOT_SEEN */
 	struct amount *amounts; /* its own, by event */
 	uint64_t with_descendants; /* of the main event */

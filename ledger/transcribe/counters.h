@@ -29,6 +29,7 @@ struct waking_offsets {
 enum {
 	RECORD_SWITCHED = 1 << 16, /* counting goes on, or with an `amount` of 0 off */
 	RECORD_RING_CLOSED, /* that of the record's counter, as its thread has ended */
+	RECORD_COMMAND_LINE, /* as read from /proc */
 	RECORD_OF_WAITS, /* and those after it: see waits.h */
 };
 

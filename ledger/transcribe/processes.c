@@ -1,8 +1,10 @@
 #include "ledger/transcribe/processes.h"
 
 #include "base/clock.h"
+#include "base/escape.h"
 #include "base/files.h"
 #include "format/schema.h"
+#include "ledger/transcribe/counters.h"
 #include "ledger/transcribe/tasks.h"
 
 #include <fcntl.h>
@@ -27,7 +29,7 @@ struct process_entry {
 	int32_t ppid;
 	struct command_line command;
 	uint32_t threads; /* beside the first, as far as they were seen to begin */
-	bool is_forked; /* and it has not called exec since */
+	bool is_forked; /* and it has called neither exec nor fork since */
 	bool first_has_exited, is_unwritten;
 };
 
@@ -37,8 +39,9 @@ void process_table_init(struct process_table *table, const struct description *d
 	*table = (struct process_table){ writer,
 					 description_find_field(description, ppid_field.name),
 					 description_find_field(description, cmdline_field.name) };
-	if (!proc_has_our_pids())
-		table->cmdline = NOT_DECLARED;
+	table->reads_proc = table->cmdline != NOT_DECLARED && proc_has_our_pids();
+	if (table->cmdline != NOT_DECLARED && !description->on_whole_cpus && *description->command)
+		table->launched = description->command;
 }
 
 void process_table_deinit(struct process_table *table)
@@ -69,18 +72,27 @@ static void mark_unwritten(struct process_table *table, struct process_entry *en
 	entry->is_unwritten = true;
 }
 
-static char *read_arguments(int32_t pid)
+char *read_command_line(int32_t pid, bool *is_gone)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/cmdline", pid);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char text[NAME_BYTES_MAX];
+	*is_gone = fd < 0;
+	char words[NAME_BYTES_MAX + 1];
 	/* One read sees one program. */
-	ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof(text));
-	while (length > 0 && !text[length - 1])
+	ssize_t length = fd < 0 ? 0 : read(fd, words, NAME_BYTES_MAX);
+	while (length > 0 && !words[length - 1])
 		length--;
-	for (ssize_t i = 0; i < length; i++)
-		text[i] = text[i] ?: ' ';
-	return length > 0 ? xstrndup(text, (size_t)length) : NULL;
+	if (length <= 0)
+		return NULL;
+	words[length] = '\0';
+	/* A title that a server gave itself is one word with spaces, and no shell's. */
+	if (strlen(words) == (size_t)length)
+		return xstrdup(words);
+	CLEANUP(output_deinit) struct output line;
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	for (const char *word = words; word < words + length; word += strlen(word) + 1)
+		output_shell_word(&line, word);
+	return xstrndup(output_text(&line), MIN(line.buffer.count, (size_t)NAME_BYTES_MAX));
 }
 
 static int32_t read_ppid(int32_t pid)
@@ -100,11 +112,25 @@ static void try_reading(struct process_entry *entry)
 		return;
 	command->pid = entry->record.pid;
 	command->from_ns = monotonic_ns();
-	command->text = read_arguments(command->pid);
-	if (command->text && entry->ppid == UNKNOWN_ID)
-		entry->ppid = read_ppid(command->pid);
+	bool is_gone;
+	command->text = read_command_line(command->pid, &is_gone);
 	command->to_ns = monotonic_ns();
-	command->tries_left = command->text ? 0 : command->tries_left - 1;
+	command->tries_left = command->text || is_gone ? 0 : command->tries_left - 1;
+}
+
+/* Replaces what was read for the entry, also in the children that took a copy of it. */
+static void replace_reading(struct process_table *table, const struct process_entry *entry,
+			    struct command_line reading)
+{
+	const struct command_line old = entry->command;
+	vector_for_each(place, &table->unwritten) {
+		struct command_line *copy = &table->entries.items[*place].command;
+		if (copy->pid != old.pid || copy->to_ns != old.to_ns)
+			continue;
+		free(copy->text);
+		*copy = reading;
+		copy->text = reading.text ? xstrdup(reading.text) : NULL;
+	}
 }
 
 /* The entry's program ended at that time, so what was read of its pid later is another's. */
@@ -112,13 +138,26 @@ static void discard_later_reading(struct process_table *table, struct process_en
 				  uint64_t time_ns, uint64_t read_ns)
 {
 	entry->command.tries_left = 0;
-	if (!entry->command.text || entry->command.pid != entry->record.pid || read_ns < time_ns)
+	if (entry->command.text && entry->command.pid == entry->record.pid && read_ns >= time_ns)
+		replace_reading(table, entry, (struct command_line){ 0 });
+}
+
+/* It was read at the record's time. An earlier reading is the likelier to be of this program. */
+static void feed_command_line(struct process_table *table, struct process_entry *entry,
+			      const struct kernel_record *record)
+{
+	struct command_line reading = { (char *)record->command_line.text, record->pid,
+					record->time_ns, record->command_line.read_by_ns };
+	if (entry->record.end_ns || (entry->command.text && entry->command.to_ns <= reading.to_ns))
 		return;
-	vector_for_each(place, &table->unwritten) {
-		struct command_line *copy = &table->entries.items[*place].command;
-		if (copy->pid == entry->record.pid && copy->to_ns == entry->command.to_ns)
-			free(TAKE(copy->text));
+	entry->record.has_values = true;
+	mark_unwritten(table, entry);
+	if (entry->command.text) {
+		replace_reading(table, entry, reading);
+		return;
 	}
+	entry->command = reading;
+	entry->command.text = xstrdup(reading.text);
 }
 
 static void write_entry(struct process_table *table, struct process_entry *entry, uint64_t time_ns)
@@ -136,13 +175,10 @@ static void write_entry(struct process_table *table, struct process_entry *entry
 	entry->record.has_values = false;
 }
 
-/* Its command line is yet to be read. */
 static void begin_program(struct process_table *table, struct process_entry *entry)
 {
 	free(entry->command.text);
-	entry->command =
-		(struct command_line){ .tries_left =
-					       table->cmdline == NOT_DECLARED ? 0 : READ_TRIES };
+	entry->command = (struct command_line){ .tries_left = table->reads_proc ? READ_TRIES : 0 };
 	entry->record.has_values = true;
 	mark_unwritten(table, entry);
 }
@@ -168,16 +204,21 @@ static struct process_entry *begin_process(struct process_table *table, int32_t 
 	return entry;
 }
 
+/* Unless `is_seen`, the exec is only possible, and the next record keeps this one's start. */
 static void change_program(struct process_table *table, struct process_entry *entry,
-			   uint64_t time_ns)
+			   uint64_t time_ns, bool is_seen)
 {
 	discard_later_reading(table, entry, time_ns, entry->command.to_ns);
-	if (!entry->is_forked || time_ns > entry->record.start_ns + LAUNCH_NS) {
-		if (entry->is_unwritten)
+	struct process_record *record = &entry->record;
+	if (!entry->is_forked || time_ns > record->start_ns + LAUNCH_NS) {
+		record->end_ns = is_seen ? time_ns : 0;
+		if (entry->is_unwritten || is_seen)
 			write_entry(table, entry, time_ns);
-		entry->record.before_exec = entry->record.id;
-		entry->record.id = ++table->last_id;
+		record->before_exec = record->id;
+		record->id = ++table->last_id;
+		record->start_ns = is_seen ? time_ns : record->start_ns;
 	}
+	record->end_ns = 0;
 	entry->is_forked = false;
 	begin_program(table, entry);
 }
@@ -191,9 +232,10 @@ static void feed_fork(struct process_table *table, const struct kernel_record *r
 	child->ppid = record->parent.pid > 0 ? record->parent.pid : UNKNOWN_ID;
 	if (parent && parent != child) {
 		try_reading(parent);
+		/* A process that starts others is more than the launch of its next program. */
+		parent->is_forked = false;
 		child->record.parent = parent->record.id;
-		/* It then runs its parent's program. A parent that could not be read is no guide.
-		 */
+		/* Until it calls exec, the child runs its parent's program. */
 		if (parent->command.text) {
 			child->command = parent->command;
 			child->command.text = xstrdup(parent->command.text);
@@ -215,6 +257,21 @@ static void feed_exit(struct process_table *table, struct process_entry *entry,
 	mark_unwritten(table, entry);
 }
 
+/* A process that was not seen to be forked: the command itself, or one that was there before. */
+static void meet_process(struct process_table *table, const struct kernel_record *record,
+			 bool is_exec)
+{
+	bool is_launched = table->launched && is_exec && !table->last_id;
+	struct process_entry *entry = begin_process(table, record->pid, record->time_ns);
+	entry->record.start_ns = is_exec ? record->time_ns : 0;
+	if (table->reads_proc)
+		entry->ppid = read_ppid(record->pid);
+	if (is_launched)
+		entry->command = (struct command_line){ xstrndup(table->launched, NAME_BYTES_MAX) };
+	else
+		try_reading(entry);
+}
+
 void process_table_feed(struct process_table *table, const struct kernel_record *record)
 {
 	if (table->ppid == NOT_DECLARED || record->pid <= 0)
@@ -225,21 +282,17 @@ void process_table_feed(struct process_table *table, const struct kernel_record 
 	if (record->type == PERF_RECORD_FORK && record->pid != record->parent.pid) {
 		feed_fork(table, record);
 	} else if (!entry && record->type == PERF_RECORD_COMM) {
-		entry = begin_process(table, record->pid, record->time_ns);
-		/* The command itself is measured from its exec on. */
-		entry->record.start_ns = is_exec ? record->time_ns : 0;
-		try_reading(entry);
+		meet_process(table, record, is_exec);
 	} else if (entry && record->type == PERF_RECORD_FORK) {
 		entry->threads++;
 	} else if (entry && record->type == PERF_RECORD_EXIT) {
 		feed_exit(table, entry, record);
 	} else if (entry && is_exec) {
 		/* Any thread may call it, and the first one then seems to exit. */
-		entry->record.end_ns = entry->threads = entry->first_has_exited = 0;
-		change_program(table, entry, record->time_ns);
-		try_reading(entry);
-	} else if (entry) {
-		try_reading(entry);
+		entry->threads = entry->first_has_exited = 0;
+		change_program(table, entry, record->time_ns, true);
+	} else if (entry && record->type == RECORD_COMMAND_LINE) {
+		feed_command_line(table, entry, record);
 	}
 }
 
@@ -247,7 +300,7 @@ void process_table_doubt(struct process_table *table, uint64_t since_ns)
 {
 	vector_for_each(entry, &table->entries)
 		if (!entry->record.end_ns)
-			change_program(table, entry, since_ns);
+			change_program(table, entry, since_ns, false);
 }
 
 static void forget_dead(struct process_table *table, uint64_t time_ns)

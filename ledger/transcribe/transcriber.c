@@ -441,6 +441,10 @@ static void feed_waits(struct transcriber *transcriber, const struct counter *co
 struct error *transcriber_feed(struct transcriber *transcriber, const struct counter *counter,
 			       const struct kernel_record *record)
 {
+	if (record->type == RECORD_COMMAND_LINE) {
+		process_table_feed(&transcriber->processes, record);
+		return NULL;
+	}
 	if (counter->ring >= transcriber->rings.count)
 		vector_resize(&transcriber->rings, (size_t)counter->ring + 1);
 	uint64_t *last_ns = &transcriber->rings.items[counter->ring].last_ns[records_of(counter)];

@@ -37,6 +37,22 @@ static int compare_ids(const void *left, const void *right)
 		       ((const struct known_process *)right)->record.id);
 }
 
+/* Where records were lost, the recorder began a new one, since an exec may have been among them. */
+static bool runs_same_program(const struct process_record *a, const struct process_record *b)
+{
+	if (a->start_ns != b->start_ns || a->end_ns || a->values.count != b->values.count)
+		return false;
+	for (size_t i = 0; i < a->values.count; i++) {
+		const struct value *left = &a->values.items[i].value;
+		const struct value *right = &b->values.items[i].value;
+		if (left->type != right->type ||
+		    (left->type == VALUE_TEXT ? strcmp(left->text, right->text) != 0
+					      : left->number != right->number))
+			return false;
+	}
+	return true;
+}
+
 void process_index_seal(struct process_index *index)
 {
 	vector_sort(&index->list, compare_ids);
@@ -44,7 +60,9 @@ void process_index_seal(struct process_index *index)
 		map_set(&index->by_id, known->record.id, 0, (uint32_t)(known - index->list.items));
 		const struct known_process *before =
 			process_index_find(index, known->record.before_exec);
-		known->first = before ? before->first : known->record.before_exec ?: known->record.id;
+		known->first = before && runs_same_program(&before->record, &known->record)
+				       ? before->first
+				       : known->record.id;
 	}
 }
 

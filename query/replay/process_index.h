@@ -6,7 +6,7 @@
 
 struct known_process {
 	struct process_record record;
-	uint32_t first; /* the number that the process had before any exec */
+	uint32_t first; /* the lowest number that it had while it ran this program */
 };
 
 struct process_index {

@@ -10,7 +10,7 @@ struct record_run {
 	byte_vector bytes;
 	uint32_t ring;
 	bool samples_may_be_lost; /* after its last record */
-	bool holds_samples, made;
+	bool holds_samples, holds_tasks, made;
 	uint64_t drained_ns;
 	/* The merger's own. */
 	bool held;

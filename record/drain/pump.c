@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "record/drain/execs.h"
 #include "record/drain/sharing.h"
 #include "record/kernel/proc.h"
 
@@ -30,6 +31,7 @@ typedef VECTOR(struct round) round_vector;
 
 struct pump {
 	struct round open;
+	struct execs execs;
 	pthread_t thread;
 	bool started, in_place;
 	size_t backlog_bytes;
@@ -86,6 +88,7 @@ void pump_destroy(struct pump *pump)
 	vector_for_each(round, &pump->queue)
 		round_deinit(round);
 	vector_deinit(&pump->queue);
+	execs_deinit(&pump->execs);
 	merger_deinit(&pump->merger);
 	free(pump);
 }
@@ -209,10 +212,22 @@ void pump_add_counter(struct pump *pump, const struct counter *counter)
 	vector_push(&pump->open.counters, *counter);
 }
 
-void pump_add_run(struct pump *pump, struct record_run run)
+static void add_run(void *context, struct record_run run)
 {
+	struct pump *pump = context;
 	vector_push(&pump->open.runs, run);
 	pump->open.size_bytes += run.bytes.capacity + sizeof(run);
+}
+
+void pump_add_run(struct pump *pump, struct record_run run)
+{
+	add_run(pump, run);
+	if (!run.holds_tasks || !pump->started || !pump->merger.sink->wants_command_lines)
+		return;
+	execs_scan(&pump->execs, &pump->merger.common_layout, run);
+	/* No round is sent while the queue is full. */
+	if (pump_is_full(pump))
+		execs_read(&pump->execs, add_run, pump);
 }
 
 void pump_add_totals(struct pump *pump, struct summary so_far, bool is_truncated)
@@ -224,6 +239,7 @@ void pump_add_totals(struct pump *pump, struct summary so_far, bool is_truncated
 
 void pump_send(struct pump *pump, uint64_t horizon_ns)
 {
+	execs_read(&pump->execs, add_run, pump);
 	pump->open.horizon_ns = horizon_ns;
 	if (pump->in_place) {
 		pump->error = pump->error ?: deliver(pump, &pump->open);

@@ -31,4 +31,5 @@ struct sink {
 	struct error *(*begin_stretch)(void *context, const struct summary *so_far);
 	/* This one alone is called on the session's thread. It is true once for each cut wanted. */
 	bool (*wants_cut)(void *context);
+	bool wants_command_lines; /* as records: see execs.h */
 };

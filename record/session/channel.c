@@ -50,6 +50,7 @@ void channel_drain(struct channel *channel, uint64_t sample_bytes_max, struct pu
 				   : sample_bytes_max + channel->ring.stack_bytes;
 	channel->was_full = ring_drain(&channel->ring, longest, &run.bytes);
 	run.holds_samples = channel->carries == LOST_SAMPLES;
+	run.holds_tasks = channel->carries == LOST_MAPS_AND_TASKS;
 	run.samples_may_be_lost = channel->was_full && run.holds_samples;
 	run.drained_ns = monotonic_ns();
 	uint64_t last_ns = channel->sleepers ? sleepers_scan(channel->sleepers, &run.bytes) : 0;

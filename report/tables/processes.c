@@ -46,10 +46,14 @@ static void add_row(struct table *table, enum style style, const struct profile 
 	table_add(table, style,
 		  row->duration_ns == NOT_SEEN ? "" : format_duration(row->duration_ns).text);
 	table_add(table, style, value_is_known(row->pid) ? format_number_value(row->pid).text : "");
-	bool is_known = value_is_known(row->cmdline);
-	table_addf(table, is_known ? style : STYLE_DIM, "%*s%s",
-		   2 * (int)MIN(row->depth, INDENT_DEPTH_MAX), "",
-		   is_known ? row->cmdline.text : "[unknown]");
+	int indent = 2 * (int)MIN(row->depth, INDENT_DEPTH_MAX);
+	if (value_is_known(row->cmdline))
+		table_addf(table, style, "%*s%s", indent, "", row->cmdline.text);
+	else if (!row->path)
+		table_add(table, STYLE_DIM, "[no process]");
+	else
+		table_addf(table, STYLE_DIM, "%*s%s%s[unknown]", indent, "", row->comm ?: "",
+			   row->comm ? " " : "");
 }
 
 void print_processes_text(const struct process_tree *tree, struct destination *destination)
@@ -59,14 +63,14 @@ void print_processes_text(const struct process_tree *tree, struct destination *d
 	add_columns(&table, profile);
 	add_row(&table, STYLE_BOLD, profile,
 		&(struct process_row){ .cmdline = TEXT_VALUE("[total]"),
-				       NOT_SEEN,
+				       .start_ns = NOT_SEEN,
 				       NOT_SEEN,
 				       profile->total.amounts });
-	bool has_unknown = false;
+	bool has_unknown = false, has_rest = false;
 	vector_for_each(place, &tree->order) {
 		const struct process_row *row = &tree->all.items[*place];
 		add_row(&table, row->path ? STYLE_PLAIN : STYLE_YELLOW, profile, row);
-		has_unknown |= !value_is_known(row->cmdline);
+		*(row->path ? &has_unknown : &has_rest) |= !value_is_known(row->cmdline);
 	}
 	print_profile_heading(profile, false, destination);
 	print_findings(&profile->findings, destination);
@@ -75,13 +79,15 @@ void print_processes_text(const struct process_tree *tree, struct destination *d
 	output_char(&destination->output, '\n');
 	print_omissions(&table, destination);
 	print_prose(destination, STYLE_DIM,
-		    "Each process has its own counts, and is below the one that started it; the "
+		    "Each program has its own counts, and is below the one that started it; the "
 		    "largest family is first. --sort cmdline ranks them.");
 	if (has_unknown)
-		print_prose(
-			destination, STYLE_DIM,
-			"[unknown]: it ended before its command line could be read; with no pid, "
-			"counts of no one process");
+		print_prose(destination, STYLE_DIM,
+			    "[unknown]: its arguments were not read. It ended too soon, /proc was that "
+			    "of another PID namespace, or the recording is perf's.");
+	if (has_rest)
+		print_prose(destination, STYLE_DIM,
+			    "[no process]: counts that the kernel gave only for the whole run.");
 }
 
 static struct value seen(uint64_t ns)

@@ -219,9 +219,9 @@ def test_compare_matches_rows_by_a_field():
 def build():
     made = Recording(processes=True, command="make TOKEN=hunter2")
     make = made.process(70, "make TOKEN=hunter2", start=0)
-    shell = made.process(71, "sh -c x", parent=make, ppid=70, start=10)
+    shell = made.process(71, "sh -c x", parent=make, ppid=70, start=10, end=15)
     small = made.process(71, "cc small.c", parent=make, before_exec=shell, ppid=70,
-                         start=10, end=30)
+                         start=15, end=30)
     large = made.process(72, "cc large.c", parent=make, ppid=70, start=20, end=90)
     reused = made.process(71, None, parent=large, ppid=72, start=40, end=45)
     for count, pid, process in (1, 70, make), (2, 71, shell), (4, 71, small), (16, 71, reused):
@@ -238,12 +238,29 @@ def test_processes_make_a_tree_that_adds_up(build):
 
     assert tree() == [
         (0, 70, None, "make TOKEN=hunter2", 0, None, 1), (1, 72, 70, "cc large.c", 20, 70, 8),
-        (2, 71, 72, None, 40, 5, 16), (1, 71, 70, "cc small.c", 10, 20, 6),
-        (0, None, None, None, None, None, 32)]
+        (2, 71, 72, None, 40, 5, 16), (1, 71, 70, "sh -c x", 10, 5, 2),
+        (2, 71, 70, "cc small.c", 15, 15, 4), (0, None, None, None, None, None, 32)]
     assert [row[3:] for row in tree("--limit", 2)[2:]] == [("[other]", None, None, 54)]
-    assert [(row[0], row[-1]) for row in tree("--pid", 71)] == [(0, 16), (0, 6)]
+    assert [(row[0], row[-1]) for row in tree("--pid", 71)] == [(0, 16), (0, 2), (1, 4)]
     assert sums(report("--sort", "cmdline", "--where", "ppid == 70"), "cmdline") == {
         "sh -c x": 2, "cc small.c": 4, "cc large.c": 8}
+
+
+def test_a_loss_of_records_splits_a_row_only_if_the_program_changed():
+    made = Recording(processes=True)
+    first = made.process(70, "app", start=5)
+    same = made.process(70, "app", before_exec=first, start=5)
+    other = made.process(70, "next", before_exec=same, start=5, end=50)
+    for count, process in (1, first), (2, same), (4, other):
+        made.sample("f", [count], pid=70, process=process)
+    made.end().write()
+    assert [(row["cmdline"], row["counts"]["task-clock"])
+            for row in report("--processes")["rows"]] == [("app", 3), ("next", 4)]
+
+
+def test_a_duration_does_not_choose_processes(build):
+    refusal = leadsamp("report", "--processes", "--where", "duration > 1ms", status=2).stderr
+    assert "cannot choose processes" in refusal
 
 
 def has_secret(*arguments):

@@ -1,5 +1,6 @@
 """The command lines of real processes, which are read while those run."""
 
+import fcntl
 import os
 import signal
 from pathlib import Path
@@ -16,7 +17,7 @@ def test_each_child_has_its_own_arguments_and_its_parent(nobody):
     nobody.run("leadsamp record -- sh -c 'sleep 0.71 & (sleep 0.72; :) & wait'")
     root, *rows = (row for row in report("--processes")["rows"] if row["pid"])
     by_line = {row["cmdline"]: row for row in rows}
-    assert root["cmdline"] == "sh -c sleep 0.71 & (sleep 0.72; :) & wait" and len(rows) == 3
+    assert root["cmdline"] == "sh -c 'sleep 0.71 & (sleep 0.72; :) & wait'" and len(rows) == 3
     subshell = by_line[root["cmdline"]]
     assert by_line["sleep 0.71"]["ppid"] == subshell["ppid"] == root["pid"]
     assert by_line["sleep 0.72"]["ppid"] == subshell["pid"] and by_line["sleep 0.72"]["depth"] == 2
@@ -53,7 +54,7 @@ def test_an_attached_process_has_its_line_but_no_start():
     with started("sh", "-c", WAITER) as target:
         leadsamp("record", "-p", target.pid, "--", "sleep", 1)
     [row] = (row for row in report("--processes")["rows"] if row["pid"] == target.pid)
-    assert (row["cmdline"], row["ppid"]) == (f"sh -c {WAITER}", os.getpid())
+    assert (row["cmdline"], row["ppid"]) == (f"sh -c '{WAITER}'", os.getpid())
     assert row["start_ns"] is None and row["duration_ns"] is None
 
 
@@ -61,5 +62,44 @@ def test_an_attached_process_has_its_line_but_no_start():
 def test_no_line_is_read_from_the_proc_of_another_namespace():
     """In the outer namespace, the inner one's pids belong to other processes."""
     run("unshare", "-pf", "--mount-proc", "sh", "-c",
-        "for n in $(seq 40); do sleep 60 & done; exec unshare -pf $0 record sleep 0.5", LEADSAMP)
-    assert {row["cmdline"] for row in report("--processes")["rows"]} == {None}
+        "for n in $(seq 40); do sleep 60 & done; exec unshare -pf \"$@\"", "sh",
+        LEADSAMP, "record", "sh", "-c", "sleep 0.5; :")
+    assert [row["cmdline"] for row in report("--processes")["rows"] if row["pid"]] == [
+        "sh -c 'sleep 0.5; :'", None]
+    assert "  sleep [unknown]" in leadsamp("report", "--processes").stdout
+
+
+def test_the_command_has_its_line_however_brief():
+    leadsamp("record", "--", "true", "a b", "")
+    assert report("--processes")["rows"][0]["cmdline"] == "true 'a b' ''"
+
+
+def test_each_program_of_a_process_has_a_row_of_its_own():
+    script = "for ((i = 0; i < 30000; i++)); do :; done; exec sleep 0.3"
+    leadsamp("record", "--", "bash", "-c", script)
+    shell, sleep = (row for row in report("--processes")["rows"] if row["pid"])
+    assert (shell["cmdline"], sleep["cmdline"]) == (f"bash -c '{script}'", "sleep 0.3")
+    assert (sleep["pid"], sleep["depth"]) == (shell["pid"], 1)
+    assert sleep["start_ns"] == shell["start_ns"] + shell["duration_ns"]
+    by_line = {row["cmdline"]: row["counts"] for row in report("--sort", "cmdline")["rows"]}
+    assert [row["counts"] for row in (shell, sleep)] == [by_line[shell["cmdline"]],
+                                                         by_line["sleep 0.3"]]
+    assert report("--processes", "--where", "cmdline ~ bash*")["rows"] == [shell]
+
+
+def test_lines_are_read_while_the_writer_is_held_up():
+    """Nobody reads the pipe until the programs have ended, so only the draining thread runs."""
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+    script = ("i=0; while [ $i -lt 60000 ]; do i=$((i + 1)); done; sleep 0.4; "
+              "for n in 1 2 3; do sleep 0.2$n; done; touch ended")
+    with started("sh", "-c", '"$@" >pipe', "sh", LEADSAMP, "record", "-o", "-", "-e", "task-clock",
+                 "-c", "20us", "--", "sh", "-c", script):
+        until(Path("ended").exists)
+        os.set_blocking(reader, True)
+        with open(reader, "rb") as pipe:
+            Path("leadsamp.data").write_bytes(pipe.read())
+    assert Path("leadsamp.data").stat().st_size > 8192
+    assert {row["cmdline"] for row in report("--processes")["rows"]} > {
+        "sleep 0.21", "sleep 0.22", "sleep 0.23"}
