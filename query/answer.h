@@ -47,6 +47,7 @@ struct answer {
 	struct map leaf_by_key;
 	amount_vector amounts; /* for each leaf and event */
 
+	bool tasks_are_rows; /* then the profile has taken over `tasks` */
 	struct map row_by_key;
 	VECTOR(struct recent_row) recent_by_code;
 	bool *blended_by_code;

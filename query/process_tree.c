@@ -60,8 +60,9 @@ static struct error *gather(void *context, const struct source *source)
 			row->duration_ns = record->end_ns - record->start_ns;
 		if (known->first != record->id)
 			continue;
-		const struct known_process *parent = process_index_find(index, record->before_exec)
-			?: process_index_find(index, record->parent);
+		const struct known_process *parent =
+			process_index_find(index, record->before_exec)
+				?: process_index_find(index, record->parent);
 		const uint32_t *place =
 			parent ? map_find(&tree->by_file_and_number, (uintptr_t)path, parent->first)
 			       : NULL;
@@ -79,7 +80,8 @@ struct error *process_tree_prepare(struct process_tree *tree, struct query *quer
 		if (field_named(NULL, condition->field) == FIELD_DURATION)
 			return error_usage("--where '%s' chooses waits or calls, and cannot choose "
 					   "processes; --limit shows the largest, and --format csv "
-					   "has each one's duration_ns", condition->typed);
+					   "has each one's duration_ns",
+					   condition->typed);
 	}
 	tree->profile = profile;
 	tree->limit = query->view.limit;

@@ -1,5 +1,6 @@
 /* Makes the rows of a table from the leaves, with their callees' counts if the view has those. */
 #include "base/arithmetic.h"
+#include "base/radix.h"
 #include "query/answer.h"
 #include "query/ratios.h"
 #include "query/table_limit.h"
@@ -16,8 +17,22 @@ static uint32_t add_row(struct answer *answer, const struct row_key *key, uint32
 	return row;
 }
 
+/* With no field of code, a task's key is its row's. There may be millions, so none is copied. */
+static void make_tasks_rows(struct answer *answer)
+{
+	struct profile *profile = answer->profile;
+	profile->keys = answer->tasks;
+	answer->tasks = (struct string_table){ 0 };
+	for (uint32_t task = 0; task < profile->keys.strings.count; task++)
+		vector_push(&profile->rows, (struct profile_row){ key_at(&profile->keys, task) });
+	answer->tasks_are_rows = true;
+}
+
 uint32_t answer_row(struct answer *answer, uint32_t task, uint32_t code)
 {
+	if (answer->tasks_are_rows)
+		return key_at(&answer->profile->keys, task)->is_other ? answer_other_row(answer)
+								      : task;
 	if (code >= answer->recent_by_code.count)
 		vector_resize(&answer->recent_by_code, answer->codes.strings.count);
 	struct recent_row *recent = &answer->recent_by_code.items[code];
@@ -77,6 +92,41 @@ int rows_compare(const void *left, const void *right, void *profile)
 	return order ?: row_key_compare(&((const struct profile *)profile)->sort, a->key, b->key);
 }
 
+/* A number that never falls along the order of rows_compare(). */
+static uint64_t rough_rank(const struct profile *profile, const struct profile_row *row,
+			   bool by_time)
+{
+	const uint64_t sign = UINT64_C(1) << 63;
+	if (row->key->is_other)
+		return UINT64_MAX;
+	if (by_time)
+		return (uint64_t)row->key->time_ns ^ sign;
+	bool is_signed = profile->events.items[profile->main_event].kind == EVENT_KIND_SIGNED;
+	return ~(row_with_callees(row).amounts[profile->main_event].count ^ (is_signed ? sign : 0));
+}
+
+/* A comparison reads from all over memory, so only rows of one rough rank are compared. */
+static void sort_rows(struct profile *profile, row_vector *rows)
+{
+	size_t count = rows->count;
+	bool by_time = sort_has(&profile->sort, FIELD_TIME);
+	AUTO_FREE struct ranked *ranks = xcalloc(2 * count, sizeof(*ranks));
+	for (uint32_t i = 0; i < count; i++)
+		ranks[i] = (struct ranked){ rough_rank(profile, &rows->items[i], by_time), i };
+	const struct ranked *order = radix_sort(ranks, count);
+	AUTO_VECTOR row_vector unsorted = *rows;
+	*rows = (row_vector){ 0 };
+	vector_resize(rows, count);
+	for (size_t i = 0, first = 0; i < count; i++) {
+		rows->items[i] = unsorted.items[order[i].item];
+		if (i + 1 < count && order[i + 1].key == order[i].key)
+			continue;
+		qsort_r(rows->items + first, i + 1 - first, sizeof(*rows->items), rows_compare,
+			profile);
+		first = i + 1;
+	}
+}
+
 bool amounts_hold_any(const struct profile *profile, const struct amount *amounts)
 {
 	for (size_t event = 0; event < profile->events.count; event++)
@@ -117,7 +167,7 @@ static struct error *find_rows(struct table_work *work)
 	struct answer *answer = work->answer;
 	struct profile *profile = answer->profile;
 	CLEANUP(map_deinit) struct map family_by_callers = { 0 };
-	vector_resize(&work->earlier_by_leaf, answer->leaves.count);
+	vector_resize(&work->earlier_by_leaf, profile->view.children ? answer->leaves.count : 0);
 	for (uint32_t i = 0; i < answer->leaves.count; i++) {
 		const struct leaf *leaf = &answer->leaves.items[i];
 		bool is_left_out = leaf->frame == FRAME_LEFT_OUT;
@@ -209,9 +259,7 @@ static void order_rows(const struct table_work *work)
 		if (amounts_hold_any(profile, row->inclusive ?: row->amounts))
 			profile->rows.items[kept++] = *row;
 	profile->rows.count = kept;
-	if (kept > 1)
-		qsort_r(profile->rows.items, kept, sizeof(struct profile_row), rows_compare,
-			profile);
+	sort_rows(profile, &profile->rows);
 	for (uint32_t i = 0; i < kept; i++)
 		places[(size_t)(profile->rows.items[i].amounts - profile->amounts.items) / events -
 		       1] = i + 1;
@@ -235,7 +283,7 @@ static void apply_limit(struct table_work *work, uint32_t other)
 	}
 	if (ranked.count <= profile->view.limit)
 		return;
-	qsort_r(ranked.items, ranked.count, sizeof(struct profile_row), rows_compare, profile);
+	sort_rows(profile, &ranked);
 	for (size_t i = profile->view.limit; i < ranked.count; i++)
 		work->moved_to.items[ranked.items[i].depth] = other;
 	sum_rows(work);
@@ -245,6 +293,8 @@ struct error *rows_make(struct answer *answer)
 {
 	struct profile *profile = answer->profile;
 	CLEANUP(table_work_deinit) struct table_work work = { answer };
+	if (!sort_is_by_code(&profile->sort))
+		make_tasks_rows(answer);
 	TRY(find_rows(&work));
 	uint32_t other = answer_other_row(answer);
 	TRY(check_table_size(profile->rows.count - 1, profile->events.count));

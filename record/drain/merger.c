@@ -9,9 +9,10 @@ enum {
 
 static const char **text_of(struct kernel_record *record)
 {
-	return record->type == PERF_RECORD_MMAP ? &record->map.path
-	       : record->type == PERF_RECORD_COMM ? &record->comm
-	       : record->type == RECORD_COMMAND_LINE ? &record->command_line.text : NULL;
+	return record->type == PERF_RECORD_MMAP	     ? &record->map.path
+	       : record->type == PERF_RECORD_COMM    ? &record->comm
+	       : record->type == RECORD_COMMAND_LINE ? &record->command_line.text
+						     : NULL;
 }
 
 /* Most of the struct is room for counter values, which a map or a name does not need. */

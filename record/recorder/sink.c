@@ -63,6 +63,13 @@ struct sink sink_for(struct transcriber **transcriber)
 {
 	static const struct sharing_sink sharing = { begin_sharing, feed_shared, end_sharing,
 						     flush_shared };
-	return (struct sink){ transcriber,   add_counter, find_counter,	       feed,
-			      ring_was_full, flush,	  .sharing = &sharing, begin_stretch, .wants_command_lines = proc_has_our_pids() };
+	return (struct sink){ transcriber,
+			      add_counter,
+			      find_counter,
+			      feed,
+			      ring_was_full,
+			      flush,
+			      .sharing = &sharing,
+			      begin_stretch,
+			      .wants_command_lines = proc_has_our_pids() };
 }

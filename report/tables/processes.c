@@ -82,9 +82,10 @@ void print_processes_text(const struct process_tree *tree, struct destination *d
 		    "Each program has its own counts, and is below the one that started it; the "
 		    "largest family is first. --sort cmdline ranks them.");
 	if (has_unknown)
-		print_prose(destination, STYLE_DIM,
-			    "[unknown]: its arguments were not read. It ended too soon, /proc was that "
-			    "of another PID namespace, or the recording is perf's.");
+		print_prose(
+			destination, STYLE_DIM,
+			"[unknown]: its arguments were not read. It ended too soon, /proc was that "
+			"of another PID namespace, or the recording is perf's.");
 	if (has_rest)
 		print_prose(destination, STYLE_DIM,
 			    "[no process]: counts that the kernel gave only for the whole run.");
