@@ -24,6 +24,10 @@ static void drain(struct output *output)
 {
 	if (output->fd == OUTPUT_TO_MEMORY)
 		return;
+	if (output->before_writing && output->buffer.count) {
+		output->before_writing(output);
+		output->before_writing = NULL;
+	}
 	if (!output->os_error && !write_all(output->fd, output->buffer.items, output->buffer.count))
 		output->os_error = errno;
 	output->buffer.count = 0;

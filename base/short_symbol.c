@@ -19,12 +19,12 @@ static const char *closing_bracket(const char *open)
 	return NULL;
 }
 
-/* Not so the brackets of operator<, (anonymous namespace) or Rust's <T as Trait>. */
+/* Not so those of operator<, (anonymous namespace), Rust's <T as Trait> or Go's pkg.(*T).f. */
 static bool opens_arguments(const char *symbol, const char *at)
 {
 	static const char keyword[] = "operator";
 	size_t before = (size_t)(at - symbol), length = sizeof(keyword) - 1;
-	if ((*at != '<' && *at != '(') || !before)
+	if ((*at != '<' && *at != '(') || !before || at[-1] == '.')
 		return false;
 	if (before >= length && !memcmp(at - length, keyword, length))
 		return false;
@@ -82,13 +82,35 @@ static char *drop_outer_parts(const char *name, const char *separator, size_t wi
 	return xasprintf("%s%s", kept == name ? "" : ELISION, kept);
 }
 
+static void drop_clone_suffix(char *name)
+{
+	char *clone = strstr(name, " [clone ");
+	if (clone)
+		*clone = '\0';
+}
+
 char *shorten_symbol(const char *symbol, size_t width)
 {
 	AUTO_FREE char *name = elide_arguments(symbol, false);
-	char *clone = strstr(name, " [clone ");
-	if (clone && inert_width(name) > width)
-		*clone = '\0';
-	return drop_outer_parts(name, "::", width);
+	if (inert_width(name) > width)
+		drop_clone_suffix(name);
+	if (inert_width(name) <= width)
+		return TAKE(name);
+	AUTO_FREE char *plain = plain_symbol(symbol);
+	AUTO_FREE char *inner = drop_outer_parts(plain, "::", width);
+	/* The function's own name needs the room more than the mark of its scopes does. */
+	bool drops_mark = inert_width(inner) > width && starts_with(inner, "..::");
+	return xstrdup(inner + (drops_mark ? strlen("..::") : 0));
+}
+
+char *plain_symbol(const char *symbol)
+{
+	char *name = bare_symbol(symbol);
+	drop_clone_suffix(name);
+	char *last_word = strrchr(name, ' ');
+	if (last_word && !strcmp(last_word, " const"))
+		*last_word = '\0';
+	return name;
 }
 
 char *bare_symbol(const char *symbol)
@@ -99,4 +121,11 @@ char *bare_symbol(const char *symbol)
 char *shorten_path(const char *path, size_t width)
 {
 	return drop_outer_parts(path, "/", width);
+}
+
+char *shorten_after(const char *text, size_t kept, size_t width,
+		    char *(*shorten)(const char *text, size_t width))
+{
+	AUTO_FREE char *rest = shorten(text + kept, subtract_or_zero(width, kept));
+	return xasprintf("%.*s%s", (int)kept, text, rest);
 }

@@ -4,11 +4,17 @@
 #include <stddef.h>
 
 /*
- * Drops the arguments, as in map<..>::find(..), then a [clone] suffix, then outer scopes, as in
- * ..::find(..). The result may still be wider than `width`. The caller frees it.
+ * Drops the arguments, as in map<..>::find(..), then a [clone] suffix, then the brackets, and last
+ * the outer scopes, as in ..::find. The result may still be wider than `width`. The caller frees
+ * it.
  */
 char *shorten_symbol(const char *symbol, size_t width);
 /* With no arguments and no brackets for them, as in map::find. The caller frees it. */
 char *bare_symbol(const char *symbol);
+/* The same, and without `const` or a [clone] suffix. */
+char *plain_symbol(const char *symbol);
 /* Drops outer folders, as in ../bits/stl_tree.h:12. Otherwise as shorten_symbol(). */
 char *shorten_path(const char *path, size_t width);
+/* Applies one of those to what follows the first `kept` bytes, such as the lines of a tree. */
+char *shorten_after(const char *text, size_t kept, size_t width,
+		    char *(*shorten)(const char *text, size_t width));

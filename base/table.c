@@ -101,8 +101,11 @@ bool table_fits(struct table *table, size_t columns, size_t text_width)
 		if (table->columns.items[i].is_zeros)
 			table->columns.items[i].width = 0;
 	vector_for_each(column, &table->columns)
-		if (column->width_max)
-			column->width = MIN(column->width, column->width_max);
+		if (column->width_max && column->width > column->width_max) {
+			size_t excess = subtract_or_zero(total_width(table, SIZE_MAX), columns);
+			column->width =
+				MAX(subtract_or_zero(column->width, excess), column->width_max);
+		}
 	if (total_width(table, MAX(text_width, TEXT_WIDTH_ALIGNED_MAX)) > columns)
 		vector_for_each(column, &table->columns)
 			if (column->kind == COLUMN_NUMBER)
@@ -118,6 +121,8 @@ static bool drop_a_column(struct table *table, int least)
 			victim = column;
 	if (victim)
 		victim->width = victim->fold = 0;
+	if (victim && victim->is_second_of_pair)
+		victim[-1].width = victim[-1].fold = 0;
 	return victim;
 }
 

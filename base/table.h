@@ -22,8 +22,9 @@ struct table_column {
 	enum column_kind kind;
 	int dispensable; /* above 0, it is left out of a narrow terminal: the highest first */
 	bool is_zeros; /* it is left out before any text is cut */
+	bool is_second_of_pair; /* the column before it is left out with it */
 	int place; /* for table_order_columns() */
-	size_t width_max; /* on a terminal, its text is cut to this before any other; 0 for none */
+	size_t width_max; /* unless 0, its text is cut as far as this before any other is */
 	/* May be NULL. A new copy of a text that is too wide, to be tried before cutting it. */
 	char *(*shorten)(const char *text, size_t width);
 	/* The rest is the table's to set. */
@@ -56,8 +57,7 @@ void table_addf(struct table *table, enum style style, const char *format, ...) 
 /* After the last cell: orders the columns by `place`. Those with equal ones keep their order. */
 void table_order_columns(struct table *table);
 
-/* Whether all columns but those of zeros fit, with labels folded and no text cut shorter than
- * `text_width`. */
+/* Whether all columns but those of zeros fit, with no text cut shorter than `text_width`. */
 bool table_fits(struct table *table, size_t columns, size_t text_width);
 /* Settles the widths, after the last cell. table_print() does it if nobody has. */
 void table_fit(struct table *table, size_t columns);

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/escape.h"
 #include "base/files.h"
 #include "base/units.h"
 
@@ -40,8 +41,29 @@ static bool terminal_is_dumb(void)
 	return term && !strcmp(term, "dumb");
 }
 
-static void start_pager(struct destination *destination)
+bool fits_screen(const char *text, const struct destination *terminal)
 {
+	size_t rows = 0;
+	for (const char *at = text; *at && rows < terminal->rows; at += *at == '\n') {
+		size_t width = 0;
+		while (*at && *at != '\n') {
+			AUTO_FREE char *plain = xstrndup(at, strcspn(at, "\033\n"));
+			width += inert_width(plain);
+			at += strlen(plain);
+			/* Only set_style() writes an escape. */
+			if (*at == '\033')
+				at += strcspn(at, "m\n") + (at[strcspn(at, "m\n")] == 'm');
+		}
+		rows += 1 + subtract_or_zero(width, 1) / terminal->columns;
+	}
+	/* The shell's prompt takes the last row. */
+	return rows < terminal->rows;
+}
+
+static void start_pager(struct output *output)
+{
+	struct destination *destination = (struct destination *)output;
+	_Static_assert(!offsetof(struct destination, output), "the cast above needs it first");
 	/* The shell falls back on cat, so that output is never lost to a missing pager. */
 	static const char script[] =
 		"export LESS=\"-R ${LESS--FX}\"; pager=${PAGER-less}; "
@@ -87,7 +109,7 @@ struct error *destination_open_limited(struct destination *destination, const ch
 	output_init(&destination->output, fd, destination->owns_fd ? path : "standard output");
 	destination_inspect(destination);
 	if (paged && destination->columns && !destination->owns_fd && !terminal_is_dumb())
-		start_pager(destination);
+		destination->output.before_writing = start_pager;
 	return NULL;
 }
 
@@ -104,6 +126,10 @@ void destination_inspect(struct destination *destination)
 struct error *destination_close(struct destination *destination)
 {
 	struct output *output = &destination->output;
+	/* Some versions of less wait for a key though the text fits, so they never get such text.
+	 */
+	if (output->before_writing && fits_screen(output_text(output), destination))
+		output->before_writing = NULL;
 	AUTO_DESTROY(error) *error = output_flush(output);
 	if (destination->owns_fd && close(output->fd) < 0 && !error)
 		error = error_from_errno(errno, "cannot write to %s", output->name);

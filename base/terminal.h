@@ -14,7 +14,10 @@ struct destination {
 	pid_t pager;
 };
 
-/* `path` NULL or "-" is standard output, through a pager if `paged` and it is a terminal. */
+/*
+ * `path` NULL or "-" is standard output. With `paged`, text that does not fit its terminal goes
+ * through a pager. The destination must not be moved.
+ */
 struct error *destination_open(struct destination *destination, const char *path, bool paged)
 	MUST_USE;
 /* The same, but a file that `path` names, or that the shell made for data, gets at most `mode`. */
@@ -25,6 +28,8 @@ struct error *destination_close(struct destination *destination) MUST_USE;
 
 /* Sets `columns`, `rows` and `colour` by what the output's descriptor is. */
 void destination_inspect(struct destination *destination);
+/* Whether the text, with its long lines wrapped, leaves a row of the terminal for the prompt. */
+bool fits_screen(const char *text, const struct destination *terminal);
 /* 0 if `fd` is no terminal. */
 size_t terminal_columns(int fd);
 

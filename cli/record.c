@@ -104,6 +104,7 @@ static void say_gravest(const struct findings *findings, const char *hint, const
 	output_string(&check, "see leadsamp check");
 	if (strcmp(path, "leadsamp.data") != 0 && strcmp(path, "-") != 0)
 		output_shell_word(&check, path);
+	int codes_length = (int)others.buffer.count;
 	if (others.buffer.count)
 		output_printf(&others, ": %s", output_text(&check));
 	AUTO_FREE char *cause = finding_cause(gravest);
@@ -114,7 +115,12 @@ static void say_gravest(const struct findings *findings, const char *hint, const
 		others.buffer.count
 			? xasprintf("%s: %s%s", gravest->code, cause, output_text(&others))
 			: xasprintf("%s: %s; %s", gravest->code, cause, output_text(&check));
-	say_notice(!fits_a_line(whole) && fits_a_line(brief) ? brief : whole);
+	AUTO_FREE char *bare =
+		xasprintf("%s: %s%.*s", gravest->code, cause, codes_length, output_text(&others));
+	say_notice(fits_a_line(whole)	? whole
+		   : fits_a_line(brief) ? brief
+		   : fits_a_line(bare)	? bare
+					: whole);
 }
 
 /* What the summary gives up to fit a terminal, in this order. */

@@ -2,6 +2,7 @@
 
 #include "base/short_symbol.h"
 #include "base/spelling.h"
+#include "query/answer.h"
 #include "query/replay/pattern.h"
 
 static const char *advice_for(const struct view *view)
@@ -30,13 +31,10 @@ struct error *refuse_absent_function(const struct view *view, const string_vecto
 			return error_usage("--annotate: no sample fell in '%s' itself; with "
 					   "--children it shows what its calls took",
 					   typed);
-		AUTO_FREE char *bare = bare_symbol(*symbol);
-		/* A copy that the compiler made goes by the name of its original. */
-		char *name = bare, *suffix = strstr(bare, " [clone");
-		if (suffix)
-			*suffix = '\0';
+		AUTO_FREE char *plain = plain_symbol(*symbol);
+		const char *name = plain;
 		/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the view names one */
-		for (char *scope; !strstr(typed, "::") && (scope = strstr(name, "::"));)
+		for (const char *scope; !strstr(typed, "::") && (scope = strstr(name, "::"));)
 			name = scope + 2;
 		uint32_t number = string_table_add(&seen, name);
 		if (number == known.count)
@@ -45,4 +43,75 @@ struct error *refuse_absent_function(const struct view *view, const string_vecto
 	AUTO_FREE char *suggestion = suggest_spelling(typed, &known);
 	return error_usage("%s: no sample fell in a function called '%s'%s", flag, typed,
 			   *suggestion ? suggestion : advice_for(view));
+}
+
+typedef bool names_code_fn(const char *typed, const char *symbol,
+			   const struct object_record *object);
+
+static bool names_its_object(const char *typed, const char *symbol,
+			     const struct object_record *object)
+{
+	(void)symbol;
+	return names_object(typed, object);
+}
+
+static bool names_any(const struct source *source, const char *typed, names_code_fn *names)
+{
+	struct replay *replay = source->replay;
+	for (uint32_t i = 1; i < replay_function_count(replay); i++)
+		if (names(typed, replay_symbol(replay, i),
+			  replay_object(replay, replay_function(replay, i)->object)))
+			return true;
+	const struct sites *sites = &source->sums->sites;
+	for (uint32_t i = 1; source->sums->group_by.inlined && i < sites_count(sites); i++) {
+		struct code_site site = sites_get(sites, i);
+		if (site.inlined &&
+		    names(typed, site.inlined,
+			  replay_object(replay, replay_function(replay, site.function)->object)))
+			return true;
+	}
+	return false;
+}
+
+/* What was typed with commas is held both whole and in parts, and only one reading can match. */
+static bool is_other_reading(const struct source *source, const string_vector *patterns,
+			     const char *typed, names_code_fn *names)
+{
+	vector_for_each(other, patterns) {
+		if (strchr(typed, ',') && strcmp(typed, *other) != 0 && strstr(typed, *other))
+			return true;
+		if (strchr(*other, ',') && strstr(*other, typed) &&
+		    names_any(source, *other, names))
+			return true;
+	}
+	return false;
+}
+
+void find_unmatched_patterns(const struct source *source, struct findings *findings)
+{
+	const struct filter *filter = source->filter;
+	const struct {
+		const char *flag;
+		const string_vector *patterns;
+		names_code_fn *names;
+	} lists[] = {
+		{ "--focus", &filter->focus, names_frame },
+		{ "--ignore", &filter->ignore, names_frame },
+		{ "--hide", &filter->hide, names_frame },
+		{ "--symbols", &filter->symbols, names_function_in },
+		{ "--dsos", &filter->objects, names_its_object },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		vector_for_each(typed, lists[i].patterns) {
+			if (names_any(source, *typed, lists[i].names) ||
+			    is_other_reading(source, lists[i].patterns, *typed, lists[i].names))
+				continue;
+			AUTO_FREE char *wider = xasprintf("*%s*", *typed);
+			AUTO_FREE char *advice = names_any(source, wider, lists[i].names)
+							 ? xasprintf(", but '%s' does", wider)
+							 : xstrdup("; 'report --inline --children' "
+								   "lists all the names");
+			findings_add(findings, FINDING_NO_MATCH, "%s '%s' matches nothing%s",
+				     lists[i].flag, *typed, advice);
+		}
 }

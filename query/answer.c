@@ -1,6 +1,7 @@
 #include "query/answer.h"
 
 #include "base/arithmetic.h"
+#include "base/files.h"
 #include "base/spelling.h"
 #include "base/units.h"
 #include "format/schema.h"
@@ -96,13 +97,35 @@ static void find_overlap(struct profile *profile)
 	}
 }
 
+/* The target's flags, after the program that was attached to if that is known. */
+static char *name_target(const struct replay *replay)
+{
+	const struct description *description = replay_description(replay);
+	const struct process_index *index = replay_processes(replay);
+	bool is_of_tasks =
+		starts_with(description->target, "-p ") || starts_with(description->target, "-t ");
+	struct value cmdline =
+		is_of_tasks && index->list.count
+			? process_index_value(
+				  index, index->list.items->record.id,
+				  description_find_field(description, cmdline_field.name),
+				  cmdline_field.type)
+			: NULL_VALUE;
+	if (!value_is_known(cmdline) || !*cmdline.text)
+		return xstrdup(description->target);
+	/* Its arguments may be secret, so they stay out. */
+	AUTO_FREE char *program = xstrndup(cmdline.text, strcspn(cmdline.text, " :"));
+	return xasprintf("%s (%s)", file_name(program), description->target);
+}
+
 struct error *answer_meet(struct answer *answer, const struct replay *replay)
 {
 	struct profile *profile = answer->profile;
 	const struct description *description = replay_description(replay);
 	const struct recording_status *recording_status = replay_status(replay);
-	AUTO_FREE char *subject = query_subject(
-		answer->query, *description->target ? description->target : description->command);
+	AUTO_FREE char *subject = *description->target
+					  ? name_target(replay)
+					  : query_subject(answer->query, description->command);
 	vector_push(&profile->sources,
 		    (struct profile_source){
 			    .path = profile_keep(profile, replay_path(replay)),
@@ -135,17 +158,18 @@ static void find_view_limits(const struct answer *answer, const struct source *s
 		findings_add(findings, FINDING_NO_STACKS,
 			     "no callers were recorded, so each function has only its own counts; "
 			     "record with -g");
-	if ((answer->query->warns_of_truncated_stacks || source->filter->focus.count ||
-	     source->filter->ignore.count) &&
+	if ((answer->query->warns_of_truncated_stacks || filter_needs_stacks(source->filter)) &&
 	    first->truncated_stacks > first->samples / CUT_STACKS_PARTS &&
 	    !findings_have(findings, FINDING_CUT_STACKS))
 		findings_add(findings, FINDING_CUT_STACKS,
-			     "%.1f%% of the stacks lack their outer callers, whose inclusive "
-			     "counts are thus too low; %s",
+			     "%.1f%% of the stacks lack their outer callers, so the counts with "
+			     "callees, "
+			     "and those of --own-code, are too low; %s",
 			     100 * (double)first->truncated_stacks / (double)first->samples,
 			     advice_for_truncated_stacks(source->account->description));
 	if (profile->view.inlined || sort_has(&profile->sort, FIELD_SRCLINE))
 		find_lineless(profile, source, findings);
+	find_unmatched_patterns(source, findings);
 }
 
 struct error *answer_add(struct answer *answer, const struct sums *sums,
@@ -234,6 +258,20 @@ static bool has_named_function(const struct profile *profile)
 	return !profile->view.annotated;
 }
 
+/* Filters by time or task that leave nothing have a finding from the ledger. */
+static void find_emptiness(struct profile *profile, const struct amount *unfiltered)
+{
+	bool had_counts = false;
+	for (size_t i = 0; i < profile->events.count; i++) {
+		if (profile->total.amounts[i].count)
+			return;
+		had_counts |= unfiltered[i].count != 0;
+	}
+	if (had_counts && !findings_have(&profile->findings, FINDING_NO_MATCH))
+		findings_add(&profile->findings, FINDING_NO_MATCH,
+			     "no function passes the filters; widen them");
+}
+
 struct error *answer_finish(struct answer *answer)
 {
 	struct profile *profile = answer->profile;
@@ -251,6 +289,7 @@ struct error *answer_finish(struct answer *answer)
 	bool enough = profile->leader_samples >= ENOUGH_SAMPLES &&
 		      !sort_has(&profile->sort, FIELD_FILE) && profile->sources.count > 1;
 	remarks_say(&answer->remarks, profile->sources.count > 1, enough, &profile->findings);
+	find_emptiness(profile, unfiltered);
 	/* One more, for [other]. */
 	answer->blended_by_code = xcalloc(answer->codes.strings.count + 1, sizeof(bool));
 	blends_finish(&answer->blends, profile, unfiltered, answer->blended_by_code);

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/files.h"
 #include "base/short_symbol.h"
+#include "query/replay/own_code.h"
 #include "query/replay/pattern.h"
 
 #include <math.h>
@@ -69,7 +70,7 @@ static bool reaches(uint64_t part, uint64_t whole, unsigned percent)
 	return (unsigned __int128)part * 100 >= (unsigned __int128)whole * percent;
 }
 
-/* Only all is 100. */
+/* It rounds to 100 only if the part is the whole. */
 static int percent_of(uint64_t part, uint64_t whole)
 {
 	return part >= whole ? 100 : (int)fmin(round(100 * (double)part / (double)whole), 99);
@@ -80,7 +81,7 @@ static uint64_t charged(const struct reasoning *reasoning, const struct hot_func
 	return function ? function->charged[reasoning->measure].count : 0;
 }
 
-/* Its shares may be off by a point, so a bound is widened by that. */
+/* Only some stacks were summed. A share may then be off by a point, so bounds widen by that. */
 static bool is_estimate(const struct reasoning *reasoning)
 {
 	return reasoning->hot->is_estimate && reasoning->measure == HOT_WORK;
@@ -115,7 +116,7 @@ static bool outweighs(const struct reasoning *reasoning, const struct hot_functi
 	return exceeds(charged(reasoning, function), function, charged(reasoning, other), other);
 }
 
-/* The phase is the smallest that is large enough, since `main` says nothing. */
+/* The phase is the smallest inclusive count that is large enough, as the largest is main's. */
 static void rank_functions(struct reasoning *reasoning)
 {
 	enum hot_measure measure = reasoning->measure;
@@ -165,17 +166,25 @@ static void say_name(struct output *text, const struct hot_function *function)
 		output_printf(text, "unnamed code of %s", file_name(function->object));
 		return;
 	}
-	AUTO_FREE char *bare = bare_symbol(function->symbol);
-	/* Go's pkg.(*T).Method has no arguments to drop. */
-	const char *name = strstr(function->symbol, ".(") ? function->symbol : bare;
+	AUTO_FREE char *name = plain_symbol(function->symbol);
 	if (starts_with(name, "py::"))
-		*strchrnul(bare + strlen("py::"), ':') = '\0';
-	/* A compiler's note on a copy, or the path that node puts after a name. */
-	char *suffix = strstr(bare, " [clone ") ?: strstr(bare, " /");
-	if (suffix)
-		*suffix = '\0';
+		*strchrnul(name + strlen("py::"), ':') = '\0';
+	/* node puts a path after a name. */
+	char *path = strstr(name, " /");
+	if (path)
+		*path = '\0';
 	AUTO_FREE char *shorter = shorten_symbol(name, NAME_COLUMNS_MAX);
 	output_inert_within(text, shorter, NAME_COLUMNS_MAX);
+}
+
+/* A runtime's function that only wraps the program's lambda has a name that nobody wrote. */
+static void say_caller(struct output *text, const struct hot_function *function)
+{
+	const char *wrapped = wrapped_own_code(function->symbol);
+	if (wrapped)
+		output_string(text, wrapped);
+	else
+		say_name(text, function);
 }
 
 /* The system code that has most of a function's counts, or NULL. */
@@ -210,11 +219,14 @@ static const struct hot_function *stand_in(const struct reasoning *reasoning,
 		       : NULL;
 }
 
-/* It says why the function's row in a plain table has less. */
+/* Its name and, as its row in a plain table has less, the library calls that count for it. */
 static void say_function(const struct reasoning *reasoning, const struct hot_function *function)
 {
 	const struct hot_function *caller = stand_in(reasoning, function);
 	output_string(reasoning->text, caller ? "unnamed code under " : "");
+	const char *wrapped = caller ? NULL : wrapped_own_code(function->symbol);
+	if (wrapped)
+		output_printf(reasoning->text, "%s inlined into ", wrapped);
 	say_name(reasoning->text, caller ?: function);
 	const struct hot_link *link = main_callee(reasoning, function);
 	const struct hot_function *callee =
@@ -253,14 +265,13 @@ static void say_callers(const struct reasoning *reasoning, const struct hot_func
 					       : reaches(indirect, whole, CALLER_SHARE)
 						       ? ", under "
 						       : ", called from ");
-		say_name(reasoning->text, &reasoning->hot->functions.items[links[i]->other]);
+		say_caller(reasoning->text, &reasoning->hot->functions.items[links[i]->other]);
 		if (!reaches(links[i]->amount.count, whole, NEARLY_ALL))
 			output_printf(reasoning->text, " (%d%%)",
 				      percent_of(links[i]->amount.count, whole));
 	}
 }
 
-/* The shortest text that still names the function. */
 void conclusions_set_next(struct conclusions *conclusions, enum next_question next,
 			  const char *symbol)
 {
@@ -286,8 +297,13 @@ static void choose_next(const struct reasoning *reasoning, const struct hot_func
 static void say_hottest(const struct reasoning *reasoning)
 {
 	const struct hot_function *first = reasoning->first, *second = reasoning->second;
+	/* What lost its callers may belong to this function too. */
+	bool is_least = findings_have(&reasoning->profile->findings, FINDING_CUT_STACKS) &&
+			reaches(reasoning->ownerless, reasoning->total, 100 - NEARLY_ALL);
 	output_printf(reasoning->text, "%s%d%% of %s is in ",
-		      is_estimate(reasoning) ? "About " : "",
+		      is_least		       ? "At least "
+		      : is_estimate(reasoning) ? "About "
+					       : "",
 		      percent_of(charged(reasoning, first), reasoning->total), reasoning->noun);
 	say_function(reasoning, first);
 	say_callers(reasoning, first);
@@ -351,12 +367,40 @@ static void say_doubt(const struct reasoning *reasoning)
 	choose_next(reasoning, reasoning->first);
 }
 
+/* The lower end of Wilson's interval for a share of so many samples. One in 200 lies below it. */
+static double least_share(double share, double samples)
+{
+	const double z = 2.58, spread = z * z / samples;
+	return (share + spread / 2 - sqrt(spread * (share * (1 - share) + spread / 4))) /
+	       (1 + spread);
+}
+
+/* Few samples give no percentage, but they can show that one function has more than half. */
+static void say_majority(const struct reasoning *reasoning, uint64_t samples)
+{
+	const struct hot_function *first = reasoning->first;
+	reasoning->conclusions->next = NEXT_CHECK;
+	if (!is_hot(reasoning, first))
+		return;
+	uint64_t its_samples = first->charged[reasoning->measure].samples;
+	double sampled = (double)reasoning->event->sampled;
+	/* Samples may differ in weight, so both their number and their counts must agree. */
+	double share = fmin((double)its_samples / (double)samples,
+			    (double)charged(reasoning, first) / sampled);
+	if (least_share(share, (double)samples) * sampled <= (double)reasoning->total / 2)
+		return;
+	output_printf(reasoning->text, "With %u of %u samples, most of %s is in ",
+		      (unsigned)its_samples, (unsigned)samples, reasoning->noun);
+	say_function(reasoning, first);
+	reasoning->conclusions->counts_its_samples = true;
+	choose_next(reasoning, first);
+}
+
 /* Whether the event's counts by function can be believed at all. */
 static bool is_placed_well(const struct reasoning *reasoning, uint32_t index)
 {
 	const struct profile *profile = reasoning->profile;
-	return has_samples(reasoning, profile->total.amounts[index].samples, ENOUGH_SAMPLES) &&
-	       !reasoning->event->throttled &&
+	return !reasoning->event->throttled &&
 	       !(event_borrows_samples(profile, index) && profile->blend_remedy) &&
 	       !findings_have(&profile->findings, FINDING_PACKAGE_WIDE);
 }
@@ -370,7 +414,10 @@ static void reason(struct reasoning *reasoning, uint32_t index)
 	rank_functions(reasoning);
 	uint64_t largest = charged(reasoning, reasoning->first);
 	uint64_t doubtful = reasoning->event->gap + reasoning->event->tail + reasoning->ownerless;
-	if (reaches(doubtful, reasoning->total, DOUBTFUL_SHARE) && doubtful > largest)
+	uint64_t samples = reasoning->profile->total.amounts[index].samples;
+	if (!has_samples(reasoning, samples, ENOUGH_SAMPLES))
+		say_majority(reasoning, samples);
+	else if (reaches(doubtful, reasoning->total, DOUBTFUL_SHARE) && doubtful > largest)
 		say_doubt(reasoning);
 	else if (is_hot(reasoning, reasoning->first))
 		say_hottest(reasoning);
@@ -402,10 +449,13 @@ static void conclude_measure(const struct profile *profile, const struct hot_cod
 	const struct profile_event *event = &profile->events.items[index];
 	uint64_t total =
 		profile->total.amounts[index].count - (measure == HOT_WAITS ? hot->idle : 0);
+	uint64_t whole = profile->total.amounts[event->part_of ?: index].count;
+	/* Each thread that sleeps adds to thread-time, but makes the CPU time matter no less. */
+	if (event->part_of && measure == HOT_WORK)
+		whole = MIN(whole, profile_duration_ns(profile));
 	/* The two totals differ where a member was made to follow its leader's readouts. */
 	if (event->unavailable || !total || total != hot->totals[measure] ||
-	    !reaches(total, profile->total.amounts[event->part_of ?: index].count,
-		     100 - NEARLY_ALL))
+	    !reaches(total, whole, 100 - NEARLY_ALL))
 		return;
 	AUTO_FREE char *noun = noun_of(profile, hot, index);
 	CLEANUP(output_deinit) struct output text;

@@ -3,6 +3,7 @@
 
 #include "query/calls.h"
 #include "query/hot_code.h"
+#include "query/instructions.h"
 
 /* What to ask next. */
 enum next_question {
@@ -29,6 +30,7 @@ enum next_question {
 /* All zeros is an empty one. The sentences may hold names from the workload. */
 struct conclusions {
 	string_vector sentences;
+	bool counts_its_samples; /* a sentence says how few they are, and holds all the same */
 	enum next_question next;
 	const char *subject; /* as the filters read it */
 	struct arena arena;
@@ -42,6 +44,9 @@ void conclusions_set_next(struct conclusions *conclusions, enum next_question ne
 void conclude_profile(const struct profile *profile, struct hot_code *hot,
 		      struct conclusions *conclusions);
 void conclude_calls(const struct calls *calls, struct conclusions *conclusions);
+
+/* Names the hottest line of the first function or, without lines, its hottest instruction. */
+void conclude_listing(const struct code_listing *listing, struct conclusions *conclusions);
 
 /* The event that is the CPU time of the tasks that were measured, or NULL. */
 const struct profile_event *cpu_time_event(const struct profile *profile);

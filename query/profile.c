@@ -80,3 +80,20 @@ uint64_t profile_path_ns(const struct profile *profile)
 		ns += profile->path_ns_by_state[state];
 	return ns;
 }
+
+uint64_t profile_duration_ns(const struct profile *profile)
+{
+	uint64_t duration_ns = 0;
+	vector_for_each(source, &profile->sources)
+		duration_ns += source->duration_ns;
+	return duration_ns;
+}
+
+const char *profile_subject(const struct profile *profile)
+{
+	const char *subject = profile->sources.items[0].subject;
+	vector_for_each(source, &profile->sources)
+		if (source->subject != subject)
+			return NULL;
+	return *subject ? subject : NULL;
+}

@@ -64,7 +64,7 @@ struct profile_event {
 
 struct profile_source {
 	const char *path;
-	const char *subject; /* the command, or else the flags that chose the target */
+	const char *subject; /* the command, or else the target, as `nginx (-p 12)` or `-a` */
 	uint64_t duration_ns, start_unix_ns;
 	uint64_t length_ns; /* with the time switched off, which the duration lacks */
 	uint64_t run_unix_ns; /* the start of the run, of which it may be a part */
@@ -152,6 +152,11 @@ struct profile {
 };
 
 void profile_deinit(struct profile *profile);
+
+/* The sum over the recordings. */
+uint64_t profile_duration_ns(const struct profile *profile);
+/* NULL unless all the recordings have the same. */
+const char *profile_subject(const struct profile *profile);
 
 /* The place of critical-time among the events, or 0. */
 uint32_t profile_path_event(const struct profile *profile);

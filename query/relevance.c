@@ -1,6 +1,15 @@
 #include "query/relevance.h"
 
-bool finding_bears_on(const struct finding *finding, const struct query *query)
+/* It counts the leaders' samples, and a member that samples itself does not depend on those. */
+static bool rests_on_leader(const struct profile *profile)
+{
+	const struct profile_event *main = &profile->events.items[profile->main_event];
+	return main->derived || main->is_wait || main->placed_by == main->leader ||
+	       !profile->samples;
+}
+
+bool finding_bears_on(const struct finding *finding, const struct query *query,
+		      const struct profile *profile, const struct conclusions *conclusions)
 {
 	const struct sort *sort = &query->sort;
 	bool by_code = sort_is_by_code(sort) || filter_is_by_code(query->filter);
@@ -11,6 +20,8 @@ bool finding_bears_on(const struct finding *finding, const struct query *query)
 	case FINDING_REUSED_CODE:
 	case FINDING_INTERPRETED:
 		return by_function;
+	case FINDING_FEW_SAMPLES:
+		return rests_on_leader(profile) && !conclusions->counts_its_samples;
 	case FINDING_SHORT_TURNS:
 	case FINDING_UNREAD_WAITS:
 		return by_code;

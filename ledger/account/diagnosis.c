@@ -16,6 +16,8 @@ enum {
 	/* So much may be counted between the cut of a part and the reading of its totals. */
 	SHIFT_MIN = 20,
 	SHIFT_NS_MIN = 2000000,
+	/* A few faults or switches more or less change no conclusion. */
+	MEMBER_DIFFERENCE_MIN = 20,
 };
 
 static const double SLOW_TIMER_RATIO = 1.2;
@@ -227,14 +229,18 @@ static void diagnose_scope(const struct patient *patient)
 			output_printf(&names, "%s%s", count++ ? ", " : "", event->name);
 	if (!count)
 		return;
-	bool was_asked = false;
-	vector_for_each(event, &patient->description->events)
+	bool was_asked = false, has_kernel = false;
+	vector_for_each(event, &patient->description->events) {
 		was_asked |= asked_for_user_mode(event);
+		has_kernel |=
+			!(event->flags & (EVENT_USER_ONLY | EVENT_WAITS)) && !event->unavailable;
+	}
 	AUTO_FREE char *gap = describe_gap(patient, GAP_KERNEL);
 	findings_add(patient->findings, FINDING_USER_ONLY,
-		     "the kernel's work is not sampled for %s%s. To include it, record %s"
+		     "the kernel's work is not sampled%s for %s%s. To include it, record %s"
 		     "as root or with kernel.perf_event_paranoid at 1 or below",
-		     output_text(&names), gap, was_asked ? "without :u, " : "");
+		     has_kernel ? "" : ". That holds", output_text(&names), gap,
+		     was_asked ? "without :u, " : "");
 }
 
 /* With no group reads, each member is described as a leader. Its running time gives it away. */
@@ -367,14 +373,17 @@ static void diagnose_member(struct account *account, uint32_t index)
 	const struct event *event = &account->description->events.items[index];
 	const struct event_account *counted = &account->events.items[index];
 	uint64_t own = counted->total, read = counted->read_with_leader;
+	uint64_t difference = MAX(own, read) - MIN(own, read);
 	if (event->leader == index || !(event->flags & EVENT_SAMPLES) ||
-	    percent(MAX(own, read) - MIN(own, read), MAX(own, read)) <= NOTABLE_PERCENT)
+	    difference < MEMBER_DIFFERENCE_MIN ||
+	    percent(difference, MAX(own, read)) <= NOTABLE_PERCENT)
 		return;
 	findings_add(&account->findings, FINDING_COARSE_MEMBER,
-		     "in this part of the run, %s has %s by its own samples but %s by its leader's "
-		     "readouts, so its figures are rough; to bring the two together, record the "
-		     "sparser with a shorter period",
-		     event->name, format_count(own).text, format_count(read).text);
+		     "%s is rough in this part of the run, where its own samples hold %s but those "
+		     "of %s hold %s of it; give the one with fewer samples a shorter period",
+		     event->name, format_count(own).text,
+		     account->description->events.items[event->leader].name,
+		     format_count(read).text);
 }
 
 static void diagnose_lockstep(struct account *account, uint32_t index)
@@ -429,7 +438,7 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 {
 	const struct description *description = account->description;
 	uint64_t samples = 0, waited_ns = 0;
-	bool ran = false;
+	bool ran = false, has_counts = false, has_one_leader = true;
 	for (uint32_t event = 0; event < description->events.count; event++) {
 		if (event_is_wait(description, event))
 			waited_ns += strcmp(description->events.items[event].name, CRITICAL_TIME)
@@ -437,7 +446,9 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 					     : 0;
 		else if (event_leads(description, event))
 			samples += account->events.items[event].samples;
-		ran |= account->events.items[event].total != 0;
+		has_one_leader &= !event || event_is_wait(description, event) ||
+				  !event_leads(description, event);
+		has_counts |= account->events.items[event].total != 0;
 		if (recording_status->ended)
 			ran |= recording_status->summary.totals.items[event].expected_ns != 0;
 		if (!account->busy_tail)
@@ -454,20 +465,25 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 	/* Waits are exact, and beside enough of them a few samples of the CPU mislead nobody. */
 	if (waited_ns > (samples + 1) * WAIT_NS_PER_SAMPLE)
 		return;
-	if (!ran && recording_status->ended && !filtered &&
+	if (!ran && !has_counts && recording_status->ended && !filtered &&
 	    recording_status->summary.totals.items[0].known)
 		findings_add(&account->findings, FINDING_IDLE,
 			     "the target did not run during the recording, so every count is 0; %s",
 			     advice_when_idle(recording_status));
 	else if (filtered && !samples)
-		findings_add(&account->findings, FINDING_FEW_SAMPLES,
-			     "no sample passes the filters; widen them");
+		findings_add(
+			&account->findings, FINDING_FEW_SAMPLES,
+			has_counts
+				? "the filters pass counts but no sample, so no function is known"
+				: "no sample passes the filters; widen them");
 	else if (samples < ENOUGH_SAMPLES)
 		findings_add(&account->findings, FINDING_FEW_SAMPLES,
 			     "%" PRIu64
-			     " sample%s too few to place the counts well; record for longer, "
-			     "or with a shorter period (-c)",
-			     samples, samples == 1 ? " is" : "s are");
+			     " sample%s%s%s %s too few; to place the counts well, record "
+			     "for longer, or with a shorter period (-c)",
+			     samples, samples == 1 ? "" : "s", has_one_leader ? " of " : "",
+			     has_one_leader ? description->events.items[0].name : "",
+			     samples == 1 ? "is" : "are");
 }
 
 void diagnose_causes(struct account *account, const struct recording_status *recording_status)

@@ -86,6 +86,10 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 	[FINDING_FEW_SAMPLES] = { "few-samples", SEVERITY_LIMIT, SUGGEST_SHORTER_PERIOD,
 		"the leaders have under 100 samples, or `--every` is finer than their period",
 		"a longer run, a shorter `-c`" },
+	[FINDING_NO_MATCH] = { "no-match", SEVERITY_LIMIT, SUGGEST_NOTHING,
+		"a pattern, as of `--focus`, names nothing in the recording, or the filters by code "
+		"leave nothing",
+		"see the message" },
 	[FINDING_NO_SYMBOLS] = { "no-symbols", SEVERITY_LIMIT, SUGGEST_SHOW_OBJECTS,
 		"5% or more of the first event is in one object's unnamed code",
 		"debug symbols" },

@@ -7,6 +7,11 @@
 static const double UNNAMED_PERCENT = 25, CUT_PERCENT = 20, INTERPRETED_PERCENT = 10;
 static const double DOUBTED_PERCENT = 1;
 
+enum {
+	/* With fewer, Python did little but start. */
+	INTERPRETED_SAMPLES_MIN = 20,
+};
+
 static double percent(uint64_t part, uint64_t whole)
 {
 	return 100 * (double)part / (double)MAX(whole, 1);
@@ -64,11 +69,11 @@ static void advise_on_stacks(const struct description *description,
 	uint64_t all = cut + walker->stacks[NOT_CUT];
 	const char *remedy = remedy_for(commonest, description);
 	if (remedy && all >= ENOUGH_SAMPLES && percent(cut, all) > CUT_PERCENT)
-		findings_add(
-			notes, FINDING_CUT_STACKS,
-			"%.1f%% of the stacks lack their outer callers, whose inclusive counts "
-			"are thus too low: %s",
-			percent(cut, all), remedy);
+		findings_add(notes, FINDING_CUT_STACKS,
+			     "%.1f%% of the stacks lack their outer callers, so the counts with "
+			     "callees, and "
+			     "those of --own-code, are too low; %s",
+			     percent(cut, all), remedy);
 }
 
 void advise_on_code(const struct block_writer *block_writer, const struct stack_walker *walker,
@@ -87,15 +92,15 @@ void advise_on_code(const struct block_writer *block_writer, const struct stack_
 	if (block_writer->keeps_no_account)
 		return;
 	if (!code->names_python &&
-	    block_writer->account.events.items[0].samples >= ENOUGH_SAMPLES &&
+	    block_writer->account.events.items[0].samples >= INTERPRETED_SAMPLES_MIN &&
 	    percent(code->interpreted, code->sampled) >= INTERPRETED_PERCENT)
 		findings_add(notes, FINDING_INTERPRETED,
-			     "%.1f%% of %s is in Python's interpreter, and no Python function is "
-			     "named; run Python 3.12 or later with -X perf%s",
+			     "%.1f%% of %s is in Python's interpreter, which names its functions "
+			     "only from Python 3.12 on, with -X perf%s",
 			     percent(code->interpreted, code->sampled), event,
 			     call_graph_uses_dwarf(description->call_graph)
 				     ? ""
-				     : ", and record with -g");
+				     : "; also record with -g");
 	advise_on_stacks(description, walker, notes);
 }
 

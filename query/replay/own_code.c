@@ -109,3 +109,11 @@ bool is_own_code(const char *symbol, const struct object_record *object)
 			return false;
 	return true;
 }
+
+const char *wrapped_own_code(const char *symbol)
+{
+	for (size_t i = 0; i < runtime_count; i++)
+		if (runtimes[i].wrapped && matches_any(runtimes[i].own_functions, symbol))
+			return runtimes[i].wrapped;
+	return NULL;
+}

@@ -8,7 +8,7 @@ const char system_libraries[] =
 
 const char system_programs[] = "/usr/*|/bin/*|/sbin/*";
 
-/* A static program has these. The last are glibc's and musl's local functions. */
+/* In a static program only its name marks a function as libc's. Its local ones come last. */
 static const char c_library_functions[] =
 	"__*|_IO_*|_dl_*|_nl_*|_int_*|_itoa*|_exit|_Fork|_Unwind_*|pthread_*|posix_*|"
 	"sem_wait|sem_timedwait|sem_post|clone|clone3|fork|vfork|execve|exit|wait4|waitpid|syscall|"
@@ -37,8 +37,8 @@ static const char go_functions[] =
 	"math/*|mime.*|mime/*|net.*|net/*|os.*|os/*|path.*|path/*|reflect.*|regexp.*|regexp/*|"
 	"slices.*|sort.*|strconv.*|strings.*|sync.*|sync/*|syscall.*|testing.*|text/*|time.*|"
 	"unicode.*|unicode/*|aeshashbody|cmpbody|countbody|indexbody|indexbytebody|memeqbody|gogo|"
-	"gcWriteBarrier|callRet|gosave_systemstack_switch|setg_gcc|_rt0_*|crosscall*|x_cgo_*|_cgo_"
-	"*";
+	"gcWriteBarrier|callRet|gosave_systemstack_switch|setg_gcc|_rt0_*|crosscall*|x_cgo_*|"
+	"_cgo_*";
 
 const struct runtime runtimes[] = {
 	/* C, wherever its libraries were installed. */
@@ -60,12 +60,14 @@ const struct runtime runtimes[] = {
 	  .own_functions = "std::thread::_State_impl<*{lambda*>::_M_run()|"
 			   "std::thread::_State_impl<*$_*>::_M_run()|"
 			   "std::_Function_handler<*{lambda*>::_M_invoke(*|"
-			   "std::_Function_handler<*$_*>::_M_invoke(*" },
+			   "std::_Function_handler<*$_*>::_M_invoke(*",
+	  .wrapped = "a lambda" },
 	/* Rust. A thread's closure is inlined likewise. */
 	{ .objects = "libstd-*.so",
 	  .functions = "std::*|core::*|alloc::*|hashbrown::*|__rust*|__rdl_*|rust_*|main",
 	  .signs = "_ZN3std*17h*E*|_ZN4core*17h*E*|_ZN5alloc*17h*E*|_RNv*|_RINv*",
-	  .own_functions = "std::*::__rust_begin_short_backtrace*" },
+	  .own_functions = "std::*::__rust_begin_short_backtrace*",
+	  .wrapped = "a closure" },
 	/* Go. */
 	{ .functions = go_functions, .signs = "runtime.*" },
 	/* Python. */
@@ -77,9 +79,8 @@ const struct runtime runtimes[] = {
 	{ .objects =
 		  "java|libjvm.so|libjava.so|libjli.so|libnio.so|libnet.so|libzip.so|libjimage.so",
 	  .functions = "* java.*(*|* javax.*(*|* jdk.*(*|* sun.*(*|Ljava/*|Ljdk/*|Lsun/*|"
-		       "* "
-		       "com.sun.*(*|Interpreter|StubRoutines*|I2C/"
-		       "C2I*|*stub|*_blob|resolve_*_call|vtable *|itable *",
+		       "* com.sun.*(*|Interpreter|StubRoutines*|I2C/C2I*|"
+		       "*stub|*_blob|resolve_*_call|vtable *|itable *",
 	  .signs = "* java.*(*|Ljava/*|Interpreter|StubRoutines*" },
 	/* node. */
 	{ .objects = "node|nodejs|libnode.so*",

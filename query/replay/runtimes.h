@@ -21,6 +21,8 @@ struct runtime {
 	const char *signs;
 	/* Exceptions to `functions`. */
 	const char *own_functions;
+	/* If those only wrap code of the program that was inlined into them: what that code is. */
+	const char *wrapped;
 };
 
 /* At most 32. */

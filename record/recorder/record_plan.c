@@ -24,8 +24,7 @@ enum {
 
 static const char hardware_defaults[] = "{cycles,instructions,cache-misses,branch-misses}";
 static const char software_defaults[] = "{task-clock,page-faults,context-switches}";
-/* Each wait is a switch, and samples of both would copy the same stack twice. */
-static const char software_defaults_with_waits[] = "{task-clock,page-faults}";
+static const char defaults_without_switches[] = "{task-clock,page-faults}";
 
 /* As in perf: pages, or bytes with a suffix, and a power of two in the end. */
 static struct error *parse_ring_size(const char *text, uint64_t *pages)
@@ -84,7 +83,12 @@ static struct error *try_defaults(struct plan *plan, const struct record_options
 	TRY(plan_try(plan));
 	const char *no_cycles = plan->list.events.items->unavailable;
 	plan_drop_unavailable(plan);
-	const char *software = plan->off_cpu ? software_defaults_with_waits : software_defaults;
+	/*
+	 * Each wait is a switch, and samples of both would copy the same stack twice. A switch
+	 * happens in the kernel, where an ordinary user may not count.
+	 */
+	bool counts_switches = !plan->off_cpu && plan->features.kernel_mode;
+	const char *software = counts_switches ? software_defaults : defaults_without_switches;
 	AUTO_FREE char *group = xstrdup(no_cycles ? software : "{");
 	if (no_cycles)
 		notice_fallback(plan, no_cycles);

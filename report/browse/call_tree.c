@@ -318,9 +318,7 @@ void call_tree_deinit(struct call_tree *tree)
 
 static char *shorten_label(const char *text, size_t width)
 {
-	size_t lines = strspn(text, TREE_CHARACTERS);
-	AUTO_FREE char *name = shorten_symbol(text + lines, subtract_or_zero(width, lines));
-	return xasprintf("%.*s%s", (int)lines, text, name);
+	return shorten_after(text, strspn(text, TREE_CHARACTERS), width, shorten_symbol);
 }
 
 void call_tree_tabulate(struct call_tree *tree, struct table *table)

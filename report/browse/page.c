@@ -72,16 +72,13 @@ static void take_lines(struct making *making)
 
 static void note_omissions(struct page *page, const struct table *table)
 {
-	const char *names = NULL;
-	vector_for_each(column, &table->columns)
-		if (!column->width && *column->label)
-			names = arena_printf(&page->arena, "%s %s",
-					     names ? arena_printf(&page->arena, "%s,", names)
-						   : "No room for",
-					     column->label);
-	if (names)
+	CLEANUP(output_deinit) struct output names;
+	output_init(&names, OUTPUT_TO_MEMORY, NULL);
+	list_omitted_columns(table, &names);
+	if (names.buffer.count)
 		page->omission = arena_printf(
-			&page->arena, "%s; widen the terminal, or sort by an event.", names);
+			&page->arena, "No room for %s; widen the terminal, or sort by an event.",
+			output_text(&names));
 }
 
 /* The first table's labels stay in place. Returns the line of its first row. */

@@ -195,7 +195,8 @@ static void print_periods(const struct checkup *checkup, struct destination *des
 	static const char *const labels[] = { "samples", "asked", "median", "99%", "longest" };
 	if (!checkup->periods.count)
 		return;
-	print_checkup_title(destination, "Periods");
+	print_checkup_title(destination,
+			    "Periods: the events in one sample; with Hz, the kernel varies them");
 	CLEANUP(table_deinit) struct table table = { 0 };
 	table_add_column(&table, "event", COLUMN_TEXT);
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
@@ -269,16 +270,8 @@ static void print_sections(const struct report *report, size_t count,
 	output_init(&omitted, OUTPUT_TO_MEMORY, NULL);
 	for (size_t i = MAX(count, 1); i < ARRAY_SIZE(section_names); i++)
 		output_printf(&omitted, "%s%s", omitted.buffer.count ? ", " : "", section_names[i]);
-	const char *remedy = NULL;
-	vector_for_each(finding, &profile->findings.list)
-		if (!remedy && checkup_fails(checkup) &&
-		    finding_kinds[finding->kind].severity == SEVERITY_MISSING)
-			remedy = checkup->remedies[finding->kind];
 	output_char(&destination->output, '\n');
-	if (remedy)
-		print_ending(destination, output_text(&omitted), remedy);
-	else
-		print_closing(report, output_text(&omitted), destination);
+	print_closing(report, output_text(&omitted), destination);
 }
 
 void print_checkup_text(const struct checkup *checkup, struct destination *destination)

@@ -21,8 +21,8 @@ enum {
 enum compared_place {
 	PLACE_ORDERING,
 	PLACE_NAME,
-	PLACE_CHANGE,
 	PLACE_SIDES,
+	PLACE_CHANGE,
 	PLACE_OBJECT,
 };
 
@@ -190,7 +190,9 @@ static void add_contrast_columns(struct table *table)
 	/* Intervals are in the order of their work, which comes before these. */
 	bool orders = !table->columns.count;
 	add_column(table, "base", COLUMN_NUMBER, PLACE_SIDES)->dispensable = 1;
-	add_column(table, "new", COLUMN_NUMBER, PLACE_SIDES)->dispensable = 1;
+	struct table_column *new = add_column(table, "new", COLUMN_NUMBER, PLACE_SIDES);
+	new->dispensable = 1;
+	new->is_second_of_pair = true;
 	add_column(table, "difference", COLUMN_NUMBER, orders ? PLACE_ORDERING : PLACE_CHANGE)
 		->dispensable = orders ? 0 : 2;
 	add_column(table, "change", COLUMN_NUMBER, PLACE_CHANGE);
@@ -213,7 +215,10 @@ static void add_contrast(struct table *table, const struct compared_event *event
 	table_add(table, style, word_difference(arena, event, contrast));
 	table_add(table, style, word_change(arena, contrast));
 	table_add(table, style, word_range(arena, contrast));
-	table_add(table, style, verdict_name(contrast->verdict));
+	table_add(table, style,
+		  !is_probable(contrast) ? verdict_name(contrast->verdict)
+		  : contrast->low > 0	 ? "more?"
+					 : "less?");
 }
 
 static void add_totals(struct digest *digest, const struct pairing *pairing)
@@ -256,6 +261,7 @@ static void add_functions(struct digest *digest, const struct pairing *pairing,
 				   ? "function"
 				   : sort_field_name(&comparison->sort, *comparison->sort.fields);
 	size_t rows = 0, clear = 0, leading = 0;
+	bool has_doubt = false;
 	size_t unclear_left = event == pairing->rows.items[0].event ? UNCLEAR_ROWS_SHOWN : 0;
 	struct table table = { 0 };
 	add_function_columns(&table, kind);
@@ -272,6 +278,7 @@ static void add_functions(struct digest *digest, const struct pairing *pairing,
 			    (!wanted &&
 			     (rows > leading + unclear_left || (leading && comparison->view.tree))))
 				continue;
+			has_doubt |= is_probable(&row->contrast);
 			add_contrast(&table, event, &row->contrast);
 			table_add(&table, STYLE_PLAIN,
 				  arena_printf(&table.arena, "%*s%s",
@@ -286,13 +293,14 @@ static void add_functions(struct digest *digest, const struct pairing *pairing,
 	const char *cut = sentence(digest, "; the largest %zu are shown", digest->rows_max);
 	const char *borrowed = " Its counts go where the leader's samples fell, and may belong to "
 			       "code that ran just before; record without :S to place them.";
-	*add_section(digest, sentence(digest, "%s by %s%s: %zu of %zu clearly changed%s.%s",
+	*add_section(digest, sentence(digest, "%s by %s%s: %zu of %zu clearly changed%s.%s%s",
 				      quoted(digest, event->name), kind,
 				      comparison->by_call		   ? ", for each call"
 				      : comparison->view.upward		   ? " and caller"
 				      : view_has_stacks(&comparison->view) ? ", with callees"
 									   : "",
 				      clear, rows, clear > digest->rows_max ? cut : "",
+				      has_doubt ? " One with a ? may be chance." : "",
 				      event->borrows_samples && !comparison->by_call ? borrowed
 										     : "")) = table;
 }
@@ -391,7 +399,7 @@ static void note_power(struct digest *digest, const struct pairing *pairing)
 	if (is_probable(&total->contrast))
 		note = sentence(digest,
 				"Tested alone, as --fail-over tests it, total %s changed. Its "
-				"verdict is unclear because that allows for all %s rows, which "
+				"verdict has a ? because that allows for all %s rows, which "
 				"takes a change of about %s.",
 				event, format_count(pairing->rows.count).text, size);
 	if (pairing->more_runs)
@@ -410,18 +418,18 @@ static void note_power(struct digest *digest, const struct pairing *pairing)
 
 static void note_reading(struct digest *digest, const struct pairing *pairing)
 {
-	bool outvoted = false, estimated = false;
+	bool doubtful = false, estimated = false;
 	vector_for_each(row, &pairing->rows) {
-		outvoted |= is_probable(&row->contrast);
+		doubtful |= is_probable(&row->contrast);
 		estimated |= row->event->estimated;
 	}
 	/* Of the main total, note_power() has said so. */
-	if (outvoted && !is_probable(&pairing->rows.items[0].contrast))
-		vector_push(&digest->notes,
-			    sentence(digest,
-				     "An interval can exclude 0 by chance; a verdict allows "
-				     "for all %s rows.",
-				     format_count(pairing->rows.count).text));
+	if (doubtful && !is_probable(&pairing->rows.items[0].contrast))
+		vector_push(
+			&digest->notes,
+			sentence(digest,
+				 "A ? marks a change that may be chance, as it is one of %s rows.",
+				 format_count(pairing->rows.count).text));
 	if (estimated)
 		vector_push(&digest->notes,
 			    "~ marks estimates: the event counted for only part of the time.");

@@ -216,44 +216,6 @@ size_t tabulate_instructions(const struct code_listing *listing, struct table *t
 	return hottest;
 }
 
-/* The share of its hottest line, or without lines of its hottest instruction. */
-static void conclude(const struct code_listing *listing, struct conclusions *conclusions)
-{
-	const struct profile *profile = &listing->profile;
-	const struct listed_function *function = listing->functions.items;
-	uint32_t event = profile->main_event;
-	if (function->amounts[event].samples < ENOUGH_SAMPLES || function->blended ||
-	    profile->events.items[event].throttled)
-		return;
-	CLEANUP(map_deinit) struct map places = { 0 };
-	AUTO_VECTOR u64_vector counts = { 0 };
-	const struct counted_instruction *hottest = NULL;
-	uint64_t most = 0, whole = function->amounts[event].count;
-	vector_for_each(at, &function->instructions) {
-		uint32_t place = *map_insert(&places, (uintptr_t)at->source_file,
-					     at->source_file ? at->line : at->instruction.address,
-					     (uint32_t)places.count);
-		vector_resize(&counts, places.count);
-		counts.items[place] += at->amounts[event].count;
-		if (counts.items[place] > most) {
-			most = counts.items[place];
-			hottest = at;
-		}
-	}
-	if (!hottest || most <= whole / HOT_PARTS)
-		return;
-	struct arena *arena = &conclusions->arena;
-	const char *place =
-		hottest->source_file
-			? arena_printf(arena, "%s:%u", file_name(hottest->source_file),
-				       hottest->line)
-			: arena_printf(arena, "address %" PRIx64, hottest->instruction.address);
-	vector_push(&conclusions->sentences,
-		    arena_printf(arena, "%s of the %s in %s was sampled at %s.",
-				 format_share(most, whole).text, profile->events.items[event].name,
-				 function->symbol, place));
-}
-
 /* The rows that fit are those around the hottest. */
 struct listing_view {
 	struct table table;
@@ -295,7 +257,7 @@ void print_instructions_text(const struct query *query, const struct code_listin
 				 &narrowed,
 				 { .next = NEXT_CALLERS, .subject = listing->typed },
 				 .context = &view };
-	conclude(listing, &report.conclusions);
+	conclude_listing(listing, &report.conclusions);
 	print_to_fit(&report, print_rows, view.table.cells.count / view.table.columns.count,
 		     ROWS_WANTED, destination);
 	conclusions_deinit(&report.conclusions);

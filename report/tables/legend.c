@@ -24,8 +24,8 @@ static void explain_self(const struct profile *profile, struct output *note)
 		output_string(note, "Counts include callees. self: the share without them");
 	if (view->tree)
 		output_printf(note,
-			      ". A name straight below another is its only %s that is shown, "
-			      "and has no figures if they are the same",
+			      ". A lone %s is not indented, and has no figures if they are "
+			      "those of the row above",
 			      view->upward ? "caller" : "callee");
 	if (view->tree && view->least_share == 0)
 		output_printf(note, "; those with under %g%% of every event are hidden",
@@ -60,7 +60,9 @@ static void explain_hidden(const struct profile *profile, struct output *note)
 			  !strcmp(row->key->symbol, NAME_OF_HIDDEN);
 	if (occurs)
 		output_printf(note, NAME_OF_HIDDEN ": stacks with no frame %s",
-			      profile->hides_system_code ? "of the program's own code" : "left");
+			      profile->hides_system_code
+				      ? "of the program's own code, or cut short before one"
+				      : "left");
 }
 
 static void explain_idle(const struct profile *profile, struct output *note)
@@ -156,12 +158,13 @@ static void explain_sparse_members(const struct profile *profile, struct output 
 		uint64_t samples = profile->total.amounts[index].samples;
 		if (event->leader != index && event->placed_by == index && samples &&
 		    samples < METRIC_SAMPLES_MIN && event->sampled > samples)
-			output_printf(note, "%s%s (%u)", note->buffer.count ? ", " : "",
-				      event->name, (unsigned)samples);
+			output_printf(note, "%s%s has only %u sample%s",
+				      note->buffer.count ? ", " : "", event->name,
+				      (unsigned)samples, samples == 1 ? "" : "s");
 	}
 	if (note->buffer.count)
-		output_string(note, ": so few samples that rows may be far off, though the total "
-				    "holds; give the event a shorter /period=N/");
+		output_string(note, ", so rows may be far off, though the total holds; give the "
+				    "event a shorter /period=N/");
 }
 
 static void explain_blends(const struct profile *profile, struct output *note)

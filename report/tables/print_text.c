@@ -15,10 +15,9 @@ void print_prose(struct destination *destination, enum style style, const char *
 
 static void print_subject(const struct profile *profile, struct destination *destination)
 {
-	const char *subject = profile->sources.items[0].subject;
-	vector_for_each(source, &profile->sources)
-		if (source->subject != subject || !*subject)
-			return;
+	const char *subject = profile_subject(profile);
+	if (!subject)
+		return;
 	set_style(destination, STYLE_BOLD);
 	output_inert_within(&destination->output, subject, destination->columns ?: SIZE_MAX);
 	set_style(destination, STYLE_PLAIN);
@@ -29,14 +28,11 @@ void print_profile_heading(const struct profile *profile, bool with_order,
 			   struct destination *destination)
 {
 	print_subject(profile, destination);
-	uint64_t duration_ns = 0;
-	vector_for_each(source, &profile->sources)
-		duration_ns += source->duration_ns;
 	size_t others = profile->sources.count - 1;
 	AUTO_FREE char *more = others ? xasprintf(" and %zu more", others) : NULL;
 	AUTO_FREE char *line = xasprintf(
 		"%s%s: %s elapsed%s, %s sample%s%s%s%s", profile->sources.items[0].path, more ?: "",
-		format_duration(duration_ns).text, others ? " in all" : "",
+		format_duration(profile_duration_ns(profile)).text, others ? " in all" : "",
 		format_count(profile->samples).text, profile->samples == 1 ? "" : "s",
 		profile->filtered ? " after filters" : "", with_order ? ", ordered by " : "",
 		with_order ? profile->events.items[profile->main_event].name : "");

@@ -84,7 +84,7 @@ static void print_region(const struct profile *profile, const struct region_row 
 	table_add_column(&table, "", COLUMN_TEXT);
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
 		table_add_column(&table, labels[i], COLUMN_NUMBER);
-	table_add_column(&table, "least to 99%", COLUMN_WORD)->dispensable = 1;
+	table_add_column(&table, "histogram to 99%", COLUMN_WORD)->dispensable = 1;
 	for (size_t i = 0; i <= profile->events.count; i++)
 		if (calls_have_event(profile, i) && !event_at(profile, i)->unavailable)
 			add_spread(&table, event_at(profile, i), row->totals[i], &row->spreads[i]);
@@ -102,9 +102,7 @@ static bool has_column(const struct calls *calls, const struct profile *profile,
 /* What stands before the path stays whole. */
 static char *shorten_with_path(const char *text, size_t width)
 {
-	size_t kept = strcspn(text, "/");
-	AUTO_FREE char *path = shorten_path(text + kept, subtract_or_zero(width, kept));
-	return xasprintf("%.*s%s", (int)kept, text, path);
+	return shorten_after(text, strcspn(text, "/"), width, shorten_path);
 }
 
 static void add_overview_columns(const struct calls *calls, const struct profile *profile,
@@ -184,11 +182,10 @@ static void print_with_items(const struct report *report, size_t items,
 		calls->are_syscalls
 			? xasprintf("Tracing adds about %s to the time of each call here.",
 				    format_duration(calls->marker_ns).text)
-			: xasprintf("A marker took %s here, in the kernel. Each call's times, and "
-				    "its "
-				    "counts unless they are :u, hold about one marker's worth, and "
-				    "two "
-				    "for each call within it. A call counts only its own thread; "
+			: xasprintf("A marker took %s here. Each call's figures include one "
+				    "marker, and two "
+				    "for each call within it; counts with :u include none. A call "
+				    "counts only its own thread; "
 				    "--during NAME shows what other threads did meanwhile.",
 				    format_duration(calls->marker_ns).text);
 	output_char(&destination->output, '\n');

@@ -18,48 +18,45 @@ enum {
 	SUBJECT_COLUMNS_MIN = 16,
 };
 
-/* NULL unless all the recordings are of one. */
-static const char *common_subject(const struct profile *profile)
+static void describe_amount(const struct profile *profile, struct output *text)
 {
-	const char *subject = profile->sources.items[0].subject;
-	vector_for_each(source, &profile->sources)
-		if (source->subject != subject)
-			return NULL;
-	return *subject ? subject : NULL;
+	const struct profile_event *clock = cpu_time_event(profile);
+	uint64_t cpu_ns = clock ? profile->total.amounts[clock - profile->events.items].count : 0;
+	output_string(text, ": ");
+	/* A 0 would be no measurement: a filter leaves out the time that has no known task. */
+	if (cpu_ns)
+		output_printf(text, "%s on a CPU, ", format_duration(cpu_ns).text);
+	const struct profile_event *main = &profile->events.items[profile->main_event];
+	bool is_named = clock && main != clock && !main->derived;
+	output_printf(text, "%s sample%s%s%s%s", format_count(profile->samples).text,
+		      profile->samples == 1 ? "" : "s", is_named ? " of " : "",
+		      is_named ? main->name : "", profile->filtered ? " after filters" : "");
 }
 
 static void print_coverage(const struct report *report, struct destination *destination)
 {
 	const struct profile *profile = report->profile;
-	uint64_t duration_ns = 0;
-	vector_for_each(source, &profile->sources)
-		duration_ns += source->duration_ns;
 	CLEANUP(output_deinit) struct output line, figures CLEANUP(output_deinit);
 	output_init(&line, OUTPUT_TO_MEMORY, NULL);
 	output_init(&figures, OUTPUT_TO_MEMORY, NULL);
-	const struct profile_event *clock = report->query->calls ? NULL : cpu_time_event(profile);
-	if (clock)
-		output_printf(
-			&figures, "%s on a CPU, ",
-			format_duration(profile->total.amounts[clock - profile->events.items].count)
-				.text);
-	output_printf(&figures, "%s sample%s%s.", format_count(profile->samples).text,
-		      profile->samples == 1 ? "" : "s", profile->filtered ? " after filters" : "");
+	if (!report->query->calls)
+		describe_amount(profile, &figures);
+	output_char(&figures, '.');
 	output_inert(&line, profile->sources.items[0].path);
 	if (profile->sources.count > 1)
 		output_printf(&line, " and %zu more", profile->sources.count - 1);
 	output_printf(&line, " cover%s %s", profile->sources.count > 1 ? "" : "s",
-		      format_duration(duration_ns).text);
-	if (common_subject(profile)) {
+		      format_duration(profile_duration_ns(profile)).text);
+	if (profile_subject(profile)) {
 		output_string(&line, " of ");
-		size_t used = inert_width(output_text(&line)) + strlen(": ") + figures.buffer.count;
-		output_inert_within(&line, common_subject(profile),
+		size_t used = inert_width(output_text(&line)) + figures.buffer.count;
+		output_inert_within(&line, profile_subject(profile),
 				    destination->columns
 					    ? MAX(subtract_or_zero(destination->columns, used),
 						  SUBJECT_COLUMNS_MIN)
 					    : SIZE_MAX);
 	}
-	output_printf(&line, ": %s", output_text(&figures));
+	output_string(&line, output_text(&figures));
 	print_prose(destination, STYLE_PLAIN, output_text(&line));
 }
 
@@ -71,7 +68,8 @@ void print_brief_findings(const struct report *report, const struct findings *fi
 	output_init(&codes, OUTPUT_TO_MEMORY, NULL);
 	bool is_listed[FINDING_KINDS] = { 0 };
 	vector_for_each(finding, &findings->list) {
-		if (report->profile && !finding_bears_on(finding, report->query))
+		if (report->profile && !finding_bears_on(finding, report->query, report->profile,
+							 &report->conclusions))
 			continue;
 		if (report->brevity == BREVITY_CODES) {
 			if (!is_listed[finding->kind])
@@ -113,20 +111,15 @@ void print_closing(const struct report *report, const char *omitted,
 	print_ending(destination, omitted, command);
 }
 
-/* With those that the terminal wraps. */
-static size_t lines_taken(const struct report *report, print_items_fn *print, size_t items,
-			  const struct destination *terminal)
+static bool would_fit(const struct report *report, print_items_fn *print, size_t items,
+		      const struct destination *terminal)
 {
 	struct destination trial = { .columns = terminal->columns, .rows = terminal->rows };
 	output_init(&trial.output, OUTPUT_TO_MEMORY, NULL);
 	print(report, items, &trial);
-	size_t lines = 0;
-	for (const char *at = output_text(&trial.output); *at; at += strcspn(at, "\n") + 1) {
-		AUTO_FREE char *line = xstrndup(at, strcspn(at, "\n"));
-		lines += 1 + subtract_or_zero(inert_width(line), 1) / terminal->columns;
-	}
+	bool fits = fits_screen(output_text(&trial.output), terminal);
 	output_deinit(&trial.output);
-	return lines;
+	return fits;
 }
 
 static size_t items_that_fit(const struct report *report, print_items_fn *print, size_t items,
@@ -135,8 +128,7 @@ static size_t items_that_fit(const struct report *report, print_items_fn *print,
 	size_t fitting = 0, most = MIN(items, terminal->rows);
 	/* All are tried first: they may fit where fewer, with the line that says so, do not. */
 	for (size_t tried = most; fitting < most; tried = (fitting + most + 1) / 2)
-		/* The shell's prompt takes the last row. */
-		if (lines_taken(report, print, tried, terminal) < terminal->rows)
+		if (would_fit(report, print, tried, terminal))
 			fitting = tried;
 		else
 			most = tried - 1;
@@ -165,7 +157,7 @@ static bool is_cut_to_fit(const struct profile *profile)
 static void print_waits(const struct report *report, struct destination *destination)
 {
 	const struct profile *profile = report->profile;
-	bool is_cut = destination->columns && is_cut_to_fit(profile);
+	bool is_cut = destination->columns && (is_cut_to_fit(profile) || report->brevity);
 	print_first_waits(profile,
 			  is_cut ? MAX(destination->rows / SCREEN_ROWS_PER_WAIT, 2) -
 					   (report->brevity != BREVITY_NONE)
@@ -203,6 +195,7 @@ static void print_notes(const struct profile *profile, const struct table *table
 		shown.rows.count = MIN(rows, profile->rows.count);
 	AUTO_VECTOR typeof(shown.events) events = { 0 };
 	vector_append(&events, profile->events.items, profile->events.count);
+	/* An event with nothing sampled gets no note. */
 	vector_for_each(event, &events)
 		if (destination->columns && !has_column(table, event->name))
 			event->sampled = 0;
@@ -252,6 +245,17 @@ static void print_with_rows(const struct report *report, size_t rows,
 	print_closing(report, output_text(&omitted), destination);
 }
 
+/* The user chose the rows, so all are shown. The prose gives way only to a few of them. */
+static void print_chosen_rows(const struct report *report, struct destination *destination)
+{
+	struct report brief = *report;
+	while (report->profile->rows.count < destination->rows / 2 &&
+	       brief.brevity < BREVITY_CODES &&
+	       !would_fit(&brief, print_with_rows, SIZE_MAX, destination))
+		brief.brevity++;
+	print_with_rows(&brief, SIZE_MAX, destination);
+}
+
 void print_report_text(const struct query *query, const struct profile *profile,
 		       struct destination *destination)
 {
@@ -262,6 +266,6 @@ void print_report_text(const struct query *query, const struct profile *profile,
 			     profile->view.tree ? SIZE_MAX : profile->rows.count,
 			     profile->view.tree ? TREE_ROWS_WANTED : ROWS_WANTED, destination);
 	else
-		print_with_rows(&report, SIZE_MAX, destination);
+		print_chosen_rows(&report, destination);
 	conclusions_deinit(&report.conclusions);
 }

@@ -92,22 +92,14 @@ static bool shows_branches(const struct layout *layout, enum field field)
 	return layout->profile->view.tree && field == sort_naming_field(&layout->fields);
 }
 
-static char *shorten_after_branches(const char *text, size_t width,
-				    char *(*shorten)(const char *text, size_t width))
-{
-	size_t branches = strspn(text, OUTLINE_CHARACTERS);
-	AUTO_FREE char *name = shorten(text + branches, subtract_or_zero(width, branches));
-	return xasprintf("%.*s%s", (int)branches, text, name);
-}
-
 static char *shorten_symbol_cell(const char *text, size_t width)
 {
-	return shorten_after_branches(text, width, shorten_symbol);
+	return shorten_after(text, strspn(text, OUTLINE_CHARACTERS), width, shorten_symbol);
 }
 
 static char *shorten_srcline_cell(const char *text, size_t width)
 {
-	return shorten_after_branches(text, width, shorten_path);
+	return shorten_after(text, strspn(text, OUTLINE_CHARACTERS), width, shorten_path);
 }
 
 static bool shows_samples(const struct layout *layout, uint32_t event)
@@ -141,7 +133,10 @@ static void add_field_column(const struct layout *layout, enum field field)
 	if (field == FIELD_OBJECT && sort_naming_field(&layout->fields) != field) {
 		column->place = PLACE_OBJECT;
 		column->dispensable = DROP_OBJECT;
-		column->width_max = MAX(layout->columns / OBJECT_WIDTH_SHARE, OBJECT_WIDTH_MIN);
+		/* The column of samples and the last digits go before an object's name is cut. */
+		if (layout->detail != DETAIL_FULL || !layout->columns)
+			column->width_max =
+				MAX(layout->columns / OBJECT_WIDTH_SHARE, OBJECT_WIDTH_MIN);
 	}
 }
 

@@ -94,7 +94,7 @@ static void print_table(const struct profile *profile, size_t count, bool are_wh
 	}
 	output_char(&destination->output, '\n');
 	AUTO_FREE char *heading =
-		xasprintf("The longest waits%s%s%s", are_whole ? "" : ", at most 3 of a kind",
+		xasprintf("The longest waits%s%s%s", are_whole ? "" : ", at most 3 from one place",
 			  has_delays ? " (*: on the critical path)" : "",
 			  has_cuts ? " (>: only this much was seen)" : "");
 	print_prose(destination, STYLE_BOLD, heading);

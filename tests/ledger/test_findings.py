@@ -150,8 +150,9 @@ def test_a_member_that_a_part_of_the_run_shows_too_coarsely():
     assert not judged(made)["findings"]
     result = report("--time", "0,150.5ms")
     assert result["events"][1]["total"] == 150
-    assert ("page-faults has 0 by its own samples but 150 by its leader's readouts, so its figures"
+    assert ("its own samples hold 0 but those of task-clock hold 150 of it"
             in only_message(result, "coarse-member"))
+    assert "coarse-member" not in {each["code"] for each in report("--time", "0,4ms")["findings"]}
 
 
 def test_a_clock_whose_samples_weigh_less_than_the_timer_can_give():

@@ -68,11 +68,79 @@ def test_a_recursive_function_is_not_its_own_caller():
     assert opening() == "100% of the CPU time is in walk, called from main."
 
 
-def test_few_samples_carry_no_conclusion():
-    made_of((99, "digest main")).end().write()
+@pytest.mark.parametrize("most, rest, lost", [(9, 0, 0), (55, 44, 0), (12, 4, 0), (88, 4, 80)])
+def test_few_samples_carry_no_conclusion(most, rest, lost):
+    made = made_of((most, "digest main"), (rest, "parse main"))
+    if lost:
+        made.gap([lost * MS])
+    made.end().write()
     assert opening() == "" and next_command() == ["check"]
-    shop().end().write()
-    assert "digest" in opening() and opening("--time", ",50ms") == ""
+    assert f"few-samples: {most + rest} samples of task-clock " in leadsamp("report").stdout
+
+
+def test_few_samples_can_show_a_majority():
+    made_of((88, "digest main"), (4, "parse main")).end().write()
+    assert opening() == "With 88 of 92 samples, most of the CPU time is in digest."
+    assert next_command() == ["annotate", "digest"]
+    assert "few-samples" not in leadsamp("report").stdout
+    assert "few-samples" in leadsamp("check").stdout
+
+
+def test_the_leaders_few_samples_do_not_bear_on_a_member_that_has_its_own():
+    made = Recording("{task-clock,page-faults}")
+    for _ in range(5):
+        made.sample("work", [MS, 30])
+        for _ in range(30):
+            made.sample("touch", [1], event="page-faults")
+    text = leadsamp("report", "--event", "page-faults", made.end().write()).stdout
+    assert "150 samples of page-faults." in text and "few-samples" not in text
+
+
+def test_a_lambda_is_not_called_by_the_name_of_its_wrapper():
+    made = Recording(call_graph=1)
+    for _ in range(100):
+        made.sample("work", [MS], ["std::thread::_State_impl<main::{lambda()#1}>::_M_run()"])
+    assert opening(made.end().write()).endswith("in work, called from a lambda.")
+
+
+def test_what_lost_its_callers_may_be_the_hottest_functions_too():
+    made = made_of((160, "digest main"))
+    for _ in range(50):
+        made.sample(made.function("memcpy", LIBC), [MS], truncated=True)
+    made.end().write()
+    assert opening("--own-code").startswith("At least 76% of the CPU time is in digest")
+    text = leadsamp("report", "--own-code").stdout
+    assert "those of --own-code, are too low" in text and "cut short" in text
+
+
+def test_many_sleeping_threads_do_not_hide_the_cpu_time():
+    made = made_of((200, "digest main"), waits=True)
+    for tid in range(1000, 1030):
+        made.wait("sleeper", 190 * MS, tid=tid, time=made.now)
+    assert "of the CPU time is in digest" in opening(made.end().write())
+
+
+@pytest.mark.parametrize("flags, said", [
+    (["--focus", "dige"], "--focus 'dige' matches nothing, but '*dige*' does"),
+    (["--symbols", "parse,digest,zip"], "--symbols 'zip' matches nothing;"),
+    (["--dsos", "libz"], "--dsos 'libz' matches nothing;"),
+    (["--hide", "zip"], "--hide 'zip' matches nothing;"),
+    (["--ignore", "zip"], "--ignore 'zip' matches nothing;"),
+    (["--where", "object == libc"], "no function passes the filters"),
+    (["--focus", "parse", "--ignore", "digest"], "no function passes the filters"),
+    (["--focus", "validate,parse"], None),
+])
+def test_a_pattern_that_matches_nothing_says_so(flags, said):
+    found = re.findall("^no-match: (.*)", leadsamp("report", shop().end().write(), *flags).stdout,
+                       re.M)
+    assert [line[:len(said)] for line in found] == [said] * bool(said)
+
+
+def test_an_object_is_not_cut_to_keep_the_column_of_samples():
+    made = Recording("{task-clock,context-switches}:S")
+    for name in "dictNext", "a_function_with_a_long_name":
+        made.sample(made.function(name, "/usr/bin/redis-check-rdb"), [400 * MS, 200])
+    assert report_shown(made.end().write(), NO_COLOR="1").count("redis-check-rdb\n") == 2
 
 
 def test_a_caller_with_few_samples_is_not_named():
@@ -223,3 +291,11 @@ def test_a_tree_begins_at_main_and_does_not_repeat_figures():
         assert " work " in text.replace("-", " ") and not re.search("_start|clone3", text)
     assert re.search(r"^ +\| main +app$", text, re.M)
     assert "_start" in {row["symbol"] for row in report("--tree")["rows"]}
+
+
+def test_findings_give_way_to_the_rows_of_a_limit():
+    made = with_waits()
+    for code in "killed", "outlived", "missed-tasks", "unread-waits":
+        made.journal("note", code, "a cause " * 14 + "; and what to do " * 4)
+    text = report_shown(made.end().write(), "--limit", 4)
+    assert text.count("\n") < 24 and "step1" in text and "outlived" in text

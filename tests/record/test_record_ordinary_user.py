@@ -149,3 +149,13 @@ def test_a_first_record_says_at_most_three_lines(nobody, command):
 def test_advice_names_a_modifier_only_if_it_was_typed(nobody, flags):
     nobody(f"./leadsamp record {flags} true")
     assert ("without :u" in leadsamp("report").stdout) == (":u" in flags)
+
+
+@pytest.mark.parametrize("command", ["true", "./long_calls"])
+def test_a_first_record_fits_a_terminal_and_has_no_unavailable_event(nobody, command):
+    nobody(f"script -qec 'stty cols 80; ./leadsamp record {command}' /dev/null </dev/null >said")
+    with open("said") as said:
+        lines = said.read().splitlines()
+    assert 2 <= len(lines) <= 3 and max(map(len, lines)) <= 80, lines
+    codes = finding_codes(report())
+    assert "user-only" in codes and "unavailable" not in codes

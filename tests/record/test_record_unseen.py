@@ -114,4 +114,4 @@ def test_a_footnote_names_a_member_with_few_samples(samples, noted):
         made.sample("work", [1_000_000, 97])
         made.sample("work", [97], event="page-faults")
     text = leadsamp("report", made.end().write()).stdout
-    assert (f"page-faults ({samples}): so few samples" in text) == noted
+    assert (f"page-faults has only {samples} samples" in text) == noted

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -59,6 +60,26 @@ def test_record_says_three_lines_and_its_summary_fits(flags):
     lines = first_screen("record", *flags, "--", "true")
     assert len(lines) <= 3 and len(lines[-1]) <= 80 and lines[-1].endswith(" in leadsamp.data")
     assert all(len(line) <= 80 for line in lines if "ptrace:" in line or "counters" in line)
+
+
+def test_an_attached_target_is_headed_by_its_name():
+    with subprocess.Popen(["sleep", "30"]) as sleeper:
+        try:
+            leadsamp("record", "-p", sleeper.pid, "--timeout", "50ms")
+        finally:
+            sleeper.kill()
+    for command in "report", "check":
+        assert f"sleep (-p {sleeper.pid})" in leadsamp(command, status=None).stdout.splitlines()[0]
+    assert "0 ns" not in leadsamp("report", "--tid", sleeper.pid).stdout.splitlines()[0]
+
+
+@pytest.mark.quick
+def test_check_gives_a_remedy_once():
+    made = Recording()
+    made.sample("work", [MS])
+    made.gap([50 * MS])
+    text = leadsamp("check", made.end().write(), status=None).stdout
+    assert text.count("-m 16M") == 1 and text.splitlines()[-1] == "Next: leadsamp report"
 
 
 def forked_tree():

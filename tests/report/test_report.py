@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import count_of, event_of, finding_codes, leadsamp, report, script
+from hostile import cell
 from recording import APP, READOUTS, Place, Recording, assemble, chunks
 
 LIBC = "/usr/lib/libc.so.6"
@@ -254,7 +255,7 @@ def test_names_stay_text(name):
     whole = name.replace("\udcff", "\\xff")
     row, = report("-s", "comm,sym")["rows"]
     assert row["comm"] == row["symbol"] == whole
-    assert csv_rows("-s", "comm")[0]["comm"] == ("'" if name[0] == "=" else "") + whole
+    assert csv_rows("-s", "comm")[0]["comm"] == cell(name)
     text = leadsamp("report", "-s", "comm,sym,dso").stdout
     assert "\033" not in text and "two\n" not in text
 

@@ -56,7 +56,9 @@ def test_80_columns_hold_the_default_events_and_ipc():
     ("<Vec<fn() -> ARGS> as Drop>::drop", "<Vec<..> as Drop>::drop"),
     ("f<ARGS>::unclosed<int", "f<..>::unclosed<int"),
     ("std::operator< <ARGS>(ARGS)", "std::operator< <..>(..)"),
-    ("outer_" * 20 + "::inner::find(ARGS)", "..::inner::find(..)"),
+    ("outer_" * 20 + "::inner::find(ARGS)", "..::inner::find"),
+    ("std::" + "tree_" * 7 + "<ARGS>::erase<ARGS>(ARGS) const", "std::" + "tree_" * 7 + "::erase"),
+    ("main.(*" + "Shop" * 10 + ").find(ARGS)", "main.(*" + "Shop" * 10 + ").find(..)"),
     ("box::operator=(std::ARGS)", "box::operator=(..)"),
     ("operator<<(ARGS)", "operator<<(..)"),
     ("fits<int, long>(char)", "fits<int, long>(char)"),
@@ -79,11 +81,16 @@ def test_colour_changes_nothing_else():
     assert report_shown(NO_COLOR="") == coloured
 
 
-def test_only_text_goes_through_the_pager():
-    assert report_shown(PAGER="tr a-z A-Z", NO_COLOR="1").count("PARSE") == 1
-    assert "parse" in report_shown("--format", "csv", PAGER="tr a-z A-Z")
+def test_only_text_that_does_not_fit_goes_through_the_pager():
+    for rows in range(10, 22):
+        made = Recording()
+        for number in range(rows):
+            made.sample(f"step{number}", [1000])
+        text = report_shown(made.end().write(), "--limit", 99, PAGER="tr a-z A-Z")
+        assert ("STEP0" in text) == (text.count("\n") > 23) == ("step0" not in text)
+    assert "STEP0" in text and "step0" in report_shown("--format", "csv", PAGER="tr a-z A-Z")
     assert report_shown("-o", "out", PAGER="echo paged") == ""
-    assert "parse" in Path("out").read_text()
+    assert "step0" in Path("out").read_text()
 
 
 @pytest.mark.parametrize("pager", ["", "no-such-pager --flag"])

@@ -31,14 +31,16 @@ def whole(name):
 
 
 def cell(name):
-    return ("'" if name.lstrip(" \n")[0] in "=+-@\t\r" else "") + whole(name)
+    return ("'" if name.lstrip(" \n")[0] in "=+-@\t\r" else "") + re.sub(
+        f"(?!\t|\r\n){ACTIVE.pattern}", byte_codes, whole(name))
+
+
+def byte_codes(match):
+    return "".join(f"\\x{byte:02x}" for byte in match[0].encode())
 
 
 def inert(name):
-    def codes(match):
-        return "".join(f"\\x{byte:02x}" for byte in match[0].encode())
-
-    return ACTIVE.sub(codes, whole(name)).replace("\n", r"\x0a")
+    return ACTIVE.sub(byte_codes, whole(name)).replace("\n", r"\x0a")
 
 
 def printed(*arguments):

@@ -39,12 +39,12 @@ def test_a_terminal_gets_one_screen_and_a_pipe_every_row(others):
     text = "\n".join(lines)
     assert lines[0].startswith("new has more task-clock than base: +200%")
     assert re.search(r"^ *difference  function ", text, re.M)
-    assert re.search(r"^ *\+200 ms  step\d+ +\+200%", text, re.M) and "  task-clock  " in text
+    assert re.search(r"^ *\+200 ms  step\d+ .* \+200%", text, re.M) and "  task-clock  " in text
     assert "'| less -S'" in text and lines[-1].startswith("Next: ")
     assert all(f" {name} " in piped for name in MANY) and "No room" not in piped
 
     def rows(text):
-        return len(re.findall(r"  (more|less|unclear)  ", text))
+        return len(re.findall(r"  (more\??|less\??|unclear)(  |$)", text, re.M))
     assert f"No room for {rows(piped) - rows(text)} more rows" in text
 
 
