@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, count_of, event_of, json_lines, leadsamp, report
+from harness import BUILD, count_of, event_of, json_lines, leadsamp, report, script
 
 PATH = "critical-time"
 
@@ -48,15 +48,19 @@ def test_each_design_has_its_share(record, design, function, absent):
     total = event_of(result, PATH)["total"]
     assert total == elapsed()
     expected = ["prepare"] + [function] * (record.is_root or design != "pipeline")
+    # A preemption with no stack may go to the function before or after the one that it stopped.
+    stackless = [] if record.is_root else script("--where", "cause == runnable")
+    doubt = max((row["counts"]["runnable-time"] for row in stackless), default=0)
+    margin = total / 20 + doubt
     for name in expected:
-        assert count_of(result, PATH, symbol=name) == pytest.approx(took[name], abs=total / 20), (
+        assert count_of(result, PATH, symbol=name) == pytest.approx(took[name], abs=margin), (
             name, result["rows"][:6])
     for name in absent:
         assert count_of(result, PATH, symbol=name) == 0
 
 
 def test_halving_the_top_function_gains_what_the_path_said(record):
-    """The start and the end of a process, and `prepare`, take longer on a busy machine."""
+    """The run is timed from after `prepare`, as a busy machine delays a process's start."""
     lengths = []
     for ms in 300, 150:
         lengths.append(record("uneven", ms)["phase"])
