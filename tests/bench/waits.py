@@ -1,4 +1,7 @@
-"""What --off-cpu adds to a switch of a pipe ping-pong on one CPU, and to a request of redis."""
+"""What --off-cpu adds to a switch of a pipe ping-pong on one CPU, and to a request of redis.
+
+Also how long the critical path of a million waits takes.
+"""
 
 import json
 import os
@@ -11,6 +14,7 @@ import time
 from pathlib import Path
 
 import harness
+import timing
 
 BOUNCES, REQUESTS, ROUNDS = 50000, 20000, int(sys.argv[1]) if sys.argv[1:] else 7
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -70,6 +74,19 @@ def medians(measure):
     return alone, dict(zip(list(WRAPPERS)[1:], others))
 
 
+def time_critical_path(program):
+    """Each bounce has three or four waits, as a thread is either preempted or put to sleep."""
+    subprocess.run([*WRAPPERS["record --off-cpu"], program, "bounce", "330000"], check=True,
+                   **QUIET)
+    rows = harness.leadsamp("script", "--format", "csv", "-F", "event").stdout
+    waits = rows.count("blocked-time") + rows.count("runnable-time")
+    plain = [harness.LEADSAMP, "report", "--format", "csv"]
+    commands = [plain, [*plain, "--critical-path"]]
+    without, with_path = timing.medians(timing.wall_of, commands, ROUNDS)
+    print(f"report of {waits:,} waits: {without * 1000:.0f} ms; with the critical path: "
+          f"{with_path * 1000:.0f} ms, or {with_path * 1e9 / waits:.0f} ms a million")
+
+
 def main():
     program = harness.compile_workload("sleepy.c", Path("sleepy").resolve())
     alone, costs = medians(lambda wrapper: us_per_switch(wrapper, program))
@@ -82,6 +99,7 @@ def main():
     print(f"redis alone: {alone:.1f} us of CPU time a request")
     for name, cost in costs.items():
         print(f"{name}: {cost / alone - 1:.0%} more")
+    time_critical_path(program)
 
 
 if __name__ == "__main__":
