@@ -19,6 +19,7 @@ enum {
 	LATELY_NS = 200 * NS_PER_MS,
 	SWEPT_MAX = 32,
 	MUTEXES_READ_MAX = 32,
+	STATES_READ_MAX = 6,
 	PAGES_MAX = STACK_COPY_BYTES_MAX / 4096 + 2,
 };
 
@@ -249,7 +250,8 @@ static void read_owners(struct sleepers *sleepers, uint64_t id, struct pump *pum
 /* What one call of sleepers_read() has left. */
 struct allowance {
 	uint64_t until_ns;
-	bool young_wait, state;
+	unsigned states;
+	bool young_wait;
 };
 
 /* Of those that were last read by `read_by_ns`. */
@@ -264,10 +266,11 @@ static void read_some(struct sleepers *sleepers, uint64_t read_by_ns, struct all
 		if (!thread->needs_reading || thread->read_ns > read_by_ns ||
 		    !(is_old || (allowance->young_wait && thread->needs_stack)))
 			continue;
-		if (is_old && allowance->state &&
+		if (is_old && allowance->states &&
 		    thread_state(thread->pid, thread->tid).letter == 'D')
 			sleepers->uninterruptible_ns = now_ns;
-		*(is_old ? &allowance->state : &allowance->young_wait) = false;
+		allowance->states -= is_old && allowance->states;
+		allowance->young_wait &= is_old;
 		read_sleeper(sleepers, index, id, pump);
 		now_ns = monotonic_ns();
 	}
@@ -276,7 +279,8 @@ static void read_some(struct sleepers *sleepers, uint64_t read_by_ns, struct all
 void sleepers_read(struct sleepers *sleepers, uint64_t id, struct pump *pump)
 {
 	uint64_t began_ns = monotonic_ns();
-	struct allowance allowance = { began_ns + READING_NS_MAX, true, sleepers->watches_states };
+	struct allowance allowance = { began_ns + READING_NS_MAX,
+				       sleepers->watches_states ? STATES_READ_MAX : 0, true };
 	read_some(sleepers, subtract_or_zero(began_ns, LATELY_NS), &allowance, id, pump);
 	read_some(sleepers, began_ns, &allowance, id, pump);
 	size_t kept = 0;

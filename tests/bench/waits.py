@@ -23,8 +23,8 @@ WRAPPERS = {
     "record": [harness.LEADSAMP, "record", "--"],
     "record --off-cpu": [harness.LEADSAMP, "record", "--off-cpu", "--"],
     "perf, the same events": (
-        "perf record -g -F 1000 --switch-events -e task-clock,context-switches,faults"
-        " -e sched:sched_switch -e sched:sched_waking/call-graph=no/ -o perf.data --").split(),
+        "perf record -g -c 1 --switch-events -e task-clock/period=1000000/ -e sched:sched_switch"
+        " -e page-faults/period=1000/ -e sched:sched_waking -o perf.data --").split(),
     "perf, switches alone": (
         "perf record -e context-switches -c 1 -g --switch-events -o perf.data --").split(),
 }

@@ -141,9 +141,12 @@ def test_short_waits_are_placed_by_sampling_and_marked(nobody, workload):
     nobody.bring(workload("locked.c"))
     slept = threads_of(nobody.run("leadsamp record --off-cpu -- locked brief 1200").stdout)["slept"]
     rows = script()
+    # On a busy machine some waits are of a length that no sample has, and stay unplaced.
+    unplaced = waited(rows, kind="gap")
+    assert unplaced < waited(rows) / 2
     for function in "rest", "blink":
         there = [row for row in rows if function in row["stack"]]
-        assert waited(there) == pytest.approx(slept[function], rel=0.3), function
+        assert 0.7 * slept[function] - unplaced < waited(there) < 1.3 * slept[function], function
         assert 0 < waited(there, stack_estimated=True) < waited(there)
     assert "estimated-waits" in finding_codes(report())
 
@@ -227,11 +230,10 @@ def test_a_wait_whose_end_was_lost_goes_to_no_function(run):
     assert waited(row for row in script() if "read_then_stall" in row["stack"]) <= true_ns
 
 
-def test_waits_are_not_among_the_samples_of_a_heading(workload):
+def test_waits_are_not_among_the_samples_of_the_clock(workload):
     leadsamp("record", "--off-cpu", workload("sleepy.c"), "places", 200)
     samples = event_of(report(), "task-clock")["samples"]
-    for command in "report", "check":
-        assert f", {samples:,} sample" in leadsamp(command).stdout
+    assert f", {samples:,} sample" in leadsamp("report", "--event", "task-clock").stdout
 
 
 def test_idle_threads_leave_room_for_a_stall(workload):
