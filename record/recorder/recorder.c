@@ -56,8 +56,16 @@ static struct error *cut(void *context, const struct summary *so_far)
 	if (reason && recorder->parts.listener->notice)
 		recorder->parts.listener->notice(reason);
 	recorder->part_began_bytes = transcriber_transcript(recorder->transcriber).size_bytes;
-	recorder->cut_is_due = recorder->wants_cut = false;
+	recorder->cut_is_due = false;
+	recorder->wants_cut = false;
 	return NULL;
+}
+
+static void ask_for_cut(struct recorder *recorder)
+{
+	if (!recorder->cut_is_due)
+		recorder->wants_cut = true;
+	recorder->cut_is_due = true;
 }
 
 static struct error *flush_and_measure(void *context, uint64_t time_ns)
@@ -65,9 +73,8 @@ static struct error *flush_and_measure(void *context, uint64_t time_ns)
 	struct recorder *recorder = context;
 	TRY(transcriber_end_round(recorder->transcriber, time_ns));
 	uint64_t size_bytes = transcriber_transcript(recorder->transcriber).size_bytes;
-	if (!recorder->cut_is_due &&
-	    size_bytes - recorder->part_began_bytes >= recorder->parts.every_bytes)
-		recorder->cut_is_due = recorder->wants_cut = true;
+	if (size_bytes - recorder->part_began_bytes >= recorder->parts.every_bytes)
+		ask_for_cut(recorder);
 	return NULL;
 }
 
@@ -76,8 +83,8 @@ static struct error *begin_stretch_and_watch(void *context, const struct summary
 	struct recorder *recorder = context;
 	trigger_keep_calls(&recorder->trigger, so_far->end_ns);
 	TRY(transcriber_begin_stretch(recorder->transcriber, so_far));
-	if (!recorder->cut_is_due && trigger_is_due(&recorder->trigger, so_far->end_ns))
-		recorder->cut_is_due = recorder->wants_cut = true;
+	if (trigger_is_due(&recorder->trigger, so_far->end_ns))
+		ask_for_cut(recorder);
 	return NULL;
 }
 
