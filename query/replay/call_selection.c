@@ -93,9 +93,9 @@ static bool is_wanted(const struct call_walk *walk, const struct subject *call)
 	bool is_named = !walk->patterns || !walk->patterns->count;
 	for (size_t i = 0; !is_named && i < walk->patterns->count; i++)
 		is_named = names_frame(walk->patterns->items[i], name_of(call, walk->kind), NULL);
-	struct call_span rest = span_of(call), piece;
+	struct call_span rest = span_of(call);
 	return is_named && (!walk->within.count || !is_exact(call) ||
-			    take_selected_piece(&walk->within, &rest, &piece));
+			    take_selected_pieces(&walk->within, &rest, 1).count);
 }
 
 static struct error *walk_calls(struct call_walk *walk)
@@ -384,25 +384,22 @@ void call_selection_cut_waits(const struct filter *filter, struct block *block)
 	const span_sets *sets = path && path->event == block->event
 					? &filter->selection->cutting_paths
 					: &filter->selection->sets;
-	uint64_t pieces = 0;
-	for (size_t i = 0; i < block->rows.count; i++)
-		for (struct call_span rest = span_of_wait(block, i), piece;
-		     take_selected_piece(sets, &rest, &piece);)
-			pieces++;
-	uint64_t joined_max = 1 + pieces / WAIT_PIECES_MAX;
+	uint64_t count = 0;
+	for (size_t i = 0; i < block->rows.count; i++) {
+		struct call_span rest = span_of_wait(block, i);
+		count += take_selected_pieces(sets, &rest, UINT64_MAX).count;
+	}
+	uint64_t joined_max = 1 + count / WAIT_PIECES_MAX;
 	CLEANUP(block_deinit) struct block cut = { 0 };
 	for (size_t i = 0; i < block->rows.count; i++) {
 		const struct call_span whole = span_of_wait(block, i);
-		struct call_span rest = whole, piece;
-		for (uint64_t taken = 0; take_selected_piece(sets, &rest, &piece); taken++) {
-			if (taken % joined_max == 0) {
-				vector_push(&cut.rows, block->rows.items[i]);
-				vector_push(&cut.counts, 0);
-			}
-			struct row *row = vector_last(&cut.rows);
-			*row = block->rows.items[i];
-			clip_row(row, piece.from_ns > whole.from_ns, piece.to_ns);
-			*vector_last(&cut.counts) += piece.to_ns - piece.from_ns;
+		struct call_span rest = whole;
+		for (struct pieces pieces;
+		     (pieces = take_selected_pieces(sets, &rest, joined_max)).count;) {
+			vector_push(&cut.rows, block->rows.items[i]);
+			vector_push(&cut.counts, pieces.length_ns);
+			clip_row(vector_last(&cut.rows), pieces.last_from_ns > whole.from_ns,
+				 pieces.to_ns);
 		}
 	}
 	block_keep_rows(block, 0);

@@ -36,9 +36,8 @@ void span_set_seal(struct span_set *set)
 	set->spans.count = kept;
 }
 
-static struct stretch stretch_in_set(const struct span_set *set, int32_t tid, uint64_t time_ns)
+static size_t first_after(const struct span_set *set, struct call_span wanted)
 {
-	const struct call_span wanted = { set->is_for_all_threads ? 0 : tid, time_ns };
 	const struct call_span *spans = set->spans.items;
 	size_t after = 0;
 	for (size_t end = set->spans.count; after < end;) {
@@ -48,6 +47,14 @@ static struct stretch stretch_in_set(const struct span_set *set, int32_t tid, ui
 		else
 			end = middle;
 	}
+	return after;
+}
+
+static struct stretch stretch_in_set(const struct span_set *set, int32_t tid, uint64_t time_ns)
+{
+	const struct call_span wanted = { set->is_for_all_threads ? 0 : tid, time_ns };
+	const struct call_span *spans = set->spans.items;
+	size_t after = first_after(set, wanted);
 	struct stretch between = { 0, UINT64_MAX, set->is_inverted };
 	if (after && spans[after - 1].tid == wanted.tid) {
 		const struct call_span *span = &spans[after - 1];
@@ -72,15 +79,37 @@ struct stretch stretch_around(const span_sets *sets, int32_t tid, uint64_t time_
 	return common;
 }
 
-bool take_selected_piece(const span_sets *sets, struct call_span *rest, struct call_span *piece)
+static void take_piece(struct pieces *pieces, struct call_span *rest, uint64_t from_ns,
+		       uint64_t to_ns)
 {
-	while (rest->from_ns < rest->to_ns) {
+	rest->from_ns = to_ns = MIN(to_ns, rest->to_ns);
+	*pieces = (struct pieces){ pieces->count + 1, pieces->length_ns + to_ns - from_ns, from_ns,
+				   to_ns };
+}
+
+/* An idle thread's wait has a piece for each call of --during, so those take no search. */
+static void take_following(const struct span_set *set, struct call_span *rest, uint64_t most,
+			   struct pieces *pieces)
+{
+	for (size_t at = first_after(set, (struct call_span){ 0, rest->from_ns });
+	     pieces->count < most && at < set->spans.count &&
+	     set->spans.items[at].from_ns < rest->to_ns;
+	     at++)
+		take_piece(pieces, rest, set->spans.items[at].from_ns, set->spans.items[at].to_ns);
+}
+
+struct pieces take_selected_pieces(const span_sets *sets, struct call_span *rest, uint64_t most)
+{
+	struct pieces pieces = { 0 };
+	while (rest->from_ns < rest->to_ns && pieces.count < most) {
 		struct stretch stretch = stretch_around(sets, rest->tid, rest->from_ns);
-		*piece = (struct call_span){ rest->tid, rest->from_ns,
-					     MIN(stretch.to_ns, rest->to_ns) };
-		rest->from_ns = piece->to_ns;
-		if (stretch.is_selected)
-			return true;
+		if (!stretch.is_selected) {
+			rest->from_ns = stretch.to_ns;
+			continue;
+		}
+		take_piece(&pieces, rest, rest->from_ns, stretch.to_ns);
+		if (sets->count == 1 && sets->items->is_for_all_threads && pieces.count < most)
+			take_following(sets->items, rest, most, &pieces);
 	}
-	return false;
+	return pieces;
 }

@@ -32,5 +32,12 @@ struct stretch {
 };
 
 struct stretch stretch_around(const span_sets *sets, int32_t tid, uint64_t time_ns);
-/* Moves the first selected part of `rest` into `piece`. False if there is none. */
-bool take_selected_piece(const span_sets *sets, struct call_span *rest, struct call_span *piece);
+
+/* Some neighbouring selected parts of a span. */
+struct pieces {
+	uint64_t count, length_ns;
+	uint64_t last_from_ns, to_ns;
+};
+
+/* Takes up to `most` from the beginning of `rest`. */
+struct pieces take_selected_pieces(const span_sets *sets, struct call_span *rest, uint64_t most);

@@ -254,3 +254,13 @@ def test_the_critical_path_of_the_slow_calls_leads_through_other_threads(choice)
         made.call("request", [0], made.now - begin, time=made.now, tid=71, values={"user": user})
     made.end().write()
     assert by_symbol("--critical-path", *choice, event="critical-time") == {"help_slow": 10}
+
+
+def test_idle_threads_have_their_exact_time_during_many_calls():
+    made = Recording(regions=True, waits=True)
+    for number in range(1, 3001):
+        made.call("request", [0], 300, time=number * 1000)
+    for tid in range(100, 500):
+        made.wait("idle", 3000 * 1000 - 100, tid=tid, time=3000 * 1000 - 100)
+    made.end().write()
+    assert event_of(report("--during", "request"), "blocked-time")["total"] == 400 * (900_000 - 100)
