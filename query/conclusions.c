@@ -1,5 +1,6 @@
 #include "query/conclusions.h"
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/files.h"
@@ -91,6 +92,14 @@ static bool is_estimate(const struct reasoning *reasoning)
 static bool has_samples(const struct reasoning *reasoning, uint64_t samples, uint64_t least)
 {
 	return reasoning->measure == HOT_WAITS || samples >= least;
+}
+
+/* The lower end of Wilson's interval for a share of so many samples. One in 200 lies below it. */
+static double least_share(double share, double samples)
+{
+	const double z = 2.58, spread = z * z / samples;
+	return (share + spread / 2 - sqrt(spread * (share * (1 - share) + spread / 4))) /
+	       (1 + spread);
 }
 
 static bool is_hot(const struct reasoning *reasoning, const struct hot_function *function)
@@ -187,14 +196,18 @@ static void say_caller(struct output *text, const struct hot_function *function)
 		say_name(text, function);
 }
 
-/* The system code that has most of a function's counts, or NULL. */
+/* The system code that has most of a function's counts, and not by chance; or NULL. */
 static const struct hot_link *main_callee(const struct reasoning *reasoning,
 					  const struct hot_function *function)
 {
 	const struct hot_link *link = largest_link(reasoning, function, HOT_SYSTEM_CALLEE, NULL);
-	return link && 2 * (unsigned __int128)link->amount.count > charged(reasoning, function)
-		       ? link
-		       : NULL;
+	const struct hot_amount *whole = &function->charged[reasoning->measure];
+	if (!link || !whole->count)
+		return NULL;
+	double share = (double)link->amount.count / (double)whole->count;
+	if (reasoning->measure == HOT_WORK)
+		share = least_share(share, (double)MAX(whole->samples, 1));
+	return share > 0.5 ? link : NULL;
 }
 
 static uint64_t in_system_callees(const struct reasoning *reasoning,
@@ -294,6 +307,13 @@ static void choose_next(const struct reasoning *reasoning, const struct hot_func
 		conclusions_set_next(reasoning->conclusions, NEXT_CALLERS, function->symbol);
 }
 
+/* A share for "at least", so it is rounded down. */
+static int least_percent(const struct reasoning *reasoning, const struct hot_function *function)
+{
+	return (int)proportion(100, charged(reasoning, function), reasoning->total) -
+	       is_estimate(reasoning);
+}
+
 static void say_hottest(const struct reasoning *reasoning)
 {
 	const struct hot_function *first = reasoning->first, *second = reasoning->second;
@@ -304,7 +324,9 @@ static void say_hottest(const struct reasoning *reasoning)
 		      is_least		       ? "At least "
 		      : is_estimate(reasoning) ? "About "
 					       : "",
-		      percent_of(charged(reasoning, first), reasoning->total), reasoning->noun);
+		      is_least ? least_percent(reasoning, first)
+			       : percent_of(charged(reasoning, first), reasoning->total),
+		      reasoning->noun);
 	say_function(reasoning, first);
 	say_callers(reasoning, first);
 	/* Chance may have put either of the two ahead. */
@@ -349,7 +371,7 @@ static void say_doubt(const struct reasoning *reasoning)
 				  : "in no known function");
 	reasoning->conclusions->next = is_system ? NEXT_TIME : NEXT_CHECK;
 	const struct hot_function *system = reasoning->first_system;
-	if (is_system && is_hot(reasoning, system) && !system->is_unnamed) {
+	if (is_system && system && is_hot(reasoning, system) && !system->is_unnamed) {
 		output_printf(reasoning->text, ", such as ");
 		say_name(reasoning->text, system);
 		output_printf(reasoning->text, " (%d%%)",
@@ -358,21 +380,11 @@ static void say_doubt(const struct reasoning *reasoning)
 	if (!is_hot(reasoning, reasoning->first) ||
 	    reaches(unplaced - kernel, reasoning->total, MOST))
 		return;
-	output_printf(reasoning->text, "; at least %.0f%% is in ",
-		      floor(100 * (double)charged(reasoning, reasoning->first) /
-			    (double)reasoning->total) -
-			      is_estimate(reasoning));
+	output_printf(reasoning->text, "; at least %d%% is in ",
+		      least_percent(reasoning, reasoning->first));
 	say_function(reasoning, reasoning->first);
 	say_callers(reasoning, reasoning->first);
 	choose_next(reasoning, reasoning->first);
-}
-
-/* The lower end of Wilson's interval for a share of so many samples. One in 200 lies below it. */
-static double least_share(double share, double samples)
-{
-	const double z = 2.58, spread = z * z / samples;
-	return (share + spread / 2 - sqrt(spread * (share * (1 - share) + spread / 4))) /
-	       (1 + spread);
 }
 
 /* Few samples give no percentage, but they can show that one function has more than half. */
@@ -380,7 +392,7 @@ static void say_majority(const struct reasoning *reasoning, uint64_t samples)
 {
 	const struct hot_function *first = reasoning->first;
 	reasoning->conclusions->next = NEXT_CHECK;
-	if (!is_hot(reasoning, first))
+	if (!first || !is_hot(reasoning, first))
 		return;
 	uint64_t its_samples = first->charged[reasoning->measure].samples;
 	double sampled = (double)reasoning->event->sampled;

@@ -6,7 +6,7 @@
 #include <ncurses.h>
 
 enum {
-	/* Laying out more takes time, and waits until someone looks for them. */
+	/* Further rows take time to lay out, so that waits until the user moves to them. */
 	FIRST_ROWS = 500,
 	SEARCH_BYTES_MAX = 200,
 };
@@ -111,6 +111,12 @@ static size_t draw_footer(const struct browser *browser)
 	return put_prose(row, all, true);
 }
 
+/* Of the stretch of time that ends at the cursor. With no mark, that is one bar. */
+static size_t other_end(const struct question *question, const struct page *page)
+{
+	return question->anchor < page->counts.count ? question->anchor : question->cursor;
+}
+
 /* Returns how many lines are in view. */
 static size_t draw(struct browser *browser)
 {
@@ -141,7 +147,7 @@ static size_t draw(struct browser *browser)
 	size_t places = page->counts.count ?: page->lines.count;
 	question->cursor = MIN(question->cursor, subtract_or_zero(places, 1));
 	if (page->counts.count) {
-		size_t other = question->anchor < places ? question->anchor : question->cursor;
+		size_t other = other_end(question, page);
 		page_show_stretch(page, MIN(other, question->cursor), MAX(other, question->cursor));
 	} else if (question->cursor < question->top ||
 		   question->cursor >= question->top + 2 * room) {
@@ -260,7 +266,7 @@ static void enter(struct browser *browser, const struct page_line *line)
 	const struct row_key *key = &line->key;
 	const struct question was = *shown(browser);
 	if (browser->page.counts.count) {
-		size_t other = was.anchor < browser->page.counts.count ? was.anchor : was.cursor;
+		size_t other = other_end(&was, &browser->page);
 		struct filter *filter = &ask(browser, PAGE_FUNCTIONS)->filter;
 		filter->from_ns = MIN(other, was.cursor) * browser->page.slice_ns;
 		filter->to_ns = (MAX(other, was.cursor) + 1) * browser->page.slice_ns;
@@ -425,7 +431,8 @@ static void act(struct browser *browser, int key)
 	} else if (key == '<' || key == '>') {
 		sort_by_next(browser, key == '<');
 	} else if (key == 'C') {
-		shown(browser)->children ^= browser->is_stale = true;
+		shown(browser)->children = !shown(browser)->children;
+		browser->is_stale = true;
 	} else if (key == '#' || key == 'o') {
 		sort_by(browser,
 			(struct row_order){ key == '#' ? ORDER_BY_SAMPLES : ORDER_BY_OBJECT });

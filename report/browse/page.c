@@ -37,7 +37,7 @@ static const char *const help[] = {
 	"q             quit",
 };
 
-struct making {
+struct page_builder {
 	struct page *page;
 	const struct question *question;
 	struct open_rows *open;
@@ -62,12 +62,12 @@ static void add_line(struct page *page, const char *text)
 }
 
 /* Makes lines of what was printed to memory. */
-static void take_lines(struct making *making)
+static void take_lines(struct page_builder *builder)
 {
-	char *rest = arena_strdup(&making->page->arena, output_text(&making->memory.output));
+	char *rest = arena_strdup(&builder->page->arena, output_text(&builder->memory.output));
 	for (char *line; (line = strsep(&rest, "\n")) && rest;)
-		add_line(making->page, line);
-	making->memory.output.buffer.count = 0;
+		add_line(builder->page, line);
+	builder->memory.output.buffer.count = 0;
 }
 
 static void note_omissions(struct page *page, const struct table *table)
@@ -82,12 +82,12 @@ static void note_omissions(struct page *page, const struct table *table)
 }
 
 /* The first table's labels stay in place. Returns the line of its first row. */
-static size_t take_table(struct making *making, struct table *table, bool labels_stay)
+static size_t take_table(struct page_builder *builder, struct table *table, bool labels_stay)
 {
-	struct page *page = making->page;
-	table_print(table, &making->memory);
+	struct page *page = builder->page;
+	table_print(table, &builder->memory);
 	note_omissions(page, table);
-	take_lines(making);
+	take_lines(builder);
 	size_t rows = table->cells.count / table->columns.count, first = page->lines.count - rows;
 	if (!labels_stay)
 		return first;
@@ -138,24 +138,24 @@ static void list_orders(struct page *page, const struct profile *profile, struct
 	add_order(page, "name", (struct row_order){ ORDER_BY_NAME }, chosen.kind == ORDER_BY_NAME);
 }
 
-static const char *keep_command(struct making *making, const struct query *query,
+static const char *keep_command(struct page_builder *builder, const struct query *query,
 				const struct profile *profile, const char *function)
 {
-	struct profile saved = { .sources = { &(struct profile_source){ making->look.saved_path },
+	struct profile saved = { .sources = { &(struct profile_source){ builder->look.saved_path },
 					      1 } };
 	AUTO_FREE char *command =
-		command_for(query, making->look.saved_path ? &saved : profile, function);
-	return arena_printf(&making->page->arena, "%s%s", command,
+		command_for(query, builder->look.saved_path ? &saved : profile, function);
+	return arena_printf(&builder->page->arena, "%s%s", command,
 			    query->view.tree && !query->view.root ? " --tree" : "");
 }
 
-static void describe(struct making *making, const struct query *query,
+static void describe(struct page_builder *builder, const struct query *query,
 		     const struct profile *profile, const char *function)
 {
-	struct page *page = making->page;
-	vector_push(&page->commands, keep_command(making, query, profile, function));
+	struct page *page = builder->page;
+	vector_push(&page->commands, keep_command(builder, query, profile, function));
 	page->finding_count = profile->findings.list.count;
-	list_orders(page, profile, function ? (struct row_order){ 0 } : making->question->order);
+	list_orders(page, profile, function ? (struct row_order){ 0 } : builder->question->order);
 	const char *view = arena_printf(&page->arena, "%s%s%s, by %s",
 					query->view.tree && !query->view.root ? ", call tree" : "",
 					query->view.children ? ", with callees" : "",
@@ -166,15 +166,15 @@ static void describe(struct making *making, const struct query *query,
 	output_init(&title, OUTPUT_TO_MEMORY, NULL);
 	output_inert_within(
 		&title, profile->sources.items->subject,
-		MAX(subtract_or_zero(making->look.columns, inert_width(view)), SUBJECT_WIDTH_MIN));
+		MAX(subtract_or_zero(builder->look.columns, inert_width(view)), SUBJECT_WIDTH_MIN));
 	output_inert(&title, view);
 	page->title = arena_strdup(&page->arena, output_text(&title));
 }
 
-static void take_row(struct making *making, const struct call_tree *tree,
+static void take_row(struct page_builder *builder, const struct call_tree *tree,
 		     const struct shown_row *shown, struct page_line *line)
 {
-	struct arena *arena = &making->page->arena;
+	struct arena *arena = &builder->page->arena;
 	const struct row_key *key = shown->key;
 	line->state = shown->state;
 	line->path = shown->path;
@@ -183,7 +183,7 @@ static void take_row(struct making *making, const struct call_tree *tree,
 		line->command =
 			shown->query == shown[-1].query
 				? line[-1].command
-				: keep_command(making, shown->query, &tree->answer->profile, NULL);
+				: keep_command(builder, shown->query, &tree->answer->profile, NULL);
 	if (key->kind != READOUT_SAMPLE || key->is_truncated || key->is_other)
 		return;
 	line->key.tid = key->tid;
@@ -197,20 +197,23 @@ static void take_row(struct making *making, const struct call_tree *tree,
 	line->has_twin = shown->has_twin;
 }
 
-static struct error *add_answer(struct making *making, struct query query, const char *heading)
+static struct error *add_answer(struct page_builder *builder, struct query query,
+				const char *heading)
 {
-	struct page *page = making->page;
+	struct page *page = builder->page;
 	struct kept_answer *answer;
-	TRY(answers_get(making->question->answers, query, &answer));
-	describe(making, &query, &answer->profile, NULL);
+	TRY(answers_get(builder->question->answers, query, &answer));
+	describe(builder, &query, &answer->profile, NULL);
 	if (heading) {
-		print_prose(&making->memory, STYLE_BOLD, heading);
-		take_lines(making);
+		print_prose(&builder->memory, STYLE_BOLD, heading);
+		take_lines(builder);
 	}
 	const struct page_order *order = &page->orders.items[page->order];
 	CLEANUP(call_tree_deinit)
-	struct call_tree tree = { making->question->answers,  making->open,	   query, order->by,
-				  making->question->rows_max, making->look.columns };
+	struct call_tree tree = {
+		builder->question->answers,  builder->open,	   query, order->by,
+		builder->question->rows_max, builder->look.columns
+	};
 	TRY(call_tree_fill(&tree, answer));
 	CLEANUP(table_deinit) struct table table = { 0 };
 	call_tree_tabulate(&tree, &table);
@@ -219,88 +222,88 @@ static struct error *add_answer(struct making *making, struct query query, const
 			column->dispensable = 0;
 	page->has_more |= tree.has_more;
 	page->has_stacks = answer->has_stacks;
-	size_t first = take_table(making, &table, !heading) + 1;
+	size_t first = take_table(builder, &table, !heading) + 1;
 	for (size_t i = 0; i < tree.rows.count; i++)
-		take_row(making, &tree, &tree.rows.items[i], &page->lines.items[first + i]);
+		take_row(builder, &tree, &tree.rows.items[i], &page->lines.items[first + i]);
 	page->first_line = page->first_line ?: first;
 	return NULL;
 }
 
-static struct error *make_tree(struct making *making)
+static struct error *make_tree(struct page_builder *builder)
 {
-	struct query query = query_of(making->question, SORT_BY_FUNCTION);
+	struct query query = query_of(builder->question, SORT_BY_FUNCTION);
 	query.view = (struct view){ .tree = true, .inlined = query.view.inlined };
-	return add_answer(making, query, NULL);
+	return add_answer(builder, query, NULL);
 }
 
-static struct error *make_calls(struct making *making)
+static struct error *make_calls(struct page_builder *builder)
 {
-	struct query query = query_of(making->question, SORT_BY_FUNCTION);
+	struct query query = query_of(builder->question, SORT_BY_FUNCTION);
 	query.view = (struct view){ .tree = true,
 				    .inlined = query.view.inlined,
-				    .root = making->question->function,
+				    .root = builder->question->function,
 				    .upward = true };
-	TRY(add_answer(making, query, "Callers"));
-	add_line(making->page, "");
+	TRY(add_answer(builder, query, "Callers"));
+	add_line(builder->page, "");
 	query.view.upward = false;
-	return add_answer(making, query, "Callees");
+	return add_answer(builder, query, "Callees");
 }
 
-static struct error *make_code(struct making *making, bool children)
+static struct error *make_code(struct page_builder *builder, bool children)
 {
-	struct query query = query_of(making->question, SORT_BY_FUNCTION);
+	struct query query = query_of(builder->question, SORT_BY_FUNCTION);
 	query.view.children = children;
 	CLEANUP(code_listing_deinit) struct code_listing listing = { 0 };
-	AUTO_DESTROY(error) *error = code_listing_ask(&listing, making->question->answers->dataset,
-						      &query, making->question->function);
+	AUTO_DESTROY(error) *error = code_listing_ask(&listing, builder->question->answers->dataset,
+						      &query, builder->question->function);
 	if (error)
-		return listing.may_be_caller ? make_code(making, true) : TAKE(error);
-	describe(making, &query, &listing.profile, making->question->function);
+		return listing.may_be_caller ? make_code(builder, true) : TAKE(error);
+	describe(builder, &query, &listing.profile, builder->question->function);
 	CLEANUP(table_deinit) struct table table = { 0 };
-	making->page->first_line = tabulate_instructions(&listing, &table);
-	take_table(making, &table, true);
-	add_line(making->page, "");
-	print_prose(&making->memory, STYLE_DIM, SKID_NOTE);
-	print_legend(&listing.profile, &making->memory);
-	take_lines(making);
+	builder->page->first_line = tabulate_instructions(&listing, &table);
+	take_table(builder, &table, true);
+	add_line(builder->page, "");
+	print_prose(&builder->memory, STYLE_DIM, SKID_NOTE);
+	print_legend(&listing.profile, &builder->memory);
+	take_lines(builder);
 	return NULL;
 }
 
-static struct error *make_findings(struct making *making)
+static struct error *make_findings(struct page_builder *builder)
 {
-	struct query query = query_of(making->question, SORT_BY_FUNCTION);
-	query.lists_waits = query.ranks_waits = !making->look.is_live;
+	struct query query = query_of(builder->question, SORT_BY_FUNCTION);
+	query.lists_waits = query.ranks_waits = !builder->look.is_live;
 	struct kept_answer *answer;
-	TRY(answers_get(making->question->answers, query, &answer));
+	TRY(answers_get(builder->question->answers, query, &answer));
 	const struct profile *profile = &answer->profile;
-	describe(making, &query, profile, NULL);
-	print_prose(&making->memory, STYLE_BOLD,
+	describe(builder, &query, profile, NULL);
+	print_prose(&builder->memory, STYLE_BOLD,
 		    profile->findings.list.count ? "Findings" : "No findings.");
-	print_findings(&profile->findings, &making->memory);
-	print_legend(profile, &making->memory);
-	print_longest_waits(profile, &making->memory);
-	take_lines(making);
+	print_findings(&profile->findings, &builder->memory);
+	print_legend(profile, &builder->memory);
+	print_longest_waits(profile, &builder->memory);
+	take_lines(builder);
 	return NULL;
 }
 
-static struct error *make_time(struct making *making)
+static struct error *make_time(struct page_builder *builder)
 {
-	struct page *page = making->page;
-	struct filter filter = making->question->filter;
+	struct page *page = builder->page;
+	struct filter filter = builder->question->filter;
 	filter.from_ns = filter.to_ns = filter.from_counts_back = filter.to_counts_back = 0;
-	struct query query = { &filter, .event = making->question->event };
+	struct query query = { &filter, .event = builder->question->event };
 	struct kept_answer *answer;
-	TRY(answers_get(making->question->answers, query, &answer));
+	TRY(answers_get(builder->question->answers, query, &answer));
 	uint64_t length_ns = 0;
 	vector_for_each(source, &answer->profile.sources)
 		length_ns = MAX(length_ns, source->length_ns);
-	for (page->slice_ns = 1000; length_ns / page->slice_ns >= making->look.columns;)
+	for (page->slice_ns = 1000; length_ns / page->slice_ns >= builder->look.columns;)
 		page->slice_ns *= round_step_factor(page->slice_ns);
 	query.sort = (struct sort){ { FIELD_TIME }, 1 };
 	query.slice_ns = page->slice_ns;
-	TRY(answers_get(making->question->answers, query, &answer));
+	TRY(answers_get(builder->question->answers, query, &answer));
 	const struct profile *profile = &answer->profile;
-	describe(making, &query, profile, NULL);
+	describe(builder, &query, profile, NULL);
 	const struct profile_event *event = &profile->events.items[profile->main_event];
 	page->unit =
 		(struct profile_event){ arena_strdup(&page->arena, event->name),
@@ -338,32 +341,32 @@ void page_show_stretch(struct page *page, size_t first, size_t last)
 	add_line(page, "Left and Right move, Space marks one end, Enter narrows to the stretch.");
 }
 
-static struct error *make(struct making *making)
+static struct error *make(struct page_builder *builder)
 {
-	const struct question *question = making->question;
+	const struct question *question = builder->question;
 	switch (question->kind) {
 	case PAGE_FUNCTIONS:
-		return add_answer(making, query_of(question, SORT_BY_FUNCTION), NULL);
+		return add_answer(builder, query_of(question, SORT_BY_FUNCTION), NULL);
 	case PAGE_TREE:
-		return make_tree(making);
+		return make_tree(builder);
 	case PAGE_CALLS:
-		return make_calls(making);
+		return make_calls(builder);
 	case PAGE_CODE:
-		return make_code(making, question->children);
+		return make_code(builder, question->children);
 	case PAGE_THREADS:
-		return add_answer(making,
+		return add_answer(builder,
 				  query_of(question, (struct sort){ { FIELD_TID, FIELD_COMM }, 2 }),
 				  NULL);
 	case PAGE_REGIONS:
-		return add_answer(making, query_of(question, (struct sort){ { FIELD_REGION }, 1 }),
+		return add_answer(builder, query_of(question, (struct sort){ { FIELD_REGION }, 1 }),
 				  NULL);
 	case PAGE_TIME:
-		return make_time(making);
+		return make_time(builder);
 	case PAGE_FINDINGS:
-		return make_findings(making);
+		return make_findings(builder);
 	case PAGE_HELP:
 		for (size_t i = 0; i < ARRAY_SIZE(help); i++)
-			add_line(making->page, help[i]);
+			add_line(builder->page, help[i]);
 	}
 	return NULL;
 }
@@ -371,18 +374,18 @@ static struct error *make(struct making *making)
 bool page_make(struct page *page, const struct question *question, struct open_rows *open,
 	       struct page_look look)
 {
-	struct making making = {
+	struct page_builder builder = {
 		page, question, open, look, { .columns = look.columns, .colour = look.colour }
 	};
-	output_init(&making.memory.output, OUTPUT_TO_MEMORY, NULL);
-	AUTO_DESTROY(error) *error = make(&making);
+	output_init(&builder.memory.output, OUTPUT_TO_MEMORY, NULL);
+	AUTO_DESTROY(error) *error = make(&builder);
 	if (error) {
 		page_deinit(page);
-		making.memory.output.buffer.count = 0;
-		print_prose(&making.memory, STYLE_YELLOW, error->message);
-		take_lines(&making);
+		builder.memory.output.buffer.count = 0;
+		print_prose(&builder.memory, STYLE_YELLOW, error->message);
+		take_lines(&builder);
 	}
-	output_deinit(&making.memory.output);
+	output_deinit(&builder.memory.output);
 	answers_end_page(question->answers);
 	return !error;
 }

@@ -7,7 +7,7 @@ enum {
 };
 
 /* How an entry hangs in the tree. */
-struct joint {
+struct outline_node {
 	size_t caller;
 	size_t callees, last_callee;
 	bool follows_own, leads_to_own; /* it or a row above it is own code; one below it is */
@@ -17,7 +17,7 @@ struct joint {
 	const char *below; /* the lines that pass its callees */
 };
 
-typedef VECTOR(struct joint) joint_vector;
+typedef VECTOR(struct outline_node) outline_nodes;
 
 static bool is_large(const struct profile *profile, const struct amount *part,
 		     const struct amount *whole)
@@ -40,7 +40,7 @@ static bool is_shown(const struct profile *profile, const struct profile_row *ro
 	return is_large(profile, row->inclusive, whole);
 }
 
-static void choose_rows(const struct profile *profile, struct lineup *lineup, joint_vector *joints)
+static void choose_rows(const struct profile *profile, struct lineup *lineup, outline_nodes *nodes)
 {
 	AUTO_VECTOR VECTOR(size_t) path = { 0 }; /* the total, then the callers that are shown */
 	vector_push(&path, 0);
@@ -60,8 +60,8 @@ static void choose_rows(const struct profile *profile, struct lineup *lineup, jo
 			lineup->hides = true;
 			continue;
 		}
-		vector_push(&path, joints->count);
-		vector_push(joints, (struct joint){ caller });
+		vector_push(&path, nodes->count);
+		vector_push(nodes, (struct outline_node){ caller });
 		vector_push(&lineup->entries,
 			    (struct entry){ memcpy(arena_alloc(&lineup->arena, sizeof(*row)), row,
 						   sizeof(*row)) });
@@ -78,16 +78,16 @@ static bool is_system(const struct profile *profile, const struct entry *entry)
  * outermost, so they come first in a tree, and last among callers.
  */
 static void mark_startup(const struct profile *profile, const struct lineup *lineup,
-			 joint_vector *joints)
+			 outline_nodes *nodes)
 {
 	const struct entry *entries = lineup->entries.items;
-	struct joint *all = joints->items;
-	for (size_t i = joints->count; i-- > 1;) {
+	struct outline_node *all = nodes->items;
+	for (size_t i = nodes->count; i-- > 1;) {
 		bool is_own = entries[i].row->key->object && !is_system(profile, &entries[i]);
 		all[all[i].caller].leads_to_own |= is_own || all[i].leads_to_own;
 	}
-	for (size_t i = 1; i < joints->count; i++) {
-		const struct joint *caller = &all[all[i].caller];
+	for (size_t i = 1; i < nodes->count; i++) {
+		const struct outline_node *caller = &all[all[i].caller];
 		bool system = is_system(profile, &entries[i]);
 		all[i].follows_own =
 			caller->follows_own || (!system && entries[i].row->key->object);
@@ -111,12 +111,12 @@ static bool has_nearly_all(const struct profile *profile, const struct entry *ca
 
 /* A link has nearly all of its caller's count, and passes nearly all on to its first callee. */
 static void measure_chains(const struct profile *profile, const struct entry *entries,
-			   joint_vector *joints)
+			   outline_nodes *nodes)
 {
-	struct joint *all = joints->items;
+	struct outline_node *all = nodes->items;
 	bool upward = profile->view.upward;
-	for (size_t step = 1; step + 1 < joints->count; step++) {
-		size_t i = upward ? step : joints->count - 1 - step, caller = all[i].caller;
+	for (size_t step = 1; step + 1 < nodes->count; step++) {
+		size_t i = upward ? step : nodes->count - 1 - step, caller = all[i].caller;
 		if (caller && !all[caller].is_startup && all[i + 1].caller == i &&
 		    !all[i + 1].is_startup &&
 		    has_nearly_all(profile, &entries[i], &entries[caller]) &&
@@ -141,51 +141,52 @@ static int heaviest_first(const void *left, const void *right)
  * long chain would fill the screen before the first fork.
  */
 static void mark_folded(const struct profile *profile, size_t rows_max, struct lineup *lineup,
-			joint_vector *joints)
+			outline_nodes *nodes)
 {
-	measure_chains(profile, lineup->entries.items, joints);
+	measure_chains(profile, lineup->entries.items, nodes);
 	AUTO_VECTOR VECTOR(struct candidate) candidates = { 0 };
-	for (size_t i = 1; i < joints->count; i++) {
+	for (size_t i = 1; i < nodes->count; i++) {
 		uint64_t count = lineup->entries.items[i].row->inclusive[profile->main_event].count;
-		size_t distance = 1 + joints->items[i].links;
-		if (!joints->items[i].is_startup)
+		size_t distance = 1 + nodes->items[i].links;
+		if (!nodes->items[i].is_startup)
 			vector_push(&candidates,
 				    (struct candidate){ count / distance / distance, i });
 	}
 	vector_sort(&candidates, heaviest_first);
 	for (size_t i = rows_max; i < candidates.count; i++)
-		joints->items[candidates.items[i].index].is_folded = true;
+		nodes->items[candidates.items[i].index].is_folded = true;
 	lineup->left_out = subtract_or_zero(candidates.count, rows_max);
 	lineup->hides |= lineup->left_out != 0;
 }
 
 /* The callees of a row that goes take its place, and its caller hides the rest of its counts. */
-static void drop_marked(const struct profile *profile, struct lineup *lineup, joint_vector *joints)
+static void drop_marked(const struct profile *profile, struct lineup *lineup, outline_nodes *nodes)
 {
 	struct entry *entries = lineup->entries.items;
 	AUTO_FREE struct {
 		size_t place;
 		bool is_dropped, is_folded;
-	} *moves = xcalloc(joints->count, sizeof(*moves));
+	} *moves = xcalloc(nodes->count, sizeof(*moves));
 	size_t kept = 1;
-	for (size_t i = 1; i < joints->count; i++) {
-		const struct joint joint = joints->items[i];
-		size_t caller = moves[joint.caller].place;
+	for (size_t i = 1; i < nodes->count; i++) {
+		const struct outline_node node = nodes->items[i];
+		size_t caller = moves[node.caller].place;
 		uint64_t count = entries[i].row->inclusive[profile->main_event].count;
-		if (moves[joint.caller].is_dropped)
+		if (moves[node.caller].is_dropped)
 			entries[caller].hidden -= count;
-		if (joint.is_startup || joint.is_folded) {
-			moves[i] = (typeof(*moves)){ caller, true, joint.is_folded };
+		if (node.is_startup || node.is_folded) {
+			moves[i] = (typeof(*moves)){ caller, true, node.is_folded };
 			entries[caller].hidden += count;
 			continue;
 		}
-		joints->items[caller].callees++;
-		joints->items[caller].last_callee = moves[i].place = kept;
-		joints->items[kept] =
-			(struct joint){ caller, .follows_folded = moves[joint.caller].is_folded };
+		nodes->items[caller].callees++;
+		nodes->items[caller].last_callee = moves[i].place = kept;
+		nodes->items[kept] =
+			(struct outline_node){ caller,
+					       .follows_folded = moves[node.caller].is_folded };
 		entries[kept++] = entries[i];
 	}
-	joints->count = lineup->entries.count = kept;
+	nodes->count = lineup->entries.count = kept;
 }
 
 static bool repeats(const struct profile *profile, const struct profile_row *row,
@@ -201,28 +202,28 @@ static bool repeats(const struct profile *profile, const struct profile_row *row
 /* Only a fork moves names to the right, or a deep stack would leave the screen. */
 void line_up_tree(const struct profile *profile, size_t rows_max, struct lineup *lineup)
 {
-	AUTO_VECTOR joint_vector joints = { 0 };
-	vector_push(&joints, (struct joint){ .below = "" });
-	choose_rows(profile, lineup, &joints);
-	mark_startup(profile, lineup, &joints);
-	mark_folded(profile, rows_max, lineup, &joints);
-	drop_marked(profile, lineup, &joints);
-	for (size_t i = 1; i < joints.count; i++) {
-		struct joint *joint = &joints.items[i];
-		const struct joint *caller = &joints.items[joint->caller];
+	AUTO_VECTOR outline_nodes nodes = { 0 };
+	vector_push(&nodes, (struct outline_node){ .below = "" });
+	choose_rows(profile, lineup, &nodes);
+	mark_startup(profile, lineup, &nodes);
+	mark_folded(profile, rows_max, lineup, &nodes);
+	drop_marked(profile, lineup, &nodes);
+	for (size_t i = 1; i < nodes.count; i++) {
+		struct outline_node *node = &nodes.items[i];
+		const struct outline_node *caller = &nodes.items[node->caller];
 		struct entry *entry = &lineup->entries.items[i];
-		const char *mark = joint->follows_folded ? OUTLINE_SKIP : "";
-		joint->below = caller->below;
+		const char *mark = node->follows_folded ? OUTLINE_SKIP : "";
+		node->below = caller->below;
 		if (caller->callees == 1) {
 			entry->text = arena_printf(&lineup->arena, "%s%s", caller->below, mark);
 			entry->repeats =
-				joint->caller && repeats(profile, entry->row, entry[-1].row);
+				node->caller && repeats(profile, entry->row, entry[-1].row);
 			continue;
 		}
 		bool is_last = caller->last_callee == i;
 		entry->text = arena_printf(&lineup->arena, "%s%s%s", caller->below,
 					   is_last ? "`-" : "|-", mark);
-		joint->below =
+		node->below =
 			arena_printf(&lineup->arena, "%s%s", caller->below, is_last ? "  " : "| ");
 	}
 }

@@ -58,6 +58,12 @@ def test_library_calls_count_for_their_caller_and_the_next_command_shows_that():
     assert share_of(following, "task-clock", symbol="rank") == 75
 
 
+def test_a_library_call_has_most_of_a_function_only_beyond_chance():
+    made_of((11, "@memcpy digest"), (9, "digest"), *((5, f"other{i}") for i in range(16))
+            ).end().write()
+    assert opening() == "20% of the CPU time is in digest (with its library calls)."
+
+
 def test_a_close_second_is_named_too():
     made_of((101, "left main"), (99, "right main")).end().write()
     assert "left" in opening() and "; 50% is in right." in opening()
