@@ -3,6 +3,8 @@
 #include "base/arithmetic.h"
 #include "base/escape.h"
 
+#include <ctype.h>
+
 enum {
 	GUTTER = 2,
 	TEXT_WIDTH_MIN = 14,
@@ -218,14 +220,27 @@ void table_print(struct table *table, struct destination *destination)
 	table_print_rows(table, 0, table->cells.count / MAX(table->columns.count, 1), destination);
 }
 
+/* A duration such as 13.2 ms is one word. */
+static size_t word_length(const char *text)
+{
+	size_t length = strcspn(text, " ");
+	if (!length || !text[length] || !isdigit((unsigned char)text[length - 1]))
+		return length;
+	const char *unit = text + length + 1, *after = unit + (*unit && strchr("num", *unit));
+	bool is_duration = *after == 's' && !isalpha((unsigned char)after[1]);
+	return is_duration ? length + 1 + strcspn(unit, " ") : length;
+}
+
 void output_paragraph(struct output *output, const char *text, size_t columns, size_t indent)
 {
 	/* A command that ends the text is one word, so that it can be pasted. */
 	const char *command = strstr(text, ": leadsamp record ");
 	for (size_t used = 0; *text;) {
 		size_t spaces = strspn(text, " ");
-		const char *ends = command && text > command ? "" : " ";
-		AUTO_FREE char *word = xstrndup(text + spaces, strcspn(text + spaces, ends));
+		AUTO_FREE char *word =
+			command && text > command
+				? xstrdup(text + spaces)
+				: xstrndup(text + spaces, word_length(text + spaces));
 		text += spaces + strlen(word);
 		if (columns && used > indent && used + spaces + inert_width(word) > columns) {
 			output_char(output, '\n');

@@ -27,10 +27,20 @@ static void describe_amount(const struct profile *profile, struct output *text)
 	if (cpu_ns)
 		output_printf(text, "%s on a CPU, ", format_duration(cpu_ns).text);
 	const struct profile_event *main = &profile->events.items[profile->main_event];
-	bool is_named = clock && main != clock && !main->derived;
+	bool is_named =
+		clock && main != clock && !main->derived && main->kind != EVENT_KIND_DURATION &&
+		(!profile->main_event || profile->main_event != profile_path_event(profile));
 	output_printf(text, "%s sample%s%s%s%s", format_count(profile->samples).text,
 		      profile->samples == 1 ? "" : "s", is_named ? " of " : "",
 		      is_named ? main->name : "", profile->filtered ? " after filters" : "");
+}
+
+/* The flags after an attached program's name are shown whole, or not at all. */
+static void output_subject(struct output *line, const char *subject, size_t width)
+{
+	const char *flags = inert_width(subject) > width ? strstr(subject, " (-") : NULL;
+	AUTO_FREE char *name = flags ? xstrndup(subject, (size_t)(flags - subject)) : NULL;
+	output_inert_within(line, name ?: subject, width);
 }
 
 static void print_coverage(const struct report *report, struct destination *destination)
@@ -50,11 +60,11 @@ static void print_coverage(const struct report *report, struct destination *dest
 	if (profile_subject(profile)) {
 		output_string(&line, " of ");
 		size_t used = inert_width(output_text(&line)) + figures.buffer.count;
-		output_inert_within(&line, profile_subject(profile),
-				    destination->columns
-					    ? MAX(subtract_or_zero(destination->columns, used),
-						  SUBJECT_COLUMNS_MIN)
-					    : SIZE_MAX);
+		output_subject(&line, profile_subject(profile),
+			       destination->columns
+				       ? MAX(subtract_or_zero(destination->columns, used),
+					     SUBJECT_COLUMNS_MIN)
+				       : SIZE_MAX);
 	}
 	output_string(&line, output_text(&figures));
 	print_prose(destination, STYLE_PLAIN, output_text(&line));

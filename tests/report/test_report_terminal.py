@@ -69,6 +69,14 @@ def test_a_long_name_loses_its_arguments_first(name, shown):
     assert f"  {shown}  " in report_shown(made.end().write(), NO_COLOR="1")
 
 
+def test_a_duration_is_not_parted_from_its_unit():
+    made = Recording()
+    made.journal("note", "killed", "it took" + " 13.25 ms," * 30)
+    made.end().write()
+    for columns in range(60, 70):
+        assert report_shown(columns=columns, NO_COLOR="1").count("13.25 ms") == 30
+
+
 def test_nothing_is_cut_or_coloured_in_a_pipe():
     text = leadsamp("report").stdout
     assert "long_" * 60 in text and "\033" not in text
