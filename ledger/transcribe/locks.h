@@ -8,6 +8,11 @@
 #include "format/schema.h"
 #include "symbols/namer.h"
 
+/* The headers have it from Linux 5.14 on. */
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
+
 enum {
 	MUTEX_CONTENDED = 2, /* the word of a glibc mutex that has waiters */
 };

@@ -14,10 +14,16 @@
 
 enum {
 	KNOWN_IDS_MAX = 1 << 16,
-	/* The bits of a mutex's `__kind`. */
+	/* The bits of a mutex's `kind`. */
 	MUTEX_TYPES = 3,
 	MUTEX_IS_SHARED = 128,
 	MUTEX_KINDS = 0x3f3,
+};
+
+/* As it lies in a 64-bit workload, whatever C library we are built with. */
+struct glibc_mutex {
+	int32_t lock, count, owner, users, kind, spins;
+	uint64_t previous, next;
 };
 
 /* The line has the call's number, its arguments if it has a number, sp and pc. */
@@ -87,22 +93,22 @@ static int32_t find_thread(struct inner_ids *ids, int32_t pid, int32_t asker, in
 
 int32_t read_mutex_owner(struct inner_ids *ids, int32_t pid, int32_t tid, uint64_t address)
 {
-	struct __pthread_mutex_s mutex;
+	struct glibc_mutex mutex;
 	struct iovec there = { (void *)(uintptr_t)address, sizeof(mutex) };
 	if (process_vm_readv(tid, &(struct iovec){ &mutex, sizeof(mutex) }, 1, &there, 1, 0) !=
 	    sizeof(mutex))
 		return 0;
 	/* The word of a robust mutex, or of one that inherits priority, names the owner again. */
-	bool names_owner = (mutex.__lock & FUTEX_TID_MASK) == mutex.__owner;
-	bool counts = names_owner || (mutex.__kind & MUTEX_TYPES) == PTHREAD_MUTEX_RECURSIVE;
-	if ((mutex.__lock != 1 && mutex.__lock != MUTEX_CONTENDED && !names_owner) ||
-	    (mutex.__count && !counts) || !mutex.__nusers || (mutex.__kind & ~MUTEX_KINDS) ||
-	    (mutex.__list.__next && !names_owner))
+	bool names_owner = (mutex.lock & FUTEX_TID_MASK) == mutex.owner;
+	bool counts = names_owner || (mutex.kind & MUTEX_TYPES) == PTHREAD_MUTEX_RECURSIVE;
+	if ((mutex.lock != 1 && mutex.lock != MUTEX_CONTENDED && !names_owner) ||
+	    (mutex.count && !counts) || !mutex.users || (mutex.kind & ~MUTEX_KINDS) ||
+	    (mutex.next && !names_owner))
 		return 0;
-	int32_t owner = find_thread(ids, pid, tid, mutex.__owner);
-	if (owner || !(mutex.__kind & MUTEX_IS_SHARED) || !shares_our_ids(pid, tid))
+	int32_t owner = find_thread(ids, pid, tid, mutex.owner);
+	if (owner || !(mutex.kind & MUTEX_IS_SHARED) || !shares_our_ids(pid, tid))
 		return owner;
-	return thread_lives(mutex.__owner) ? mutex.__owner : 0;
+	return thread_lives(mutex.owner) ? mutex.owner : 0;
 }
 
 static int32_t awaited_child(const struct sleeping_call *call)
