@@ -25,7 +25,7 @@ static bool read_debug_frame(struct cfi *cfi, const struct elf_file *file)
 
 static void read_tables(struct cfi *cfi)
 {
-	cfi->eh_frame = CHECK_MEMORY(dwarf_getcfi_elf(cfi->file.elf));
+	cfi->eh_frame = CHECK_MEMORY(dwarf_getcfi_elf(cfi->whole ?: cfi->file.elf));
 	/* Go's own table says all that its .debug_frame does. */
 	cfi->debug_was_sought =
 		go_table_init(&cfi->go, &cfi->file) || read_debug_frame(cfi, &cfi->file);
@@ -63,11 +63,26 @@ bool cfi_add_debug_file(struct cfi *cfi, const char *path, int32_t pid)
 	return true;
 }
 
+/* libdw then has the whole file read, and libelf leaks each section that it had read before. */
+static bool has_table_without_section(const struct elf_file *file)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			return !elf_file_section(file, ".eh_frame").handle;
+	return false;
+}
+
 struct cfi *cfi_create(int fd)
 {
 	AUTO_DESTROY(cfi) *cfi = xcalloc(1, sizeof(*cfi));
 	if (!elf_file_init(&cfi->file, fd))
 		return NULL;
+	if (has_table_without_section(&cfi->file)) {
+		cfi->whole = CHECK_MEMORY(elf_begin(fd, ELF_C_READ, NULL));
+		if (!CHECK_MEMORY(elf_rawfile(cfi->whole, NULL)))
+			return NULL;
+	}
 	read_tables(cfi);
 	return TAKE(cfi);
 }
@@ -88,6 +103,7 @@ void cfi_destroy(struct cfi *cfi)
 	if (!cfi)
 		return;
 	dwarf_cfi_end(cfi->eh_frame);
+	elf_end(cfi->whole);
 	close_debug_file(cfi);
 	dwarf_end(cfi->dwarf);
 	elf_file_deinit(&cfi->file);

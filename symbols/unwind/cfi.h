@@ -10,6 +10,7 @@
 struct cfi {
 	struct elf_file file;
 	Dwarf_CFI *eh_frame;
+	Elf *whole; /* what that was read from, if not from `file`; or NULL */
 	Dwarf *dwarf; /* only for a file with a .debug_frame */
 	struct go_table go;
 	struct debug_file *debug; /* where that is, if not in `file`; or NULL */

@@ -33,10 +33,3 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			REQUIRE(*offset - function->found.offset < function->found.size);
 	return 0;
 }
-
-/* For a file with no .eh_frame section, libelf loses the sections that it had read until then. */
-const char *__lsan_default_suppressions(void); /* NOLINT */
-const char *__lsan_default_suppressions(void) /* NOLINT */
-{
-	return "leak:libelf.so";
-}

@@ -175,7 +175,9 @@ def static_probes():
     yield b"8@x0 -4@[sp, 12] 2@[x29] 4@5"
     yield b"path = arg0:str"
     source = Path(__file__).resolve().parents[1] / "workloads" / "noted.c"
-    yield compiled(f"cc -O2 -g -Wl,-z,noseparate-code -o made {shlex.quote(str(source))}")
+    program = compiled(f"cc -O2 -g -Wl,-z,noseparate-code -o made {shlex.quote(str(source))}")
+    yield program
+    yield program.replace(b".eh_frame\0", b".no_frame\0")
 
 
 def line_table():
