@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 
+static const char NO_VALUE[] = "[none or unknown]";
+
 void calls_deinit(struct calls *calls)
 {
 	vector_for_each(row, &calls->rows)
@@ -17,18 +19,31 @@ void calls_deinit(struct calls *calls)
 	arena_deinit(&calls->arena);
 }
 
-static const char *name_of(struct calls *calls, const struct sort *sort, const struct row_key *key)
+/* As "read /etc/hosts", or "order (text tea)". */
+static void name_row(struct calls *calls, const struct sort *sort, struct region_row *row)
 {
-	const char *name = "";
+	const char *name = "", *region = NULL;
 	for (size_t i = 0; i < sort->count; i++) {
 		struct short_text room;
-		const char *label = row_key_label(key, sort->fields[i], &room);
-		/* Most calls have no path, and no errno. */
-		if (label || sort->fields[i] < FIELDS_BUILT_IN)
-			name = arena_printf(&calls->arena, "%s%s%s", name, *name ? " " : "",
-					    label ?: "[unknown]");
+		const char *label = row->key->is_other
+					    ? NAME_OF_OTHER
+					    : row_key_label(row->key, sort->fields[i], &room);
+		/* Most system calls have no path, and no errno. */
+		bool is_usual = !label && calls->are_syscalls && sort->fields[i] >= FIELDS_BUILT_IN;
+		label = row->labels[i] = arena_strdup(
+			&calls->arena,
+			!is_usual ? label ?: "[unknown]" : sort->count > 1 ? "-" : NO_VALUE);
+		if (calls->are_syscalls && !is_usual)
+			name = arena_printf(&calls->arena, "%s%s%s", name, *name ? " " : "", label);
+		else if (!calls->are_syscalls && sort->fields[i] == FIELD_REGION)
+			region = label;
+		else if (!calls->are_syscalls)
+			name = arena_printf(&calls->arena, "%s%s%s %s", name, *name ? ", " : "",
+					    sort_field_name(sort, sort->fields[i]), label);
 	}
-	return *name ? name : "[none or unknown]";
+	if (region && *name)
+		region = arena_printf(&calls->arena, "%s (%s)", region, name);
+	row->name = row->key->is_other ? NAME_OF_OTHER : region ?: *name ? name : NO_VALUE;
 }
 
 static uint32_t row_of(struct calls *calls, struct profile *profile, struct row_key key)
@@ -36,15 +51,15 @@ static uint32_t row_of(struct calls *calls, struct profile *profile, struct row_
 	row_key_keep(&key, &profile->text);
 	uint32_t row = string_table_add_bytes(&calls->keys, &key, sizeof(key));
 	size_t columns = calls->wall + 1;
-	if (row == calls->rows.count)
-		vector_push(
-			&calls->rows,
-			(struct region_row){
-				key.is_other ? NAME_OF_OTHER : name_of(calls, &profile->sort, &key),
-				(const void *)string_table_get(&calls->keys, row),
-				.totals = arena_alloc(&calls->arena, columns * sizeof(uint64_t)),
-				.spreads = arena_alloc(&calls->arena,
-						       columns * sizeof(struct call_spread)) });
+	if (row < calls->rows.count)
+		return row;
+	vector_push(&calls->rows,
+		    (struct region_row){
+			    .key = (const void *)string_table_get(&calls->keys, row),
+			    .totals = arena_alloc(&calls->arena, columns * sizeof(uint64_t)),
+			    .spreads = arena_alloc(&calls->arena,
+						   columns * sizeof(struct call_spread)) });
+	name_row(calls, &profile->sort, vector_last(&calls->rows));
 	return row;
 }
 

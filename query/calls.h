@@ -25,6 +25,7 @@ struct slow_call {
 struct region_row {
 	const char *name; /* its key, for people */
 	const struct row_key *key;
+	const char *labels[SORT_FIELDS_MAX]; /* the same, for each field of the sort */
 	uint64_t calls; /* those that are exact; all that follows is of them alone */
 	uint64_t errors;
 	uint64_t inexact_calls, inexact_by_cause[GAP_CAUSES];

@@ -4,6 +4,7 @@
 #include "base/short_symbol.h"
 #include "base/sparkline.h"
 #include "base/table.h"
+#include "format/schema.h"
 #include "query/topdown.h"
 #include "report/tables/report_text.h"
 #include "report/tables/text_cells.h"
@@ -99,23 +100,16 @@ static bool has_column(const struct calls *calls, const struct profile *profile,
 	       !event_at(profile, event)->unavailable;
 }
 
-/* What stands before the path stays whole. */
-static char *shorten_with_path(const char *text, size_t width)
-{
-	return shorten_after(text, strcspn(text, "/"), width, shorten_path);
-}
-
 static void add_overview_columns(const struct calls *calls, const struct profile *profile,
 				 struct table *table)
 {
 	static const char *const labels[] = { "median", "99%", "greatest" };
-	const char *key = "";
-	for (size_t i = 0; i < profile->sort.count; i++)
-		key = arena_printf(&table->arena, "%s%s%s", key, i ? " " : "",
-				   sort_field_name(&profile->sort, profile->sort.fields[i]));
 	table_add_column(table, wall_time.name, COLUMN_NUMBER);
-	table_add_column(table, key, COLUMN_TEXT)->shorten =
-		calls->is_by_file ? shorten_with_path : shorten_symbol;
+	for (size_t i = 0; i < profile->sort.count; i++) {
+		const char *field = sort_field_name(&profile->sort, profile->sort.fields[i]);
+		table_add_column(table, field, COLUMN_TEXT)->shorten =
+			strcmp(field, PATH_FIELD) ? shorten_symbol : shorten_path;
+	}
 	table_add_column(table, "calls", COLUMN_NUMBER)->dispensable = 1;
 	if (calls->are_syscalls)
 		table_add_column(table, "errors", COLUMN_NUMBER)->dispensable = 1;
@@ -139,7 +133,8 @@ static void print_overview(const struct calls *calls, const struct profile *prof
 					     spread->greatest };
 		table_add(&table, STYLE_PLAIN,
 			  row->calls ? format_duration(row->totals[calls->wall]).text : "-");
-		table_add(&table, STYLE_PLAIN, row->name);
+		for (size_t i = 0; i < profile->sort.count; i++)
+			table_add(&table, STYLE_PLAIN, row->labels[i]);
 		table_add(&table, STYLE_PLAIN, format_count(row->calls).text);
 		if (calls->are_syscalls)
 			table_add(&table, STYLE_PLAIN, format_count(row->errors).text);
