@@ -20,6 +20,7 @@ enum {
 	TAG_FIELD,
 	TAG_EVENT_FIELDS,
 	TAG_CALLS,
+	TAG_FLAG,
 	TAGS_END,
 };
 
@@ -129,6 +130,12 @@ void description_encode(const struct description *description, struct payload *p
 		payload_end_record(payload, TAG_REQUEST);
 	}
 	encode_schema(description, payload);
+	vector_for_each(flag, &description->flags) {
+		encode_varint(body, (uint32_t)(flag->event + 1));
+		encode_text(body, flag->name);
+		encode_text(body, flag->value);
+		payload_end_record(payload, TAG_FLAG);
+	}
 }
 
 void summary_encode(const struct summary *summary, struct payload *payload)
@@ -264,6 +271,16 @@ static void decode_calls(struct cursor *body, struct description *description)
 	vector_push(&description->call_kinds, kind);
 }
 
+static void decode_flag(struct cursor *body, struct description *description)
+{
+	uint32_t event = (uint32_t)cursor_varint_up_to(body, description->events.count) - 1;
+	const char *name = keep_text(body, description);
+	vector_push(&description->flags,
+		    (struct record_flag){ event, name, keep_text(body, description) });
+	if (description->flags.count > RECORD_FLAGS_MAX)
+		cursor_fail(body);
+}
+
 struct error *description_decode(struct cursor payload, struct description *description,
 				 unsigned *unknown)
 {
@@ -297,6 +314,8 @@ struct error *description_decode(struct cursor payload, struct description *desc
 			decode_event_fields(&body, description);
 		else if (tag == TAG_CALLS && description->events.count)
 			decode_calls(&body, description);
+		else if (tag == TAG_FLAG)
+			decode_flag(&body, description);
 		else if (tag && tag < TAGS_END)
 			continue;
 		else

@@ -29,7 +29,24 @@ void description_deinit(struct description *description)
 	vector_deinit(&description->fields);
 	vector_deinit(&description->call_kinds);
 	vector_deinit(&description->formulas);
+	vector_deinit(&description->flags);
 	arena_deinit(&description->arena);
+}
+
+void description_add_flag(struct description *description, uint32_t event, const char *name,
+			  const char *value)
+{
+	vector_push(&description->flags,
+		    (struct record_flag){ event, arena_strdup(&description->arena, name),
+					  arena_strdup(&description->arena, value) });
+}
+
+const char *event_filter(const struct description *description, uint32_t event)
+{
+	vector_for_each(flag, &description->flags)
+		if (flag->event == event && !strcmp(flag->name, FILTER_FLAG))
+			return flag->value;
+	return NULL;
 }
 
 uint32_t readout_width(const struct description *description, uint32_t event)

@@ -113,6 +113,19 @@ static inline bool call_graph_uses_dwarf(enum call_graph call_graph)
 	return call_graph == CALL_GRAPH_DWARF || call_graph == CALL_GRAPH_JOINED;
 }
 
+#define FILTER_FLAG "--filter"
+
+enum {
+	FLAG_OF_CALLS = UINT32_MAX,
+	RECORD_FLAGS_MAX = 1 << 13,
+};
+
+/* One that followed the -e of an event, or that chose the calls. */
+struct record_flag {
+	uint32_t event; /* or FLAG_OF_CALLS */
+	const char *name, *value; /* each one word; the value may be empty */
+};
+
 /* What was measured, and where. Text is never NULL, and lives in `arena`. */
 struct description {
 	VECTOR(struct event) events;
@@ -132,12 +145,18 @@ struct description {
 	bool on_whole_cpus; /* the counters belonged to CPUs, and not to tasks */
 	bool is_part; /* of a longer run */
 	uint64_t part_from_ns; /* then: how long after that run's start this one's is */
+	VECTOR(struct record_flag) flags;
 	string_vector formulas; /* of metric sets, each NAME=EXPRESSION */
 	struct arena arena;
 };
 
 void description_init(struct description *description);
 void description_deinit(struct description *description);
+/* It copies the texts. */
+void description_add_flag(struct description *description, uint32_t event, const char *name,
+			  const char *value);
+/* The kernel counted only the hits that passed this; NULL if it counted all. */
+const char *event_filter(const struct description *description, uint32_t event);
 
 /*
  * How many counts a readout of `event` holds. They are those of the events from `event` on: the

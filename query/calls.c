@@ -30,9 +30,10 @@ static void name_row(struct calls *calls, const struct sort *sort, struct region
 					    : row_key_label(row->key, sort->fields[i], &room);
 		/* Most system calls have no path, and no errno. */
 		bool is_usual = !label && calls->are_syscalls && sort->fields[i] >= FIELDS_BUILT_IN;
-		label = row->labels[i] = arena_strdup(
-			&calls->arena,
-			!is_usual ? label ?: "[unknown]" : sort->count > 1 ? "-" : NO_VALUE);
+		label = row->labels[i] =
+			arena_strdup(&calls->arena, !is_usual	      ? label ?: "[unknown]"
+						    : sort->count > 1 ? "-"
+								      : NO_VALUE);
 		if (calls->are_syscalls && !is_usual)
 			name = arena_printf(&calls->arena, "%s%s%s", name, *name ? " " : "", label);
 		else if (!calls->are_syscalls && sort->fields[i] == FIELD_REGION)

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/files.h"
 #include "base/metric.h"
+#include "base/string_table.h"
 #include "base/units.h"
 #include "format/schema.h"
 #include "ledger/account/account.h"
@@ -61,11 +62,37 @@ bool find_set_events(const struct description *description, uint32_t *first)
 	return find_sets(description, first) || !description->formulas.count;
 }
 
+/* Those of an event, or with FLAG_OF_CALLS those that chose the calls. */
+static void print_flags(struct output *line, const struct description *description, uint32_t event)
+{
+	vector_for_each(flag, &description->flags) {
+		if (flag->event != event)
+			continue;
+		output_shell_word(line, flag->name);
+		if (*flag->value)
+			output_shell_word(line, flag->value);
+	}
+}
+
+static bool has_flags(const struct description *description, uint32_t from, uint32_t end)
+{
+	vector_for_each(flag, &description->flags)
+		if (flag->event >= from && flag->event < end)
+			return true;
+	return false;
+}
+
+/* A flag holds for its whole -e. With calls, the recorder joins the events of each -e anyway. */
+static bool stands_apart(const struct description *description, uint32_t event)
+{
+	return description->call_kinds.count && has_flags(description, event - 1, event + 1);
+}
+
 static uint32_t group_end(const struct speller *speller, uint32_t leader)
 {
 	const struct event *events = speller->description->events.items;
 	uint32_t end = leader + 1;
-	while (end < speller->events &&
+	while (end < speller->events && !stands_apart(speller->description, end) &&
 	       (events[end].leader != end || events[end].asked & ASKED_AS_MEMBER))
 		end++;
 	return end;
@@ -149,18 +176,38 @@ static void print_period_flag(struct output *line, struct period period)
 		output_printf(line, " %s %" PRIu64, period.in_hz ? "-F" : "-c", period.value);
 }
 
+/* The events of one -e that take a --filter share it, and so do those that take a --field. */
+static void print_group_flags(struct output *line, const struct speller *speller, uint32_t leader)
+{
+	CLEANUP(string_table_deinit) struct string_table printed = { 0 };
+	for (uint32_t event = leader, end = group_end(speller, leader); event < end; event++) {
+		CLEANUP(output_deinit) struct output flags;
+		output_init(&flags, OUTPUT_TO_MEMORY, NULL);
+		print_flags(&flags, speller->description, event);
+		if (flags.buffer.count && !string_table_find(&printed, output_text(&flags)))
+			output_printf(line, " %s", output_text(&flags));
+		string_table_add(&printed, output_text(&flags));
+	}
+}
+
 static void print_events(struct output *line, const struct speller *speller)
 {
 	if (!speller->events)
 		return;
-	output_string(line, " -e");
-	CLEANUP(output_deinit) struct output word;
-	output_init(&word, OUTPUT_TO_MEMORY, NULL);
-	for (uint32_t leader = 0; leader < speller->events; leader = group_end(speller, leader)) {
-		output_string(&word, leader ? "," : "");
-		print_group(&word, speller, leader);
+	for (uint32_t leader = 0; leader < speller->events;) {
+		CLEANUP(output_deinit) struct output word;
+		output_init(&word, OUTPUT_TO_MEMORY, NULL);
+		uint32_t first = leader;
+		do {
+			output_string(&word, leader > first ? "," : "");
+			print_group(&word, speller, leader);
+			leader = group_end(speller, leader);
+		} while (leader < speller->events &&
+			 !has_flags(speller->description, first, group_end(speller, leader)));
+		output_string(line, " -e");
+		output_shell_word(line, output_text(&word));
+		print_group_flags(line, speller, first);
 	}
-	output_shell_word(line, output_text(&word));
 	if (period_is_a_flag(speller, 0))
 		print_period_flag(line, period_of(speller, 0));
 }
@@ -231,12 +278,14 @@ char *rerun_command(const struct description *description, const struct rerun *c
 	print_events(&line, &speller);
 	if (speller.sets && !print_sets(&line, &speller, first))
 		return NULL;
-	const char *flags[] = { change->flags,
-				call_graph_flags[description->call_graph],
-				description_has_regions(description) ? "--regions" : NULL,
-				description_find_calls(description, SYSCALL_CALLS) == NOT_DECLARED
-					? NULL
-					: "--syscalls",
+	CLEANUP(output_deinit) struct output calls;
+	output_init(&calls, OUTPUT_TO_MEMORY, NULL);
+	print_flags(&calls, description, FLAG_OF_CALLS);
+	/* Earlier releases stored no flags. */
+	if (!calls.buffer.count && description_has_regions(description))
+		output_string(&calls, "--regions");
+	const char *flags[] = { change->flags, call_graph_flags[description->call_graph],
+				output_text(&calls),
 				description_has_waits(description) ? "--off-cpu" : NULL,
 				description->target };
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)

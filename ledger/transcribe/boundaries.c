@@ -39,9 +39,9 @@ void ask_for_boundary(const struct machine *machine, const struct marker *marker
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | (marker->field_count ? PERF_SAMPLE_RAW : 0);
 	attr->sample_regs_user =
 		register_bit(numbers[marker->is_in_go ? goroutine_register(machine) : machine->sp]);
-	for (unsigned i = 0; marker->is_stub && i < STUB_ARGUMENTS; i++)
+	for (unsigned i = 0; marker->stubs && i < STUB_ARGUMENTS; i++)
 		attr->sample_regs_user |= register_bit(numbers[argument_register(machine, i)]);
-	if (marker->is_in_go || (!marker->is_stub && marker->type < BOUNDARY_ENTRY))
+	if (marker->is_in_go || (!marker->stubs && marker->type < BOUNDARY_ENTRY))
 		return;
 	/* The return address is on top of the stack, or in a register. */
 	attr->sample_stack_user = machine->call_bytes;
@@ -155,7 +155,7 @@ struct call_boundary read_boundary(struct boundary_reader *reader, const struct 
 	if (marker->type == BOUNDARY_JUMP_OUT &&
 	    marker->watched_callers[boundary.site % WATCHED_CALLERS])
 		boundary.type = BOUNDARY_NONE;
-	if (marker->is_stub)
+	if (marker->stubs)
 		read_stub(reader, record->tid, &registers, &boundary);
 	return boundary;
 }

@@ -14,9 +14,18 @@ enum {
 	WATCHED_CALLERS = 4096, /* the smallest page, within which an offset is an address */
 };
 
+/* Where the calls of leadsamp_region.h's stubs are seen. */
+struct watched_stubs {
+	uint64_t lent_address, lent_offset; /* of the stub that a command borrows; else 0 */
+	/* Of the stubs of processes that ran already, by device and inode or else by address. */
+	struct map files;
+	u64_vector addresses;
+};
+
 struct marker {
 	enum boundary_type type; /* with the stub of leadsamp_region.h, its arguments tell */
-	bool is_stub, is_in_go;
+	const struct watched_stubs *stubs; /* NULL unless it is on a stub */
+	bool is_in_go;
 	bool is_after_call; /* it stands where the function returns to */
 	uint32_t kind; /* of call */
 	const char *name;

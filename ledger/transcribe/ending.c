@@ -1,7 +1,11 @@
 /* Ends a round of writing, a part or the recording, with the notes that belong there. */
 #include "base/arithmetic.h"
+#include "base/clock.h"
 #include "ledger/transcribe/advice.h"
 #include "ledger/transcribe/state.h"
+
+/* From when a file is mapped until its constructors have run. */
+static const uint64_t LONGEST_START_NS = 30 * (uint64_t)NS_PER_S;
 
 static struct journal_entry note_at(uint64_t time_ns, const char *code, const char *message)
 {
@@ -21,8 +25,21 @@ void transcriber_note(struct transcriber *transcriber, enum finding_kind kind, c
 	store_journal(transcriber, &entry);
 }
 
+static void note_unseen_markers(struct transcriber *transcriber, bool last)
+{
+	struct marked_files *files = &transcriber->marked_files;
+	marked_files_settle(files, transcriber->namer, UNKNOWN_ID,
+			    last ? UINT64_MAX
+				 : subtract_or_zero(transcriber->now_ns, LONGEST_START_NS));
+	vector_for_each(finding, &files->unseen.list)
+		transcriber_note(transcriber, finding->kind, "%s", finding->message);
+	findings_deinit(&files->unseen);
+	files->unseen = (struct findings){ 0 };
+}
+
 static struct error *flush(struct transcriber *transcriber, bool last)
 {
+	note_unseen_markers(transcriber, last);
 	workers_gather(transcriber, true);
 	call_queue_release(&transcriber->regions.queue);
 	process_table_flush(

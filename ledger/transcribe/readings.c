@@ -141,7 +141,7 @@ void feed_marker(struct transcriber *transcriber, const struct counter *counter,
 	read_thread(transcriber, &reading, record, is_switch ? READ_AT_SWITCH : READ_AT_MARKER);
 	if (is_switch)
 		return;
-	transcriber->regions.saw_stub |= counter->marker.is_stub;
+	transcriber->regions.saw_stub |= counter->marker.stubs != NULL;
 	const struct syscall_plan *syscalls = transcriber->syscalls.plan;
 	struct call_boundary boundary =
 		syscalls && counter->marker.kind == syscalls->kind

@@ -399,6 +399,10 @@ static void end(struct regions *regions, struct marked_thread *thread,
 		thread->idle_hits++;
 		return;
 	}
+	/* The very frame in another thread is surer than a distant one in this. */
+	const struct open_call *own = enclosing_namesake(thread, thread->open.count, key);
+	if (!open && (!own || distance(own->sp, boundary->sp) >= NEAR_BYTES))
+		open = find_elsewhere(regions, &owner, boundary, key);
 	if (!open && !is_of_function(boundary))
 		open = find_nearby(regions, thread, boundary, key, time_ns);
 	open = open ?: find_elsewhere(regions, &owner, boundary, key);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/transcribe/block_writer.h"
+#include "ledger/transcribe/marked_files.h"
 #include "ledger/transcribe/processes.h"
 #include "ledger/transcribe/stacks.h"
 #include "ledger/transcribe/syscalls.h"
@@ -30,6 +31,7 @@ struct transcriber {
 	struct process_table processes;
 	struct waits waits;
 	struct regions regions;
+	struct marked_files marked_files;
 	struct syscalls syscalls; /* with no plan unless they are traced */
 	struct boundary_reader boundaries;
 	uint64_t calls, inexact_calls;

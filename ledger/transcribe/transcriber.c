@@ -123,6 +123,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	process_table_deinit(&transcriber->processes);
 	waits_deinit(&transcriber->waits);
 	regions_deinit(&transcriber->regions);
+	marked_files_deinit(&transcriber->marked_files);
 	syscalls_deinit(&transcriber->syscalls);
 	boundary_reader_deinit(&transcriber->boundaries);
 	recording_status_deinit(&transcriber->recording_status);
@@ -148,7 +149,10 @@ void transcriber_keep_to_cgroup(struct transcriber *transcriber)
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter)
 {
 	counters_add(&transcriber->counters, counter);
-	transcriber->regions.expects_stub |= counter->marker.is_stub;
+	if (counter->marker.stubs) {
+		transcriber->regions.expects_stub = true;
+		transcriber->marked_files.stubs = counter->marker.stubs;
+	}
 	if (counter->role == COUNTER_EVENT && counter->inherited && !counter->exits_reported)
 		transcriber->exits_missing = true;
 }
@@ -236,6 +240,7 @@ static void feed_map(struct transcriber *transcriber, const struct kernel_record
 	}
 	tasks_get(&transcriber->tasks, record->tid)->bare_exec_ns = 0;
 	uint32_t object = namer_map(transcriber->namer, &mapping);
+	marked_files_map(&transcriber->marked_files, transcriber->namer, &mapping, object);
 	if (transcriber->looks_back && !transcriber->failure &&
 	    namer_exceeds(transcriber->namer, PAST_MAPS_MAX))
 		transcriber->failure = error_failure("its processes have more than the limit of %d "
@@ -261,6 +266,7 @@ static void feed_comm(struct transcriber *transcriber, const struct kernel_recor
 			tasks_count(&transcriber->tasks, record->tid);
 		namer_reach_time(transcriber->namer, record->time_ns);
 		namer_exec(transcriber->namer, record->pid);
+		marked_files_settle(&transcriber->marked_files, transcriber->namer, record->pid, 0);
 		ledger_exec(transcriber->ledger, record->pid);
 		regions_abandon(&transcriber->regions, record->pid, record->time_ns, GAP_UNPAIRED);
 	}
@@ -311,6 +317,8 @@ static void feed_exit(struct transcriber *transcriber, const struct kernel_recor
 	struct task *task = tasks_get(&transcriber->tasks, record->tid);
 	task->exit_ns = record->time_ns;
 	note_hidden_exec(transcriber, task);
+	if (record->tid == record->pid)
+		marked_files_settle(&transcriber->marked_files, transcriber->namer, record->pid, 0);
 	namer_exit(transcriber->namer, record->pid);
 	tasks_exit(&transcriber->tasks, record->cpu, record->pid, record->tid);
 	if (transcriber->exits_missing) {
@@ -357,6 +365,7 @@ static void feed_loss(struct transcriber *transcriber, const struct counter *cou
 		ledger_loss(transcriber->ledger, counter->ring, true);
 	if (entry.lost.what == LOST_MAPS_AND_TASKS) {
 		namer_records_lost(transcriber->namer, record->time_ns);
+		marked_files_forget(&transcriber->marked_files);
 		process_table_doubt(&transcriber->processes, entry.lost.since_ns);
 	}
 }

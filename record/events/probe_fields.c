@@ -40,7 +40,7 @@ struct error *field_request_parse(struct arena *arena, const char *text,
 {
 	AUTO_VECTOR string_vector parts = { 0 };
 	split_list(arena, text, "=:", &parts);
-	*request = (struct field_request){ parts.count ? parts.items[0] : "" };
+	*request = (struct field_request){ parts.count ? parts.items[0] : "", .typed = text };
 	const char *source = parts.count >= 2 ? parts.items[1] : "";
 	request->is_result = same_spelling(source, "ret") || same_spelling(source, "retval");
 	size_t digits = spelling_starts_with(source, "arg") && strlen(source) > 3
@@ -210,6 +210,7 @@ struct error *user_probe_add_field(struct arena *arena, struct user_probe *probe
 				       ? FIELD_TYPE_ADDRESS
 			       : size == sizeof(uint64_t) ? FIELD_TYPE_UNSIGNED
 							  : FIELD_TYPE_INTEGER;
+	probe->typed_fields[nth] = arena_strdup(arena, request->typed);
 	probe->fields[probe->field_count++] =
 		(struct field_spec){ request->name, type, SCOPE_ROW, extract, place };
 	return NULL;

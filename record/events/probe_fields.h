@@ -8,6 +8,7 @@ struct field_request {
 	const char *name;
 	bool is_result, is_text;
 	unsigned argument;
+	const char *typed;
 	int8_t size; /* as typed: in bytes, and negative if it is signed; else 0 */
 };
 

@@ -126,11 +126,17 @@ struct error *user_probe_find_static(struct arena *arena, const char *text,
 	TRY(read_static_probes(arena, path, &notes));
 	struct user_probe *probe = user_probe_at(arena, NULL, path, NULL, 0);
 	probe->points = arena_alloc(arena, (notes.count + 1) * sizeof(*probe->points));
+	AUTO_CLOSE int fd = open_regular(path, 0);
 	CLEANUP(map_deinit) struct map taken = { 0 };
 	vector_for_each(note, &notes) {
 		if (strcmp(note->provider, provider) != 0 || !is_spelled(note->name, name) ||
 		    map_find(&taken, note->offset, 0))
 			continue;
+		if (!static_probe_is_in_place(fd, note))
+			return error_failure(
+				"%s has no nop where its note puts %s:%s, so a probe could change "
+				"the program; link it again, with no tool that moves its code",
+				path, provider, name);
 		map_set(&taken, note->offset, 0, 0);
 		struct static_probe *kept = arena_alloc(arena, sizeof(*kept));
 		*kept = *note;

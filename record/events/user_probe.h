@@ -25,6 +25,7 @@ struct user_probe {
 	struct probe_point *points;
 	size_t point_count;
 	struct field_spec fields[PROBE_FIELDS_MAX];
+	const char *typed_fields[PROBE_FIELDS_MAX];
 	size_t field_count;
 	uint32_t raw_bytes; /* what the fields take in a sample, but for their strings */
 	const struct probed_function *function; /* NULL for a static probe */

@@ -20,6 +20,8 @@ void markers_deinit(struct markers *markers)
 {
 	vector_deinit(&markers->events);
 	vector_deinit(&markers->details);
+	map_deinit(&markers->stubs.files);
+	vector_deinit(&markers->stubs.addresses);
 	arena_deinit(&markers->arena);
 }
 

@@ -21,6 +21,7 @@ struct markers {
 	struct syscall_plan *syscalls; /* or NULL */
 	VECTOR(struct marker_event)
 	details; /* of system calls; they are a group that is not read */
+	struct watched_stubs stubs;
 	uint32_t region_kind; /* its place among the description's kinds of call */
 	struct arena arena;
 };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
+#include <sys/stat.h>
 
 #include "base/arithmetic.h"
 #include "base/spelling.h"
@@ -21,7 +22,8 @@ static struct error *add_breakpoint(struct markers *markers, uint64_t address)
 #else
 	attr.bp_len = HW_BREAKPOINT_LEN_4;
 #endif
-	return markers_add(markers, (struct marker){ .is_stub = true }, attr);
+	vector_push(&markers->stubs.addresses, address);
+	return markers_add(markers, (struct marker){ .stubs = &markers->stubs }, attr);
 }
 
 /* Each place of a stub, in its file and in memory. */
@@ -46,17 +48,15 @@ static void find_own_stubs(struct arena *arena, int32_t pid, struct stubs *stubs
 		const char *path = arena_printf(arena, "/proc/%d/root%s", pid, mapping->path);
 		AUTO_VECTOR static_probe_vector notes = { 0 };
 		error_destroy(read_static_probes(arena, path, &notes));
+		struct stat file;
 		vector_for_each(note, &notes) {
-			if (strcmp(note->provider, "leadsamp") != 0 ||
-			    strcmp(note->name, "marker") != 0 ||
-			    note->offset - mapping->offset >= mapping->size)
+			if (!static_probe_is_marker(note) ||
+			    note->offset - mapping->offset >= mapping->size || stat(path, &file))
 				continue;
 			vector_push(&stubs->addresses,
 				    mapping->start + note->offset - mapping->offset);
 			uint32_t fresh = (uint32_t)stubs->points.count;
-			uint64_t device = (uint64_t)mapping->major << 32 | mapping->minor;
-			if (*map_insert(&stubs->files, hash_pair(device, mapping->inode),
-					note->offset, fresh) == fresh)
+			if (*map_insert(&stubs->files, file.st_dev, file.st_ino, fresh) == fresh)
 				vector_push(
 					&stubs->points,
 					(struct probe_point){ path, note->offset, .fetches = "" });
@@ -74,6 +74,8 @@ struct error *markers_add_stub(struct markers *markers, struct probe_registry *r
 		vector_for_each(pid, attached)
 			find_own_stubs(&markers->arena, *pid, &stubs);
 	} else if (lent.path) {
+		markers->stubs.lent_address = lent.address;
+		markers->stubs.lent_offset = lent.offset;
 		vector_push(&stubs.addresses, lent.address + STUB_WATCHED_BYTE);
 		vector_push(&stubs.points,
 			    (struct probe_point){ "/proc/self/exe", lent.offset + STUB_WATCHED_BYTE,
@@ -85,8 +87,11 @@ struct error *markers_add_stub(struct markers *markers, struct probe_registry *r
 	struct perf_event_attr attr = { 0 };
 	AUTO_DESTROY(error) *refusal = probe_registry_define(
 		registry, &(struct user_probe){ stubs.points.items, stubs.points.count }, &attr);
-	if (!refusal)
-		return markers_add(markers, (struct marker){ .is_stub = true }, attr);
+	if (!refusal) {
+		markers->stubs.files = stubs.files;
+		stubs.files = (struct map){ 0 };
+		return markers_add(markers, (struct marker){ .stubs = &markers->stubs }, attr);
+	}
 	vector_for_each(address, &stubs.addresses)
 		TRY(add_breakpoint(markers, *address));
 	return NULL;

@@ -206,6 +206,25 @@ static struct error *declare_probe_fields(struct plan *plan)
 	return NULL;
 }
 
+static void describe_call_flags(struct description *description,
+				const struct record_options *options)
+{
+	if (options->regions)
+		description_add_flag(description, FLAG_OF_CALLS, "--regions", "");
+	for (size_t at = 0; at < options->probed.count; at++) {
+		bool is_field = at + 1 < options->probed.count &&
+				!strcmp(options->probed.items[at], FIELD_FOLLOWS);
+		at += is_field;
+		description_add_flag(description, FLAG_OF_CALLS, is_field ? "--field" : "--region",
+				     options->probed.items[at]);
+	}
+	if (!options->syscalls)
+		return;
+	AUTO_FREE char *flag =
+		xasprintf("--syscalls%s%s", *options->syscalls ? "=" : "", options->syscalls);
+	description_add_flag(description, FLAG_OF_CALLS, flag, "");
+}
+
 static struct error *plan_regions(struct plan *plan, const struct record_options *options)
 {
 	if ((options->regions || options->probed.count || options->syscalls) &&
@@ -229,6 +248,7 @@ static struct error *plan_regions(struct plan *plan, const struct record_options
 		TRY(plan_stub(plan));
 	for (size_t at = 0; at < options->probed.count;)
 		TRY(error_prefix(plan_probed(plan, &options->probed, &at), "--region: "));
+	describe_call_flags(&plan->description, options);
 	return markers_measure(&plan->markers, &plan->description.marker_ns);
 }
 

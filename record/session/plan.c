@@ -164,9 +164,20 @@ static uint32_t core_kinds_of(const struct plan *plan, const struct event_spec *
 	return kinds;
 }
 
+static void describe_flags(struct plan *plan, uint32_t index)
+{
+	const struct event_spec *event = &plan->list.events.items[index];
+	if (event->filter)
+		description_add_flag(&plan->description, index, FILTER_FLAG, event->filter);
+	for (size_t i = 0; event->probe && i < event->probe->field_count; i++)
+		description_add_flag(&plan->description, index, "--field",
+				     event->probe->typed_fields[i]);
+}
+
 static void describe_event(struct plan *plan, uint32_t index)
 {
 	const struct event_spec *event = &plan->list.events.items[index];
+	describe_flags(plan, index);
 	bool sampled = plan->purpose != PURPOSE_TOTALS;
 	/* With no group reads, no readout holds more than one event. */
 	bool alone = sampled && !plan->group_reads && !event->unavailable;

@@ -17,6 +17,7 @@ struct run_event {
 	double weight; /* what one sample stands for */
 	double gap_and_tail;
 	uint64_t period; /* 0 unless it leads with a fixed one */
+	const char *filter; /* the kernel's, or "none"; equal texts are at one address */
 };
 
 /* The count of one event in one piece of code. */

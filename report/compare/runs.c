@@ -115,6 +115,8 @@ static void measure_events(struct comparison_builder *builder, const struct read
 		if (*place == NO_EVENT)
 			continue;
 		run->events[*place] = measure_event(reading, i);
+		run->events[*place].filter = comparison_keep(
+			comparison, event_filter(account->description, i) ?: "none");
 		timed |= reading->profile.events.items[i].total_from_kernel;
 		any_count |= reading->profile.total.amounts[i].count != 0;
 		struct compared_event *event = &comparison->events.items[*place];

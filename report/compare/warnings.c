@@ -120,6 +120,13 @@ static void compare_event_settings(struct comparison_builder *builder, const str
 			     "the same user, with the same -e",
 			     name, (event->user_only ? first : other)->path,
 			     (event->user_only ? other : first)->path);
+	other = find_run(builder, set, run->events[index].filter != event->filter);
+	if (other && event->filter && other->events[index].filter)
+		findings_add(findings, FINDING_DIFFERENT_EVENTS,
+			     "%s counts different things: its filter is %s in %s, but %s in %s; "
+			     "record both with the same --filter",
+			     name, event->filter, first->path, other->events[index].filter,
+			     other->path);
 	other = find_run(builder, set, run->events[index].period != event->period);
 	if (other && event->period && other->events[index].period)
 		findings_add(findings, FINDING_DIFFERENT_PERIOD,

@@ -65,6 +65,33 @@ struct error *static_probes_read(const struct elf_file *file, struct arena *aren
 	return cursor_check(&notes, "note of a static probe");
 }
 
+bool static_probe_is_in_place(int fd, const struct static_probe *probe)
+{
+	static const struct {
+		size_t size;
+		uint8_t bytes[5];
+	} nops[] = {
+#ifdef __aarch64__
+		{ 4, { 0x1f, 0x20, 0x03, 0xd5 } },
+		{ 4, { 0x5f, 0x24, 0x03, 0xd5 } }, /* the landing pad of leadsamp_region.h's stub */
+#else
+		{ 1, { 0x90 } },
+		{ 5, { 0x0f, 0x1f, 0x44, 0x00, 0x00 } },
+#endif
+	};
+	uint8_t found[sizeof(nops->bytes)];
+	for (size_t i = 0; i < ARRAY_SIZE(nops); i++)
+		if (read_all_at(fd, found, nops[i].size, probe->offset) &&
+		    !memcmp(found, nops[i].bytes, nops[i].size))
+			return true;
+	return false;
+}
+
+bool static_probe_is_marker(const struct static_probe *probe)
+{
+	return !strcmp(probe->provider, "leadsamp") && !strcmp(probe->name, "marker");
+}
+
 /* Spaces part the arguments, but not within arm64's brackets. */
 static size_t argument_length(const char *text)
 {

@@ -23,6 +23,10 @@ typedef VECTOR(struct static_probe) static_probe_vector;
 /* A note that names no code is passed over. Texts live in `arena`. */
 struct error *static_probes_read(const struct elf_file *file, struct arena *arena,
 				 static_probe_vector *probes) MUST_USE;
+/* Whether the file has a nop there, as it has unless its code was moved after linking. */
+bool static_probe_is_in_place(int fd, const struct static_probe *probe);
+/* That of the stub of include/leadsamp_region.h. */
+bool static_probe_is_marker(const struct static_probe *probe);
 
 enum operand_kind {
 	OPERAND_CONSTANT,

@@ -174,6 +174,12 @@ def test_markers_are_found_in_a_running_process(nobody, workload, user):
     assert {name: row["calls"] for name, row in regions()[0].items()} == {"send": 3, "receive": 3}
 
 
+def test_a_coroutine_that_changes_threads_does_not_end_a_namesake_there(workload):
+    leadsamp("record", "--regions", "-e", FAULTS, workload("marked.c"), "wander", 0)
+    visit = regions()[0]["visit"]
+    assert (visit["calls"], visit["inexact_calls"]) == (1, 1) and visit["counts"][FAULTS] >= 40
+
+
 def test_root_traces_no_thread_and_an_unrecorded_program_maps_nothing():
     Path("look.c").write_text("""#include <leadsamp_region.h>
         int main(void) { LEADSAMP_BEGIN("all"); LEADSAMP_END("all");

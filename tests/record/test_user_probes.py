@@ -122,6 +122,16 @@ def test_a_static_probe_has_its_arguments_wherever_they_lie(workload):
     assert report("--where", "number<-19")["events"][0]["total"] == 10
 
 
+def test_a_static_probe_whose_code_has_moved_is_refused(workload):
+    note = re.search(r"Location: (\w+)", run("readelf", "-n", workload("noted.c")))[1]
+    place = int(note, 16).to_bytes(8, "little")
+    data = Path(workload("noted.c")).read_bytes()
+    at = data.index(b"stapsdt\0" + place) + 8
+    Path("moved").write_bytes(data[:at] + (int(note, 16) + 4).to_bytes(8, "little") + data[at + 8:])
+    name = re.search(r"Name: (\w+)", run("readelf", "-n", "moved"))[1]
+    assert "has no nop" in refusal("record", "-e", f"usdt:./moved:shop:{name}", "true", status=125)
+
+
 def test_a_pair_of_static_probes_is_a_region_whose_text_stays_text(workload):
     program = workload("noted.c")
     leadsamp("record", "-e", FAULTS, "--region", f"usdt:{program}:shop:order__start,order__done",
@@ -130,7 +140,8 @@ def test_a_pair_of_static_probes_is_a_region_whose_text_stays_text(workload):
     assert [(row["region"], row["status"], row["counts"][FAULTS]) for row in rows[1:]] == [
         ("order__start", -n, n % 3) for n in range(1, 30)]
     assert rows[0]["text"] == HOSTILE
-    assert "--region order__start" in leadsamp("report", "--regions", "--sort", "text").stdout
+    by_text = leadsamp("report", "--regions", "--sort", "text").stdout
+    assert by_text.endswith(" order__start\n") and "order__start (text [unknown]): 1" in by_text
     for command in ["script", "--regions"], ["report", "--regions", "--sort", "text"]:
         shown = leadsamp(*command).stdout
         assert "=cmd" in shown and "\x1b" not in shown

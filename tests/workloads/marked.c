@@ -184,6 +184,36 @@ static void in_coroutines(void)
 		swapcontext(&home, &tasks[turn % 2]);
 }
 
+static void wander(void)
+{
+	LEADSAMP_BEGIN("visit");
+	swapcontext(&tasks[0], &home);
+	LEADSAMP_END("visit");
+	setcontext(&home);
+}
+
+static void *resume_within_a_namesake(void *unused)
+{
+	LEADSAMP_BEGIN("visit");
+	swapcontext(&home, &tasks[0]);
+	take_faults(40);
+	LEADSAMP_END("visit");
+	return unused;
+}
+
+/* A coroutine begins a call in this thread, and ends it in another. */
+static void change_threads(void)
+{
+	static char stack[1 << 16];
+	getcontext(&tasks[0]);
+	tasks[0].uc_stack = (stack_t){ stack, 0, sizeof(stack) };
+	makecontext(&tasks[0], wander, 0);
+	swapcontext(&home, &tasks[0]);
+	pthread_t thread;
+	pthread_create(&thread, NULL, resume_within_a_namesake, NULL);
+	pthread_join(thread, NULL);
+}
+
 static void overlap(void)
 {
 	LEADSAMP_BEGIN("send");
@@ -277,6 +307,8 @@ static void run_interleaved(const char *mode)
 		overlap();
 	for (long call = 0; !strcmp(mode, "multiplex") && call < amount; call++)
 		multiplex();
+	if (!strcmp(mode, "wander"))
+		change_threads();
 	if (!strcmp(mode, "copy"))
 		time_copies();
 	if (!strcmp(mode, "stall"))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shlex
 import struct
 import sys
 from collections import Counter
@@ -136,3 +137,20 @@ def test_text_from_a_workload_stays_text():
         rows = csv.DictReader(io.StringIO(leadsamp(*command, "--format", "csv").stdout))
         assert sum("alert(1)" in row["filename"] for row in rows) == 1
     assert "<script>alert" not in leadsamp("report", "--format", "html").stdout
+
+
+def test_a_filter_is_told_of_by_report_and_by_compare():
+    for name, flags in ("some", ["--filter", "fd == 52"]), ("all", []):
+        leadsamp("record", "-o", name, "-e", WRITE, *flags, *WRITER)
+    assert "its filter is fd == 52 in some, but none in all" in " ".join(
+        leadsamp("compare", "some", "all").stdout.split())
+
+
+def test_a_suggested_recording_keeps_filters_fields_and_the_choice_of_calls(workload):
+    program = workload("noted.c")
+    flags = [f"-e {WRITE} --filter 'fd > 99'", f"-e uprobe:{program}:weigh --field n=arg2",
+             f"--region usdt:{program}:shop:order__start,order__done --field text=arg0:str",
+             "'--syscalls=read,epoll*'"]
+    leadsamp("record", "-e", "page-faults/period=1000000/", *shlex.split(" ".join(flags)), *WRITER)
+    suggested = re.search("leadsamp record .*", leadsamp("check", status=None).stdout)[0]
+    assert all(each in suggested for each in flags) and "--regions" not in suggested
