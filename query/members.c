@@ -40,6 +40,7 @@ struct members {
 	const struct description *description;
 	struct slices slices;
 	uint64_t to_ns;
+	bool is_unfinished; /* the recorder was killed, so the leaders have no remainders */
 	const struct call_selection *selection; /* or NULL */
 	VECTOR(struct run) runs; /* entry 0 stands for none */
 	u64_vector counts;
@@ -117,6 +118,7 @@ struct members *members_create(const struct replay *replay, const struct filter 
 	const struct description *description = replay_description(replay);
 	AUTO_DESTROY(members) *members = xcalloc(1, sizeof(*members));
 	members->description = description;
+	members->is_unfinished = !replay_status(replay)->ended;
 	members->selection = filter->selection;
 	members->slices.step_ns = slice_ns ?: UINT64_MAX;
 	if (__builtin_add_overflow(description->start_ns, filter->from_ns,
@@ -304,7 +306,8 @@ static inline uint32_t place_origin(struct members *members, struct block *block
 
 /*
  * What the track's own runs lack came after the task's last readout by the leader, and so is in the
- * leader's remainder, which has no task. What that lacks too lies outside the recording.
+ * leader's remainder, which has no task. What that lacks too is the next part's to count. After a
+ * killed recorder nothing follows, so there it stands as it is.
  */
 static inline void place_row(struct members *members, struct block *block, size_t index,
 			     uint32_t leader)
@@ -320,8 +323,11 @@ static inline void place_row(struct members *members, struct block *block, size_
 		uint64_t count = rest;
 		const struct run *run = take_from_track(members, track, column, &count);
 		bool overruns = !run;
-		if (overruns && !(run = take_from_track(members, taskless, column, &count)))
+		const struct run at_own_time = { 0, UINT64_MAX, own.time_ns };
+		run = run ?: take_from_track(members, taskless, column, &count);
+		if (!run && !members->is_unfinished)
 			break;
+		run = run ?: &at_own_time;
 		if (!is_first) {
 			block->rows.items[index].clipped |= ROW_CONTINUES;
 			index = block->rows.count;

@@ -170,6 +170,20 @@ def test_an_attached_task_has_all_that_either_count_shows():
     assert column_sums(script("--pid", 72))["page-faults"] == 194
 
 
+def test_a_killed_recorders_file_has_all_that_either_count_shows():
+    made = Recording("{task-clock,page-faults}")
+    for pid, read, sampled in (70, 60, 50), (71, 100, 194), (72, 0, 7):
+        if read:
+            made.sample("spin", [1000, read], pid=pid)
+        made.sample("touch", [sampled], event="page-faults", pid=pid)
+    made.write()
+    result = report("--sort", "pid,symbol", status=3)
+    assert [count_of(result, "page-faults", pid=pid) for pid in (70, 71, 72)] == [60, 194, 7]
+    assert count_of(result, "page-faults", symbol="touch") == 50 + 194 + 7
+    assert column_sums(script(status=3))["page-faults"] == 261
+    assert column_sums(script("--every", "1ms", status=3)[:-1])["page-faults"] == 261
+
+
 def test_a_function_that_caused_none_of_a_member_has_none_in_any_reader():
     made = Recording("{task-clock,page-faults}")
     for _ in range(30):
