@@ -17,7 +17,6 @@ enum {
 struct call_line {
 	const struct layout *layout;
 	const char *region;
-	const struct origin *origin;
 	const struct row *row;
 	const uint64_t *counts;
 	uint32_t events; /* that markers read */
@@ -34,16 +33,22 @@ static struct value count_of(const struct call_line *line, uint32_t column)
 	return is_known ? NUMBER_VALUE(line->counts[column]) : NULL_VALUE;
 }
 
-static const char *field_name(const struct call_line *line, size_t place)
+static struct value value_of(const struct call_line *line, enum field field)
 {
-	return layout_key(line->layout, FIELDS_BUILT_IN + line->kind->fields.items[place]);
-}
-
-static struct value value_of(const struct call_line *line, size_t place)
-{
-	return line->subject ? field_value(line->subject,
-					   FIELDS_BUILT_IN + line->kind->fields.items[place])
-			     : NULL_VALUE;
+	if (!line->subject)
+		return NULL_VALUE;
+	switch (field) {
+	case FIELD_KIND:
+		return TEXT_VALUE(line->kind->name);
+	case FIELD_REGION:
+		return line->region ? TEXT_VALUE(line->region) : NULL_VALUE;
+	case FIELD_TIME:
+		return NUMBER_VALUE(line->row->time_ns);
+	case FIELD_CAUSE:
+		return line->row->cause ? field_value(line->subject, field) : ABSENT_VALUE;
+	default:
+		return field_value(line->subject, field);
+	}
 }
 
 static struct term term_in_call(const void *context, uint32_t event)
@@ -90,34 +95,35 @@ static void write_stack(struct data_writer *writer, const struct subject *subjec
 			write_text(writer, NULL, *name);
 		close_list(writer);
 	}
-	write_flag(writer, "truncated", subject && subject->row->truncated);
+}
+
+static void write_field(struct data_writer *writer, const struct call_line *line, enum field field)
+{
+	const struct layout *layout = line->layout;
+	if (field == FIELD_COUNTS) {
+		open_group(writer, "counts", GROUP_BARE_LABELS);
+		vector_for_each(event, &layout->events)
+			write_value(writer, layout_event(layout, *event)->name,
+				    count_of(line, *event - line->kind->event));
+		close_group(writer);
+	} else if (field == FIELD_METRICS) {
+		open_group(writer, "metrics", GROUP_BARE_LABELS);
+		vector_for_each(place, &layout->shown_metrics)
+			write_real(writer, layout->metrics.items[*place].name,
+				   metric_of(line, &layout->metrics.items[*place]));
+		close_group(writer);
+	} else if (field == FIELD_STACK) {
+		write_stack(writer, line->subject);
+	} else {
+		write_value(writer, layout_key(layout, field), value_of(line, field));
+	}
 }
 
 static void write_call(struct data_writer *writer, const struct call_line *line)
 {
 	open_object(writer, NULL);
-	write_text(writer, "kind", line->kind->name);
-	write_text(writer, "region", line->region);
-	write_number(writer, "time_ns", line->row->time_ns);
-	write_value(writer, "duration_ns", count_of(line, line->events));
-	write_value(writer, "pid", id_value(line->origin->pid));
-	write_value(writer, "tid", id_value(line->origin->tid));
-	write_value(writer, "comm", text_value(line->origin->comm));
-	for (size_t i = 0; i < line->kind->fields.count; i++)
-		write_value(writer, field_name(line, i), value_of(line, i));
-	write_value(writer, "cause",
-		    line->row->cause ? TEXT_VALUE(gap_cause_name(line->row->cause)) : ABSENT_VALUE);
-	open_group(writer, "counts", GROUP_BARE_LABELS);
-	for (uint32_t event = 0; event < line->events; event++)
-		write_value(writer, layout_event(line->layout, line->kind->event + event)->name,
-			    count_of(line, event));
-	close_group(writer);
-	open_group(writer, "metrics", GROUP_BARE_LABELS | GROUP_OPTIONAL);
-	vector_for_each(metric, &line->layout->metrics)
-		write_real(writer, metric->name, metric_of(line, metric));
-	close_group(writer);
-	if (line->is_syscall && line->layout->description->call_graph)
-		write_stack(writer, line->subject);
+	vector_for_each(field, &line->layout->fields)
+		write_field(writer, line, *field);
 	close_object(writer);
 }
 
@@ -143,10 +149,8 @@ static void print_count(struct output *output, const struct call_line *line, con
 
 static struct value value_named(const struct call_line *line, const char *name)
 {
-	for (size_t i = 0; i < line->kind->fields.count; i++)
-		if (!strcmp(field_name(line, i), name))
-			return value_of(line, i);
-	return NULL_VALUE;
+	enum field field = field_named(line->layout->description, name);
+	return field == NO_FIELD ? NULL_VALUE : value_of(line, field);
 }
 
 static void print_plain(struct output *output, const char *before, struct value value)
@@ -189,38 +193,53 @@ static void print_stack(struct output *output, const struct subject *subject)
 		output_string(output, "\t[truncated]\n");
 }
 
-static void print_call(struct output *output, const struct call_line *line, bool is_header)
+static void print_field(struct output *output, const struct call_line *line, enum field field)
 {
 	const struct layout *layout = line->layout;
-	uint64_t time_ns = subtract_or_zero(line->row->time_ns, layout->description->start_ns);
-	AUTO_FREE char *time =
-		xasprintf("%.*f", (int)time_decimals(layout->request), (double)time_ns / 1e9);
-	print_cell(output, line, "end(s)", is_header ? NULL : time);
-	print_count(output, line, "tid", id_value(line->origin->tid), is_header);
-	print_count(output, line, "duration(ns)", count_of(line, line->events), is_header);
-	for (uint32_t event = 0; event < line->events && !layout->request->hides_counts; event++)
-		print_count(output, line, layout_event(layout, line->kind->event + event)->name,
-			    count_of(line, event), is_header);
-	vector_for_each(metric, &layout->metrics) {
-		struct short_text value = format_metric(metric, metric_of(line, metric));
-		print_cell(output, line, metric->name, is_header ? NULL : value.text);
-	}
-	for (size_t i = 0; i < line->kind->fields.count && !line->is_syscall; i++) {
-		struct value value = value_of(line, i);
+	bool is_header = !line->subject;
+	if (field == FIELD_TIME) {
+		uint64_t time_ns = subtract_or_zero(line->row->time_ns, layout->description->start_ns);
+		AUTO_FREE char *time =
+			xasprintf("%.*f", (int)time_decimals(layout->request), (double)time_ns / 1e9);
+		print_cell(output, line, "end(s)", is_header ? NULL : time);
+	} else if (field == FIELD_DURATION) {
+		print_count(output, line, "duration(ns)", count_of(line, line->events), is_header);
+	} else if (field == FIELD_COUNTS) {
+		vector_for_each(event, &layout->events)
+			print_count(output, line, layout_event(layout, *event)->name,
+				    count_of(line, *event - line->kind->event), is_header);
+	} else if (field == FIELD_METRICS) {
+		vector_for_each(place, &layout->shown_metrics) {
+			const struct metric *metric = &layout->metrics.items[*place];
+			struct short_text value = format_metric(metric, metric_of(line, metric));
+			print_cell(output, line, metric->name, is_header ? NULL : value.text);
+		}
+	} else {
+		struct value value = value_of(line, field);
 		struct short_text number = format_number_value(value);
-		const char *text = value.type == VALUE_TEXT ? value.text
-				   : value_is_known(value)  ? number.text
-							    : "-";
-		print_cell(output, line, field_name(line, i), is_header ? NULL : text);
+		const char *text = !value_is_known(value)     ? "-"
+				   : value.type == VALUE_TEXT ? value.text
+							      : number.text;
+		print_cell(output, line, layout_key(layout, field), is_header ? NULL : text);
 	}
-	if (is_header || !line->is_syscall)
-		output_inert(output, is_header ? line->kind->name : line->region);
-	else
-		print_syscall(output, line);
-	if (!is_header && line->row->cause)
+}
+
+/* The call's name has no fixed width, so it comes last. */
+static void print_call(struct output *output, const struct call_line *line)
+{
+	vector_for_each(field, &line->layout->fields)
+		if (*field != FIELD_KIND && *field != FIELD_STACK)
+			print_field(output, line, *field);
+	if (layout_has(line->layout, FIELD_KIND)) {
+		if (line->subject && line->is_syscall)
+			print_syscall(output, line);
+		else
+			output_inert(output, line->subject ? line->region : line->kind->name);
+	}
+	if (line->subject && line->row->cause)
 		output_printf(output, " [inexact: %s]", gap_cause_name(line->row->cause));
 	output_char(output, '\n');
-	if (!is_header)
+	if (line->subject && layout_has(line->layout, FIELD_STACK))
 		print_stack(output, line->subject);
 }
 
@@ -237,11 +256,9 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 	struct data_writer writer =
 		data_writer_to(output, format == SCRIPT_CSV ? DATA_CSV : DATA_JSONL);
 	const struct description *description = layout->description;
-	const struct call_kind *kind = &description->call_kinds.items[description_find_calls(
-		description, layout->request->filter->calls)];
+	const struct call_kind *kind = layout->calls;
 	struct call_line line = { layout,
 				  NULL,
-				  &(struct origin){ 0 },
 				  &(struct row){ .kind = READOUT_GAP },
 				  NULL,
 				  readout_width(description, kind->event),
@@ -250,7 +267,7 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 	/* A command that cannot be traced gets its error alone. */
 	bool owes_header = format == SCRIPT_TEXT && line.is_syscall;
 	if (format == SCRIPT_TEXT && !owes_header)
-		print_call(output, &line, true);
+		print_call(output, &line);
 	else if (wants_header(&writer))
 		write_call(&writer, &line);
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
@@ -260,20 +277,19 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)
 			break;
+		if (owes_header)
+			print_call(output, &line);
+		owes_header = false;
 		const struct subject subject =
 			subject_of_row(replay, ref.block, ref.row, ref.counts);
 		line.subject = &subject;
 		line.row = ref.row;
-		line.origin = ref.origin;
 		line.region = replay_region(replay, ref.origin->region)
 				      ?: line.is_syscall ? NULL
 							 : "[unknown]";
 		line.counts = ref.counts;
-		if (owes_header)
-			print_call(output, &line, true);
-		owes_header = false;
 		if (format == SCRIPT_TEXT)
-			print_call(output, &line, false);
+			print_call(output, &line);
 		else
 			write_call(&writer, &line);
 	}

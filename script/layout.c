@@ -1,6 +1,7 @@
 #include "script/layout.h"
 
 #include "base/spelling.h"
+#include "format/schema.h"
 #include "query/ratios.h"
 
 /* FIELDS_BUILT_IN stands for all that the recording declares. */
@@ -17,6 +18,15 @@ static const enum field text_order[ARRAY_SIZE(data_order)] = {
 	FIELD_TID,	 FIELD_COMM,   FIELD_PROCESS,  FIELDS_BUILT_IN, FIELD_REGION, FIELD_KIND,
 	FIELD_CAUSE,	 FIELD_EVENT,  FIELD_DURATION, FIELD_COUNTS,	FIELD_WEIGHT, FIELD_METRICS,
 	FIELD_TRUNCATED, FIELD_IP,     FIELD_SYMBOL,   FIELD_OBJECT,	FIELD_STACK,
+};
+
+/* The usual fields of calls, as far as they have them. In text, the kind's column names the call. */
+static const enum field call_data_order[] = {
+	FIELD_KIND, FIELD_REGION, FIELD_TIME, FIELD_DURATION, FIELD_PID, FIELD_TID, FIELD_COMM,
+	FIELDS_BUILT_IN, FIELD_CAUSE, FIELD_COUNTS, FIELD_METRICS, FIELD_STACK, FIELD_TRUNCATED, NO_FIELD,
+};
+static const enum field call_text_order[] = {
+	FIELD_TIME, FIELD_TID, FIELD_DURATION, FIELD_COUNTS, FIELD_METRICS, FIELDS_BUILT_IN, FIELD_KIND, FIELD_STACK, NO_FIELD,
 };
 
 /* One word of -F. */
@@ -68,7 +78,15 @@ static const char *obstacle(const struct layout *layout, enum field field)
 		return "it comes with --raw";
 	if (field == FIELD_METRICS && !layout->metrics.count)
 		return "there are none; define one with --metric";
-	return field_obstacle(layout->description, field, NULL);
+	if (layout->calls && (field == FIELD_KIND || field == FIELD_REGION))
+		return NULL;
+	return field_obstacle(layout->description, field, layout->calls ? layout->calls->name : NULL);
+}
+
+/* A call has the counts of only the group that its markers read. */
+static bool has_event(const struct layout *layout, uint32_t event)
+{
+	return !layout->calls || layout_event(layout, event)->leader == layout->calls->event;
 }
 
 static bool is_default(const struct layout *layout, enum field field)
@@ -151,6 +169,9 @@ static struct error *parse_choice(const struct layout *layout, const char **at,
 		return error_usage("-F %s: the fields of --format perf are fixed; name only events",
 				   layout_key(layout, matcher.best.field));
 	const char *why_not = obstacle(layout, matcher.best.field);
+	if (matcher.best.field == FIELD_COUNTS && matcher.best.item >= 0 &&
+	    !has_event(layout, (uint32_t)matcher.best.item))
+		why_not = "these calls have no count of that event";
 	if (why_not && sign != '-')
 		return error_usage("-F %s: %s", layout_key(layout, matcher.best.field), why_not);
 	vector_push(choices, matcher.best);
@@ -180,7 +201,7 @@ static void apply_choice(struct layout *layout, struct choice choice)
 		u32_vector *items = counts ? &layout->events : &layout->shown_metrics;
 		size_t all = counts ? layout->description->events.count : layout->metrics.count;
 		for (uint32_t item = 0; item < all; item++)
-			if (choice.item < 0 || item == (uint32_t)choice.item)
+			if ((choice.item < 0 || item == (uint32_t)choice.item) && (!counts || has_event(layout, item)))
 				set_listed(items, item, shown);
 		shown = items->count;
 	}
@@ -214,20 +235,38 @@ static void add_companions(struct layout *layout)
 	set_listed(&layout->fields, FIELD_STACK, true);
 }
 
+static void add_usual_of_calls(struct layout *layout)
+{
+	const struct script_request *request = layout->request;
+	bool text = request->format == SCRIPT_TEXT;
+	for (const enum field *field = text ? call_text_order : call_data_order; *field != NO_FIELD; field++) {
+		if (*field != FIELDS_BUILT_IN) {
+			if (!obstacle(layout, *field) && !(*field == FIELD_COUNTS && text && request->hides_counts))
+				apply_choice(layout, (struct choice){ '+', *field, -1 });
+			continue;
+		}
+		/* The name of a system call shows its arguments. */
+		for (size_t i = 0; i < layout->calls->fields.count && !(text && request->syscalls); i++)
+			set_listed(&layout->fields, FIELDS_BUILT_IN + layout->calls->fields.items[i], true);
+	}
+}
+
 static struct error *choose_fields(struct layout *layout)
 {
 	AUTO_VECTOR choice_vector choices = { 0 };
 	TRY(parse_choices(layout, &choices));
 	bool from_defaults = !choices.count || choices.items[0].sign;
-	for (enum field field = 0; from_defaults && field < field_count(layout->description);
-	     field++)
+	bool of_readouts = from_defaults && !layout->calls;
+	if (from_defaults && layout->calls)
+		add_usual_of_calls(layout);
+	for (enum field field = 0; of_readouts && field < field_count(layout->description); field++)
 		if (is_default(layout, field))
 			apply_choice(layout, (struct choice){ '+', field, -1 });
 	vector_for_each(choice, &choices) {
 		apply_choice(layout, *choice);
 		layout->named[choice->field] = true;
 	}
-	if (from_defaults)
+	if (of_readouts)
 		put_in_usual_order(layout);
 	if (!from_defaults)
 		add_companions(layout);
@@ -261,6 +300,10 @@ struct error *layout_init(struct layout *layout, const struct replay *replay,
 	const struct description *description = replay_description(replay);
 	layout->request = request;
 	layout->description = description;
+	if (request->regions || request->syscalls) {
+		TRY(replay_check_filter(replay, request->filter));
+		layout->calls = &description->call_kinds.items[description_find_calls(description, request->filter->calls)];
+	}
 	layout->named = xcalloc(field_count(description), sizeof(bool));
 	layout->unavailable = xcalloc(description->events.count, sizeof(bool));
 	for (uint32_t event = 0; event < description->events.count; event++)

@@ -39,6 +39,7 @@ static inline char *put_time_decimals(char *at, const struct script_request *req
 struct layout {
 	const struct script_request *request;
 	const struct description *description;
+	const struct call_kind *calls; /* the kind that the rows are of; NULL for readouts */
 	u32_vector fields; /* each once, in the order shown */
 	bool *named; /* by field: by -F, so a key that rows have even where it is null */
 	u32_vector events; /* those of FIELD_COUNTS */

@@ -53,7 +53,7 @@ static struct error *print_readouts(struct printer *printer, struct findings *fi
 struct error *script_print(struct replay *replay, struct layout *layout,
 			   struct destination *destination, struct findings *findings)
 {
-	if (layout->request->regions || layout->request->syscalls)
+	if (layout->calls)
 		return print_calls(replay, layout, destination);
 	if (layout->request->format == SCRIPT_PERF)
 		return print_perf_text(replay, layout, &destination->output, findings);
