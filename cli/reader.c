@@ -16,7 +16,7 @@ const struct flag reader_flags[] = {
 	  "only readouts in this span from the start, such as 0.5s,2s; either end may be left "
 	  "out, and -2s counts from the end" },
 	{ 0, "where", FLAG_TEXTS, FIELD(typed.conditions), "'FIELD OP VALUE'",
-	  "only rows with such a value, as in 'duration > 5ms' or 'cmdline ~ *parse.c*'; OP is ==, "
+	  "only rows with such a value, as in 'duration > 5ms' or 'cmdline ~ parse.c'; OP is ==, "
 	  "!=, <, <=, >, >=, ~ or !~, and repeats mean \"and\"" },
 	{ 0, "pid", FLAG_TEXTS, FIELD(typed.pids), "PID,...", "only these processes" },
 	{ 0, "tid", FLAG_TEXTS, FIELD(typed.tids), "TID,...", "only these threads" },

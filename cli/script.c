@@ -131,8 +131,7 @@ static struct error *run_script(int argc, char **argv, int *status)
 								 : NULL;
 	if (options.reader.filter.calls &&
 	    (options.request.raw || options.request.cumulative || options.request.members ||
-	     options.request.every ||
-	     options.request.format == SCRIPT_PERF))
+	     options.request.every || options.request.format == SCRIPT_PERF))
 		return error_usage("--%ss has rows of its own; leave out --raw, --members, "
 				   "--every, --cumulative and --format perf",
 				   options.reader.filter.calls);

@@ -64,7 +64,7 @@ void backlog_add_process(struct backlog *backlog, const struct process_record *p
 
 void backlog_drop_processes(struct backlog *backlog, uint64_t from_ns)
 {
-	/* Only a process's last record has its end. All before it with that pid are over too. */
+	/* Where a record has ended, all before it with that pid are over too. */
 	CLEANUP(map_deinit) struct map last_by_pid = { 0 };
 	struct kept_process *all = backlog->processes.items;
 	for (uint32_t i = 0; i < backlog->processes.count; i++)

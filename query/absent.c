@@ -87,31 +87,36 @@ static bool is_other_reading(const struct source *source, const string_vector *p
 	return false;
 }
 
+static void find_unmatched(const struct source *source, const char *flag,
+			   const string_vector *patterns, names_code_fn *names,
+			   struct findings *findings)
+{
+	vector_for_each(typed, patterns) {
+		if (names_any(source, *typed, names) ||
+		    is_other_reading(source, patterns, *typed, names))
+			continue;
+		AUTO_FREE char *wider = xasprintf("*%s*", *typed);
+		AUTO_FREE char *advice =
+			names_any(source, wider, names)
+				? xasprintf(", but '%s' does", wider)
+				: xstrdup("; 'report --inline --children' lists all the names");
+		findings_add(findings, FINDING_NO_MATCH, "%s '%s' matches nothing%s", flag, *typed,
+			     advice);
+	}
+}
+
 void find_unmatched_patterns(const struct source *source, struct findings *findings)
 {
 	const struct filter *filter = source->filter;
-	const struct {
-		const char *flag;
-		const string_vector *patterns;
-		names_code_fn *names;
-	} lists[] = {
-		{ "--focus", &filter->focus, names_frame },
-		{ "--ignore", &filter->ignore, names_frame },
-		{ "--hide", &filter->hide, names_frame },
-		{ "--symbols", &filter->symbols, names_function_in },
-		{ "--dsos", &filter->objects, names_its_object },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		vector_for_each(typed, lists[i].patterns) {
-			if (names_any(source, *typed, lists[i].names) ||
-			    is_other_reading(source, lists[i].patterns, *typed, lists[i].names))
-				continue;
-			AUTO_FREE char *wider = xasprintf("*%s*", *typed);
-			AUTO_FREE char *advice = names_any(source, wider, lists[i].names)
-							 ? xasprintf(", but '%s' does", wider)
-							 : xstrdup("; 'report --inline --children' "
-								   "lists all the names");
-			findings_add(findings, FINDING_NO_MATCH, "%s '%s' matches nothing%s",
-				     lists[i].flag, *typed, advice);
-		}
+	find_unmatched(source, "--focus", &filter->focus, names_frame, findings);
+	find_unmatched(source, "--ignore", &filter->ignore, names_frame, findings);
+	find_unmatched(source, "--hide", &filter->hide, names_frame, findings);
+	find_unmatched(source, "--symbols", &filter->symbols, names_function_in, findings);
+	find_unmatched(source, "--dsos", &filter->objects, names_its_object, findings);
+	vector_for_each(condition, &filter->code_conditions)
+		find_unmatched(source, "--where", &condition->texts,
+			       field_named(NULL, condition->field) == FIELD_SYMBOL
+				       ? names_function_in
+				       : names_its_object,
+			       findings);
 }

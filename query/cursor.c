@@ -147,7 +147,9 @@ struct readout_cursor *readout_cursor_create(struct replay *replay,
 	cursor->filter = replay_settle_filter(replay, request->filter);
 	cursor->all_apart = filter_sets_members_apart(replay, &cursor->filter);
 	cursor->members_apart = cursor->all_apart || request->by_code;
-	cursor->remainders_apart = (filter_is_by_task(&cursor->filter) || !replay_status(replay)->ended) && !replay_is_live(replay);
+	cursor->remainders_apart =
+		(filter_is_by_task(&cursor->filter) || !replay_status(replay)->ended) &&
+		!replay_is_live(replay);
 	if (needs_placing(cursor))
 		cursor->members = members_create(replay, &cursor->filter, request->slice_ns);
 	cursor->reader = block_reader_create(replay, &cursor->filter);

@@ -198,9 +198,10 @@ static void print_field(struct output *output, const struct call_line *line, enu
 	const struct layout *layout = line->layout;
 	bool is_header = !line->subject;
 	if (field == FIELD_TIME) {
-		uint64_t time_ns = subtract_or_zero(line->row->time_ns, layout->description->start_ns);
-		AUTO_FREE char *time =
-			xasprintf("%.*f", (int)time_decimals(layout->request), (double)time_ns / 1e9);
+		uint64_t time_ns =
+			subtract_or_zero(line->row->time_ns, layout->description->start_ns);
+		AUTO_FREE char *time = xasprintf("%.*f", (int)time_decimals(layout->request),
+						 (double)time_ns / 1e9);
 		print_cell(output, line, "end(s)", is_header ? NULL : time);
 	} else if (field == FIELD_DURATION) {
 		print_count(output, line, "duration(ns)", count_of(line, line->events), is_header);

@@ -20,13 +20,16 @@ static const enum field text_order[ARRAY_SIZE(data_order)] = {
 	FIELD_TRUNCATED, FIELD_IP,     FIELD_SYMBOL,   FIELD_OBJECT,	FIELD_STACK,
 };
 
-/* The usual fields of calls, as far as they have them. In text, the kind's column names the call. */
+/* The usual fields of calls, as far as they have them. In text, the kind's column names the call.
+ */
 static const enum field call_data_order[] = {
-	FIELD_KIND, FIELD_REGION, FIELD_TIME, FIELD_DURATION, FIELD_PID, FIELD_TID, FIELD_COMM,
-	FIELDS_BUILT_IN, FIELD_CAUSE, FIELD_COUNTS, FIELD_METRICS, FIELD_STACK, FIELD_TRUNCATED, NO_FIELD,
+	FIELD_KIND,    FIELD_REGION, FIELD_TIME,      FIELD_DURATION, FIELD_PID,
+	FIELD_TID,     FIELD_COMM,   FIELDS_BUILT_IN, FIELD_CAUSE,    FIELD_COUNTS,
+	FIELD_METRICS, FIELD_STACK,  FIELD_TRUNCATED, NO_FIELD,
 };
 static const enum field call_text_order[] = {
-	FIELD_TIME, FIELD_TID, FIELD_DURATION, FIELD_COUNTS, FIELD_METRICS, FIELDS_BUILT_IN, FIELD_KIND, FIELD_STACK, NO_FIELD,
+	FIELD_TIME,	 FIELD_TID,  FIELD_DURATION, FIELD_COUNTS, FIELD_METRICS,
+	FIELDS_BUILT_IN, FIELD_KIND, FIELD_STACK,    NO_FIELD,
 };
 
 /* One word of -F. */
@@ -80,7 +83,8 @@ static const char *obstacle(const struct layout *layout, enum field field)
 		return "there are none; define one with --metric";
 	if (layout->calls && (field == FIELD_KIND || field == FIELD_REGION))
 		return NULL;
-	return field_obstacle(layout->description, field, layout->calls ? layout->calls->name : NULL);
+	return field_obstacle(layout->description, field,
+			      layout->calls ? layout->calls->name : NULL);
 }
 
 /* A call has the counts of only the group that its markers read. */
@@ -201,7 +205,8 @@ static void apply_choice(struct layout *layout, struct choice choice)
 		u32_vector *items = counts ? &layout->events : &layout->shown_metrics;
 		size_t all = counts ? layout->description->events.count : layout->metrics.count;
 		for (uint32_t item = 0; item < all; item++)
-			if ((choice.item < 0 || item == (uint32_t)choice.item) && (!counts || has_event(layout, item)))
+			if ((choice.item < 0 || item == (uint32_t)choice.item) &&
+			    (!counts || has_event(layout, item)))
 				set_listed(items, item, shown);
 		shown = items->count;
 	}
@@ -239,15 +244,19 @@ static void add_usual_of_calls(struct layout *layout)
 {
 	const struct script_request *request = layout->request;
 	bool text = request->format == SCRIPT_TEXT;
-	for (const enum field *field = text ? call_text_order : call_data_order; *field != NO_FIELD; field++) {
+	for (const enum field *field = text ? call_text_order : call_data_order; *field != NO_FIELD;
+	     field++) {
 		if (*field != FIELDS_BUILT_IN) {
-			if (!obstacle(layout, *field) && !(*field == FIELD_COUNTS && text && request->hides_counts))
+			if (!obstacle(layout, *field) &&
+			    !(*field == FIELD_COUNTS && text && request->hides_counts))
 				apply_choice(layout, (struct choice){ '+', *field, -1 });
 			continue;
 		}
 		/* The name of a system call shows its arguments. */
-		for (size_t i = 0; i < layout->calls->fields.count && !(text && request->syscalls); i++)
-			set_listed(&layout->fields, FIELDS_BUILT_IN + layout->calls->fields.items[i], true);
+		for (size_t i = 0; i < layout->calls->fields.count && !(text && request->syscalls);
+		     i++)
+			set_listed(&layout->fields,
+				   FIELDS_BUILT_IN + layout->calls->fields.items[i], true);
 	}
 }
 
@@ -302,7 +311,8 @@ struct error *layout_init(struct layout *layout, const struct replay *replay,
 	layout->description = description;
 	if (request->regions || request->syscalls) {
 		TRY(replay_check_filter(replay, request->filter));
-		layout->calls = &description->call_kinds.items[description_find_calls(description, request->filter->calls)];
+		layout->calls = &description->call_kinds.items[description_find_calls(
+			description, request->filter->calls)];
 	}
 	layout->named = xcalloc(field_count(description), sizeof(bool));
 	layout->unavailable = xcalloc(description->events.count, sizeof(bool));

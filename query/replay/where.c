@@ -37,15 +37,46 @@ static const char *keep_trimmed(struct arena *arena, const char *text, size_t le
 }
 
 /* As a value, "a && pid == 7" would match nothing, and nobody would learn why. */
-static bool joins_conditions(const char *value)
+static const char *find_joint(const char *value)
 {
 	static const char *const joints[] = { "&&", "||", " and ", " or " };
 	for (size_t i = 0; i < ARRAY_SIZE(joints); i++) {
 		const char *joint = strcasestr(value, joints[i]);
 		if (joint && strpbrk(joint, OPERATOR_CHARACTERS))
-			return true;
+			return joints[i];
 	}
-	return false;
+	return NULL;
+}
+
+static bool is_an_order(unsigned relation)
+{
+	relation &= ~RELATION_PATTERN;
+	return relation != RELATION_EQUAL && relation != RELATION_UNEQUAL;
+}
+
+static void list_values(struct condition *condition, bool is_quoted, struct arena *arena)
+{
+	const char *value = condition->value;
+	bool is_pattern = condition->relation & RELATION_PATTERN;
+	AUTO_VECTOR string_vector texts = { 0 };
+	AUTO_VECTOR id_ranges ids = { 0 };
+	/* As a match of the whole text, a pattern with no star would only repeat ==. */
+	bool is_part = is_pattern && !strchr(value, '*') && strcmp(value, NAME_OF_UNKNOWN) != 0;
+	vector_push(&texts, is_part ? arena_printf(arena, "*%s*", value) : value);
+	/* The commas of a template or a parameter list part nothing. */
+	if (!is_quoted && !is_pattern && !is_an_order(condition->relation) && strchr(value, ',') &&
+	    !strpbrk(value, "<(")) {
+		split_list(arena, value, ",", &texts);
+		AUTO_DESTROY(error) *error = parse_id_list(value, &ids);
+		ids.count = error ? 0 : ids.count;
+	}
+	condition->texts = (string_vector){ (void *)arena_copy(arena, texts.items,
+							       texts.count * sizeof(*texts.items)),
+					    texts.count };
+	if (ids.count)
+		condition->ids = (id_ranges){ (void *)arena_copy(arena, ids.items,
+								 ids.count * sizeof(*ids.items)),
+					      ids.count };
 }
 
 static void parse_value(struct condition *condition, const char *text, struct arena *arena)
@@ -53,9 +84,15 @@ static void parse_value(struct condition *condition, const char *text, struct ar
 	const char *value = condition->value = keep_trimmed(arena, text, strlen(text));
 	bool is_quoted = *value == '"' || *value == '\'';
 	const char *end = is_quoted ? strchr(value + 1, *value) : NULL;
+	const char *joint = find_joint(value);
 	if (end && !end[1])
 		condition->value = arena_copy(arena, value + 1, (size_t)(end - value - 1));
-	else if (joins_conditions(value))
+	else if (joint && strpbrk(joint, "|o"))
+		condition->problem =
+			"it has several conditions, and there is no 'or'; list one "
+			"field's values, as in 'comm == cc1,as', or put a value that has "
+			"such words in quotes";
+	else if (joint)
 		condition->problem = "it has several conditions; give --where once for each, or "
 				     "put a value that has such words in quotes";
 	else if (is_quoted)
@@ -65,6 +102,7 @@ static void parse_value(struct condition *condition, const char *text, struct ar
 	else if (strchr(OPERATOR_CHARACTERS, *text) ||
 		 (*value != '<' && *value != '~' && strchr(OPERATOR_CHARACTERS, *value)))
 		condition->problem = "its operator is none of ==, !=, <, <=, >, >=, ~ and !~";
+	list_values(condition, is_quoted, arena);
 }
 
 struct condition condition_parse(const char *typed, struct arena *arena)
@@ -140,18 +178,13 @@ struct error *condition_number(const struct condition *condition, enum field_typ
 	return NULL;
 }
 
-static bool is_an_order(unsigned relation)
-{
-	relation &= ~RELATION_PATTERN;
-	return relation != RELATION_EQUAL && relation != RELATION_UNEQUAL;
-}
-
 bool condition_holds_for_code(const struct condition *condition, const char *symbol,
 			      const struct object_record *object)
 {
-	bool is_named = field_named(NULL, condition->field) == FIELD_SYMBOL
-				? names_frame(condition->value, symbol, NULL)
-				: names_frame(condition->value, NULL, object);
+	bool by_symbol = field_named(NULL, condition->field) == FIELD_SYMBOL, is_named = false;
+	vector_for_each(text, &condition->texts)
+		is_named = is_named ||
+			   names_frame(*text, by_symbol ? symbol : NULL, by_symbol ? NULL : object);
 	return condition->relation & (is_named ? RELATION_EQUAL : RELATION_UNEQUAL);
 }
 
@@ -167,9 +200,11 @@ static struct error *bind_value(const struct condition *condition, const struct 
 	if (test->field == FIELD_TIME && !is_order)
 		return error_usage("time takes <, <=, > or >=, and counts from the start");
 	test->is_for_unknown = !is_order && !strcmp(condition->value, NAME_OF_UNKNOWN);
-	test->has_number = spec->type != FIELD_TYPE_TEXT && !test->is_for_unknown;
 	if (spec->type == FIELD_TYPE_TEXT)
-		test->texts = (string_vector){ (const char **)&condition->value, 1 };
+		test->texts = condition->texts;
+	if (spec->type == FIELD_TYPE_ID)
+		test->ranges = condition->ids;
+	test->has_number = !test->texts.count && !test->ranges.count && !test->is_for_unknown;
 	return test->has_number ? condition_number(condition, spec->type, &test->number) : NULL;
 }
 
@@ -179,13 +214,12 @@ struct error *condition_bind(const struct condition *condition,
 {
 	*test = (struct field_test){ .relation = condition->relation };
 	struct error *error = condition->problem ? error_usage("%s", condition->problem) : NULL;
-	if (!error)
-		TRY(error_prefix(field_find(description, condition->field, calls, &test->field),
-				 "--where '%s': ", condition->typed));
+	/* The fields are listed only where the field may be what is wrong. */
+	if (error && field_named(description, condition->field) == NO_FIELD)
+		error = append_field_names(error, description, calls);
+	error = error ?: field_find(description, condition->field, calls, &test->field);
 	error = error ?: bind_value(condition, field_spec(description, test->field), test);
-	return error ? error_prefix(append_field_names(error, description, calls),
-				    "--where '%s': ", condition->typed)
-		     : NULL;
+	return error_prefix(error, "--where '%s': ", condition->typed);
 }
 
 static unsigned outcome_of(int order)

@@ -21,6 +21,9 @@ enum relation {
 struct condition {
 	const char *typed;
 	const char *field, *value;
+	/* The value, and after == or != the parts between its commas too. Both are in the arena. */
+	string_vector texts;
+	id_ranges ids; /* if it is a list of such */
 	unsigned relation;
 	/* Why it is malformed, or NULL. That is said once a recording's fields can be listed. */
 	const char *problem;

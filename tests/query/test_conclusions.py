@@ -132,7 +132,8 @@ def test_many_sleeping_threads_do_not_hide_the_cpu_time():
     (["--dsos", "libz"], "--dsos 'libz' matches nothing;"),
     (["--hide", "zip"], "--hide 'zip' matches nothing;"),
     (["--ignore", "zip"], "--ignore 'zip' matches nothing;"),
-    (["--where", "object == libc"], "no function passes the filters"),
+    (["--where", "object == libc"], "--where 'libc' matches nothing;"),
+    (["--where", "symbol != dige"], "--where 'dige' matches nothing, but '*dige*' does"),
     (["--focus", "parse", "--ignore", "digest"], "no function passes the filters"),
     (["--focus", "validate,parse"], None),
 ])

@@ -81,6 +81,9 @@ def test_text_csv_and_exports_have_them(varied):
     (["path !~ /*"], 26), (["path > /f"], 4), (["holder == 7", "ret < 0"], 1),
     (["comm == task1"], 1), (["comm ~ task*", "pid == 70"], 15), (["kind == tail"], 16),
     (["symbol == open"], 12), (["sym != open"], 19), (["symbol ~ r*", "cached == false"], 2),
+    (["path ~ tc/a"], 1), (["path !~ tc/a"], 30), (["symbol ~ pe"], 12),
+    (["comm == task1,nobody"], 1), (["comm != nobody, task1"], 30), (["comm == 'task1,x'"], 0),
+    (["symbol == open,write"], 12), (["holder == 8,999"], 2), (["holder != 8,999"], 29),
     (["time > 1ms", "time <= 3ms"], 6), (["time_ns < 2000000"], 1),
 ])
 def test_where_gives_one_total(varied, conditions, total):
@@ -99,12 +102,15 @@ def test_where_gives_one_total(varied, conditions, total):
     ("path == a && ret < 0", "several conditions"), ("path == 'a", "quotes"),
     ("srcline == a.c:1", "use --sort srcline"), ("symbol < a", "has no order"),
     ("time == 1s", "time takes <"), ("duration > 1ms", "no waits"), ("waker == 1", "--off-cpu"),
-    ("counts > 1", "there is no field"),
+    ("comm == a || comm == b", "as in 'comm == cc1,as'"), ("counts > 1", "there is no field"),
 ])
-def test_a_bad_where_says_why_and_lists_the_fields(varied, condition, problem):
+def test_a_bad_where_says_why_and_lists_the_fields_if_it_names_none(varied, condition, problem):
     for command in "report", "script", "check":
         message = refusal(command, "--where", condition, status=2)
-        assert problem in message and ", ".join(FIELDS) in message and "comm, pid" in message
+        assert problem in message
+        has_no_field = condition.split()[0] in ("colour", "==", "duration", "waker", "counts")
+        assert (", ".join(FIELDS) in message and "comm, pid" in message) == (
+            has_no_field or condition == "ret 5")
 
 
 def test_recordings_may_number_a_field_differently_but_not_type_it_so():
@@ -194,6 +200,13 @@ def test_calls_are_sorted_and_filtered_by_their_fields(calls):
     rows = script("--regions", "--where", "url == /a")
     assert [(row["status"], row["duration_ns"]) for row in rows] == [(200, 1000), (404, 2000)]
     assert "/b" in leadsamp("script", "--regions").stdout
+    assert script("--regions", "-F", "url,duration", "--where", "status == 404") == [
+        {"url": "/a", "duration_ns": 2000}]
+    usual, changed = (list(script("--regions", *flags)[0]) for flags in ([], ["-F", "-url,+cpu"]))
+    assert changed == [key for key in usual if key != "url"] + ["cpu"]
+    lines = leadsamp("script", "--regions", "-F", "status,region").stdout.splitlines()
+    assert [line.split() for line in lines[:2]] == [["status", "region"], ["200", "request"]]
+    assert "do not have it" in refusal("script", "--regions", "-F", "symbol", status=2)
     assert "only calls have it" in refusal("report", "--sort", "url", status=2)
     assert "do not have it" in refusal("report", "--regions", "--sort", "symbol", status=2)
 
