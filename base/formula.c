@@ -35,7 +35,7 @@ static const struct binary {
 	{ "d_ratio", '/', LEVEL_OPERAND },
 };
 
-struct parser {
+struct formula_parser {
 	const char *at;
 	const operand_vector *operands;
 	formula *steps;
@@ -67,7 +67,7 @@ static double operate(char operation, double left, double right)
 	}
 }
 
-static char peek(struct parser *parser)
+static char peek(struct formula_parser *parser)
 {
 	while (isspace((unsigned char)*parser->at))
 		parser->at++;
@@ -75,7 +75,7 @@ static char peek(struct parser *parser)
 }
 
 /* The length of `word` if it comes next and is not the start of a longer one; else 0. */
-static size_t next_is(struct parser *parser, const char *word)
+static size_t next_is(struct formula_parser *parser, const char *word)
 {
 	size_t length = strlen(word);
 	if (!peek(parser) || !spelling_starts_with(parser->at, word))
@@ -83,14 +83,14 @@ static size_t next_is(struct parser *parser, const char *word)
 	return isalnum((unsigned char)parser->at[length]) || parser->at[length] == '_' ? 0 : length;
 }
 
-static struct error *expect(struct parser *parser, const char *text)
+static struct error *expect(struct formula_parser *parser, const char *text)
 {
 	size_t length = isalpha(*text) ? next_is(parser, text) : peek(parser) == *text;
 	parser->at += length;
 	return length ? NULL : error_usage("a '%s' is missing", text);
 }
 
-static bool parse_name(struct parser *parser)
+static bool parse_name(struct formula_parser *parser)
 {
 	const struct operand *found = NULL;
 	size_t longest = 0;
@@ -108,7 +108,7 @@ static bool parse_name(struct parser *parser)
 	return found;
 }
 
-static struct error *unknown_operand(const struct parser *parser)
+static struct error *unknown_operand(const struct formula_parser *parser)
 {
 	AUTO_FREE char *word = xstrndup(parser->at, strcspn(parser->at, " +*/(),<>"));
 	if (!*word)
@@ -142,9 +142,9 @@ static void add_binary(formula *steps, char operation)
 	}
 }
 
-static struct error *parse_level(struct parser *parser, enum level level);
+static struct error *parse_level(struct formula_parser *parser, enum level level);
 
-static struct error *parse_nested(struct parser *parser, enum level level)
+static struct error *parse_nested(struct formula_parser *parser, enum level level)
 {
 	if (++parser->depth > DEPTH_MAX)
 		return error_usage("it nests deeper than the limit of %d", DEPTH_MAX);
@@ -153,7 +153,7 @@ static struct error *parse_nested(struct parser *parser, enum level level)
 	return NULL;
 }
 
-static const struct binary *take_binary(struct parser *parser, enum level level)
+static const struct binary *take_binary(struct formula_parser *parser, enum level level)
 {
 	peek(parser);
 	for (const struct binary *one = binaries; one < binaries + ARRAY_SIZE(binaries); one++) {
@@ -169,7 +169,7 @@ static const struct binary *take_binary(struct parser *parser, enum level level)
 	return NULL;
 }
 
-static struct error *parse_operand(struct parser *parser)
+static struct error *parse_operand(struct formula_parser *parser)
 {
 	const struct binary *function = take_binary(parser, LEVEL_OPERAND);
 	char first = peek(parser);
@@ -197,7 +197,7 @@ static struct error *parse_operand(struct parser *parser)
 	return expect(parser, ")");
 }
 
-static struct error *parse_condition(struct parser *parser)
+static struct error *parse_condition(struct formula_parser *parser)
 {
 	formula *steps = parser->steps;
 	size_t first = steps->count;
@@ -220,7 +220,7 @@ static struct error *parse_condition(struct parser *parser)
 	return NULL;
 }
 
-static struct error *parse_level(struct parser *parser, enum level level)
+static struct error *parse_level(struct formula_parser *parser, enum level level)
 {
 	if (parser->steps->count > STEPS_MAX)
 		return error_usage("it has more than the limit of %d terms", STEPS_MAX);
@@ -238,7 +238,7 @@ static struct error *parse_level(struct parser *parser, enum level level)
 
 struct error *formula_parse(formula *steps, const char *text, const operand_vector *operands)
 {
-	struct parser parser = { text, operands, steps };
+	struct formula_parser parser = { text, operands, steps };
 	TRY(parse_level(&parser, LEVEL_CONDITION));
 	if (steps->count > STEPS_MAX)
 		return error_usage("it has more than the limit of %d terms", STEPS_MAX);

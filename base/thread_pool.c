@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-struct worker {
+struct pool_worker {
 	struct thread_pool *pool;
 	size_t number;
 	pthread_t thread;
@@ -12,7 +12,7 @@ struct worker {
 };
 
 struct thread_pool {
-	VECTOR(struct worker *) workers;
+	VECTOR(struct pool_worker *) workers;
 	sem_t done;
 	void (*work)(void *context, size_t worker); /* NULL to end */
 	void *context;
@@ -27,11 +27,11 @@ static void await(sem_t *semaphore)
 
 static void call_work(void *context)
 {
-	struct worker *worker = context;
+	struct pool_worker *worker = context;
 	worker->pool->work(worker->pool->context, worker->number);
 }
 
-static void do_share(struct worker *worker)
+static void do_share(struct pool_worker *worker)
 {
 	worker->lacked_memory = false;
 	if (worker->pool->catches)
@@ -42,7 +42,7 @@ static void do_share(struct worker *worker)
 
 static void *serve(void *context)
 {
-	struct worker *worker = context;
+	struct pool_worker *worker = context;
 	for (await(&worker->called); worker->pool->work; await(&worker->called)) {
 		do_share(worker);
 		sem_post(&worker->pool->done);
@@ -76,7 +76,7 @@ size_t thread_pool_grow(struct thread_pool *pool, size_t count)
 	/* No allocation may fail between the start of a thread and its entry in the list. */
 	vector_reserve(&pool->workers, count);
 	while (pool->workers.count + 1 < count) {
-		AUTO_FREE struct worker *worker = xcalloc(1, sizeof(*worker));
+		AUTO_FREE struct pool_worker *worker = xcalloc(1, sizeof(*worker));
 		worker->pool = pool;
 		worker->number = pool->workers.count + 1;
 		sem_init(&worker->called, 0, 0);
@@ -95,7 +95,7 @@ void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, size_
 	pool->catches = out_of_memory_is_caught();
 	vector_for_each(worker, &pool->workers)
 		sem_post(&(*worker)->called);
-	struct worker caller = { pool };
+	struct pool_worker caller = { pool };
 	do_share(&caller);
 	for (size_t i = 0; i < pool->workers.count; i++)
 		await(&pool->done);

@@ -9,16 +9,16 @@
 #include <stdio.h>
 #include <string.h>
 
-struct unit {
+struct named_unit {
 	const char *names; /* each between spaces */
 	uint64_t factor;
 };
 
-static const struct unit count_units[] = {
+static const struct named_unit count_units[] = {
 	{ "  ", 1 }, { " k ", 1000 }, { " m ", 1000000 }, { " g ", 1000000000 }, { 0 },
 };
 
-static const struct unit duration_units[] = {
+static const struct named_unit duration_units[] = {
 	{ " ns nsec ", 1 },
 	{ " us µs μs usec ", NS_PER_US },
 	{ " ms msec ", NS_PER_MS },
@@ -29,7 +29,7 @@ static const struct unit duration_units[] = {
 	{ 0 },
 };
 
-static const struct unit size_units[] = {
+static const struct named_unit size_units[] = {
 	{ " b ", 1 },
 	{ " k kb kib ", 1 << 10 },
 	{ " m mb mib ", 1 << 20 },
@@ -38,12 +38,12 @@ static const struct unit size_units[] = {
 };
 
 /* A number and the unit after it. A long double holds every 64-bit integer exactly. */
-struct quantity {
+struct number_with_unit {
 	long double value;
 	char unit[24];
 };
 
-static bool split_quantity(const char *text, struct quantity *quantity)
+static bool split_quantity(const char *text, struct number_with_unit *quantity)
 {
 	char clean[64];
 	size_t length = 0;
@@ -66,7 +66,7 @@ static bool split_quantity(const char *text, struct quantity *quantity)
 	return needed < (int)sizeof(quantity->unit);
 }
 
-static uint64_t find_factor(const struct unit *units, const struct quantity *quantity)
+static uint64_t find_factor(const struct named_unit *units, const struct number_with_unit *quantity)
 {
 	for (; units->names; units++)
 		if (strstr(units->names, quantity->unit))
@@ -95,7 +95,7 @@ static struct error *to_integer(const char *text, long double value, const char 
 
 struct error *parse_count(const char *text, uint64_t *count)
 {
-	struct quantity quantity;
+	struct number_with_unit quantity;
 	uint64_t factor = split_quantity(text, &quantity) ? find_factor(count_units, &quantity) : 0;
 	if (!factor)
 		return not_a(text, "a count such as 2000000, 2M or 2e6");
@@ -105,7 +105,7 @@ struct error *parse_count(const char *text, uint64_t *count)
 struct error *parse_duration(const char *text, uint64_t bare_ns, uint64_t *ns)
 {
 	const char *expected = "a duration such as 500us, 0.5ms or 2s";
-	struct quantity quantity;
+	struct number_with_unit quantity;
 	if (!split_quantity(text, &quantity))
 		return not_a(text, expected);
 	bool bare = !strcmp(quantity.unit, "  ");
@@ -119,7 +119,7 @@ struct error *parse_duration(const char *text, uint64_t bare_ns, uint64_t *ns)
 
 struct error *parse_size_or_duration(const char *text, uint64_t *bytes, uint64_t *ns)
 {
-	struct quantity quantity;
+	struct number_with_unit quantity;
 	uint64_t factor = split_quantity(text, &quantity) ? find_factor(size_units, &quantity) : 0;
 	if (factor && (strcmp(quantity.unit, " m ") != 0 || strchr(text, 'M')))
 		return to_integer(text, ceill(quantity.value * factor), "a size", bytes);

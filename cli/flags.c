@@ -23,7 +23,7 @@ struct bound_flag {
 };
 
 /* The command's flags, as getopt_long wants them. */
-struct parser {
+struct flag_parser {
 	VECTOR(struct bound_flag) flags;
 	VECTOR(struct option) long_options;
 	VECTOR(char) letters;
@@ -31,7 +31,7 @@ struct parser {
 };
 
 /* `argument` is no_argument, required_argument or optional_argument: so many colons. */
-static void add_spellings(struct parser *parser, struct bound_flag bound, int argument)
+static void add_spellings(struct flag_parser *parser, struct bound_flag bound, int argument)
 {
 	if (bound.name)
 		vector_push(&parser->long_options,
@@ -44,7 +44,7 @@ static void add_spellings(struct parser *parser, struct bound_flag bound, int ar
 	vector_append(&parser->letters, "::", (size_t)argument);
 }
 
-static void add_flag(struct parser *parser, const struct flag *flag, void *field)
+static void add_flag(struct flag_parser *parser, const struct flag *flag, void *field)
 {
 	add_spellings(parser, (struct bound_flag){ flag->letter, flag->name, flag, field },
 		      flag->kind == FLAG_OPTIONAL_TEXT ? optional_argument
@@ -53,7 +53,7 @@ static void add_flag(struct parser *parser, const struct flag *flag, void *field
 }
 
 /* By its name, or by its letter if `name` is NULL. */
-static const struct bound_flag *find_spelling(const struct parser *parser, char letter,
+static const struct bound_flag *find_spelling(const struct flag_parser *parser, char letter,
 					      const char *name)
 {
 	vector_for_each(bound, &parser->flags)
@@ -62,7 +62,7 @@ static const struct bound_flag *find_spelling(const struct parser *parser, char 
 	return NULL;
 }
 
-static void add_habit(struct parser *parser, const struct habit *habit)
+static void add_habit(struct flag_parser *parser, const struct habit *habit)
 {
 	struct bound_flag bound = { .habit = habit };
 	if (habit->effect == HABIT_MEANS || habit->effect == HABIT_UNDOES) {
@@ -89,9 +89,9 @@ static void add_habit(struct parser *parser, const struct habit *habit)
 	}
 }
 
-static void parser_init(struct parser *parser, const struct command *command, char *options)
+static void parser_init(struct flag_parser *parser, const struct command *command, char *options)
 {
-	*parser = (struct parser){ 0 };
+	*parser = (struct flag_parser){ 0 };
 	/* + stops at the first operand; - hands operands over where they stand. */
 	vector_append(&parser->letters, command->runs_workload ? "+:" : "-:", 2);
 	for (const struct flag_set *set = command->flag_sets; set->flags; set++)
@@ -105,7 +105,7 @@ static void parser_init(struct parser *parser, const struct command *command, ch
 	vector_push(&parser->letters, '\0');
 }
 
-static void parser_deinit(struct parser *parser)
+static void parser_deinit(struct flag_parser *parser)
 {
 	vector_deinit(&parser->flags);
 	vector_deinit(&parser->long_options);
@@ -241,7 +241,7 @@ static bool is_refused(const struct bound_flag *bound)
 	return bound->habit && bound->habit->effect == HABIT_REFUSE;
 }
 
-static struct error *unknown_flag(const struct parser *parser, const struct command *command,
+static struct error *unknown_flag(const struct flag_parser *parser, const struct command *command,
 				  const char *word)
 {
 	TRY(refuse_pasted(word));
@@ -263,7 +263,7 @@ static struct error *unknown_flag(const struct parser *parser, const struct comm
 			   *suggestion ? "" : "; --help lists its flags");
 }
 
-static const struct bound_flag *find_flag(const struct parser *parser, int code, const char *word)
+static const struct bound_flag *find_flag(const struct flag_parser *parser, int code, const char *word)
 {
 	if (code >= FIRST_LONG_CODE) {
 		/* getopt_long takes abbreviations, which a later flag could make ambiguous. */
@@ -286,7 +286,7 @@ static bool is_optional_value(const char *word)
 struct error *parse_flags(const struct command *command, int argc, char **argv, void *options,
 			  char ***operands)
 {
-	CLEANUP(parser_deinit) struct parser parser;
+	CLEANUP(parser_deinit) struct flag_parser parser;
 	parser_init(&parser, command, options);
 	void *last_probes = NULL;
 	int kept = 0; /* operands are gathered at the front of argv */

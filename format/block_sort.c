@@ -5,7 +5,7 @@
 #include "format/block_codec.h"
 
 /* Locations that differ only in the low half of their offsets. */
-struct span {
+struct location_span {
 	uint64_t bias;
 	uint32_t object, high_offset;
 	uint32_t number; /* in the order of their first locations */
@@ -13,7 +13,7 @@ struct span {
 
 static int compare_spans(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct location_span *a = left, *b = right;
 	return COMPARE(a->object, b->object) ?:
 	       COMPARE(a->bias, b->bias)     ?:
 					       COMPARE(a->high_offset, b->high_offset);
@@ -23,11 +23,11 @@ static int compare_spans(const void *left, const void *right)
 static void make_keys(const struct block *block, struct ranked *entries, size_t count)
 {
 	CLEANUP(map_deinit) struct map numbers = { 0 };
-	AUTO_VECTOR VECTOR(struct span) spans = { 0 };
+	AUTO_VECTOR VECTOR(struct location_span) spans = { 0 };
 	const struct location *locations = block->locations.items;
 	for (uint32_t i = 0; i < count; i++) {
 		const struct location *location = &locations[i + 1];
-		struct span span = { location_bias(location), location->object,
+		struct location_span span = { location_bias(location), location->object,
 				     (uint32_t)(location->offset >> 32), (uint32_t)spans.count };
 		uint32_t number =
 			*map_insert(&numbers, span.bias,

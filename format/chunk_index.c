@@ -12,7 +12,7 @@ enum {
 	SEARCH_WINDOW_BYTES = 4096,
 };
 
-struct scan {
+struct chunk_scan {
 	struct chunk_index *index;
 	int fd;
 	uint64_t size, at;
@@ -20,7 +20,7 @@ struct scan {
 	byte_vector bytes;
 };
 
-static void scan_deinit(struct scan *scan)
+static void scan_deinit(struct chunk_scan *scan)
 {
 	vector_deinit(&scan->bytes);
 }
@@ -32,7 +32,7 @@ void chunk_index_deinit(struct chunk_index *index)
 }
 
 /* As much of `size` bytes as the file has. */
-static struct error *read_at(struct scan *scan, uint64_t offset, size_t size)
+static struct error *read_at(struct chunk_scan *scan, uint64_t offset, size_t size)
 {
 	size = MIN(size, scan->size - offset);
 	scan->bytes.count = 0;
@@ -41,7 +41,7 @@ static struct error *read_at(struct scan *scan, uint64_t offset, size_t size)
 	return NULL;
 }
 
-static void step_over_damage(struct scan *scan, uint64_t size)
+static void step_over_damage(struct chunk_scan *scan, uint64_t size)
 {
 	struct chunk_index *index = scan->index;
 	struct damage *last = index->damage.count ? vector_last(&index->damage) : NULL;
@@ -53,7 +53,7 @@ static void step_over_damage(struct scan *scan, uint64_t size)
 }
 
 /* The first sound header after the current byte, or else the end of the file. */
-static struct error *find_next_header(struct scan *scan, uint64_t *found)
+static struct error *find_next_header(struct chunk_scan *scan, uint64_t *found)
 {
 	struct chunk chunk;
 	for (*found = scan->at + 1; scan->size - *found >= CHUNK_HEADER_BYTES;) {
@@ -67,7 +67,7 @@ static struct error *find_next_header(struct scan *scan, uint64_t *found)
 }
 
 /* `cut_short`: if no header follows, the file is merely incomplete. */
-static struct error *skip_to_next_header(struct scan *scan, bool cut_short)
+static struct error *skip_to_next_header(struct chunk_scan *scan, bool cut_short)
 {
 	uint64_t next;
 	TRY(find_next_header(scan, &next));
@@ -79,7 +79,7 @@ static struct error *skip_to_next_header(struct scan *scan, bool cut_short)
 }
 
 /* Bytes may have dropped out of it, so the next chunk can begin before its stated end. */
-static struct error *skip_bad_chunk(struct scan *scan, uint64_t size)
+static struct error *skip_bad_chunk(struct chunk_scan *scan, uint64_t size)
 {
 	/* Going back into every one of a row of overlapping chunks would take quadratic time. */
 	if (scan->at < scan->searched_to) {
@@ -90,7 +90,7 @@ static struct error *skip_bad_chunk(struct scan *scan, uint64_t size)
 	return skip_to_next_header(scan, false);
 }
 
-static void accept_chunk(struct scan *scan, const struct chunk *chunk, uint64_t size)
+static void accept_chunk(struct chunk_scan *scan, const struct chunk *chunk, uint64_t size)
 {
 	struct chunk_index *index = scan->index;
 	const struct chunk *last = index->chunks.count ? vector_last(&index->chunks) : NULL;
@@ -109,7 +109,7 @@ static void accept_chunk(struct scan *scan, const struct chunk *chunk, uint64_t 
 		step_over_damage(scan, scan->size - scan->at);
 }
 
-static struct error *scan_chunk(struct scan *scan)
+static struct error *scan_chunk(struct chunk_scan *scan)
 {
 	struct chunk chunk = { .offset = scan->at };
 	TRY(read_at(scan, scan->at, CHUNK_HEADER_BYTES));
@@ -150,7 +150,7 @@ struct error *chunk_index_build(struct chunk_index *index, int fd)
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return error_from_errno(errno, "cannot read");
-	CLEANUP(scan_deinit) struct scan scan = { index, fd, (uint64_t)status.st_size };
+	CLEANUP(scan_deinit) struct chunk_scan scan = { index, fd, (uint64_t)status.st_size };
 	bool damaged = false;
 	TRY(read_at(&scan, 0, FILE_HEADER_BYTES));
 	TRY(file_header_check(scan.bytes.items, scan.bytes.count, &damaged));

@@ -74,21 +74,21 @@ struct error *description_add_tracepoints(struct description *description,
 }
 
 /* The text of one value. What does not fit is cut off. */
-struct printer {
+struct value_printer {
 	const struct trace_node *nodes;
 	uint64_t value;
 	char *text;
 	size_t length;
 };
 
-static void print_text(struct printer *printer, const char *text)
+static void print_text(struct value_printer *printer, const char *text)
 {
 	size_t length = strnlen(text, FIELD_TEXT_BYTES - 1 - printer->length);
 	memcpy(printer->text + printer->length, text, length);
 	printer->text[printer->length += length] = '\0';
 }
 
-static void print_hex(struct printer *printer, uint64_t number)
+static void print_hex(struct value_printer *printer, uint64_t number)
 {
 	print_text(printer, format_number_value(ADDRESS_VALUE(number)).text);
 }
@@ -123,7 +123,7 @@ static uint64_t apply(const char *sign, uint64_t left, uint64_t right)
 	}
 }
 
-static uint64_t evaluate(const struct printer *printer, uint32_t number)
+static uint64_t evaluate(const struct value_printer *printer, uint32_t number)
 {
 	const struct trace_node *node = &printer->nodes[number];
 	switch (node->kind) {
@@ -141,7 +141,7 @@ static uint64_t evaluate(const struct printer *printer, uint32_t number)
 }
 
 /* As in the kernel, the first name that has some bits takes them, and the rest are in hex. */
-static void print_flags(struct printer *printer, const struct trace_node *node)
+static void print_flags(struct value_printer *printer, const struct trace_node *node)
 {
 	uint64_t rest = evaluate(printer, node->left);
 	const char *between = "";
@@ -160,7 +160,7 @@ static void print_flags(struct printer *printer, const struct trace_node *node)
 	}
 }
 
-static void print_symbol(struct printer *printer, const struct trace_node *node)
+static void print_symbol(struct value_printer *printer, const struct trace_node *node)
 {
 	uint64_t value = evaluate(printer, node->left);
 	uint32_t at = node->right;
@@ -172,7 +172,7 @@ static void print_symbol(struct printer *printer, const struct trace_node *node)
 		print_hex(printer, value);
 }
 
-static void print_node(struct printer *printer, uint32_t number)
+static void print_node(struct value_printer *printer, uint32_t number)
 {
 	const struct trace_node *node = &printer->nodes[number];
 	if (node->kind == NODE_TEXT)
@@ -195,7 +195,7 @@ static uint64_t read_number(struct cursor *bytes, uint32_t size, bool is_signed)
 	return is_signed ? (number ^ sign) - sign : number;
 }
 
-static void print_array(struct printer *printer, const struct trace_field *field,
+static void print_array(struct value_printer *printer, const struct trace_field *field,
 			struct cursor *bytes)
 {
 	while (cursor_left(bytes) >= field->item_size && printer->length + 1 < FIELD_TEXT_BYTES) {
@@ -204,7 +204,7 @@ static void print_array(struct printer *printer, const struct trace_field *field
 	}
 }
 
-static void print_ip_address(struct printer *printer, struct cursor *bytes, size_t size)
+static void print_ip_address(struct value_printer *printer, struct cursor *bytes, size_t size)
 {
 	char text[INET6_ADDRSTRLEN];
 	const uint8_t *address = cursor_bytes(bytes, size);
@@ -215,7 +215,7 @@ static void print_ip_address(struct printer *printer, struct cursor *bytes, size
 		cursor_fail(bytes);
 }
 
-static void print_socket_address(struct printer *printer, struct cursor *bytes)
+static void print_socket_address(struct value_printer *printer, struct cursor *bytes)
 {
 	uint16_t family = cursor_u16(bytes), port = be16toh(cursor_u16(bytes));
 	bool is_long = family == AF_INET6;
@@ -255,7 +255,7 @@ struct value trace_field_value(const struct trace_layout *layout, const struct t
 	struct cursor bytes = bytes_of(field, sample);
 	if (bytes.failed || !cursor_left(&bytes))
 		return NULL_VALUE;
-	struct printer printer = { layout->nodes, .text = text };
+	struct value_printer printer = { layout->nodes, .text = text };
 	*text = '\0';
 	switch (field->kind) {
 	case TRACE_NUMBER:

@@ -21,7 +21,7 @@ static void column_clear(struct column *column)
 	*column = (struct column){ column->name, column->type, .items = column->items };
 }
 
-void batch_deinit(struct batch *batch)
+void batch_deinit(struct record_batch *batch)
 {
 	vector_for_each(column, &batch->columns) {
 		column_clear(*column);
@@ -42,7 +42,7 @@ static bool holds(const string_vector *names, const char *name)
 	return false;
 }
 
-struct column *batch_add_column(struct batch *batch, enum column_type type, const char *name)
+struct column *batch_add_column(struct record_batch *batch, enum column_type type, const char *name)
 {
 	vector_push(&batch->offered, name);
 	if (batch->wanted.count && !holds(&batch->wanted, name))
@@ -54,13 +54,13 @@ struct column *batch_add_column(struct batch *batch, enum column_type type, cons
 	return column;
 }
 
-bool batch_names_column(const struct batch *batch, const char *name)
+bool batch_names_column(const struct record_batch *batch, const char *name)
 {
 	return holds(&batch->wanted, name);
 }
 
 /* SQL engines take no notice of case. */
-static bool is_taken(const struct batch *batch, const char *name)
+static bool is_taken(const struct record_batch *batch, const char *name)
 {
 	for (const char *const *reserved = batch->reserved; *reserved; reserved++)
 		if (!strcasecmp(*reserved, name))
@@ -71,7 +71,7 @@ static bool is_taken(const struct batch *batch, const char *name)
 	return false;
 }
 
-struct column *batch_add_measure(struct batch *batch, enum column_type type, const char *prefix,
+struct column *batch_add_measure(struct record_batch *batch, enum column_type type, const char *prefix,
 				 const char *name)
 {
 	CLEANUP(output_deinit) struct output text;
@@ -84,7 +84,7 @@ struct column *batch_add_measure(struct batch *batch, enum column_type type, con
 	return batch_add_column(batch, type, label);
 }
 
-struct error *batch_check_columns(const struct batch *batch)
+struct error *batch_check_columns(const struct record_batch *batch)
 {
 	vector_for_each(name, &batch->wanted) {
 		if (holds(&batch->offered, *name))
@@ -195,7 +195,7 @@ static char *put_counted(char *at, const char *text)
 	return mempcpy(mempcpy(at, &length, sizeof(length)), text, (size_t)length);
 }
 
-void batch_export_schema(const struct batch *batch, const char *key, const char *value,
+void batch_export_schema(const struct record_batch *batch, const char *key, const char *value,
 			 struct ArrowSchema *schema)
 {
 	struct belongings *own = begin_schema(schema, "+s", "");
@@ -262,7 +262,7 @@ static void export_column(struct column *column, struct ArrowArray *array)
 	vector_reserve(&column->nulls, nulls);
 }
 
-void batch_export(struct batch *batch, struct ArrowArray *array)
+void batch_export(struct record_batch *batch, struct ArrowArray *array)
 {
 	begin_array(array, batch->rows, 1);
 	ADD_CHILDREN(array, batch->columns.count);

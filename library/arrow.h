@@ -32,7 +32,7 @@ struct column {
 };
 
 /* All zeros is one with no columns. */
-struct batch {
+struct record_batch {
 	VECTOR(struct column *) columns;
 	size_t rows;
 	string_vector wanted; /* the names of the columns to keep; none for all */
@@ -41,21 +41,21 @@ struct batch {
 	struct arena arena;
 };
 
-void batch_deinit(struct batch *batch);
+void batch_deinit(struct record_batch *batch);
 /* NULL if it is not wanted. The functions below take that, and do nothing. `name` must last. */
-struct column *batch_add_column(struct batch *batch, enum column_type type, const char *name);
-bool batch_names_column(const struct batch *batch, const char *name);
+struct column *batch_add_column(struct record_batch *batch, enum column_type type, const char *name);
+bool batch_names_column(const struct record_batch *batch, const char *name);
 /* As batch_add_column(), for one named after an event or a metric. A name that is taken gets "#2".
  */
-struct column *batch_add_measure(struct batch *batch, enum column_type type, const char *prefix,
+struct column *batch_add_measure(struct record_batch *batch, enum column_type type, const char *prefix,
 				 const char *name);
 /* An error if a wanted column was not added. */
-struct error *batch_check_columns(const struct batch *batch) MUST_USE;
+struct error *batch_check_columns(const struct record_batch *batch) MUST_USE;
 /* Its metadata has the one `key`. */
-void batch_export_schema(const struct batch *batch, const char *key, const char *value,
+void batch_export_schema(const struct record_batch *batch, const char *key, const char *value,
 			 struct ArrowSchema *schema);
 /* It leaves the batch with no rows. */
-void batch_export(struct batch *batch, struct ArrowArray *array);
+void batch_export(struct record_batch *batch, struct ArrowArray *array);
 
 static inline void column_add(struct column *column, const void *value, size_t size, bool is_null)
 {

@@ -25,7 +25,7 @@ struct leadsamp_recording {
 	bool failed;
 };
 
-struct call {
+struct open_request {
 	struct leadsamp_recording *recording;
 	const char *path;
 	unsigned flags;
@@ -68,7 +68,7 @@ static void list_fields(struct leadsamp_recording *recording)
 
 static struct error *open_recording(void *context)
 {
-	struct call *call = context;
+	struct open_request *call = context;
 	if (call->flags & ~LEADSAMP_WITH_MEMBERS)
 		return error_failure("libleadsamp " LEADSAMP_VERSION " does not know the flags %#x",
 				     call->flags & ~LEADSAMP_WITH_MEMBERS);
@@ -93,7 +93,7 @@ static struct error *open_recording(void *context)
 
 struct leadsamp_recording *leadsamp_open(const char *path, unsigned flags, char **error)
 {
-	struct call call = { .path = path, .flags = flags };
+	struct open_request call = { .path = path, .flags = flags };
 	if (perform(open_recording, &call, error))
 		return call.recording;
 	leadsamp_close(call.recording);

@@ -35,7 +35,7 @@ static void readouts_deinit(void *own)
 }
 
 /* What the report with the same filters says of each function. */
-static void find_blends(struct stream *stream, bool *by_function)
+static void find_blends(struct batch_stream *stream, bool *by_function)
 {
 	struct profile *profile = &stream->profile;
 	CLEANUP(map_deinit) struct map blended = { 0 };
@@ -49,7 +49,7 @@ static void find_blends(struct stream *stream, bool *by_function)
 }
 
 /* A report places these by their own samples, and so has nothing to say of their columns here. */
-static void warn_of_samplers(struct stream *stream)
+static void warn_of_samplers(struct batch_stream *stream)
 {
 	const struct readouts *own = stream->own;
 	const struct description *description = replay_description(stream->replay);
@@ -66,7 +66,7 @@ static void warn_of_samplers(struct stream *stream)
 }
 
 /* NULL unless the rows have it. */
-static struct column *add_field(struct stream *stream, enum field field)
+static struct column *add_field(struct batch_stream *stream, enum field field)
 {
 	const struct description *description = replay_description(stream->replay);
 	const struct field_spec *spec = field_spec(description, field);
@@ -79,17 +79,17 @@ static struct column *add_field(struct stream *stream, enum field field)
 				spec->name);
 }
 
-static void add_other_field(struct stream *stream, enum field field)
+static void add_other_field(struct batch_stream *stream, enum field field)
 {
 	struct field_column other = { field, add_field(stream, field) };
 	if (other.column)
 		vector_push(&((struct readouts *)stream->own)->others, other);
 }
 
-static void add_columns(struct stream *stream)
+static void add_columns(struct batch_stream *stream)
 {
 	struct readouts *own = stream->own;
-	struct batch *batch = &stream->batch;
+	struct record_batch *batch = &stream->batch;
 	const struct description *description = replay_description(stream->replay);
 	batch->reserved = reserved_names;
 	own->kind = add_field(stream, FIELD_KIND);
@@ -128,7 +128,7 @@ static void add_columns(struct stream *stream)
 	own->truncated = add_field(stream, FIELD_TRUNCATED);
 }
 
-static struct error *open_readouts(struct stream *stream)
+static struct error *open_readouts(struct batch_stream *stream)
 {
 	struct readouts *own = stream->own;
 	const struct leadsamp_options *options = &stream->options;
@@ -157,7 +157,7 @@ static struct error *open_readouts(struct stream *stream)
 	return NULL;
 }
 
-static void add_origin(const struct stream *stream, struct readouts *own, const struct row_ref *ref)
+static void add_origin(const struct batch_stream *stream, struct readouts *own, const struct row_ref *ref)
 {
 	const struct origin *origin = ref->origin;
 	COLUMN_ADD(own->cpu, int32_t, origin->cpu, origin->cpu == UNKNOWN_ID);
@@ -196,7 +196,7 @@ static void add_code(struct replay *replay, struct readouts *own, const struct r
 	COLUMN_ADD(own->stack, int32_t, own->stack->items->length, false);
 }
 
-static struct error *fill_readouts(struct stream *stream)
+static struct error *fill_readouts(struct batch_stream *stream)
 {
 	struct readouts *own = stream->own;
 	const struct description *description = replay_description(stream->replay);

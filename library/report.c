@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-struct report {
+struct report_stream {
 	string_vector sort, metrics;
 	VECTOR(struct column *) columns; /* in the order in which visit_row() comes to them */
 	size_t next;
@@ -15,17 +15,17 @@ struct report {
 
 static void report_deinit(void *own)
 {
-	struct report *report = own;
+	struct report_stream *report = own;
 	vector_deinit(&report->sort);
 	vector_deinit(&report->metrics);
 	vector_deinit(&report->columns);
 }
 
 /* The first visit of a row makes the columns, and adds no values. Only measures have a prefix. */
-static struct column *next_column(struct stream *stream, enum column_type type, const char *prefix,
+static struct column *next_column(struct batch_stream *stream, enum column_type type, const char *prefix,
 				  const char *name)
 {
-	struct report *own = stream->own;
+	struct report_stream *own = stream->own;
 	if (own->has_columns)
 		return own->columns.items[own->next++];
 	vector_push(&own->columns, prefix ? batch_add_measure(&stream->batch, type, prefix, name)
@@ -33,13 +33,13 @@ static struct column *next_column(struct stream *stream, enum column_type type, 
 	return NULL;
 }
 
-static void visit_amounts(struct stream *stream, const struct profile_row *row,
+static void visit_amounts(struct batch_stream *stream, const struct profile_row *row,
 			  const char *const *prefixes)
 {
 	const struct profile *profile = &stream->profile;
 	const struct profile_event *events = profile->events.items;
 	for (size_t i = 0; i < profile->events.count; i++) {
-		((struct report *)stream->own)->all_bits |=
+		((struct report_stream *)stream->own)->all_bits |=
 			events[i].kind == EVENT_KIND_SIGNED ? 0 : row->amounts[i].count;
 		COLUMN_ADD(next_column(stream, TYPE_INT64, prefixes[0], events[i].name), int64_t,
 			   row->amounts[i].count, events[i].unavailable);
@@ -58,10 +58,10 @@ static void visit_amounts(struct stream *stream, const struct profile_row *row,
 			   row->amounts[i].samples, events[i].unavailable);
 }
 
-static void visit_row(struct stream *stream, const struct profile_row *row)
+static void visit_row(struct batch_stream *stream, const struct profile_row *row)
 {
 	const struct profile *profile = &stream->profile;
-	((struct report *)stream->own)->next = 0;
+	((struct report_stream *)stream->own)->next = 0;
 	if (profile->view.tree)
 		COLUMN_ADD(next_column(stream, TYPE_INT32, NULL, "depth"), int32_t, row->depth,
 			   false);
@@ -88,9 +88,9 @@ static void visit_row(struct stream *stream, const struct profile_row *row)
 			   false);
 }
 
-static struct error *open_report(struct stream *stream)
+static struct error *open_report(struct batch_stream *stream)
 {
-	struct report *own = stream->own;
+	struct report_stream *own = stream->own;
 	const struct leadsamp_options *options = &stream->options;
 	if (options->members || options->schema_only)
 		return error_usage("members and schema_only are for leadsamp_readouts() alone");
@@ -119,9 +119,9 @@ static struct error *open_report(struct stream *stream)
 	return check_count(own->all_bits);
 }
 
-static struct error *fill_report(struct stream *stream)
+static struct error *fill_report(struct batch_stream *stream)
 {
-	struct report *own = stream->own;
+	struct report_stream *own = stream->own;
 	for (const struct profile_row *row;
 	     stream->batch.rows < BATCH_ROWS &&
 	     (row = profile_next_row(&stream->profile, &own->cursor));
@@ -133,7 +133,7 @@ static struct error *fill_report(struct stream *stream)
 int leadsamp_report(const char *path, const struct leadsamp_options *options,
 		    struct ArrowArrayStream *stream, char **error)
 {
-	static const struct stream_kind kind = { sizeof(struct report), open_report, fill_report,
+	static const struct stream_kind kind = { sizeof(struct report_stream), open_report, fill_report,
 						 report_deinit };
 	return open_stream(&kind, path, options, stream, error);
 }

@@ -5,13 +5,13 @@
 
 #include <errno.h>
 
-void stream_keep_list(struct stream *stream, const char *const *list, string_vector *kept)
+void stream_keep_list(struct batch_stream *stream, const char *const *list, string_vector *kept)
 {
 	for (; list && *list; list++)
 		vector_push(kept, arena_strdup(&stream->batch.arena, *list));
 }
 
-struct error *stream_ask(struct stream *stream, const struct query *query)
+struct error *stream_ask(struct batch_stream *stream, const struct query *query)
 {
 	AUTO_DESTROY(dataset) *dataset = dataset_over(stream->replay);
 	return dataset_ask(dataset, query, &stream->profile);
@@ -22,7 +22,7 @@ struct error *check_count(uint64_t count)
 	return count > INT64_MAX ? error_failure("a count is over the limit of 2^63") : NULL;
 }
 
-static void stream_destroy(struct stream *stream)
+static void batch_stream_destroy(struct batch_stream *stream)
 {
 	if (!stream)
 		return;
@@ -36,10 +36,10 @@ static void stream_destroy(struct stream *stream)
 	free(stream->failure);
 	free(stream);
 }
-DEFINE_AUTO_DESTROY(stream)
+DEFINE_AUTO_DESTROY(batch_stream)
 
 struct request {
-	struct stream *stream;
+	struct batch_stream *stream;
 	void *result;
 };
 
@@ -76,7 +76,7 @@ static struct error *give_schema(void *context)
 static struct error *give_batch(void *context)
 {
 	const struct request *request = context;
-	struct stream *stream = request->stream;
+	struct batch_stream *stream = request->stream;
 	*(struct ArrowArray *)request->result = (struct ArrowArray){ 0 };
 	if (!stream->options.schema_only)
 		TRY(stream->kind->fill(stream));
@@ -85,7 +85,7 @@ static struct error *give_batch(void *context)
 	return NULL;
 }
 
-static int give(struct error *(*work)(void *context), struct stream *stream, void *result)
+static int give(struct error *(*work)(void *context), struct batch_stream *stream, void *result)
 {
 	return !stream->failure &&
 			       perform(work, &(struct request){ stream, result }, &stream->failure)
@@ -105,17 +105,17 @@ static int get_next(struct ArrowArrayStream *arrow, struct ArrowArray *array)
 
 static const char *get_last_error(struct ArrowArrayStream *arrow)
 {
-	return ((struct stream *)arrow->private_data)->failure;
+	return ((struct batch_stream *)arrow->private_data)->failure;
 }
 
 static void release(struct ArrowArrayStream *arrow)
 {
-	stream_destroy(arrow->private_data);
+	batch_stream_destroy(arrow->private_data);
 	arrow->release = NULL;
 }
 
 /* A later header's are longer, and will do unless they use what they add. */
-static struct error *take_options(struct stream *stream, const struct leadsamp_options *given)
+static struct error *take_options(struct batch_stream *stream, const struct leadsamp_options *given)
 {
 	struct leadsamp_options *options = &stream->options;
 	if (given && given->size < sizeof(given->size))
@@ -158,7 +158,7 @@ struct opening {
 static struct error *open_requested(void *context)
 {
 	const struct opening *opening = context;
-	AUTO_DESTROY(stream) *stream = xcalloc(1, sizeof(*stream));
+	AUTO_DESTROY(batch_stream) *stream = xcalloc(1, sizeof(*stream));
 	stream->kind = opening->kind;
 	stream->own = arena_alloc(&stream->batch.arena, stream->kind->size);
 	TRY(take_options(stream, opening->options));

@@ -26,7 +26,7 @@ struct early_sums {
 	bool has_next;
 };
 
-struct span {
+struct interval_span {
 	uint64_t from_ns; /* as every time here, from the recording's start */
 	VECTOR(struct interval_amount) amounts;
 	struct heat heat;
@@ -43,7 +43,7 @@ struct every {
 	struct work_splitter splitter;
 	const struct interval_sink *sink;
 	bool stopped; /* by the sink */
-	struct span row, total;
+	struct interval_span row, total;
 	uint64_t last_ns; /* of that series' last readout */
 	struct histogram periods; /* of the leader's samples, in the step's unit */
 	bool had_idle_row;
@@ -51,13 +51,13 @@ struct every {
 	uint64_t rows;
 };
 
-static void span_init(struct span *span, const struct every *every)
+static void span_init(struct interval_span *span, const struct every *every)
 {
 	span->from_ns = every->step.from_ns;
 	vector_resize(&span->amounts, every->description->events.count);
 }
 
-static void span_deinit(struct span *span)
+static void span_deinit(struct interval_span *span)
 {
 	vector_deinit(&span->amounts);
 	vector_deinit(&span->heat.by_function);
@@ -130,7 +130,7 @@ bool every_has_estimates(const struct every *every)
 	return false;
 }
 
-static void add_counts(const struct every *every, struct span *span, const struct row_ref *ref,
+static void add_counts(const struct every *every, struct interval_span *span, const struct row_ref *ref,
 		       const uint64_t *counts)
 {
 	bool is_sample = ref->row->kind == READOUT_SAMPLE && row_is_counted(ref->row);
@@ -168,7 +168,7 @@ static uint32_t take_hottest(struct heat *heat)
 	return hottest;
 }
 
-static struct interval close_span(struct every *every, struct span *span, uint64_t to_ns,
+static struct interval close_span(struct every *every, struct interval_span *span, uint64_t to_ns,
 				  enum interval_state if_empty)
 {
 	struct interval interval = {
@@ -204,7 +204,7 @@ static void add_early_sums(struct every *every, bool is_last)
 
 static void close_row(struct every *every, uint64_t to_ns, enum interval_state if_empty)
 {
-	struct span *row = &every->row;
+	struct interval_span *row = &every->row;
 	add_early_sums(every, to_ns >= every->step.to_ns);
 	every->rows++;
 	struct interval interval = close_span(every, row, to_ns, if_empty);

@@ -188,7 +188,7 @@ static struct amount *amounts_at(const struct listed_function *function, uint64_
 }
 
 /* A frame of the function that is above the row at hand. */
-struct open_call {
+struct enclosing_frame {
 	uint32_t depth;
 	struct amount *amounts;
 };
@@ -199,7 +199,7 @@ static void count_function(struct code_listing *listing, struct listed_function 
 {
 	const char *symbol = profile_keep(addresses, function->symbol);
 	const char *object = profile_keep(addresses, function->object);
-	AUTO_VECTOR VECTOR(struct open_call) calls = { 0 };
+	AUTO_VECTOR VECTOR(struct enclosing_frame) calls = { 0 };
 	profile_for_each_row(row, addresses)
 	{
 		while (calls.count && vector_last(&calls)->depth >= row->depth)
@@ -219,7 +219,7 @@ static void count_function(struct code_listing *listing, struct listed_function 
 			add_amounts(addresses, function->amounts, row);
 		else if (amounts)
 			take_amounts(addresses, vector_last(&calls)->amounts, row);
-		vector_push(&calls, (struct open_call){ row->depth, amounts });
+		vector_push(&calls, (struct enclosing_frame){ row->depth, amounts });
 	}
 }
 

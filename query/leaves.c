@@ -30,7 +30,7 @@ struct judged_callers {
 };
 
 /* What the counts in the readouts of one event stand for. */
-struct series {
+struct event_series {
 	bool leads;
 	uint32_t count;
 	struct placed_event events[GROUP_EVENTS_MAX];
@@ -45,7 +45,7 @@ struct grouping {
 	struct judged cut;
 	struct filtered_stack no_frames; /* it shows [hidden] */
 	VECTOR(struct judged) by_site;
-	struct series **series_by_event;
+	struct event_series **series_by_event;
 	struct arena arena;
 	/* For the tally at hand. */
 	const struct tally *tally;
@@ -260,9 +260,9 @@ static uint32_t leaf_of(struct grouping *grouping, const struct bucket *bucket, 
 	return answer_leaf(grouping->answer, leaf);
 }
 
-static const struct series *series_of(struct grouping *grouping, uint32_t event)
+static const struct event_series *series_of(struct grouping *grouping, uint32_t event)
 {
-	struct series *series = grouping->series_by_event[event];
+	struct event_series *series = grouping->series_by_event[event];
 	if (series)
 		return series;
 	const struct account *account = grouping->source->account;
@@ -286,7 +286,7 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 {
 	struct answer *answer = grouping->answer;
 	struct profile *profile = answer->profile;
-	const struct series *series = series_of(grouping, bucket->event);
+	const struct event_series *series = series_of(grouping, bucket->event);
 	const struct task_slice *whose = tally_task(grouping->tally, bucket->task);
 	uint64_t samples = bucket->kind == READOUT_SAMPLE ? sum.readouts : 0;
 	uint32_t leaf = leaf_of(grouping, bucket, task);

@@ -6,7 +6,7 @@
 #include "query/splitter.h"
 
 /* Readouts of a leader that follow one another in a track, and that no question tells apart. */
-struct run {
+struct readout_run {
 	uint64_t from_ns, to_ns; /* the times that are not told apart from theirs; half-open */
 	uint64_t last_ns;
 	size_t first_count; /* in `counts`: what is not yet placed of each event of the group */
@@ -32,7 +32,7 @@ struct origin_state {
 		known; /* in `origins`: itself for a leader; for a member, its last run's, from 1 */
 	uint32_t placed; /* for a member: that run's, in the block */
 	/* For a member: that run, and its count. Most rows fit in it, and need no search. */
-	const struct run *run;
+	const struct readout_run *run;
 	uint64_t *left;
 };
 
@@ -42,7 +42,7 @@ struct members {
 	uint64_t to_ns;
 	bool is_unfinished; /* the recorder was killed, so the leaders have no remainders */
 	const struct call_selection *selection; /* or NULL */
-	VECTOR(struct run) runs; /* entry 0 stands for none */
+	VECTOR(struct readout_run) runs; /* entry 0 stands for none */
 	u64_vector counts;
 	VECTOR(struct track) tracks; /* the same */
 	u32_vector positions;
@@ -196,28 +196,28 @@ static void enter_block(struct members *members, const struct block *block)
 }
 
 /* One that is before, in one slice of, or after the filter's span. */
-static struct run run_around(const struct members *members, uint64_t time_ns)
+static struct readout_run run_around(const struct members *members, uint64_t time_ns)
 {
 	struct slices slices = members->slices;
 	if (time_ns < slices.from_ns)
-		return (struct run){ 0, slices.from_ns };
+		return (struct readout_run){ 0, slices.from_ns };
 	if (time_ns >= members->to_ns)
-		return (struct run){ members->to_ns, UINT64_MAX };
+		return (struct readout_run){ members->to_ns, UINT64_MAX };
 	uint64_t from_ns = slices.from_ns + slice_at(slices, time_ns) * slices.step_ns;
-	return (struct run){ from_ns, from_ns + MIN(slices.step_ns, members->to_ns - from_ns) };
+	return (struct readout_run){ from_ns, from_ns + MIN(slices.step_ns, members->to_ns - from_ns) };
 }
 
-static struct origin origin_of_run(const struct members *members, const struct run *run)
+static struct origin origin_of_run(const struct members *members, const struct readout_run *run)
 {
 	return *(const struct origin *)(const void *)string_table_get(&members->origins,
 								      run->origin);
 }
 
-static struct run *add_run(struct members *members, const struct origin_state *state,
+static struct readout_run *add_run(struct members *members, const struct origin_state *state,
 			   uint64_t time_ns, uint32_t width)
 {
 	struct track *track = &members->tracks.items[state->track];
-	struct run run = run_around(members, time_ns);
+	struct readout_run run = run_around(members, time_ns);
 	run.origin = state->known;
 	if (members->selection) {
 		struct stretch stretch = stretch_around(&members->selection->sets,
@@ -249,7 +249,7 @@ void members_note_leader(struct members *members, const struct block *block)
 	const struct row *end = block->rows.items + block->rows.count;
 	for (const struct row *row = block->rows.items; row < end; row++, counts += width) {
 		const struct origin_state *state = &states[row->origin];
-		struct run *run =
+		struct readout_run *run =
 			&members->runs.items[members->tracks.items[state->track].last_run];
 		if (run->origin != state->known || row->time_ns < run->from_ns ||
 		    row->time_ns >= run->to_ns)
@@ -262,7 +262,7 @@ void members_note_leader(struct members *members, const struct block *block)
 }
 
 /* Takes up to `*count` from the track's first run that has any left, and sets it to that much. */
-static inline const struct run *take_from_track(struct members *members, uint32_t track,
+static inline const struct readout_run *take_from_track(struct members *members, uint32_t track,
 						uint32_t column, uint64_t *count)
 {
 	if (!track)
@@ -270,7 +270,7 @@ static inline const struct run *take_from_track(struct members *members, uint32_
 	uint32_t *at =
 		&members->positions.items[members->tracks.items[track].first_position + column];
 	for (; *at; *at = members->runs.items[*at].next) {
-		const struct run *run = &members->runs.items[*at];
+		const struct readout_run *run = &members->runs.items[*at];
 		uint64_t *left = &members->counts.items[run->first_count + column];
 		if (!*left)
 			continue;
@@ -281,14 +281,14 @@ static inline const struct run *take_from_track(struct members *members, uint32_
 	return NULL;
 }
 
-static inline uint64_t time_within(const struct run *run, uint64_t time_ns)
+static inline uint64_t time_within(const struct readout_run *run, uint64_t time_ns)
 {
 	return MIN(MAX(time_ns, run->from_ns), run->to_ns - 1);
 }
 
 /* The run's task, as an origin of the block. It keeps the member's stream. */
 static inline uint32_t place_origin(struct members *members, struct block *block, uint32_t own,
-				    const struct run *run)
+				    const struct readout_run *run)
 {
 	struct origin_state *state = &members->states.items[own];
 	if (state->known == run->origin + 1)
@@ -321,9 +321,9 @@ static inline void place_row(struct members *members, struct block *block, size_
 	block->counts.items[index] = 0;
 	for (bool is_first = true; rest; is_first = false) {
 		uint64_t count = rest;
-		const struct run *run = take_from_track(members, track, column, &count);
+		const struct readout_run *run = take_from_track(members, track, column, &count);
 		bool overruns = !run;
-		const struct run at_own_time = { 0, UINT64_MAX, own.time_ns };
+		const struct readout_run at_own_time = { 0, UINT64_MAX, own.time_ns };
 		run = run ?: take_from_track(members, taskless, column, &count);
 		if (!run && !members->is_unfinished)
 			break;
@@ -379,7 +379,7 @@ void members_place(struct members *members, struct block *block)
 	}
 }
 
-static void add_rest_of_run(struct members *members, const struct run *run, uint64_t rest,
+static void add_rest_of_run(struct members *members, const struct readout_run *run, uint64_t rest,
 			    struct block *block)
 {
 	struct remainder *remainder = &members->remainders.items[block->event];
@@ -415,7 +415,7 @@ void members_place_rest(struct members *members, uint32_t event, struct block *b
 	for (uint32_t track = 1; track < members->tracks.count; track++) {
 		while (members->tracks.items[track].leader == leader) {
 			uint64_t rest = UINT64_MAX;
-			const struct run *run =
+			const struct readout_run *run =
 				take_from_track(members, track, event - leader, &rest);
 			if (!run)
 				break;

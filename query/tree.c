@@ -13,7 +13,7 @@ struct strand {
 };
 
 /* A branch, before it has its place. Node 0 is above all stacks. */
-struct node {
+struct tree_node {
 	uint32_t strand; /* any one that goes through it */
 	uint32_t from, to; /* depths */
 	uint32_t row; /* its first */
@@ -27,7 +27,7 @@ struct tree {
 	struct profile *profile;
 	bool upward;
 	struct strand *strands; /* by leaf */
-	VECTOR(struct node) nodes;
+	VECTOR(struct tree_node) nodes;
 	u32_vector callees;
 	u32_vector
 		pending; /* a stack of lists of strands, each of which then gives way to its node */
@@ -161,7 +161,7 @@ static uint32_t end_of_branch(const struct tree *tree, uint32_t list, uint32_t f
 
 static struct profile_row first_row(const struct tree *tree, uint32_t index)
 {
-	const struct node *node = &tree->nodes.items[index];
+	const struct tree_node *node = &tree->nodes.items[index];
 	return (struct profile_row){ tree->profile->rows.items[node->row].key,
 				     set_at(tree, node->to - node->from == 1 ? node->own : 0),
 				     set_at(tree, node->inclusive) };
@@ -178,8 +178,8 @@ static int compare_nodes(const void *left, const void *right, void *context)
 /* The nodes on `pending` from `first` on become its callees; the small ones, as one. */
 static void adopt_callees(struct tree *tree, uint32_t index, size_t first)
 {
-	struct node node = tree->nodes.items[index];
-	struct node other = { 0, node.to, node.to + 1 };
+	struct tree_node node = tree->nodes.items[index];
+	struct tree_node other = { 0, node.to, node.to + 1 };
 	node.first_callee = (uint32_t)tree->callees.count;
 	for (size_t i = first; i < tree->pending.count; i++) {
 		uint32_t callee = tree->pending.items[i], set = tree->nodes.items[callee].inclusive;
@@ -207,7 +207,7 @@ static void adopt_callees(struct tree *tree, uint32_t index, size_t first)
 	tree->nodes.items[index] = node;
 }
 
-static uint32_t grow(struct tree *tree, uint32_t list, struct node node)
+static uint32_t grow(struct tree *tree, uint32_t list, struct tree_node node)
 {
 	uint32_t index = (uint32_t)tree->nodes.count;
 	size_t first = tree->pending.count;
@@ -217,7 +217,7 @@ static uint32_t grow(struct tree *tree, uint32_t list, struct node node)
 		uint32_t part = tree->pending.items[i];
 		uint32_t callee =
 			grow(tree, part,
-			     (struct node){ part - 1, node.to, end_of_branch(tree, part, node.to),
+			     (struct tree_node){ part - 1, node.to, end_of_branch(tree, part, node.to),
 					    row_at(tree, part - 1, node.to) });
 		tree->pending.items[i] = callee;
 	}
@@ -248,11 +248,11 @@ static void give_own_counts_to_roots(struct tree *tree)
 	}
 }
 
-static struct error *list_callees(struct tree *tree, const struct node *caller)
+static struct error *list_callees(struct tree *tree, const struct tree_node *caller)
 {
 	struct profile *profile = tree->profile;
 	for (uint32_t i = 0; i < caller->callees; i++) {
-		struct node *node =
+		struct tree_node *node =
 			&tree->nodes.items[tree->callees.items[caller->first_callee + i]];
 		struct branch branch = { .length = node->to - node->from,
 					 .first_call = profile->calls.count };
@@ -292,7 +292,7 @@ struct error *tree_make(struct answer *answer)
 			list = i + 1;
 		}
 	}
-	grow(&tree, list, (struct node){ 0 });
+	grow(&tree, list, (struct tree_node){ 0 });
 	if (tree.upward && !profile->view.lists_stacks)
 		give_own_counts_to_roots(&tree);
 	TRY(list_callees(&tree, tree.nodes.items));

@@ -113,7 +113,7 @@ static bool is_default(const struct layout *layout, enum field field)
 	}
 }
 
-struct matcher {
+struct name_matcher {
 	const char *at;
 	size_t longest;
 	struct choice best;
@@ -121,7 +121,7 @@ struct matcher {
 };
 
 /* The longest name wins, since an event's may hold commas. */
-static void try_name(struct matcher *matcher, const char *name, enum field field, int item)
+static void try_name(struct name_matcher *matcher, const char *name, enum field field, int item)
 {
 	size_t length = strlen(name);
 	vector_push(&matcher->known, name);
@@ -133,7 +133,7 @@ static void try_name(struct matcher *matcher, const char *name, enum field field
 	matcher->best.item = item;
 }
 
-static struct error *unknown_field(const struct layout *layout, const struct matcher *matcher)
+static struct error *unknown_field(const struct layout *layout, const struct name_matcher *matcher)
 {
 	AUTO_FREE char *word = xstrndup(matcher->at, strcspn(matcher->at, ", \t\r\n"));
 	AUTO_FREE char *suggestion = suggest_spelling(word, &matcher->known);
@@ -156,7 +156,7 @@ static struct error *parse_choice(const struct layout *layout, const char **at,
 				  choice_vector *choices)
 {
 	char sign = **at == '+' || **at == '-' ? *(*at)++ : '\0';
-	struct matcher matcher = { *at, .best.sign = sign };
+	struct name_matcher matcher = { *at, .best.sign = sign };
 	for (enum field field = 0; field < field_count(layout->description); field++) {
 		try_name(&matcher, layout_key(layout, field), field, -1);
 		if (field < FIELDS_BUILT_IN && built_in_fields[field].alias)

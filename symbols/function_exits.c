@@ -42,7 +42,7 @@ struct body {
 	bool has_switch, was_swept;
 };
 
-struct walk {
+struct exit_search {
 	struct program *program;
 	bool follows_jumps;
 	VECTOR(struct body) bodies; /* the first is the function's own */
@@ -70,7 +70,7 @@ static void program_deinit(struct program *program)
 	arena_deinit(&program->arena);
 }
 
-static void walk_deinit(struct walk *walk)
+static void walk_deinit(struct exit_search *walk)
 {
 	vector_deinit(&walk->bodies);
 	vector_deinit(&walk->code);
@@ -90,13 +90,13 @@ static bool holds(const struct body *body, uint64_t offset)
 	return offset - body->start < body->size;
 }
 
-static const struct instruction *instruction_at(const struct walk *walk, uint64_t offset)
+static const struct instruction *instruction_at(const struct exit_search *walk, uint64_t offset)
 {
 	const uint32_t *index = map_find(&walk->by_offset, offset, 0);
 	return index ? &walk->code.items[*index] : NULL;
 }
 
-static bool decode(struct walk *walk, uint64_t start, uint64_t size)
+static bool decode(struct exit_search *walk, uint64_t start, uint64_t size)
 {
 	struct program *program = walk->program;
 	program->decoded_bytes += size;
@@ -113,7 +113,7 @@ static bool decode(struct walk *walk, uint64_t start, uint64_t size)
 	return true;
 }
 
-static void note_data(struct walk *walk, struct body *body, const struct instruction *at)
+static void note_data(struct exit_search *walk, struct body *body, const struct instruction *at)
 {
 	const struct elf_file *file = &walk->program->cfi->file;
 	for (const char *text = at->text; !at->target && (text = strstr(text, "0x"));) {
@@ -144,7 +144,7 @@ static void note_data(struct walk *walk, struct body *body, const struct instruc
 	}
 }
 
-static struct body *add_body(struct walk *walk, uint64_t start, uint64_t size)
+static struct body *add_body(struct exit_search *walk, uint64_t start, uint64_t size)
 {
 	struct body body = { start, size, walk->code.count };
 	vector_reserve(&walk->code, 1);
@@ -161,7 +161,7 @@ static struct body *add_body(struct walk *walk, uint64_t start, uint64_t size)
 	return vector_last(&walk->bodies);
 }
 
-static struct body *body_of(const struct walk *walk, uint64_t offset)
+static struct body *body_of(const struct exit_search *walk, uint64_t offset)
 {
 	vector_for_each(body, &walk->bodies)
 		if (holds(body, offset))
@@ -182,7 +182,7 @@ static bool takes_probe(const struct program *program, uint64_t offset)
 		!memchr(unsafe, bytes[*bytes == 0x66 || *bytes == 0x67], sizeof(unsafe)));
 }
 
-static void add_place(const struct walk *walk, u64_vector *places, uint64_t offset)
+static void add_place(const struct exit_search *walk, u64_vector *places, uint64_t offset)
 {
 	vector_for_each(place, places)
 		if (*place == offset)
@@ -201,7 +201,7 @@ static int64_t frame_bytes(struct program *program, uint64_t offset)
 }
 
 /* Code at a fixed address jumps straight through its table, whose first case tells what it is. */
-static bool has_case_table(const struct walk *walk, const struct instruction *jump)
+static bool has_case_table(const struct exit_search *walk, const struct instruction *jump)
 {
 	const struct elf_file *file = &walk->program->cfi->file;
 	const char *table = strstr(jump->text, "*0x");
@@ -214,7 +214,7 @@ static bool has_case_table(const struct walk *walk, const struct instruction *ju
 
 /* Whether an indirect jump stays in its function: its frame is open, or it reads a table of cases.
  */
-static bool is_switch(const struct walk *walk, const struct instruction *jump)
+static bool is_switch(const struct exit_search *walk, const struct instruction *jump)
 {
 	if (frame_bytes(walk->program, jump->address) > walk->program->machine->call_bytes ||
 	    starts_with(jump->text, "notrack"))
@@ -231,7 +231,7 @@ static bool is_switch(const struct walk *walk, const struct instruction *jump)
 }
 
 /* `jump` is a copy, as more code may be decoded. */
-static void follow_jump(struct walk *walk, struct instruction jump)
+static void follow_jump(struct exit_search *walk, struct instruction jump)
 {
 	if (jump.target == walk->bodies.items->start) {
 		add_place(walk, &walk->exits->restarts, jump.address);
@@ -258,7 +258,7 @@ static bool stops(const struct instruction *at)
 	return at->flow == FLOW_RETURN || at->flow == FLOW_JUMP || at->flow == FLOW_LOST;
 }
 
-static void visit(struct walk *walk, uint64_t offset)
+static void visit(struct exit_search *walk, uint64_t offset)
 {
 	struct body *body = body_of(walk, offset);
 	if (!instruction_at(walk, offset)) {
@@ -295,7 +295,7 @@ static void visit(struct walk *walk, uint64_t offset)
  * changes only where an instruction begins. And if it covers a body with a switch that has no data
  * in it, and that reads the same from its start as along its jumps, then all of that is code.
  */
-static void sweep(struct walk *walk, struct body *body)
+static void sweep(struct exit_search *walk, struct body *body)
 {
 	body->was_swept = true;
 	for (size_t i = body->first + 1; i < body->end; i++) {
@@ -310,7 +310,7 @@ static void sweep(struct walk *walk, struct body *body)
 	}
 }
 
-static void walk_function(struct walk *walk, uint64_t start, uint64_t size)
+static void walk_function(struct exit_search *walk, uint64_t start, uint64_t size)
 {
 	add_body(walk, start, size);
 	vector_push(&walk->pending, start);
@@ -324,7 +324,7 @@ static void walk_function(struct walk *walk, uint64_t start, uint64_t size)
 	}
 }
 
-static bool lies_within_instruction(const struct walk *walk, uint64_t offset)
+static bool lies_within_instruction(const struct exit_search *walk, uint64_t offset)
 {
 	for (uint64_t back = 1; back < 16; back++) {
 		const uint32_t *size = map_find(&walk->reached, offset - back, 0);
@@ -335,20 +335,20 @@ static bool lies_within_instruction(const struct walk *walk, uint64_t offset)
 }
 
 /* Code may read its own bytes, or jump into the middle of an instruction. */
-static void check_places(const struct walk *walk, const u64_vector *places)
+static void check_places(const struct exit_search *walk, const u64_vector *places)
 {
 	vector_for_each(place, places)
 		if (lies_within_instruction(walk, *place) || map_find(&walk->data, *place, 0))
 			walk->exits->problem = "a byte at which it ends also serves as data";
 }
 
-static void add_caller(struct walk *callee, uint64_t call, uint64_t after)
+static void add_caller(struct exit_search *callee, uint64_t call, uint64_t after)
 {
 	const struct function *caller = function_table_find(&callee->program->table, call);
 	if (!caller || after - caller->start >= caller->size)
 		return;
 	CLEANUP(function_exits_deinit) struct function_exits unused = { 0 };
-	CLEANUP(walk_deinit) struct walk walk = { callee->program, .exits = &unused };
+	CLEANUP(walk_deinit) struct exit_search walk = { callee->program, .exits = &unused };
 	walk_function(&walk, caller->start, caller->size);
 	if (!unused.problem && map_find(&walk.reached, call, 0) &&
 	    map_find(&walk.reached, after, 0) && !lies_within_instruction(&walk, after))
@@ -367,7 +367,7 @@ static uint64_t would_call(const struct program *program, const uint8_t *bytes, 
 		       : 0;
 }
 
-static void find_callers(struct walk *walk, const GElf_Phdr *segment)
+static void find_callers(struct exit_search *walk, const GElf_Phdr *segment)
 {
 	const struct program *program = walk->program;
 	AUTO_FREE uint8_t *bytes = xmalloc(SCAN_BYTES + X86_CALL_BYTES);
@@ -386,7 +386,7 @@ static void find_callers(struct walk *walk, const GElf_Phdr *segment)
 }
 
 /* The jump with which code from there goes back to the function's start after a call; or 0. */
-static uint64_t restart_after_growth(const struct walk *walk, uint64_t offset)
+static uint64_t restart_after_growth(const struct exit_search *walk, uint64_t offset)
 {
 	const struct instruction *at = instruction_at(walk, offset);
 	bool calls = false;
@@ -401,7 +401,7 @@ static uint64_t restart_after_growth(const struct walk *walk, uint64_t offset)
 }
 
 /* A function of Go starts again once its stack has grown, so a call begins after that check. */
-static void pass_stack_check(const struct walk *walk)
+static void pass_stack_check(const struct exit_search *walk)
 {
 	struct function_exits *exits = walk->exits;
 	const struct instruction *at = instruction_at(walk, exits->entry);
@@ -417,7 +417,7 @@ static void pass_stack_check(const struct walk *walk)
 }
 
 /* A vector instruction that writes a vector register leaves the arguments as they are. */
-static bool find_entry(const struct walk *walk)
+static bool find_entry(const struct exit_search *walk)
 {
 	struct function_exits *exits = walk->exits;
 	while (!takes_probe(walk->program, exits->entry)) {
@@ -462,7 +462,7 @@ struct error *find_function_exits(const char *path, const char *name,
 	CLEANUP(elf_file_deinit) struct elf_file file = { 0 };
 	if (elf_file_init(&file, program.fd))
 		elf_read_functions(&file, path, 0, &program.table);
-	CLEANUP(walk_deinit) struct walk walk = { &program, true, .exits = exits };
+	CLEANUP(walk_deinit) struct exit_search walk = { &program, true, .exits = exits };
 	walk_function(&walk, function->offset, function->size);
 	exits->is_go = is_go_function(&program, function->offset);
 	if (exits->is_go)

@@ -15,7 +15,7 @@ enum {
 };
 
 /* Stands before each record in a run. */
-struct label {
+struct record_header {
 	uint64_t time_ns;
 	uint32_t source, size;
 };
@@ -67,9 +67,9 @@ static bool precedes(const struct sorted_run *a, const struct sorted_run *b)
 	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->serial < b->serial;
 }
 
-static struct label label_at(const struct sorted_run *run)
+static struct record_header label_at(const struct sorted_run *run)
 {
-	struct label label;
+	struct record_header label;
 	memcpy(&label, run->bytes + run->at, sizeof(label));
 	return label;
 }
@@ -110,7 +110,7 @@ static void hold(struct perf_sorter *sorter, const struct perf_record *record)
 {
 	const struct perf_file *file = sorter->file;
 	const struct perf_file_event *events = file->events.items;
-	struct label label = { .size = record->size };
+	struct record_header label = { .size = record->size };
 	label.source = perf_file_source(
 		file, kernel_record_id(&events->layout, record->bytes, record->size));
 	const struct kernel_layout *layout =
@@ -187,7 +187,7 @@ struct error *perf_sorter_next(struct perf_sorter *sorter, struct sorted_record 
 		return NULL;
 	}
 	struct sorted_run *run = sorter->heap.items;
-	struct label label = label_at(run);
+	struct record_header label = label_at(run);
 	*record = (struct sorted_record){ run->bytes + run->at + sizeof(label), label.time_ns,
 					  label.source, label.size };
 	run->at += sizeof(label) + label.size;

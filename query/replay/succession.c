@@ -31,14 +31,14 @@ void succession_deinit(struct succession *succession)
 	map_deinit(&succession->by_object);
 }
 
-struct term {
+struct code_version {
 	uint64_t since_ns;
 	uint32_t location; /* the copy that has this term's function */
 };
 
 /* The terms of one location are the latest first, and the last has begun by the block's start. */
 struct changes {
-	VECTOR(struct term) terms;
+	VECTOR(struct code_version) terms;
 	struct term_range {
 		uint32_t first, count;
 	} * by_location; /* NULL while no location has more than one */
@@ -53,7 +53,7 @@ static void changes_deinit(struct changes *changes)
 static void add_term(struct changes *changes, struct block *block, size_t location,
 		     uint32_t function, uint64_t since_ns)
 {
-	vector_push(&changes->terms, (struct term){ since_ns, (uint32_t)block->locations.count });
+	vector_push(&changes->terms, (struct code_version){ since_ns, (uint32_t)block->locations.count });
 	vector_push(&block->locations, block->locations.items[location]);
 	vector_last(&block->locations)->function = function;
 }
@@ -61,7 +61,7 @@ static void add_term(struct changes *changes, struct block *block, size_t locati
 static uint32_t location_at(const struct changes *changes, uint32_t location, uint64_t time_ns)
 {
 	struct term_range range = changes->by_location[location];
-	const struct term *terms = changes->terms.items + range.first;
+	const struct code_version *terms = changes->terms.items + range.first;
 	uint32_t low = 0;
 	for (uint32_t high = range.count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;

@@ -2,7 +2,7 @@
 
 #include "query/replay/internal.h"
 
-struct walk {
+struct file_walk {
 	const struct replay *replay;
 	const struct walker *walker;
 	struct chunk_reader chunks;
@@ -11,14 +11,14 @@ struct walk {
 	size_t next_block, next_damage;
 };
 
-static void walk_deinit(struct walk *walk)
+static void walk_deinit(struct file_walk *walk)
 {
 	chunk_reader_deinit(&walk->chunks);
 	block_reader_destroy(walk->blocks);
 	block_deinit(&walk->block);
 }
 
-static struct error *visit_damage_up_to(struct walk *walk, uint64_t offset)
+static struct error *visit_damage_up_to(struct file_walk *walk, uint64_t offset)
 {
 	const struct chunk_index *index = &walk->replay->index;
 	for (; walk->walker->damage && walk->next_damage < index->damage.count;
@@ -31,7 +31,7 @@ static struct error *visit_damage_up_to(struct walk *walk, uint64_t offset)
 	return NULL;
 }
 
-static struct error *visit_chunk(struct walk *walk, const struct chunk *chunk)
+static struct error *visit_chunk(struct file_walk *walk, const struct chunk *chunk)
 {
 	const struct walker *walker = walk->walker;
 	TRY(visit_damage_up_to(walk, chunk->offset));
@@ -50,7 +50,7 @@ static struct error *visit_chunk(struct walk *walk, const struct chunk *chunk)
 }
 
 /* The gaps that stand for damaged chunks are not stored, but they count. */
-static struct error *finish_account(struct walk *walk, struct account *account)
+static struct error *finish_account(struct file_walk *walk, struct account *account)
 {
 	while (walk->next_block < replay_block_count(walk->replay))
 		TRY(block_reader_read(walk->blocks, walk->next_block++, account, &walk->block));
@@ -60,7 +60,7 @@ static struct error *finish_account(struct walk *walk, struct account *account)
 
 struct error *replay_walk(const struct replay *replay, const struct walker *walker)
 {
-	CLEANUP(walk_deinit) struct walk walk = { replay, walker };
+	CLEANUP(walk_deinit) struct file_walk walk = { replay, walker };
 	chunk_reader_init(&walk.chunks, replay->fd);
 	walk.blocks = block_reader_create(replay, NULL);
 	vector_for_each(chunk, &replay->index.chunks)

@@ -10,7 +10,7 @@ enum {
 	BATCHES_PER_WORKER = 12,
 };
 
-struct job {
+struct sharing_job {
 	struct merger *merger;
 	uint64_t until_ns;
 	atomic_size_t next;
@@ -30,7 +30,7 @@ static int compare_rings(const void *left, const void *right)
 }
 
 /* True if the next run of its ring may follow. What is wrong with a record, the merger will say. */
-static bool feed_run(const struct job *job, size_t worker, struct record_run *shared_run)
+static bool feed_run(const struct sharing_job *job, size_t worker, struct record_run *shared_run)
 {
 	const struct merger *merger = job->merger;
 	const struct sink *sink = merger->sink;
@@ -56,7 +56,7 @@ static bool feed_run(const struct job *job, size_t worker, struct record_run *sh
 	return run.at == run.bytes.count && !run.samples_may_be_lost;
 }
 
-static void feed_ring(const struct job *job, size_t worker, size_t at)
+static void feed_ring(const struct sharing_job *job, size_t worker, size_t at)
 {
 	struct record_run *runs = job->merger->heap.items;
 	if (at && runs[at - 1].ring == runs[at].ring)
@@ -69,7 +69,7 @@ static void feed_ring(const struct job *job, size_t worker, size_t at)
 /* The state of neighbouring rings shares cache lines, so a worker takes several that adjoin. */
 static void feed_rings(void *context, size_t worker)
 {
-	struct job *job = context;
+	struct sharing_job *job = context;
 	size_t count = job->merger->heap.count;
 	size_t batch = count / job->merger->workers / BATCHES_PER_WORKER + 1;
 	for (size_t first; (first = atomic_fetch_add(&job->next, batch)) < count;)
@@ -80,7 +80,7 @@ static void feed_rings(void *context, size_t worker)
 struct error *share_samples(struct merger *merger, uint64_t horizon_ns, bool *shared)
 {
 	const struct sink *sink = merger->sink;
-	struct job job = { merger, horizon_ns };
+	struct sharing_job job = { merger, horizon_ns };
 	vector_for_each(run, &merger->heap)
 		if (!run->holds_samples)
 			job.until_ns = MIN(job.until_ns, run->time_ns);

@@ -11,13 +11,13 @@ enum {
 	PRECISE_MAX = 3,
 };
 
-struct parts {
+struct event_parts {
 	const char *name;
 	string_vector terms;
 	const char *modifiers;
 };
 
-static void parts_deinit(struct parts *parts)
+static void parts_deinit(struct event_parts *parts)
 {
 	vector_deinit(&parts->terms);
 }
@@ -77,7 +77,7 @@ static const char *keep_trimmed(struct arena *arena, const char *text, size_t le
 	return arena_strdup(arena, trimmed);
 }
 
-static struct error *split_event(struct arena *arena, const char *text, struct parts *parts)
+static struct error *split_event(struct arena *arena, const char *text, struct event_parts *parts)
 {
 	const char *opening = find_terms(text), *after = "";
 	parts->name = keep_trimmed(arena, text, opening ? (size_t)(opening - text) : strlen(text));
@@ -198,7 +198,7 @@ static struct error *apply_name(struct arena *arena, const char *typed, struct e
 	return *event->name ? NULL : error_usage("name= is empty");
 }
 
-static const char *spell(struct arena *arena, const struct parts *parts, const char *name,
+static const char *spell(struct arena *arena, const struct event_parts *parts, const char *name,
 			 const char *modifiers)
 {
 	CLEANUP(output_deinit) struct output text;
@@ -218,7 +218,7 @@ static const char *spell(struct arena *arena, const struct parts *parts, const c
 struct error *parse_event(struct arena *arena, const char *text, const char *group_modifiers,
 			  struct event_spec *event)
 {
-	CLEANUP(parts_deinit) struct parts parts = { 0 };
+	CLEANUP(parts_deinit) struct event_parts parts = { 0 };
 	TRY(split_event(arena, text, &parts));
 	const char *period = take_term(&parts.terms, "period");
 	const char *frequency = take_term(&parts.terms, "freq");
@@ -249,7 +249,7 @@ struct error *parse_event(struct arena *arena, const char *text, const char *gro
 
 const char *core_event_name(struct arena *arena, const char *text)
 {
-	CLEANUP(parts_deinit) struct parts parts = { 0 };
+	CLEANUP(parts_deinit) struct event_parts parts = { 0 };
 	AUTO_DESTROY(error) *error = split_event(arena, text, &parts);
 	if (error)
 		return text;

@@ -44,17 +44,17 @@ static uint32_t path_to(struct open_rows *open, uint32_t above, const struct row
 }
 
 /* A row of some answer. */
-struct node {
+struct answer_row {
 	const struct kept_answer *answer;
 	size_t index;
 	uint32_t step;
 	struct profile_row row;
 };
 
-typedef VECTOR(struct node) node_vector;
+typedef VECTOR(struct answer_row) node_vector;
 
 /* What a row passes down to those that hang from it. */
-struct parent {
+struct parent_row {
 	size_t row;
 	uint32_t path;
 	const char *indent;
@@ -68,7 +68,7 @@ static void add_node(node_vector *nodes, const struct kept_answer *answer, size_
 		     uint32_t step)
 {
 	struct row_cursor cursor = { index, step };
-	vector_push(nodes, (struct node){ answer, index, step,
+	vector_push(nodes, (struct answer_row){ answer, index, step,
 					  *profile_next_row(&answer->profile, &cursor) });
 }
 
@@ -80,12 +80,12 @@ static void list_roots(const struct kept_answer *answer, node_vector *nodes)
 		add_node(nodes, answer, at, 0);
 }
 
-static bool is_within_branch(const struct node *node)
+static bool is_within_branch(const struct answer_row *node)
 {
 	return node->step + 1 < node->answer->profile.branches.items[node->index].length;
 }
 
-static void list_children(const struct node *node, node_vector *nodes)
+static void list_children(const struct answer_row *node, node_vector *nodes)
 {
 	const uint32_t *ends = node->answer->ends.items;
 	if (is_within_branch(node)) {
@@ -96,7 +96,7 @@ static void list_children(const struct node *node, node_vector *nodes)
 		add_node(nodes, node->answer, at, 0);
 }
 
-static bool can_open(const struct node *node)
+static bool can_open(const struct answer_row *node)
 {
 	const struct kept_answer *answer = node->answer;
 	const struct profile_row *row = &node->row;
@@ -121,8 +121,8 @@ struct calls_query {
  * What hangs from a row of a table shares out that row's figures. A function's own counts go to
  * its callers, and those that include its callees go to these.
  */
-static struct error *list_calls(struct call_tree *tree, const struct node *node,
-				struct parent *parent, node_vector *nodes)
+static struct error *list_calls(struct call_tree *tree, const struct answer_row *node,
+				struct parent_row *parent, node_vector *nodes)
 {
 	const struct row_key *key = node->row.key;
 	AUTO_FREE char *function = pattern_for(key->symbol, key->object);
@@ -156,7 +156,7 @@ static int compare_objects(const char *a, const char *b)
 
 static int compare_nodes(const void *left, const void *right, void *context)
 {
-	const struct node *first = left, *second = right;
+	const struct answer_row *first = left, *second = right;
 	const struct row_order *by = context;
 	const struct profile *profile = &first->answer->profile;
 	struct profile_row a = row_with_callees(&first->row), b = row_with_callees(&second->row);
@@ -176,8 +176,8 @@ static int compare_nodes(const void *left, const void *right, void *context)
 	return order ?: COMPARE(first->index, second->index);
 }
 
-static enum row_state settle_state(const struct call_tree *tree, const struct node *node,
-				   bool is_alone, struct parent *parent)
+static enum row_state settle_state(const struct call_tree *tree, const struct answer_row *node,
+				   bool is_alone, struct parent_row *parent)
 {
 	if (!can_open(node))
 		return ROW_IS_LEAF;
@@ -198,7 +198,7 @@ static enum row_state settle_state(const struct call_tree *tree, const struct no
 	return choice.state == ROW_IS_CLOSED ? ROW_IS_CLOSED : ROW_IS_OPEN;
 }
 
-static void label_row(struct call_tree *tree, const struct node *node, const char *indent,
+static void label_row(struct call_tree *tree, const struct answer_row *node, const char *indent,
 		      const char *joint, struct shown_row *shown)
 {
 	struct row_key *label = &shown->label;
@@ -225,7 +225,7 @@ static void label_row(struct call_tree *tree, const struct node *node, const cha
 struct level {
 	node_vector nodes;
 	size_t count; /* of those that are shown so far */
-	struct parent parent;
+	struct parent_row parent;
 };
 
 struct levels {
@@ -242,11 +242,11 @@ static void levels_deinit(struct levels *levels)
 /* Shows the level's next row, and fills `below` if that is open. */
 static struct error *show_next(struct call_tree *tree, struct level *level, struct level *below)
 {
-	const struct node *node = &level->nodes.items[level->count++];
-	const struct parent *above = &level->parent;
+	const struct answer_row *node = &level->nodes.items[level->count++];
+	const struct parent_row *above = &level->parent;
 	bool is_top = above->row == SIZE_MAX, is_alone = level->nodes.count == 1;
 	bool is_last = level->count == level->nodes.count;
-	struct parent *parent = &below->parent;
+	struct parent_row *parent = &below->parent;
 	*parent = *above;
 	parent->row = tree->rows.count;
 	parent->path = path_to(tree->open, above->path, node->row.key);
@@ -301,7 +301,7 @@ struct error *call_tree_fill(struct call_tree *tree, struct kept_answer *answer)
 		if ((tree->has_more = tree->rows.count == tree->rows_max))
 			break;
 		if (!level->count && tree->order.kind != ORDER_BY_COUNT)
-			qsort_r(level->nodes.items, level->nodes.count, sizeof(struct node),
+			qsort_r(level->nodes.items, level->nodes.count, sizeof(struct answer_row),
 				compare_nodes, &tree->order);
 		vector_push(&levels.stack, (struct level){ 0 });
 		level = vector_last(&levels.stack) - 1;

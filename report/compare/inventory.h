@@ -28,7 +28,7 @@ struct code {
 };
 
 /* The codes that are the same in all builds. */
-struct function {
+struct matched_function {
 	uint32_t symbol, detail;
 	uint32_t caller; /* a lower function */
 	bool is_merged; /* of code that cannot be told apart across builds, or is small */
@@ -47,7 +47,7 @@ struct inventory {
 	u32_vector run_codes;
 	/* Set by inventory_match(). */
 	u32_vector function_by_code;
-	VECTOR(struct function) functions;
+	VECTOR(struct matched_function) functions;
 	struct map other_by_caller;
 };
 

@@ -24,15 +24,15 @@ static bool pair_rounds(struct lineup *lineup)
 	       2 * pairs > MAX(lineup->sets[0]->runs.count, lineup->sets[1]->runs.count);
 }
 
-struct stretch {
+struct time_span {
 	uint64_t first_ns, last_ns;
 };
 
-static struct stretch starts_of(const struct run_set *set)
+static struct time_span starts_of(const struct run_set *set)
 {
-	struct stretch starts = { UINT64_MAX, 0 };
+	struct time_span starts = { UINT64_MAX, 0 };
 	vector_for_each(run, &set->runs)
-		starts = (struct stretch){ MIN(starts.first_ns, run->start_unix_ns),
+		starts = (struct time_span){ MIN(starts.first_ns, run->start_unix_ns),
 					   MAX(starts.last_ns, run->start_unix_ns) };
 	return starts;
 }
@@ -47,7 +47,7 @@ static const char *word_date(struct arena *arena, uint64_t unix_ns)
 
 static void warn_if_apart(struct comparison_builder *builder, const struct lineup *lineup)
 {
-	struct stretch base = starts_of(lineup->sets[0]), new = starts_of(lineup->sets[1]);
+	struct time_span base = starts_of(lineup->sets[0]), new = starts_of(lineup->sets[1]);
 	struct arena *arena = &builder->arena;
 	if (base.first_ns && new.first_ns &&
 	    (base.last_ns < new.first_ns || new.last_ns < base.first_ns))

@@ -172,7 +172,7 @@ static void number_functions(struct matcher *matcher)
 						(uint32_t)functions.count);
 		if (function == inventory->functions.count)
 			vector_push(&inventory->functions,
-				    (struct function){ symbol, code->detail, caller,
+				    (struct matched_function){ symbol, code->detail, caller,
 						       symbol != code->symbol });
 		vector_push(&inventory->function_by_code, function);
 	}

@@ -8,7 +8,7 @@ enum {
 };
 
 /* One function's count of one event. */
-struct cell {
+struct function_count {
 	uint32_t function, event;
 	uint32_t code; /* the last one seen, if possible in a new run; it gives the path */
 	bool code_is_new;
@@ -20,20 +20,20 @@ struct cell {
 	struct compared_row row;
 };
 
-struct cells {
-	VECTOR(struct cell) list;
+struct function_counts {
+	VECTOR(struct function_count) list;
 	struct map by_key;
 	u32_vector row_by_function; /* itself, [other] or NO_ROW */
 };
 
-static void cells_deinit(struct cells *cells)
+static void cells_deinit(struct function_counts *cells)
 {
 	vector_deinit(&cells->list);
 	map_deinit(&cells->by_key);
 	vector_deinit(&cells->row_by_function);
 }
 
-static void add_run(struct cells *cells, const struct inventory *inventory, const struct run *run,
+static void add_run(struct function_counts *cells, const struct inventory *inventory, const struct run *run,
 		    size_t side, u32_vector *touched)
 {
 	for (size_t i = 0; run && i < run->share_count; i++) {
@@ -45,8 +45,8 @@ static void add_run(struct cells *cells, const struct inventory *inventory, cons
 		uint32_t index = *map_insert(&cells->by_key, function, share->event,
 					     (uint32_t)cells->list.count);
 		if (index == cells->list.count)
-			vector_push(&cells->list, (struct cell){ function, share->event });
-		struct cell *cell = &cells->list.items[index];
+			vector_push(&cells->list, (struct function_count){ function, share->event });
+		struct function_count *cell = &cells->list.items[index];
 		if (!cell->present[0] && !cell->present[1])
 			vector_push(touched, index);
 		if (!cell->present[side])
@@ -61,7 +61,7 @@ static void add_run(struct cells *cells, const struct inventory *inventory, cons
 	}
 }
 
-static void sum_cells(struct cells *cells, const struct inventory *inventory,
+static void sum_cells(struct function_counts *cells, const struct inventory *inventory,
 		      const struct lineup *lineup)
 {
 	cells->list.count = 0;
@@ -71,7 +71,7 @@ static void sum_cells(struct cells *cells, const struct inventory *inventory,
 		for (size_t side = 0; side < 2; side++)
 			add_run(cells, inventory, lineup_run(lineup, side, i), side, &touched);
 		vector_for_each(index, &touched) {
-			struct cell *cell = &cells->list.items[*index];
+			struct function_count *cell = &cells->list.items[*index];
 			quantity_add(&cell->quantity, cell->present[0] ? &cell->measured[0] : NULL,
 				     cell->present[1] ? &cell->measured[1] : NULL);
 			cell->present[0] = cell->present[1] = false;
@@ -79,7 +79,7 @@ static void sum_cells(struct cells *cells, const struct inventory *inventory,
 	}
 }
 
-static bool reaches_limit(const struct comparison *comparison, const struct cell *cell,
+static bool reaches_limit(const struct comparison *comparison, const struct function_count *cell,
 			  const struct pairing *pairing)
 {
 	const struct compared_event *event = &comparison->events.items[cell->event];
@@ -108,7 +108,7 @@ static int compare_changes(const void *left, const void *right)
 }
 
 /* Of the rows that are kept, only the first stay: those in which the event changed most. */
-static void keep_first(const struct cells *cells, uint32_t event, const struct pairing *pairing,
+static void keep_first(const struct function_counts *cells, uint32_t event, const struct pairing *pairing,
 		       uint64_t limit, bool *kept)
 {
 	AUTO_VECTOR VECTOR(struct change) changes = { 0 };
@@ -127,7 +127,7 @@ static void keep_first(const struct cells *cells, uint32_t event, const struct p
 
 /* What is small on both sides joins its caller's [other]. Inclusive rows overlap, so they only go.
  */
-static void fold_small(struct cells *cells, struct comparison_builder *builder,
+static void fold_small(struct function_counts *cells, struct comparison_builder *builder,
 		       uint32_t first_event, const struct pairing *pairing)
 {
 	struct inventory *inventory = &builder->inventory;
@@ -154,9 +154,9 @@ static double size_of_difference(const struct compared_row *row)
 
 static int compare_cells(const void *left, const void *right, void *inventory)
 {
-	const struct cell *first = *(const struct cell *const *)left,
-			  *second = *(const struct cell *const *)right;
-	const struct function *functions = ((const struct inventory *)inventory)->functions.items;
+	const struct function_count *first = *(const struct function_count *const *)left,
+			  *second = *(const struct function_count *const *)right;
+	const struct matched_function *functions = ((const struct inventory *)inventory)->functions.items;
 	const struct compared_row *a = &first->row, *b = &second->row;
 	return COMPARE(functions[first->function].caller, functions[second->function].caller) ?:
 	       COMPARE(size_of_difference(b), size_of_difference(a)) ?:
@@ -172,7 +172,7 @@ static const struct row_key *keep_key(struct comparison *comparison, struct row_
 		&comparison->text, string_table_add_bytes(&comparison->text, &key, sizeof(key)));
 }
 
-static struct compared_row row_of(struct comparison_builder *builder, const struct cell *cell,
+static struct compared_row row_of(struct comparison_builder *builder, const struct function_count *cell,
 				  const struct design *design)
 {
 	struct comparison *comparison = builder->comparison;
@@ -190,7 +190,7 @@ static struct compared_row row_of(struct comparison_builder *builder, const stru
 }
 
 /* A run with no exact call says nothing of what a call takes. False if a side has no other. */
-static bool keep_runs_with_calls(struct comparison_builder *builder, const struct cell *cell,
+static bool keep_runs_with_calls(struct comparison_builder *builder, const struct function_count *cell,
 				 struct design *design)
 {
 	for (size_t side = 0; side < 2; side++)
@@ -205,17 +205,17 @@ static bool keep_runs_with_calls(struct comparison_builder *builder, const struc
 }
 
 /* The cells of one event, those of one caller together. */
-struct order {
-	VECTOR(struct cell *) cells;
+struct caller_order {
+	VECTOR(struct function_count *) cells;
 	uint32_t *first_by_caller; /* from 1 */
-	const struct function *functions;
+	const struct matched_function *functions;
 };
 
-static void add_callees(const struct order *order, uint32_t caller, uint32_t depth,
+static void add_callees(const struct caller_order *order, uint32_t caller, uint32_t depth,
 			struct pairing *pairing)
 {
 	for (uint32_t at = order->first_by_caller[caller]; at && at <= order->cells.count; at++) {
-		struct cell *cell = order->cells.items[at - 1];
+		struct function_count *cell = order->cells.items[at - 1];
 		if (order->functions[cell->function].caller != caller)
 			break;
 		cell->row.depth = depth;
@@ -226,11 +226,11 @@ static void add_callees(const struct order *order, uint32_t caller, uint32_t dep
 }
 
 static void add_rows(struct comparison_builder *builder, const struct lineup *lineup,
-		     struct cells *cells, uint32_t event, struct pairing *pairing)
+		     struct function_counts *cells, uint32_t event, struct pairing *pairing)
 {
 	struct inventory *inventory = &builder->inventory;
 	struct design design = lineup_design(lineup, builder->comparison, event, false);
-	struct order order = { .first_by_caller =
+	struct caller_order order = { .first_by_caller =
 				       xcalloc(inventory->functions.count, sizeof(uint32_t)),
 			       .functions = inventory->functions.items };
 	vector_for_each(cell, &cells->list) {
@@ -249,7 +249,7 @@ static void add_rows(struct comparison_builder *builder, const struct lineup *li
 		vector_push(&order.cells, cell);
 	}
 	if (order.cells.count)
-		qsort_r(order.cells.items, order.cells.count, sizeof(struct cell *), compare_cells,
+		qsort_r(order.cells.items, order.cells.count, sizeof(struct function_count *), compare_cells,
 			inventory);
 	for (size_t at = order.cells.count; at; at--)
 		order.first_by_caller[order.functions[order.cells.items[at - 1]->function].caller] =
@@ -263,7 +263,7 @@ void compare_rows(struct comparison_builder *builder, const struct lineup *lineu
 		  const u32_vector *events, struct pairing *pairing)
 {
 	const struct view *view = &builder->comparison->view;
-	CLEANUP(cells_deinit) struct cells cells = { 0 };
+	CLEANUP(cells_deinit) struct function_counts cells = { 0 };
 	/* Merged rows may be in one stack, and would count it twice. */
 	vector_for_each(function, &builder->inventory.functions)
 		vector_push(&cells.row_by_function,

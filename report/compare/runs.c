@@ -8,7 +8,7 @@
 #include <math.h>
 
 /* The work on one recording. */
-struct reading {
+struct run_reading {
 	struct replay *replay;
 	struct dataset *dataset;
 	struct profile profile;
@@ -17,7 +17,7 @@ struct reading {
 	u32_vector places;
 };
 
-static void reading_deinit(struct reading *reading)
+static void reading_deinit(struct run_reading *reading)
 {
 	profile_deinit(&reading->profile);
 	calls_deinit(&reading->calls);
@@ -28,7 +28,7 @@ static void reading_deinit(struct reading *reading)
 
 /* After an error, `*kind` is that of the finding to make of it. */
 static struct error *sum_whole_recording(struct comparison_builder *builder, const char *path,
-					 struct reading *reading, enum finding_kind *kind)
+					 struct run_reading *reading, enum finding_kind *kind)
 {
 	*kind = FINDING_DAMAGED;
 	TRY(replay_open(path, &reading->replay));
@@ -63,7 +63,7 @@ static const char *name_events(struct comparison *comparison, const struct accou
 	return comparison_keep(comparison, names.buffer.count ? output_text(&names) : "none");
 }
 
-static struct run_event measure_event(const struct reading *reading, uint32_t index)
+static struct run_event measure_event(const struct run_reading *reading, uint32_t index)
 {
 	const struct profile_event *sums = &reading->profile.events.items[index];
 	const struct amount *total = &reading->profile.total.amounts[index];
@@ -100,7 +100,7 @@ static double metric_in(const struct comparison *comparison, const struct profil
 	return metric ? row_metric(profile, row, metric) : NAN;
 }
 
-static void measure_events(struct comparison_builder *builder, const struct reading *reading,
+static void measure_events(struct comparison_builder *builder, const struct run_reading *reading,
 			   struct run *run)
 {
 	const struct account *account = reading->account;
@@ -137,7 +137,7 @@ static void measure_events(struct comparison_builder *builder, const struct read
 	}
 }
 
-static struct measurement measure_amount(const struct reading *reading, const struct run *run,
+static struct measurement measure_amount(const struct run_reading *reading, const struct run *run,
 					 const struct amount *amounts, uint32_t index)
 {
 	const struct profile_event *events = reading->profile.events.items;
@@ -158,7 +158,7 @@ static struct measurement measure_amount(const struct reading *reading, const st
 	return (struct measurement){ count, event->is_exact ? 0 : count * fmax(weight, 1) };
 }
 
-static void keep_shares(struct comparison_builder *builder, const struct reading *reading,
+static void keep_shares(struct comparison_builder *builder, const struct run_reading *reading,
 			struct run *run)
 {
 	AUTO_VECTOR VECTOR(struct share) shares = { 0 };
@@ -191,7 +191,7 @@ static void keep_shares(struct comparison_builder *builder, const struct reading
 	run->shares = xreallocarray(TAKE(shares.items), shares.count + 1, sizeof(*run->shares));
 }
 
-static void keep_calls(struct comparison_builder *builder, const struct reading *reading,
+static void keep_calls(struct comparison_builder *builder, const struct run_reading *reading,
 		       struct run *run)
 {
 	const struct profile *profile = &reading->profile;
@@ -220,7 +220,7 @@ static void keep_calls(struct comparison_builder *builder, const struct reading 
 }
 
 static void keep_remarks(struct comparison_builder *builder, struct run_set *set,
-			 const struct reading *reading)
+			 const struct run_reading *reading)
 {
 	const struct run *run = vector_last(&set->runs);
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
@@ -254,7 +254,7 @@ static const char *keep_subject(struct comparison_builder *builder, const char *
 }
 
 static struct error *add_run(struct comparison_builder *builder, struct run_set *set,
-			     struct reading *reading)
+			     struct run_reading *reading)
 {
 	struct comparison *comparison = builder->comparison;
 	const struct description *description = reading->account->description;
@@ -290,7 +290,7 @@ static struct error *add_run(struct comparison_builder *builder, struct run_set 
 
 struct error *read_run(struct comparison_builder *builder, struct run_set *set, const char *path)
 {
-	CLEANUP(reading_deinit) struct reading reading = { 0 };
+	CLEANUP(reading_deinit) struct run_reading reading = { 0 };
 	enum finding_kind kind;
 	AUTO_DESTROY(error) *flaw = sum_whole_recording(builder, path, &reading, &kind);
 	if (!flaw)

@@ -24,7 +24,7 @@ enum {
 	CHASED_LINES = 1 << 20,
 };
 
-struct share {
+struct work_amount {
 	enum known_work work;
 	uint64_t amount;
 };
@@ -99,7 +99,7 @@ static void *spin(void *ns)
 
 IN_SECTION("known_caller") static void *do_share(void *given)
 {
-	const struct share *share = given;
+	const struct work_amount *share = given;
 	KEEP_FRAME();
 	if (share->work == WORK_FAULTS)
 		fault(share->amount);
@@ -118,7 +118,7 @@ void do_known_work(enum known_work work, uint64_t amount)
 		(work == WORK_CHASE ? chase : toss)(amount);
 		_exit(0);
 	}
-	struct share share = { work, amount / KNOWN_WORK_TASKS };
+	struct work_amount share = { work, amount / KNOWN_WORK_TASKS };
 	pid_t child = fork();
 	if (child < 0 || (child && pthread_create(&thread, NULL, do_share, &share)))
 		_exit(1);
@@ -127,7 +127,7 @@ void do_known_work(enum known_work work, uint64_t amount)
 	_exit(child && (pthread_join(thread, NULL) || waitpid(child, &status, 0) < 0 || status));
 }
 
-struct search {
+struct offset_search {
 	uintptr_t address;
 	uint64_t offset;
 };
@@ -136,7 +136,7 @@ struct search {
 static int find_offset(struct dl_phdr_info *program, size_t size, void *given)
 {
 	(void)size;
-	struct search *search = given;
+	struct offset_search *search = given;
 	for (size_t i = 0; i < program->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
 		uintptr_t into = search->address - program->dlpi_addr - segment->p_vaddr;
@@ -148,7 +148,7 @@ static int find_offset(struct dl_phdr_info *program, size_t size, void *given)
 
 static bool lies_between(const struct location *location, const char *start, const char *end)
 {
-	struct search search = { (uintptr_t)start };
+	struct offset_search search = { (uintptr_t)start };
 	dl_iterate_phdr(find_offset, &search);
 	return location->offset - search.offset < (uintptr_t)end - (uintptr_t)start;
 }

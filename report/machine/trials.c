@@ -31,7 +31,7 @@ enum {
 	PLACED_PARTS = 20,
 };
 
-struct trial {
+struct machine_trial {
 	const char *name, *events;
 	uint64_t period; /* 0 for the default, which leaves too few samples to judge their places */
 	enum known_work work;
@@ -46,7 +46,7 @@ struct trial {
 
 #define OF_FAULTS FAULT_PERIOD, WORK_FAULTS, FAULTS, FAULTS, 0
 
-static const struct trial trials[] = {
+static const struct machine_trial trials[] = {
 	{ "CPU time", "task-clock", 0, WORK_SPIN, SPIN_NS, SPIN_NS },
 	{ "leader sampling", "{page-faults:u,minor-faults:u}:S", OF_FAULTS },
 	{ "members that sample", "{page-faults:u,minor-faults/period=7/u}", OF_FAULTS },
@@ -65,7 +65,7 @@ static const struct trial trials[] = {
 };
 
 /* The recording goes to standard output, and an error to standard error. */
-static _Noreturn void record_in_child(const struct trial *trial, uint64_t amount)
+static _Noreturn void record_in_child(const struct machine_trial *trial, uint64_t amount)
 {
 	struct arena arena = { 0 };
 	const char *command[] = { "/proc/self/exe",
@@ -95,7 +95,7 @@ static _Noreturn void record_in_child(const struct trial *trial, uint64_t amount
 }
 
 /* A recording, read back. */
-struct measurement {
+struct trial_recording {
 	struct replay *replay;
 	struct readout_cursor *cursor;
 	const struct account *account;
@@ -104,14 +104,14 @@ struct measurement {
 	bool work_unwritten;
 };
 
-static void measurement_deinit(struct measurement *measurement)
+static void measurement_deinit(struct trial_recording *measurement)
 {
 	readout_cursor_destroy(measurement->cursor);
 	replay_destroy(measurement->replay);
 	vector_deinit(&measurement->placed);
 }
 
-static void add_placed(struct measurement *measurement, const struct row_ref *ref)
+static void add_placed(struct trial_recording *measurement, const struct row_ref *ref)
 {
 	const struct block *block = ref->block;
 	uint32_t call = block->frames.items[ref->row->caller].location;
@@ -123,7 +123,7 @@ static void add_placed(struct measurement *measurement, const struct row_ref *re
 		measurement->placed.items[ref->first_event + column] += ref->counts[column];
 }
 
-static struct error *read_back(int fd, struct measurement *measurement)
+static struct error *read_back(int fd, struct trial_recording *measurement)
 {
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 	TRY(replay_open(path, &measurement->replay));
@@ -144,8 +144,8 @@ static struct error *read_back(int fd, struct measurement *measurement)
 }
 
 /* A process can record only once, so a child does it. The files are in memory, and have no name. */
-static struct error *measure(const struct trial *trial, uint64_t amount,
-			     struct measurement *measurement)
+static struct error *measure(const struct machine_trial *trial, uint64_t amount,
+			     struct trial_recording *measurement)
 {
 	AUTO_CLOSE int recording = memfd_create("recording", MFD_CLOEXEC);
 	AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
@@ -174,14 +174,14 @@ static struct error *measure(const struct trial *trial, uint64_t amount,
 struct error *record_metric_set(const char *set, enum known_work work, uint64_t amount,
 				struct replay **replay)
 {
-	CLEANUP(measurement_deinit) struct measurement run = { 0 };
-	TRY(measure(&(struct trial){ .work = work, .set = set }, amount, &run));
+	CLEANUP(measurement_deinit) struct trial_recording run = { 0 };
+	TRY(measure(&(struct machine_trial){ .work = work, .set = set }, amount, &run));
 	*replay = TAKE(run.replay);
 	return NULL;
 }
 
 /* What is wrong with the samples of an event whose total is right, or NULL. */
-static char *find_misplaced(const struct trial *trial, const struct measurement *run,
+static char *find_misplaced(const struct machine_trial *trial, const struct trial_recording *run,
 			    uint32_t index)
 {
 	const struct event_account *event = &run->account->events.items[index];
@@ -199,7 +199,7 @@ static char *find_misplaced(const struct trial *trial, const struct measurement 
 }
 
 /* What is wrong with the event, or NULL. */
-static char *find_falsehood(const struct trial *trial, const struct measurement *run,
+static char *find_falsehood(const struct machine_trial *trial, const struct trial_recording *run,
 			    uint32_t index, uint64_t counted)
 {
 	const struct event_account *event = &run->account->events.items[index];
@@ -227,8 +227,8 @@ static const struct finding *find_admission(const struct account *account)
 }
 
 /* `start` counted the program's start and end alone. */
-static void judge(struct arena *arena, const struct trial *trial, const struct measurement *start,
-		  const struct measurement *run, struct trial_result *result)
+static void judge(struct arena *arena, const struct machine_trial *trial, const struct trial_recording *start,
+		  const struct trial_recording *run, struct trial_result *result)
 {
 	for (uint32_t index = trial->first_known; index < run->account->events.count; index++) {
 		const char *name = run->account->description->events.items[index].name;
@@ -254,9 +254,9 @@ static void judge(struct arena *arena, const struct trial *trial, const struct m
 	}
 }
 
-static void run_trial(struct arena *arena, const struct trial *trial, struct trial_result *result)
+static void run_trial(struct arena *arena, const struct machine_trial *trial, struct trial_result *result)
 {
-	CLEANUP(measurement_deinit) struct measurement start = { 0 }, run = { 0 };
+	CLEANUP(measurement_deinit) struct trial_recording start = { 0 }, run = { 0 };
 	AUTO_DESTROY(error) *error = measure(trial, trial->amount, &run);
 	if (!error && trial->work != WORK_SPIN)
 		error = measure(trial, 0, &start);
@@ -270,7 +270,7 @@ static void run_trial(struct arena *arena, const struct trial *trial, struct tri
 
 void run_trials(struct arena *arena, const struct ability *abilities, trial_results *results)
 {
-	for (const struct trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
+	for (const struct machine_trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
 		struct trial_result result = { trial->name, trial->events };
 		if (abilities[trial->needs].present) {
 			run_trial(arena, trial, &result);

@@ -20,7 +20,7 @@ enum pass {
 	PASS_CELLS,
 };
 
-struct line {
+struct interval_line {
 	struct interval_printer *printer;
 	enum pass pass;
 	size_t column;
@@ -29,7 +29,7 @@ struct line {
 };
 
 /* The cell's text is in `line->cell`, up to `end`. */
-static void add_cell(struct line *line, const char *name, const char *unit, size_t width_min,
+static void add_cell(struct interval_line *line, const char *name, const char *unit, size_t width_min,
 		     const char *end)
 {
 	struct interval_printer *printer = line->printer;
@@ -66,7 +66,7 @@ static char *put_in_unit(char *at, const struct event *event, double count)
 				 : put_significant(at, count * event->scale, 6);
 }
 
-static void add_amount(struct line *line, const struct event *event,
+static void add_amount(struct interval_line *line, const struct event *event,
 		       const struct interval_amount *amount)
 {
 	char *at = line->cell;
@@ -81,14 +81,14 @@ static void add_amount(struct line *line, const struct event *event,
 	add_cell(line, event->name, is_in_ns(event) ? "ms" : event->unit, COUNT_WIDTH, at);
 }
 
-static void add_id(struct line *line, const char *name, int32_t id)
+static void add_id(struct interval_line *line, const char *name, int32_t id)
 {
 	add_cell(line, name, "", ID_WIDTH,
 		 id == UNKNOWN_ID ? stpcpy(line->cell, "-")
 				  : put_decimal(line->cell, (uint32_t)id));
 }
 
-static void add_cells(struct line *line, enum pass pass, const struct interval *row)
+static void add_cells(struct interval_line *line, enum pass pass, const struct interval *row)
 {
 	struct interval_printer *printer = line->printer;
 	line->pass = pass;
@@ -137,7 +137,7 @@ static void print_line(struct interval_printer *printer, const struct interval *
 		       bool with_header)
 {
 	struct output *output = printer->output;
-	struct line line = { printer };
+	struct interval_line line = { printer };
 	add_cells(&line, PASS_MEASURE, row);
 	if (line.grew || with_header) {
 		set_style(printer->destination, STYLE_BOLD);
@@ -165,7 +165,7 @@ static void print_parts(struct interval_printer *printer)
 {
 	size_t count;
 	const struct interval *parts = take_held_rows(printer, &count);
-	struct line line = { printer };
+	struct interval_line line = { printer };
 	for (size_t i = 0; i < count; i++)
 		add_cells(&line, PASS_MEASURE, &parts[i]);
 	for (size_t i = 0; i < count; i++)

@@ -15,22 +15,22 @@ enum {
 };
 
 /* One task's counters on one CPU, as one sampling event has seen them. */
-struct view {
+struct model_view {
 	uint64_t kernel_id, number, reported[WIDTH];
 	bool dropped, throttled;
 };
 
-struct task {
+struct model_task {
 	int32_t pid; /* 0 if the id is free */
 	uint64_t values[CPUS][WIDTH];
-	struct view views[CPUS][SAMPLERS];
+	struct model_view views[CPUS][SAMPLERS];
 };
 
 struct model {
 	uint64_t seed, now_ns, ids;
 	bool exit_records;
 	struct ledger *ledger;
-	struct task tasks[TIDS + 1];
+	struct model_task tasks[TIDS + 1];
 	uint64_t totals[WIDTH], sums[SAMPLERS][WIDTH];
 	uint64_t checked[READOUT_TAIL + 1];
 	struct readout got[SAMPLERS];
@@ -56,7 +56,7 @@ static void receive(void *context, struct readout *readout)
 
 static struct reading reading_of(struct model *model, int32_t tid, uint32_t cpu, uint32_t event)
 {
-	struct task *task = &model->tasks[tid];
+	struct model_task *task = &model->tasks[tid];
 	return (struct reading){
 		.event = event,
 		.instance = cpu,
@@ -74,8 +74,8 @@ static struct reading reading_of(struct model *model, int32_t tid, uint32_t cpu,
 static void expect(struct model *model, const struct reading *reading, uint32_t event,
 		   enum readout_kind kind)
 {
-	struct task *task = &model->tasks[reading->tid];
-	struct view *view = &task->views[reading->cpu][event];
+	struct model_task *task = &model->tasks[reading->tid];
+	struct model_view *view = &task->views[reading->cpu][event];
 	const uint64_t *values = task->values[reading->cpu] + event;
 	const struct readout *got = &model->got[event];
 	for (uint32_t i = 0; i < width_of(event); i++)
@@ -91,7 +91,7 @@ static void expect(struct model *model, const struct reading *reading, uint32_t 
 	assert_true(got->origin.pid == task->pid && got->origin.tid == reading->tid &&
 		    got->origin.cpu == reading->cpu);
 	assert_int_equal(got->origin.stream, view->number ?: got->origin.stream);
-	*view = (struct view){ view->kernel_id, got->origin.stream };
+	*view = (struct model_view){ view->kernel_id, got->origin.stream };
 	memcpy(view->reported, values, width_of(event) * sizeof(*values));
 	model->checked[got->kind]++;
 	model->got[event].counts = NULL;
@@ -99,7 +99,7 @@ static void expect(struct model *model, const struct reading *reading, uint32_t 
 
 static void overflow(struct model *model, int32_t tid, uint32_t cpu, uint32_t event)
 {
-	struct view *view = &model->tasks[tid].views[cpu][event];
+	struct model_view *view = &model->tasks[tid].views[cpu][event];
 	struct reading reading = reading_of(model, tid, cpu, event);
 	uint32_t fate = random_below(&model->seed, 20);
 	if (fate == 0) {
@@ -131,8 +131,8 @@ static void run_task(struct model *model, int32_t tid)
 static void start_task(struct model *model, int32_t tid)
 {
 	int32_t pid = model->tasks[1 + random_below(&model->seed, TIDS)].pid;
-	struct task *task = &model->tasks[tid];
-	*task = (struct task){ .pid = pid ?: tid };
+	struct model_task *task = &model->tasks[tid];
+	*task = (struct model_task){ .pid = pid ?: tid };
 	for (uint32_t i = 0; i < CPUS * SAMPLERS; i++)
 		task->views[i / SAMPLERS][i % SAMPLERS].kernel_id = ++model->ids;
 }
@@ -161,7 +161,7 @@ static void end_other_threads(struct model *model, int32_t survivor)
 static void exec_in(struct model *model, int32_t tid)
 {
 	end_other_threads(model, tid);
-	struct task task = model->tasks[tid];
+	struct model_task task = model->tasks[tid];
 	model->tasks[tid].pid = 0;
 	model->tasks[task.pid] = task;
 	/* The id changes some time before the kernel reports the exec. */
@@ -225,14 +225,14 @@ TEST(every_readout_is_right_without_them)
 }
 
 /* For runs that no kernel would give: only the sums and the bounds can be checked. */
-struct tally {
+struct model_tally {
 	const struct event *events;
 	uint64_t sums[SAMPLERS][WIDTH], by_cause[GAP_CAUSES];
 };
 
 static void add_to_tally(void *context, struct readout *readout)
 {
-	struct tally *tally = context;
+	struct model_tally *tally = context;
 	assert_int_equal(readout->kind == READOUT_GAP, readout->cause != GAP_NONE);
 	tally->by_cause[readout->cause]++;
 	for (uint32_t i = 0; i < width_of(readout->event); i++) {
@@ -269,7 +269,7 @@ static void run_clocks(uint64_t seed, uint32_t flags, bool inherited)
 		{ "counter" },
 	};
 	struct description description = { .events = { events, WIDTH } };
-	struct tally tally = { events };
+	struct model_tally tally = { events };
 	struct ledger *ledger = ledger_create(&description, add_to_tally, &tally);
 	struct event_total totals[WIDTH] = { { true }, { true }, { true } };
 	uint64_t values[TIDS][WIDTH] = { 0 }, generations[TIDS] = { 0 };
