@@ -5,7 +5,7 @@
 #include <strings.h>
 
 /* What an array or a schema owns. */
-struct belongings {
+struct owned_memory {
 	void *buffers[3];
 	void *children, *dictionary;
 	char *name, *metadata;
@@ -118,7 +118,7 @@ int32_t column_lasting_word(struct column *column, const char *text)
 	return (int32_t)*word;
 }
 
-static void free_belongings(struct belongings *own)
+static void free_owned_memory(struct owned_memory *own)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(own->buffers); i++)
 		free(own->buffers[i]);
@@ -137,13 +137,13 @@ static void free_belongings(struct belongings *own)
 				(node)->children[i]->release((node)->children[i]);                 \
 		if ((node)->dictionary && (node)->dictionary->release)                             \
 			(node)->dictionary->release((node)->dictionary);                           \
-		free_belongings((node)->private_data);                                             \
+		free_owned_memory((node)->private_data);                                             \
 		(node)->release = NULL;                                                            \
 	})
 
 #define ADD_CHILDREN(node, count)                                                                  \
 	({                                                                                         \
-		struct belongings *owner = (node)->private_data;                                   \
+		struct owned_memory *owner = (node)->private_data;                                   \
 		(node)->children = owner->children =                                               \
 			xcalloc(count, sizeof(void *) + sizeof(*(node)));                          \
 		__typeof__(node) first = (void *)((node)->children + (count));                     \
@@ -161,10 +161,10 @@ static void release_array(struct ArrowArray *array)
 	RELEASE(array);
 }
 
-static struct belongings *begin_schema(struct ArrowSchema *schema, const char *format,
+static struct owned_memory *begin_schema(struct ArrowSchema *schema, const char *format,
 				       const char *name)
 {
-	struct belongings *own = xcalloc(1, sizeof(*own));
+	struct owned_memory *own = xcalloc(1, sizeof(*own));
 	*schema = (struct ArrowSchema){ format, .flags = ARROW_FLAG_NULLABLE,
 					.release = release_schema, .private_data = own };
 	schema->name = own->name = xstrdup(name);
@@ -179,7 +179,7 @@ static void describe_column(const struct column *column, struct ArrowSchema *sch
 		[TYPE_REAL] = "g",    [TYPE_FLAG] = "b",
 		[TYPE_NAME] = "i",    [TYPE_NAMES] = "+l",
 	};
-	struct belongings *own = begin_schema(schema, formats[column->type], column->name);
+	struct owned_memory *own = begin_schema(schema, formats[column->type], column->name);
 	if (column->type == TYPE_NAME)
 		begin_schema(schema->dictionary = own->dictionary = xcalloc(1, sizeof(*schema)),
 			     "u", "");
@@ -198,7 +198,7 @@ static char *put_counted(char *at, const char *text)
 void batch_export_schema(const struct record_batch *batch, const char *key, const char *value,
 			 struct ArrowSchema *schema)
 {
-	struct belongings *own = begin_schema(schema, "+s", "");
+	struct owned_memory *own = begin_schema(schema, "+s", "");
 	const int32_t pairs = 1;
 	schema->metadata = own->metadata =
 		xmalloc(3 * sizeof(int32_t) + strlen(key) + strlen(value));
@@ -208,9 +208,9 @@ void batch_export_schema(const struct record_batch *batch, const char *key, cons
 		describe_column(batch->columns.items[i], schema->children[i]);
 }
 
-static struct belongings *begin_array(struct ArrowArray *array, size_t length, int64_t buffers)
+static struct owned_memory *begin_array(struct ArrowArray *array, size_t length, int64_t buffers)
 {
-	struct belongings *own = xcalloc(1, sizeof(*own));
+	struct owned_memory *own = xcalloc(1, sizeof(*own));
 	*array = (struct ArrowArray){ (int64_t)length, .n_buffers = buffers,
 				      .buffers = (const void **)own->buffers,
 				      .release = release_array, .private_data = own };
@@ -220,7 +220,7 @@ static struct belongings *begin_array(struct ArrowArray *array, size_t length, i
 static void export_words(const struct string_table *words, struct ArrowArray *array)
 {
 	size_t count = words->strings.count;
-	struct belongings *own = begin_array(array, count, 3);
+	struct owned_memory *own = begin_array(array, count, 3);
 	int32_t *starts = own->buffers[1] = xcalloc(count + 1, sizeof(*starts));
 	for (size_t i = 0; i < count; i++)
 		starts[i + 1] = starts[i] + (int32_t)words->strings.items[i].length;
@@ -231,7 +231,7 @@ static void export_words(const struct string_table *words, struct ArrowArray *ar
 
 static void export_column(struct column *column, struct ArrowArray *array)
 {
-	struct belongings *own = begin_array(array, column->length, 2);
+	struct owned_memory *own = begin_array(array, column->length, 2);
 	size_t bitmap_size = column->length / 8 + 1;
 	array->null_count = (int64_t)column->nulls.count;
 	if (array->null_count) {

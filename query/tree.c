@@ -4,7 +4,7 @@
 #include "query/table_limit.h"
 
 /* The frames of a leaf, in the order of the tree. */
-struct strand {
+struct leaf_stack {
 	const uint32_t *callers; /* the one at depth 0, or upward, one past the one at depth 1 */
 	uint32_t length; /* with `frame` */
 	uint32_t frame; /* the last, or upward, the first */
@@ -14,7 +14,7 @@ struct strand {
 
 /* A branch, before it has its place. Node 0 is above all stacks. */
 struct tree_node {
-	uint32_t strand; /* any one that goes through it */
+	uint32_t stack; /* any one that goes through it */
 	uint32_t from, to; /* depths */
 	uint32_t row; /* its first */
 	uint32_t own, inclusive; /* sets of amounts; set 0 is zeros */
@@ -26,34 +26,34 @@ struct tree {
 	struct answer *answer;
 	struct profile *profile;
 	bool upward;
-	struct strand *strands; /* by leaf */
+	struct leaf_stack *stacks; /* by leaf */
 	VECTOR(struct tree_node) nodes;
 	u32_vector callees;
 	u32_vector
-		pending; /* a stack of lists of strands, each of which then gives way to its node */
+		pending; /* lists of stacks, the last first, each of which then gives way to its node */
 	u32_vector list_by_key; /* its place in `pending`, from 1 */
 };
 
 static void tree_deinit(struct tree *tree)
 {
-	free(tree->strands);
+	free(tree->stacks);
 	vector_deinit(&tree->nodes);
 	vector_deinit(&tree->callees);
 	vector_deinit(&tree->pending);
 	vector_deinit(&tree->list_by_key);
 }
 
-static inline uint32_t code_at(const struct tree *tree, const struct strand *strand, uint32_t depth)
+static inline uint32_t code_at(const struct tree *tree, const struct leaf_stack *stack, uint32_t depth)
 {
 	if (tree->upward)
-		return frame_code(depth ? *(strand->callers - depth) : strand->frame);
-	return frame_code(depth + 1 < strand->length ? strand->callers[depth] : strand->frame);
+		return frame_code(depth ? *(stack->callers - depth) : stack->frame);
+	return frame_code(depth + 1 < stack->length ? stack->callers[depth] : stack->frame);
 }
 
 static uint32_t row_at(const struct tree *tree, uint32_t leaf, uint32_t depth)
 {
 	return answer_row(tree->answer, tree->answer->leaves.items[leaf].task,
-			  code_at(tree, &tree->strands[leaf], depth));
+			  code_at(tree, &tree->stacks[leaf], depth));
 }
 
 static struct amount *set_at(const struct tree *tree, uint32_t set)
@@ -93,7 +93,7 @@ static void join_repeats(struct answer *answer, struct leaf *leaf, u32_vector *f
 
 /* Its length is 0 if the view's root is not in it. A recursive root counts by its outermost call.
  */
-static struct strand strand_of(const struct tree *tree, const struct leaf *leaf)
+static struct leaf_stack stack_of(const struct tree *tree, const struct leaf *leaf)
 {
 	struct path path = path_at(&tree->answer->paths, leaf->callers);
 	uint32_t count = (uint32_t)path.count, root = 0;
@@ -101,12 +101,12 @@ static struct strand strand_of(const struct tree *tree, const struct leaf *leaf)
 		while (root < count && !(path.items[root] & FRAME_IS_ROOT))
 			root++;
 		if (root == count && !(leaf->frame & FRAME_IS_ROOT))
-			return (struct strand){ 0 };
+			return (struct leaf_stack){ 0 };
 	}
 	if (tree->upward)
-		return (struct strand){ path.items + root, root + 1,
+		return (struct leaf_stack){ path.items + root, root + 1,
 					root < count ? path.items[root] : leaf->frame };
-	return (struct strand){ path.items + root, count - root + 1, leaf->frame };
+	return (struct leaf_stack){ path.items + root, count - root + 1, leaf->frame };
 }
 
 /* Splits a list by the frame at `depth`, onto `pending`. Those that end before are the node's own.
@@ -115,16 +115,16 @@ static void split(struct tree *tree, uint32_t list, uint32_t depth, uint32_t nod
 {
 	size_t first = tree->pending.count;
 	for (uint32_t next; list; list = next) {
-		struct strand *strand = &tree->strands[list - 1];
-		next = strand->next;
-		if (strand->length == depth) {
-			strand->node = node;
+		struct leaf_stack *stack = &tree->stacks[list - 1];
+		next = stack->next;
+		if (stack->length == depth) {
+			stack->node = node;
 			add_to_set(tree, &tree->nodes.items[node].own, 0,
 				   leaf_amounts(tree->answer, list - 1));
 			continue;
 		}
 		/* Tasks part at the top. */
-		uint32_t key = depth ? code_at(tree, strand, depth) : row_at(tree, list - 1, 0);
+		uint32_t key = depth ? code_at(tree, stack, depth) : row_at(tree, list - 1, 0);
 		if (key >= tree->list_by_key.count)
 			vector_resize(&tree->list_by_key, (size_t)key + 1);
 		uint32_t *place = &tree->list_by_key.items[key];
@@ -132,24 +132,24 @@ static void split(struct tree *tree, uint32_t list, uint32_t depth, uint32_t nod
 			vector_push(&tree->pending, 0);
 			*place = (uint32_t)tree->pending.count;
 		}
-		strand->next = tree->pending.items[*place - 1];
+		stack->next = tree->pending.items[*place - 1];
 		tree->pending.items[*place - 1] = list;
 	}
 	for (size_t i = first; i < tree->pending.count; i++) {
 		uint32_t leaf = tree->pending.items[i] - 1;
-		tree->list_by_key.items[depth ? code_at(tree, &tree->strands[leaf], depth)
+		tree->list_by_key.items[depth ? code_at(tree, &tree->stacks[leaf], depth)
 					      : row_at(tree, leaf, 0)] = 0;
 	}
 }
 
-/* The first depth after `from` at which the strands of a list part, or one ends. */
+/* The first depth after `from` at which the stacks of a list part, or one ends. */
 static uint32_t end_of_branch(const struct tree *tree, uint32_t list, uint32_t from)
 {
-	const struct strand *first = &tree->strands[list - 1];
+	const struct leaf_stack *first = &tree->stacks[list - 1];
 	/* Upward, the root has counts of its own, which only the last row of a branch can. */
 	uint32_t end = tree->upward && !from ? 1 : first->length;
-	for (uint32_t at = first->next; at && end > from + 1; at = tree->strands[at - 1].next) {
-		const struct strand *other = &tree->strands[at - 1];
+	for (uint32_t at = first->next; at && end > from + 1; at = tree->stacks[at - 1].next) {
+		const struct leaf_stack *other = &tree->stacks[at - 1];
 		uint32_t depth = from + 1;
 		end = MIN(end, other->length);
 		while (depth < end && code_at(tree, other, depth) == code_at(tree, first, depth))
@@ -236,9 +236,9 @@ static void give_own_counts_to_roots(struct tree *tree)
 			map_set(&node_by_row, node->row, 0, (uint32_t)(node - tree->nodes.items));
 	}
 	for (uint32_t leaf = 0; leaf < answer->leaves.count; leaf++) {
-		const struct strand *strand = &tree->strands[leaf];
-		if (strand->length &&
-		    frame_code(answer->leaves.items[leaf].frame) == frame_code(strand->frame))
+		const struct leaf_stack *stack = &tree->stacks[leaf];
+		if (stack->length &&
+		    frame_code(answer->leaves.items[leaf].frame) == frame_code(stack->frame))
 			add_to_set(
 				tree,
 				&tree->nodes
@@ -258,7 +258,7 @@ static struct error *list_callees(struct tree *tree, const struct tree_node *cal
 					 .first_call = profile->calls.count };
 		vector_push(&profile->calls, node->row);
 		for (uint32_t depth = node->from + 1; depth < node->to; depth++)
-			vector_push(&profile->calls, row_at(tree, node->strand, depth));
+			vector_push(&profile->calls, row_at(tree, node->stack, depth));
 		TRY(check_table_size(profile->rows.count, 1));
 		branch.last = profile->rows.items[*vector_last(&profile->calls)];
 		branch.last.amounts = set_at(tree, node->own);
@@ -276,7 +276,7 @@ struct error *tree_make(struct answer *answer)
 {
 	struct profile *profile = answer->profile;
 	CLEANUP(tree_deinit) struct tree tree = { answer, profile, profile->view.upward };
-	tree.strands = xcalloc(answer->leaves.count, sizeof(*tree.strands));
+	tree.stacks = xcalloc(answer->leaves.count, sizeof(*tree.stacks));
 	vector_resize(&profile->inclusive, profile->events.count);
 	AUTO_VECTOR u32_vector frames = { 0 };
 	bool by_object = sort_naming_field(&profile->sort) == FIELD_OBJECT;
@@ -286,9 +286,9 @@ struct error *tree_make(struct answer *answer)
 			continue;
 		if (by_object)
 			join_repeats(answer, &answer->leaves.items[i], &frames);
-		tree.strands[i] = strand_of(&tree, &answer->leaves.items[i]);
-		if (tree.strands[i].length) {
-			tree.strands[i].next = list;
+		tree.stacks[i] = stack_of(&tree, &answer->leaves.items[i]);
+		if (tree.stacks[i].length) {
+			tree.stacks[i].next = list;
 			list = i + 1;
 		}
 	}
@@ -298,6 +298,6 @@ struct error *tree_make(struct answer *answer)
 	TRY(list_callees(&tree, tree.nodes.items));
 	for (size_t leaf = 0; leaf < profile->row_by_leaf.count; leaf++)
 		profile->row_by_leaf.items[leaf] =
-			tree.nodes.items[tree.strands[leaf].node].branch - 1;
+			tree.nodes.items[tree.stacks[leaf].node].branch - 1;
 	return NULL;
 }

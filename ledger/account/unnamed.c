@@ -3,14 +3,14 @@
 #include "base/arithmetic.h"
 #include "base/string_table.h"
 
-struct culprit {
+struct unnamed_object {
 	uint64_t count;
 	uint32_t object;
 };
 
-static int compare_culprits(const void *left, const void *right)
+static int compare_counts(const void *left, const void *right)
 {
-	const struct culprit *a = left, *b = right;
+	const struct unnamed_object *a = left, *b = right;
 	return COMPARE(b->count, a->count) ?: COMPARE(a->object, b->object);
 }
 
@@ -34,22 +34,22 @@ void diagnose_unnamed(struct account *account, const struct recording_status *re
 {
 	/* By path: every process that generates code has an object of its own. */
 	CLEANUP(string_table_deinit) struct string_table paths = { 0 };
-	AUTO_VECTOR VECTOR(struct culprit) culprits = { 0 };
+	AUTO_VECTOR VECTOR(struct unnamed_object) by_path = { 0 };
 	for (uint32_t object = 0; object < account->unnamed_by_object.count; object++) {
 		uint64_t count = account->unnamed_by_object.items[object];
 		if (!count)
 			continue;
 		uint32_t path = string_table_add(&paths, objects.get(objects.context, object).path);
-		if (path >= culprits.count)
-			vector_push(&culprits, (struct culprit){ count, object });
+		if (path >= by_path.count)
+			vector_push(&by_path, (struct unnamed_object){ count, object });
 		else
-			culprits.items[path].count += count;
+			by_path.items[path].count += count;
 	}
-	vector_sort(&culprits, compare_culprits);
-	vector_for_each(culprit, &culprits) {
+	vector_sort(&by_path, compare_counts);
+	vector_for_each(unnamed, &by_path) {
 		double share =
-			100 * (double)culprit->count / (double)account->events.items[0].total;
-		struct object_record object = objects.get(objects.context, culprit->object);
+			100 * (double)unnamed->count / (double)account->events.items[0].total;
+		struct object_record object = objects.get(objects.context, unnamed->object);
 		if (share >= notable_percent)
 			findings_add(&account->findings, FINDING_NO_SYMBOLS,
 				     "%.1f%% of %s is in code with no name in %s: %s", share,

@@ -103,10 +103,10 @@ enum signal_reach bystanders_ask(struct bystanders *bystanders, int number, pid_
 {
 	AUTO_FREE char *name = sender ? task_name(sender) : NULL;
 	bool by_systemd = name && !strcmp(name, "systemd"), in_group = false, outside = false;
-	struct signal_question patient = { number, sender, GRACE_MS * NS_PER_MS };
+	struct signal_question with_grace = { number, sender, GRACE_MS * NS_PER_MS };
 	struct signal_question at_once = { number, sender };
-	if (!ask(&bystanders->in_group, by_systemd ? patient : at_once, &in_group) ||
-	    (in_group && !ask(&bystanders->outside, sender ? patient : at_once, &outside))) {
+	if (!ask(&bystanders->in_group, by_systemd ? with_grace : at_once, &in_group) ||
+	    (in_group && !ask(&bystanders->outside, sender ? with_grace : at_once, &outside))) {
 		bystanders_deinit(bystanders);
 		return REACHED_US_ALONE;
 	}

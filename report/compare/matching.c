@@ -9,7 +9,7 @@ enum {
 };
 
 /* A union-find node. The rest holds at the root. */
-struct kin {
+struct object_set {
 	uint32_t parent;
 	u32_vector runs;
 	bool rebuilt; /* its members are not known to be the same bytes */
@@ -17,7 +17,7 @@ struct kin {
 
 struct matcher {
 	struct inventory *inventory;
-	VECTOR(struct kin) kins; /* by object */
+	VECTOR(struct object_set) sets; /* by object */
 };
 
 /* An object that has some trait, or two objects and the number of names that they share. */
@@ -30,17 +30,17 @@ typedef VECTOR(struct link) link_vector;
 
 static void matcher_deinit(struct matcher *matcher)
 {
-	vector_for_each(kin, &matcher->kins)
-		vector_deinit(&kin->runs);
-	vector_deinit(&matcher->kins);
+	vector_for_each(set, &matcher->sets)
+		vector_deinit(&set->runs);
+	vector_deinit(&matcher->sets);
 }
 
 static uint32_t root_of(struct matcher *matcher, uint32_t object)
 {
-	struct kin *kins = matcher->kins.items;
+	struct object_set *sets = matcher->sets.items;
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each object has one */
-	while (kins[object].parent != object)
-		object = kins[object].parent = kins[kins[object].parent].parent;
+	while (sets[object].parent != object)
+		object = sets[object].parent = sets[sets[object].parent].parent;
 	return object;
 }
 
@@ -54,7 +54,7 @@ static int compare_runs(const void *left, const void *right)
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static bool met_in_a_run(const struct kin *a, const struct kin *b)
+static bool met_in_a_run(const struct object_set *a, const struct object_set *b)
 {
 	vector_for_each(run, &b->runs)
 		if (bsearch(run, a->runs.items, a->runs.count, sizeof(*run), compare_runs))
@@ -68,7 +68,7 @@ static void join(struct matcher *matcher, uint32_t first, uint32_t second, bool 
 	first = root_of(matcher, first);
 	second = root_of(matcher, second);
 	const struct inventory_object *objects = matcher->inventory->objects.items;
-	struct kin *a = &matcher->kins.items[first], *b = &matcher->kins.items[second];
+	struct object_set *a = &matcher->sets.items[first], *b = &matcher->sets.items[second];
 	if (a == b || objects[first].kind != objects[second].kind ||
 	    (!certain && met_in_a_run(a, b)))
 		return;
@@ -161,7 +161,7 @@ static void number_functions(struct matcher *matcher)
 		uint32_t symbol = code->symbol, key = symbol;
 		/* An offset outlives a new file name, but means nothing in another build. */
 		const char *offset = strrchr(string_table_get(&inventory->text, symbol), '+');
-		if (code->unnamed && matcher->kins.items[root].rebuilt)
+		if (code->unnamed && matcher->sets.items[root].rebuilt)
 			key = symbol = unknown;
 		else if (code->unnamed && offset)
 			key = string_table_add(&inventory->text, offset);
@@ -182,10 +182,10 @@ void inventory_match(struct inventory *inventory)
 {
 	CLEANUP(matcher_deinit) struct matcher matcher = { inventory };
 	for (uint32_t i = 0; i < inventory->objects.count; i++) {
-		struct kin kin = { .parent = i, .rebuilt = !i || !has_build_id(inventory, i) };
+		struct object_set set = { .parent = i, .rebuilt = !i || !has_build_id(inventory, i) };
 		const u32_vector *runs = &inventory->objects.items[i].runs;
-		vector_append(&kin.runs, runs->items, runs->count);
-		vector_push(&matcher.kins, kin);
+		vector_append(&set.runs, runs->items, runs->count);
+		vector_push(&matcher.sets, set);
 	}
 	join_by_identity(&matcher);
 	join_by_names(&matcher);

@@ -1,4 +1,4 @@
-/* One line a stack, for flamegraph.pl and its kin. */
+/* One line a stack, for flamegraph.pl and tools like it. */
 #include "base/escape.h"
 #include "report/tables/print.h"
 

@@ -67,7 +67,7 @@ static bool open_separate(struct debug_file *debug, const struct elf_file *file,
 				   : has_checksum(debug, checksum);
 }
 
-/* Fedora and its kin keep a compressed table of the functions in each stripped file. */
+/* Fedora and systems like it keep a compressed table of the functions in each stripped file. */
 static bool open_embedded(struct debug_file *debug, const struct elf_file *file)
 {
 	struct elf_section section = elf_file_section(file, ".gnu_debugdata");

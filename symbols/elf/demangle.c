@@ -8,7 +8,7 @@
 #if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
 #else
-#include <demangle.h> /* where Fedora and its kin put it */
+#include <demangle.h> /* where Fedora puts it */
 #endif
 #include <pthread.h>
 #include <setjmp.h>
