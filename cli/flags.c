@@ -263,7 +263,8 @@ static struct error *unknown_flag(const struct flag_parser *parser, const struct
 			   *suggestion ? "" : "; --help lists its flags");
 }
 
-static const struct bound_flag *find_flag(const struct flag_parser *parser, int code, const char *word)
+static const struct bound_flag *find_flag(const struct flag_parser *parser, int code,
+					  const char *word)
 {
 	if (code >= FIRST_LONG_CODE) {
 		/* getopt_long takes abbreviations, which a later flag could make ambiguous. */

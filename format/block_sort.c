@@ -28,7 +28,8 @@ static void make_keys(const struct block *block, struct ranked *entries, size_t 
 	for (uint32_t i = 0; i < count; i++) {
 		const struct location *location = &locations[i + 1];
 		struct location_span span = { location_bias(location), location->object,
-				     (uint32_t)(location->offset >> 32), (uint32_t)spans.count };
+					      (uint32_t)(location->offset >> 32),
+					      (uint32_t)spans.count };
 		uint32_t number =
 			*map_insert(&numbers, span.bias,
 				    (uint64_t)span.object << 32 | span.high_offset, span.number);

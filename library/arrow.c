@@ -71,8 +71,8 @@ static bool is_taken(const struct record_batch *batch, const char *name)
 	return false;
 }
 
-struct column *batch_add_measure(struct record_batch *batch, enum column_type type, const char *prefix,
-				 const char *name)
+struct column *batch_add_measure(struct record_batch *batch, enum column_type type,
+				 const char *prefix, const char *name)
 {
 	CLEANUP(output_deinit) struct output text;
 	output_init(&text, OUTPUT_TO_MEMORY, NULL);
@@ -137,13 +137,13 @@ static void free_owned_memory(struct owned_memory *own)
 				(node)->children[i]->release((node)->children[i]);                 \
 		if ((node)->dictionary && (node)->dictionary->release)                             \
 			(node)->dictionary->release((node)->dictionary);                           \
-		free_owned_memory((node)->private_data);                                             \
+		free_owned_memory((node)->private_data);                                           \
 		(node)->release = NULL;                                                            \
 	})
 
 #define ADD_CHILDREN(node, count)                                                                  \
 	({                                                                                         \
-		struct owned_memory *owner = (node)->private_data;                                   \
+		struct owned_memory *owner = (node)->private_data;                                 \
 		(node)->children = owner->children =                                               \
 			xcalloc(count, sizeof(void *) + sizeof(*(node)));                          \
 		__typeof__(node) first = (void *)((node)->children + (count));                     \
@@ -162,7 +162,7 @@ static void release_array(struct ArrowArray *array)
 }
 
 static struct owned_memory *begin_schema(struct ArrowSchema *schema, const char *format,
-				       const char *name)
+					 const char *name)
 {
 	struct owned_memory *own = xcalloc(1, sizeof(*own));
 	*schema = (struct ArrowSchema){ format, .flags = ARROW_FLAG_NULLABLE,

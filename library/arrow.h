@@ -43,12 +43,13 @@ struct record_batch {
 
 void batch_deinit(struct record_batch *batch);
 /* NULL if it is not wanted. The functions below take that, and do nothing. `name` must last. */
-struct column *batch_add_column(struct record_batch *batch, enum column_type type, const char *name);
+struct column *batch_add_column(struct record_batch *batch, enum column_type type,
+				const char *name);
 bool batch_names_column(const struct record_batch *batch, const char *name);
 /* As batch_add_column(), for one named after an event or a metric. A name that is taken gets "#2".
  */
-struct column *batch_add_measure(struct record_batch *batch, enum column_type type, const char *prefix,
-				 const char *name);
+struct column *batch_add_measure(struct record_batch *batch, enum column_type type,
+				 const char *prefix, const char *name);
 /* An error if a wanted column was not added. */
 struct error *batch_check_columns(const struct record_batch *batch) MUST_USE;
 /* Its metadata has the one `key`. */

@@ -157,7 +157,8 @@ static struct error *open_readouts(struct batch_stream *stream)
 	return NULL;
 }
 
-static void add_origin(const struct batch_stream *stream, struct readouts *own, const struct row_ref *ref)
+static void add_origin(const struct batch_stream *stream, struct readouts *own,
+		       const struct row_ref *ref)
 {
 	const struct origin *origin = ref->origin;
 	COLUMN_ADD(own->cpu, int32_t, origin->cpu, origin->cpu == UNKNOWN_ID);

@@ -22,8 +22,8 @@ static void report_deinit(void *own)
 }
 
 /* The first visit of a row makes the columns, and adds no values. Only measures have a prefix. */
-static struct column *next_column(struct batch_stream *stream, enum column_type type, const char *prefix,
-				  const char *name)
+static struct column *next_column(struct batch_stream *stream, enum column_type type,
+				  const char *prefix, const char *name)
 {
 	struct report_stream *own = stream->own;
 	if (own->has_columns)
@@ -133,7 +133,7 @@ static struct error *fill_report(struct batch_stream *stream)
 int leadsamp_report(const char *path, const struct leadsamp_options *options,
 		    struct ArrowArrayStream *stream, char **error)
 {
-	static const struct stream_kind kind = { sizeof(struct report_stream), open_report, fill_report,
-						 report_deinit };
+	static const struct stream_kind kind = { sizeof(struct report_stream), open_report,
+						 fill_report, report_deinit };
 	return open_stream(&kind, path, options, stream, error);
 }

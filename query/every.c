@@ -130,8 +130,8 @@ bool every_has_estimates(const struct every *every)
 	return false;
 }
 
-static void add_counts(const struct every *every, struct interval_span *span, const struct row_ref *ref,
-		       const uint64_t *counts)
+static void add_counts(const struct every *every, struct interval_span *span,
+		       const struct row_ref *ref, const uint64_t *counts)
 {
 	bool is_sample = ref->row->kind == READOUT_SAMPLE && row_is_counted(ref->row);
 	struct interval_amount *amounts = span->amounts.items + ref->first_event;

@@ -204,7 +204,8 @@ static struct readout_run run_around(const struct members *members, uint64_t tim
 	if (time_ns >= members->to_ns)
 		return (struct readout_run){ members->to_ns, UINT64_MAX };
 	uint64_t from_ns = slices.from_ns + slice_at(slices, time_ns) * slices.step_ns;
-	return (struct readout_run){ from_ns, from_ns + MIN(slices.step_ns, members->to_ns - from_ns) };
+	return (struct readout_run){ from_ns,
+				     from_ns + MIN(slices.step_ns, members->to_ns - from_ns) };
 }
 
 static struct origin origin_of_run(const struct members *members, const struct readout_run *run)
@@ -214,7 +215,7 @@ static struct origin origin_of_run(const struct members *members, const struct r
 }
 
 static struct readout_run *add_run(struct members *members, const struct origin_state *state,
-			   uint64_t time_ns, uint32_t width)
+				   uint64_t time_ns, uint32_t width)
 {
 	struct track *track = &members->tracks.items[state->track];
 	struct readout_run run = run_around(members, time_ns);
@@ -263,7 +264,7 @@ void members_note_leader(struct members *members, const struct block *block)
 
 /* Takes up to `*count` from the track's first run that has any left, and sets it to that much. */
 static inline const struct readout_run *take_from_track(struct members *members, uint32_t track,
-						uint32_t column, uint64_t *count)
+							uint32_t column, uint64_t *count)
 {
 	if (!track)
 		return NULL;

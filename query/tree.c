@@ -29,8 +29,8 @@ struct tree {
 	struct leaf_stack *stacks; /* by leaf */
 	VECTOR(struct tree_node) nodes;
 	u32_vector callees;
-	u32_vector
-		pending; /* lists of stacks, the last first, each of which then gives way to its node */
+	u32_vector pending; /* lists of stacks, the last first, each of which then gives way to its
+			       node */
 	u32_vector list_by_key; /* its place in `pending`, from 1 */
 };
 
@@ -43,7 +43,8 @@ static void tree_deinit(struct tree *tree)
 	vector_deinit(&tree->list_by_key);
 }
 
-static inline uint32_t code_at(const struct tree *tree, const struct leaf_stack *stack, uint32_t depth)
+static inline uint32_t code_at(const struct tree *tree, const struct leaf_stack *stack,
+			       uint32_t depth)
 {
 	if (tree->upward)
 		return frame_code(depth ? *(stack->callers - depth) : stack->frame);
@@ -105,7 +106,7 @@ static struct leaf_stack stack_of(const struct tree *tree, const struct leaf *le
 	}
 	if (tree->upward)
 		return (struct leaf_stack){ path.items + root, root + 1,
-					root < count ? path.items[root] : leaf->frame };
+					    root < count ? path.items[root] : leaf->frame };
 	return (struct leaf_stack){ path.items + root, count - root + 1, leaf->frame };
 }
 
@@ -215,10 +216,10 @@ static uint32_t grow(struct tree *tree, uint32_t list, struct tree_node node)
 	split(tree, list, node.to, index);
 	for (size_t i = first; i < tree->pending.count; i++) {
 		uint32_t part = tree->pending.items[i];
-		uint32_t callee =
-			grow(tree, part,
-			     (struct tree_node){ part - 1, node.to, end_of_branch(tree, part, node.to),
-					    row_at(tree, part - 1, node.to) });
+		uint32_t callee = grow(tree, part,
+				       (struct tree_node){ part - 1, node.to,
+							   end_of_branch(tree, part, node.to),
+							   row_at(tree, part - 1, node.to) });
 		tree->pending.items[i] = callee;
 	}
 	adopt_callees(tree, index, first);

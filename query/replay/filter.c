@@ -59,20 +59,23 @@ static void add_test(struct filter *filter, struct field_test test)
 	filter->tests[filter->origin_tests++] = test;
 }
 
-/* A bound on the time is one on the span, so that it cuts waits and members as --time does. */
-static bool narrow_span(struct filter *filter, const struct field_test *test)
+bool filter_narrow_span(struct filter *filter, const struct condition *condition)
 {
-	unsigned side = test->relation & ~(unsigned)RELATION_EQUAL;
-	if (test->field != FIELD_TIME || !test->has_number || test->number <= 0 ||
-	    test->number >= INT64_MAX || (side != RELATION_LESS && side != RELATION_GREATER))
+	if (condition->problem || field_named(NULL, condition->field) != FIELD_TIME)
 		return false;
-	uint64_t bound_ns = (uint64_t)test->number;
-	bool holds_bound = test->relation & RELATION_EQUAL;
+	__int128 ns = 0;
+	AUTO_DESTROY(error) *error = condition_number(condition, FIELD_TYPE_DURATION, &ns);
+	unsigned side = condition->relation & RELATION_UNEQUAL;
+	/* The span is half-open. */
+	ns += (side == RELATION_LESS) == !!(condition->relation & RELATION_EQUAL);
+	if (error || ns < (side == RELATION_LESS) || ns > INT64_MAX || filter->from_counts_back ||
+	    filter->to_counts_back)
+		return false;
+	if (side == RELATION_GREATER)
+		filter->from_ns = MAX(filter->from_ns, (uint64_t)ns);
 	if (side == RELATION_LESS)
-		filter->to_ns = MIN(filter->to_ns ?: UINT64_MAX, bound_ns + holds_bound);
-	else
-		filter->from_ns = MAX(filter->from_ns, bound_ns + !holds_bound);
-	return true;
+		filter->to_ns = MIN(filter->to_ns ?: UINT64_MAX, (uint64_t)ns);
+	return side == RELATION_GREATER || side == RELATION_LESS;
 }
 
 static void make_tests(struct filter *filter)
@@ -92,7 +95,7 @@ static void make_tests(struct filter *filter)
 		struct field_test test;
 		AUTO_DESTROY(error) *error = condition_bind(
 			condition, replay_description(filter->replay), filter->calls, &test);
-		if (!error && !narrow_span(filter, &test))
+		if (!error && !filter_narrow_span(filter, condition))
 			add_test(filter, test);
 	}
 }

@@ -81,24 +81,6 @@ static struct error *parse_patterns(const char *flag, const string_vector *typed
 	return NULL;
 }
 
-/* A bound on the time is the same as --time, which also cuts waits there. */
-static bool narrow_span(struct filter *filter, const struct condition *condition)
-{
-	__int128 ns = 0;
-	AUTO_DESTROY(error) *error = condition_number(condition, FIELD_TYPE_DURATION, &ns);
-	unsigned side = condition->relation & RELATION_UNEQUAL;
-	/* The span is half-open. */
-	ns += (side == RELATION_LESS) == !!(condition->relation & RELATION_EQUAL);
-	if (error || ns < (side == RELATION_LESS) || ns > INT64_MAX || filter->from_counts_back ||
-	    filter->to_counts_back)
-		return false;
-	if (side == RELATION_GREATER)
-		filter->from_ns = MAX(filter->from_ns, (uint64_t)ns);
-	if (side == RELATION_LESS)
-		filter->to_ns = MIN(filter->to_ns ?: UINT64_MAX, (uint64_t)ns);
-	return side == RELATION_GREATER || side == RELATION_LESS;
-}
-
 static struct error *parse_conditions(const string_vector *texts, struct arena *arena,
 				      struct filter *filter)
 {
@@ -111,7 +93,7 @@ static struct error *parse_conditions(const string_vector *texts, struct arena *
 			condition.problem ? NO_FIELD : field_named(NULL, condition.field);
 		if (field_is_code(field))
 			vector_push(&filter->code_conditions, condition);
-		else if (field != FIELD_TIME || !narrow_span(filter, &condition))
+		else if (!filter_narrow_span(filter, &condition))
 			vector_push(&filter->conditions, condition);
 	}
 	return NULL;

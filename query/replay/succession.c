@@ -36,7 +36,8 @@ struct code_version {
 	uint32_t location; /* the copy that has this version's function */
 };
 
-/* The versions of one location are the latest first, and the last has begun by the block's start. */
+/* The versions of one location are the latest first, and the last has begun by the block's start.
+ */
 struct changes {
 	VECTOR(struct code_version) versions;
 	struct version_range {
@@ -53,7 +54,8 @@ static void changes_deinit(struct changes *changes)
 static void add_term(struct changes *changes, struct block *block, size_t location,
 		     uint32_t function, uint64_t since_ns)
 {
-	vector_push(&changes->versions, (struct code_version){ since_ns, (uint32_t)block->locations.count });
+	vector_push(&changes->versions,
+		    (struct code_version){ since_ns, (uint32_t)block->locations.count });
 	vector_push(&block->locations, block->locations.items[location]);
 	vector_last(&block->locations)->function = function;
 }
@@ -138,7 +140,7 @@ void succession_resolve(const struct succession *succession, const struct names 
 			changes.by_location = xcalloc(count, sizeof(*changes.by_location));
 		changes.by_location[i] =
 			(struct version_range){ first_term,
-					     (uint32_t)changes.versions.count - first_term };
+						(uint32_t)changes.versions.count - first_term };
 	}
 	if (changes.by_location)
 		give_rows_their_versions(&changes, block);

@@ -69,7 +69,7 @@ static void add_node(node_vector *nodes, const struct kept_answer *answer, size_
 {
 	struct row_cursor cursor = { index, step };
 	vector_push(nodes, (struct answer_row){ answer, index, step,
-					  *profile_next_row(&answer->profile, &cursor) });
+						*profile_next_row(&answer->profile, &cursor) });
 }
 
 static void list_roots(const struct kept_answer *answer, node_vector *nodes)

@@ -134,8 +134,9 @@ uint32_t inventory_other(struct inventory *inventory, uint32_t caller)
 				     (uint32_t)inventory->functions.count);
 	if (other == inventory->functions.count)
 		vector_push(&inventory->functions,
-			    (struct matched_function){ string_table_add(&inventory->text, NAME_OF_OTHER), 0,
-					       caller, true });
+			    (struct matched_function){
+				    string_table_add(&inventory->text, NAME_OF_OTHER), 0, caller,
+				    true });
 	return other;
 }
 

@@ -33,7 +33,7 @@ static struct time_span starts_of(const struct run_set *set)
 	struct time_span starts = { UINT64_MAX, 0 };
 	vector_for_each(run, &set->runs)
 		starts = (struct time_span){ MIN(starts.first_ns, run->start_unix_ns),
-					   MAX(starts.last_ns, run->start_unix_ns) };
+					     MAX(starts.last_ns, run->start_unix_ns) };
 	return starts;
 }
 

@@ -173,7 +173,7 @@ static void number_functions(struct matcher *matcher)
 		if (function == inventory->functions.count)
 			vector_push(&inventory->functions,
 				    (struct matched_function){ symbol, code->detail, caller,
-						       symbol != code->symbol });
+							       symbol != code->symbol });
 		vector_push(&inventory->function_by_code, function);
 	}
 }
@@ -182,7 +182,8 @@ void inventory_match(struct inventory *inventory)
 {
 	CLEANUP(matcher_deinit) struct matcher matcher = { inventory };
 	for (uint32_t i = 0; i < inventory->objects.count; i++) {
-		struct object_set set = { .parent = i, .rebuilt = !i || !has_build_id(inventory, i) };
+		struct object_set set = { .parent = i,
+					  .rebuilt = !i || !has_build_id(inventory, i) };
 		const u32_vector *runs = &inventory->objects.items[i].runs;
 		vector_append(&set.runs, runs->items, runs->count);
 		vector_push(&matcher.sets, set);

@@ -33,8 +33,8 @@ static void cells_deinit(struct function_counts *cells)
 	vector_deinit(&cells->row_by_function);
 }
 
-static void add_run(struct function_counts *cells, const struct inventory *inventory, const struct run *run,
-		    size_t side, u32_vector *touched)
+static void add_run(struct function_counts *cells, const struct inventory *inventory,
+		    const struct run *run, size_t side, u32_vector *touched)
 {
 	for (size_t i = 0; run && i < run->share_count; i++) {
 		const struct share *share = &run->shares[i];
@@ -45,7 +45,8 @@ static void add_run(struct function_counts *cells, const struct inventory *inven
 		uint32_t index = *map_insert(&cells->by_key, function, share->event,
 					     (uint32_t)cells->list.count);
 		if (index == cells->list.count)
-			vector_push(&cells->list, (struct function_count){ function, share->event });
+			vector_push(&cells->list,
+				    (struct function_count){ function, share->event });
 		struct function_count *cell = &cells->list.items[index];
 		if (!cell->present[0] && !cell->present[1])
 			vector_push(touched, index);
@@ -108,8 +109,8 @@ static int compare_changes(const void *left, const void *right)
 }
 
 /* Of the rows that are kept, only the first stay: those in which the event changed most. */
-static void keep_first(const struct function_counts *cells, uint32_t event, const struct pairing *pairing,
-		       uint64_t limit, bool *kept)
+static void keep_first(const struct function_counts *cells, uint32_t event,
+		       const struct pairing *pairing, uint64_t limit, bool *kept)
 {
 	AUTO_VECTOR VECTOR(struct change) changes = { 0 };
 	vector_for_each(cell, &cells->list) {
@@ -155,8 +156,9 @@ static double size_of_difference(const struct compared_row *row)
 static int compare_cells(const void *left, const void *right, void *inventory)
 {
 	const struct function_count *first = *(const struct function_count *const *)left,
-			  *second = *(const struct function_count *const *)right;
-	const struct matched_function *functions = ((const struct inventory *)inventory)->functions.items;
+				    *second = *(const struct function_count *const *)right;
+	const struct matched_function *functions =
+		((const struct inventory *)inventory)->functions.items;
 	const struct compared_row *a = &first->row, *b = &second->row;
 	return COMPARE(functions[first->function].caller, functions[second->function].caller) ?:
 	       COMPARE(size_of_difference(b), size_of_difference(a)) ?:
@@ -172,8 +174,8 @@ static const struct row_key *keep_key(struct comparison *comparison, struct row_
 		&comparison->text, string_table_add_bytes(&comparison->text, &key, sizeof(key)));
 }
 
-static struct compared_row row_of(struct comparison_builder *builder, const struct function_count *cell,
-				  const struct design *design)
+static struct compared_row row_of(struct comparison_builder *builder,
+				  const struct function_count *cell, const struct design *design)
 {
 	struct comparison *comparison = builder->comparison;
 	const struct inventory *inventory = &builder->inventory;
@@ -190,8 +192,8 @@ static struct compared_row row_of(struct comparison_builder *builder, const stru
 }
 
 /* A run with no exact call says nothing of what a call takes. False if a side has no other. */
-static bool keep_runs_with_calls(struct comparison_builder *builder, const struct function_count *cell,
-				 struct design *design)
+static bool keep_runs_with_calls(struct comparison_builder *builder,
+				 const struct function_count *cell, struct design *design)
 {
 	for (size_t side = 0; side < 2; side++)
 		design->runs[side] = (size_t)cell->quantity.sides[side].added;
@@ -231,8 +233,8 @@ static void add_rows(struct comparison_builder *builder, const struct lineup *li
 	struct inventory *inventory = &builder->inventory;
 	struct design design = lineup_design(lineup, builder->comparison, event, false);
 	struct caller_order order = { .first_by_caller =
-				       xcalloc(inventory->functions.count, sizeof(uint32_t)),
-			       .functions = inventory->functions.items };
+					      xcalloc(inventory->functions.count, sizeof(uint32_t)),
+				      .functions = inventory->functions.items };
 	vector_for_each(cell, &cells->list) {
 		/* A ratio that a run lacks is unknown, not 0, and those of merged rows do not add
 		 * up. */
@@ -249,8 +251,8 @@ static void add_rows(struct comparison_builder *builder, const struct lineup *li
 		vector_push(&order.cells, cell);
 	}
 	if (order.cells.count)
-		qsort_r(order.cells.items, order.cells.count, sizeof(struct function_count *), compare_cells,
-			inventory);
+		qsort_r(order.cells.items, order.cells.count, sizeof(struct function_count *),
+			compare_cells, inventory);
 	for (size_t at = order.cells.count; at; at--)
 		order.first_by_caller[order.functions[order.cells.items[at - 1]->function].caller] =
 			(uint32_t)at;

@@ -227,8 +227,9 @@ static const struct finding *find_admission(const struct account *account)
 }
 
 /* `start` counted the program's start and end alone. */
-static void judge(struct arena *arena, const struct machine_trial *trial, const struct trial_recording *start,
-		  const struct trial_recording *run, struct trial_result *result)
+static void judge(struct arena *arena, const struct machine_trial *trial,
+		  const struct trial_recording *start, const struct trial_recording *run,
+		  struct trial_result *result)
 {
 	for (uint32_t index = trial->first_known; index < run->account->events.count; index++) {
 		const char *name = run->account->description->events.items[index].name;
@@ -254,7 +255,8 @@ static void judge(struct arena *arena, const struct machine_trial *trial, const 
 	}
 }
 
-static void run_trial(struct arena *arena, const struct machine_trial *trial, struct trial_result *result)
+static void run_trial(struct arena *arena, const struct machine_trial *trial,
+		      struct trial_result *result)
 {
 	CLEANUP(measurement_deinit) struct trial_recording start = { 0 }, run = { 0 };
 	AUTO_DESTROY(error) *error = measure(trial, trial->amount, &run);
@@ -270,7 +272,8 @@ static void run_trial(struct arena *arena, const struct machine_trial *trial, st
 
 void run_trials(struct arena *arena, const struct ability *abilities, trial_results *results)
 {
-	for (const struct machine_trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
+	for (const struct machine_trial *trial = trials; trial < trials + ARRAY_SIZE(trials);
+	     trial++) {
 		struct trial_result result = { trial->name, trial->events };
 		if (abilities[trial->needs].present) {
 			run_trial(arena, trial, &result);

@@ -29,8 +29,8 @@ struct interval_line {
 };
 
 /* The cell's text is in `line->cell`, up to `end`. */
-static void add_cell(struct interval_line *line, const char *name, const char *unit, size_t width_min,
-		     const char *end)
+static void add_cell(struct interval_line *line, const char *name, const char *unit,
+		     size_t width_min, const char *end)
 {
 	struct interval_printer *printer = line->printer;
 	struct output *output = printer->output;
