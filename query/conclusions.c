@@ -412,7 +412,7 @@ static void say_majority(const struct reasoning *reasoning, uint64_t samples)
 static bool is_placed_well(const struct reasoning *reasoning, uint32_t index)
 {
 	const struct profile *profile = reasoning->profile;
-	return !reasoning->event->throttled &&
+	return !reasoning->event->throttled && !reasoning->event->is_misplaced &&
 	       !(event_borrows_samples(profile, index) && profile->blend_remedy) &&
 	       !findings_have(&profile->findings, FINDING_PACKAGE_WIDE);
 }

@@ -224,6 +224,7 @@ void events_add_account(struct profile *profile, const struct account *account,
 			event->coverage = more->coverage;
 		event->total_from_kernel &= more->total_from_kernel;
 		event->throttled |= more->throttled;
+		event->is_misplaced |= more->is_misplaced;
 		event->estimated |= !isnan(account_estimate(more, 1));
 		event->unavailable = event->unavailable ?: profile_keep(profile, more->unavailable);
 		if (__builtin_add_overflow(event->accounted, more->total, &event->accounted) &&

@@ -59,6 +59,7 @@ struct profile_event {
 	bool total_from_kernel;
 	bool estimated; /* it counted for only part of the time */
 	bool throttled;
+	bool is_misplaced; /* see struct event_account */
 	const char *unavailable; /* why, if so in any recording; its counts must not be shown */
 };
 

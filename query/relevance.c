@@ -23,6 +23,7 @@ bool finding_bears_on(const struct finding *finding, const struct query *query,
 	case FINDING_FEW_SAMPLES:
 		return rests_on_leader(profile) && !conclusions->counts_its_samples;
 	case FINDING_SHORT_TURNS:
+	case FINDING_SHORT_TASKS:
 	case FINDING_UNREAD_WAITS:
 		return by_code;
 	case FINDING_CUT_STACKS:

@@ -103,8 +103,10 @@ void account_init(struct account *account, const struct description *description
 
 void account_deinit(struct account *account)
 {
-	vector_for_each(event, &account->events)
+	vector_for_each(event, &account->events) {
 		histogram_deinit(&event->periods);
+		stream_sums_deinit(&event->streams);
+	}
 	vector_deinit(&account->events);
 	vector_deinit(&account->unnamed_by_object);
 	findings_deinit(&account->findings);
@@ -202,6 +204,9 @@ void account_add_block(struct account *account, const struct block *block)
 	if (!event_is_wait(account->description, block->event) &&
 	    !account->description->call_kinds.count)
 		add_periods(account, block);
+	if (!event_is_wait(account->description, block->event) &&
+	    !account->description->on_whole_cpus)
+		stream_sums_add_block(&account->events.items[block->event].streams, block);
 	lockstep_add_block(&account->events.items[block->event].lockstep, account->description,
 			   block);
 	for (uint32_t column = 0; column < block->width; column++) {
@@ -237,6 +242,8 @@ void account_merge(struct account *account, const struct account *other)
 		event->longest_tail = MAX(event->longest_tail, more->longest_tail);
 		event->taskless_tail += more->taskless_tail;
 		event->read_with_leader += more->read_with_leader;
+		if (!account->forgets_streams)
+			stream_sums_merge(&event->streams, &more->streams);
 		lockstep_merge(&event->lockstep, &more->lockstep);
 		histogram_merge(&event->periods, &more->periods);
 	}

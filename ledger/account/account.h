@@ -5,6 +5,7 @@
 #include "ledger/account/findings.h"
 #include "ledger/account/histogram.h"
 #include "ledger/account/lockstep.h"
+#include "ledger/account/short_tasks.h"
 
 enum {
 	/* Below this, one sample is worth over a point. */
@@ -24,12 +25,15 @@ struct event_account {
 	uint64_t read_with_leader; /* of a member that samples itself: in its leader's readouts */
 	struct histogram periods; /* from one of its own samples to the next */
 	struct lockstep lockstep;
+	struct stream_sums streams;
 	/* The rest is set by account_finish(). */
 	bool total_from_kernel;
 	double coverage; /* the share of the time that it counted; NaN if unknown */
 	/* Meanwhile it may have stopped, counted on or run ahead, so it cannot be estimated. */
 	bool throttled;
 	bool throttled_unmeasurably; /* so much that its coverage is unknown */
+	bool is_misplaced; /* its samples have a bias, so its shares by function are off */
+	uint64_t period_for_short_tasks; /* that would place it; 0 unless they were too short */
 	bool overflowed_too_often; /* it caused the throttles */
 	const char *unavailable; /* why its counts mean nothing and must be shown as null */
 };
@@ -69,6 +73,7 @@ struct account {
 	u64_vector unnamed_by_object; /* the first event's count in code with no name */
 	/* Where whole CPUs were measured: the first event's count in tasks but the idle one. */
 	uint64_t busy, busy_tail;
+	bool forgets_streams; /* so that it does not grow in a run without end */
 	/* The rest is set by account_finish(). */
 	bool complete; /* ended and undamaged: if not, a reader's exit status is 3 */
 	struct findings findings;

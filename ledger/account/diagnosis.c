@@ -18,11 +18,16 @@ enum {
 	SHIFT_NS_MIN = 2000000,
 	/* A few faults or switches more or less change no conclusion. */
 	MEMBER_DIFFERENCE_MIN = 20,
+	/* With fewer periods in doubt, it is the run that is short and not its tasks. */
+	SHORT_TASK_PERIODS_MIN = 16,
+	ADVISED_SAMPLES_PER_TASK = 16,
 };
 
 static const double SLOW_TIMER_RATIO = 1.2;
 static const double NOTABLE_PERCENT = 5;
 static const double LARGE_TAIL_PERCENT = 20;
+/* About half of it is in the wrong functions, or in none. */
+static const double SHORT_TASKS_PERCENT = 25;
 static const double HIDING_PERCENT = 1;
 
 struct patient {
@@ -350,6 +355,57 @@ static void diagnose_turns(struct account *account)
 			share, account->description->events.items[0].name);
 }
 
+/* The share of an event that is in doubt, or 0 if it is small: see short_tasks.h. */
+static double judge_task_lengths(const struct event *event, struct event_account *counted,
+				 bool is_excerpt)
+{
+	uint64_t period = event_fixed_period(event), doubtful = counted->tail;
+	/* With a frequency, the first periods are the shortest. */
+	if (period > 1)
+		doubtful += stream_sums_first_samples(&counted->streams, is_excerpt);
+	double share = percent(doubtful, counted->total);
+	bool has_many =
+		period ? doubtful / SHORT_TASK_PERIODS_MIN >= period : doubtful >= ENOUGH_SAMPLES;
+	/* Interrupts that stop leave a long tail too. */
+	if (share <= SHORT_TASKS_PERCENT || !has_many || period == 1 ||
+	    (period && counted->longest_tail / STOPPED_TAIL_PERIODS > period))
+		return 0;
+	uint64_t life = MIN(counted->total / (counted->streams.list.count ?: 1), 2 * period);
+	uint64_t least = event->flags & EVENT_CLOCK ? 2 * TIMER_PERIOD_MIN_NS : 1;
+	counted->period_for_short_tasks = MAX(life / ADVISED_SAMPLES_PER_TASK, least) | 1;
+	counted->is_misplaced = true;
+	return share;
+}
+
+static void diagnose_short_tasks(struct account *account, bool filtered)
+{
+	const struct description *description = account->description;
+	/* Periods run on from task to task on a whole CPU, and regions add tails of their own. */
+	if (description->on_whole_cpus || description->call_kinds.count || account->forgets_streams)
+		return;
+	CLEANUP(output_deinit) struct output shares;
+	output_init(&shares, OUTPUT_TO_MEMORY, NULL);
+	for (uint32_t i = 0; i < description->events.count; i++) {
+		const struct event *event = &description->events.items[i];
+		/* A frequency that was typed has a finding of its own. */
+		bool has_own = !event_fixed_period(event) &&
+			       (!event->spelling || event->asked & ASKED_PERIOD);
+		if (!(event->flags & EVENT_SAMPLES) || event->flags & EVENT_WAITS || has_own)
+			continue;
+		double share = judge_task_lengths(event, &account->events.items[i],
+						  filtered || description->is_part);
+		if (share > 0)
+			output_printf(&shares, "%s%.0f%% of %s", shares.buffer.count ? " and " : "",
+				      share, event->name);
+	}
+	if (shares.buffer.count)
+		findings_add(&account->findings, FINDING_SHORT_TASKS,
+			     "tasks were too short for their periods, so %s may be in the wrong "
+			     "functions, or in [tail]. The totals hold; record with the shorter "
+			     "periods that 'leadsamp check' gives",
+			     output_text(&shares));
+}
+
 /* The kernel reaches a frequency by guessing periods, far too long ones after a burst. */
 static void diagnose_frequency(struct account *account, uint32_t index)
 {
@@ -389,15 +445,16 @@ static void diagnose_member(struct account *account, uint32_t index)
 static void diagnose_lockstep(struct account *account, uint32_t index)
 {
 	const struct event *event = &account->description->events.items[index];
-	const struct event_account *counted = &account->events.items[index];
+	struct event_account *counted = &account->events.items[index];
+	counted->is_misplaced = lockstep_diagnose(&counted->lockstep, event, &account->findings);
 	/* Gaps and tails could hide a function from the leader too. */
-	if (lockstep_diagnose(&counted->lockstep, event, &account->findings) ||
-	    percent(counted->gap + counted->tail, counted->total) > 1)
+	if (percent(counted->gap + counted->tail, counted->total) > 1)
 		return;
-	for (uint32_t member = 1; member < readout_width(account->description, index); member++)
-		if (lockstep_diagnose_beside(&counted->lockstep, event, &counted[member].lockstep,
-					     &event[member], &account->findings))
-			return;
+	uint32_t width = readout_width(account->description, index);
+	for (uint32_t member = 1; member < width && !counted->is_misplaced; member++)
+		counted->is_misplaced = lockstep_diagnose_beside(
+			&counted->lockstep, event, &counted[member].lockstep, &event[member],
+			&account->findings);
 }
 
 static const char *advice_when_idle(const struct recording_status *recording_status)
@@ -460,6 +517,7 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 			diagnose_member(account, event);
 	}
 	diagnose_turns(account);
+	diagnose_short_tasks(account, filtered);
 	if (!filtered)
 		diagnose_shift(account, recording_status);
 	/* Waits are exact, and beside enough of them a few samples of the CPU mislead nobody. */

@@ -70,6 +70,9 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"with `-a`, `-C` or `-G`, over 20% of the first event outside the idle task is "
 		"in the tails of tasks that ran too briefly for a sample",
 		"`--no-switch-cut`, a shorter `-c`" },
+	[FINDING_SHORT_TASKS] = { "short-tasks", SEVERITY_LIMIT, SUGGEST_PERIODS_FOR_SHORT_TASKS,
+		"over 25% of an event is in the first samples and the tails of many tasks",
+		"the periods that `check` gives" },
 	[FINDING_COSTLY] = { "costly", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"by estimate, measuring added over 5% to the CPU time of the target",
 		"see the message" },

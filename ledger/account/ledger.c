@@ -227,6 +227,18 @@ static void end_throttle(struct series *series, const struct stream *stream, uin
 	*(stream->paused ? &series->paused_ns : &series->throttled_ns) += span_ns;
 }
 
+/* Of a clock's delta, the part under an extra clock should be no more than that one's period. */
+static uint64_t expect_of_delta(struct stream *stream, const struct reading *reading,
+				uint64_t delta_ns, uint64_t period)
+{
+	uint64_t extra_ns = subtract_or_zero(reading->extra_ns, stream->extra_ns);
+	stream->extra_ns += extra_ns;
+	stream->extra_period_ns = reading->extra_period_ns ?: stream->extra_period_ns;
+	if (!extra_ns || !stream->extra_period_ns)
+		return period;
+	return MIN(period, subtract_or_zero(delta_ns, extra_ns) + stream->extra_period_ns);
+}
+
 static void advance(struct ledger *ledger, struct stream *stream, const struct reading *reading,
 		    enum readout_kind kind)
 {
@@ -252,9 +264,13 @@ static void advance(struct ledger *ledger, struct stream *stream, const struct r
 	uint64_t period = asked_period(series, stream);
 	if (clock && !paused && spans_an_overflow(deltas[0], period))
 		period = achieved_period(series, stream);
+	/* One dropped tick gives twice the period. That of an extra clock is too short to matter.
+	 */
+	bool stalled = deltas[0] / 2 > period;
+	if (clock)
+		period = expect_of_delta(stream, reading, deltas[0], period);
 	bool too_long = spans_an_overflow(deltas[0], period);
-	/* One dropped tick gives twice the period, give or take jitter. */
-	bool ticks_missed = keeps_to_one_mode(series) ? too_long : deltas[0] / 2 > period;
+	bool ticks_missed = keeps_to_one_mode(series) ? too_long : stalled;
 	uint64_t elapsed = deltas[0];
 	if (stream->carry) {
 		carry_take(stream->carry, reading->region, deltas, series->width);

@@ -19,6 +19,9 @@ struct reading {
 	uint64_t period; /* the one in force, if the kernel said */
 	/* A software event with a frequency reports the period that its sample begins. */
 	bool period_is_next;
+	/* How long an extra clock has sampled the stream too, and its period if this is its sample.
+	 */
+	uint64_t extra_ns, extra_period_ns;
 	int32_t pid, tid, cpu;
 	const uint64_t *values; /* readout_width() of them */
 	uint32_t region; /* that the thread was in until then */

@@ -161,7 +161,7 @@ static void judge_rows(struct lockstep *lockstep, const struct event *event,
 			(struct repeating_order){ rows->count, points });
 }
 
-static bool may_keep_step(const struct event *event)
+bool may_keep_step(const struct event *event)
 {
 	return event->asked & ASKED_PERIOD && event_fixed_period(event) > 1;
 }

@@ -27,6 +27,8 @@ struct lockstep {
 	} functions[LOCKSTEP_BUCKETS];
 };
 
+/* Whether it has a fixed period that was typed, and skips counts. */
+bool may_keep_step(const struct event *event);
 /* Locations whose functions are not filled in show nothing. */
 void lockstep_add_block(struct lockstep *lockstep, const struct description *description,
 			const struct block *block);

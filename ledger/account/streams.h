@@ -13,6 +13,7 @@ struct stream {
 	int32_t pid, tid; /* UNKNOWN_ID unless it is inherited */
 	uint64_t losses_seen; /* how many its ring had had at its last readout */
 	uint64_t period; /* of its last sample, if the kernel said */
+	uint64_t extra_ns, extra_period_ns; /* as in struct reading; the latest that are known */
 	uint64_t throttled_since_ns; /* 0 while it runs */
 	bool paused; /* that throttle stopped its whole group at once */
 	bool was_throttled, was_paused; /* since its last readout */

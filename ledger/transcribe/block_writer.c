@@ -26,6 +26,7 @@ void block_writer_init(struct block_writer *block_writer, const struct descripti
 {
 	*block_writer = (struct block_writer){ .writer = writer, .namer = namer };
 	account_init(&block_writer->account, description);
+	block_writer->account.forgets_streams = true;
 	vector_for_each(kind, &description->call_kinds)
 		block_builder_init(vector_extend(&block_writer->calls, 1), kind->event,
 				   readout_width(description, kind->event) + 1);

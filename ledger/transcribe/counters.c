@@ -40,14 +40,18 @@ struct reading reading_of(const struct counter *counter, const struct kernel_rec
 {
 	/* Without stream ids, the task must do. */
 	bool has_stream_id = counter->layout.sample_type & PERF_SAMPLE_STREAM_ID;
+	uint64_t period = record->type == PERF_RECORD_SAMPLE ? record->sample.period : 0;
+	/* Its samples belong to the leader's stream, but bear its own id. */
+	bool is_extra = counter->role == COUNTER_EXTRA_CLOCK;
 	return (struct reading){
 		.event = counter->event,
 		.instance = counter->instance,
 		.ring = counter->ring,
 		.inherited = counter->inherited,
-		.stream_id = has_stream_id ? record->stream_id : 0,
+		.stream_id = has_stream_id && !is_extra ? record->stream_id : 0,
 		.time_ns = record->time_ns,
-		.period = record->type == PERF_RECORD_SAMPLE ? record->sample.period : 0,
+		.period = is_extra ? 0 : period,
+		.extra_period_ns = is_extra ? period : 0,
 		.period_is_next = counter->reports_next_period,
 		.pid = record->pid,
 		.tid = record->tid,
@@ -69,24 +73,30 @@ struct reading throttle_reading_of(const struct description *description,
 	return reading;
 }
 
-void arrange_values(const struct counters *counters, const struct counter *counter,
-		    const struct kernel_values *values, uint32_t width, uint64_t *arranged)
+uint64_t arrange_values(const struct counters *counters, const struct counter *counter,
+			const struct kernel_values *values, uint32_t width, uint64_t *arranged)
 {
 	memset(arranged, 0, width * sizeof(*arranged));
+	uint64_t extra_ns = 0;
 	for (uint32_t i = 0; i < values->count; i++) {
 		uint64_t id = values->counters[i].id;
 		uint32_t column = i;
 		if (id && id != counter->id) {
 			const struct counter *member = counters_find(counters, id);
+			if (member && member->role == COUNTER_EXTRA_CLOCK)
+				extra_ns = values->counters[i].value;
 			if (!member || member->role != COUNTER_EVENT)
 				continue;
 			column = member->event - counter->event;
 		} else if (id) {
 			column = counter->role == COUNTER_EVENT ? 0 : width;
+			if (counter->role == COUNTER_EXTRA_CLOCK)
+				extra_ns = values->counters[i].value;
 		}
 		if (column < width)
 			arranged[column] = values->counters[i].value;
 	}
+	return extra_ns;
 }
 
 uint64_t count_markers(const struct counters *counters, const struct kernel_values *values)

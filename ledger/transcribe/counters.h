@@ -12,6 +12,7 @@ enum counter_role {
 	COUNTER_SWITCHES, /* a member that samples at each task switch, to cut the stream there */
 	COUNTER_MARKER, /* a member that samples where a region begins or ends */
 	COUNTER_SYSCALL_DETAILS, /* samples what the arguments of a system call point to */
+	COUNTER_EXTRA_CLOCK, /* a member that samples for its leader while tasks are short */
 	COUNTER_SIDE_BAND, /* reports maps and tasks */
 	COUNTER_WAITS, /* reports task switches */
 	COUNTER_WAIT_ENDS, /* the same on a CPU that is not measured, where a wait may yet end */
@@ -52,6 +53,11 @@ struct counter {
 	struct waking_offsets waking;
 };
 
+static inline bool counter_samples_event(const struct counter *counter)
+{
+	return counter->role == COUNTER_EVENT || counter->role == COUNTER_EXTRA_CLOCK;
+}
+
 static inline bool counter_is_for_waits(const struct counter *counter)
 {
 	return counter->role >= COUNTER_WAITS;
@@ -80,9 +86,9 @@ struct reading throttle_reading_of(const struct description *description,
 				   const struct kernel_record *record);
 /*
  * Puts the kernel's values in the order of the `width` events from `counter->event` on. One that
- * is absent, as an unavailable member is, gets 0.
+ * is absent, as an unavailable member is, gets 0. It returns the extra clock's value, or 0.
  */
-void arrange_values(const struct counters *counters, const struct counter *counter,
-		    const struct kernel_values *values, uint32_t width, uint64_t *arranged);
+uint64_t arrange_values(const struct counters *counters, const struct counter *counter,
+			const struct kernel_values *values, uint32_t width, uint64_t *arranged);
 /* How many markers those values have counted. */
 uint64_t count_markers(const struct counters *counters, const struct kernel_values *values);

@@ -73,11 +73,11 @@ static struct reading arrange_reading(struct transcriber *transcriber,
 				      const struct counter *counter,
 				      const struct kernel_record *record, uint64_t *values)
 {
-	arrange_values(
+	struct reading reading = reading_of(counter, record);
+	reading.extra_ns = arrange_values(
 		&transcriber->counters, counter, &record->values,
 		transcriber->block_writer.thread_blocks.builders.items[counter->event].block.width,
 		values);
-	struct reading reading = reading_of(counter, record);
 	reading.values = values;
 	/* Writing a LOST record, the kernel gives the next sample its original's stream id. */
 	if (transcriber->rings.items[counter->ring].last_was_loss)

@@ -192,7 +192,7 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 			    ledger_switch_read);
 	if (counter->role == COUNTER_SYSCALL_DETAILS)
 		syscalls_read_detail(&transcriber->syscalls, record);
-	if (counter->role != COUNTER_EVENT)
+	if (!counter_samples_event(counter))
 		return;
 	const struct event *event = &transcriber->description->events.items[counter->event];
 	if (!(event->flags & EVENT_SAMPLES))

@@ -78,7 +78,7 @@ bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 	struct worker *worker = transcriber->workers.items[number];
 	bool is_truncated = counter->role == COUNTER_SWITCHES;
 	if (record->type != PERF_RECORD_SAMPLE ||
-	    (!is_truncated && counter->role != COUNTER_EVENT) ||
+	    (!is_truncated && !counter_samples_event(counter)) ||
 	    counter->ring >= transcriber->rings.count || transcriber->description->call_kinds.count)
 		return false;
 	struct ring_history *ring = &transcriber->rings.items[counter->ring];
@@ -99,8 +99,8 @@ bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 		worker->stack = locate_stack(worker->walker, &counter->layout, record);
 		block_builder_expect(builder, worker->stack.locations);
 	}
-	arrange_values(&transcriber->counters, counter, &record->values, builder->block.width,
-		       values);
+	reading.extra_ns = arrange_values(&transcriber->counters, counter, &record->values,
+					  builder->block.width, values);
 	if (is_truncated)
 		ledger_switch_read(worker->ledger, &reading);
 	else if (record->values.count)

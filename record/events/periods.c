@@ -125,6 +125,11 @@ uint64_t safe_period(const char *spelling, bool clock)
 	return period_under(clock ? &clock_pace : pace_of(spelling), sample_rate_limit());
 }
 
+uint64_t shortest_safe_period_ns(void)
+{
+	return (uint64_t)NS_PER_S * LIMIT_HEADROOM / sample_rate_limit();
+}
+
 static bool counts_faults(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||

@@ -6,6 +6,7 @@
 #include "record/recorder/sink.h"
 #include "record/recorder/trigger.h"
 #include "record/session/cost.h"
+#include "record/session/extra_clock.h"
 #include "record/session/session.h"
 
 #include <inttypes.h>
@@ -112,12 +113,19 @@ static void note_overload(const struct recorder *recorder, struct plan *plan)
 		100 * kept, factor, flag ?: "");
 }
 
+static bool took_extra_samples(const struct account *account, const struct plan *plan)
+{
+	uint64_t median = histogram_quantile(&account->events.items->periods, 0.5);
+	return wants_extra_clock(plan, 0) && median < plan->description.events.items->period / 2;
+}
+
 static struct disturbances count_disturbances(const struct recorder *recorder,
 					      const struct plan *plan)
 {
 	struct transcript transcript = transcriber_transcript(recorder->transcriber);
 	struct disturbances counted = {
 		.switches = session_switches(recorder->session),
+		.of_short_tasks = took_extra_samples(transcript.account, plan),
 		.markers = 2 * (transcript.calls + transcript.inexact_calls),
 	};
 	for (uint32_t i = 0; i < plan->list.events.count; i++) {

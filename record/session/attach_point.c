@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "record/session/attributes.h"
+#include "record/session/extra_clock.h"
 
 struct channel *open_context_add_channel(struct open_context *open_context,
 					 enum lost_records carries, struct place place,
@@ -125,6 +126,10 @@ static struct error *join_helpers(struct attach_point *point, struct open_contex
 	if (plan->markers.events.count && plan->attach_mode == ATTACH_INHERITED)
 		TRY(join(point, open_context, group, switches_attributes(plan),
 			 (struct member){ .role = COUNTER_SWITCHES, leader, point->samples }));
+	if (wants_extra_clock(plan, leader))
+		TRY(join(point, open_context, group,
+			 extra_clock_attributes(event_attributes(plan, leader, NULL)),
+			 (struct member){ .role = COUNTER_EXTRA_CLOCK, leader, point->samples }));
 	if (!open_context->exits_pages)
 		return NULL;
 	/* Exiting tasks write here from any CPU, which is safe only if one event does. */

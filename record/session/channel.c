@@ -39,6 +39,17 @@ void channel_destroy(struct channel *channel)
 	free(channel);
 }
 
+static uint64_t count_births(struct record_run run)
+{
+	uint64_t births = 0;
+	for (struct perf_event_header header; run.at + sizeof(header) <= run.bytes.count;
+	     run.at += MAX((size_t)header.size, sizeof(header))) {
+		memcpy(&header, run.bytes.items + run.at, sizeof(header));
+		births += header.type == PERF_RECORD_FORK;
+	}
+	return births;
+}
+
 void channel_drain(struct channel *channel, uint64_t sample_bytes_max, struct pump *pump)
 {
 	if (!ring_unread(&channel->ring))
@@ -53,6 +64,8 @@ void channel_drain(struct channel *channel, uint64_t sample_bytes_max, struct pu
 	run.holds_tasks = channel->carries == LOST_MAPS_AND_TASKS;
 	run.samples_may_be_lost = channel->was_full && run.holds_samples;
 	run.drained_ns = monotonic_ns();
+	if (channel->carries == LOST_MAPS_AND_TASKS)
+		channel->births += count_births(run);
 	uint64_t last_ns = channel->sleepers ? sleepers_scan(channel->sleepers, &run.bytes) : 0;
 	pump_add_run(pump, run);
 	if (!channel->sleepers || !channel->was_full)

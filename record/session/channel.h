@@ -11,6 +11,7 @@ struct channel {
 	uint64_t any_counter_id; /* of a counter that writes here */
 	uint64_t lost; /* by the kernel's count, once its counters have had their last read */
 	struct sleepers *sleepers; /* who looks at its records first, or NULL; not owned */
+	uint64_t births; /* of tasks, so far */
 	bool was_full; /* when it last held anything */
 };
 

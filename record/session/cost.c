@@ -31,7 +31,7 @@ static uint64_t cost_of(const struct cost_source *source)
 void note_cost(struct plan *plan, const struct disturbances *disturbances,
 	       const struct summary *summary)
 {
-	static const char longer[] = "record with a longer period (-c)";
+	const char *longer = "record with a longer period (-c)";
 	uint64_t switches = disturbances->switches;
 	for (size_t i = 0; i < plan->list.events.count; i++)
 		if (counts_switches(&plan->list.events.items[i].attr))
@@ -39,7 +39,10 @@ void note_cost(struct plan *plan, const struct disturbances *disturbances,
 	if (plan->attach_mode == ATTACH_PER_CPU && !cuts_at_switches(plan) && !plan->off_cpu)
 		switches = 0;
 	struct cost_source sources[] = {
-		{ disturbances->interrupts, INTERRUPT_NS_MAX, try_interrupt_ns, "samples", longer },
+		{ disturbances->interrupts, INTERRUPT_NS_MAX, try_interrupt_ns, "samples",
+		  disturbances->of_short_tasks ? "short tasks need that many, and a period that is "
+						 "typed (-c) would place them worse"
+					       : longer },
 		{ disturbances->hits, HIT_NS_MAX, try_hit_ns, "samples", longer },
 		{ switches, SWITCH_NS_MAX, try_switch_ns, "task switches",
 		  plan->off_cpu		   ? "for CPU time alone, measure without --off-cpu"

@@ -8,6 +8,7 @@ struct disturbances {
 	uint64_t hits; /* samples of other events, which are taken where the event happens */
 	uint64_t switches; /* of tasks; an event that counts them is heeded too */
 	uint64_t markers;
+	bool of_short_tasks; /* most samples were those of the extra clock */
 };
 
 /*

@@ -374,6 +374,8 @@ bool session_wait(struct session *session, uint64_t until_ns)
 				    session->owes_ack ? NO_FD : session->control.fd, wake_ns);
 		now_ns = monotonic_ns();
 		drain(session, now_ns);
+		extra_clock_steer(&session->extra_clock, &session->events, !session->rings_wait,
+				  now_ns);
 		if (signalled)
 			session_take_signals(session);
 		if (signalled || session->owes_ack)

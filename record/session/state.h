@@ -5,6 +5,7 @@
 
 #include "record/session/attach.h"
 #include "record/session/control.h"
+#include "record/session/extra_clock.h"
 #include "record/session/off_cpu.h"
 #include "record/session/runnable.h"
 #include "record/session/session.h"
@@ -20,6 +21,7 @@ struct session {
 	struct open_events events;
 	struct follower follower;
 	struct watch watch;
+	struct extra_clock extra_clock;
 	struct off_cpu off_cpu;
 	struct wait_counts wait_counts; /* of PURPOSE_TOTALS */
 	struct pump *pump;

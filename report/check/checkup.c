@@ -146,6 +146,8 @@ static struct error *examine(void *context, const struct source *source)
 	find_worst_leader(checkup, replay, account);
 	find_worst_throttle(checkup, account);
 	add_remedies(checkup, account);
+	checkup->may_keep_step = may_keep_step(account->description->events.items) &&
+				 !account->events.items->is_misplaced;
 	if (!request->with_activity)
 		return NULL;
 	size_t room = request->columns ? subtract_or_zero(request->columns, STRIP_LABEL_COLUMNS)
@@ -154,14 +156,28 @@ static struct error *examine(void *context, const struct source *source)
 			     MIN(MAX(room, STRIP_CELLS_MIN), STRIP_CELLS_MAX));
 }
 
+/* A period in step with a loop looks just like a program with one function. */
+static bool meets_one_function(const struct profile *profile)
+{
+	uint64_t samples = profile->total.amounts->samples;
+	if (profile->filtered || samples < ENOUGH_SAMPLES)
+		return false;
+	vector_for_each(row, &profile->rows)
+		if (row->amounts->samples * 100 >= samples * ONE_FUNCTION_PERCENT)
+			return true;
+	return false;
+}
+
 struct error *checkup_build(const struct checkup_request *request, struct checkup *checkup)
 {
 	AUTO_DESTROY(dataset) *dataset = dataset_open_briefly(request->paths);
-	return dataset_ask(dataset,
-			   &(struct query){ request->filter, SORT_BY_FUNCTION,
-					    .warns_of_truncated_stacks = true, .examine = examine,
-					    .context = &(struct examination){ request, checkup } },
-			   &checkup->profile);
+	TRY(dataset_ask(dataset,
+			&(struct query){ request->filter, SORT_BY_FUNCTION,
+					 .warns_of_truncated_stacks = true, .examine = examine,
+					 .context = &(struct examination){ request, checkup } },
+			&checkup->profile));
+	checkup->may_keep_step = checkup->may_keep_step && meets_one_function(&checkup->profile);
+	return NULL;
 }
 
 void checkup_deinit(struct checkup *checkup)

@@ -9,6 +9,7 @@
 enum {
 	/* Of a leader's count. Beyond it, the recording fails the check. */
 	MISSING_PERCENT_MAX = 5,
+	ONE_FUNCTION_PERCENT = 80,
 };
 
 /* Of an event that samples, in its own counts. */
@@ -30,6 +31,7 @@ struct checkup {
 	VECTOR(struct unnamed_code) unnamed; /* the largest first */
 	const char *remedies[FINDING_KINDS]; /* the command to try, or NULL */
 	struct activity activity;
+	bool may_keep_step; /* a period was typed, and nearly all its samples met one function */
 	uint32_t worst_event;
 	/* The share of its count that was lost, throttled or not covered; NaN if large but unknown.
 	 */

@@ -70,11 +70,18 @@ static void print_verdict(const struct checkup *checkup, struct destination *des
 		line = xasprintf("Usable, within limits: %s.", limits);
 	else if (unsampled)
 		line = xasprintf("Usable, but %s.", unsampled);
+	else if (checkup->may_keep_step)
+		line = xstrdup("Usable, if the period did not keep step with a loop.");
 	print_prose(destination,
 		    checkup_fails(checkup) || partial ? STYLE_RED
 		    : line			      ? STYLE_YELLOW
 						      : STYLE_GREEN,
 		    line ?: "Sound: no findings.");
+	if (checkup->may_keep_step)
+		print_prose(
+			destination, STYLE_YELLOW,
+			"Nearly all samples met one function, as they also do where a period is "
+			"in step with a loop. To be sure, record with the default period.");
 }
 
 /* On one line, so that it can be pasted. */

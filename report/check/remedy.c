@@ -30,6 +30,13 @@ static char *with_longer_period(const struct account *account)
 	return rerun_command(description, &change);
 }
 
+static void ask_for_period(struct event *event, uint64_t period)
+{
+	event->period = period;
+	event->flags &= ~(uint32_t)EVENT_FREQUENCY;
+	event->asked |= ASKED_PERIOD;
+}
+
 /* Another event may have been spared only by the first one's throttles, so it gets its default. */
 static char *without_throttles(const struct account *account)
 {
@@ -43,10 +50,9 @@ static char *without_throttles(const struct account *account)
 		if (!account->events.items[i].overflowed_too_often || !event->spelling)
 			continue;
 		uint64_t period = MIN(event_fixed_period(event), UINT64_MAX / PERIOD_FACTOR);
-		event->period = MAX((period * PERIOD_FACTOR) | 1,
-				    safe_period(event->spelling, event->flags & EVENT_CLOCK));
-		event->flags &= ~(uint32_t)EVENT_FREQUENCY;
-		event->asked |= ASKED_PERIOD;
+		ask_for_period(event,
+			       MAX((period * PERIOD_FACTOR) | 1,
+				   safe_period(event->spelling, event->flags & EVENT_CLOCK)));
 		has_culprit = true;
 	}
 	changed.events.items = events;
@@ -65,6 +71,19 @@ static char *with_shorter_period(const struct account *account)
 	if (total / period < ENOUGH_SAMPLES)
 		return NULL;
 	return rerun_command(description, &(struct rerun){ .period = period });
+}
+
+static char *for_short_tasks(const struct account *account)
+{
+	struct description changed = *account->description;
+	AUTO_FREE struct event *events = xcalloc(changed.events.count, sizeof(*events));
+	for (size_t i = 0; i < changed.events.count; i++) {
+		events[i] = changed.events.items[i];
+		if (account->events.items[i].period_for_short_tasks)
+			ask_for_period(&events[i], account->events.items[i].period_for_short_tasks);
+	}
+	changed.events.items = events;
+	return rerun_command(&changed, &(struct rerun){ 0 });
 }
 
 static char *reading(const char *command, const struct profile *profile, const char *filter)
@@ -103,6 +122,8 @@ char *remedy_for(enum finding_kind kind, const struct account *account,
 						 : with_longer_period(account);
 	case SUGGEST_SHORTER_PERIOD:
 		return profile->filtered ? NULL : with_shorter_period(account);
+	case SUGGEST_PERIODS_FOR_SHORT_TASKS:
+		return for_short_tasks(account);
 	case SUGGEST_DEFAULT_PERIODS:
 		change.default_periods = true;
 		break;

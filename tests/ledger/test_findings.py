@@ -129,6 +129,20 @@ def test_tails_at_task_switches_whatever_the_idle_task_does(target, tails, codes
     assert finding_codes(judged(made)) == codes
 
 
+@pytest.mark.parametrize("tasks, samples, tail, codes", [
+    (100, 1, 0, {"short-tasks"}), (100, 3, 0, {"short-tasks"}), (100, 4, 0, set()),
+    (100, 4, MS // 2, {"short-tasks"}), (100, 0, MS // 2, {"short-tasks", "few-samples"}),
+    (15, 1, 0, {"few-samples"})])
+def test_tasks_of_few_samples(tasks, samples, tail, codes):
+    made = Recording("task-clock")
+    for task in range(1, tasks + 1):
+        for _ in range(samples):
+            made.sample("work", [MS], tid=100 + task)
+        if tail:
+            made.tail([tail], tid=100 + task)
+    assert finding_codes(judged(made)) == codes
+
+
 def test_user_only():
     made = steady("task-clock:u")
     made.gap([300 * MS], "kernel")
