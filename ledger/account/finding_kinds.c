@@ -76,6 +76,9 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 	[FINDING_COSTLY] = { "costly", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"by estimate, measuring added over 5% to the CPU time of the target",
 		"see the message" },
+	[FINDING_FILTERED] = { "filtered", SEVERITY_LIMIT, SUGGEST_NOTHING,
+		"a tracepoint counted only the hits that passed its `--filter`",
+		"no `--filter`, for all hits" },
 	[FINDING_KILLED] = { "killed", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"the command died of a signal that did not come through leadsamp or the terminal, "
 		"as in a crash",

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "format/schema.h"
 #include "record/session/attributes.h"
 #include "record/session/cost_trial.h"
 
@@ -28,6 +29,31 @@ static uint64_t cost_of(const struct cost_source *source)
 	return source->count * source->each_ns;
 }
 
+static const char *remedy_for_switches(const struct plan *plan)
+{
+	if (plan->off_cpu)
+		return "for CPU time alone, measure without --off-cpu";
+	if (plan->markers.events.count)
+		return "for CPU time alone, record no regions or system calls";
+	return cuts_at_switches(plan) ? "--no-switch-cut costs less"
+				      : "counters of whole CPUs (-a) cost less at a switch";
+}
+
+static struct cost_source cost_of_markers(const struct plan *plan, uint64_t hits)
+{
+	uint64_t each_ns = plan->description.marker_ns;
+	if (!plan->markers.syscalls)
+		return (struct cost_source){ hits, each_ns, NULL, "markers",
+					     "mark fewer and longer regions" };
+	if (description_has_regions(&plan->description))
+		return (struct cost_source){ hits / 2, 2 * each_ns, NULL,
+					     "regions and system calls", "record fewer of them" };
+	return (struct cost_source){ hits / 2, 2 * each_ns, NULL, "system calls",
+				     plan->markers.syscalls->takes_all
+					     ? "trace fewer calls, as with --syscalls=read,write"
+					     : "name fewer calls" };
+}
+
 void note_cost(struct plan *plan, const struct disturbances *disturbances,
 	       const struct summary *summary)
 {
@@ -45,12 +71,8 @@ void note_cost(struct plan *plan, const struct disturbances *disturbances,
 					       : longer },
 		{ disturbances->hits, HIT_NS_MAX, try_hit_ns, "samples", longer },
 		{ switches, SWITCH_NS_MAX, try_switch_ns, "task switches",
-		  plan->off_cpu		   ? "for CPU time alone, measure without --off-cpu"
-		  : cuts_at_switches(plan) ? "--no-switch-cut costs less"
-					   : "counters of whole CPUs (-a) cost less at a switch" },
-		{ disturbances->markers, plan->description.marker_ns, NULL, "markers",
-		  plan->markers.syscalls ? "trace fewer calls, as with --syscalls=read,write"
-					 : "mark fewer and longer regions" },
+		  remedy_for_switches(plan) },
+		cost_of_markers(plan, disturbances->markers),
 	};
 	uint64_t cpu_ns = 0, bound_ns = 0, cost_ns = 0;
 	vector_for_each(total, &summary->totals)

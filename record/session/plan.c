@@ -234,6 +234,9 @@ static void note_reach(struct plan *plan, const struct event_spec *event)
 			     "to 30 times slower even if it never fires. Its count is right; take "
 			     "times from a run without it",
 			     event->name);
+	if (event->filter && plan->purpose == PURPOSE_PROFILE)
+		findings_add(&plan->notes, FINDING_FILTERED, "%s counts only the hits with %s",
+			     event->name, event->filter);
 	if (event->per_package && plan->purpose == PURPOSE_PROFILE)
 		findings_add(
 			&plan->notes, FINDING_PACKAGE_WIDE,

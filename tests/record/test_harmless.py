@@ -102,6 +102,12 @@ def test_the_cost_of_task_switches_is_told(workload):
     assert 20000 <= switches < 50000 and "without --off-cpu" in said
 
 
+def test_the_cost_of_calls_names_them_and_no_flag_that_they_refuse(workload):
+    said = cost_of("--syscalls", "-m", "16M", "dd", "if=/dev/zero", "of=/dev/null", "count=20000")
+    assert re.search(r"on 4\d,\d\d\d system calls, at about", said), said
+    assert "-a" not in cost_of("--syscalls=getppid", workload("ping_pong.c"), 20000)
+
+
 def test_stat_tells_of_its_cost_too(workload):
     assert "costly" in leadsamp("stat", "--off-cpu", workload("ping_pong.c"), 30000).stderr
 

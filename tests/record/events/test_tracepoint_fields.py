@@ -142,6 +142,8 @@ def test_text_from_a_workload_stays_text():
 def test_a_filter_is_told_of_by_report_and_by_compare():
     for name, flags in ("some", ["--filter", "fd == 52"]), ("all", []):
         leadsamp("record", "-o", name, "-e", WRITE, *flags, *WRITER)
+    assert f"{WRITE} counts only the hits with fd == 52" in leadsamp("report", "some").stdout
+    assert "filtered" not in finding_codes(report("all"))
     assert "its filter is fd == 52 in some, but none in all" in " ".join(
         leadsamp("compare", "some", "all").stdout.split())
 
