@@ -186,7 +186,7 @@ def test_tails_that_may_belong_in_earlier_rows(tail_ms, untimed):
         made.sample("work", [MS, 1])
     made.end({"task-clock": (100 + tail_ms) * MS}).write()
     rows, total = every("60ms")
-    assert finding_codes(total) == ({"untimed"} if untimed else set())
+    assert finding_codes(total) == ({"untimed", "short-tasks"} if untimed else set())
     assert column(rows, "symbol") == ["work", None if untimed else "work"]
 
 
