@@ -202,6 +202,15 @@ static inline bool event_borrows_samples(const struct profile *profile, uint32_t
 	return event->placed_by != index && !event->unavailable;
 }
 
+/* It places its own counts, but with too few samples to place them well. */
+static inline bool is_sparse_member(const struct profile *profile, uint32_t index)
+{
+	const struct profile_event *event = &profile->events.items[index];
+	uint64_t samples = profile->total.amounts[index].samples;
+	return event->leader != index && event->placed_by == index && samples &&
+	       samples < METRIC_SAMPLES_MIN && event->sampled > samples;
+}
+
 static inline bool view_has_stacks(const struct view *view)
 {
 	return view->children || view->tree;

@@ -8,6 +8,16 @@ static bool rests_on_leader(const struct profile *profile)
 	       !profile->samples;
 }
 
+/* The legend says already that the rows of such a member may be far off. */
+static bool only_sparse_members_are_misplaced(const struct profile *profile)
+{
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (profile->events.items[i].is_misplaced &&
+		    (i == profile->main_event || !is_sparse_member(profile, i)))
+			return false;
+	return true;
+}
+
 bool finding_bears_on(const struct finding *finding, const struct query *query,
 		      const struct profile *profile, const struct conclusions *conclusions)
 {
@@ -20,10 +30,11 @@ bool finding_bears_on(const struct finding *finding, const struct query *query,
 	case FINDING_REUSED_CODE:
 	case FINDING_INTERPRETED:
 		return by_function;
+	case FINDING_SHORT_TASKS:
+		return by_code && !only_sparse_members_are_misplaced(profile);
 	case FINDING_FEW_SAMPLES:
 		return rests_on_leader(profile) && !conclusions->counts_its_samples;
 	case FINDING_SHORT_TURNS:
-	case FINDING_SHORT_TASKS:
 	case FINDING_UNREAD_WAITS:
 		return by_code;
 	case FINDING_CUT_STACKS:

@@ -156,8 +156,7 @@ static void explain_sparse_members(const struct profile *profile, struct output 
 	for (uint32_t index = 0; index < profile->events.count; index++) {
 		const struct profile_event *event = &profile->events.items[index];
 		uint64_t samples = profile->total.amounts[index].samples;
-		if (event->leader != index && event->placed_by == index && samples &&
-		    samples < METRIC_SAMPLES_MIN && event->sampled > samples)
+		if (is_sparse_member(profile, index))
 			output_printf(note, "%s%s has only %u sample%s",
 				      note->buffer.count ? ", " : "", event->name,
 				      (unsigned)samples, samples == 1 ? "" : "s");

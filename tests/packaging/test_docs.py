@@ -24,6 +24,7 @@ STAND_INS = {
     r"(--timeout|sleep) \d+s?\b": r"\1 0.2s",
     r"((?:stat|top) .*-p 4242)(?!.*--timeout)": r"\1 --timeout 0.2s",
     r"\bbatch (?!-n)": "batch -n 3 ",
+    r"report --critical-path": "report waits.data --critical-path",
     r"--until 2% -n 20": "--until 2% -n 3",
     r"--fail-over 5 --event": "--fail-over 5000 --event",  # noise must not trip it
 }
@@ -31,7 +32,8 @@ SET_UP = """
 events='{task-clock,cpu-clock,page-faults,context-switches}'
 for name in old new; do cp app $name; done; touch input
 cp $(find /usr/share/perl5 -name flamegraph.pl) .
-leadsamp record -g -e "$events" -- ./app
+leadsamp record -g -c 200us -e "$events" -- ./app
+leadsamp record --off-cpu -o waits.data -- ./app
 leadsamp record -o run.data -- ./app; cp run.data run.a.data; cp run.data run.b.data
 leadsamp batch -n 2 -e "$events" -o runs ./old ./new
 perf record --no-bpf-event -g -e task-clock -o perf.data -- ./app
