@@ -48,13 +48,13 @@ enum frame_verdict {
 };
 
 void filter_deinit(struct filter *filter);
-/* NULL is no filter. */
 /*
  * Takes a bound on the time into the span, where it cuts waits and members as --time does. False
  * for any other condition, and until a span that counts from the end is settled.
  */
 bool filter_narrow_span(struct filter *filter, const struct condition *condition);
 
+/* NULL is no filter. */
 bool filter_is_active(const struct filter *filter);
 /* Whether it leaves readouts out by their time or task; by their code; or needs their callers. */
 bool filter_is_by_origin(const struct filter *filter);
