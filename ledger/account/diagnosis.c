@@ -30,7 +30,7 @@ static const double LARGE_TAIL_PERCENT = 20;
 static const double SHORT_TASKS_PERCENT = 25;
 static const double HIDING_PERCENT = 1;
 
-struct patient {
+struct diagnosis {
 	struct findings *findings;
 	const struct description *description;
 	const struct event_account *accounts;
@@ -48,41 +48,42 @@ static double gap_percent(const struct event_account *account, enum gap_cause ca
 }
 
 /* The event that has the largest share in gaps of this cause. */
-static uint32_t worst_hit(const struct patient *patient, enum gap_cause cause)
+static uint32_t worst_hit(const struct diagnosis *diagnosis, enum gap_cause cause)
 {
 	uint32_t worst = 0;
-	for (uint32_t event = 1; event < patient->description->events.count; event++)
-		if (gap_percent(&patient->accounts[event], cause) >
-		    gap_percent(&patient->accounts[worst], cause))
+	for (uint32_t event = 1; event < diagnosis->description->events.count; event++)
+		if (gap_percent(&diagnosis->accounts[event], cause) >
+		    gap_percent(&diagnosis->accounts[worst], cause))
 			worst = event;
 	return worst;
 }
 
 /* "12.5% of cycles is in [gap]", by the first event unless that was spared. */
-static char *describe_gap(const struct patient *patient, enum gap_cause cause)
+static char *describe_gap(const struct diagnosis *diagnosis, enum gap_cause cause)
 {
-	uint32_t event = patient->accounts[0].gap_by_cause[cause] ? 0 : worst_hit(patient, cause);
-	const struct event_account *account = &patient->accounts[event];
+	uint32_t event =
+		diagnosis->accounts[0].gap_by_cause[cause] ? 0 : worst_hit(diagnosis, cause);
+	const struct event_account *account = &diagnosis->accounts[event];
 	if (!account->gap_by_cause[cause])
 		return xstrdup("");
 	double share = gap_percent(account, cause);
 	return xasprintf(", so %s%.1f%% of %s is in [gap]", share < 0.1 ? "under " : "",
-			 MAX(share, 0.1), patient->description->events.items[event].name);
+			 MAX(share, 0.1), diagnosis->description->events.items[event].name);
 }
 
-static void diagnose_file(const struct patient *patient)
+static void diagnose_file(const struct diagnosis *diagnosis)
 {
-	const struct recording_status *recording_status = patient->recording_status;
+	const struct recording_status *recording_status = diagnosis->recording_status;
 	if (!recording_status->ended)
 		findings_add(
-			patient->findings, FINDING_INCOMPLETE,
+			diagnosis->findings, FINDING_INCOMPLETE,
 			"the recording has no end: the recorder is still running or was killed, "
 			"the disk filled up, or the file was cut. Totals cover only what was "
 			"written; record again for the rest");
 	if (!recording_status->damaged_places)
 		return;
-	AUTO_FREE char *gap = describe_gap(patient, GAP_DAMAGED);
-	findings_add(patient->findings, FINDING_DAMAGED,
+	AUTO_FREE char *gap = describe_gap(diagnosis, GAP_DAMAGED);
+	findings_add(diagnosis->findings, FINDING_DAMAGED,
 		     "the file is damaged in %" PRIu64 " place%s, first at byte %" PRIu64
 		     ". The chunks there were left out%s; copy or record it again",
 		     recording_status->damaged_places,
@@ -90,22 +91,22 @@ static void diagnose_file(const struct patient *patient)
 		     recording_status->first_damage_offset, gap);
 }
 
-static void diagnose_span(const struct patient *patient)
+static void diagnose_span(const struct diagnosis *diagnosis)
 {
-	const struct description *description = patient->description;
-	const struct recording_status *recording_status = patient->recording_status;
+	const struct description *description = diagnosis->description;
+	const struct recording_status *recording_status = diagnosis->recording_status;
 	uint64_t length_ns =
 		subtract_or_zero(recording_status->summary.end_ns, description->start_ns);
 	if (description->is_part && recording_status->ended)
 		findings_add(
-			patient->findings, FINDING_PART,
+			diagnosis->findings, FINDING_PART,
 			"this file holds the stretch from %.3f s to %.3f s of a longer run, and "
 			"its totals are the sums of its own readouts",
 			(double)description->part_from_ns / 1e9,
 			(double)(description->part_from_ns + length_ns) / 1e9);
 	if (recording_status->off_spans.count)
 		findings_add(
-			patient->findings, FINDING_SWITCHED_OFF,
+			diagnosis->findings, FINDING_SWITCHED_OFF,
 			"counting was switched off for %s, in %zu stretch%s, which no count "
 			"or length of time includes",
 			format_duration(recording_status_off_ns(recording_status, 0, UINT64_MAX))
@@ -115,18 +116,18 @@ static void diagnose_span(const struct patient *patient)
 }
 
 /* A stream that ends during a loss, with no exit record, has no readout to make a gap of. */
-static char *describe_hidden_loss(const struct patient *patient)
+static char *describe_hidden_loss(const struct diagnosis *diagnosis)
 {
-	const struct event_account *account = patient->accounts;
+	const struct event_account *account = diagnosis->accounts;
 	double share = percent(account->taskless_tail, account->total);
 	if (share < HIDING_PERCENT)
 		return xstrdup("");
 	return xasprintf(". The %.1f%% of %s that is in [tail] with no task may hold what they "
 			 "stood for",
-			 share, patient->description->events.items[0].name);
+			 share, diagnosis->description->events.items[0].name);
 }
 
-static void diagnose_loss(const struct patient *patient, enum lost_records what)
+static void diagnose_loss(const struct diagnosis *diagnosis, enum lost_records what)
 {
 	static const struct {
 		const char *records, *effect;
@@ -139,25 +140,26 @@ static void diagnose_loss(const struct patient *patient, enum lost_records what)
 		[LOST_SWITCHES] = { "records of task switches", ", so some waits are missing, and "
 								"those in [gap] may be too long" },
 	};
-	const struct loss *loss = &patient->recording_status->lost[what];
-	AUTO_FREE char *gap = describe_gap(patient, GAP_LOST);
+	const struct loss *loss = &diagnosis->recording_status->lost[what];
+	AUTO_FREE char *gap = describe_gap(diagnosis, GAP_LOST);
 	if (!loss->stretches && (what != LOST_SAMPLES || !*gap ||
-				 patient->recording_status->lost[LOST_SWITCHES].stretches))
+				 diagnosis->recording_status->lost[LOST_SWITCHES].stretches))
 		return;
-	uint64_t start_ns = patient->description->start_ns;
+	uint64_t start_ns = diagnosis->description->start_ns;
 	AUTO_FREE char *when =
 		loss->stretches ? xasprintf(" between %.3f s and %.3f s",
 					    (double)subtract_or_zero(loss->from_ns, start_ns) / 1e9,
 					    (double)subtract_or_zero(loss->to_ns, start_ns) / 1e9)
 				: xstrdup("");
-	AUTO_FREE char *hidden = what == LOST_SAMPLES ? describe_hidden_loss(patient) : NULL;
-	findings_add(patient->findings, FINDING_LOST,
+	AUTO_FREE char *hidden = what == LOST_SAMPLES ? describe_hidden_loss(diagnosis) : NULL;
+	findings_add(diagnosis->findings, FINDING_LOST,
 		     "%s %s were lost%s, as the recorder fell behind%s%s; record with %s",
 		     loss->records ? format_count(loss->records).text : "some", texts[what].records,
 		     when, texts[what].effect ?: gap, hidden ?: "",
-		     findings_have(&patient->recording_status->notes, FINDING_OVERLOADED)
+		     findings_have(&diagnosis->recording_status->notes, FINDING_OVERLOADED)
 			     ? "a longer period (-c)"
-		     : what == LOST_SAMPLES && patient->description->call_graph == CALL_GRAPH_JOINED
+		     : what == LOST_SAMPLES &&
+				     diagnosis->description->call_graph == CALL_GRAPH_JOINED
 			     ? "a larger ring (-m), a longer period (-c) or the smaller samples of "
 			       "--call-graph fp"
 		     : what == LOST_SAMPLES ? "a larger ring (-m) or a longer period (-c)"
@@ -165,8 +167,8 @@ static void diagnose_loss(const struct patient *patient, enum lost_records what)
 }
 
 /* " for cycles (period=10007) in the group of instructions" */
-static void print_culprit(struct output *text, const struct description *description,
-			  uint32_t index)
+static void print_throttled_event(struct output *text, const struct description *description,
+				  uint32_t index)
 {
 	const struct event *event = &description->events.items[index];
 	output_printf(text, "%s%s", text->buffer.count ? " and " : " for ", event->name);
@@ -178,28 +180,28 @@ static void print_culprit(struct output *text, const struct description *descrip
 			      description->events.items[event->leader].name);
 }
 
-static void diagnose_throttling(const struct patient *patient)
+static void diagnose_throttling(const struct diagnosis *diagnosis)
 {
-	uint64_t throttles = patient->recording_status->throttles;
+	uint64_t throttles = diagnosis->recording_status->throttles;
 	if (!throttles)
 		return;
-	CLEANUP(output_deinit) struct output culprits;
-	output_init(&culprits, OUTPUT_TO_MEMORY, NULL);
+	CLEANUP(output_deinit) struct output throttled;
+	output_init(&throttled, OUTPUT_TO_MEMORY, NULL);
 	bool by_member = false;
-	for (uint32_t event = 0; event < patient->description->events.count; event++) {
-		if (!patient->accounts[event].overflowed_too_often)
+	for (uint32_t event = 0; event < diagnosis->description->events.count; event++) {
+		if (!diagnosis->accounts[event].overflowed_too_often)
 			continue;
-		print_culprit(&culprits, patient->description, event);
-		by_member |= !event_leads(patient->description, event) ||
-			     patient->description->events.items[event].asked & ASKED_AS_MEMBER;
+		print_throttled_event(&throttled, diagnosis->description, event);
+		by_member |= !event_leads(diagnosis->description, event) ||
+			     diagnosis->description->events.items[event].asked & ASKED_AS_MEMBER;
 	}
-	AUTO_FREE char *gap = describe_gap(patient, GAP_THROTTLED);
-	findings_add(patient->findings, FINDING_THROTTLED,
+	AUTO_FREE char *gap = describe_gap(diagnosis, GAP_THROTTLED);
+	findings_add(diagnosis->findings, FINDING_THROTTLED,
 		     "the kernel throttled sampling %s time%s%s%s. Counters stop or misread while "
 		     "throttled, so the totals are not to be trusted either; %s, or raise "
 		     "kernel.perf_event_max_sample_rate",
 		     format_count(throttles).text, throttles == 1 ? "" : "s",
-		     output_text(&culprits), gap,
+		     output_text(&throttled), gap,
 		     by_member ? "give the member a longer period= of its own, as -c sets only "
 				 "a leader's"
 			       : "record with a longer period (-c)");
@@ -219,14 +221,14 @@ static bool asked_for_user_mode(const struct event *event)
 	return event->flags & EVENT_USER_ONLY && (!modifiers || strchr(modifiers, 'u'));
 }
 
-static void diagnose_scope(const struct patient *patient)
+static void diagnose_scope(const struct diagnosis *diagnosis)
 {
 	CLEANUP(output_deinit) struct output names;
 	output_init(&names, OUTPUT_TO_MEMORY, NULL);
 	size_t count = 0;
-	vector_for_each(event, &patient->description->events)
+	vector_for_each(event, &diagnosis->description->events)
 		if (ignores_its_mode(event))
-			findings_add(patient->findings, FINDING_BOTH_MODES,
+			findings_add(diagnosis->findings, FINDING_BOTH_MODES,
 				     "%s holds both user and kernel time, as a clock keeps to one "
 				     "mode only where it samples; record its group without :S",
 				     event->name);
@@ -235,13 +237,13 @@ static void diagnose_scope(const struct patient *patient)
 	if (!count)
 		return;
 	bool was_asked = false, has_kernel = false;
-	vector_for_each(event, &patient->description->events) {
+	vector_for_each(event, &diagnosis->description->events) {
 		was_asked |= asked_for_user_mode(event);
 		has_kernel |=
 			!(event->flags & (EVENT_USER_ONLY | EVENT_WAITS)) && !event->unavailable;
 	}
-	AUTO_FREE char *gap = describe_gap(patient, GAP_KERNEL);
-	findings_add(patient->findings, FINDING_USER_ONLY,
+	AUTO_FREE char *gap = describe_gap(diagnosis, GAP_KERNEL);
+	findings_add(diagnosis->findings, FINDING_USER_ONLY,
 		     "the kernel's work is not sampled%s for %s%s. To include it, record %s"
 		     "as root or with kernel.perf_event_paranoid at 1 or below",
 		     has_kernel ? "" : ". That holds", output_text(&names), gap,
@@ -256,22 +258,22 @@ static bool is_member_in_disguise(const struct recording_status *recording_statu
 	       totals[event].running_ns == totals[event - 1].running_ns;
 }
 
-static void diagnose_coverage(const struct patient *patient, uint32_t leader)
+static void diagnose_coverage(const struct diagnosis *diagnosis, uint32_t leader)
 {
-	if (!patient->recording_status->ended || patient->accounts[leader].unavailable)
+	if (!diagnosis->recording_status->ended || diagnosis->accounts[leader].unavailable)
 		return;
-	if (is_member_in_disguise(patient->recording_status, leader))
+	if (is_member_in_disguise(diagnosis->recording_status, leader))
 		return;
-	struct event_total unthrottled = patient->recording_status->summary.totals.items[leader];
+	struct event_total unthrottled = diagnosis->recording_status->summary.totals.items[leader];
 	unthrottled.throttled_ns = 0;
 	double coverage = total_coverage(&unthrottled);
 	if (coverage < 1)
 		findings_add(
-			patient->findings, FINDING_MULTIPLEXED,
+			diagnosis->findings, FINDING_MULTIPLEXED,
 			"the group of %s shared the CPU's counters and ran %.1f%% of the time. "
 			"Counts are not scaled, and the estimates are only that; record fewer "
 			"events at once",
-			patient->description->events.items[leader].name, 100 * coverage);
+			diagnosis->description->events.items[leader].name, 100 * coverage);
 }
 
 /* These tracepoints add nanoseconds at each hit, so one step can pass many periods. */
@@ -280,18 +282,19 @@ static bool counts_in_leaps(const struct event *event)
 	return strstr(event->spelling ?: event->name, "sched_stat_");
 }
 
-static void diagnose_late_overflows(const struct patient *patient, uint32_t index, uint64_t period)
+static void diagnose_late_overflows(const struct diagnosis *diagnosis, uint32_t index,
+				    uint64_t period)
 {
-	const struct event *event = &patient->description->events.items[index];
-	const struct event_account *account = &patient->accounts[index];
+	const struct event *event = &diagnosis->description->events.items[index];
+	const struct event_account *account = &diagnosis->accounts[index];
 	/* Throttling stretches the periods too, and has its own finding. */
-	if (patient->recording_status->throttles || counts_in_leaps(event) ||
+	if (diagnosis->recording_status->throttles || counts_in_leaps(event) ||
 	    period > UINT64_MAX / LATE_SAMPLE_PERIODS)
 		return;
 	double late = percent(histogram_sum_above(&account->periods, LATE_SAMPLE_PERIODS * period),
 			      account->total);
 	if (late > NOTABLE_PERCENT)
-		findings_add(patient->findings, FINDING_SLOW_TIMER,
+		findings_add(diagnosis->findings, FINDING_SLOW_TIMER,
 			     "%s was to sample every %s, but %.1f%% of it is in samples of over "
 			     "twice that, up to %s. Its interrupts came late: the total holds, but "
 			     "those counts may be in the wrong functions; record with a longer "
@@ -300,12 +303,12 @@ static void diagnose_late_overflows(const struct patient *patient, uint32_t inde
 			     format_count(account->periods.largest).text);
 }
 
-static void diagnose_sampling(const struct patient *patient, uint32_t index)
+static void diagnose_sampling(const struct diagnosis *diagnosis, uint32_t index)
 {
-	const struct event *event = &patient->description->events.items[index];
-	const struct event_account *account = &patient->accounts[index];
+	const struct event *event = &diagnosis->description->events.items[index];
+	const struct event_account *account = &diagnosis->accounts[index];
 	if (gap_percent(account, GAP_STALLED) > NOTABLE_PERCENT)
-		findings_add(patient->findings, FINDING_SAMPLING_STOPPED,
+		findings_add(diagnosis->findings, FINDING_SAMPLING_STOPPED,
 			     "the timer of %s did not fire for %.1f%% of the time, which is in "
 			     "[gap]. A virtual machine's host may have taken the CPU away; record "
 			     "on a quieter machine, or with a longer period (-c)",
@@ -316,7 +319,7 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 	uint64_t median = histogram_quantile(&account->periods, 0.5);
 	if (event->flags & EVENT_CLOCK && account->samples >= SAMPLES_TO_JUDGE_TIMER &&
 	    (double)median > SLOW_TIMER_RATIO * (double)period)
-		findings_add(patient->findings, FINDING_SLOW_TIMER,
+		findings_add(diagnosis->findings, FINDING_SLOW_TIMER,
 			     "%s was to sample every %s, but the timer achieved %s. No count is "
 			     "lost; a longer period (-c) disturbs the workload less",
 			     event->name, format_duration(period).text,
@@ -325,17 +328,17 @@ static void diagnose_sampling(const struct patient *patient, uint32_t index)
 	if (event->flags & EVENT_CLOCK && period < TIMER_PERIOD_MIN_NS && median &&
 	    account->periods.largest <= period)
 		findings_add(
-			patient->findings, FINDING_SLOW_TIMER,
+			diagnosis->findings, FINDING_SLOW_TIMER,
 			"each sample of %s weighs %s, but the kernel's timer takes 10 us or "
 			"more, so its counts are far too low; record with a longer period (-c)",
 			event->name, format_duration(period).text);
 	if (event->flags & EVENT_CLOCK)
 		return;
-	diagnose_late_overflows(patient, index, period);
-	if (!patient->description->call_kinds.count &&
+	diagnose_late_overflows(diagnosis, index, period);
+	if (!diagnosis->description->call_kinds.count &&
 	    account->longest_tail / STOPPED_TAIL_PERIODS > MAX(period, median))
 		findings_add(
-			patient->findings, FINDING_SAMPLING_STOPPED,
+			diagnosis->findings, FINDING_SAMPLING_STOPPED,
 			"%s counted %s in one task without overflowing, so %.1f%% of it is in "
 			"[tail]. Its interrupts did not arrive; lead the group with task-clock",
 			event->name, format_count(account->longest_tail).text,
@@ -547,13 +550,13 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 void diagnose_causes(struct account *account, const struct recording_status *recording_status)
 {
 	const struct description *description = account->description;
-	struct patient patient = { &account->findings, description, account->events.items,
-				   recording_status };
-	diagnose_file(&patient);
-	diagnose_span(&patient);
+	struct diagnosis diagnosis = { &account->findings, description, account->events.items,
+				       recording_status };
+	diagnose_file(&diagnosis);
+	diagnose_span(&diagnosis);
 	for (int what = LOST_SAMPLES; what < LOST_KINDS; what++)
-		diagnose_loss(&patient, what);
-	diagnose_throttling(&patient);
+		diagnose_loss(&diagnosis, what);
+	diagnose_throttling(&diagnosis);
 	for (uint32_t event = 0; event < description->events.count; event++) {
 		const struct event *described = &description->events.items[event];
 		const char *unavailable = account->events.items[event].unavailable;
@@ -561,10 +564,10 @@ void diagnose_causes(struct account *account, const struct recording_status *rec
 			findings_add(&account->findings, FINDING_UNAVAILABLE, "%s: %s",
 				     described->name, unavailable);
 		if (event_leads(description, event))
-			diagnose_coverage(&patient, event);
+			diagnose_coverage(&diagnosis, event);
 		if (described->flags & EVENT_SAMPLES)
-			diagnose_sampling(&patient, event);
+			diagnose_sampling(&diagnosis, event);
 	}
-	diagnose_scope(&patient);
+	diagnose_scope(&diagnosis);
 	findings_add_all(&account->findings, &recording_status->notes);
 }

@@ -17,7 +17,7 @@ enum {
 };
 
 /* The readouts of one sampling event. */
-struct series {
+struct ledger_series {
 	const struct event *event;
 	uint32_t width;
 	uint64_t *sums; /* of all its readouts */
@@ -31,7 +31,7 @@ struct series {
 struct ledger {
 	readout_sink *sink;
 	void *context;
-	VECTOR(struct series) series; /* by event */
+	VECTOR(struct ledger_series) series; /* by event */
 	struct ledger *trunk; /* whose streams and losses it uses: itself, unless it is a branch */
 	struct streams streams;
 	u64_vector losses; /* by ring */
@@ -50,7 +50,7 @@ struct ledger *ledger_create(const struct description *description, readout_sink
 	ledger->context = context;
 	vector_resize(&ledger->series, description->events.count);
 	for (uint32_t event = 0; event < description->events.count; event++) {
-		struct series *series = &ledger->series.items[event];
+		struct ledger_series *series = &ledger->series.items[event];
 		series->event = &description->events.items[event];
 		series->width = readout_width(description, event);
 		series->is_member = !event_leads(description, event);
@@ -85,7 +85,7 @@ static uint64_t median_of(const uint64_t periods[RECENT_PERIODS])
 	return median;
 }
 
-static void note_clock_delta(struct series *series, uint64_t delta_ns)
+static void note_clock_delta(struct ledger_series *series, uint64_t delta_ns)
 {
 	series->recent[series->recent_count++ % RECENT_PERIODS] = delta_ns;
 	if (series->recent_count % RECENT_PERIODS == 0)
@@ -93,7 +93,7 @@ static void note_clock_delta(struct series *series, uint64_t delta_ns)
 }
 
 /* What a sample of this stream should weigh; 0 if that is not known. */
-static uint64_t asked_period(const struct series *series, const struct stream *stream)
+static uint64_t asked_period(const struct ledger_series *series, const struct stream *stream)
 {
 	uint64_t period =
 		stream && stream->period ? stream->period : event_fixed_period(series->event);
@@ -103,20 +103,20 @@ static uint64_t asked_period(const struct series *series, const struct stream *s
 }
 
 /* Why a clock misses ticks. One that keeps to one mode drops those that land in the other. */
-static enum gap_cause cause_of_missed_ticks(const struct series *series)
+static enum gap_cause cause_of_missed_ticks(const struct ledger_series *series)
 {
 	if (series->event->flags & EVENT_USER_ONLY)
 		return GAP_KERNEL;
 	return series->event->flags & EVENT_KERNEL_ONLY ? GAP_USER : GAP_STALLED;
 }
 
-static bool keeps_to_one_mode(const struct series *series)
+static bool keeps_to_one_mode(const struct ledger_series *series)
 {
 	return cause_of_missed_ticks(series) != GAP_STALLED;
 }
 
 /* The same as asked_period(), unless the timer is slow throughout. */
-static uint64_t achieved_period(struct series *series, const struct stream *stream)
+static uint64_t achieved_period(struct ledger_series *series, const struct stream *stream)
 {
 	uint64_t asked = asked_period(series, stream);
 	/* A program that lives in system calls makes most user-only deltas long, timer or no. */
@@ -129,7 +129,7 @@ static uint64_t achieved_period(struct series *series, const struct stream *stre
 
 static void emit(struct ledger *ledger, struct readout readout)
 {
-	struct series *series = &ledger->series.items[readout.event];
+	struct ledger_series *series = &ledger->series.items[readout.event];
 	if (ledger->holder && readout.kind == READOUT_TAIL) {
 		carry_hold(ledger->holder, readout.origin.region, readout.counts, series->width);
 		return;
@@ -160,7 +160,7 @@ static void emit_gap(struct ledger *ledger, struct readout readout, enum gap_cau
 /* `kept` of a clock's delta stays what it is, with that share of every member; the rest is gap. */
 static void emit_split(struct ledger *ledger, struct readout readout, uint64_t kept)
 {
-	const struct series *series = &ledger->series.items[readout.event];
+	const struct ledger_series *series = &ledger->series.items[readout.event];
 	uint64_t share[GROUP_EVENTS_MAX], rest[GROUP_EVENTS_MAX];
 	share[0] = rest[0] = 0;
 	for (uint32_t i = 0; i < series->width; i++) {
@@ -215,7 +215,8 @@ static bool is_stopped_alone(const struct stream *stream)
 	return stream->throttled_since_ns && !stream->paused;
 }
 
-static void end_throttle(struct series *series, const struct stream *stream, uint64_t time_ns)
+static void end_throttle(struct ledger_series *series, const struct stream *stream,
+			 uint64_t time_ns)
 {
 	if (!stream->throttled_since_ns)
 		return;
@@ -242,7 +243,7 @@ static uint64_t expect_of_delta(struct stream *stream, const struct reading *rea
 static void advance(struct ledger *ledger, struct stream *stream, const struct reading *reading,
 		    enum readout_kind kind)
 {
-	struct series *series = &ledger->series.items[stream->event];
+	struct ledger_series *series = &ledger->series.items[stream->event];
 	const uint64_t *values = reading->values + (stream->event - reading->event);
 	uint64_t deltas[GROUP_EVENTS_MAX];
 	deltas[0] = 0;
@@ -314,7 +315,7 @@ void ledger_branch(struct ledger *branch, struct ledger *trunk)
 bool ledger_has_streams(const struct ledger *branch, const struct reading *reading,
 			bool is_truncated)
 {
-	const struct series *series = &branch->series.items[reading->event];
+	const struct ledger_series *series = &branch->series.items[reading->event];
 	for (uint32_t i = 0; i < (is_truncated ? series->width : 1); i++)
 		if (series[i].event->flags & EVENT_SAMPLES &&
 		    !streams_find(&branch->trunk->streams, reading, reading->event + i))
@@ -355,7 +356,7 @@ void ledger_weighted_sample(struct ledger *ledger, const struct reading *reading
 void ledger_leave_region(struct ledger *ledger, const struct reading *reading)
 {
 	for (uint32_t column = 0; column < ledger->series.items[reading->event].width; column++) {
-		const struct series *series = &ledger->series.items[reading->event + column];
+		const struct ledger_series *series = &ledger->series.items[reading->event + column];
 		if (!(series->event->flags & EVENT_SAMPLES))
 			continue;
 		struct stream *stream = stream_of(ledger, reading, reading->event + column);
@@ -432,7 +433,7 @@ static void leave_open(void *context, const struct stream *stream)
 						.pid = stream->pid,
 						.tid = stream->tid,
 						.cpu = UNKNOWN_ID });
-	struct series *series = &ledger->series.items[stream->event];
+	struct ledger_series *series = &ledger->series.items[stream->event];
 	end_throttle(series, stream, ledger->leaving_ns);
 	series->open_ends++;
 	series->ends_throttled |= stream->was_throttled || is_stopped_alone(stream);
@@ -473,7 +474,7 @@ void ledger_pause(struct ledger *ledger, const struct reading *reading)
 /* What no readout has claimed: the ends of the streams left open, and any gaps in them. */
 static void write_remainder(struct ledger *ledger, uint32_t event, const struct summary *summary)
 {
-	struct series *series = &ledger->series.items[event];
+	struct ledger_series *series = &ledger->series.items[event];
 	uint64_t counts[GROUP_EVENTS_MAX] = { 0 };
 	for (uint32_t i = 0; i < series->width; i++) {
 		const struct event_total *total = &summary->totals.items[event + i];
@@ -525,8 +526,8 @@ void ledger_write_off(struct ledger *ledger, const struct summary *summary,
 /* While its leader is throttled, a member stops or counts on, depending on the kernel. */
 static void settle_throttles(const struct ledger *ledger, uint32_t event, struct event_total *total)
 {
-	const struct series *own = &ledger->series.items[event];
-	const struct series *leader = &ledger->series.items[own->event->leader];
+	const struct ledger_series *own = &ledger->series.items[event];
+	const struct ledger_series *leader = &ledger->series.items[own->event->leader];
 	uint64_t bound_ns = leader->throttled_ns + leader->paused_ns;
 	if (own != leader)
 		bound_ns += own->throttled_ns;
@@ -544,7 +545,7 @@ void ledger_settle_throttles(const struct ledger *ledger, struct summary *summar
 void ledger_complete_totals(const struct ledger *ledger, struct summary *summary)
 {
 	for (uint32_t event = 0; event < ledger->series.count; event++) {
-		const struct series *series = &ledger->series.items[event];
+		const struct ledger_series *series = &ledger->series.items[event];
 		if (series->event->flags & EVENT_WAITS)
 			summary->totals.items[event] =
 				(struct event_total){ true, series->sums[0] };
@@ -563,7 +564,7 @@ bool ledger_finish(struct ledger *ledger, struct summary *summary)
 	struct event_total *totals = summary->totals.items;
 	bool sound = true;
 	for (uint32_t event = 0; event < events; event++) {
-		const struct series *series = &ledger->series.items[event];
+		const struct ledger_series *series = &ledger->series.items[event];
 		for (uint32_t i = 0; i < series->width; i++) {
 			struct event_total *total = &totals[event + i];
 			if (total->known && total->count < series->sums[i])

@@ -42,7 +42,7 @@ static char *without_throttles(const struct account *account)
 {
 	struct description changed = *account->description;
 	AUTO_FREE struct event *events = xcalloc(changed.events.count, sizeof(*events));
-	bool has_culprit = false;
+	bool has_throttled = false;
 	for (size_t i = 0; i < changed.events.count; i++) {
 		struct event *event = &events[i];
 		*event = changed.events.items[i];
@@ -53,11 +53,11 @@ static char *without_throttles(const struct account *account)
 		ask_for_period(event,
 			       MAX((period * PERIOD_FACTOR) | 1,
 				   safe_period(event->spelling, event->flags & EVENT_CLOCK)));
-		has_culprit = true;
+		has_throttled = true;
 	}
 	changed.events.items = events;
-	return has_culprit ? rerun_command(&changed, &(struct rerun){ 0 })
-			   : with_longer_period(account);
+	return has_throttled ? rerun_command(&changed, &(struct rerun){ 0 })
+			     : with_longer_period(account);
 }
 
 /* NULL if the run is too short for any period. */
