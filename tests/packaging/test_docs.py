@@ -32,7 +32,7 @@ SET_UP = """
 events='{task-clock,cpu-clock,page-faults,context-switches}'
 for name in old new; do cp app $name; done; touch input
 cp $(find /usr/share/perl5 -name flamegraph.pl) .
-leadsamp record -g -c 200us -e "$events" -- ./app
+leadsamp record -g -e "$events" -- ./app
 leadsamp record --off-cpu -o waits.data -- ./app
 leadsamp record -o run.data -- ./app; cp run.data run.a.data; cp run.data run.b.data
 leadsamp batch -n 2 -e "$events" -o runs ./old ./new
