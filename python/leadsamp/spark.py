@@ -40,7 +40,7 @@ def readouts(path: str, options: dict[str, str], columns: list[str], *,
              schema_only: bool) -> tuple[Any, list[leadsamp.Finding]]:
     """With `schema_only`, no readouts are decoded, and the columns that it lacks are left out."""
     switches = {name: options.get(name, "false").strip().lower()
-                for name in ("members", "own_code")}
+                for name in ("members", "own_code", "critical_path")}
     table = leadsamp.Table("leadsamp_readouts", path, {
         **{name: options.get(name) for name in (*FILTERS, "where", "slower_than", "during")},
         "columns": columns or None,

@@ -299,6 +299,16 @@ def test_spark_takes_own_code_as_an_option(python):
                   "    for word in (' True', 'false')]") == [["load"], ["read"]]
 
 
+def test_spark_takes_the_critical_path_as_an_option(python):
+    made = Recording(waits=True)
+    made.wait("read", 5000)
+    made.end().write()
+    assert python("import leadsamp.spark\n"
+                  "rows = leadsamp.spark.readouts('leadsamp.data', {'critical_path': 'True'},\n"
+                  "    ['critical-time'], schema_only=False)[0].read_all()\n"
+                  "result = sum(filter(None, rows['critical-time'].to_pylist()))") == 5000
+
+
 def test_spark_with_two_executors(python):
     for host in "ab":
         Path(host).mkdir()
