@@ -248,8 +248,12 @@ def test_rows_by_time_cost_no_more_for_many_long_waits():
 def test_the_heading_has_the_samples_of_the_total(flags):
     Simulation(3, ended=True, waits=True).made.write()
     name = flags[-1] if flags else "thread-time"
-    samples = sum(row["samples"][name] for row in report(*flags)["rows"])
-    assert re.search(r"([\d,]+) samples", leadsamp("report", *flags).stdout)[1] == f"{samples:,}"
+    rows = report(*flags)["rows"]
+    assert all(row["samples"]["thread-time"] == row["samples"]["task-clock"] for row in rows)
+    samples = sum(row["samples"][name] for row in rows)
+    for command in ["report"] if flags else ["report", "check"]:
+        said = leadsamp(command, *flags).stdout
+        assert re.search(r"([\d,]+) samples", said)[1] == f"{samples:,}"
 
 
 @pytest.mark.parametrize("command", ["report", "script", "check", "compare"])

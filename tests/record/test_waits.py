@@ -230,12 +230,6 @@ def test_a_wait_whose_end_was_lost_goes_to_no_function(run):
     assert waited(row for row in script() if "read_then_stall" in row["stack"]) <= true_ns
 
 
-def test_waits_are_not_among_the_samples_of_the_clock(workload):
-    leadsamp("record", "--off-cpu", workload("sleepy.c"), "places", 200)
-    samples = event_of(report(), "task-clock")["samples"]
-    assert f", {samples:,} sample" in leadsamp("report", "--event", "task-clock").stdout
-
-
 def test_idle_threads_leave_room_for_a_stall(workload):
     leadsamp("record", "--off-cpu", workload("sleepy.c"), "pool", 20)
     places = [wait["stack"] for wait in report()["longest_waits"]]

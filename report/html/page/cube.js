@@ -94,17 +94,20 @@ class Cube {
 
 	/**
 	 * @param {number} event @param {Stretch} stretch
-	 * @param {(cell: number, count: number, factor: number) => void} take
+	 * @param {(cell: number, count: number, factor: number, hasSamples: boolean) => void} take
 	 */
 	visit(event, stretch, take, ofAllThreads = false) {
 		const { events, series: known } = this.facts;
 		for (let part = 0; part < events.length && !events[event].unavailable; part++) {
 			if (part !== event && !(event && events[part].partOf === event)) continue;
+			// A wait is no sample of the sum that it is part of.
+			const hasSamples = part === event || !events[part].isWait;
 			const columns = known.map((all) => all.findIndex((one) => one.event === part));
 			for (let cell = this.firstCells[stretch.from]; cell < this.firstCells[stretch.to]; cell++) {
 				const series = this.series[cell], column = columns[series];
 				if (column >= 0 && (ofAllThreads || this.passes[this.threads[cell]]))
-					take(cell, this.sums[this.firstSums[cell] + 1 + column], known[series][column].factor);
+					take(cell, this.sums[this.firstSums[cell] + 1 + column], known[series][column].factor,
+						hasSamples);
 			}
 		}
 	}
@@ -115,11 +118,12 @@ class Cube {
 	 */
 	sum(event, stretch, size, groupOf) {
 		const amounts = noAmounts(size), { counts, samples, estimates } = amounts;
-		this.visit(event, stretch, (cell, count, factor) => {
+		this.visit(event, stretch, (cell, count, factor, hasSamples) => {
 			const group = groupOf(cell);
 			counts[group] += count;
 			estimates[group] += count * factor;
-			if ((this.marks[cell] & KIND_BITS) === SAMPLE) samples[group] += this.sums[this.firstSums[cell]];
+			if (hasSamples && (this.marks[cell] & KIND_BITS) === SAMPLE)
+				samples[group] += this.sums[this.firstSums[cell]];
 		});
 		return amounts;
 	}

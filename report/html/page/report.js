@@ -4,7 +4,7 @@ const ONE_STEP_MS = 800;
 /** @param {Period} whole */
 function reportHeader({ facts, accounts }) {
 	const [first, ...others] = facts.sources;
-	const samples = sumOf(accounts.map((account, event) => facts.events[event].leads ? account.samples : 0));
+	const samples = accounts[facts.mainEvent].samples;
 	return pageHeader(first.subject || first.path, [
 		others.length ? `${first.path} and ${others.length} more, summed` : first.path,
 		formatDuration(facts.sources.reduce((most, source) => Math.max(most, source.duration), 0)),

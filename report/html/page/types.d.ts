@@ -69,7 +69,7 @@ interface Facts {
 	mainEvent: number;
 	/* -1 where the recordings disagree. */
 	events: {
-		leader: number; leads: boolean; placedBy: number; partOf: number; throttled: boolean; unavailable: string | null;
+		leader: number; isWait: boolean; placedBy: number; partOf: number; throttled: boolean; unavailable: string | null;
 		lacksChunks: boolean;
 	}[];
 	metrics: Metric[];
