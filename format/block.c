@@ -22,6 +22,29 @@ void block_deinit(struct block *block)
 	vector_deinit(&block->frames);
 }
 
+void block_copy(struct block *block, const struct block *from)
+{
+	block_reset(block, from->event, from->width);
+	block->holds_calls = from->holds_calls;
+	block->callers = from->callers;
+	block->text_bytes = from->text_bytes;
+	block->locations.count = block->frames.count = 0;
+	vector_append(&block->rows, from->rows.items, from->rows.count);
+	vector_append(&block->counts, from->counts.items, from->counts.count);
+	vector_append(&block->origins, from->origins.items, from->origins.count);
+	vector_append(&block->locations, from->locations.items, from->locations.count);
+	vector_append(&block->frames, from->frames.items, from->frames.count);
+	vector_append(&block->text, from->text.items, from->text.count);
+	vector_append(&block->text_starts, from->text_starts.items, from->text_starts.count);
+	vector_for_each(column, &from->columns) {
+		vector_push(&block->columns,
+			    (struct block_column){ column->field, column->is_text });
+		struct block_column *copy = vector_last(&block->columns);
+		vector_append(&copy->values, column->values.items, column->values.count);
+		vector_append(&copy->known, column->known.items, column->known.count);
+	}
+}
+
 void block_reset(struct block *block, uint32_t event, uint32_t width)
 {
 	block->event = event;

@@ -68,6 +68,7 @@ struct block {
 };
 
 void block_deinit(struct block *block);
+void block_copy(struct block *block, const struct block *from);
 /* Leaves it with no rows, and only the entries that stand for none. */
 void block_reset(struct block *block, uint32_t event, uint32_t width);
 

@@ -15,6 +15,10 @@ enum {
 	CONVOY_WAITS = 16,
 	CONVOY_SEARCH_MAX = 64,
 	PIECES_MAX = 1024,
+	/* Each of many calls may wait for one long chain, so together they could fill the memory.
+	 */
+	STRETCHES_SPARE = 1 << 23,
+	STRETCHES_PER_ROW = 16,
 	/* A thread that its process's exit kills is gone within this, even on a busy machine. */
 	DYING_NS = 100 * NS_PER_MS,
 	/* A thread's first readout comes within this of its start. */
@@ -320,12 +324,21 @@ static bool is_chosen(const struct tracer *tracer, int32_t tid, uint64_t time_ns
 	return stretch_around(&tracer->chosen, tid, time_ns).is_selected;
 }
 
+static uint64_t count_rows(const struct schedule *schedule)
+{
+	uint64_t rows = 0;
+	vector_for_each(thread, &schedule->threads)
+		rows += thread->waits.count + thread->readouts.count;
+	return rows;
+}
+
 /* A call that lies within another of those chosen is explained with that one. */
 static struct error *walk_calls(struct tracer *tracer, const struct filter *regions)
 {
 	struct filter filter = replay_settle_filter(tracer->replay, regions);
 	AUTO_DESTROY(block_reader) *reader = block_reader_create(tracer->replay, &filter);
 	CLEANUP(block_deinit) struct block block = { 0 };
+	uint64_t allowed = STRETCHES_SPARE + STRETCHES_PER_ROW * count_rows(&tracer->schedule);
 	for (size_t index = replay_call_block_count(tracer->replay); index-- > 0;) {
 		TRY(block_reader_read_calls(reader, index, &block));
 		for (size_t i = block.rows.count; i-- > 0;) {
@@ -338,6 +351,10 @@ static struct error *walk_calls(struct tracer *tracer, const struct filter *regi
 			    (origin.region && filter_accepts_origin(&filter, &origin) &&
 			     is_chosen(tracer, origin.tid, row->time_ns)))
 				continue;
+			allowed += STRETCHES_PER_ROW;
+			tracer->builder.path->is_too_long = tracer->builder.stretches > allowed;
+			if (tracer->builder.path->is_too_long)
+				return NULL;
 			uint64_t from_ns = subtract_or_zero(
 				row->time_ns, block_counts(&block, i)[block.width - 1]);
 			tracer->thread = schedule_find(&tracer->schedule, origin.tid, row->time_ns);
@@ -357,7 +374,7 @@ static bool only_idles(const struct tracer *tracer, const struct thread *thread)
 {
 	uint64_t elapsed_ns = tracer->to_ns - tracer->from_ns,
 		 little_ns = thread->blocked_ns / IDLE_PARTS;
-	if (thread->later != NO_THREAD || thread->blocked_ns <= elapsed_ns / 2 ||
+	if (thread->later.count || thread->blocked_ns <= elapsed_ns / 2 ||
 	    thread->running_ns > little_ns || visits_of(tracer, thread)->blocked_ns > little_ns ||
 	    (thread->exit_ns && thread->exit_ns + elapsed_ns / 10 < tracer->to_ns) ||
 	    schedule_find(&tracer->schedule, thread->origin.tid, 0) != thread)
@@ -445,6 +462,13 @@ struct error *critical_path_prepare(struct replay *replay, const struct filter *
 	const struct call_selection *selection = call_selection_for(replay, filter);
 	TRY(trace(replay, &regions, selection ? selection->choosing_paths : (span_sets){ 0 },
 		  traced));
+	if (traced->is_too_long)
+		return filter->critical_path
+			       ? error_failure(
+					 "so many calls wait for the same threads that their "
+					 "critical paths are past the limit; choose fewer, as "
+					 "with --slower-than p99")
+			       : NULL;
 	const struct critical_path *path = traced;
 	replay_keep_path(replay, TAKE(traced));
 	if (use == PATH_FOR_SUMMARY && !filter_is_active(filter))

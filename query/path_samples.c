@@ -52,10 +52,12 @@ void path_builder_deinit(struct path_builder *builder)
 	vector_deinit(&builder->pools);
 }
 
-static void add_piece(struct critical_path *path, struct path_block *block, uint32_t row,
+static void add_piece(struct path_builder *builder, struct path_block *block, uint32_t row,
 		      struct path_span stretch)
 {
+	struct critical_path *path = builder->path;
 	uint64_t length_ns = stretch.to_ns - stretch.from_ns;
+	builder->stretches++;
 	if (length_ns)
 		vector_push(&block->pieces,
 			    (struct path_piece){ stretch.to_ns, length_ns, row, stretch.region });
@@ -74,7 +76,7 @@ void path_add_wait(struct path_builder *builder, const struct thread *thread,
 {
 	enum path_state state = wait->is_blocked ? PATH_BLOCKED : PATH_RUNNABLE;
 	const struct thread_readout *sample = sample_for_wait(thread, wait);
-	add_piece(builder->path, block_for(builder, sample ? sample->block : wait->block, state),
+	add_piece(builder, block_for(builder, sample ? sample->block : wait->block, state),
 		  sample ? sample->row : wait->row, stretch);
 }
 
@@ -84,7 +86,7 @@ void path_add_codeless(struct path_builder *builder, const struct thread *thread
 	const struct schedule *schedule = builder->schedule;
 	size_t origin =
 		thread ? (size_t)(thread - schedule->threads.items) : schedule->threads.count;
-	add_piece(builder->path, &builder->path->blocks.items[kind], (uint32_t)origin, stretch);
+	add_piece(builder, &builder->path->blocks.items[kind], (uint32_t)origin, stretch);
 	builder->path->unfollowed_ns += kind == CODELESS_LOST ? stretch.to_ns - stretch.from_ns : 0;
 }
 
@@ -112,7 +114,7 @@ static void share_out(struct path_builder *builder, const struct thread *thread,
 		uint64_t due_ns = proportion(shared_ns, weighed_ns, pool->weight_ns);
 		while (given_ns < due_ns) {
 			struct path_span end = take_end(run, due_ns - given_ns);
-			add_piece(builder->path, block_for(builder, readout->block, PATH_RUNNING),
+			add_piece(builder, block_for(builder, readout->block, PATH_RUNNING),
 				  readout->row, end);
 			given_ns += end.to_ns - end.from_ns;
 			run += run->from_ns == run->to_ns;
@@ -182,6 +184,7 @@ void path_add_run(struct path_builder *builder, const struct thread *thread,
 	struct run_pool *pool =
 		is_alone ? vector_last(&builder->pools)
 			 : &builder->pools.items[thread - builder->schedule->threads.items];
+	builder->stretches++;
 	vector_push(&pool->runs, stretch);
 	pool->length_ns += length_ns;
 	if (is_alone || stretch.from_ns < pool->quiet_from_ns || stretch.to_ns >= pool->quiet_to_ns)

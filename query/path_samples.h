@@ -13,6 +13,7 @@ struct path_builder {
 	const struct schedule *schedule;
 	bool has_losses; /* time with no readout may then have been a wait */
 	VECTOR(struct run_pool) pools; /* by thread, and one more */
+	uint64_t stretches; /* the pieces and runs so far, which measure its time and memory */
 };
 
 struct path_span {

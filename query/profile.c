@@ -1,5 +1,7 @@
 #include "query/profile.h"
 
+#include "query/replay/names.h"
+
 void profile_deinit(struct profile *profile)
 {
 	vector_deinit(&profile->sources);
@@ -62,6 +64,11 @@ uint64_t row_twin_start(const struct profile *profile, const struct row_key *key
 	const uint32_t *start =
 		map_find(&profile->start_by_twin, (uintptr_t)key->symbol, twin_key(key, key->twin));
 	return start ? *start : 0;
+}
+
+bool row_is_idle(const struct profile *profile, const struct row_key *key)
+{
+	return profile->idle_threads && key->symbol && !strcmp(key->symbol, NAME_OF_IDLE);
 }
 
 uint32_t profile_path_event(const struct profile *profile)

@@ -174,6 +174,9 @@ static inline bool row_is_system_code(const struct profile *profile, const struc
 	return map_find(&profile->system_code, (uintptr_t)key->symbol, (uintptr_t)key->object);
 }
 
+/* It holds the sleep of idle threads, which is often the most and never what mattered. */
+bool row_is_idle(const struct profile *profile, const struct row_key *key);
+
 struct row_cursor {
 	size_t index;
 	uint32_t step;

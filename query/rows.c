@@ -270,7 +270,7 @@ static void order_rows(const struct table_work *work)
 	}
 }
 
-/* Moves the rows after the view's limit to [other]. */
+/* Moves the rows after the view's limit to [other]. [idle] takes no function's place. */
 static void apply_limit(struct table_work *work, uint32_t other)
 {
 	struct profile *profile = work->answer->profile;
@@ -278,7 +278,8 @@ static void apply_limit(struct table_work *work, uint32_t other)
 	for (uint32_t i = 0; i < profile->rows.count; i++) {
 		struct profile_row row = profile->rows.items[i];
 		row.depth = i;
-		if (amounts_hold_any(profile, row.inclusive ?: row.amounts))
+		if (amounts_hold_any(profile, row.inclusive ?: row.amounts) &&
+		    !row_is_idle(profile, row.key))
 			vector_push(&ranked, row);
 	}
 	if (ranked.count <= profile->view.limit)

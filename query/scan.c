@@ -1,6 +1,7 @@
 #include "query/scan.h"
 
 #include "base/thread_pool.h"
+#include "query/replay/path_rows.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -136,6 +137,14 @@ static bool place_in_turn(struct scan *scan, size_t at, struct block *block)
 	return true;
 }
 
+static void pass_on(const struct scan_request *request, size_t thread, struct block_reader *reader,
+		    struct account *account, struct block *block)
+{
+	scan_select(request->replay, reader, account, block);
+	if (request->take)
+		request->take(request->context, thread, block);
+}
+
 static void read_blocks(void *context, size_t thread)
 {
 	struct scan *scan = context;
@@ -151,9 +160,14 @@ static void read_blocks(void *context, size_t thread)
 			scan_load(request->replay, reader, scan->order.items[at], account, &block);
 		if (worker->error || (request->members && !place_in_turn(scan, at, &block)))
 			return;
-		scan_select(request->replay, reader, account, &block);
-		if (request->take)
-			request->take(request->context, thread, &block);
+		pass_on(request, thread, reader, account, &block);
+		struct block_range path = path_blocks_of(request->replay, scan->order.items[at]);
+		for (uint32_t i = 0; i < path.count && !request->notes_only; i++) {
+			worker->error = block_reader_load(reader, path.first + i, &block);
+			if (worker->error)
+				return;
+			pass_on(request, thread, reader, account, &block);
+		}
 		if (request->advance && !thread)
 			request->advance(request->context, at, scan->order.count);
 	}
@@ -176,6 +190,12 @@ struct error *scan_blocks(const struct scan_request *request)
 	struct scan scan = { request, .lock = PTHREAD_MUTEX_INITIALIZER };
 	pthread_cond_init(&scan.changed, NULL);
 	scan_order(request->replay, request->members, &scan.order);
+	/* These are read along with their stored blocks, which are thus decoded once. */
+	size_t kept = 0;
+	vector_for_each(entry, &scan.order)
+		if (!takes_stored_rows(request->replay, *entry))
+			scan.order.items[kept++] = *entry;
+	scan.order.count = kept;
 	while (request->notes_only && scan.order.count &&
 	       stage_of(request->replay, *vector_last(&scan.order)) != STAGE_NOTING)
 		scan.order.count--;

@@ -47,6 +47,7 @@ static void schedule_reader_deinit(struct schedule_reader *reader)
 void schedule_deinit(struct schedule *schedule)
 {
 	vector_for_each(thread, &schedule->threads) {
+		vector_deinit(&thread->later);
 		vector_deinit(&thread->waits);
 		vector_deinit(&thread->readouts);
 	}
@@ -59,9 +60,15 @@ void schedule_deinit(struct schedule *schedule)
 static struct thread *life_at(const struct schedule *schedule, uint32_t first, uint64_t time_ns)
 {
 	struct thread *all = schedule->threads.items, *thread = &all[first];
-	while (thread->later != NO_THREAD && all[thread->later].birth_ns <= time_ns)
-		thread = &all[thread->later];
-	return thread;
+	size_t born = 0;
+	for (size_t end = thread->later.count; born < end;) {
+		size_t middle = born + (end - born) / 2;
+		if (all[thread->later.items[middle]].birth_ns <= time_ns)
+			born = middle + 1;
+		else
+			end = middle;
+	}
+	return born ? &all[thread->later.items[born - 1]] : thread;
 }
 
 struct thread *schedule_find(const struct schedule *schedule, int32_t tid, uint64_t time_ns)
@@ -72,10 +79,9 @@ struct thread *schedule_find(const struct schedule *schedule, int32_t tid, uint6
 
 static uint32_t add_thread(struct schedule *schedule, int32_t pid, int32_t tid)
 {
-	vector_push(&schedule->threads, (struct thread){ { 0, pid, tid, UNKNOWN_ID },
-							 NO_THREAD,
-							 NO_THREAD,
-							 .first_ns = UINT64_MAX });
+	vector_push(
+		&schedule->threads,
+		(struct thread){ { 0, pid, tid, UNKNOWN_ID }, NO_THREAD, .first_ns = UINT64_MAX });
 	return (uint32_t)schedule->threads.count - 1;
 }
 
@@ -114,9 +120,9 @@ static void add_change(struct schedule *schedule, const struct journal_entry *en
 		return;
 	}
 	if (index < known) {
-		uint32_t earlier = index;
+		uint32_t first = first_life(schedule, entry->pid, entry->tid);
 		index = add_thread(schedule, entry->pid, entry->tid);
-		schedule->threads.items[earlier].later = index;
+		vector_push(&schedule->threads.items[first].later, index);
 	}
 	uint32_t parent = latest_life(schedule, entry->parent.pid, entry->parent.tid);
 	struct thread *thread = &schedule->threads.items[index];

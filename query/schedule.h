@@ -42,7 +42,8 @@ struct thread_readout {
 /* An id that the kernel gives out again makes another one. */
 struct thread {
 	struct origin origin; /* its latest */
-	uint32_t parent, later; /* the second has the same id. Each may be NO_THREAD */
+	uint32_t parent; /* or NO_THREAD */
+	u32_vector later; /* of the first with its id: the others, in order of birth */
 	uint64_t birth_ns, exit_ns; /* 0 where it was not seen */
 	uint64_t first_ns; /* when it is first known to have been there */
 	uint64_t last_user_ns; /* of a sample outside the kernel */

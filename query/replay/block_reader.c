@@ -15,6 +15,9 @@ struct block_reader {
 	struct chunk_reader chunks;
 	struct block_decoder decoder;
 	struct block copy; /* only its rows and counts are its own */
+	/* The last one decoded that the critical path takes rows from, and its source. */
+	struct block decoded;
+	const struct block_source *decoded_from;
 };
 
 struct block_reader *block_reader_create(const struct replay *replay, const struct filter *filter)
@@ -35,6 +38,7 @@ void block_reader_destroy(struct block_reader *reader)
 	stack_filter_deinit(&reader->stack_filter);
 	vector_deinit(&reader->copy.rows);
 	vector_deinit(&reader->copy.counts);
+	block_deinit(&reader->decoded);
 	free(reader);
 }
 
@@ -95,6 +99,10 @@ static struct error *load_stored(struct block_reader *reader, size_t index, stru
 {
 	const struct replay *replay = reader->replay;
 	const struct block_source *source = &replay->blocks.items[index];
+	if (source == reader->decoded_from) {
+		block_copy(block, &reader->decoded);
+		return NULL;
+	}
 	uint32_t event = source->info.event;
 	block_reset(block, event, readout_width(&replay->description, event));
 	if (source->chunk)
@@ -102,6 +110,10 @@ static struct error *load_stored(struct block_reader *reader, size_t index, stru
 	else
 		make_damage_gap(source, block);
 	place_switch_tails(&replay->description, block);
+	if (source->path_blocks.count) {
+		block_copy(&reader->decoded, block);
+		reader->decoded_from = source;
+	}
 	return NULL;
 }
 

@@ -15,6 +15,7 @@ struct block_source {
 	const struct chunk *chunk; /* NULL for a gap that stands for damaged chunks */
 	const uint64_t *damaged_counts;
 	const struct path_block *path_block; /* or NULL. With one, it has no chunk of its own */
+	struct block_range path_blocks; /* those that take their rows from this one */
 };
 
 struct replay {

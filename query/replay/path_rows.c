@@ -71,8 +71,27 @@ void replay_add_path_event(struct replay *replay, const char *finding)
 			info.first_ns = MIN(info.first_ns, piece->end_ns);
 			info.last_ns = MAX(info.last_ns, piece->end_ns);
 		}
+		if (block->stored != NO_STORED_BLOCK) {
+			struct block_range *range =
+				&replay->blocks.items[block->stored].path_blocks;
+			if (!range->count++)
+				range->first = (uint32_t)replay->blocks.count;
+		}
 		vector_push(&replay->blocks, (struct block_source){ info, .path_block = block });
 	}
+}
+
+struct block_range path_blocks_of(const struct replay *replay, size_t index)
+{
+	return index < replay->blocks.count ? replay->blocks.items[index].path_blocks
+					    : (struct block_range){ 0 };
+}
+
+bool takes_stored_rows(const struct replay *replay, size_t index)
+{
+	const struct path_block *block =
+		index < replay->blocks.count ? replay->blocks.items[index].path_block : NULL;
+	return block && block->stored != NO_STORED_BLOCK;
 }
 
 void replay_set_idle_aside(struct replay *replay)

@@ -42,6 +42,7 @@ struct critical_path {
 	/* With no exit to begin at, it begins at the thread that ran most. This is its id, or 0. */
 	int32_t busiest_tid;
 	struct map delays; /* the long waits that held it up: by thread and start, and by end */
+	bool is_too_long; /* the tracing was given up */
 	struct map idle_tids;
 	bool sets_idle_aside; /* their sleeps are then read as in one function, [idle] */
 	uint32_t event, state_field; /* `event` is 0 until it has been added */
@@ -59,6 +60,14 @@ bool is_idle_function(const struct replay *replay, uint32_t function);
 /* These two come before anything else reads the replay. The finding may be NULL. */
 void replay_add_path_event(struct replay *replay, const char *finding);
 void replay_set_idle_aside(struct replay *replay);
+
+struct block_range {
+	uint32_t first, count;
+};
+
+/* The path's blocks that take rows from this one. Loaded right after it, they need no decoding. */
+struct block_range path_blocks_of(const struct replay *replay, size_t index);
+bool takes_stored_rows(const struct replay *replay, size_t index);
 
 /* `block` holds the stored block, if there is one, and then the rows of the path. */
 void make_path_rows(const struct replay *replay, const struct path_block *source,

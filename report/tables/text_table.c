@@ -411,12 +411,23 @@ static void line_up_rest(const struct profile *profile, size_t first, struct lin
 	vector_push(&lineup->entries, (struct entry){ rest });
 }
 
+/* The functions come first, then [idle], then [other]. */
+static int place_of_row(const struct profile *profile, const struct row_key *key)
+{
+	if (!profile->idle_threads || sort_has(&profile->sort, FIELD_TIME))
+		return 0;
+	return key->is_other ? 2 : row_is_idle(profile, key);
+}
+
 static void line_up_rows(const struct profile *profile, const struct table_request *request,
 			 struct lineup *lineup)
 {
 	size_t count = MIN(request->rows_max, profile->rows.count);
-	for (size_t i = 0; i < count; i++)
-		vector_push(&lineup->entries, (struct entry){ &profile->rows.items[i] });
+	for (int place = 0; place <= 2; place++)
+		for (size_t i = 0; i < count; i++)
+			if (place_of_row(profile, profile->rows.items[i].key) == place)
+				vector_push(&lineup->entries,
+					    (struct entry){ &profile->rows.items[i] });
 	lineup->left_out = profile->rows.count - count;
 	/* Inclusive counts overlap, so they have no sum. */
 	if (request->sums_rest && count < profile->rows.count && !profile->view.children)

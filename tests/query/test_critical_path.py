@@ -231,6 +231,10 @@ def test_a_report_of_a_convoy_leads_with_the_holder(as_root):
     assert not any("pthread_cond_wait" in line for line in lines)
     assert "140.00 ms" in next(line for line in leadsamp("report", "--own-code").stdout.split("\n")
                                if " [idle]" in line)
+    for flags in [], ["--limit", "3"]:
+        table = leadsamp("report", "--own-code", *flags).stdout.split("[total]")[1]
+        assert table.index("notify") < table.index(" [idle]")
+        assert not flags or table.index(" [idle]") < table.index(" [other]")
     assert lines[-1].endswith("report --own-code --critical-path")
     assert count_of(report(), "blocked-time", symbol="pthread_cond_wait") == 140 * MS
 
@@ -274,6 +278,31 @@ def test_a_request_is_explained_through_the_thread_that_it_waited_for():
     assert on_path("--region", "request", by="tid,symbol") == {(71, "query"): 40}
     assert on_path("--region", "*") == on_path("--where", "region == request") == {"query": 40}
     assert on_path("--region", "parse") == {"parse": 10}
+
+
+def test_the_paths_of_many_calls_behind_one_chain_have_a_limit():
+    made = Schedule(regions=True)
+    made.work(71, "query", 0, 4000)
+    for tid in range(100, 2600):
+        made.wait("ask", 4000 * MS, time=4000 * MS, waker=71, region="request", tid=tid)
+        made.call("request", [0], (4000 if tid == 100 else 3999) * MS, time=4000 * MS, tid=tid)
+    made.finish(4000)
+    assert "--slower-than" in refusal("report", "--critical-path", "--region", "request", status=1)
+    assert on_path("--region", "request", "--slower-than", "3999ms") == {"query": 4000}
+    said = leadsamp("report", "--region", "request").stdout
+    assert "ask" in said and PATH not in said
+
+
+def test_an_id_that_is_given_out_again_is_another_thread():
+    made = Schedule()
+    for start in range(0, 90, 10):
+        made.work(MAIN, "prepare", start, start + 1)
+        made.fork(71, start + 1)
+        made.work(71, f"job{start}", start + 1, start + 10)
+        made.exit(71, start + 10)
+        made.block(MAIN, "collect", start + 1, start + 10, "pthread_join")
+    made.finish(90)
+    assert on_path() == {"prepare": 9, **{f"job{start}": 9 for start in range(0, 90, 10)}}
 
 
 def test_time_that_was_switched_off_is_left_out_and_no_exit_is_said():
