@@ -13,7 +13,7 @@ void succession_init(struct succession *succession, const struct names *names)
 		const uint32_t *place = map_find(&succession->by_object, all[i].object, 0);
 		if (!place || !all[i].size || !jit_range_is_valid(all[i].start, all[i].size))
 			continue;
-		struct generated_code *code = &succession->code_by_object.items[*place];
+		struct object_code *code = &succession->code_by_object.items[*place];
 		jit_lines_insert(&code->lines,
 				 (struct jit_line){ all[i].start, .size = (uint32_t)all[i].size,
 						    .since_ns = all[i].since_ns });
@@ -110,7 +110,7 @@ void succession_resolve(const struct succession *succession, const struct names 
 		struct location location = block->locations.items[i];
 		if (names->functions.items[location.function].since_ns <= first_ns)
 			continue;
-		const struct generated_code *code =
+		const struct object_code *code =
 			&succession->code_by_object
 				 .items[*map_find(&succession->by_object, location.object, 0)];
 		jit_lines_find_all(&code->lines, location.offset, &numbers);

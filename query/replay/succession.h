@@ -5,13 +5,13 @@
 #include "symbols/jit/lines.h"
 
 /* All the functions of one such object. */
-struct generated_code {
+struct object_code {
 	struct jit_lines lines;
 	u32_vector functions; /* for each line */
 };
 
 struct succession {
-	VECTOR(struct generated_code) code_by_object;
+	VECTOR(struct object_code) code_by_object;
 	struct map by_object;
 };
 

@@ -24,16 +24,16 @@ static bool pair_rounds(struct lineup *lineup)
 	       2 * pairs > MAX(lineup->sets[0]->runs.count, lineup->sets[1]->runs.count);
 }
 
-struct time_span {
+struct run_span {
 	uint64_t first_ns, last_ns;
 };
 
-static struct time_span starts_of(const struct run_set *set)
+static struct run_span starts_of(const struct run_set *set)
 {
-	struct time_span starts = { UINT64_MAX, 0 };
+	struct run_span starts = { UINT64_MAX, 0 };
 	vector_for_each(run, &set->runs)
-		starts = (struct time_span){ MIN(starts.first_ns, run->start_unix_ns),
-					     MAX(starts.last_ns, run->start_unix_ns) };
+		starts = (struct run_span){ MIN(starts.first_ns, run->start_unix_ns),
+					    MAX(starts.last_ns, run->start_unix_ns) };
 	return starts;
 }
 
@@ -47,7 +47,7 @@ static const char *word_date(struct arena *arena, uint64_t unix_ns)
 
 static void warn_if_apart(struct comparison_builder *builder, const struct lineup *lineup)
 {
-	struct time_span base = starts_of(lineup->sets[0]), new = starts_of(lineup->sets[1]);
+	struct run_span base = starts_of(lineup->sets[0]), new = starts_of(lineup->sets[1]);
 	struct arena *arena = &builder->arena;
 	if (base.first_ns && new.first_ns &&
 	    (base.last_ns < new.first_ns || new.last_ns < base.first_ns))
