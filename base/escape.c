@@ -134,12 +134,6 @@ bool spreadsheet_would_run(const char *cell)
 	return first && strchr("=+-@\t\r", first);
 }
 
-/* RFC 4180 has line breaks within quotes, and neither they nor tabs can hide anything. */
-static bool is_white_space(const char *text)
-{
-	return *text == '\t' || *text == '\n' || (*text == '\r' && text[1] == '\n');
-}
-
 void output_csv_item(struct output *output, const char *text, char separator)
 {
 	while (*text) {
@@ -147,8 +141,7 @@ void output_csv_item(struct output *output, const char *text, char separator)
 		if (*text == '"')
 			output_char(output, '"');
 		if (character.code < 0 || *text == separator ||
-		    (acts_on_terminal(character.code) &&
-		     (output->on_terminal || !is_white_space(text))))
+		    (output->on_terminal && acts_on_terminal(character.code)))
 			output_byte_codes(output, text, character.length);
 		else
 			output_bytes(output, text, character.length);

@@ -16,9 +16,8 @@ size_t inert_width(const char *text);
 void output_json_string(struct output *output, const char *text);
 
 /*
- * RFC 4180; empty for NULL. A cell that a spreadsheet would run gets a leading '. Control and
- * direction characters become \xNN, since a pipe or a file may end at a terminal too. Off a
- * terminal, tabs and line breaks stay.
+ * RFC 4180; empty for NULL. A cell that a spreadsheet would run gets a leading '. Control
+ * characters stay as they are, except on a terminal.
  */
 void output_csv_cell(struct output *output, const char *text);
 bool spreadsheet_would_run(const char *cell);

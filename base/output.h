@@ -17,7 +17,7 @@ struct output {
 	int fd; /* not owned */
 	const char *name; /* for messages */
 	int os_error;
-	bool on_terminal; /* where even CSV must not carry line breaks or tabs */
+	bool on_terminal; /* where even CSV must not carry control characters */
 	/* May be NULL. It is called once, before the first write, and may change `fd`. */
 	void (*before_writing)(struct output *output);
 };

@@ -40,7 +40,6 @@ def assert_stays_text(done, form, name=WORST):
         rows = list(csv.reader(io.StringIO(text, newline=""), strict=True))
         cells = {each for row in rows for each in row}
         assert len(set(map(len, rows))) == 1 and cell(name) in cells
-        assert not ACTIVE.search(text.replace("\r\n", "").replace("\t", ""))
         assert not [each for each in cells if re.match(r"\s*([=+@]|-\D)", each)]
         return
     # perf's text indents each frame with a tab.

@@ -31,16 +31,14 @@ def whole(name):
 
 
 def cell(name):
-    return ("'" if name.lstrip(" \n")[0] in "=+-@\t\r" else "") + re.sub(
-        f"(?!\t|\r\n){ACTIVE.pattern}", byte_codes, whole(name))
-
-
-def byte_codes(match):
-    return "".join(f"\\x{byte:02x}" for byte in match[0].encode())
+    return ("'" if name.lstrip(" \n")[0] in "=+-@\t\r" else "") + whole(name)
 
 
 def inert(name):
-    return ACTIVE.sub(byte_codes, whole(name)).replace("\n", r"\x0a")
+    def codes(match):
+        return "".join(f"\\x{byte:02x}" for byte in match[0].encode())
+
+    return ACTIVE.sub(codes, whole(name)).replace("\n", r"\x0a")
 
 
 def printed(*arguments):
