@@ -105,7 +105,8 @@ static const char *need_for_own_groups(const struct plan *plan)
 		if (event->probe && event->samples && plan->purpose != PURPOSE_TOTALS &&
 		    !event->attr.freq && event->attr.sample_period > 1)
 			return "a sample after just so many calls";
-		/* Without exit records, the calls after a thread's last sample would have no task. */
+		/* Without exit records, the calls after a thread's last sample would have no task.
+		 */
 		if (event->probe && !event->samples && plan->purpose != PURPOSE_TOTALS &&
 		    plan->features.inherited_reads && !plan->markers.events.count &&
 		    !probe_exit_records())

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from boots import steps_fixture
+from boots import KERNELS, steps_fixture
 from harness import count_of, event_of, finding_codes, leadsamp, report, script, share_of
 from machines import as_nobody
 
@@ -12,6 +12,7 @@ TRUTH = {"large": 300e6, "medium": 140e6, "small": 60e6}
 INSTRUCTIONS = sum(TRUTH.values())
 FAULTS = {"old-1": 10_000, "old-2": 20_000, "new-3": 30_000}
 FIVE = "{cycles" + ",instructions:u" * 4 + "}"
+MAKE_CGROUP = "mkdir /cgroups; mount -t cgroup2 none /cgroups; mkdir /cgroups/own\n"
 
 
 def beside(target, flags):
@@ -49,10 +50,7 @@ SCRIPTS = {
     "attach": beside("waiting", "-e '{cycles,instructions,page-faults}:S' -p $pid"),
     "attach default": beside("waiting", "-p $pid"),
     "system": beside("waiting", "-e '{cycles,instructions,page-faults}:S' -a"),
-    "bare cgroup": """
-        mkdir /cgroups; mount -t cgroup2 none /cgroups; mkdir /cgroups/own
-        leadsamp record -G own -- touch ran""",
-    "cgroup": "echo +pids >/cgroups/cgroup.subtree_control" + beside(
+    "cgroup": MAKE_CGROUP + "echo +pids >/cgroups/cgroup.subtree_control" + beside(
         "sh -c 'echo $$ >/cgroups/own/cgroup.procs; exec waiting'",
         "-e '{cycles,instructions,page-faults}:S' -G own"),
     "uprobe": 'leadsamp record -e "{cycles,uprobe:$(which probed):probed/name=calls/}:S" probed',
@@ -222,8 +220,11 @@ def test_running_threads_get_their_own_counts(runs, run):
     assert all(event["coverage"] == 1 for event in result["events"])
 
 
-def test_a_cgroup_that_the_controller_does_not_reach_is_refused_with_the_remedy(runs):
-    assert "echo +pids" in refused(runs["bare cgroup"])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_cgroup_that_the_controller_does_not_reach_is_refused_with_the_remedy(guest, kernel):
+    """It has a boot of its own, since the controller stays on once any script has used cgroups."""
+    runs = guest.run({"bare": MAKE_CGROUP + "leadsamp record -G own -- touch ran"}, kernel=kernel)
+    assert "echo +pids" in refused(runs["bare"])
 
 
 def test_a_uprobe_counts_beside_cycles(runs):

@@ -57,7 +57,7 @@ def test_folded_lines():
         "app;main;walk 2000", "app;main;walk;walk;walk;leaf 4000", "app;main;load;memcpy 1000",
         "app;[truncated];walk;leaf 500", "app;[gap] 300", "[unknown];[tail] 20"]
     text = printed("report", "--format", "folded", "--event", "page-faults", "--sort", "sym,pid")
-    assert text == "pid=70;main;load 40\n[unknown];[tail] 10\n"
+    assert text == "pid=70;main;load 40\npid=70;[tail] 10\n"
 
 
 def test_flamegraph_draws_the_totals():

@@ -15,14 +15,14 @@ HOSTILE = "</script><img src=x>\x1b[2J\udcff"
 FIGURES = "base", "new", "change", "p", "verdict"
 
 
-def variant(folder, slowdown, runs=4):
+def variant(folder, slowdown, runs=4, cycles_lead=False):
     """The function in the middle third of the work takes `slowdown` times the cycles."""
     Path(folder).mkdir()
     for run in range(runs):
-        made = Recording("{instructions,cycles}:S")
+        made = Recording("{cycles,instructions}:S" if cycles_lead else "{instructions,cycles}:S")
         for name, cycles in ("parse", 1000), (HOSTILE, 1000 * slowdown), ("emit", 800):
             for _ in range(500):
-                made.sample(name, [1000, cycles + 7 * run])
+                made.sample(name, [1000, cycles + 7 * run][::-1 if cycles_lead else 1])
         made.end().write(f"{folder}/{run}.data")
     return folder
 
@@ -67,7 +67,8 @@ def test_one_run_a_side_claims_nothing(browser):
 
 def test_a_tripped_gate_is_on_the_page_and_in_the_status(browser):
     page = browser.show("compare", "--event", "cycles", "--fail-over", "5",
-                        variant("a", 1), variant("b", 3), status=4)
+                        variant("a", 1, cycles_lead=True), variant("b", 3, cycles_lead=True),
+                        status=4)
     assert "Failed" in page.text(".answer") and inert(HOSTILE) in page.text(".answer")
 
 

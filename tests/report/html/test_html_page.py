@@ -202,7 +202,9 @@ def test_a_hostile_name_stays_text(browser, name):
     row = page.table("rows")[1]
     assert (row["symbol"], row["object"]) == (inert(name), f"/lib/{inert(name)}")
     assert row[inert(name)] == 5
-    assert page.text("h1") == frame_at(page, 0.5, 2) == page.text("option") == inert(name)
+    assert frame_at(page, 0.5, 2) == page.text("option") == inert(name)
+    # The page leaves out the command's arguments.
+    assert page.text("h1") == re.sub(" .*", " ...", inert(name))
     assert inert(name) in page.text("#findings")
     assert page.evaluate("document.querySelectorAll('h1, img, body > script').length") == 4
 
