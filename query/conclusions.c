@@ -485,14 +485,17 @@ static void say_states(const struct profile *profile, struct conclusions *conclu
 	const uint64_t *ns = profile->path_ns_by_state, whole_ns = profile_path_ns(profile);
 	if (!whole_ns || profile->total.amounts[profile->main_event].count != whole_ns)
 		return;
+	int unknown = percent_of(ns[PATH_UNKNOWN], whole_ns);
+	const char *rest =
+		unknown ? arena_printf(&conclusions->arena, "; %d%% is unknown", unknown) : "";
 	vector_push(
 		&conclusions->sentences,
 		arena_printf(&conclusions->arena,
 			     "The critical path is %d%% running, %d%% waiting for a CPU and %d%% "
-			     "blocked.",
+			     "blocked%s.",
 			     percent_of(ns[PATH_RUNNING], whole_ns),
 			     percent_of(ns[PATH_RUNNABLE], whole_ns),
-			     percent_of(ns[PATH_BLOCKED], whole_ns)));
+			     percent_of(ns[PATH_BLOCKED], whole_ns), rest));
 }
 
 /* What bounds the elapsed time comes first, however much more other threads ran or waited. */

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "format/schema.h"
+#include "query/background.h"
 #include "query/path_samples.h"
 #include "query/wakers.h"
 
@@ -160,6 +161,7 @@ static bool is_in_convoy(const struct thread *holder, const struct thread_wait *
 /*
  * A thread that only happened to hold a mutex delayed the waiter for as long as that waited, and
  * its earlier work delayed nobody. In a convoy, each holder was delayed by the one before.
+ * A background thread that is told to stop likewise delays only the wait for its end.
  */
 static void follow_wait(struct tracer *tracer, const struct thread_wait *wait,
 			struct wake_up wake_up)
@@ -170,6 +172,9 @@ static void follow_wait(struct tracer *tracer, const struct thread_wait *wait,
 		note_delay(tracer, wait);
 		if (!is_in_convoy(wake_up.waker, wait, from_ns))
 			resume_at(tracer, thread, from_ns);
+	} else if (stops_background_thread(thread, wait, wake_up)) {
+		note_delay(tracer, wait);
+		resume_at(tracer, thread, start_of_waiting(thread, wait));
 	}
 	path_add_wait(&tracer->builder, thread, wait,
 		      go_back(tracer, MIN(wake_up.time_ns, tracer->time_ns)));
@@ -198,7 +203,7 @@ static void pass_start(struct tracer *tracer, bool may_leave)
 		return;
 	}
 	bool is_startup = !thread->birth_ns && tracer->time_ns - walk_limit(tracer) <= STARTUP_NS;
-	path_add_codeless(&tracer->builder, thread, is_startup ? CODELESS_RUNNING : CODELESS_LOST,
+	path_add_codeless(&tracer->builder, thread, is_startup ? CODELESS_OUTSIDE : CODELESS_LOST,
 			  go_back(tracer, 0));
 }
 
@@ -211,9 +216,10 @@ static void take_step(struct tracer *tracer, bool may_leave)
 	}
 	const struct thread_wait *wait = wait_at_hand(tracer);
 	uint64_t ran_from_ns = MAX(wait ? wait->to_ns : 0, thread->first_ns);
+	/* No switch is recorded after an exit, though the thread may yet wait long for a CPU. */
 	if (thread->exit_ns >= ran_from_ns && thread->exit_ns &&
 	    thread->exit_ns < tracer->time_ns) {
-		path_add_codeless(&tracer->builder, thread, CODELESS_RUNNING,
+		path_add_codeless(&tracer->builder, thread, CODELESS_OUTSIDE,
 				  go_back(tracer, thread->exit_ns));
 		return;
 	}
@@ -361,7 +367,7 @@ static struct error *walk_calls(struct tracer *tracer, const struct filter *regi
 			if (tracer->thread)
 				walk(tracer, from_ns, row->time_ns);
 			else
-				path_add_codeless(&tracer->builder, NULL, CODELESS_RUNNING,
+				path_add_codeless(&tracer->builder, NULL, CODELESS_OUTSIDE,
 						  (struct path_span){ from_ns, row->time_ns,
 								      tracer->region });
 		}

@@ -32,7 +32,7 @@ void path_add_wait(struct path_builder *builder, const struct thread *thread,
 /* Time that no stored row stands for. */
 enum codeless_time {
 	CODELESS_RUNNING,
-	CODELESS_OUTSIDE, /* before the first thread's start, or after the last one's exit */
+	CODELESS_OUTSIDE, /* before a thread's first record or after its exit, in any state */
 	CODELESS_LOST,
 	CODELESS_KINDS,
 };

@@ -197,6 +197,67 @@ def test_a_thread_that_happened_to_hold_a_mutex_has_only_that_wait(known):
     assert (row["lock"], row["holder"], row["held_in"]) == (known.get("lock"), 71, "log")
 
 
+def join(made, start, end, as_root, call="pthread_join"):
+    made.exit(71, end)
+    made.block(MAIN, "collect", start, end, call, waker=71 * as_root)
+    made.work(MAIN, "leave", end, end + 1)
+    made.finish(end + 1)
+
+
+@pytest.mark.parametrize("sleep,call,as_root", [
+    ("nanosleep", "pthread_join", True), ("nanosleep", "pthread_join", False),
+    ("poll", "pthread_join", False), ("nanosleep", "sem_wait", True)])
+@pytest.mark.parametrize("worked,expected", [
+    (270, {"work": 270, "tick": 29, "beat": 1}), (249, {"work": 249, "tick": 49, "beat": 2}),
+    (170, {"tick": 294, "beat": 6})])
+def test_a_heartbeat_has_only_its_join_unless_it_goes_on(sleep, call, as_root, worked, expected):
+    made = Schedule()
+    made.fork(71, 0)
+    made.work(MAIN, "work", 0, worked)
+    for start in range(0, 300, 50):
+        made.block(71, "tick", start, start + 49, sleep)
+        made.work(71, "beat", start + 49, start + 50)
+    join(made, worked, 300, as_root, call)
+    assert on_path() == expected | {"leave": 1}
+
+
+@pytest.mark.parametrize("worked,expected", [(298, {"work": 298, "job": 2}), (280, {"job": 300})])
+def test_a_busy_thread_that_ends_as_it_is_joined_has_only_the_join(worked, expected):
+    made = Schedule()
+    made.fork(71, 0)
+    made.work(MAIN, "work", 0, worked)
+    made.work(71, "job", 0, 300)
+    join(made, worked, 300, False)
+    assert on_path() == expected | {"leave": 1}
+
+
+def test_a_producer_that_sleeps_for_each_item_is_no_heartbeat():
+    made = Schedule()
+    made.fork(71, 0)
+    for end in range(50, 301, 50):
+        made.block(71, "produce", end - 50, end, "nanosleep")
+        made.block(MAIN, "receive", end - 10 if end > 50 else 0, end, waker=71)
+        made.work(MAIN, "consume", end, end + 40)
+    made.exit(71, 300)
+    made.finish(340)
+    assert on_path() == {"produce": 300, "consume": 40}
+
+
+def test_time_outside_a_tasks_records_is_not_called_running():
+    made = Schedule()
+    made.work(MAIN, "prepare", 10, 20)
+    made.fork(71, 20, process=True)
+    made.work(71, "job", 20, 30)
+    made.exit(71, 30)
+    made.block(MAIN, "collect", 20, 90, "wait4", waker=71)
+    made.work(MAIN, "prepare", 90, 100)
+    made.finish(100)
+    assert on_path(by="tid,state") == {
+        (MAIN, None): 10, (MAIN, "running"): 20, (71, "running"): 10, (71, None): 60}
+    said = " ".join(leadsamp("report", "--critical-path").stdout.split())
+    assert "30% running" in said and "70% is unknown" in said
+
+
 def convoy(as_root):
     """Three workers hold a lock for 10 ms in turn. The first holder is read for every waiter."""
     made = Schedule()
