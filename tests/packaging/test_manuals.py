@@ -16,7 +16,7 @@ COMMANDS = re.findall(r"^  ([a-z]+)  ", leadsamp("--help").stdout, re.M)
 START = {
     "bash": ("bash --norc --noprofile",
              f". /usr/share/bash-completion/bash_completion; . {MANUALS}/leadsamp.bash"),
-    "zsh": ("zsh -f", f"fpath=({MANUALS} $fpath); autoload compinit; compinit -u -D"),
+    "zsh": ("zsh -f", f"fpath=({MANUALS} $fpath); LISTMAX=0; autoload compinit; compinit -u -D"),
 }
 
 
