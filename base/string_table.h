@@ -15,8 +15,8 @@ struct string_slot {
 
 struct string_table {
 	VECTOR(struct interned) strings;
-	VECTOR(struct string_slot)
-		slots; /* a third the size of a map's, as there may be millions */
+	/* These are a third the size of a map's, as there may be millions. */
+	VECTOR(struct string_slot) slots;
 	struct arena arena;
 };
 
