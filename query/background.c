@@ -11,10 +11,12 @@ enum {
 	PROMPT_PARTS = 50,
 };
 
-/* The longest of a thread's last sleeps, and those that are nearly as long. */
+/* Those of a thread's last sleeps that are over half as long as the period. */
 struct ticks {
-	uint64_t period_ns, total_ns, first_from_ns, last_to_ns;
+	uint64_t total_ns, first_from_ns, last_to_ns;
 	size_t count, on_timers, during_wait;
+	/* The time since the first that a busy machine added, and its part within the wait. */
+	uint64_t delay_ns, delay_in_wait_ns;
 };
 
 /* 0 unless time alone may have ended the wait. */
@@ -25,22 +27,39 @@ static uint64_t sleep_ns(const struct thread_wait *wait)
 	return may_be_timed ? wait->to_ns - wait->from_ns : 0;
 }
 
-static struct ticks last_ticks(const struct thread *thread, uint64_t wait_from_ns)
+static uint64_t longest_sleep(const struct thread *thread, uint64_t limit_ns)
+{
+	uint64_t longest_ns = 0;
+	for (size_t i = subtract_or_zero(thread->waits.count, SEARCH_MAX); i < thread->waits.count;
+	     i++)
+		if (sleep_ns(&thread->waits.items[i]) <= limit_ns)
+			longest_ns = MAX(longest_ns, sleep_ns(&thread->waits.items[i]));
+	return longest_ns;
+}
+
+static struct ticks last_ticks(const struct thread *thread, uint64_t period_ns,
+			       uint64_t wait_from_ns)
 {
 	struct ticks ticks = { 0 };
-	size_t first = subtract_or_zero(thread->waits.count, SEARCH_MAX);
-	for (size_t i = first; i < thread->waits.count; i++)
-		ticks.period_ns = MAX(ticks.period_ns, sleep_ns(&thread->waits.items[i]));
-	for (size_t i = first; i < thread->waits.count; i++) {
+	for (size_t i = subtract_or_zero(thread->waits.count, SEARCH_MAX); i < thread->waits.count;
+	     i++) {
 		const struct thread_wait *wait = &thread->waits.items[i];
-		if (sleep_ns(wait) <= ticks.period_ns / 2)
+		if (!wait->is_blocked && ticks.count) {
+			ticks.delay_ns += wait->to_ns - wait->from_ns;
+			ticks.delay_in_wait_ns +=
+				subtract_or_zero(wait->to_ns, MAX(wait->from_ns, wait_from_ns));
+		}
+		if (sleep_ns(wait) <= period_ns / 2)
 			continue;
-		if (!ticks.count++)
+		if (!ticks.total_ns)
 			ticks.first_from_ns = wait->from_ns;
 		ticks.last_to_ns = wait->to_ns;
-		ticks.total_ns += sleep_ns(wait);
-		ticks.on_timers += wait->purpose == WAITS_FOR_TIME;
+		ticks.total_ns += MIN(sleep_ns(wait), period_ns);
+		ticks.delay_ns += subtract_or_zero(sleep_ns(wait), period_ns);
 		ticks.during_wait += wait->to_ns > wait_from_ns;
+		bool is_regular = sleep_ns(wait) <= period_ns;
+		ticks.count += is_regular;
+		ticks.on_timers += is_regular && wait->purpose == WAITS_FOR_TIME;
 	}
 	return ticks;
 }
@@ -60,17 +79,19 @@ static bool was_fed_by(const struct thread *waiter, const struct thread *waker, 
 }
 
 /* It mostly slept, in like sleeps, and left that loop after the one that the wait began in. */
-static bool only_polled(const struct thread *waiter, uint64_t from_ns, struct wake_up wake_up)
+static bool only_polled(const struct thread *waiter, uint64_t from_ns, struct wake_up wake_up,
+			uint64_t period_ns)
 {
-	struct ticks ticks = last_ticks(wake_up.waker, from_ns);
+	struct ticks ticks = last_ticks(wake_up.waker, period_ns, from_ns);
 	if (ticks.on_timers < TIMER_TICKS_MIN && ticks.count < OTHER_TICKS_MIN)
 		return false;
-	uint64_t span_ns = subtract_or_zero(wake_up.time_ns, ticks.first_from_ns);
-	uint64_t recent_ns = MAX(subtract_or_zero(from_ns, 2 * ticks.period_ns),
-				 ticks.first_from_ns + ticks.period_ns / 2);
+	uint64_t end_ns = MIN(wake_up.time_ns, wake_up.waker->exit_ns);
+	uint64_t span_ns = subtract_or_zero(end_ns, ticks.first_from_ns + ticks.delay_ns);
+	uint64_t waited_ns = subtract_or_zero(end_ns, from_ns + ticks.delay_in_wait_ns);
+	uint64_t recent_ns =
+		MAX(subtract_or_zero(from_ns, 2 * period_ns), ticks.first_from_ns + period_ns / 2);
 	return ticks.during_wait <= 1 && ticks.last_to_ns <= wake_up.time_ns &&
-	       ticks.total_ns >= span_ns / 2 &&
-	       subtract_or_zero(wake_up.time_ns, from_ns) / 2 <= span_ns / MAX(ticks.count, 1) &&
+	       ticks.total_ns >= span_ns / 2 && waited_ns / 2 <= span_ns / MAX(ticks.count, 1) &&
 	       !was_fed_by(waiter, wake_up.waker, recent_ns, from_ns);
 }
 
@@ -93,5 +114,9 @@ bool stops_background_thread(const struct thread *waiter, const struct thread_wa
 				waker->waits.items[count - LAST_WAITS].from_ns > wake_up.time_ns))
 		return false;
 	uint64_t from_ns = start_of_waiting(waiter, wait);
-	return ended_promptly(waiter, from_ns, waker) || only_polled(waiter, from_ns, wake_up);
+	uint64_t longest_ns = longest_sleep(waker, UINT64_MAX);
+	/* A stall of the machine may have drawn out the longest. */
+	return ended_promptly(waiter, from_ns, waker) ||
+	       only_polled(waiter, from_ns, wake_up, longest_ns) ||
+	       only_polled(waiter, from_ns, wake_up, longest_sleep(waker, longest_ns / 2));
 }

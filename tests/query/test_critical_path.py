@@ -221,6 +221,24 @@ def test_a_heartbeat_has_only_its_join_unless_it_goes_on(sleep, call, as_root, w
     assert on_path() == expected | {"leave": 1}
 
 
+@pytest.mark.parametrize("delay", ["sleep", "cpu", "exit"])
+def test_a_heartbeat_is_known_on_a_machine_that_delays_it(delay):
+    made, now = Schedule(), 0
+    made.fork(71, 0)
+    for length in 10, 110 if delay == "sleep" else 10, 10, 10:
+        made.block(71, "tick", now, now + length, "nanosleep")
+        now += length
+    worked = now - 5
+    made.work(MAIN, "work", 0, worked)
+    if delay == "cpu":
+        made.wait("tick", 100 * MS, kind="runnable", time=140 * MS, tid=71)
+    made.exit(71, 40 if delay == "exit" else 140)
+    made.block(MAIN, "collect", worked, 140, "pthread_join", waker=71)
+    made.work(MAIN, "leave", 140, 141)
+    made.finish(141)
+    assert on_path()["work"] == worked
+
+
 @pytest.mark.parametrize("worked,expected", [(298, {"work": 298, "job": 2}), (280, {"job": 300})])
 def test_a_busy_thread_that_ends_as_it_is_joined_has_only_the_join(worked, expected):
     made = Schedule()
