@@ -170,9 +170,13 @@ static char *summarize(const struct record_options *options, const char *path,
 			format_signal(transcript->recording_status->summary.exit_status - SIGNALLED)
 				.text);
 	output_string(&line, "; ");
+	/* More than --last is kept: whole rounds, and the calls that --snapshot-over may need. */
+	uint64_t from_ns = transcript->kept_from_ns ?: account->description->start_ns;
 	if (options->last_ns)
-		output_printf(&line, "up to the last %s are ",
-			      format_duration(options->last_ns).text);
+		output_printf(
+			&line, "%s %s are ", transcript->kept_from_ns ? "the last" : "all",
+			format_duration(transcript->recording_status->summary.end_ns - from_ns)
+				.text);
 	return xasprintf("%s%s in %s", output_text(&line), format_size(transcript->size_bytes).text,
 			 strcmp(path, "-") ? path : "standard output");
 }

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 static const char NO_VALUE[] = "[none or unknown]";
+static const char WHY_LOST[] = "markers were lost; record with a larger ring (-m)";
 
 void calls_deinit(struct calls *calls)
 {
@@ -185,6 +186,42 @@ static void add_call(struct calls *calls, const struct source *source, const str
 	note_if_slow(row, (struct slow_call){ length_ns, from_ns, ref->origin->tid, path });
 }
 
+static struct error *count_lost_calls(const struct source *source, const char *kind,
+				      uint64_t *count)
+{
+	struct filter threads = { .pids = source->filter->pids,
+				  .tids = source->filter->tids,
+				  .calls = kind };
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		source->replay,
+		&(struct cursor_request){ &threads, ROW_OF_CALL, .unordered = true });
+	for (;;) {
+		struct row_ref ref;
+		TRY(readout_cursor_next(cursor, &ref));
+		if (!ref.row)
+			return NULL;
+		*count += ref.row->kind == READOUT_GAP && ref.row->cause == GAP_LOST;
+	}
+}
+
+/*
+ * Of a lost call only the thread is known, so no other filter can judge it. Nor is its kind known:
+ * where there are regions, it is stored as one of theirs.
+ */
+static struct error *count_unplaced_calls(struct calls *calls, const struct source *source)
+{
+	const struct loss *loss = &replay_status(source->replay)->lost[LOST_SAMPLES];
+	struct filter rest = *source->filter;
+	rest.pids = rest.tids = (id_ranges){ 0 };
+	bool has_other_kind =
+		calls->are_syscalls && description_has_regions(replay_description(source->replay));
+	if ((!loss->records && !loss->stretches) || (!filter_is_active(&rest) && !has_other_kind))
+		return NULL;
+	if (has_other_kind)
+		TRY(count_lost_calls(source, REGION_CALLS, &calls->unplaced_calls));
+	return count_lost_calls(source, source->filter->calls, &calls->unplaced_calls);
+}
+
 struct error *calls_add(struct calls *calls, struct profile *profile, const struct source *source)
 {
 	const struct replay *replay = source->replay;
@@ -209,7 +246,7 @@ struct error *calls_add(struct calls *calls, struct profile *profile, const stru
 		struct row_ref ref;
 		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)
-			return NULL;
+			return count_unplaced_calls(calls, source);
 		if (ref.block_serial != serial) {
 			serial = ref.block_serial;
 			map_clear(&cache.rows);
@@ -264,7 +301,7 @@ static void find_inexact_calls(const struct calls *calls, const struct region_ro
 			       struct findings *findings)
 {
 	static const char *const explanations[GAP_CAUSES] = {
-		[GAP_LOST] = "markers were lost; record with a larger ring (-m)",
+		[GAP_LOST] = WHY_LOST,
 		[GAP_THROTTLED] =
 			"the kernel throttled the counters; record with a longer period (-c)",
 		[GAP_UNCOUNTED] = "the counters were switched off or taken by others meanwhile",
@@ -273,7 +310,7 @@ static void find_inexact_calls(const struct calls *calls, const struct region_ro
 			 "exception, a tail call or a fork, or where the measuring began or ended"),
 	};
 	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
-		if (row->inexact_by_cause[cause])
+		if (row->inexact_by_cause[cause] && !(cause == GAP_LOST && calls->unplaced_calls))
 			findings_add(findings, FINDING_INEXACT_CALLS,
 				     "%s: %" PRIu64 " of %" PRIu64 " calls are in no figure, as %s",
 				     row->name, row->inexact_by_cause[cause],
@@ -318,8 +355,13 @@ static void apply_limit(struct calls *calls, struct profile *profile)
 void calls_finish(struct calls *calls, struct profile *profile)
 {
 	findings_drop_those_of_samples(&profile->findings);
-	if (!calls->rows.count) {
+	if (calls->unplaced_calls)
 		findings_add(&profile->findings, FINDING_INEXACT_CALLS,
+			     "up to %" PRIu64 " calls that may belong here are in no figure, as %s",
+			     calls->unplaced_calls, WHY_LOST);
+	if (!calls->rows.count) {
+		findings_add(&profile->findings,
+			     profile->filtered ? FINDING_NO_MATCH : FINDING_INEXACT_CALLS,
 			     profile->filtered ? "no call passes the filters; widen them"
 			     : calls->are_syscalls
 				     ? "no system call that was traced ended here"

@@ -41,6 +41,8 @@ struct calls {
 	struct string_table keys; /* those of the rows, in their first order */
 	size_t wall; /* the place of wall time */
 	uint64_t marker_ns; /* the most that a marker cost */
+	/* The lost calls that might belong in the rows, where that cannot be told of each. */
+	uint64_t unplaced_calls;
 	bool are_syscalls, is_by_file;
 	bool is_of_trace; /* for the caller to set: no recording is kept */
 	struct arena arena;

@@ -557,7 +557,7 @@ void conclude_profile(const struct profile *profile, struct hot_code *hot,
 void conclude_calls(const struct calls *calls, struct conclusions *conclusions)
 {
 	const struct region_row *row = calls->rows.items;
-	uint64_t exact = 0, inexact = 0;
+	uint64_t exact = 0, inexact = calls->unplaced_calls;
 	vector_for_each(region, &calls->rows) {
 		exact += region->calls;
 		inexact += region->inexact_calls;

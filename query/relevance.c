@@ -40,7 +40,7 @@ bool finding_bears_on(const struct finding *finding, const struct query *query,
 	case FINDING_CUT_STACKS:
 		return view_has_stacks(&query->view) || filter_needs_stacks(query->filter);
 	case FINDING_INEXACT_CALLS:
-		return sort_has(sort, FIELD_REGION) ||
+		return query->calls || sort_has(sort, FIELD_REGION) ||
 		       (query->filter &&
 			(query->filter->regions.count || query->filter->during.count ||
 			 query->filter->slow.typed || query->filter->conditions.count));

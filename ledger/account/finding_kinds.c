@@ -93,8 +93,8 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"the leaders have under 100 samples, or `--every` is finer than their period",
 		"a longer run, a shorter `-c`" },
 	[FINDING_NO_MATCH] = { "no-match", SEVERITY_LIMIT, SUGGEST_NOTHING,
-		"a pattern, as of `--focus`, names nothing in the recording, or the filters by code "
-		"leave nothing",
+		"a pattern, as of `--focus`, names nothing in the recording, or the filters "
+		"leave no function or no call",
 		"see the message" },
 	[FINDING_NO_SYMBOLS] = { "no-symbols", SEVERITY_LIMIT, SUGGEST_SHOW_OBJECTS,
 		"5% or more of the first event is in one object's unnamed code",
@@ -153,7 +153,7 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"some waits were too short or too many to read each, and are placed by sampling",
 		"`--sort stack_estimated,symbol`" },
 	[FINDING_INEXACT_CALLS] = { "inexact-calls", SEVERITY_MISSING, SUGGEST_NOTHING,
-		"some calls of a region could not be measured exactly, and are only counted",
+		"some calls could not be measured exactly, and are only counted",
 		"see the message" },
 	[FINDING_SWITCHED_OFF] = { "switched-off", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"`-D -1` or `--control` switched counting off for some of the time",

@@ -174,5 +174,6 @@ struct transcript transcriber_transcript(const struct transcriber *transcriber)
 		.calls = transcriber->calls,
 		.inexact_calls = transcriber->inexact_calls,
 		.size_bytes = writer_size(transcriber->writer),
+		.kept_from_ns = writer_kept_from(transcriber->writer),
 	};
 }

@@ -4,11 +4,8 @@
 #include "base/units.h"
 #include "format/schema.h"
 
-#include <inttypes.h>
-
 enum {
 	OPEN_CALLS_MAX = 1 << 14,
-	NAMES_MAX = REGIONS_MAX / 2,
 	/* The frames of a constructor and a destructor differ by no more. */
 	NEAR_BYTES = 128,
 };
@@ -78,7 +75,7 @@ static uint64_t key_of(const struct call_boundary *boundary)
 
 static uint32_t number_of(struct regions *regions, const char *name)
 {
-	if (regions->names.strings.count < NAMES_MAX)
+	if (regions->names.strings.count < REGION_NAMES_MAX)
 		return string_table_add(&regions->names, name);
 	const uint32_t *number = string_table_find(&regions->names, name);
 	regions->has_many_names |= !number;
@@ -89,7 +86,7 @@ static uint32_t region_of(struct regions *regions, uint32_t name, uint32_t paren
 {
 	struct map *known = &regions->by_name_and_parent;
 	/* What is left of the numbers is for names with no parent. */
-	if (known->count >= REGIONS_MAX - NAMES_MAX - 1 && !map_find(known, name, parent))
+	if (known->count >= REGIONS_MAX - REGION_NAMES_MAX - 1 && !map_find(known, name, parent))
 		parent = 0;
 	uint32_t fresh = (uint32_t)known->count + 1,
 		 region = *map_insert(known, name, parent, fresh);
@@ -161,15 +158,25 @@ static void abandon(struct regions *regions, struct marked_thread *thread, size_
 	remove_call(regions, thread, at);
 }
 
+/* Samples stay in a region until its call is given up, so findings say for how long that was. */
+static void count_unpaired(struct regions *regions, const struct open_call *open, uint64_t time_ns,
+			   bool is_stale)
+{
+	if (open->begun->kind != regions->region_kind)
+		return;
+	++*(is_stale ? &regions->stale_calls : &regions->unended_calls);
+	*(is_stale ? &regions->stale_ns : &regions->unended_ns) +=
+		subtract_or_zero(time_ns, open->begun->end_ns);
+}
+
 static void abandon_all(struct regions *regions, struct marked_thread *thread, uint64_t time_ns,
 			enum gap_cause cause)
 {
 	while (thread->open.count) {
 		const struct open_call *open = vector_last(&thread->open);
-		/* The others may well have lasted until now. */
-		regions->stale_calls += cause == GAP_UNPAIRED &&
-					open->begun->kind == regions->region_kind &&
-					(open->is_left || open->was_entered_again);
+		if (cause == GAP_UNPAIRED)
+			count_unpaired(regions, open, time_ns,
+				       open->is_left || open->was_entered_again);
 		abandon(regions, thread, thread->open.count - 1, time_ns, cause);
 	}
 	map_clear(&thread->owed_ends);
@@ -180,7 +187,7 @@ static void give_up(struct regions *regions, struct marked_thread *thread, size_
 		    uint64_t time_ns)
 {
 	const struct open_call *open = &thread->open.items[at];
-	regions->stale_calls += open->begun->kind == regions->region_kind;
+	count_unpaired(regions, open, time_ns, true);
 	if (open->sp && !open->is_function)
 		++*map_insert(&thread->owed_ends, open->key, 0, 0);
 	abandon(regions, thread, at, time_ns, GAP_UNPAIRED);
@@ -339,6 +346,8 @@ static void finish(struct regions *regions, struct marked_thread *thread, size_t
 	else if (is_contested && map_find(&regions->interleaving, open->key, 0))
 		call_set_apart(&call, GAP_UNPAIRED);
 	regions->resumed_calls += open->is_left;
+	if (call.kind == regions->region_kind && !call.is_recursive)
+		regions->ended_ns += counts[regions->width];
 	hand_out(regions, thread, &call,
 		 is_contested && !call.cause ? doubt_of(thread, open->key) : 0);
 	leave_deeper(regions, thread, boundary, open->key, at + 1, true);
@@ -529,41 +538,6 @@ uint64_t regions_first_open(const struct regions *regions, uint32_t kind, uint64
 			if (open->begun->kind == kind && open->begun->end_ns >= from_ns)
 				first_ns = MIN(first_ns, open->begun->end_ns);
 	return first_ns;
-}
-
-void regions_remark(const struct regions *regions, struct findings *findings)
-{
-	if (regions->expects_stub && !regions->saw_stub)
-		findings_add(
-			findings, FINDING_INEXACT_CALLS,
-			"no marker was seen. If the program passed some, build the program again "
-			"with this version's leadsamp_region.h, and leave LEADSAMP_STUB in its "
-			"environment");
-	if (regions->stale_calls)
-		findings_add(findings, FINDING_INEXACT_CALLS,
-			     "%" PRIu64
-			     " call%s ended unseen, as by an early return, longjmp or an "
-			     "exception. What ran until that showed is still in the region, for "
-			     "--region and --sort region; end the region on every way out",
-			     regions->stale_calls, regions->stale_calls == 1 ? "" : "s");
-	if (regions->resumed_calls)
-		findings_add(
-			findings, FINDING_INEXACT_CALLS,
-			"%" PRIu64 " call%s ended after the thread had left its frame, as in a "
-			"coroutine. Such a call has all that its thread counted meanwhile, and "
-			"--region and --sort region have only its first part",
-			regions->resumed_calls, regions->resumed_calls == 1 ? "" : "s");
-	if (regions->interleaving.count)
-		findings_add(
-			findings, FINDING_INEXACT_CALLS,
-			"calls of one name overlap in one frame, so that their ends cannot be "
-			"told apart. From where that showed they are inexact, and earlier ones "
-			"may be mispaired; give those that overlap different names");
-	if (regions->has_many_names)
-		findings_add(findings, FINDING_INEXACT_CALLS,
-			     "regions have more than the limit of %d names, so the later ones are "
-			     "all [other]; keep numbers out of names",
-			     NAMES_MAX);
 }
 
 char *regions_describe_open(const struct regions *regions, uint64_t time_ns)

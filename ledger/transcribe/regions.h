@@ -9,6 +9,10 @@
 #include "ledger/transcribe/call_queue.h"
 #include "ledger/transcribe/thread_counts.h"
 
+enum {
+	REGION_NAMES_MAX = REGIONS_MAX / 2,
+};
+
 enum boundary_type {
 	BOUNDARY_NONE,
 	/* These two may stand in different frames. With an `sp` of 0, namesakes cannot nest. */
@@ -45,6 +49,8 @@ struct regions {
 	struct map by_tid;
 	struct map interleaving; /* the names whose calls have been seen to overlap in one frame */
 	uint64_t stale_calls; /* that stayed open after their true end */
+	uint64_t unended_calls; /* that may have lasted until their thread or the recording ended */
+	uint64_t stale_ns, unended_ns, ended_ns; /* how long those were open, and the paired ones */
 	uint64_t resumed_calls; /* that ended after they had seemed to be over */
 	bool has_many_names;
 	bool expects_stub, saw_stub; /* that of leadsamp_region.h */

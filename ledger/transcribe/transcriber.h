@@ -71,6 +71,7 @@ struct transcript {
 	uint64_t tasks; /* seen in a fork, an exec or a readout */
 	uint64_t calls, inexact_calls; /* of every kind */
 	uint64_t size_bytes;
+	uint64_t kept_from_ns; /* as writer_kept_from() */
 };
 
 struct transcript transcriber_transcript(const struct transcriber *transcriber);

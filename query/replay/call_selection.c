@@ -212,12 +212,17 @@ static void add_span_by_length(struct call_walk *walk, const struct subject *cal
 		add_span(walk, call);
 }
 
+/* Then --slower-than judges the calls of those regions, whatever the rows are. */
+static bool names_regions(const struct filter *filter)
+{
+	return filter->regions.count || filter->during.count;
+}
+
 static struct error *choose_slow_kind(const struct replay *replay, const struct filter *filter,
 				      const char **kind)
 {
 	const struct description *description = replay_description(replay);
-	*kind = filter->regions.count ? REGION_CALLS
-				      : filter->calls ?: filter->during.count ? REGION_CALLS : NULL;
+	*kind = names_regions(filter) ? REGION_CALLS : filter->calls;
 	vector_for_each(condition, &filter->conditions)
 		*kind = *kind ?: condition_call_kind(condition, description, filter);
 	if (!*kind && description->call_kinds.count > 1)
@@ -296,9 +301,8 @@ static struct error *select_calls(const struct replay *replay, const struct filt
 	struct call_walk walk = { replay, filter, .selection = selection };
 	if (filter->slow.typed)
 		TRY(choose_slow_kind(replay, filter, &selection->slow_kind));
-	selection->judges_rows = filter->slow.typed && filter->calls && !filter->regions.count;
-	bool judges_during = selection->slow_kind && !selection->judges_rows &&
-			     chooses_during(filter, selection->slow_kind);
+	selection->judges_rows = filter->slow.typed && filter->calls && !names_regions(filter);
+	bool judges_during = selection->slow_kind && chooses_during(filter, selection->slow_kind);
 	TRY(add_conditions(walk, false));
 	if (selection->slow_kind && !judges_during)
 		TRY(add_slow_calls(walk));

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/spelling.h"
 #include "base/units.h"
+#include "format/schema.h"
 #include "query/replay/pattern.h"
 
 #include <ctype.h>
@@ -54,6 +55,14 @@ static bool is_an_order(unsigned relation)
 	return relation != RELATION_EQUAL && relation != RELATION_UNEQUAL;
 }
 
+static bool is_whole_number(const char *text)
+{
+	text += *text == '-' || *text == '+';
+	bool is_hex = !strncasecmp(text, "0x", 2);
+	text += is_hex ? 2 : 0;
+	return *text && !text[strspn(text, is_hex ? "0123456789abcdefABCDEF" : "0123456789")];
+}
+
 static void list_values(struct condition *condition, bool is_quoted, struct arena *arena)
 {
 	const char *value = condition->value;
@@ -70,6 +79,8 @@ static void list_values(struct condition *condition, bool is_quoted, struct aren
 		AUTO_DESTROY(error) *error = parse_id_list(value, &ids);
 		ids.count = error ? 0 : ids.count;
 	}
+	vector_for_each(text, &texts)
+		condition->has_bare_number |= !is_quoted && is_whole_number(*text);
 	condition->texts = (string_vector){ (void *)arena_copy(arena, texts.items,
 							       texts.count * sizeof(*texts.items)),
 					    texts.count };
@@ -188,6 +199,29 @@ bool condition_holds_for_code(const struct condition *condition, const char *sym
 	return condition->relation & (is_named ? RELATION_EQUAL : RELATION_UNEQUAL);
 }
 
+/*
+ * A recording keeps errors, flags and states by name alone, and does not tell them from other text.
+ * A number would equal none of them. Locks, threads and regions may well be called by a number.
+ */
+static bool may_name_numbers(enum field field, const struct field_spec *spec)
+{
+	if (field < FIELDS_BUILT_IN)
+		return field == FIELD_KIND || field == FIELD_CAUSE;
+	return spec->type == FIELD_TYPE_TEXT && spec->scope == SCOPE_ROW &&
+	       strcmp(spec->name, lock_field.name) != 0;
+}
+
+static struct error *refuse_number(const struct field_spec *spec)
+{
+	if (!strcmp(spec->name, ERRNO_FIELD))
+		return error_usage("errno holds names, not numbers; write 'errno == ENOENT' or "
+				   "'ret == -2' for one error, 'errno != [unknown]' for all calls "
+				   "that failed, and 'errno == [unknown]' for the rest");
+	return error_usage("%s holds names or text, not numbers; --sort %s shows its values. To "
+			   "compare digits as text, put them in quotes",
+			   spec->name, spec->name);
+}
+
 static struct error *bind_value(const struct condition *condition, const struct field_spec *spec,
 				struct field_test *test)
 {
@@ -199,6 +233,8 @@ static struct error *bind_value(const struct condition *condition, const struct 
 		return error_usage("%s has no order; use ==, != or ~", spec->name);
 	if (test->field == FIELD_TIME && !is_order)
 		return error_usage("time takes <, <=, > or >=, and counts from the start");
+	if (condition->has_bare_number && may_name_numbers(test->field, spec))
+		return refuse_number(spec);
 	test->is_for_unknown = !is_order && !strcmp(condition->value, NAME_OF_UNKNOWN);
 	if (spec->type == FIELD_TYPE_TEXT)
 		test->texts = condition->texts;

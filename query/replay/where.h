@@ -25,6 +25,7 @@ struct condition {
 	string_vector texts;
 	id_ranges ids; /* if it is a list of such */
 	unsigned relation;
+	bool has_bare_number; /* one of its texts is a whole number, with no quotes */
 	/* Why it is malformed, or NULL. That is said once a recording's fields can be listed. */
 	const char *problem;
 };

@@ -99,9 +99,13 @@ static void print_table(const struct outliers *outliers, size_t rows,
 	output_char(&destination->output, '\n');
 	AUTO_FREE char *note =
 		xasprintf("Each figure is the mean %s of one call%s. The samples are those of the "
-			  "slow calls.",
+			  "slow calls.%s",
 			  profile->events.items[profile->main_event].name,
-			  has_waiting(outliers) ? ", and waiting is a part of the excess" : "");
+			  has_waiting(outliers) ? ", and waiting is a part of the excess" : "",
+			  *profile->events.items[profile->main_event].unit
+				  ? " [total] comes from samples, and may differ from the exact "
+				    "wall times above."
+				  : "");
 	print_prose(destination, STYLE_DIM, note);
 }
 

@@ -8,7 +8,7 @@ import pytest
 
 from comparing import compare
 from harness import count_of, event_of, finding_codes, leadsamp, refusal, report, script
-from recording import Recording
+from recording import START_NS, Recording
 
 pytestmark = pytest.mark.quick
 MS = 1_000_000
@@ -80,7 +80,8 @@ def test_a_wait_is_a_cause_too():
     made.end().write()
     first = outliers()["rows"][0]
     assert (first["symbol"], first["excess"]["blocked-time"]) == ("fsync", 40 * MS)
-    assert "100% is spent waiting in fsync." in prose("--outliers", "request")
+    text = prose("--outliers", "request")
+    assert "100% is spent waiting in fsync." in text and "[total] comes from samples" in text
 
 
 def test_work_that_is_spread_over_callees_is_named_by_the_caller_that_holds_it():
@@ -210,10 +211,49 @@ def with_system_calls(read_ms=1):
 def test_system_calls_are_chosen_by_their_own_length_or_by_the_request_around_them():
     with_system_calls().write()
     for flags in (["--slower-than", "2ms"], ["--slower-than", "p90"], ["--where", "user == b"],
-                  ["--region", "request", "--slower-than", "8500us"]):
+                  ["--region", "request", "--slower-than", "8500us"],
+                  ["--during", "request", "--slower-than", "8500us"]):
         assert [call["path"] for call in script("--syscalls", *flags)] == ["/slow"], flags
     assert by_symbol("--where", "path == /quick") == {"copy": 2}
     assert "--region NAME or --syscalls" in refusal("report", "--slower-than", "1ms", status=2)
+
+
+@pytest.mark.parametrize("condition", ["errno != 0", "errno == 2", "errno > 0", "flags == 65",
+                                       "flags == O_CREAT,0x41", "flags < -1", "cause == 1"])
+def test_a_number_is_not_compared_with_names(condition):
+    made = Recording(regions=True, call_fields={"errno": "text", "flags": "text"})
+    made.call("request", [0], MS, values={"errno": "ENOENT", "flags": "O_WRONLY|O_CREAT"})
+    made.call("request", [0], MS, values={"flags": "65"})
+    made.end().write()
+    assert "not numbers" in refusal("script", "--regions", "--where", condition, status=2)
+    for advised in "flags == '65'", "flags ~ 65", "errno != [unknown]", "errno == [unknown]":
+        assert len(script("--regions", "--where", advised)) == 1
+
+
+@pytest.mark.parametrize("regions, flags, words", [
+    (False, [], "system calls: 9 of 10 calls are in no figure"),
+    (False, ["--tid", 71], "system calls: 5 of 6 calls are in no figure"),
+    (False, ["--where", "syscall == write"], "up to 9 calls that may belong here"),
+    (False, ["--where", "syscall == write", "--tid", 71], "up to 5 calls that may belong here"),
+    (True, [], "up to 9 calls that may belong here")])
+def test_the_table_says_how_many_calls_were_lost(regions, flags, words):
+    made = Recording(regions=regions)
+    made.call_kinds["syscall"] = made.declare({"syscall": "text"})
+    made.has_schema = True
+    made.call(None, [MS], MS, kind="syscall", values={"syscall": "write"}, tid=71)
+    made.journal("lost", 0, 18, START_NS)
+    for number in range(9):
+        made.call(None, [0], 0, "lost", kind="region" if regions else "syscall",
+                  tid=71 + number % 2)
+    made.end().write()
+    text = prose("--syscalls", *flags)
+    assert words in text and "write took" not in text
+
+
+def test_filters_that_leave_no_call_are_no_fault_of_the_recording():
+    with_system_calls().write()
+    text = prose("--syscalls", "--where", "syscall == wirte")
+    assert "no-match: no call passes" in text and "inexact-calls" not in text
 
 
 @pytest.mark.parametrize("kind, field, same, changed", [("--regions", "user", "a", "b"),

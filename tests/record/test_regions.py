@@ -98,6 +98,7 @@ def test_markers_with_no_partner_are_counted_and_any_name_stays_text(workload):
     assert {key: (row["calls"], row["inexact_calls"]) for key, row in by_name.items()} == {
         name: (1, 0), "never begun": (0, 1), "never ended": (0, 1)}
     assert by_name["never begun"]["counts"]["task-clock"] is None and "inexact-calls" in findings
+    assert "1 call had no end" in leadsamp("report", "--region", "never ended").stdout
     for command in "report", "script":
         assert "\x1b" not in leadsamp(command, "--regions").stdout
         assert "'=" in leadsamp(command, "--regions", "--format", "csv").stdout
@@ -111,6 +112,8 @@ def test_one_skipped_end_leaves_the_other_calls_whole(workload, deeper):
     assert early["counts"][FAULTS] == pytest.approx(99 * 3, abs=2)
     by_region = report("--sort", "region")
     assert "inexact-calls" in finding_codes(by_region)
+    assert any("idle time too; add --slower-than 1ns" in finding["message"]
+               for finding in by_region["findings"])
     assert deeper or count_of(by_region, FAULTS, region="early") == pytest.approx(350, abs=2)
 
 

@@ -1,6 +1,7 @@
 """A program in which one call in 200 is slow: finding the cause, and snapshots that it sets off."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,14 @@ def test_after_ten_snapshots_only_a_much_slower_call_makes_one(workload):
     done = leadsamp("record", "--regions", "--last", "100ms", "--snapshot-over", "10ms", "--",
                     workload("spikes.c"), "always", 50, 100)
     assert 10 <= len(snapshots()) <= 13 and "the next takes a call of over" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [["100ms"], ["100ms", "--snapshot-over", "500ms"], ["1min"]])
+def test_the_closing_line_says_how_much_was_kept(workload, flags):
+    done = leadsamp("record", "--regions", "--last", *flags, "--", workload("spikes.c"), "always",
+                    6, 100)
+    kept = re.search(r"(?:all|the last) (\S+ m?s) are", " ".join(done.stderr.split()))[1]
+    assert f"covers {kept} " in leadsamp("report", "--regions").stdout
 
 
 def test_quick_calls_make_no_snapshot(workload):
