@@ -93,25 +93,26 @@ struct open_run {
 };
 
 /* The runs of a pairing. If it is paired, those at one index are of one round. */
-struct lineup {
+struct run_lineup {
 	const struct run_set *sets[2];
 	VECTOR(const struct run *) runs[2];
 	bool paired;
 };
 
 /* NULL past the side's last. */
-static inline const struct run *lineup_run(const struct lineup *lineup, size_t side, size_t index)
+static inline const struct run *lineup_run(const struct run_lineup *lineup, size_t side,
+					   size_t index)
 {
 	return index < lineup->runs[side].count ? lineup->runs[side].items[index] : NULL;
 }
 
 /* lineup.c */
-void lineup_init(struct lineup *lineup, struct comparison_builder *builder,
+void lineup_init(struct run_lineup *lineup, struct comparison_builder *builder,
 		 const struct run_set *set);
-void lineup_deinit(struct lineup *lineup);
-size_t lineup_length(const struct lineup *lineup);
+void lineup_deinit(struct run_lineup *lineup);
+size_t lineup_length(const struct run_lineup *lineup);
 /* `of_total`: else for a part of the event's count, which is no surer than one sample. */
-struct design lineup_design(const struct lineup *lineup, const struct comparison *comparison,
+struct design lineup_design(const struct run_lineup *lineup, const struct comparison *comparison,
 			    uint32_t event, bool of_total);
 
 /* events.c: the first run gives the events, and each run's are matched with those. */
@@ -134,13 +135,13 @@ struct error *cut_run(struct comparison_builder *builder, struct run_set *set,
 
 /* totals.c, rows.c and intervals.c: these fill a pairing. Verdicts come once it has all its rows.
  */
-void compare_totals(struct comparison_builder *builder, const struct lineup *lineup,
+void compare_totals(struct comparison_builder *builder, const struct run_lineup *lineup,
 		    const u32_vector *events, struct pairing *pairing);
-void give_verdicts(struct comparison_builder *builder, const struct lineup *lineup,
+void give_verdicts(struct comparison_builder *builder, const struct run_lineup *lineup,
 		   const u32_vector *shared_events, struct pairing *pairing);
-void compare_rows(struct comparison_builder *builder, const struct lineup *lineup,
+void compare_rows(struct comparison_builder *builder, const struct run_lineup *lineup,
 		  const u32_vector *events, struct pairing *pairing);
-void compare_intervals(struct comparison_builder *builder, const struct lineup *lineup,
+void compare_intervals(struct comparison_builder *builder, const struct run_lineup *lineup,
 		       const u32_vector *events, struct pairing *pairing);
 
 /* warnings.c */

@@ -53,7 +53,7 @@ static struct error *pair_with_base(struct comparison_builder *builder, const st
 	TRY(share_events(builder, set, &shared));
 	const u32_vector events = { .items = shared.items,
 				    .count = builder->chosen_events.count ?: shared.count };
-	CLEANUP(lineup_deinit) struct lineup lineup;
+	CLEANUP(lineup_deinit) struct run_lineup lineup;
 	lineup_init(&lineup, builder, set);
 	vector_push(&comparison->pairings,
 		    (struct pairing){ comparison->variants.items,

@@ -7,8 +7,8 @@
 /* Near its end, one side may run out of work. Beyond this, the interval is not the same work. */
 static const double WORK_MISMATCH_MAX = 0.05;
 
-static struct test test_interval(const struct comparison *comparison, const struct lineup *lineup,
-				 size_t interval, uint32_t event)
+static struct test test_interval(const struct comparison *comparison,
+				 const struct run_lineup *lineup, size_t interval, uint32_t event)
 {
 	struct quantity pieces = { 0 };
 	for (size_t i = 0; i < lineup_length(lineup); i++) {
@@ -27,7 +27,7 @@ static struct test test_interval(const struct comparison *comparison, const stru
 }
 
 static struct contrast contrast_interval(const struct comparison_builder *builder,
-					 const struct lineup *lineup, size_t interval,
+					 const struct run_lineup *lineup, size_t interval,
 					 uint32_t event)
 {
 	struct test work =
@@ -115,7 +115,7 @@ static void withhold_verdict(struct comparison_builder *builder, struct compared
 		     interval->event->name);
 }
 
-void compare_intervals(struct comparison_builder *builder, const struct lineup *lineup,
+void compare_intervals(struct comparison_builder *builder, const struct run_lineup *lineup,
 		       const u32_vector *events, struct pairing *pairing)
 {
 	const struct comparison *comparison = builder->comparison;

@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-static bool pair_rounds(struct lineup *lineup)
+static bool pair_rounds(struct run_lineup *lineup)
 {
 	CLEANUP(map_deinit) struct map base_by_round = { 0 };
 	const struct run *base = lineup->sets[0]->runs.items;
@@ -45,7 +45,7 @@ static const char *word_date(struct arena *arena, uint64_t unix_ns)
 	return arena_strdup(arena, text);
 }
 
-static void warn_if_apart(struct comparison_builder *builder, const struct lineup *lineup)
+static void warn_if_apart(struct comparison_builder *builder, const struct run_lineup *lineup)
 {
 	struct run_span base = starts_of(lineup->sets[0]), new = starts_of(lineup->sets[1]);
 	struct arena *arena = &builder->arena;
@@ -62,10 +62,10 @@ static void warn_if_apart(struct comparison_builder *builder, const struct lineu
 			     word_date(arena, new.first_ns), word_date(arena, new.last_ns));
 }
 
-void lineup_init(struct lineup *lineup, struct comparison_builder *builder,
+void lineup_init(struct run_lineup *lineup, struct comparison_builder *builder,
 		 const struct run_set *set)
 {
-	*lineup = (struct lineup){ { builder->sets.items, set } };
+	*lineup = (struct run_lineup){ { builder->sets.items, set } };
 	lineup->paired = pair_rounds(lineup);
 	size_t unpaired =
 		builder->sets.items->runs.count + set->runs.count - 2 * lineup->runs[0].count;
@@ -87,18 +87,18 @@ void lineup_init(struct lineup *lineup, struct comparison_builder *builder,
 		warn_if_apart(builder, lineup);
 }
 
-void lineup_deinit(struct lineup *lineup)
+void lineup_deinit(struct run_lineup *lineup)
 {
 	vector_deinit(&lineup->runs[0]);
 	vector_deinit(&lineup->runs[1]);
 }
 
-size_t lineup_length(const struct lineup *lineup)
+size_t lineup_length(const struct run_lineup *lineup)
 {
 	return MAX(lineup->runs[0].count, lineup->runs[1].count);
 }
 
-struct design lineup_design(const struct lineup *lineup, const struct comparison *comparison,
+struct design lineup_design(const struct run_lineup *lineup, const struct comparison *comparison,
 			    uint32_t event, bool of_total)
 {
 	struct design design = { .paired = lineup->paired };

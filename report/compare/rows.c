@@ -63,7 +63,7 @@ static void add_run(struct function_counts *cells, const struct inventory *inven
 }
 
 static void sum_cells(struct function_counts *cells, const struct inventory *inventory,
-		      const struct lineup *lineup)
+		      const struct run_lineup *lineup)
 {
 	cells->list.count = 0;
 	map_clear(&cells->by_key);
@@ -227,7 +227,7 @@ static void add_callees(const struct caller_order *order, uint32_t caller, uint3
 	}
 }
 
-static void add_rows(struct comparison_builder *builder, const struct lineup *lineup,
+static void add_rows(struct comparison_builder *builder, const struct run_lineup *lineup,
 		     struct function_counts *cells, uint32_t event, struct pairing *pairing)
 {
 	struct inventory *inventory = &builder->inventory;
@@ -261,7 +261,7 @@ static void add_rows(struct comparison_builder *builder, const struct lineup *li
 	free(order.first_by_caller);
 }
 
-void compare_rows(struct comparison_builder *builder, const struct lineup *lineup,
+void compare_rows(struct comparison_builder *builder, const struct run_lineup *lineup,
 		  const u32_vector *events, struct pairing *pairing)
 {
 	const struct view *view = &builder->comparison->view;

@@ -2,7 +2,7 @@
 #include "base/arithmetic.h"
 #include "report/compare/builder.h"
 
-static struct test test_total(const struct comparison *comparison, const struct lineup *lineup,
+static struct test test_total(const struct comparison *comparison, const struct run_lineup *lineup,
 			      uint32_t event)
 {
 	struct quantity totals = { 0 };
@@ -17,14 +17,14 @@ static struct test test_total(const struct comparison *comparison, const struct 
 }
 
 static struct compared_row total_row(const struct comparison *comparison,
-				     const struct lineup *lineup, uint32_t event)
+				     const struct run_lineup *lineup, uint32_t event)
 {
 	struct test test = test_total(comparison, lineup, event);
 	return (struct compared_row){ "[total]", NULL, &comparison->events.items[event],
 				      contrast_tested(&test) };
 }
 
-void compare_totals(struct comparison_builder *builder, const struct lineup *lineup,
+void compare_totals(struct comparison_builder *builder, const struct run_lineup *lineup,
 		    const u32_vector *events, struct pairing *pairing)
 {
 	vector_for_each(event, events)
@@ -50,7 +50,7 @@ static void correct_rows(struct compared_row *rows, size_t count)
 }
 
 /* Each of the first `alone` is the question that was asked, so no other row weakens its test. */
-static void judge_totals_apart(struct comparison_builder *builder, const struct lineup *lineup,
+static void judge_totals_apart(struct comparison_builder *builder, const struct run_lineup *lineup,
 			       const u32_vector *shared_events, size_t alone,
 			       struct pairing *pairing)
 {
@@ -74,7 +74,7 @@ static void judge_totals_apart(struct comparison_builder *builder, const struct 
 	}
 }
 
-void give_verdicts(struct comparison_builder *builder, const struct lineup *lineup,
+void give_verdicts(struct comparison_builder *builder, const struct run_lineup *lineup,
 		   const u32_vector *shared_events, struct pairing *pairing)
 {
 	size_t asked = MAX(builder->chosen_events.count, (size_t)1), tests = 0;

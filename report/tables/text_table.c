@@ -51,7 +51,7 @@ enum {
 	WARM_PERCENT = 5,
 };
 
-struct layout {
+struct column_layout {
 	const struct profile *profile;
 	const struct lineup *lineup;
 	struct sort fields; /* in the order of their columns */
@@ -79,7 +79,7 @@ static struct sort column_order(const struct profile *profile)
 	return order;
 }
 
-static bool shows_self(const struct layout *layout, uint32_t event)
+static bool shows_self(const struct column_layout *layout, uint32_t event)
 {
 	const struct profile *profile = layout->profile;
 	return view_has_stacks(&profile->view) && !profile->events.items[event].unavailable &&
@@ -87,7 +87,7 @@ static bool shows_self(const struct layout *layout, uint32_t event)
 		(layout->detail == DETAIL_FULL && !profile->view.tree));
 }
 
-static bool shows_branches(const struct layout *layout, enum field field)
+static bool shows_branches(const struct column_layout *layout, enum field field)
 {
 	return layout->profile->view.tree && field == sort_naming_field(&layout->fields);
 }
@@ -102,7 +102,7 @@ static char *shorten_srcline_cell(const char *text, size_t width)
 	return shorten_after(text, strspn(text, OUTLINE_CHARACTERS), width, shorten_path);
 }
 
-static bool shows_samples(const struct layout *layout, uint32_t event)
+static bool shows_samples(const struct column_layout *layout, uint32_t event)
 {
 	return layout->detail == DETAIL_FULL && event == layout->profile->main_event;
 }
@@ -116,7 +116,7 @@ static struct table_column *add_number_column(struct table *table, const char *l
 	return column;
 }
 
-static void add_field_column(const struct layout *layout, enum field field)
+static void add_field_column(const struct column_layout *layout, enum field field)
 {
 	struct table_column *column = table_add_column(
 		layout->table,
@@ -171,13 +171,13 @@ bool hides_set_events(const struct profile *profile)
 	return count > SET_EVENTS_SHOWN_MAX;
 }
 
-static bool shows_event(const struct layout *layout, uint32_t event)
+static bool shows_event(const struct column_layout *layout, uint32_t event)
 {
 	return !layout->hides_set_events || !is_raw_event(layout->profile, event);
 }
 
 /* Whether none of the first rows has any of the event. */
-static bool is_zeros(const struct layout *layout, uint32_t event)
+static bool is_zeros(const struct column_layout *layout, uint32_t event)
 {
 	const struct lineup *lineup = layout->lineup;
 	for (size_t i = 1; i < lineup->entries.count && i <= TRIAL_ROWS; i++) {
@@ -188,7 +188,7 @@ static bool is_zeros(const struct layout *layout, uint32_t event)
 	return true;
 }
 
-static void add_columns(const struct layout *layout)
+static void add_columns(const struct column_layout *layout)
 {
 	const struct profile *profile = layout->profile;
 	layout->table->yields_to_text = DROP_NEARLY_EMPTY;
@@ -240,7 +240,8 @@ static enum style heat(uint64_t count, uint64_t total)
 					 : STYLE_PLAIN;
 }
 
-static void add_count(const struct layout *layout, const struct profile_row *row, uint32_t index)
+static void add_count(const struct column_layout *layout, const struct profile_row *row,
+		      uint32_t index)
 {
 	const struct profile *profile = layout->profile;
 	const struct profile_event *event = &profile->events.items[index];
@@ -267,7 +268,7 @@ static void blank_if_repeated(struct table *table, const struct entry *entry, si
 		table->cells.items[i].text = "";
 }
 
-static void add_event(const struct layout *layout, const struct entry *entry, uint32_t index)
+static void add_event(const struct column_layout *layout, const struct entry *entry, uint32_t index)
 {
 	const struct profile *profile = layout->profile;
 	const struct profile_event *event = &profile->events.items[index];
@@ -294,7 +295,7 @@ static void add_event(const struct layout *layout, const struct entry *entry, ui
 					       : format_count(amount->samples).text);
 }
 
-static void add_metric(const struct layout *layout, const struct profile_row *row,
+static void add_metric(const struct column_layout *layout, const struct profile_row *row,
 		       const struct metric *metric)
 {
 	double value = row_metric(layout->profile, row, metric);
@@ -304,7 +305,8 @@ static void add_metric(const struct layout *layout, const struct profile_row *ro
 		   format_metric(metric, value).text);
 }
 
-static void add_code(const struct layout *layout, const struct entry *entry, enum field field)
+static void add_code(const struct column_layout *layout, const struct entry *entry,
+		     enum field field)
 {
 	const struct row_key *key = entry->row->key;
 	const char *text = row_key_text(key, field) ?: "";
@@ -324,7 +326,8 @@ static void add_code(const struct layout *layout, const struct entry *entry, enu
 		table_add(layout->table, style, text);
 }
 
-static void add_field(const struct layout *layout, const struct entry *entry, enum field field)
+static void add_field(const struct column_layout *layout, const struct entry *entry,
+		      enum field field)
 {
 	const struct row_key *key = entry->row->key;
 	struct short_text room;
@@ -341,7 +344,7 @@ static void add_field(const struct layout *layout, const struct entry *entry, en
 							   : "[unknown]");
 }
 
-static void add_row(const struct layout *layout, const struct entry *entry)
+static void add_row(const struct column_layout *layout, const struct entry *entry)
 {
 	const struct profile_row row = row_with_callees(entry->row);
 	for (uint32_t event = 0; event < layout->profile->events.count; event++)
@@ -365,7 +368,7 @@ static void add_row(const struct layout *layout, const struct entry *entry)
 	}
 }
 
-static void add_source(const struct layout *layout, const struct row_key *key)
+static void add_source(const struct column_layout *layout, const struct row_key *key)
 {
 	struct arena *arena = &layout->table->arena;
 	const char *text = "";
@@ -381,7 +384,7 @@ static void add_source(const struct layout *layout, const struct row_key *key)
 	table_add(layout->table, STYLE_PLAIN, text);
 }
 
-static void fill(const struct layout *layout, size_t rows)
+static void fill(const struct column_layout *layout, size_t rows)
 {
 	add_columns(layout);
 	for (size_t i = 0; i < layout->lineup->entries.count && i <= rows; i++) {
@@ -444,7 +447,7 @@ static void line_up(const struct profile *profile, const struct table_request *r
 		line_up_rows(profile, request, lineup);
 }
 
-static bool fits(struct layout layout)
+static bool fits(struct column_layout layout)
 {
 	CLEANUP(table_deinit) struct table trial = { 0 };
 	layout.table = &trial;
@@ -461,7 +464,7 @@ size_t tabulate_profile(const struct profile *profile, const struct table_reques
 	CLEANUP(lineup_deinit) struct lineup lineup = { 0 };
 	line_up(profile, request, &lineup);
 	CLEANUP(source_text_deinit) struct source_text source = { 0 };
-	struct layout layout = {
+	struct column_layout layout = {
 		.profile = profile,
 		.lineup = &lineup,
 		.fields = column_order(profile),

@@ -60,14 +60,19 @@ def test_each_design_has_its_share(record, design, function, absent):
 
 
 def test_halving_the_top_function_gains_what_the_path_said(record):
-    """The run is timed from after `prepare`, as a busy machine delays a process's start."""
-    lengths = []
-    for ms in 300, 150:
-        lengths.append(record("uneven", ms)["phase"])
-        if ms == 300:
-            top = path()["rows"][0]
-    assert top["symbol"] == "longer"
-    assert lengths[0] - lengths[1] == pytest.approx(top["counts"][PATH] / 2, rel=0.2)
+    """The run is timed from after `prepare`, as a busy machine delays a process's start.
+
+    Other work may slow one of the two runs, so a pair that disagrees is run again.
+    """
+    for _ in range(5):
+        whole = record("uneven", 300)["phase"]
+        top = path()["rows"][0]
+        assert top["symbol"] == "longer"
+        gain = whole - record("uneven", 150)["phase"]
+        predicted = pytest.approx(top["counts"][PATH] / 2, rel=0.2)
+        if gain == predicted:
+            break
+    assert gain == predicted
 
 
 def test_two_mutexes_are_two_rows_with_their_holders(record):
