@@ -81,6 +81,8 @@ def is_corrected(question, key):
     words = set(question.split())
     if what.endswith("samples") and event.endswith("-time") and "--time" in words:
         return True  # a wait that went on past the span's end was counted on both sides of it
+    if what.endswith("samples") and event == "thread-time":
+        return True  # each wait was counted as a sample
     if "flat" in question or "stacks" in question:
         return False  # the rest is about members that sample themselves
     if question.startswith("script"):
