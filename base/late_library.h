@@ -4,7 +4,20 @@
  */
 #pragma once
 
-#include <dlfcn.h>
+#include "base/alloc.h"
 
-/* That function of a library from dlopen(), with the type that its header gives it. */
+#include <dlfcn.h>
+#include <errno.h>
+
+/* NULL if it is not installed. Lack of memory must not pass for that. */
+static inline void *late_library(const char *name)
+{
+	errno = 0;
+	void *library = dlopen(name, RTLD_NOW);
+	if (!library && errno == ENOMEM)
+		out_of_memory();
+	return library;
+}
+
+/* That function of such a library, with the type that its header gives it. */
 #define FUNCTION_OF(library, name) ((__typeof__(&(name)))dlsym(library, #name))

@@ -218,7 +218,7 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 			*shortcut = (struct shortcut){ tag, callers, bucket->first_sum };
 		}
 		uint64_t *sums = tally->sums.items + shortcut->first_sum;
-		*sums++ += row_is_counted(row) & (row_booked_as(row) == row->kind);
+		*sums++ += row_is_counted(row) && row_booked_as(row) == row->kind;
 		for (uint32_t i = 0; i < width; i++)
 			sums[i] += *counts++;
 	}

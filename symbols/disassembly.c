@@ -84,13 +84,14 @@ struct decoder {
 	cs_insn *decoded;
 };
 
-static struct error *decoder_init(struct decoder *decoder, bool is_x86)
+/* False if the library cannot be loaded. */
+static bool decoder_init(struct decoder *decoder, bool is_x86)
 {
 	char name[32];
 	snprintf(name, sizeof(name), "libcapstone.so.%d", CS_API_MAJOR);
-	void *library = decoder->library = dlopen(name, RTLD_NOW);
+	void *library = decoder->library = late_library(name);
 	if (!library)
-		return error_failure("cannot load the disassembler: %s", dlerror());
+		return false;
 	if (FUNCTION_OF(library, cs_open)(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
 					  is_x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder->handle))
 		out_of_memory();
@@ -99,7 +100,7 @@ static struct error *decoder_init(struct decoder *decoder, bool is_x86)
 	decoder->decoded = FUNCTION_OF(library, cs_malloc)(decoder->handle);
 	if (!decoder->decoded)
 		out_of_memory();
-	return NULL;
+	return true;
 }
 
 static void decoder_deinit(struct decoder *decoder)
@@ -117,7 +118,8 @@ struct error *disassemble(uint16_t elf_machine, const uint8_t *code, size_t size
 	if (!is_x86 && elf_machine != EM_AARCH64)
 		return error_failure("only code for x86-64 and arm64 can be disassembled");
 	CLEANUP(decoder_deinit) struct decoder decoder = { 0 };
-	TRY(decoder_init(&decoder, is_x86));
+	if (!decoder_init(&decoder, is_x86))
+		return error_failure("cannot load the disassembler: %s", dlerror());
 	__auto_type decode_next = FUNCTION_OF(decoder.library, cs_disasm_iter);
 	cs_insn *decoded = decoder.decoded;
 	for (size_t at = 0; at < size; at += vector_last(instructions)->size) {

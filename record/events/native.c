@@ -15,7 +15,7 @@ struct encoding_request {
 
 static void *libpfm(void)
 {
-	return dlopen("libpfm.so.4", RTLD_NOW);
+	return late_library("libpfm.so.4");
 }
 
 #define PFM(name) FUNCTION_OF(libpfm(), name)

@@ -231,6 +231,7 @@ static void judge(struct arena *arena, const struct machine_trial *trial,
 		  const struct trial_recording *start, const struct trial_recording *run,
 		  struct trial_result *result)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes an error for NULL */
 	for (uint32_t index = trial->first_known; index < run->account->events.count; index++) {
 		const char *name = run->account->description->events.items[index].name;
 		const struct event_account *event = &run->account->events.items[index];
