@@ -84,6 +84,11 @@ struct decoder {
 	cs_insn *decoded;
 };
 
+static void *checked_realloc(void *memory, size_t size)
+{
+	return CHECK_MEMORY(realloc(memory, size));
+}
+
 /* False if the library cannot be loaded. */
 static bool decoder_init(struct decoder *decoder, bool is_x86)
 {
@@ -92,6 +97,9 @@ static bool decoder_init(struct decoder *decoder, bool is_x86)
 	void *library = decoder->library = late_library(name);
 	if (!library)
 		return false;
+	/* Capstone does not check all of its allocations. */
+	cs_opt_mem checked = { xmalloc, xcalloc, checked_realloc, free, vsnprintf };
+	FUNCTION_OF(library, cs_option)(0, CS_OPT_MEM, (size_t)&checked);
 	if (FUNCTION_OF(library, cs_open)(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
 					  is_x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder->handle))
 		out_of_memory();
