@@ -137,7 +137,7 @@ static char *summarize(const struct record_options *options, const char *path,
 	const struct account *account = transcript->account;
 	uint64_t samples = 0, waited_ns = 0;
 	for (uint32_t event = 0; event < account->events.count; event++)
-		if (event_is_wait(account->description, event))
+		if (event_is_duration(account->description, event))
 			waited_ns += account->events.items[event].total;
 		else if (event_leads(account->description, event))
 			samples += account->events.items[event].samples;

@@ -179,7 +179,7 @@ static void decode_run(struct cursor *body, struct description *description, uns
 /* An event of durations has no members. */
 static bool is_earlier_duration(const struct description *description, uint32_t leader)
 {
-	return leader < description->events.count && event_is_wait(description, leader);
+	return leader < description->events.count && event_is_duration(description, leader);
 }
 
 static struct error *decode_event(struct cursor *body, struct description *description,

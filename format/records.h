@@ -169,9 +169,9 @@ static inline bool event_leads(const struct description *description, uint32_t e
 	return description->events.items[event].leader == event;
 }
 
-static inline bool event_is_wait(const struct description *description, uint32_t event)
+static inline bool event_is_duration(const struct description *description, uint32_t event)
 {
-	return description->events.items[event].flags & EVENT_WAITS;
+	return event_kind(&description->events.items[event]) == EVENT_KIND_DURATION;
 }
 
 static inline bool description_has_waits(const struct description *description)

@@ -237,11 +237,12 @@ static void sum_leaves(struct answer *answer, struct amount *unfiltered)
 				amounts[i] = (struct amount){ 0 };
 			/* A wait is no sample, so thread-time has the samples of the clock. */
 			if (event->part_of)
-				amount_add(
-					&amounts[event->part_of],
-					&(struct amount){ amounts[i].count,
-							  event->is_wait ? 0 : amounts[i].samples,
-							  amounts[i].estimate });
+				amount_add(&amounts[event->part_of],
+					   &(struct amount){ amounts[i].count,
+							     event->kind == EVENT_KIND_DURATION
+								     ? 0
+								     : amounts[i].samples,
+							     amounts[i].estimate });
 			amount_add(&unfiltered[i], &amounts[i]);
 			if (leaf->frame == FRAME_LEFT_OUT)
 				amounts[i] = (struct amount){ 0 };

@@ -57,7 +57,8 @@ void calls_finish(struct calls *calls, struct profile *profile);
 static inline bool calls_have_event(const struct profile *profile, size_t event)
 {
 	const struct profile_event *events = profile->events.items;
-	return event == profile->events.count || (!events[event].is_wait && !events[event].derived);
+	return event == profile->events.count ||
+	       (events[event].kind != EVENT_KIND_DURATION && !events[event].derived);
 }
 
 double region_metric(const struct profile *profile, const struct region_row *row,

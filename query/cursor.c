@@ -111,7 +111,8 @@ static unsigned roles_of(const struct readout_cursor *cursor, uint32_t event)
 {
 	if (cursor->request.skips_path && is_path_event(cursor->replay, event))
 		return 0;
-	unsigned roles = event_is_wait(cursor->description, event) ? ROW_OF_WAIT : ROW_OF_LEADER;
+	unsigned roles =
+		event_is_duration(cursor->description, event) ? ROW_OF_WAIT : ROW_OF_LEADER;
 	if (!event_leads(cursor->description, event))
 		roles = ROW_OF_WEIGHT |
 			(readout_cursor_series(cursor, event) == event || cursor->remainders_apart
@@ -201,7 +202,7 @@ static bool is_within_span(const struct readout_cursor *cursor, const struct blo
 	uint64_t start_ns = cursor->description->start_ns, to_ns = cursor->filter.to_ns;
 	return subtract_or_zero(info->last_ns, start_ns) >= cursor->filter.from_ns &&
 	       (!to_ns || subtract_or_zero(info->first_ns, start_ns) < to_ns ||
-		event_is_wait(cursor->description, info->event));
+		event_is_duration(cursor->description, info->event));
 }
 
 static bool must_read(const struct readout_cursor *cursor, size_t entry)
@@ -245,7 +246,7 @@ static void time_entries(struct readout_cursor *cursor)
 			turn->time_ns = UINT64_MAX;
 		/* Calls cut waits and members' samples into pieces, of any earlier time. */
 		else if (cursor->filter.selection &&
-			 (event_is_wait(cursor->description, info->event) ||
+			 (event_is_duration(cursor->description, info->event) ||
 			  is_sampling_member(cursor->description, info->event)))
 			turn->time_ns = 0;
 		else if (is_for_placing(cursor, info->event) && !info->stands_for_damage)

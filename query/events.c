@@ -120,7 +120,6 @@ struct error *events_adopt(struct profile *profile, const struct description *de
 						      .scale = event->scale,
 						      .leader = event->leader,
 						      .placed_by = event_placed_by(description, i),
-						      .is_wait = event->flags & EVENT_WAITS,
 						      .kind = event_kind(event),
 						      .coverage = 1,
 						      .total_from_kernel = !profile->filtered,

@@ -87,7 +87,7 @@ static void find_coverage(struct every *every)
 		struct interval_amount part = { .coverage = partial ? NAN : whole.coverage,
 						.throttled = whole.throttled,
 						.is_sampled = true };
-		part.is_sampled = !event_is_wait(every->description, event);
+		part.is_sampled = !event_is_duration(every->description, event);
 		whole.count = whole.running_ns = 0;
 		whole.is_sampled = !is_known;
 		every->row.amounts.items[event] = part;
@@ -196,7 +196,7 @@ static void add_early_sums(struct every *every, bool is_last)
 		while (early->has_next && (early->next.slice <= every->rows || is_last)) {
 			every->row.amounts.items[event].count += early->next.count;
 			every->row.amounts.items[event].samples += early->next.readouts;
-			every->row.ran |= !event_is_wait(every->description, event);
+			every->row.ran |= !event_is_duration(every->description, event);
 			early->has_next = spread_next(&early->spread, &early->next);
 		}
 	}

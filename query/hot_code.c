@@ -67,7 +67,8 @@ static void choose_events(struct hot_code *hot, const struct profile *profile)
 {
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];
-		uint32_t *chosen = &hot->events[event->is_wait ? HOT_WAITS : HOT_WORK];
+		uint32_t *chosen =
+			&hot->events[event->kind == EVENT_KIND_DURATION ? HOT_WAITS : HOT_WORK];
 		bool is_part = event->part_of && event->part_of == profile->main_event;
 		if (!*chosen && !event->derived && (i == profile->main_event || is_part))
 			*chosen = i + 1;

@@ -255,7 +255,7 @@ static void narrow_total(struct code_listing *listing, const struct profile *add
 		event->sampled = total[i].count;
 		event->gap = event->tail = 0;
 		memset(event->gap_by_cause, 0, sizeof(event->gap_by_cause));
-		if (event->leader == i && !event->derived && !event->is_wait)
+		if (event->leader == i && !event->derived && event->kind != EVENT_KIND_DURATION)
 			profile->samples += total[i].samples;
 	}
 }

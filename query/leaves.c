@@ -305,7 +305,8 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 			hot_code_add(answer, grouping->source, grouping->tally, bucket, index,
 				     (struct hot_amount){ count, samples });
 	}
-	if (series->leads && !left_out && !profile->events.items[series->events->event].is_wait)
+	if (series->leads && !left_out &&
+	    profile->events.items[series->events->event].kind != EVENT_KIND_DURATION)
 		profile->leader_samples += samples;
 	if (answer->query->visit)
 		answer->query->visit(answer->query->context, grouping->source,
@@ -391,7 +392,7 @@ static void add_whole_bucket(struct grouping *grouping, const struct bucket *buc
 static bool is_spread(const struct grouping *grouping, const struct bucket *bucket)
 {
 	const struct answer *answer = grouping->answer;
-	return event_is_wait(grouping->source->account->description, bucket->event) &&
+	return event_is_duration(grouping->source->account->description, bucket->event) &&
 	       (answer->query->visit || sort_has(&answer->profile->sort, FIELD_TIME));
 }
 

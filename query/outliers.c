@@ -115,7 +115,8 @@ double outlier_waiting(const struct outliers *outliers, const struct outlier_row
 	double waiting = NAN;
 	for (size_t i = 0; i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];
-		if (event->is_wait && event->part_of && event->part_of == profile->main_event)
+		if (event->kind == EVENT_KIND_DURATION && event->part_of &&
+		    event->part_of == profile->main_event)
 			waiting = (isnan(waiting) ? 0 : waiting) + outlier_excess(outliers, row, i);
 	}
 	return waiting;
@@ -152,7 +153,7 @@ static double standard_error(const struct outliers *outliers, const struct outli
 	double variance = 0;
 	for (size_t i = 0; i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];
-		if (event->is_wait || event->derived ||
+		if (event->kind == EVENT_KIND_DURATION || event->derived ||
 		    (i != profile->main_event &&
 		     (!event->part_of || event->part_of != profile->main_event)))
 			continue;

@@ -74,7 +74,7 @@ bool row_is_idle(const struct profile *profile, const struct row_key *key)
 uint32_t profile_path_event(const struct profile *profile)
 {
 	for (uint32_t i = 0; i < profile->events.count; i++)
-		if (profile->events.items[i].is_wait &&
+		if (profile->events.items[i].kind == EVENT_KIND_DURATION &&
 		    !strcmp(profile->events.items[i].name, CRITICAL_TIME))
 			return i;
 	return 0;

@@ -53,7 +53,7 @@ struct profile_event {
 	uint64_t taskless; /* the part of the total that no task can claim */
 	uint64_t mismatch; /* of a member: between its own readouts and its leader's, unfiltered */
 	uint32_t part_of; /* the derived event that it adds to, such as thread-time; or 0 */
-	bool derived, is_wait;
+	bool derived;
 	enum event_kind kind;
 	double coverage; /* NaN if unknown */
 	bool total_from_kernel;

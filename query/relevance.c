@@ -4,8 +4,8 @@
 static bool rests_on_leader(const struct profile *profile)
 {
 	const struct profile_event *main = &profile->events.items[profile->main_event];
-	return main->derived || main->is_wait || main->placed_by == main->leader ||
-	       !profile->samples;
+	return main->derived || main->kind == EVENT_KIND_DURATION ||
+	       main->placed_by == main->leader || !profile->samples;
 }
 
 /* The legend says already that the rows of such a member may be far off. */

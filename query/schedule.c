@@ -331,7 +331,7 @@ static struct error *read_blocks(struct schedule_reader *reader)
 		uint32_t event = replay_block_info(reader->replay, reader->block_index)->event;
 		bool has_clock =
 			clock != NOT_DECLARED && event_placed_by(description, clock) == event;
-		if ((!has_clock && !event_is_wait(description, event)) ||
+		if ((!has_clock && !event_is_duration(description, event)) ||
 		    is_path_event(reader->replay, event))
 			continue;
 		TRY(block_reader_load(blocks, reader->block_index, &reader->block));

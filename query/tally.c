@@ -181,7 +181,7 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 {
 	const struct slices slices = { description->start_ns + group_by->from_ns,
 				       group_by->slice_ns };
-	const bool is_wait = event_is_wait(description, block->event);
+	const bool is_wait = event_is_duration(description, block->event);
 	enter_block(tally, group_by, block);
 	tally->waits.slices = slices;
 	if (group_by->slice_ns && is_wait)

@@ -500,13 +500,13 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 	uint64_t samples = 0, waited_ns = 0;
 	bool ran = false, has_counts = false, has_one_leader = true;
 	for (uint32_t event = 0; event < description->events.count; event++) {
-		if (event_is_wait(description, event))
+		if (event_is_duration(description, event))
 			waited_ns += strcmp(description->events.items[event].name, CRITICAL_TIME)
 					     ? account->events.items[event].total
 					     : 0;
 		else if (event_leads(description, event))
 			samples += account->events.items[event].samples;
-		has_one_leader &= !event || event_is_wait(description, event) ||
+		has_one_leader &= !event || event_is_duration(description, event) ||
 				  !event_leads(description, event);
 		has_counts |= account->events.items[event].total != 0;
 		if (recording_status->ended)

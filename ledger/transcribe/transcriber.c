@@ -19,8 +19,8 @@ static void store_readout(void *context, struct readout *readout)
 	/* What is read while counting is off was counted before. That time may be written already.
 	 */
 	if (transcriber->stopped_ns && readout->kind != READOUT_SAMPLE &&
-	    !event_is_wait(transcriber->description, readout->event) && !is_in_parts(transcriber) &&
-	    !transcriber->writing.is_live)
+	    !event_is_duration(transcriber->description, readout->event) &&
+	    !is_in_parts(transcriber) && !transcriber->writing.is_live)
 		readout->time_ns = MIN(readout->time_ns, transcriber->stopped_ns);
 	struct field_room room;
 	if (readout->kind == READOUT_SAMPLE && transcriber->sample)
@@ -78,7 +78,7 @@ static void find_declarations(struct transcriber *transcriber)
 	const struct description *description = transcriber->description;
 	for (uint32_t event = 0; event < description->events.count; event++)
 		for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++)
-			if (event_is_wait(description, event) &&
+			if (event_is_duration(description, event) &&
 			    !strcmp(description->events.items[event].name, wait_names[kind]))
 				transcriber->wait_events[kind] = event;
 }

@@ -226,7 +226,7 @@ void filter_block(const struct filter *filter, const struct description *descrip
 		  struct block *block)
 {
 	uint64_t start_ns = description->start_ns;
-	bool holds_waits = !block->holds_calls && event_is_wait(description, block->event);
+	bool holds_waits = !block->holds_calls && event_is_duration(description, block->event);
 	bool clips = holds_waits && (filter->from_ns || filter->to_ns || description->is_part);
 	if (!filter_is_by_origin(filter) && !clips)
 		return;

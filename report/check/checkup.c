@@ -101,7 +101,7 @@ static void find_worst_leader(struct checkup *checkup, const struct replay *repl
 		loss = replay_status(replay)->lost[LOST_SAMPLES];
 	for (uint32_t event = 0; event < account->events.count; event++) {
 		if (!event_leads(account->description, event) ||
-		    event_is_wait(account->description, event))
+		    event_is_duration(account->description, event))
 			continue;
 		double missing = missing_share(account, &loss, event);
 		if (missing > checkup->missing) {

@@ -76,7 +76,8 @@ static struct run_event measure_event(const struct run_reading *reading, uint32_
 				       : (double)(period ?: total->count);
 	/* Each wait has its own length, which is no sample of anything. The path has samples too.
 	 */
-	if ((sums->is_wait && index != profile_path_event(&reading->profile)) || sums->derived)
+	if ((sums->kind == EVENT_KIND_DURATION && index != profile_path_event(&reading->profile)) ||
+	    sums->derived)
 		weight = 1;
 	return (struct run_event){
 		.counted = true,

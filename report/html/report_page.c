@@ -42,7 +42,7 @@ static void write_events(struct data_writer *facts, const struct profile *profil
 		write_real(facts, "leader", (int32_t)event->leader);
 		write_real(facts, "placedBy", (int32_t)event->placed_by);
 		write_number(facts, "partOf", event->part_of);
-		write_flag(facts, "isWait", event->is_wait);
+		write_flag(facts, "isWait", event->kind == EVENT_KIND_DURATION);
 		write_flag(facts, "throttled",
 			   is_much_throttled(event->throttled, event->coverage));
 		write_flag(facts, "lacksChunks", event_lacks_own_chunks(profile, event));

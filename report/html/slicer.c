@@ -137,7 +137,7 @@ static void visit_for_tree(void *context, const struct source *source, const str
 		counts[i] = sum->counts[sum->events[i].column];
 	if (!sum->left_out)
 		cube_add(cube, cell, sum->readouts, counts);
-	if (event_leads(description, sum->sampler) && !event_is_wait(description, sum->sampler))
+	if (event_leads(description, sum->sampler) && !event_is_duration(description, sum->sampler))
 		note_presence(slicer, &description->events.items[sum->sampler], sum, cell.slice);
 }
 

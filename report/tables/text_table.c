@@ -144,7 +144,8 @@ static void add_field_column(const struct column_layout *layout, enum field fiel
 static bool is_nearly_empty(const struct profile *profile, uint32_t index)
 {
 	const struct profile_event *event = &profile->events.items[index];
-	return index != profile->main_event && !event->is_wait && sort_is_by_code(&profile->sort) &&
+	return index != profile->main_event && event->kind != EVENT_KIND_DURATION &&
+	       sort_is_by_code(&profile->sort) &&
 	       (event->sampled < METRIC_SAMPLES_MIN ||
 		profile->total.amounts[index].samples < METRIC_SAMPLES_MIN);
 }
