@@ -85,7 +85,7 @@ static struct error *start(struct probe_registry *registry)
 	AUTO_CLOSE int theirs = ends[0], ours = ends[1];
 	struct stat pids = { 0 };
 	stat("/proc/self/ns/pid", &pids);
-	AUTO_FREE char *prefix = xasprintf("leadsamp_%u_", (unsigned)pids.st_ino);
+	AUTO_FREE char *prefix = xasprintf(PROBE_GROUP_PREFIX "%u_", (unsigned)pids.st_ino);
 	snprintf(registry->group, sizeof(registry->group), "%s%d", prefix, getpid());
 	registry->definitions_fd = fd;
 	remove_leftovers(registry, prefix);

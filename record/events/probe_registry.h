@@ -11,6 +11,9 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
+/* Each recorder defines its probes in a group of tracefs whose name begins so. */
+#define PROBE_GROUP_PREFIX "leadsamp_"
+
 /* All zeros has none. */
 struct probe_registry {
 	unsigned count;

@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "base/spelling.h"
+#include "record/events/probe_registry.h"
 #include "record/events/sources.h"
 #include "record/events/sysfs.h"
 
@@ -98,7 +99,8 @@ void catalog_tracepoints(struct catalog *catalog)
 	AUTO_FREE char *names = root ? read_text_file("%s/../available_events", root) : NULL;
 	AUTO_VECTOR string_vector sorted = { 0 };
 	for (char *rest = names, *name; (name = strsep(&rest, "\n"));)
-		if (*name)
+		/* Another recorder could not remove a probe of its own that we held open. */
+		if (*name && !starts_with(name, PROBE_GROUP_PREFIX))
 			vector_push(&sorted, name);
 	vector_sort(&sorted, compare_names);
 	vector_for_each(name, &sorted)

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import struct
 import subprocess
 import termios
@@ -36,6 +37,7 @@ def report_shown(*arguments, **options):
 
 def first_screen(*arguments):
     """Its lines on a terminal of 80 by 24, which must leave a row for the prompt."""
-    lines = shown(*arguments, NO_COLOR="1").splitlines()
+    # A slow run draws a progress bar, and wipes it again.
+    lines = re.sub(r"\r[^\n]*\x1b\[K", "", shown(*arguments, NO_COLOR="1")).splitlines()
     assert sum(1 + max(len(line) - 1, 0) // 80 for line in lines) < 24, "\n".join(lines)
     return lines

@@ -151,6 +151,7 @@ def test_a_small_ring_gets_a_shorter_copy_and_says_so(workload):
         ("spin", "use_deep")}
 
 
+@pytest.mark.unsanitized  # a sanitized recorder cannot keep up
 def test_dense_samples_get_larger_rings_or_shorter_copies(workload, nobody):
     nobody.bring(workload("rhythm.c"))
     line = "leadsamp record -g -e page-faults -c 10 rhythm faults 1000:48:49"
