@@ -247,7 +247,8 @@ void members_note_leader(struct members *members, const struct block *block)
 			&members->origins, &block->origins.items[i], sizeof(struct origin));
 	const uint32_t width = block->width;
 	const uint64_t *counts = block->counts.items;
-	const struct row *end = block->rows.items + block->rows.count;
+	const struct row *end =
+		block->rows.count ? vector_last(&block->rows) + 1 : block->rows.items;
 	for (const struct row *row = block->rows.items; row < end; row++, counts += width) {
 		const struct origin_state *state = &states[row->origin];
 		struct readout_run *run =

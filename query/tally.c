@@ -194,7 +194,8 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 	const uint32_t *tasks = tally->task_by_origin.items, *sites = tally->site_by_location.items;
 	struct shortcut *shortcuts = tally->shortcut_by_site.items;
 	const uint64_t *counts = block->counts.items;
-	const struct row *end = block->rows.items + block->rows.count;
+	const struct row *end =
+		block->rows.count ? vector_last(&block->rows) + 1 : block->rows.items;
 
 	for (const struct row *row = block->rows.items; row < end; row++) {
 		if (by_slice)

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require_success(filter_parse(&(struct filter_texts){ .conditions = { &typed, 1 } }, &arena,
 				     &filter));
 	AUTO_DESTROY(error) *error = filter_check(&filter, &description);
-	REQUIRE(!error || strstr(error->message, "; choose from "));
+	REQUIRE(!error || error->code == ERROR_USAGE);
 	if (!error)
 		filter_judge_frame(&filter, "ns::parse(char*)",
 				   &(struct object_record){ .path = "/app" });

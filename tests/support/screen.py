@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import signal
 import subprocess
 import tempfile
 import time
@@ -46,4 +47,10 @@ def on_screen(*arguments, columns=100, prefix=""):
         try:
             yield screen
         finally:
+            # After a hang-up, LeakSanitizer can spin for ever on a helper that died of it.
+            pane = subprocess.run(["tmux", "-S", screen.socket, "list-panes", "-F", "#{pane_pid}"],
+                                  capture_output=True, text=True, check=False).stdout.strip()
+            if pane:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(int(pane), signal.SIGKILL)
             subprocess.run(["tmux", "-S", screen.socket, "kill-server"], check=False)
