@@ -72,7 +72,7 @@ static bool ends_a_name(const char *rest)
 static bool matches_after_scopes(const char *typed, const char *name)
 {
 	size_t length = strlen(typed);
-	for (const char *at = name; (at = strstr(at, typed)); at++)
+	for (const char *at = name; length && (at = strstr(at, typed)); at++)
 		if ((at == name || (at > name + 1 && !memcmp(at - 2, "::", 2))) &&
 		    ends_a_name(at + length))
 			return true;

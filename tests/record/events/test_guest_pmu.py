@@ -27,6 +27,7 @@ def beside(target, flags):
     """
 
 
+# With stacks the default period is too long to give so short a program's shares within 2 points.
 SCRIPTS = {
     "multiplexed": f"leadsamp record -e '{FIVE}:S' -e '{FIVE}:S' -- counted",
     "multiplexed, all sample": f"leadsamp record -e '{FIVE}' -e '{FIVE}' tasks faults 9000",
@@ -42,8 +43,8 @@ SCRIPTS = {
     "late": "leadsamp record -e instructions -c 100003 -- counted",
     "tree": """
         cp "$(which counted)" cc; cp cc ld
-        leadsamp record -- sh -c 'sh -c "./cc; true" & for i in $(seq 20); do /bin/true; done
-                                  wait; ./ld; true'
+        leadsamp record --call-graph none -- sh -c '
+            sh -c "./cc; true" & for i in $(seq 20); do /bin/true; done; wait; ./ld; true'
         rm cc ld""",
     "short tasks": "leadsamp record -- sh -c 'for i in $(seq 100); do /bin/true; done'",
     "ptrace": "leadsamp record -e '{cycles,page-faults}:S' -- tasks workers 3",
@@ -57,7 +58,7 @@ SCRIPTS = {
     "list": "leadsamp list --format json",
     "paranoid 3": as_nobody("leadsamp record -- touch ran", paranoid=3),
     "paranoid 3 list": as_nobody("leadsamp list", paranoid=3),
-    "paranoid 2": as_nobody("leadsamp record -- counted", paranoid=2),
+    "paranoid 2": as_nobody("leadsamp record --call-graph none -- counted", paranoid=2),
     "throttled": "leadsamp record -c 10007 -e '{cycles,instructions:u}:S' -- counted",
     "throttled alone": "leadsamp record -c 10007 -- counted",
     "throttled clock": """
