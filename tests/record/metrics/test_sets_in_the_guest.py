@@ -1,5 +1,6 @@
 """Metric sets on a real kernel's PMU driver, where an instruction takes two cycles."""
 
+import collections
 import re
 
 import pytest
@@ -46,18 +47,21 @@ def test_more_events_than_counters_give_true_ratios(runs):
     assert event_of(result, "i4")["estimate"] == pytest.approx(200e6, rel=0.1)
 
 
-def second_rates(step):
-    """Each event's mark and figure."""
-    text = " ".join(step.expect().stdout.split()).split("Each second:")[2].split("Below")[0]
-    return {name: (mark, float(figure) * {"M": 1e6, "G": 1e9}[prefix])
-            for mark, figure, prefix, name in re.findall(r"(~?)([\d.]+) ?([MG]) (\w+)", text)}
+def usual_rates(step):
+    """Each event's mark and figure on its median screen, as top's own work takes some of a few."""
+    seen = collections.defaultdict(list)
+    for screen in " ".join(step.expect().stdout.split()).split("Each second:")[2:]:
+        for mark, figure, prefix, name in re.findall(r"(~?)([\d.]+) ?([MG]) (\w+)",
+                                                     screen.split("Below")[0]):
+            seen[name].append((float(figure) * {"M": 1e6, "G": 1e9}[prefix], mark))
+    return {name: sorted(rates)[len(rates) // 2][::-1] for name, rates in seen.items()}
 
 
 def test_top_estimates_the_rates_of_events_that_take_turns(runs):
-    mark, truth = second_rates(runs["top alone"])["i0"]
+    mark, truth = usual_rates(runs["top alone"])["i0"]
     assert mark == ""
     for name in "i0", "i4":
-        assert second_rates(runs["top"])[name] == ("~", pytest.approx(truth, rel=0.1))
+        assert usual_rates(runs["top"])[name] == ("~", pytest.approx(truth, rel=0.1))
 
 
 @pytest.mark.parametrize("run", ["slots", "slots first"])
