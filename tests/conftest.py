@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -16,6 +17,8 @@ from browser import Browser
 from machines import Guest, Host, host_has_counters
 from peers import conda_environment
 from users import Nobody, usual_paranoid_level
+
+TEST_SECONDS_MAX = 600 + int(os.environ.get("LOAD_SECONDS", 0))
 
 
 def pytest_addoption(parser):
@@ -49,6 +52,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker("guest")
         if {"browser", "conda"} & set(item.fixturenames):
             item.add_marker("peers")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call():
+    """A test that hangs fails where it stands, and the others still run."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.alarm(TEST_SECONDS_MAX)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture(autouse=True)

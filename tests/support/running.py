@@ -1,6 +1,7 @@
 """Processes that run beside a test: a workload to attach to, and the leadsamp that measures it."""
 
 import contextlib
+import os
 import subprocess
 import time
 
@@ -21,9 +22,12 @@ def started(*command, **options):
 @contextlib.contextmanager
 def measuring(command, *arguments):
     """`leadsamp record` or `stat`, once it has begun to count."""
-    with started("env", "--default-signal", LEADSAMP, command, "--ready-fd", 1,
-                 *arguments) as process:
-        assert process.stdout.readline() == "\n", process.stderr.read()
+    # It has a pipe of its own, as a command's first output can come before the line.
+    ready, writing = os.pipe()
+    with open(ready) as line, started("env", "--default-signal", LEADSAMP, command, "--ready-fd",
+                                      writing, *arguments, pass_fds=[writing]) as process:
+        os.close(writing)
+        assert line.readline() == "\n", process.communicate(timeout=30)[1]
         yield process
 
 
