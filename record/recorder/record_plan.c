@@ -268,6 +268,7 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 		return error_usage("--workers is at most %d", WORKERS_MAX);
 	plan->workers = options->workers;
 	plan->off_cpu = options->off_cpu;
+	plan->runtimes = options->runtimes;
 	plan->takes_snapshots = options->switch_output || options->last_ns;
 	plan->keeps_last = options->last_ns;
 	plan->splits_waits = options->live_fd;

@@ -24,7 +24,7 @@ struct record_options {
 	const char *switch_output; /* a duration, a size, "signal" or ""; NULL for one file */
 	int live_fd; /* unless 0: the recording goes there as it is made, and only snapshots to
 			files */
-	bool no_switch_cut, no_buffering, off_cpu;
+	bool no_switch_cut, no_buffering, off_cpu, runtimes;
 };
 
 void record_options_deinit(struct record_options *options);

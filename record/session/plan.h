@@ -32,6 +32,7 @@ struct plan {
 	uint32_t stack_bytes; /* that each sample copies then; but see fit_stack_copy() */
 	uint64_t ring_pages; /* 0 for the default */
 	bool per_thread, no_switch_cut, no_buffering, off_cpu;
+	bool runtimes; /* each runtime is asked for its own frames and names */
 	struct markers markers; /* the events must then be one group */
 	bool is_live; /* someone waits for each sample */
 	uint64_t rotate_every_ns; /* for the sink; or 0 */
