@@ -32,7 +32,7 @@ THREAD_STACK := -Wl,-z,stack-size=8388608
 LINK = $(CC) $(CROSS_LDFLAGS) -pthread $(THREAD_STACK) -static-libgcc $(CFLAGS) $(LDFLAGS)
 LIBS := -ldw -lelf -lzstd -ltraceevent -lncursesw -ltinfo -liberty -llzma -lz -lm -ldl
 # See base/late_library.h.
-LATE_LIBS := -lpfm -lcapstone
+LATE_LIBS = -lpfm -lcapstone $(if $(filter /%,$(shell $(LINK) -print-file-name=libZydis.so)),-lZydis)
 
 SOURCES := $(sort $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -52,7 +52,7 @@ $(CORE): $(filter-out $(CLI_OBJECTS),$(OBJECTS))
 	@$(AR) qcs $@ $^
 
 # Rewritten only when the commands change, so that other flags rebuild everything.
-$(BUILD)/flags: export COMMANDS = $(COMPILE) $(LINK) $(LIBS)
+$(BUILD)/flags: export COMMANDS = $(COMPILE) $(LINK) $(LIBS) $(LATE_LIBS)
 $(BUILD)/flags: FORCE | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	@printf '%s\n' "$$COMMANDS" | cmp -s - $@ || printf '%s\n' "$$COMMANDS" >$@

@@ -124,7 +124,8 @@ static void describe_instructions(struct code_listing *listing, struct listed_fu
 }
 
 /* Why it cannot, or NULL. */
-static const char *read_instructions(struct code_listing *listing, struct listed_function *function)
+static const char *read_instructions(struct code_listing *listing, struct listed_function *function,
+				     const u64_vector *ran)
 {
 	if (function->file.kind != OBJECT_FILE)
 		return "its code is in no file";
@@ -144,8 +145,9 @@ static const char *read_instructions(struct code_listing *listing, struct listed
 	    !elf_file_address(&file.elf, function->start, &address))
 		return "the file has no code there";
 	AUTO_VECTOR instruction_vector instructions = { 0 };
-	AUTO_DESTROY(error) *error = disassemble(file.elf.header.e_machine, code, function->size,
-						 address, &listing->arena, &instructions);
+	AUTO_DESTROY(error) *error = disassemble_function(
+		&(struct machine_code){ file.elf.header.e_machine, code, function->size, address },
+		ran, &listing->arena, &instructions);
 	if (error)
 		return arena_strdup(&listing->arena, error->message);
 	describe_instructions(listing, function, &file, &instructions);
@@ -193,24 +195,46 @@ struct enclosing_frame {
 	struct amount *amounts;
 };
 
+static bool has_own_samples(const struct profile *profile, const struct profile_row *row)
+{
+	for (size_t event = 0; event < profile->events.count; event++)
+		if (row->amounts[event].samples &&
+		    profile->events.items[event].kind != EVENT_KIND_DURATION &&
+		    !profile->events.items[event].derived)
+			return true;
+	return false;
+}
+
+static bool is_row_of(const struct listed_function *function, const char *symbol,
+		      const char *object, const struct profile_row *row)
+{
+	return row->key->object == object && row->key->symbol == symbol &&
+	       (row->key->offset - function->start < function->size || !function->size);
+}
+
 /* A stack that holds the function twice counts once, at its innermost frame. */
 static void count_function(struct code_listing *listing, struct listed_function *function,
-			   struct profile *addresses)
+			   struct profile *addresses, const struct filter *filter)
 {
 	const char *symbol = profile_keep(addresses, function->symbol);
 	const char *object = profile_keep(addresses, function->object);
+	/* A caller's address lies within its call, and it has the counts of any hidden callee. */
+	AUTO_VECTOR u64_vector ran = { 0 };
+	profile_for_each_row(row, addresses) if (is_row_of(function, symbol, object, row) &&
+						 !filter_hides_frames(filter) &&
+						 has_own_samples(addresses, row))
+		vector_push(&ran, row->key->offset - function->start);
 	AUTO_VECTOR VECTOR(struct enclosing_frame) calls = { 0 };
 	profile_for_each_row(row, addresses)
 	{
 		while (calls.count && vector_last(&calls)->depth >= row->depth)
 			calls.count--;
-		uint64_t offset = row->key->offset - function->start;
-		if (row->key->object != object || row->key->symbol != symbol ||
-		    (offset >= function->size && function->size))
+		if (!is_row_of(function, symbol, object, row))
 			continue;
+		uint64_t offset = row->key->offset - function->start;
 		if (!function->amounts) {
 			function->amounts = new_amounts(listing);
-			function->problem = read_instructions(listing, function);
+			function->problem = read_instructions(listing, function, &ran);
 		}
 		struct amount *amounts = function->problem ? NULL : amounts_at(function, offset);
 		if (amounts)
@@ -309,7 +333,7 @@ struct error *code_listing_ask(struct code_listing *listing, struct dataset *dat
 				 (struct profile *[]){ &addresses, &listing->profile }, 2));
 	size_t known = listing->functions.count, kept = 0;
 	vector_for_each(listed, &listing->functions) {
-		count_function(listing, listed, &addresses);
+		count_function(listing, listed, &addresses, given->filter);
 		take_marks_of_row(&listing->profile, listed);
 		if (listed->amounts)
 			listing->functions.items[kept++] = *listed;

@@ -3,27 +3,22 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "symbols/machine_code/instruction.h"
 
-enum flow {
-	FLOW_NEXT,
-	FLOW_CALL,
-	FLOW_JUMP,
-	FLOW_BRANCH, /* a jump on a condition */
-	FLOW_RETURN,
-	FLOW_UNKNOWN, /* bytes that the library does not know, of a known length */
-	FLOW_LOST, /* one byte of an unknown length, so what follows may be misread */
-};
-
-struct instruction {
+struct machine_code {
+	uint16_t elf_machine;
+	const uint8_t *bytes;
+	size_t size;
 	uint64_t address;
-	uint64_t target; /* of a call or a jump that names it; else 0 */
-	uint8_t size;
-	enum flow flow;
-	const char *text; /* in AT&T's syntax on x86-64, as objdump has it */
 };
 
-typedef VECTOR(struct instruction) instruction_vector;
-
-/* They cover every byte. Their text lives in `arena`. */
-struct error *disassemble(uint16_t elf_machine, const uint8_t *code, size_t size, uint64_t address,
-			  struct arena *arena, instruction_vector *instructions) MUST_USE;
+/* Adds one after the other. They cover every byte once, and their text lives in `arena`. */
+struct error *disassemble(const struct machine_code *code, struct arena *arena,
+			  instruction_vector *instructions) MUST_USE;
+/*
+ * The same for a function, which may hold data. An instruction begins wherever control can be
+ * followed to from its start, or from the offsets at which it `ran`. One that the next begins
+ * within is cut short.
+ */
+struct error *disassemble_function(const struct machine_code *code, const u64_vector *ran,
+				   struct arena *arena, instruction_vector *instructions) MUST_USE;

@@ -106,8 +106,8 @@ static bool decode(struct exit_search *walk, uint64_t start, uint64_t size)
 	size_t first = walk->code.count;
 	if (!read_all_at(program->fd, bytes, size, start))
 		return false;
-	error_destroy(disassemble(program->machine->elf_machine, bytes, size, start,
-				  &program->arena, &walk->code));
+	struct machine_code code = { program->machine->elf_machine, bytes, size, start };
+	error_destroy(disassemble(&code, &program->arena, &walk->code));
 	for (size_t i = first; i < walk->code.count; i++)
 		map_insert(&walk->by_offset, walk->code.items[i].address, 0, (uint32_t)i);
 	return true;
@@ -249,15 +249,6 @@ static void follow_jump(struct exit_search *walk, struct instruction jump)
 			  jump.flow == FLOW_JUMP ? jump.address : jump.target);
 }
 
-static bool stops(const struct instruction *at)
-{
-	static const char *const traps[] = { "ud2", "hlt", "int3", "brk", "udf" };
-	for (size_t i = 0; i < ARRAY_SIZE(traps); i++)
-		if (starts_with(at->text, traps[i]))
-			return true;
-	return at->flow == FLOW_RETURN || at->flow == FLOW_JUMP || at->flow == FLOW_LOST;
-}
-
 static void visit(struct exit_search *walk, uint64_t offset)
 {
 	struct body *body = body_of(walk, offset);
@@ -274,7 +265,7 @@ static void visit(struct exit_search *walk, uint64_t offset)
 	map_set(&walk->reached, offset, 0, at->size);
 	uint64_t next = offset + at->size;
 	/* What follows a call that never returns may be a table. */
-	if (!stops(at) && holds(body, next) &&
+	if (falls_through(at) && holds(body, next) &&
 	    !(at->flow == FLOW_CALL && map_find(&walk->data, next, 0)))
 		vector_push(&walk->pending, next);
 	if (at->flow == FLOW_RETURN)
@@ -405,7 +396,7 @@ static void pass_stack_check(const struct exit_search *walk)
 {
 	struct function_exits *exits = walk->exits;
 	const struct instruction *at = instruction_at(walk, exits->entry);
-	for (int i = 0; at && i < GO_PROLOGUE_MAX && !stops(at); i++) {
+	for (int i = 0; at && i < GO_PROLOGUE_MAX && falls_through(at); i++) {
 		if (at->flow == FLOW_BRANCH && !restart_after_growth(walk, at->target))
 			return;
 		if (at->flow == FLOW_BRANCH) {

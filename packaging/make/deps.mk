@@ -7,9 +7,8 @@ DEPS_SETS := build $(call wanted,test% bench guide,test) $(call wanted,test-peer
 
 # For programs that often come from elsewhere: $(call unless_found,PROGRAM,PACKAGE)
 unless_found = $(if $(shell command -v $(1)),,$(2))
-
 apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty-dev liblzma-dev \
-	zlib1g-dev libcapstone-dev libncurses-dev libtraceevent-dev
+	zlib1g-dev libcapstone-dev libncurses-dev libtraceevent-dev libzydis-dev
 apt_test = libcmocka-dev python3-pytest python3-pytest-xdist python3-zstandard g++ libc6-dbg time less \
 	tmux locales procps strace $(call unless_found,perf,linux-perf)
 apt_peers = musl-dev clang lld llvm dwz libdebuginfod1 pkg-config xz-utils git dpkg-dev man-db bash-completion \
@@ -22,13 +21,13 @@ apt_guest = chromium qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 apt_lint = libcmocka-dev clang-format clang-tidy flake8 mypy shellcheck python3 git eslint node-typescript
 
 dnf_build = gcc elfutils-devel libzstd-devel libpfm-devel binutils-devel xz-devel zlib-devel \
-	capstone-devel ncurses-devel libtraceevent-devel
+	capstone-devel zydis-devel ncurses-devel libtraceevent-devel
 dnf_test = libcmocka-devel python3-pytest python3-pytest-xdist python3-zstandard gcc-c++ less time tmux \
 	glibc-locale-source procps-ng perf
 dnf_fuzz = clang compiler-rt llvm python3-zstandard perf
 dnf_lint = clang compiler-rt clang-tools-extra python3-flake8 ShellCheck git typescript
 
-pacman_build = gcc libelf zstd libpfm binutils xz zlib capstone ncurses libtraceevent
+pacman_build = gcc libelf zstd libpfm binutils xz zlib capstone zydis ncurses libtraceevent
 pacman_test = cmocka python-pytest python-pytest-xdist python-zstandard less tmux procps-ng time perf
 pacman_fuzz = clang compiler-rt llvm python-zstandard perf
 pacman_lint = clang compiler-rt flake8 shellcheck git eslint typescript
@@ -40,11 +39,13 @@ APT_GET = $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -q -oDPkg::Lock::Ti
 AS_PROFILER = $(if $(filter deps,$(MAKECMDGOALS)),$(SUDO))
 INSTALLED = $(shell dpkg-query -Wf '$${db:Status-Status}:$${Package}\n' | sed -n 's/^installed://p')
 MISSING = $(filter-out $(INSTALLED),$(call packages,apt))
+# Older releases lack Zydis, and the build can do without it. A pattern may match nothing.
+OFFERED = $(MISSING:libzydis-dev='?exact-name(libzydis-dev)?architecture(native)')
 
 .PHONY: deps
 deps:
 ifneq ($(shell command -v apt-get),)
-	$(if $(MISSING),$(APT_GET) update && $(APT_GET) install -y --no-install-recommends $(MISSING))
+	$(if $(MISSING),$(APT_GET) update && $(APT_GET) install -y --no-install-recommends $(OFFERED))
 	@echo 'All the packages that are needed are installed.'
 else
 	@echo 'This machine has no apt. If the build fails, install the packages with one of:'

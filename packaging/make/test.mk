@@ -7,7 +7,8 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 RUN_PYTEST = env LEADSAMP=$(abspath $(BUILD)/leadsamp) $(PYTEST) $(PYTEST_FLAGS)
 IN_PARALLEL = $(RUN_PYTEST) -n $(WORKERS)
 
-$(UNIT_TESTS): %: %.o $(CORE)
+LIST_CODE := $(BUILD)/tests/symbols/list_code
+$(UNIT_TESTS) $(LIST_CODE): %: %.o $(CORE)
 	$(call show,LD) $(LINK) -o $@ $^ -lcmocka $(LIBS)
 
 MANY_CPUS := $(BUILD)/tests/record/many_cpus
@@ -16,7 +17,7 @@ $(MANY_CPUS): %: %.o $(CORE)
 
 .PHONY: test test-quick test-peers test-programs test-unit test-sanitized test-threads test-load \
 	test-guest guest-program sanitized-program threads-program
-test-programs: all $(BUILD)/manuals $(UNIT_TESTS) $(MANY_CPUS)
+test-programs: all $(BUILD)/manuals $(UNIT_TESTS) $(MANY_CPUS) $(LIST_CODE)
 
 # Those of record/ open events, which Debian lets only root do.
 test-unit: $(UNIT_TESTS)
@@ -60,7 +61,7 @@ guest-program: | $(filter deps,$(MAKECMDGOALS))
 	sysroot=$$(tests/guest/pmu-guest sysroot) && \
 		$(MAKE) BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc CFLAGS=-O1 SYSROOT="$$sysroot" $(BUILD)/arm64/leadsamp
 
-test-guest: all guest-program
+test-guest: all $(LIST_CODE) guest-program
 	LEADSAMP_ARM64=$(abspath $(BUILD)/arm64/leadsamp) $(RUN_PYTEST) -m guest
 
--include $(UNIT_TESTS:=.d) $(MANY_CPUS).d
+-include $(UNIT_TESTS:=.d) $(MANY_CPUS).d $(LIST_CODE).d

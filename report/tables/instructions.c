@@ -11,6 +11,8 @@
 enum {
 	LOOP_LANES_MAX = 5,
 	MARGIN_BYTES = LOOP_LANES_MAX + 2,
+	LOOP_STEPS_FREE = 1 << 20,
+	LOOP_STEPS_EACH = 64, /* instruction */
 	HOT_PARTS = 10,
 	ROWS_WANTED = 8,
 };
@@ -28,45 +30,71 @@ static int shortest_first(const void *left, const void *right)
 	return COMPARE(a->bottom - a->top, b->bottom - b->top) ?: COMPARE(a->top, b->top);
 }
 
-static void draw_loop(char (*margins)[MARGIN_BYTES], struct loop loop)
+struct drawing {
+	const struct listed_function *function;
+	char (*margins)[MARGIN_BYTES];
+	struct map by_address;
+	u32_vector last_walk, pending; /* the first has the number of a walk for each instruction */
+	uint32_t walks;
+	uint64_t steps;
+};
+
+static void drawing_deinit(struct drawing *drawing)
+{
+	map_deinit(&drawing->by_address);
+	vector_deinit(&drawing->last_walk);
+	vector_deinit(&drawing->pending);
+}
+
+/* The innermost that has room for it, or -1. */
+static int free_lane(struct drawing *drawing, struct loop loop)
 {
 	for (int lane = LOOP_LANES_MAX - 1; lane >= 0; lane--) {
 		size_t at = loop.top;
-		while (at <= loop.bottom && strchr(" -", margins[at][lane]))
+		while (at <= loop.bottom && strchr(" -", drawing->margins[at][lane]))
 			at++;
-		if (at <= loop.bottom)
-			continue;
-		for (at = loop.top; at <= loop.bottom; at++)
-			margins[at][lane] = at == loop.bottom ? '`' : at == loop.top ? ',' : '|';
-		for (int inner = lane + 1; inner <= LOOP_LANES_MAX; inner++)
-			for (at = loop.top; at <= loop.bottom; at += MAX(loop.bottom - loop.top, 1))
-				margins[at][inner] =
-					margins[at][inner] == ' ' ? '-' : margins[at][inner];
-		margins[loop.top][LOOP_LANES_MAX] = '>';
-		return;
+		drawing->steps += at - loop.top;
+		if (at > loop.bottom)
+			return lane;
 	}
+	return -1;
+}
+
+static void draw_loop(char (*margins)[MARGIN_BYTES], struct loop loop, int lane)
+{
+	for (size_t at = loop.top; at <= loop.bottom; at++)
+		margins[at][lane] = at == loop.bottom ? '`' : at == loop.top ? ',' : '|';
+	for (int inner = lane + 1; inner <= LOOP_LANES_MAX; inner++)
+		for (size_t at = loop.top; at <= loop.bottom; at += MAX(loop.bottom - loop.top, 1))
+			margins[at][inner] = margins[at][inner] == ' ' ? '-' : margins[at][inner];
+	margins[loop.top][LOOP_LANES_MAX] = '>';
 }
 
 /* Whether its top leads to its bottom without leaving it. A computed jump may lead anywhere. */
-static bool closes(const struct listed_function *function, const struct map *by_address,
-		   struct loop loop)
+static bool closes(struct drawing *drawing, struct loop loop)
 {
-	AUTO_FREE bool *seen = xcalloc(loop.bottom - loop.top + 1, sizeof(*seen));
-	AUTO_VECTOR u32_vector pending = { 0 };
-	vector_push(&pending, (uint32_t)loop.top);
-	while (pending.count) {
-		uint32_t index = pending.items[--pending.count];
-		if (index < loop.top || index > loop.bottom || seen[index - loop.top])
+	u32_vector *pending = &drawing->pending;
+	uint32_t walk = ++drawing->walks;
+	pending->count = 0;
+	vector_push(pending, (uint32_t)loop.top);
+	while (pending->count) {
+		uint32_t index = pending->items[--pending->count];
+		if (index < loop.top || index > loop.bottom ||
+		    drawing->last_walk.items[index] == walk)
 			continue;
-		seen[index - loop.top] = true;
-		const struct instruction *at = &function->instructions.items[index].instruction;
+		drawing->last_walk.items[index] = walk;
+		drawing->steps++;
+		const struct instruction *at =
+			&drawing->function->instructions.items[index].instruction;
 		if (index == loop.bottom || (at->flow == FLOW_JUMP && !at->target))
 			return true;
-		const uint32_t *target = map_find(by_address, at->target, 0);
-		if (target && (at->flow == FLOW_JUMP || at->flow == FLOW_BRANCH))
-			vector_push(&pending, *target);
-		if (at->flow != FLOW_JUMP && at->flow != FLOW_RETURN)
-			vector_push(&pending, index + 1);
+		const uint32_t *target = at->flow == FLOW_JUMP || at->flow == FLOW_BRANCH
+						 ? map_find(&drawing->by_address, at->target, 0)
+						 : NULL;
+		if (target)
+			vector_push(pending, *target);
+		if (falls_through(at))
+			vector_push(pending, index + 1);
 	}
 	return false;
 }
@@ -74,21 +102,27 @@ static bool closes(const struct listed_function *function, const struct map *by_
 /* Returns how many lanes on the left stay empty. */
 static size_t draw_loops(const struct listed_function *function, char (*margins)[MARGIN_BYTES])
 {
-	CLEANUP(map_deinit) struct map by_address = { 0 };
+	CLEANUP(drawing_deinit) struct drawing drawing = { function, margins };
 	AUTO_VECTOR VECTOR(struct loop) loops = { 0 };
 	size_t count = function->instructions.count, empty = LOOP_LANES_MAX + 1;
+	vector_resize(&drawing.last_walk, count);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct instruction *at = &function->instructions.items[i].instruction;
 		memset(margins[i], ' ', MARGIN_BYTES - 1);
-		map_set(&by_address, at->address, 0, i);
-		const uint32_t *top = map_find(&by_address, at->target, 0);
-		if (top && at->target && at->flow != FLOW_CALL &&
-		    closes(function, &by_address, (struct loop){ *top, i }))
+		map_set(&drawing.by_address, at->address, 0, i);
+		const uint32_t *top = map_find(&drawing.by_address, at->target, 0);
+		if (top && at->target && at->flow != FLOW_CALL)
 			vector_push(&loops, (struct loop){ *top, i });
 	}
 	vector_sort(&loops, shortest_first);
-	vector_for_each(loop, &loops)
-		draw_loop(margins, *loop);
+	/* Each may take a walk through the whole function, so of very many the longest are left. */
+	vector_for_each(loop, &loops) {
+		if (drawing.steps > LOOP_STEPS_FREE + count * LOOP_STEPS_EACH)
+			break;
+		int lane = free_lane(&drawing, *loop);
+		if (lane >= 0 && closes(&drawing, *loop))
+			draw_loop(margins, *loop, lane);
+	}
 	for (size_t i = 0; i < count; i++)
 		empty = MIN(empty, strspn(margins[i], " "));
 	return empty;

@@ -45,7 +45,7 @@ def unpack_debian_11(root):
                f"-oDir::State::Lists={apt}/lists", "-oDir::State::status=/dev/null"]
     run(*apt_get, "update")
     run(*apt_get, "download", "linux-libc-dev",
-        *(name for name in from_make("apt_build") if name.endswith("-dev")))
+        *{name for name in from_make("apt_build") if name.endswith("-dev")} - {"libzydis-dev"})
     for package in Path().glob("*.deb"):
         part = root / ("glibc" if package.name.startswith("libc6") else "others")
         part.mkdir(parents=True, exist_ok=True)

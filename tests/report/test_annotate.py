@@ -18,7 +18,6 @@ MEMORY_TAGGING = {"gmi", "irg", "ldg", "stg", "st2g", "stzg", "stz2g"}
 # One instruction under two names: the disassemblers choose different aliases.
 ALIASES = [{"xchg", "nop"}, {"mov", "movz", "movn", "orr", "movabs", "umov", "ins", "dup"},
            {"movd", "movq"}, {"bfi", "bfxil", "bfc"},
-           {"hint", "bti", "paciasp", "autiasp", "xpaclri"},
            {"b.cc", "b.lo"}, {"b.cs", "b.hs"}, {"sxtl", "sshll"}, {"uxtl", "ushll"}]
 
 
@@ -212,3 +211,30 @@ def test_a_jump_back_to_a_return_is_no_loop():
     made.end().write()
     text = leadsamp("annotate", "walk").stdout.partition("walk (")[2].partition("A sample")[0]
     assert re.findall(r"([,|`])[->]* +(\w+)", text) == [(",", "nop"), ("`", "jne")]
+
+
+def record_assembly(text):
+    """Records a function `kernel` that counts its argument down."""
+    Path("k.s").write_text(f".globl kernel; .type kernel, @function; kernel: {text}\n"
+                           '.size kernel, .-kernel; .section .note.GNU-stack, "", @progbits\n')
+    Path("m.c").write_text("void kernel(long); int main(void) { kernel(100000000); }")
+    run("cc", "-o", "app", "m.c", "k.s")
+    leadsamp("record", "-e", "task-clock", "--", "./app")
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="its code is for x86-64")
+@pytest.mark.parametrize("jump", ["jmp 1f", "lea 1f(%rip), %rax; jmp *%rax"])
+def test_data_within_a_function_hides_no_instruction(jump):
+    # Read as code, the two bytes of data begin a movabs that swallows the loop.
+    record_assembly(f"{jump}; .byte 0x48, 0xb8; 1: dec %rdi; jnz 1b; ret; .fill 8, 1, 0x90")
+    rows = annotate("kernel")["rows"]
+    assert ".byte 0x48, 0xb8" in [row["instruction"] for row in rows]
+    counted = {mnemonic(row["instruction"]) for row in rows if row["counts"]["task-clock"]}
+    assert counted & {"dec", "jne"} and counted <= {"dec", "jne", "lea", "jmp", "ret"}
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="its code is for x86-64")
+def test_a_jump_past_a_prefix_shows_both_instructions():
+    record_assembly("1: dec %rdi; jnz 2f; lock; 2: orl $0, -8(%rsp); test %rdi, %rdi; jnz 1b; ret")
+    assert [row["instruction"] for row in annotate("kernel")["rows"][2:4]] == [
+        "lock orl $0x0, -0x8(%rsp)", "orl $0x0, -0x8(%rsp)"]
