@@ -11,6 +11,9 @@
 static const struct flag record_flags[] = {
 	{ 'o', "output", FLAG_TEXT, offsetof(struct record_options, output), "FILE",
 	  "where to (default: leadsamp.data); %h is the host, %p the pid, %q{NAME} a variable" },
+	{ 'd', "data", FLAG_SWITCH, offsetof(struct record_options, data_addresses), NULL,
+	  "name the variable and the mapping that each page fault or watchpoint touched; "
+	  "without -e, sample page-faults" },
 	{ 0, "last", FLAG_DURATION, offsetof(struct record_options, last_ns), "DURATION",
 	  "keep only this much, and write it at the end; SIGUSR2 writes it now, as FILE.1, "
 	  "FILE.2..." },

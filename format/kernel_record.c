@@ -72,7 +72,8 @@ static inline void decode_identity(struct cursor *cursor, uint64_t fields,
 	if (fields & PERF_SAMPLE_TID)
 		decode_task(cursor, record);
 	record->time_ns = word_if(cursor, fields & PERF_SAMPLE_TIME);
-	word_if(cursor, fields & PERF_SAMPLE_ADDR);
+	if (fields & PERF_SAMPLE_ADDR)
+		record->sample.address = cursor_u64(cursor);
 	if (fields & PERF_SAMPLE_ID)
 		record->id = cursor_u64(cursor);
 	record->stream_id = word_if(cursor, fields & PERF_SAMPLE_STREAM_ID);
@@ -120,7 +121,16 @@ static void move_to_user_code(const struct kernel_layout *layout, struct kernel_
 		sample->callchain_length = 0;
 }
 
-/* Weights, data sources and the other fields after the user stack are not needed. */
+/* A weight in parts begins with the latency of the access. */
+static void decode_access(struct cursor *cursor, uint64_t fields, struct kernel_sample *sample)
+{
+	sample->weight = word_if(cursor, fields & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT));
+	if (fields & SAMPLE_WEIGHT_STRUCT)
+		sample->weight = (uint32_t)sample->weight;
+	sample->data_source = word_if(cursor, fields & PERF_SAMPLE_DATA_SRC);
+}
+
+/* The fields after the data source are not needed. */
 static void decode_sample(struct cursor *cursor, const struct kernel_layout *layout,
 			  struct kernel_record *record)
 {
@@ -143,6 +153,8 @@ static void decode_sample(struct cursor *cursor, const struct kernel_layout *lay
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(cursor, layout->branch_sample_type);
 	decode_user_state(cursor, layout, sample);
+	if (fields & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC))
+		decode_access(cursor, fields, sample);
 	if (layout->starts_in_user_code)
 		move_to_user_code(layout, record);
 }

@@ -10,6 +10,7 @@
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 enum {
 	RECORD_CALLCHAIN_DEFERRED = 22,
+	SAMPLE_WEIGHT_STRUCT = 1 << 24, /* from Linux 5.12 */
 };
 
 /* What of an event's attributes decides the shape of its records. */
@@ -46,6 +47,8 @@ struct kernel_sample {
 	uint64_t stack_size;
 	const uint8_t *raw; /* a tracepoint's fields */
 	uint32_t raw_size;
+	uint64_t address, weight, data_source; /* of an access to memory */
+	const char *data_name, *mapping_name; /* at `address`, once the transcriber has looked */
 	uint64_t asleep_since_ns; /* of a stack that the recorder read from outside; else 0 */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/spelling.h"
+#include "format/data_fields.h"
 #include "format/schema.h"
 
 #include <arpa/inet.h>
@@ -29,7 +30,8 @@ static bool clashes(const struct description *description, const struct field_sp
 			return true;
 	uint32_t place = description_find_field(description, spec->name);
 	return field_name_is_reserved(spec->name) ||
-	       (place != NOT_DECLARED && description->fields.items[place].type != spec->type);
+	       (place != NOT_DECLARED && (description->fields.items[place].type != spec->type ||
+					  is_data_field(&description->fields.items[place])));
 }
 
 void trace_layout_declare(struct trace_layout *layout, struct description *description,

@@ -3,10 +3,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "base/files.h"
-#include "symbols/elf/demangle.h"
-#include "symbols/elf/function_table.h"
-
 enum {
 	/* Owners are read again every few milliseconds, so forgetting them costs little. */
 	OWNERS_MAX = 1 << 16,
@@ -23,8 +19,7 @@ void locks_deinit(struct locks *locks)
 {
 	map_deinit(&locks->by_address);
 	vector_deinit(&locks->owners);
-	string_table_deinit(&locks->variables);
-	vector_deinit(&locks->first_bearers);
+	variable_names_deinit(&locks->variables);
 	free(locks->name);
 }
 
@@ -47,16 +42,6 @@ int32_t locks_owner(const struct locks *locks, int32_t pid, uint64_t address, ui
 	return owner && owner->read_ns >= since_ns ? owner->tid : 0;
 }
 
-/* Static variables of two source files may have one name. */
-static bool is_namesake(struct locks *locks, const char *name, struct code_address start)
-{
-	uint32_t number = string_table_add(&locks->variables, name);
-	if (number == locks->first_bearers.count)
-		vector_push(&locks->first_bearers, start);
-	struct code_address first = locks->first_bearers.items[number];
-	return first.object != start.object || first.offset != start.offset;
-}
-
 static char *make_name(struct locks *locks, int32_t pid, uint64_t address)
 {
 	HOLD_NAMER(locks->namer);
@@ -67,15 +52,9 @@ static char *make_name(struct locks *locks, int32_t pid, uint64_t address)
 	uint64_t within = place.offset - variable->start;
 	if (variable->size == sizeof(pthread_cond_t) && within >= CONDITION_WORDS_AT)
 		within = 0;
-	AUTO_FREE char *plain = demangle(variable->name);
-	const char *name = plain ?: variable->name;
-	AUTO_FREE char *member =
-		within ? xasprintf("%s+0x%" PRIx64, name, within) : xasprintf("%s", name);
-	if (!is_namesake(locks, name, (struct code_address){ place.object, variable->start }))
-		return TAKE(member);
-	return xasprintf("%s (%s+0x%" PRIx64 ")", member,
-			 file_name(namer_object(locks->namer, place.object)->path),
-			 variable->start);
+	AUTO_FREE char *part = within ? xasprintf("+0x%" PRIx64, within) : NULL;
+	return variable_names_make(&locks->variables, locks->namer, place.object, variable,
+				   part ?: "");
 }
 
 const char *locks_name(struct locks *locks, int32_t pid, uint64_t address)

@@ -3,10 +3,9 @@
 
 #include <linux/futex.h>
 
-#include "base/string_table.h"
 #include "format/kernel_record.h"
 #include "format/schema.h"
-#include "symbols/namer.h"
+#include "ledger/transcribe/variable_names.h"
 
 /* The headers have it from Linux 5.14 on. */
 #ifndef FUTEX_LOCK_PI2
@@ -35,8 +34,7 @@ struct locks {
 	struct namer *namer;
 	struct map by_address; /* a process and an address, to a place in `owners` */
 	VECTOR(struct owner) owners;
-	struct string_table variables;
-	VECTOR(struct code_address) first_bearers; /* of each of those names */
+	struct variable_names variables;
 	char *name;
 };
 

@@ -32,6 +32,7 @@ struct transcriber {
 	struct waits waits;
 	struct regions regions;
 	struct marked_files marked_files;
+	struct data_addresses *data_addresses; /* or NULL */
 	struct syscalls syscalls; /* with no plan unless they are traced */
 	struct boundary_reader boundaries;
 	uint64_t calls, inexact_calls;

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "format/schema.h"
+#include "ledger/transcribe/data_addresses.h"
 #include "ledger/transcribe/state.h"
 
 enum {
@@ -100,6 +101,7 @@ struct error *transcriber_create(struct writer_plan plan, const struct descripti
 	transcriber->waits = (struct waits){ store_wait, transcriber, { transcriber->namer } };
 	if (description_find_field(description, lock_field.name) != NOT_DECLARED)
 		namer_keep_variables(transcriber->namer);
+	transcriber->data_addresses = data_addresses_create(transcriber);
 	prepare_for_calls(transcriber);
 	transcriber->now_ns = description->start_ns;
 	block_writer_init(&transcriber->block_writer, description, transcriber->writer,
@@ -122,6 +124,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	tasks_deinit(&transcriber->tasks);
 	process_table_deinit(&transcriber->processes);
 	waits_deinit(&transcriber->waits);
+	data_addresses_destroy(transcriber->data_addresses);
 	regions_deinit(&transcriber->regions);
 	marked_files_deinit(&transcriber->marked_files);
 	syscalls_deinit(&transcriber->syscalls);
@@ -463,6 +466,8 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 		return failure_so_far(transcriber);
 	}
 	transcriber->now_ns = MAX(transcriber->now_ns, record->time_ns);
+	if (transcriber->data_addresses)
+		record = data_addresses_feed(transcriber->data_addresses, counter, record);
 	transcriber->walker.epoch += record->type != PERF_RECORD_SAMPLE;
 	if (transcriber->rings.items[counter->ring].holds_throttle) {
 		struct reading next = reading_of(counter, record);

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/files.h"
+#include "format/data_fields.h"
 #include "format/schema.h"
 #include "format/trace_fields.h"
 #include "query/perfdata/groups.h"
@@ -100,6 +101,8 @@ static struct error *describe_events(const struct perf_file *file, struct descri
 		event.flags |= leader == index ? EVENT_SAMPLES : 0;
 		if (leader == index && !event.period && !file->counts_only)
 			event.unavailable = NEVER_READ;
+		if (leader == index)
+			list_data_fields(description, &event, &given[index].attr);
 		vector_push(&description->events, event);
 
 		if (given[index].attr.sample_type & PERF_SAMPLE_STACK_USER) {

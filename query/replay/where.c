@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/spelling.h"
 #include "base/units.h"
+#include "format/data_fields.h"
 #include "format/schema.h"
 #include "query/replay/pattern.h"
 
@@ -201,14 +202,14 @@ bool condition_holds_for_code(const struct condition *condition, const char *sym
 
 /*
  * A recording keeps errors, flags and states by name alone, and does not tell them from other text.
- * A number would equal none of them. Locks, threads and regions may well be called by a number.
+ * A number would equal none of them. Locks, data, threads and regions may be called by a number.
  */
 static bool may_name_numbers(enum field field, const struct field_spec *spec)
 {
 	if (field < FIELDS_BUILT_IN)
 		return field == FIELD_KIND || field == FIELD_CAUSE;
 	return spec->type == FIELD_TYPE_TEXT && spec->scope == SCOPE_ROW &&
-	       strcmp(spec->name, lock_field.name) != 0;
+	       strcmp(spec->name, lock_field.name) != 0 && strcmp(spec->name, data_field.name) != 0;
 }
 
 static struct error *refuse_number(const struct field_spec *spec)

@@ -11,6 +11,7 @@
 #include "record/markers/probes.h"
 #include "record/markers/tracepoints.h"
 #include "record/session/attributes.h"
+#include "record/session/data_plan.h"
 #include "symbols/unwind/machine.h"
 
 enum {
@@ -281,10 +282,14 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 	TRY(event_list_parse_flags(&plan->list, &options->events));
 	if (options->sets.lists.count || options->sets.files.count)
 		TRY(plan_add_metric_sets(plan, &options->sets));
+	if (options->data_addresses && !plan->list.events.count)
+		TRY(event_list_parse(&plan->list, "page-faults"));
 	TRY(plan->list.events.count ? try_events(plan, options) : try_defaults(plan, options));
 	if (plan_add_task_clock(plan))
 		TRY(event_list_set_periods(&plan->list, NULL, NULL) ?: try_groups(plan));
 	plan_settle(plan);
 	note_uncut_members(plan);
+	if (options->data_addresses)
+		TRY(plan_data_addresses(plan));
 	return declare_tracepoint_fields(plan) ?: declare_probe_fields(plan);
 }

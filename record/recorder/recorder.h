@@ -17,7 +17,7 @@ struct record_options {
 	uint32_t stack_bytes; /* to copy for DWARF: a multiple of 8, or 0 for the default */
 	const char *ring_size;
 	uint64_t batch, round; /* as in the description */
-	bool regions;
+	bool regions, data_addresses;
 	const char *syscalls; /* the names of those to trace, "" for all, or NULL */
 	string_vector probed; /* each --region */
 	uint64_t last_ns, snapshot_over_ns, workers;

@@ -3,7 +3,9 @@
 #include <time.h>
 
 #include "base/arithmetic.h"
+#include "format/data_fields.h"
 #include "record/events/sources.h"
+#include "record/session/data_plan.h"
 #include "record/session/ring_sizes.h"
 #include "symbols/unwind/machine.h"
 
@@ -137,6 +139,8 @@ struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
 	if ((event->format || (event->probe && event->probe->field_count)) &&
 	    plan->purpose == PURPOSE_PROFILE)
 		attr.sample_type |= PERF_SAMPLE_RAW;
+	if (plan->data_addresses && touches_one_address(&attr))
+		attr.sample_type |= PERF_SAMPLE_ADDR;
 	if (plan->group_reads)
 		attr.sample_type |= PERF_SAMPLE_READ;
 	if (event->leader != index)
@@ -184,6 +188,8 @@ struct perf_event_attr side_band_attributes(const struct plan *plan)
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
 	if (plan->features.build_ids)
 		ask_for_build_ids(&attr);
+	if (plan->data_addresses)
+		ask_for_data_maps(plan, &attr);
 	return attr;
 }
 

@@ -54,6 +54,8 @@ struct plan {
 	bool exit_records;
 	uint64_t switch_id, waking_id; /* the tracepoints for `off_cpu`; 0 if not to be had */
 	struct waking_offsets waking;
+	bool data_addresses; /* set by plan_data_addresses(), as is the next */
+	uint64_t remap_id; /* the tracepoint of mremap, or 0 */
 	struct description description; /* its events are numbered as in `list` */
 	struct findings notes; /* for the recording */
 	string_vector notices; /* for the user, before the start */

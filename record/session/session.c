@@ -101,7 +101,7 @@ static void learn_target(struct session *session)
 	session->knows_target = true;
 	uint64_t now_ns = monotonic_ns(), id = open_events_enable_side_band(&session->events);
 	if (id)
-		snapshot_target(&session->target, id, now_ns, session->pump);
+		snapshot_target(&session->plan, id, now_ns, session->pump);
 }
 
 static void set_start(struct session *session)

@@ -23,11 +23,12 @@ static void add_names(struct kernel_record record, struct pump *pump)
 	}
 }
 
-static void add_maps(struct kernel_record record, struct pump *pump)
+static void add_maps(struct kernel_record record, bool with_data, struct pump *pump)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_VECTOR mapping_vector mappings = { 0 };
-	read_process_mappings(record.pid, &arena, &mappings);
+	(with_data ? read_all_process_mappings : read_process_mappings)(record.pid, &arena,
+									&mappings);
 	record.type = PERF_RECORD_MMAP;
 	record.tid = record.pid;
 	vector_for_each(mapping, &mappings) {
@@ -38,15 +39,16 @@ static void add_maps(struct kernel_record record, struct pump *pump)
 			.major = mapping->major,
 			.minor = mapping->minor,
 			.inode = mapping->inode,
-			.executable = true,
+			.executable = !mapping->is_data,
 			.path = mapping->path,
 		};
 		pump_add_run(pump, run_of_record(&record, 0));
 	}
 }
 
-void snapshot_target(const struct target *target, uint64_t id, uint64_t time_ns, struct pump *pump)
+void snapshot_target(const struct plan *plan, uint64_t id, uint64_t time_ns, struct pump *pump)
 {
+	const struct target *target = plan->target;
 	struct kernel_record record = made_record(0, id, time_ns);
 	AUTO_VECTOR id_vector pids = { 0 };
 	if (target->kind == TARGET_CPUS) {
@@ -60,6 +62,6 @@ void snapshot_target(const struct target *target, uint64_t id, uint64_t time_ns,
 	vector_for_each(pid, &pids) {
 		record.pid = *pid;
 		add_names(record, pump);
-		add_maps(record, pump);
+		add_maps(record, plan->data_addresses, pump);
 	}
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/drain/pump.h"
-#include "record/session/target.h"
+#include "record/session/plan.h"
 
 /* Makes the records that the side band `id` would have written at `time_ns`. */
-void snapshot_target(const struct target *target, uint64_t id, uint64_t time_ns, struct pump *pump);
+void snapshot_target(const struct plan *plan, uint64_t id, uint64_t time_ns, struct pump *pump);

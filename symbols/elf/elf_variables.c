@@ -29,7 +29,7 @@ void elf_read_variables(const struct elf_file *file, const char *path, int32_t p
 {
 	if (!file->code.count)
 		return;
-	uint64_t shift = vector_last(&file->code)->p_offset - vector_last(&file->code)->p_vaddr;
+	uint64_t shift = elf_variables_shift(file);
 	AUTO_VECTOR claim_vector claims = { 0 };
 	CLEANUP(debug_file_close) struct debug_file debug = { .fd = -1 };
 	if (!claim_variables(file, SHT_SYMTAB, shift, &claims) &&

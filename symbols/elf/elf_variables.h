@@ -10,3 +10,9 @@
  */
 void elf_read_variables(const struct elf_file *file, const char *path, int32_t pid,
 			struct function_table *table);
+
+/* From a variable's linked address to that start. The file must have code. */
+static inline uint64_t elf_variables_shift(const struct elf_file *file)
+{
+	return vector_last(&file->code)->p_offset - vector_last(&file->code)->p_vaddr;
+}

@@ -24,7 +24,8 @@ static char *read_maps_of_any_thread(int32_t pid)
 	return text;
 }
 
-void read_process_mappings(int32_t pid, struct arena *arena, mapping_vector *mappings)
+static void read_mappings(int32_t pid, bool with_data, struct arena *arena,
+			  mapping_vector *mappings)
 {
 	uint64_t now_ns = monotonic_ns();
 	AUTO_FREE char *text = read_maps_of_any_thread(pid);
@@ -37,10 +38,21 @@ void read_process_mappings(int32_t pid, struct arena *arena, mapping_vector *map
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
 			   &mapping.start, &end, access, &mapping.offset, &mapping.major,
 			   &mapping.minor, &mapping.inode, &path) != 7 ||
-		    access[2] != 'x')
+		    (access[2] != 'x' && !with_data))
 			continue;
+		mapping.is_data = access[2] != 'x';
 		mapping.size = end - mapping.start;
 		mapping.path = arena_strdup(arena, line + path);
 		vector_push(mappings, mapping);
 	}
+}
+
+void read_process_mappings(int32_t pid, struct arena *arena, mapping_vector *mappings)
+{
+	read_mappings(pid, false, arena, mappings);
+}
+
+void read_all_process_mappings(int32_t pid, struct arena *arena, mapping_vector *mappings)
+{
+	read_mappings(pid, true, arena, mappings);
 }

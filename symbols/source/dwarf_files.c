@@ -19,6 +19,11 @@ static bool adopt(struct debug_file *file, int fd, const struct build_id *id)
 	return false;
 }
 
+static int fetch(const struct dwarf_files *files, const struct build_id *id, enum served_file which)
+{
+	return files->asks_no_server ? -1 : debuginfod_fetch(id, which);
+}
+
 static struct error *open_program(struct dwarf_files *files, const struct source_build *build)
 {
 	int fd = open_file_or_member(build->path);
@@ -32,7 +37,7 @@ static struct error *open_program(struct dwarf_files *files, const struct source
 		return NULL;
 	}
 	debug_file_close(&files->program);
-	if (adopt(&files->program, debuginfod_fetch(&build->id, SERVED_PROGRAM), &build->id))
+	if (adopt(&files->program, fetch(files, &build->id, SERVED_PROGRAM), &build->id))
 		return NULL;
 	return error_failure("%s; record again, or put back the file that ran%s",
 			     exists ? "the file there now is another build" : "it cannot be read",
@@ -52,7 +57,7 @@ static struct debug_file *find_dwarf(struct dwarf_files *files, const struct sou
 	if (debug_file_open_with(separate, &files->program.elf, build->path, 0, ".debug_info"))
 		return separate;
 	debug_file_close(separate);
-	bool served = adopt(separate, debuginfod_fetch(&build->id, SERVED_DEBUG_INFO), &build->id);
+	bool served = adopt(separate, fetch(files, &build->id, SERVED_DEBUG_INFO), &build->id);
 	return served && has_dwarf(separate) ? separate : NULL;
 }
 
@@ -113,7 +118,7 @@ static struct error *open_common(struct dwarf_files *files)
 	name = resolve(files, &arena, name);
 	if (!adopt(&files->common, open_regular(name, 0), &id) &&
 	    !adopt(&files->common, open_regular(debug_path_by_build_id(&arena, &id), 0), &id) &&
-	    !adopt(&files->common, debuginfod_fetch(&id, SERVED_DEBUG_INFO), &id))
+	    !adopt(&files->common, fetch(files, &id, SERVED_DEBUG_INFO), &id))
 		return error_failure("part of its debug information is in %s, which is missing or "
 				     "of another build; install that%s",
 				     name, debuginfod_advice());
@@ -155,6 +160,7 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 struct error *dwarf_files_open(struct dwarf_files *files, const struct source_build *build)
 {
 	*files = (struct dwarf_files){ .program.fd = -1, .separate.fd = -1, .common.fd = -1 };
+	files->asks_no_server = build->asks_no_server;
 	struct error *error = open_all(files, build);
 	if (!error &&
 	    (debug_file_has_changed(&files->program) || debug_file_has_changed(&files->separate) ||

@@ -4,6 +4,7 @@
  * byte.
  */
 #include "base/arithmetic.h"
+#include "format/data_fields.h"
 #include "ledger/transcribe/transcriber.h"
 #include "tests/fuzz/target.h"
 
@@ -72,6 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	CLEANUP(description_deinit) struct description description;
 	describe(options, &description);
+	list_data_fields(&description, description.events.items, &attr);
 	AUTO_CLOSE int fd = memory_file("", 0);
 	AUTO_DESTROY(transcriber) *transcriber = NULL;
 	require_success(transcriber_create(WRITE_TO(fd), &description, &transcriber));

@@ -83,3 +83,11 @@ def test_a_plain_file_lacks_only_names():
 def test_events_that_share_a_name_are_numbered():
     events = report(public("auxtrace-intelpt-4.14"))["events"]
     assert [event["name"] for event in events] == ["intel_pt//", "cycles", "dummy:u", "dummy:u#2"]
+
+
+def test_the_latencies_and_sources_of_perf_mem():
+    """As `perf script -F addr,weight,data_src` shows them."""
+    lines = script(public("weightstruct-datasrc-5.17"))
+    assert [(line["data"], line["latency"], line["source"]) for line in lines[4:7]] == [
+        ("0x4e7ca80", 92, "L1"), ("0xffff8b6d0d9cb308", 77, "L2"), ("0x448253ad3300", 240, "L3")]
+    assert (lines[1]["mapping"], lines[1]["source"]) == ("[kernel]", "fill buffer")
