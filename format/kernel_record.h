@@ -93,6 +93,10 @@ struct kernel_record {
 			const char *text;
 			uint64_t read_by_ns; /* the reading began at the record's time */
 		} command_line;
+		struct {
+			const uint8_t *bytes;
+			size_t size;
+		} made; /* of an interpreter's frames or function */
 		uint64_t lost;
 		uint64_t amount; /* of a type that only the recorder makes */
 	};

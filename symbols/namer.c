@@ -352,6 +352,11 @@ struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
 				      address };
 }
 
+uint32_t namer_add_interpreted(struct namer *namer, const char *path)
+{
+	return objects_add(&namer->objects, CODE_INTERPRETED, path);
+}
+
 uint32_t namer_object_count(const struct namer *namer)
 {
 	return (uint32_t)namer->objects.all.count;

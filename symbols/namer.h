@@ -13,6 +13,8 @@ enum code_kind {
 	CODE_KERNEL, /* the kernel or a module; offsets are addresses */
 	CODE_VDSO, /* offsets are those in its image */
 	CODE_ANONYMOUS, /* one process's generated code; offsets are addresses */
+	CODE_INTERPRETED, /* an interpreter's functions, which the recorder names; offsets are made
+			     up */
 };
 
 struct code_object {
@@ -102,6 +104,7 @@ struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t
 struct mapped_range namer_last_range(const struct namer *namer);
 struct code_address namer_locate_kernel(struct namer *namer, uint64_t address);
 
+uint32_t namer_add_interpreted(struct namer *namer, const char *path);
 /* Objects are numbered 1 to the count. The pointer holds until the next call that is not const. */
 uint32_t namer_object_count(const struct namer *namer);
 const struct code_object *namer_object(const struct namer *namer, uint32_t object);

@@ -105,6 +105,10 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 	[FINDING_REUSED_CODE] = { "reused-code", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"generated code may have the name of other code that lay there at another time",
 		"a jitdump file" },
+	[FINDING_UNREAD_FRAMES] = { "unread-frames", SEVERITY_LIMIT, SUGGEST_NOTHING,
+		"under `--runtimes`, a Python is of an unknown version or build, or 2% of its samples "
+		"lack its frames",
+		"see the message" },
 	[FINDING_INTERPRETED] = { "interpreted", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"10% or more of the first event is in Python's interpreter, and no Python function "
 		"is named",

@@ -50,6 +50,7 @@ struct object_record block_writer_object(const struct block_writer *block_writer
 		[CODE_KERNEL] = OBJECT_KERNEL,
 		[CODE_VDSO] = OBJECT_VDSO,
 		[CODE_ANONYMOUS] = OBJECT_ANONYMOUS,
+		[CODE_INTERPRETED] = OBJECT_ANONYMOUS,
 	};
 	if (!id)
 		return (struct object_record){ .kind = OBJECT_ANONYMOUS, .path = "[unknown]" };
@@ -158,8 +159,12 @@ static void tally_code(struct block_writer *block_writer, const struct block *bl
 		block_writer->code.sampled += hits[i].count;
 		if (location[-1].object != location->object)
 			last.size = 0;
-		if (address.object &&
-		    namer_object(block_writer->namer, address.object)->kind == CODE_ANONYMOUS) {
+		enum code_kind kind =
+			address.object ? namer_object(block_writer->namer, address.object)->kind
+				       : CODE_FILE;
+		if (kind == CODE_INTERPRETED) {
+			block_writer->code.names_python = true;
+		} else if (kind == CODE_ANONYMOUS) {
 			hits[i].address = address.offset;
 			jit_note_hit(namer_jit(block_writer->namer), address.object, hits[i]);
 		} else if (hits[i].count && !block_writer->keeps_no_account) {
@@ -169,6 +174,14 @@ static void tally_code(struct block_writer *block_writer, const struct block *bl
 			tally_function(block_writer, &last, address.object, hits[i].count);
 		}
 	}
+}
+
+struct error *block_writer_add_function(struct block_writer *block_writer,
+					const struct function_record *function)
+{
+	store_new_objects(block_writer);
+	writer_add_function(block_writer->writer, function);
+	return make_room(block_writer);
 }
 
 static struct error *store_generated_names(struct block_writer *block_writer, bool last)

@@ -49,6 +49,9 @@ struct error *block_writer_add(struct block_writer *block_writer,
 struct error *block_writer_flush_thread(struct block_writer *block_writer,
 					struct thread_blocks *thread_blocks) MUST_USE;
 
+/* One of CODE_INTERPRETED, before its first readout. */
+struct error *block_writer_add_function(struct block_writer *block_writer,
+					const struct function_record *function) MUST_USE;
 struct error *block_writer_add_call(struct block_writer *block_writer, const struct call *call)
 	MUST_USE;
 /* Writes the names and the journal; with block_writer_flush(), the readouts too. */

@@ -31,6 +31,9 @@ enum {
 	RECORD_SWITCHED = 1 << 16, /* counting goes on, or with an `amount` of 0 off */
 	RECORD_RING_CLOSED, /* that of the record's counter, as its thread has ended */
 	RECORD_COMMAND_LINE, /* as read from /proc */
+	RECORD_FUNCTION, /* of an interpreter: see interpreted.h */
+	RECORD_FRAMES,
+	RECORD_STOPPED, /* the thread is stopped, so that those can be read */
 	RECORD_OF_WAITS, /* and those after it: see waits.h */
 };
 
@@ -47,6 +50,7 @@ struct counter {
 	bool is_sibling; /* another counter heads its group in the kernel */
 	bool exits_reported; /* READ records will come for the tasks of this group */
 	bool fires_at_switches;
+	bool stops_thread; /* at each sample, for an interpreter's frames */
 	bool reports_next_period; /* see struct reading */
 	struct kernel_layout layout;
 	struct marker marker;

@@ -384,9 +384,10 @@ static bool add_plain_callers(struct walk *walk, const struct unwinding *state)
 		    !plain_rule_apply(site->plain, machine, &state->stack, &frame) ||
 		    !(site = find_call_site(walk, frame.pc)))
 			return false;
+		walk->walker->stack_pointers[depth] = frame.sp;
 		walk->locations[depth++] = site->location;
 		if (site->plain.kind == PLAIN_OUTERMOST) {
-			walk->depth = depth;
+			walk->depth = walk->walker->unwound_depth = depth;
 			return true;
 		}
 	}
@@ -406,6 +407,8 @@ static enum outcome unwind(struct walk *walk, struct unwinding *state)
 	bool joins = walk->walker->joins;
 	bool tries_plain = !prefers_chain;
 	for (bool returns_there = false, called_main = false;;) {
+		for (uint32_t *at = &walk->walker->unwound_depth; *at < walk->depth; ++*at)
+			walk->walker->stack_pointers[*at] = registers->values[machine->sp];
 		if (returns_there && tries_plain && add_plain_callers(walk, state))
 			return WHOLE;
 		tries_plain &= !returns_there;
@@ -568,6 +571,7 @@ struct stack locate_stack(struct stack_walker *walker, const struct kernel_layou
 {
 	walker->unwinder.pid = record->pid;
 	walker->unwinder.now_ns = record->time_ns;
+	walker->unwound_depth = 0;
 	struct walk walk = { walker, &walker->unwinder, record, walker->locations };
 	add_frame(&walk, side_of_sample(record), record->sample.ip, false);
 	bool truncated = walk_stack(&walk, layout->stack_depth_max) == CUT;

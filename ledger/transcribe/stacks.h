@@ -42,6 +42,10 @@ struct stack_walker {
 	struct known_region recent_regions[1 << 8],
 		recent_kernel[1 << 10]; /* these spare the lock */
 	struct location locations[STACK_DEPTH_MAX];
+	/* Of those frames, as far as rules led. The kernel's have that of the first in user code.
+	 */
+	uint64_t stack_pointers[STACK_DEPTH_MAX];
+	uint32_t unwound_depth;
 };
 
 /* `walker` is all zeros before. Call it before the namer's first map. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/transcribe/block_writer.h"
+#include "ledger/transcribe/interpreted.h"
 #include "ledger/transcribe/marked_files.h"
 #include "ledger/transcribe/processes.h"
 #include "ledger/transcribe/stacks.h"
@@ -30,6 +31,7 @@ struct transcriber {
 	struct tasks tasks;
 	struct process_table processes;
 	struct waits waits;
+	struct interpreted interpreted;
 	struct regions regions;
 	struct marked_files marked_files;
 	struct data_addresses *data_addresses; /* or NULL */

@@ -125,6 +125,7 @@ void transcriber_destroy(struct transcriber *transcriber)
 	process_table_deinit(&transcriber->processes);
 	waits_deinit(&transcriber->waits);
 	data_addresses_destroy(transcriber->data_addresses);
+	interpreted_deinit(&transcriber->interpreted);
 	regions_deinit(&transcriber->regions);
 	marked_files_deinit(&transcriber->marked_files);
 	syscalls_deinit(&transcriber->syscalls);
@@ -203,6 +204,10 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 	namer_reach_time(transcriber->namer, record->time_ns);
 	transcriber->sample = record;
 	transcriber->stack = locate_stack(&transcriber->walker, &counter->layout, record);
+	if (counter->stops_thread)
+		transcriber->stack =
+			interpreted_splice(&transcriber->interpreted, &transcriber->walker, record,
+					   transcriber->stack);
 	block_builder_expect(
 		&transcriber->block_writer.thread_blocks.builders.items[counter->event],
 		transcriber->stack.locations);
@@ -320,6 +325,7 @@ static void feed_exit(struct transcriber *transcriber, const struct kernel_recor
 	struct task *task = tasks_get(&transcriber->tasks, record->tid);
 	task->exit_ns = record->time_ns;
 	note_hidden_exec(transcriber, task);
+	interpreted_end_thread(&transcriber->interpreted, record->tid);
 	if (record->tid == record->pid)
 		marked_files_settle(&transcriber->marked_files, transcriber->namer, record->pid, 0);
 	namer_exit(transcriber->namer, record->pid);
@@ -442,21 +448,49 @@ static void feed_waits(struct transcriber *transcriber, const struct counter *co
 		return;
 	if (record->type == PERF_RECORD_LOST)
 		feed_loss(transcriber, counter, record, since_ns);
-	if (has_stack && waits_want_stack(&transcriber->waits, record))
-		waits_set_stack(&transcriber->waits, record,
-				locate_switch(&transcriber->walker, &counter->layout, record,
-					      counter->role == COUNTER_KERNEL_WAITS));
-	else if (!has_stack)
+	if (!has_stack)
 		waits_feed(&transcriber->waits, counter, record);
+	if (!has_stack || !waits_want_stack(&transcriber->waits, record))
+		return;
+	struct switch_stack found = locate_switch(&transcriber->walker, &counter->layout, record,
+						  counter->role == COUNTER_KERNEL_WAITS);
+	if (found.is_read_from_outside)
+		found.stack = interpreted_splice(&transcriber->interpreted, &transcriber->walker,
+						 record, found.stack);
+	waits_set_stack(&transcriber->waits, record, found);
+}
+
+/* False for any record but those that tell of what the recorder has read from a process. */
+static bool feed_reading(struct transcriber *transcriber, const struct kernel_record *record)
+{
+	struct interpreted *interpreted = &transcriber->interpreted;
+	switch (record->type) {
+	case RECORD_COMMAND_LINE:
+		process_table_feed(&transcriber->processes, record);
+		return true;
+	case RECORD_FUNCTION:
+		transcriber->failure =
+			transcriber->failure
+				?: interpreted_add_function(interpreted, &transcriber->block_writer,
+							    record);
+		return true;
+	case RECORD_FRAMES:
+		interpreted_add_frames(interpreted, record);
+		return true;
+	case RECORD_STOPPED:
+		waits_set_stack(&transcriber->waits, record,
+				(struct switch_stack){ interpreted_stop(interpreted) });
+		return true;
+	default:
+		return false;
+	}
 }
 
 struct error *transcriber_feed(struct transcriber *transcriber, const struct counter *counter,
 			       const struct kernel_record *record)
 {
-	if (record->type == RECORD_COMMAND_LINE) {
-		process_table_feed(&transcriber->processes, record);
-		return NULL;
-	}
+	if (feed_reading(transcriber, record))
+		return failure_so_far(transcriber);
 	if (counter->ring >= transcriber->rings.count)
 		vector_resize(&transcriber->rings, (size_t)counter->ring + 1);
 	uint64_t *last_ns = &transcriber->rings.items[counter->ring].last_ns[records_of(counter)];

@@ -78,7 +78,7 @@ bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 	struct worker *worker = transcriber->workers.items[number];
 	bool is_truncated = counter->role == COUNTER_SWITCHES;
 	if (record->type != PERF_RECORD_SAMPLE || transcriber->data_addresses ||
-	    (!is_truncated && !counter_samples_event(counter)) ||
+	    counter->stops_thread || (!is_truncated && !counter_samples_event(counter)) ||
 	    counter->ring >= transcriber->rings.count || transcriber->description->call_kinds.count)
 		return false;
 	struct ring_history *ring = &transcriber->rings.items[counter->ring];

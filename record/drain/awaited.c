@@ -51,18 +51,6 @@ void inner_ids_deinit(struct inner_ids *ids)
 	map_deinit(&ids->known);
 }
 
-/* The id that the thread has in its own pid namespace, or 0. */
-static int32_t inner_id_of(int32_t pid, int32_t tid)
-{
-	AUTO_FREE char *status = read_text_file("/proc/%d/task/%d/status", pid, tid);
-	char *line = status ? strstr(status, "\nNSpid:") : NULL;
-	if (!line)
-		return 0;
-	*strchrnul(line + 1, '\n') = '\0';
-	const char *last = strrchr(line, '\t');
-	return last ? (int32_t)strtol(last, NULL, 10) : 0;
-}
-
 static bool shares_our_ids(int32_t pid, int32_t tid)
 {
 	return inner_id_of(pid, tid) == tid;

@@ -15,6 +15,11 @@ static const char **text_of(struct kernel_record *record)
 						     : NULL;
 }
 
+static bool has_bytes(const struct kernel_record *record)
+{
+	return record->type == RECORD_FUNCTION || record->type == RECORD_FRAMES;
+}
+
 /* Most of the struct is room for counter values, which a map or a name does not need. */
 static size_t bytes_in_use(uint32_t values)
 {
@@ -46,6 +51,8 @@ struct record_run run_of_record(const struct kernel_record *record, uint32_t rin
 	const char **text = text_of((struct kernel_record *)record);
 	if (text)
 		vector_append(&run.bytes, *text, strlen(*text) + 1);
+	if (has_bytes(record))
+		vector_append(&run.bytes, record->made.bytes, record->made.size);
 	if (record->type == PERF_RECORD_SAMPLE) {
 		vector_append(&run.bytes, record->sample.registers, register_bytes(record));
 		vector_append(&run.bytes, record->sample.stack, record->sample.stack_size);
@@ -61,6 +68,8 @@ static void record_of_run(const struct record_run *run, struct kernel_record *re
 	const char **text = text_of(record);
 	if (text)
 		*text = (const char *)run->bytes.items + size;
+	if (has_bytes(record))
+		record->made.bytes = run->bytes.items + size;
 	if (record->type == PERF_RECORD_SAMPLE) {
 		record->sample.registers = run->bytes.items + size;
 		record->sample.stack = record->sample.registers + register_bytes(record);

@@ -164,6 +164,7 @@ static bool read_stack(const struct sleepers *sleepers, const struct sleeper *th
 	ssize_t size = read_memory(thread->tid, call->sp, stack, sleepers->stack_bytes);
 	if (size < 0)
 		return false;
+	sleepers->read_frames(sleepers->context, thread->tid, began_ns);
 	const struct machine *machine = sleepers->machine;
 	uint64_t registers[] = { call->sp, call->pc }; /* the kernel numbers sp before pc */
 	struct kernel_record record = record_about(thread, PERF_RECORD_SAMPLE, id);

@@ -10,13 +10,16 @@
 #include "record/drain/pump.h"
 #include "symbols/unwind/machine.h"
 
-/* All zeros, apart from the first five, is a new one. */
+/* All zeros, apart from the first seven, is a new one. */
 struct sleepers {
 	const struct machine *machine; /* NULL if no stacks are wanted */
 	uint32_t stack_bytes;
 	int64_t clock_offset_ns;
 	uint64_t sampled_since_ns; /* from when the kernel gives the stacks itself, or 0 */
 	bool watches_states; /* for `uninterruptible_ns` */
+	/* Sends an interpreter's frames, just before the stack that they belong to. */
+	void (*read_frames)(void *context, int32_t tid, uint64_t asleep_since_ns);
+	void *context;
 
 	VECTOR(struct sleeper) threads;
 	struct map by_tid;

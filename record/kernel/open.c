@@ -11,6 +11,7 @@
 
 enum {
 	CAPABILITY_PERFMON = 38,
+	FLAG_BUILD_ID = 34,
 	/* Debian and Ubuntu add levels above it, which only CAP_SYS_ADMIN passes. */
 	PARANOID_UPSTREAM_MAX = 2,
 };
@@ -60,16 +61,19 @@ struct perf_event_attr dummy_attributes(void)
 	};
 }
 
+void set_attribute_flag(struct perf_event_attr *attr, unsigned number)
+{
+	/* The flags follow read_format, and on a big-endian machine each byte's begin at its top.
+	 */
+	uint8_t *flags = (uint8_t *)attr + offsetof(struct perf_event_attr, read_format) +
+			 sizeof(attr->read_format);
+	flags[number / 8] |=
+		__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0x80 >> number % 8 : 1 << number % 8;
+}
+
 void ask_for_build_ids(struct perf_event_attr *attr)
 {
-	/* The flags follow read_format. Headers before Linux 5.12 have no name for this one. */
-	struct {
-		uint64_t earlier : 34, build_id : 1, later : 29;
-	} flags;
-	char *place = (char *)attr + offsetof(struct perf_event_attr, read_format) + sizeof(flags);
-	memcpy(&flags, place, sizeof(flags));
-	flags.build_id = true;
-	memcpy(place, &flags, sizeof(flags));
+	set_attribute_flag(attr, FLAG_BUILD_ID);
 }
 
 static bool holds_capability(int capability)

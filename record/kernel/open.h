@@ -27,6 +27,8 @@ struct place {
 int open_event(const struct perf_event_attr *attr, struct place place, int group_fd);
 /* An event that counts nothing and that any user may open. It starts disabled. */
 struct perf_event_attr dummy_attributes(void);
+/* By its number, for those that older headers have no name for. */
+void set_attribute_flag(struct perf_event_attr *attr, unsigned number);
 /* In the records of maps. */
 void ask_for_build_ids(struct perf_event_attr *attr);
 struct perf_event_attr switch_sampler_attributes(void);

@@ -62,6 +62,17 @@ int32_t task_status(int32_t tid, const char *field)
 	return value ? (int32_t)strtol(value, NULL, 10) : -1;
 }
 
+int32_t inner_id_of(int32_t pid, int32_t tid)
+{
+	AUTO_FREE char *status = read_text_file("/proc/%d/task/%d/status", pid, tid);
+	char *line = status ? strstr(status, "\nNSpid:") : NULL;
+	if (!line)
+		return 0;
+	*strchrnul(line + 1, '\n') = '\0';
+	const char *last = strrchr(line, '\t');
+	return last ? (int32_t)strtol(last, NULL, 10) : 0;
+}
+
 bool thread_lives(int32_t tid)
 {
 	AUTO_FREE char *state = status_line(tid, "State");

@@ -17,6 +17,8 @@ void add_descendants(id_vector *pids);
 char *task_name(int32_t tid);
 /* A number from /proc/TID/status, such as Tgid; -1 if the task is gone. */
 int32_t task_status(int32_t tid, const char *field);
+/* The id that the thread has in its own pid namespace, or 0. */
+int32_t inner_id_of(int32_t pid, int32_t tid);
 /* Not gone and not a zombie. A process lives while any of its threads does. */
 bool thread_lives(int32_t tid);
 bool process_lives(int32_t pid);

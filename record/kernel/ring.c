@@ -47,6 +47,11 @@ static void store_tail(struct ring *ring, uint64_t tail)
 	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 }
 
+uint64_t ring_written(const struct ring *ring)
+{
+	return load_head(ring);
+}
+
 uint64_t ring_unread(const struct ring *ring)
 {
 	return load_head(ring) - ring->control->data_tail;

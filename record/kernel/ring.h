@@ -16,6 +16,8 @@ bool ring_init(struct ring *ring, const struct perf_event_attr *owner, struct pl
 	       uint64_t pages);
 void ring_deinit(struct ring *ring);
 
+/* All the bytes so far. */
+uint64_t ring_written(const struct ring *ring);
 uint64_t ring_unread(const struct ring *ring);
 /*
  * Moves all that is unread, which is whole records, to `bytes`. True if less than

@@ -12,6 +12,7 @@
 #include "record/markers/tracepoints.h"
 #include "record/session/attributes.h"
 #include "record/session/data_plan.h"
+#include "record/session/interpreters.h"
 #include "symbols/unwind/machine.h"
 
 enum {
@@ -86,9 +87,10 @@ static struct error *try_defaults(struct plan *plan, const struct record_options
 	plan_drop_unavailable(plan);
 	/*
 	 * Each wait is a switch, and samples of both would copy the same stack twice. A switch
-	 * happens in the kernel, where an ordinary user may not count.
+	 * happens in the kernel, where an ordinary user may not count. Each stop for an
+	 * interpreter's frames would be one more.
 	 */
-	bool counts_switches = !plan->off_cpu && plan->features.kernel_mode;
+	bool counts_switches = !plan->off_cpu && plan->features.kernel_mode && !plan->stop_by;
 	const char *software = counts_switches ? software_defaults : defaults_without_switches;
 	AUTO_FREE char *group = xstrdup(no_cycles ? software : "{");
 	if (no_cycles)
@@ -279,6 +281,7 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 	if (options->ring_size)
 		TRY(parse_ring_size(options->ring_size, &plan->ring_pages));
 	TRY(plan_call_graph(plan, options));
+	plan_interpreters(plan);
 	TRY(event_list_parse_flags(&plan->list, &options->events));
 	if (options->sets.lists.count || options->sets.files.count)
 		TRY(plan_add_metric_sets(plan, &options->sets));

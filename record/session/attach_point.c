@@ -59,6 +59,15 @@ static struct error *open_failure(const char *name, const struct perf_event_attr
 	return error_failure("cannot open %s: %s", name, why);
 }
 
+/* An event that a stop sets off would stop the thread again, for ever. */
+static bool can_stop(const struct plan *plan, const struct perf_event_attr *attr,
+		     const struct member *member)
+{
+	return member->role == COUNTER_EVENT && attr->sample_period &&
+	       !happens_at_switches(&plan->list.events.items[member->event]) &&
+	       (plan->stop_by == STOP_BY_TRAP || attr->exclude_kernel);
+}
+
 static struct error *join(struct attach_point *point, struct open_context *open_context,
 			  struct group *group, struct perf_event_attr attr, struct member member)
 {
@@ -67,7 +76,13 @@ static struct error *join(struct attach_point *point, struct open_context *open_
 		member.channel->ring.stack_bytes =
 			MAX(member.channel->ring.stack_bytes, attr.sample_stack_user);
 	}
-	if (!group_join(group, &attr, point->place, member))
+	enum stop_by stop_by = point->stops ? open_context->plan->stop_by : STOP_NEVER;
+	member.stops_thread = stop_by && can_stop(open_context->plan, &attr, &member);
+	if (stop_by == STOP_BY_TRAP)
+		ask_for_traps(&attr, member.stops_thread);
+	if (!group_join(group, &attr, point->place, member) ||
+	    (stop_by == STOP_BY_ASYNC && member.stops_thread &&
+	     !signal_at_samples(vector_last(&group->members)->fd, point->place.task, true)))
 		return open_failure(
 			member.role == COUNTER_EVENT
 				? open_context->plan->list.events.items[member.event].name
@@ -89,6 +104,7 @@ static struct error *join(struct attach_point *point, struct open_context *open_
 		.is_sibling = group->members.count > 1,
 		.exits_reported = open_context->exits_pages,
 		.fires_at_switches = counts_switches(&attr),
+		.stops_thread = member.stops_thread,
 		.reports_next_period =
 			attr.freq && member.role == COUNTER_EVENT &&
 			!open_context->plan->list.events.items[member.event].hardware,

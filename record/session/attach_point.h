@@ -26,6 +26,7 @@ struct attach_point {
 	struct place place;
 	int32_t pid; /* of a thread's own attach point, else UNKNOWN_ID */
 	struct channel *samples; /* not owned */
+	bool stops; /* its samples stop its thread, as far as they can */
 	VECTOR(struct group) groups;
 	struct group reference, side_band;
 	struct group waits; /* task switches or, on a whole CPU, perhaps wake-ups */

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/arithmetic.h"
+#include "base/files.h"
 #include "format/data_fields.h"
 #include "record/events/sources.h"
 #include "record/session/data_plan.h"
@@ -66,6 +67,12 @@ static bool is_placed_in_user_code(const struct perf_event_attr *attr)
 	bool migrates =
 		attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CPU_MIGRATIONS;
 	return (counts_switches(attr) || migrates) && !attr->exclude_user;
+}
+
+bool happens_at_switches(const struct event_spec *event)
+{
+	return is_placed_in_user_code(&event->attr) || starts_with(event->name, "sched:") ||
+	       starts_with(event->name, "signal:");
 }
 
 static void ask_for_user_code(struct perf_event_attr *attr)

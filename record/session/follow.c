@@ -7,8 +7,7 @@
 #include <sys/wait.h>
 
 enum {
-	FOLLOWED =
-		PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC,
+	HEIRS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK,
 	EVENT_SHIFT = 16,
 };
 
@@ -38,8 +37,9 @@ static struct error *refusal(int os_error, int32_t tid, int32_t tracer)
 
 struct error *follower_add_thread(struct follower *follower, int32_t pid, int32_t tid)
 {
-	if (plan_uses_ptrace(follower->open_events->open_context.plan) &&
-	    ptrace(PTRACE_SEIZE, tid, NULL, (long)FOLLOWED) < 0) {
+	const struct plan *plan = follower->open_events->open_context.plan;
+	long options = PTRACE_O_TRACEEXEC | (target_has_heirs(plan->target) ? HEIRS : 0);
+	if (plan_uses_ptrace(plan) && ptrace(PTRACE_SEIZE, tid, NULL, options) < 0) {
 		int os_error = errno;
 		int32_t tracer = task_status(tid, "TracerPid");
 		/* If a thread that we follow has just started it, it is met at its first stop. */
@@ -47,7 +47,8 @@ struct error *follower_add_thread(struct follower *follower, int32_t pid, int32_
 								: refusal(os_error, tid, tracer);
 	}
 	map_set(&follower->known, (uint32_t)tid, 0, 0);
-	return open_events_add_thread(follower->open_events, pid, tid);
+	return interpreters_add_thread(follower->interpreters, pid, tid,
+				       plan->target->kind == TARGET_TASKS);
 }
 
 struct error *follower_add_process(struct follower *follower, int32_t pid)
@@ -66,13 +67,17 @@ struct error *follower_add_process(struct follower *follower, int32_t pid)
 	return NULL;
 }
 
+static void note_miss(struct follower *follower, struct error *error)
+{
+	follower->missed += error != NULL;
+	follower->first_miss = error_first(follower->first_miss, error);
+}
+
 static void meet(struct follower *follower, int32_t tid)
 {
 	map_set(&follower->known, (uint32_t)tid, 0, 0);
-	struct error *error =
-		open_events_add_thread(follower->open_events, task_status(tid, "Tgid"), tid);
-	follower->missed += error != NULL;
-	follower->first_miss = error_first(follower->first_miss, error);
+	note_miss(follower, interpreters_add_thread(follower->interpreters,
+						    task_status(tid, "Tgid"), tid, false));
 }
 
 static void follow_exec(struct follower *follower, int32_t tid)
@@ -82,7 +87,7 @@ static void follow_exec(struct follower *follower, int32_t tid)
 		return;
 	map_remove(&follower->known, old_tid, 0);
 	map_set(&follower->known, (uint32_t)tid, 0, 0);
-	open_events_rename_thread(follower->open_events, (int32_t)old_tid, tid);
+	note_miss(follower, interpreters_exec(follower->interpreters, (int32_t)old_tid, tid));
 }
 
 /*
@@ -118,6 +123,7 @@ bool follower_notice(struct follower *follower, int32_t tid, int status)
 {
 	if (!WIFSTOPPED(status)) {
 		map_remove(&follower->known, (uint32_t)tid, 0);
+		interpreters_end_thread(follower->interpreters, tid);
 		return false;
 	}
 	int event = status >> EVENT_SHIFT, number = WSTOPSIG(status);
@@ -127,6 +133,9 @@ bool follower_notice(struct follower *follower, int32_t tid, int status)
 		meet(follower, tid);
 	if (!event && !is_job_control(number))
 		resume_call_unless_handled(tid);
+	if (!event && interpreters_take_signal(follower->interpreters, tid, number))
+		number = 0;
+	note_miss(follower, TAKE(follower->interpreters->failure));
 	/* LISTEN leaves it stopped until SIGCONT, as it would be without us. */
 	bool stopped = event == PTRACE_EVENT_STOP && number != SIGTRAP;
 	ptrace(stopped ? PTRACE_LISTEN : PTRACE_CONT, tid, NULL, event ? 0L : (long)number);

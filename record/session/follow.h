@@ -4,11 +4,12 @@
  */
 #pragma once
 
-#include "record/session/open_events.h"
+#include "record/session/interpreters.h"
 
-/* All zeros, apart from `open_events`, follows nothing. */
+/* All zeros, apart from the first two, follows nothing. */
 struct follower {
 	struct open_events *open_events;
+	struct interpreters *interpreters;
 	struct map known; /* by tid */
 	uint64_t missed; /* threads that got no counters */
 	struct error *first_miss;

@@ -11,6 +11,7 @@ struct member {
 	struct channel *channel; /* where it writes, or NULL; not owned */
 	const struct marker *marker; /* with COUNTER_MARKER */
 	const char *filter; /* the kernel's, for a tracepoint; or NULL */
+	bool stops_thread;
 };
 
 /* All zeros is an empty one. The first member leads. */

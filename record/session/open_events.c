@@ -326,17 +326,39 @@ static void remove_thread(struct open_events *open_events, struct attach_point *
 	*point = open_events->points.items[--open_events->points.count];
 }
 
-struct error *open_events_add_thread(struct open_events *open_events, int32_t pid, int32_t tid)
+struct error *open_events_add_thread(struct open_events *open_events, int32_t pid, int32_t tid,
+				     bool stops, const struct channel **samples)
 {
 	struct attach_point *point = add_point(open_events, (struct place){ tid, ANY_CPU });
 	point->pid = pid;
+	point->stops = stops;
 	struct error *error = open_thread(open_events, point);
+	*samples = error ? NULL : point->samples;
 	open_events->open_context.start_at_exec = false;
 	if (error)
 		remove_thread(open_events, point);
 	else if (open_events->counting)
 		attach_point_enable(point, true);
 	return with_remedy(unless_gone(error), open_events, open_events->points.count + 1);
+}
+
+const struct channel *open_events_samples_of(const struct open_events *open_events, int32_t tid)
+{
+	const struct channel *latest = NULL;
+	vector_for_each(point, &open_events->points)
+		if (point->pid != UNKNOWN_ID && point->place.task == tid &&
+		    (!latest || point->samples->number > latest->number))
+			latest = point->samples;
+	return latest;
+}
+
+void open_events_allow_stops(const struct open_events *open_events, bool allowed)
+{
+	vector_for_each(point, &open_events->points)
+		vector_for_each(group, &point->groups)
+			vector_for_each(member, &group->members)
+				if (member->stops_thread)
+					signal_at_samples(member->fd, point->place.task, allowed);
 }
 
 void open_events_rename_thread(struct open_events *open_events, int32_t old_tid, int32_t new_tid)

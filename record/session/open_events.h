@@ -20,9 +20,16 @@ void open_events_deinit(struct open_events *open_events);
  * all but the groups. What was open is closed first. Rings shrink until they fit.
  */
 struct error *open_events_open(struct open_events *open_events, const id_vector *tasks) MUST_USE;
-/* Of ATTACH_PER_THREAD. It counts at once if the others do. A thread that is gone is no error. */
-struct error *open_events_add_thread(struct open_events *open_events, int32_t pid, int32_t tid)
-	MUST_USE;
+/*
+ * Of ATTACH_PER_THREAD. It counts at once if the others do. A thread that is gone is no error, and
+ * gets no ring. With `stops`, its samples stop it as the plan says.
+ */
+struct error *open_events_add_thread(struct open_events *open_events, int32_t pid, int32_t tid,
+				     bool stops, const struct channel **samples) MUST_USE;
+/* The ring of the thread that last had that id, or NULL. */
+const struct channel *open_events_samples_of(const struct open_events *open_events, int32_t tid);
+/* Of STOP_BY_ASYNC. */
+void open_events_allow_stops(const struct open_events *open_events, bool allowed);
 /* A thread that calls exec takes over the id of its process. */
 void open_events_rename_thread(struct open_events *open_events, int32_t old_tid, int32_t new_tid);
 /* Closes the attach point of a thread that has ended, which its ring tells by hanging up. */

@@ -93,6 +93,8 @@ static const char *need_for_own_groups(const struct plan *plan)
 {
 	if (plan->target->options->per_thread)
 		return "--per-thread";
+	if (plan->stop_by)
+		return "--runtimes";
 	/* A call that moves to another CPU needs a reading at each task switch. */
 	if (plan->markers.events.count && (!plan_can_cut_calls(plan) || plan->per_thread))
 		return "an exact count of each call";
@@ -295,7 +297,8 @@ static void add_wait_events(struct plan *plan)
 			    (struct event_spec){ names[i], names[i], NULL, "ns", 1,
 						 .leader = (uint32_t)plan->list.events.count,
 						 .samples = true, .is_wait = true });
-	if (plan->purpose == PURPOSE_PROFILE && plan->features.kernel_mode)
+	/* An interpreter's frames can be read only from outside, and so then is the whole stack. */
+	if (plan->purpose == PURPOSE_PROFILE && plan->features.kernel_mode && !plan->stop_by)
 		plan->switch_id =
 			tracepoint_id(tracepoint_format(&plan->list.arena, "sched/sched_switch"));
 	const char *format = tracepoint_format(&plan->list.arena, "sched/sched_waking");

@@ -8,6 +8,7 @@
 #include "record/events/probe_registry.h"
 #include "record/events/sysfs.h"
 #include "record/kernel/features.h"
+#include "record/kernel/stops.h"
 #include "record/markers/markers.h"
 #include "record/session/target.h"
 
@@ -33,6 +34,7 @@ struct plan {
 	uint64_t ring_pages; /* 0 for the default */
 	bool per_thread, no_switch_cut, no_buffering, off_cpu;
 	bool runtimes; /* each runtime is asked for its own frames and names */
+	enum stop_by stop_by; /* how the threads of an interpreter are stopped for that */
 	struct markers markers; /* the events must then be one group */
 	bool is_live; /* someone waits for each sample */
 	uint64_t rotate_every_ns; /* for the sink; or 0 */
@@ -100,5 +102,6 @@ static inline bool plan_follows_tasks(const struct plan *plan)
 
 static inline bool plan_uses_ptrace(const struct plan *plan)
 {
-	return plan->attach_mode == ATTACH_PER_THREAD && target_has_heirs(plan->target);
+	return plan->attach_mode == ATTACH_PER_THREAD &&
+	       (target_has_heirs(plan->target) || plan->stop_by);
 }

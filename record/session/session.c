@@ -57,6 +57,7 @@ void session_destroy(struct session *session)
 	stall_guard_deinit(&session->stall_guard);
 	thread_list_deinit(&session->threads);
 	follower_deinit(&session->follower);
+	interpreters_deinit(&session->interpreters);
 	open_events_deinit(&session->events);
 	watch_deinit(&session->watch);
 	plan_deinit(&session->plan);
@@ -126,7 +127,10 @@ struct error *session_open(struct session *session, int output_fd)
 		pump_allow_backlog(session->pump, dense_backlog_bytes(plan));
 	open_events_init(&session->events, plan, session->pump);
 	off_cpu_init(&session->off_cpu, &session->events);
-	session->follower.open_events = &session->events;
+	session->follower.open_events = session->interpreters.open_events = &session->events;
+	session->follower.interpreters = &session->interpreters;
+	session->off_cpu.sleepers.read_frames = interpreters_read_sleeper;
+	session->off_cpu.sleepers.context = &session->interpreters;
 	TRY(open_target(session));
 	if (session->workload.pid)
 		bystanders_init(&session->bystanders);
@@ -229,7 +233,8 @@ struct error *session_start(struct session *session, const struct sink *sink)
 		begin_counting(session);
 	if (!session->workload.stub)
 		return NULL;
-	workload_release(&session->workload);
+	session->events.counting |= at_exec;
+	workload_release(&session->workload, plan->stop_by == STOP_BY_TRAP);
 	/* Under ptrace, a signal would hold the command up until it is passed on. */
 	struct pollfd exec = { session->workload.exec_socket, POLLIN };
 	while (!poll(&exec, 1, ROUND_NS / NS_PER_MS))
@@ -237,7 +242,7 @@ struct error *session_start(struct session *session, const struct sink *sink)
 	TRY(workload_check_exec(&session->workload));
 	session->command_runs = !session->over;
 	if (at_exec) {
-		session->begun = session->events.counting = true;
+		session->begun = true;
 		off_cpu_begin(&session->off_cpu, 0, plan->description.start_ns);
 		say_ready(session);
 	}
@@ -289,6 +294,7 @@ void session_abandon(struct session *session)
 
 static struct error *end_thread(struct session *session, const struct channel *samples)
 {
+	interpreters_forget_ring(&session->interpreters, samples);
 	struct error *error = session->lists_threads ? thread_list_end(&session->threads,
 								       &session->events, samples)
 						     : NULL;
@@ -316,6 +322,7 @@ static void drain(struct session *session, uint64_t now_ns)
 		session->error = error_first(session->error, end_thread(session, *channel));
 	bool has_room = session->pump && !pump_is_full(session->pump);
 	session->rings_wait = session->pump && !has_room;
+	interpreters_read_pending(&session->interpreters);
 	if (has_room)
 		open_events_drain(&session->events);
 	else if (session->pump)
@@ -372,8 +379,14 @@ bool session_wait(struct session *session, uint64_t until_ns)
 		bool signalled =
 			watch_sleep(&session->watch, &session->events, session->signals.fd,
 				    session->owes_ack ? NO_FD : session->control.fd, wake_ns);
+		/* A thread that is stopped for its frames comes first, and is no reason to drain.
+		 */
+		bool is_stop = signalled && session->plan.stop_by;
+		if (is_stop)
+			session_reap(session);
 		now_ns = monotonic_ns();
-		drain(session, now_ns);
+		if (!is_stop || now_ns >= wake_ns || session->watch.has_records)
+			drain(session, now_ns);
 		extra_clock_steer(&session->extra_clock, &session->events, !session->rings_wait,
 				  now_ns);
 		if (signalled)
@@ -451,6 +464,10 @@ static void note_ending(struct session *session)
 struct error *session_finish(struct session *session, struct summary *summary)
 {
 	stop_counting(session);
+	if (session->plan.stop_by)
+		session_reap(session);
+	interpreters_read_pending(&session->interpreters);
+	interpreters_remark(&session->interpreters, &session->plan.notes);
 	/* The command may have died of a signal to the process group before ours was read. */
 	for (struct signalfd_siginfo info; signals_next(&session->signals, &info);)
 		continue;

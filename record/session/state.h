@@ -20,6 +20,7 @@ struct session {
 	struct plan plan;
 	struct open_events events;
 	struct follower follower;
+	struct interpreters interpreters;
 	struct watch watch;
 	struct extra_clock extra_clock;
 	struct off_cpu off_cpu;

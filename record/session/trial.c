@@ -160,7 +160,8 @@ static struct error *too_large(const struct trial *trial, uint32_t index)
 static struct error *try_event(struct trial *trial, uint32_t index)
 {
 	struct event_spec *event = &trial->plan->list.events.items[index];
-	if (!event->scope_given && !trial->plan->features.kernel_mode)
+	bool may_signal = trial->plan->stop_by == STOP_BY_ASYNC && !event->kernel_side;
+	if (!event->scope_given && (!trial->plan->features.kernel_mode || may_signal))
 		event->attr.exclude_kernel = event->attr.exclude_hv = true;
 	event->unavailable = event->unavailable ?: foresee(trial->plan, event);
 	if (event->unavailable)

@@ -52,6 +52,7 @@ bool watch_sleep(struct watch *watch, const struct open_events *open_events, int
 	bool resting = monotonic_ns() < watch->side_band_rests_until_ns;
 	set_timer(watch, resting ? MIN(until_ns, watch->side_band_rests_until_ns) : until_ns);
 	watch->polled.count = watch->ended.count = 0;
+	watch->has_records = false;
 	add_descriptor(watch, signal_fd);
 	add_descriptor(watch, control_fd);
 	add_descriptor(watch, watch->timer_fd);
@@ -64,6 +65,7 @@ bool watch_sleep(struct watch *watch, const struct open_events *open_events, int
 	for (size_t i = 0; i < open_events->open_context.channels.count; i++) {
 		const struct channel *channel = open_events->open_context.channels.items[i];
 		short events = watch->polled.items[FIRST_RING + i].revents;
+		watch->has_records |= events != 0;
 		if (events & POLLHUP)
 			vector_push(&watch->ended, channel);
 		if (events && channel->carries == LOST_MAPS_AND_TASKS)

@@ -10,6 +10,7 @@ struct watch {
 	uint64_t timer_ns; /* what it is set to */
 	uint64_t side_band_rests_until_ns;
 	VECTOR(struct pollfd) polled;
+	bool has_records; /* some ring ended the last sleep */
 	/* The rings of threads that ended in the last sleep. */
 	VECTOR(const struct channel *) ended;
 };

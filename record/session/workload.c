@@ -31,9 +31,11 @@ static void send_number(int socket, int number)
 
 static _Noreturn void run_command(const struct target *target, int socket, const sigset_t *mask)
 {
-	int go;
-	if (!await_number(socket, &go))
+	int ignores_traps;
+	if (!await_number(socket, &ignores_traps))
 		_exit(NEVER_RAN);
+	if (ignores_traps)
+		signal(SIGTRAP, SIG_IGN);
 	if (target->options->stdout_is_taken)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	sigprocmask(SIG_SETMASK, mask, NULL);
@@ -141,10 +143,10 @@ struct error *workload_spawn(struct workload *workload)
 	return NULL;
 }
 
-void workload_release(struct workload *workload)
+void workload_release(struct workload *workload, bool ignores_traps)
 {
 	workload->released = true;
-	send_number(workload->exec_socket, 0);
+	send_number(workload->exec_socket, ignores_traps);
 }
 
 struct error *workload_check_exec(struct workload *workload)

@@ -30,6 +30,7 @@ bool workload_has_survivors(struct workload *workload, int grace_ms);
 
 /* Makes the command's process, which inherits the stub's events and waits. */
 struct error *workload_spawn(struct workload *workload) MUST_USE;
-void workload_release(struct workload *workload);
+/* See STOP_BY_TRAP for the flag. */
+void workload_release(struct workload *workload, bool ignores_traps);
 /* Call it once `exec_socket` is readable. */
 struct error *workload_check_exec(struct workload *workload) MUST_USE;

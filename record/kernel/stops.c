@@ -1,0 +1,74 @@
+#include "record/kernel/stops.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#include "base/files.h"
+
+enum {
+	/* Headers before Linux 5.13 have no names for these. */
+	FLAG_REMOVE_ON_EXEC = 36,
+	FLAG_SIGTRAP = 37,
+	TRAP_BY_SAMPLE = 6,
+};
+
+static int signal_of(enum stop_by stop_by)
+{
+	return stop_by == STOP_BY_TRAP ? SIGTRAP : SIGURG;
+}
+
+void ask_for_traps(struct perf_event_attr *attr, bool sends)
+{
+	set_attribute_flag(attr, FLAG_REMOVE_ON_EXEC);
+	if (sends)
+		set_attribute_flag(attr, FLAG_SIGTRAP);
+}
+
+bool signal_at_samples(int fd, int32_t tid, bool sends)
+{
+	return !fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) &&
+	       !fcntl(fd, F_SETSIG, SIGURG) && !fcntl(fd, F_SETFL, sends ? O_ASYNC : 0);
+}
+
+bool was_sent_by_sample(enum stop_by stop_by, int32_t tid, int number)
+{
+	siginfo_t info;
+	if (!stop_by || number != signal_of(stop_by) ||
+	    ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0)
+		return false;
+	/* A socket's urgent data come with SI_KERNEL. */
+	return info.si_code == (stop_by == STOP_BY_TRAP ? TRAP_BY_SAMPLE : POLL_IN);
+}
+
+bool read_stopped_position(int32_t tid, uint64_t *pc, uint64_t *sp)
+{
+	/* As struct user_regs_struct has them on the two machines whose stacks can be unwound. */
+#ifdef __x86_64__
+	enum {
+		PC = 16,
+		SP = 19
+	};
+#else
+	enum {
+		PC = 32,
+		SP = 31
+	};
+#endif
+	uint64_t registers[34] = { 0 };
+	ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS,
+	       &(struct iovec){ registers, sizeof(registers) });
+	*pc = registers[PC];
+	*sp = registers[SP];
+	return *pc;
+}
+
+bool may_block_stop(enum stop_by stop_by, int32_t tid)
+{
+	AUTO_FREE char *status = read_text_file("/proc/%d/status", tid);
+	const char *line = status ? strstr(status, "\nSigBlk:") : NULL;
+	return !line ||
+	       strtoull(line + strlen("\nSigBlk:"), NULL, 16) >> (signal_of(stop_by) - 1) & 1;
+}
