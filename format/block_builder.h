@@ -10,19 +10,29 @@ struct stack {
 	bool truncated;
 };
 
+/* A hash table of places in a block's dictionary, with 0 for none. It is small, to stay cached. */
+struct dictionary_index {
+	uint32_t *places;
+	size_t mask;
+};
+
+struct known_caller {
+	struct location location;
+	uint32_t frame;
+};
+
 struct block_builder {
 	struct block block;
-	struct map origin_by_task, location_by_address, frame_by_call;
+	struct map origin_by_task;
+	struct dictionary_index locations, frames;
 	struct string_table texts;
-	/* The last stack, outermost first. The next one mostly begins the same. */
-	VECTOR(struct frame) last_stack;
+	/* Those of the last stack, outermost first. The next one mostly begins the same. */
+	VECTOR(struct known_caller) last_callers;
 };
 
 void block_builder_init(struct block_builder *builder, uint32_t event, uint32_t width);
 void block_builder_deinit(struct block_builder *builder);
 
-/* Only for speed: a readout at this location will soon be added. */
-void block_builder_expect(const struct block_builder *builder, const struct location *location);
 void block_builder_add(struct block_builder *builder, const struct readout *readout,
 		       const struct stack *stack);
 /* Then it must be written and cleared before the next readout. */

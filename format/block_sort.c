@@ -25,14 +25,15 @@ static void make_keys(const struct block *block, struct ranked *entries, size_t 
 	CLEANUP(map_deinit) struct map numbers = { 0 };
 	AUTO_VECTOR VECTOR(struct location_span) spans = { 0 };
 	const struct location *locations = block->locations.items;
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0, number = 0; i < count; i++) {
 		const struct location *location = &locations[i + 1];
 		struct location_span span = { location_bias(location), location->object,
 					      (uint32_t)(location->offset >> 32),
 					      (uint32_t)spans.count };
-		uint32_t number =
-			*map_insert(&numbers, span.bias,
-				    (uint64_t)span.object << 32 | span.high_offset, span.number);
+		if (!spans.items || compare_spans(&span, &spans.items[number]))
+			number = *map_insert(&numbers, span.bias,
+					     (uint64_t)span.object << 32 | span.high_offset,
+					     span.number);
 		if (number == span.number)
 			vector_push(&spans, span);
 		entries[i] = (struct ranked){ number, i + 1 };

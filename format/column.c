@@ -17,17 +17,29 @@ static unsigned bit_length(uint64_t value)
 	return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }
 
-static int compare_signed(const void *a, const void *b)
-{
-	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
+/* This is Hoare's selection. A block asks for dozens of these, and may have few rows. */
 static uint64_t median(uint64_t *probes, size_t count)
 {
-	if (!count)
-		return 0;
-	qsort(probes, count, sizeof(*probes), compare_signed);
-	return probes[count / 2];
+	int64_t *values = (int64_t *)probes;
+	ptrdiff_t middle = (ptrdiff_t)count / 2;
+	for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
+		int64_t pivot = values[middle];
+		ptrdiff_t up = low, down = high;
+		while (up <= down) {
+			while (values[up] < pivot)
+				up++;
+			while (values[down] > pivot)
+				down--;
+			if (up > down)
+				break;
+			int64_t kept = values[up];
+			values[up++] = values[down];
+			values[down--] = kept;
+		}
+		low = down < middle ? up : low;
+		high = up > middle ? down : high;
+	}
+	return count ? probes[middle] : 0;
 }
 
 unsigned column_cost(uint64_t *probes, size_t count)

@@ -44,10 +44,15 @@ static void decode_values(struct cursor *cursor, uint64_t format, struct kernel_
 	values->count = cursor->failed ? 0 : group ? (uint32_t)first : 1;
 	values->enabled_ns = word_if(cursor, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
 	values->running_ns = word_if(cursor, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
-	for (uint32_t i = 0; i < values->count; i++) {
-		values->counters[i].value = group ? cursor_u64(cursor) : first;
-		values->counters[i].id = word_if(cursor, format & PERF_FORMAT_ID);
-		values->counters[i].lost = word_if(cursor, format & READ_FORMAT_LOST);
+	bool has_id = format & PERF_FORMAT_ID, has_lost = format & READ_FORMAT_LOST;
+	size_t id_at = group * WORD, lost_at = id_at + has_id * WORD,
+	       size = lost_at + has_lost * WORD;
+	const uint8_t *at = cursor_bytes(cursor, values->count * size);
+	values->count = at ? values->count : 0;
+	for (uint32_t i = 0; i < values->count; i++, at += size) {
+		values->counters[i].value = group ? load_u64(at) : first;
+		values->counters[i].id = has_id ? load_u64(at + id_at) : 0;
+		values->counters[i].lost = has_lost ? load_u64(at + lost_at) : 0;
 	}
 }
 

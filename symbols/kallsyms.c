@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/output.h"
-#include "symbols/space.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -37,7 +36,8 @@ struct kallsyms {
 	uint64_t next_look_ns;
 	bool has_kernel; /* the list is being read again, for the modules alone */
 
-	uint64_t text_end, data_end; /* 0 before they are read */
+	uint64_t text_start, text_end, data_end; /* 0 before they are read */
+	uint64_t text_read; /* how far */
 
 	FILE *file; /* NULL once there is no more to read */
 	bool in_modules; /* they follow the kernel, and unlike it are in no order */
@@ -129,16 +129,56 @@ static bool is_generated(const char *module)
 	return !strcmp(module, "[bpf]") || starts_with(module, "[__builtin__");
 }
 
+/* Nearly every name fails at one of its first letters, which is quicker than a call. */
+static inline bool begins(const char *name, const char *prefix)
+{
+	for (; *prefix; name++, prefix++)
+		if (*name != *prefix)
+			return false;
+	return true;
+}
+
+static inline bool is_named(const char *name, const char *wanted)
+{
+	return begins(name, wanted) && !name[strlen(wanted)];
+}
+
 static bool ends_text(const char *name)
 {
-	return !strcmp(name, "_etext") || !strcmp(name, "_einittext");
+	return is_named(name, "_etext") || is_named(name, "_einittext");
+}
+
+static void note_bounds(struct kallsyms *kallsyms, const char *name, uint64_t address)
+{
+	if (is_named(name, "_stext"))
+		kallsyms->text_start = address;
+	if (kallsyms->text_start && !kallsyms->text_end)
+		kallsyms->text_read = MAX(address, kallsyms->text_start);
+	if (is_named(name, "_etext"))
+		kallsyms->text_end = address;
+	if (is_named(name, "_edata"))
+		kallsyms->data_end = address;
+}
+
+/* For a list that has over 100,000 of them, strtoull() is too slow. */
+static uint64_t take_hex(char **text)
+{
+	static const uint8_t digits[UINT8_MAX + 1] = {
+		['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['a'] = 11, 12, 13, 14, 15, 16,
+	};
+	uint64_t value = 0;
+	char *at = *text;
+	for (; digits[(uint8_t)*at]; at++)
+		value = value << 4 | (digits[(uint8_t)*at] - 1U);
+	*text = at;
+	return value;
 }
 
 /* ADDRESS TYPE NAME, and for a module a tab and [MODULE]. */
 static void add_line(struct kallsyms *kallsyms, char *line)
 {
-	char *rest;
-	uint64_t address = strtoull(line, &rest, 16);
+	char *rest = line;
+	uint64_t address = take_hex(&rest);
 	if (rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return;
 	char type = rest[1];
@@ -152,14 +192,13 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 	if (!module && kallsyms->has_kernel)
 		return;
 	/* The padding before each function, and Arm's marks within them. */
-	if (starts_with(name, "__pfx_") || name[0] == '$' || starts_with(name, ".L"))
+	if (begins(name, "__pfx_") || name[0] == '$' || begins(name, ".L"))
 		return;
-	if (!module && !strcmp(name, "_etext"))
-		kallsyms->text_end = address;
-	if (!module && !strcmp(name, "_edata"))
-		kallsyms->data_end = address;
+	if (!module)
+		note_bounds(kallsyms, name, address);
 	struct kernel_symbol symbol = { { address }, kallsyms->kernel };
-	if (strchr("tTwW", type) && !ends_text(name) && !(module && is_generated(module))) {
+	if ((type == 't' || type == 'T' || type == 'w' || type == 'W') && !ends_text(name) &&
+	    !(module && is_generated(module))) {
 		if (module)
 			symbol.object = module_object(kallsyms, module);
 		struct object *object = objects_get(kallsyms->objects, symbol.object);
@@ -285,6 +324,12 @@ bool kallsyms_ends_at(struct kallsyms *kallsyms, uint64_t address)
 {
 	kallsyms_read_past(kallsyms, address);
 	return address && (address == kallsyms->text_end || address == kallsyms->data_end);
+}
+
+struct mapped_range kallsyms_text(const struct kallsyms *kallsyms)
+{
+	return (struct mapped_range){ kallsyms->text_start, kallsyms->text_read,
+				      .object = kallsyms->kernel };
 }
 
 uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "symbols/objects.h"
+#include "symbols/space.h"
 
 #include <stdio.h>
 
@@ -24,6 +25,8 @@ DEFINE_AUTO_DESTROY(kallsyms)
 /* Now and then, looks whether modules have come or gone. It needs the two paths to be valid still.
  */
 void kallsyms_follow_modules(struct kallsyms *kallsyms, uint64_t now_ns);
+/* The kernel's own text, as far as the list has been read. No other code ever lies there. */
+struct mapped_range kallsyms_text(const struct kallsyms *kallsyms);
 /* Every address that no module holds is the kernel's. */
 uint32_t kallsyms_object_at(struct kallsyms *kallsyms, uint64_t address);
 /* Fills the kernel's table up to the function that holds the address. */

@@ -19,6 +19,10 @@ enum {
 	ANONYMOUS = 0
 };
 
+enum {
+	CHANGE_COUNTS = 1 << 10,
+};
+
 struct namer {
 	struct objects objects;
 	struct processes processes;
@@ -30,9 +34,9 @@ struct namer {
 	uint64_t swept_ns; /* when idle objects were last looked for */
 	struct process *current; /* that of the last address, if its space is settled; or NULL */
 	struct mapped_range last; /* of the last address, in `current` */
-	struct mapped_range last_named; /* a function, in its object's offsets */
 	char *made_name;
 	pthread_mutex_t lock; /* all zeros is an open one */
+	uint32_t changes[CHANGE_COUNTS]; /* by pid. Processes that share one only lose some speed */
 };
 
 struct namer *namer_create(void)
@@ -60,8 +64,19 @@ void namer_look_back(struct namer *namer, uint64_t ended_unix_ns, bool ran_here)
 	namer->objects.ran_here = ran_here;
 }
 
+uint64_t namer_stamp(const struct namer *namer, int32_t pid)
+{
+	return (uint64_t)(uint32_t)pid << 32 | 2 * namer->changes[(uint32_t)pid % CHANGE_COUNTS];
+}
+
+static void change_stamp(struct namer *namer, int32_t pid)
+{
+	namer->changes[(uint32_t)pid % CHANGE_COUNTS]++;
+}
+
 void namer_map_kernel(struct namer *namer, const struct mapping *mapping)
 {
+	change_stamp(namer, KERNEL_PID);
 	past_kernel_map(&namer->past_kernel, &namer->objects, mapping);
 }
 
@@ -178,6 +193,16 @@ static bool restore_text(struct namer *namer, struct process *process, struct ma
 	return proven;
 }
 
+/* A JIT maps its own code again all the time, and a new library mostly lies where nothing did. */
+static bool moves_code(const struct space *space, struct mapped_range range)
+{
+	for (const struct mapped_range *old = space_next(space, range.start);
+	     old && old->start < range.end; old = space_next(space, old->end))
+		if (old->object != range.object || old->bias != range.bias)
+			return true;
+	return false;
+}
+
 uint32_t namer_map(struct namer *namer, const struct mapping *mapping)
 {
 	namer_reach_time(namer, mapping->time_ns);
@@ -189,6 +214,8 @@ uint32_t namer_map(struct namer *namer, const struct mapping *mapping)
 	struct mapped_range text = { 0 };
 	if (has_no_file && !namer->objects.ended_unix_ns)
 		text = moved_text_guess(process->space, &namer->objects, range);
+	if (text.object || moves_code(process->space, range))
+		change_stamp(namer, mapping->pid);
 	processes_map(&namer->processes, process, range);
 	/* The copy may not be made yet, so it is tried again at its first sample. */
 	if (text.object && !restore_text(namer, process, text))
@@ -220,6 +247,7 @@ void namer_fork(struct namer *namer, int32_t pid, int32_t parent_pid)
 	struct process *child = process_of(namer, pid);
 	jit_end(&namer->jit, child->anonymous);
 	process_reset(child, space);
+	change_stamp(namer, pid);
 	child->doubted = partial;
 	child->heritage = heritage;
 	processes_set_tasks(&namer->processes, child, 1);
@@ -230,6 +258,7 @@ void namer_exec(struct namer *namer, int32_t pid)
 	struct process *process = process_of(namer, pid);
 	jit_end(&namer->jit, process->anonymous);
 	process_reset(process, NULL);
+	change_stamp(namer, pid);
 	process->exec_ns = namer->now_ns;
 	processes_set_tasks(&namer->processes, process, 1);
 }
@@ -251,6 +280,8 @@ void namer_records_lost(struct namer *namer, uint64_t time_ns)
 	namer_reach_time(namer, time_ns);
 	namer->lost_ns = MAX(namer->now_ns, 1);
 	namer->current = NULL;
+	for (int32_t pid = 0; pid < CHANGE_COUNTS; pid++)
+		change_stamp(namer, pid);
 	vector_for_each(process, &namer->processes.all) {
 		process->doubted = true;
 		processes_set_tasks(&namer->processes, process, 0);
@@ -346,6 +377,9 @@ struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
 					  address);
 	if (!namer->kernel)
 		namer->kernel = kallsyms_create(RUNNING_SYMBOLS, "/proc/modules", &namer->objects);
+	struct mapped_range text = kallsyms_text(namer->kernel);
+	if (address - text.start < text.end - text.start)
+		return (struct code_address){ text.object, address };
 	kallsyms_follow_modules(namer->kernel, namer->now_ns);
 	uint32_t object = bpf_object_at(&namer->bpf, &namer->objects, address, namer->now_ns);
 	return (struct code_address){ object ?: kallsyms_object_at(namer->kernel, address),
@@ -355,6 +389,21 @@ struct code_address namer_locate_kernel(struct namer *namer, uint64_t address)
 uint32_t namer_add_interpreted(struct namer *namer, const char *path)
 {
 	return objects_add(&namer->objects, CODE_INTERPRETED, path);
+}
+
+struct mapped_range namer_kernel_range(const struct namer *namer, uint64_t address,
+				       struct code_address found)
+{
+	/* In a running kernel, modules and BPF programs come and go with no record. */
+	if (!namer->objects.ended_unix_ns || namer->past_kernel.awaits_proof)
+		return (struct mapped_range){ 0 };
+	return (struct mapped_range){ address, address + 1, address - found.offset, found.object };
+}
+
+struct mapped_range namer_kernel_text(const struct namer *namer)
+{
+	return namer->kernel && !namer->objects.ended_unix_ns ? kallsyms_text(namer->kernel)
+							      : (struct mapped_range){ 0 };
 }
 
 uint32_t namer_object_count(const struct namer *namer)
@@ -377,30 +426,19 @@ static struct function *find_function(struct namer *namer, struct code_address a
 				   address.offset);
 }
 
-bool namer_function(struct namer *namer, struct code_address address,
-		    struct code_function *function)
+struct code_function namer_function(struct namer *namer, struct code_address address)
 {
-	/* A block's addresses come sorted, several to a function. */
-	struct mapped_range *last = &namer->last_named;
-	if (address.object == last->object &&
-	    address.offset - last->start < last->end - last->start)
-		return false;
 	struct function *found = find_function(namer, address);
 	if (!found)
-		return false;
-	*last = (struct mapped_range){ found->start, found->start + found->size,
-				       .object = address.object };
-	if (found->reported)
-		return false;
-	found->reported = true;
-	*function = (struct code_function){ found->start, found->size, found->name, !found->name };
-	if (function->unnamed) {
+		return (struct code_function){ 0 };
+	struct code_function function = { found->start, found->size, found->name, !found->name };
+	if (function.unnamed) {
 		free(namer->made_name);
-		function->name = namer->made_name = xasprintf(
+		function.name = namer->made_name = xasprintf(
 			"%s+0x%" PRIx64, file_name(namer_object(namer, address.object)->path),
 			found->start);
 	}
-	return true;
+	return function;
 }
 
 void generated_code_deinit(struct generated_code *code)

@@ -17,6 +17,10 @@ enum code_kind {
 			     up */
 };
 
+enum {
+	KERNEL_PID = 0, /* for namer_stamp() */
+};
+
 struct code_object {
 	enum code_kind kind;
 	const char *path; /* or [kernel], [MODULE], [vdso], [anon] */
@@ -100,20 +104,29 @@ void namer_release_idle(struct namer *namer);
 void namer_reach_time(struct namer *namer, uint64_t time_ns);
 /* For every frame of every sample. */
 struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t address);
-/* The addresses that go as the one just located does, until a map changes. It may be empty. */
+/* The addresses that go as the one just located does, while the stamp stays. It may be empty. */
 struct mapped_range namer_last_range(const struct namer *namer);
 struct code_address namer_locate_kernel(struct namer *namer, uint64_t address);
+/* The same for the kernel's address that was just located, and the stamp of KERNEL_PID. */
+struct mapped_range namer_kernel_range(const struct namer *namer, uint64_t address,
+				       struct code_address found);
+/* Addresses that are the running kernel's own for good. More of them are known as time goes on. */
+struct mapped_range namer_kernel_text(const struct namer *namer);
+/*
+ * An even number of that process alone, which changes when any of its addresses that was located
+ * may go elsewhere. It needs no lock, as only what the namer is told changes it.
+ */
+uint64_t namer_stamp(const struct namer *namer, int32_t pid);
 
 uint32_t namer_add_interpreted(struct namer *namer, const char *path);
 /* Objects are numbered 1 to the count. The pointer holds until the next call that is not const. */
 uint32_t namer_object_count(const struct namer *namer);
 const struct code_object *namer_object(const struct namer *namer, uint32_t object);
 
-/* The function at the address, only the first time that it is asked for; else false. */
-bool namer_function(struct namer *namer, struct code_address address,
-		    struct code_function *function);
+/* The function at the address, or one with no `name`. */
+struct code_function namer_function(struct namer *namer, struct code_address address);
 /*
- * In generated code that is always false, and the answers come from here, as the JIT maps give
+ * In generated code there is never one, and the answers come from here, as the JIT maps give
  * them. Each hit so far must have been noted in namer_jit(). `last` if no more will be.
  */
 void namer_name_generated(struct namer *namer, bool last, struct generated_code *code);
@@ -122,8 +135,7 @@ struct jit *namer_jit(struct namer *namer);
 bool namer_holds_v8(struct namer *namer, uint32_t object);
 /* What is known of the process that generated an object's code, or NULL. */
 struct jit_file *namer_jit_file(struct namer *namer, uint32_t object);
-/* The function at the address, however often it is asked for, or NULL; the pointer holds until the
- * next call. */
+/* As the table has it, or NULL. The pointer holds until the next call. */
 const struct function *namer_peek_function(struct namer *namer, struct code_address address);
 
 /* From now on, a file's variables are read with its functions. */

@@ -30,7 +30,6 @@ void objects_deinit(struct objects *objects)
 		function_table_deinit(&object->variables);
 		cfi_destroy(object->cfi);
 		close_indirect(&object->fd);
-		vector_deinit(&object->reported);
 	}
 	vector_deinit(&objects->loaded);
 	vector_deinit(&objects->all);
@@ -89,12 +88,6 @@ static void read_file(struct objects *objects, struct object *object,
 		cfi_destroy(TAKE(object->cfi));
 		return;
 	}
-	vector_for_each(start, &object->reported) {
-		struct function *function = function_table_find(&object->table, *start);
-		if (function)
-			function->reported = true;
-	}
-	object->reported.count = 0;
 	object->is_released = false;
 	if (!object->member_start)
 		vector_push(&objects->loaded, (uint32_t)(object - objects->all.items) + 1);
@@ -102,9 +95,6 @@ static void read_file(struct objects *objects, struct object *object,
 
 static void release(struct object *object)
 {
-	vector_for_each(function, &object->table.functions)
-		if (function->reported)
-			vector_push(&object->reported, function->start);
 	function_table_deinit(&object->table);
 	function_table_deinit(&object->variables);
 	cfi_destroy(TAKE(object->cfi));

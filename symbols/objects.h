@@ -21,7 +21,6 @@ struct object {
 	int32_t pid; /* the first to map it, whose root may hold its debug file */
 	uint64_t checked_ns; /* when it was last seen unchanged */
 	bool is_released; /* its table and CFI were freed, and a new map reads them again */
-	u64_vector reported; /* meanwhile, the starts of the functions that had that mark */
 	uint64_t idle_ns; /* since when no live process is known to map it; 0 while one may */
 };
 

@@ -40,7 +40,9 @@ void block_writer_deinit(struct block_writer *block_writer)
 	vector_for_each(builder, &block_writer->calls)
 		block_builder_deinit(builder);
 	vector_deinit(&block_writer->calls);
-	vector_deinit(&block_writer->problems);
+	vector_for_each(object, &block_writer->objects)
+		met_functions_deinit(&object->functions);
+	vector_deinit(&block_writer->objects);
 }
 
 struct object_record block_writer_object(const struct block_writer *block_writer, uint32_t id)
@@ -70,22 +72,22 @@ static void store_object(struct block_writer *block_writer, uint32_t id)
 {
 	struct object_record record = block_writer_object(block_writer, id);
 	writer_add_object(block_writer->writer, &record);
-	block_writer->problems.items[id - 1] = record.problem;
+	block_writer->objects.items[id - 1].problem = record.problem;
 }
 
 static void store_new_objects(struct block_writer *block_writer)
 {
-	while (block_writer->problems.count <
+	while (block_writer->objects.count <
 	       MIN(namer_object_count(block_writer->namer), (size_t)OBJECTS_MAX)) {
-		vector_push(&block_writer->problems, NULL);
-		store_object(block_writer, (uint32_t)block_writer->problems.count);
+		vector_push(&block_writer->objects, (struct stored_object){ 0 });
+		store_object(block_writer, (uint32_t)block_writer->objects.count);
 	}
 }
 
 static void store_changed_problem(struct block_writer *block_writer, uint32_t object)
 {
 	if (namer_object(block_writer->namer, object)->problem !=
-	    block_writer->problems.items[object - 1])
+	    block_writer->objects.items[object - 1].problem)
 		store_object(block_writer, object);
 }
 
@@ -98,34 +100,6 @@ static struct function_record record_of(uint32_t object, struct code_function fu
 static struct error *make_room(struct block_writer *block_writer)
 {
 	return writer_is_full(block_writer->writer) ? writer_flush(block_writer->writer) : NULL;
-}
-
-static struct error *store_names(struct block_writer *block_writer, const struct block *block)
-{
-	store_new_objects(block_writer);
-	vector_for_each(location, &block->locations) {
-		uint32_t object = location->object;
-		if (!object)
-			continue;
-		struct code_function found;
-		if (namer_function(block_writer->namer,
-				   (struct code_address){ object, location->offset }, &found)) {
-			struct function_record record = record_of(object, found);
-			writer_add_function(block_writer->writer, &record);
-		}
-		store_changed_problem(block_writer, object);
-		TRY(make_room(block_writer));
-	}
-	return NULL;
-}
-
-static void tally_function(struct block_writer *block_writer, const struct function *function,
-			   uint32_t object, uint64_t count)
-{
-	if (!function->name)
-		account_add_unnamed(&block_writer->account, object, count);
-	else if (interprets_python(function->name))
-		block_writer->code.interpreted += count;
 }
 
 /* When each location was the innermost, and what it counted; a caller has the block's span. */
@@ -148,32 +122,57 @@ static struct jit_hit *find_hits(const struct block *block)
 	return hits;
 }
 
-static void tally_code(struct block_writer *block_writer, const struct block *block,
-		       struct jit_hit *hits)
+/* Stores the function when it is first met. NULL if there is none. */
+static const struct met_function *meet_function(struct block_writer *block_writer,
+						struct code_address address)
 {
-	/* Locations come sorted, several to a function. */
-	struct function last = { 0 };
+	struct met_functions *met = &block_writer->objects.items[address.object - 1].functions;
+	const struct met_function *known = met_functions_find(met, address.offset);
+	if (known)
+		return known;
+	struct code_function found = namer_function(block_writer->namer, address);
+	store_changed_problem(block_writer, address.object);
+	if (!found.name)
+		return NULL;
+	struct function_record record = record_of(address.object, found);
+	writer_add_function(block_writer->writer, &record);
+	return met_functions_add(met, (struct met_function){ found.start, (uint32_t)found.size,
+							     found.unnamed,
+							     interprets_python(found.name) });
+}
+
+/* Stores the names of the block's code, and tallies what has none. */
+static struct error *name_code(struct block_writer *block_writer, const struct block *block,
+			       struct jit_hit *hits)
+{
+	store_new_objects(block_writer);
+	enum code_kind kind = CODE_FILE; /* the locations are sorted, so those of no object lead */
 	for (size_t i = 1; i < block->locations.count; i++) {
 		const struct location *location = &block->locations.items[i];
 		struct code_address address = { location->object, location->offset };
 		block_writer->code.sampled += hits[i].count;
-		if (location[-1].object != location->object)
-			last.size = 0;
-		enum code_kind kind =
-			address.object ? namer_object(block_writer->namer, address.object)->kind
-				       : CODE_FILE;
+		if (location[-1].object != address.object)
+			kind = namer_object(block_writer->namer, address.object)->kind;
 		if (kind == CODE_INTERPRETED) {
 			block_writer->code.names_python = true;
-		} else if (kind == CODE_ANONYMOUS) {
+			continue;
+		}
+		if (kind == CODE_ANONYMOUS) {
 			hits[i].address = address.offset;
 			jit_note_hit(namer_jit(block_writer->namer), address.object, hits[i]);
-		} else if (hits[i].count && !block_writer->keeps_no_account) {
-			if (address.offset - last.start >= last.size)
-				last = *(namer_peek_function(block_writer->namer, address)
-						 ?: &(struct function){ 0 });
-			tally_function(block_writer, &last, address.object, hits[i].count);
+			continue;
 		}
+		const struct met_function *function =
+			address.object ? meet_function(block_writer, address) : NULL;
+		TRY(make_room(block_writer));
+		if (!hits[i].count || block_writer->keeps_no_account)
+			continue;
+		if (!function || function->is_unnamed)
+			account_add_unnamed(&block_writer->account, address.object, hits[i].count);
+		else if (function->interprets_python)
+			block_writer->code.interpreted += hits[i].count;
 	}
+	return NULL;
 }
 
 struct error *block_writer_add_function(struct block_writer *block_writer,
@@ -226,8 +225,7 @@ static struct error *write_block(struct block_writer *block_writer,
 		account_add_block(&account, block);
 	{
 		HOLD_NAMER(block_writer->namer);
-		TRY(store_names(block_writer, block));
-		tally_code(block_writer, block, hits);
+		TRY(name_code(block_writer, block, hits));
 		TRY(writer_write_packed(block_writer->writer, &thread_blocks->packer));
 		account_merge(&block_writer->account, &account);
 	}
@@ -260,8 +258,7 @@ static struct error *write_calls(struct block_writer *block_writer, uint32_t kin
 		block_sort_locations(&builder->block);
 		AUTO_FREE struct jit_hit *hits = find_hits(&builder->block);
 		HOLD_NAMER(block_writer->namer);
-		TRY(store_names(block_writer, &builder->block));
-		tally_code(block_writer, &builder->block, hits);
+		TRY(name_code(block_writer, &builder->block, hits));
 	}
 	if (builder->block.rows.count)
 		TRY(writer_write_calls(block_writer->writer, kind, &builder->block));

@@ -4,6 +4,7 @@
 #include "format/block_builder.h"
 #include "format/writer.h"
 #include "ledger/account/account.h"
+#include "ledger/transcribe/met_functions.h"
 #include "ledger/transcribe/regions.h"
 #include "symbols/namer.h"
 
@@ -24,6 +25,11 @@ struct thread_blocks {
 void thread_blocks_init(struct thread_blocks *thread_blocks, const struct description *description);
 void thread_blocks_deinit(struct thread_blocks *thread_blocks);
 
+struct stored_object {
+	const char *problem; /* as it was written */
+	struct met_functions functions;
+};
+
 struct block_writer {
 	struct writer *writer; /* not owned, nor is the namer */
 	struct namer *namer;
@@ -32,7 +38,7 @@ struct block_writer {
 	struct code_tally code;
 	struct thread_blocks thread_blocks;
 	VECTOR(struct block_builder) calls; /* by their kind */
-	VECTOR(const char *) problems; /* as written, for each object that was */
+	VECTOR(struct stored_object) objects; /* from number 1 on */
 };
 
 void block_writer_init(struct block_writer *block_writer, const struct description *description,

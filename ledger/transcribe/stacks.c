@@ -5,15 +5,7 @@
 #include "symbols/missing_registers.h"
 
 enum {
-	/* Addresses that differ only in these are mostly of one range. */
-	REGION_BITS = 19,
 	SEARCHED_BYTES_MAX = 1024,
-};
-
-enum side {
-	SIDE_USER,
-	SIDE_KERNEL,
-	SIDE_ELSEWHERE, /* a hypervisor or a guest, whose maps are not known */
 };
 
 void stack_walker_init(struct stack_walker *walker, struct namer *namer,
@@ -21,56 +13,13 @@ void stack_walker_init(struct stack_walker *walker, struct namer *namer,
 {
 	unwinder_init(&walker->unwinder, namer,
 		      description->call_graph ? description->architecture : "");
+	walker->known.unwinder = &walker->unwinder;
 	walker->joins = description->call_graph == CALL_GRAPH_JOINED;
 }
 
 void stack_walker_deinit(struct stack_walker *walker)
 {
 	unwinder_deinit(&walker->unwinder);
-}
-
-static struct code_address ask_namer(struct stack_walker *walker, enum side side, int32_t pid,
-				     uint64_t address, struct known_region *known)
-{
-	struct namer *namer = walker->unwinder.namer;
-	HOLD_NAMER(namer);
-	namer_reach_time(namer, walker->unwinder.now_ns);
-	*known = (struct known_region){ .epoch = walker->epoch, pid };
-	if (side == SIDE_USER) {
-		struct code_address found = namer_locate_user(namer, pid, address);
-		known->range = namer_last_range(namer);
-		return found;
-	}
-	struct code_address found = namer_locate_kernel(namer, address);
-	/* BPF programs come and go with no record. */
-	if (found.object && !strcmp(namer_object(namer, found.object)->path, "[kernel]"))
-		known->range = (struct mapped_range){ address, address + 1, address - found.offset,
-						      found.object };
-	return found;
-}
-
-static inline struct location locate(struct stack_walker *walker, enum side side, int32_t pid,
-				     uint64_t ip, bool returns_there)
-{
-	/* After a call that does not return, the next byte may be another function's. */
-	uint64_t address = ip - returns_there;
-	pid = side == SIDE_USER ? pid : 0;
-	struct known_region *known =
-		side == SIDE_USER
-			? &walker->recent_regions[hash_pair((uint32_t)pid, address >> REGION_BITS) %
-						  ARRAY_SIZE(walker->recent_regions)]
-			: &walker->recent_kernel[hash_pair(address, 0) %
-						 ARRAY_SIZE(walker->recent_kernel)];
-	const struct mapped_range *range = &known->range;
-	struct code_address found = { range->object, address - range->bias };
-	if (side == SIDE_ELSEWHERE)
-		found.object = 0;
-	else if (known->epoch != walker->epoch || known->pid != pid ||
-		 address - range->start >= range->end - range->start)
-		found = ask_namer(walker, side, pid, address, known);
-	if (!found.object || found.object > OBJECTS_MAX)
-		return (struct location){ .ip = ip, .offset = address };
-	return (struct location){ .ip = ip, .offset = found.offset, .object = found.object };
 }
 
 static enum side side_of_sample(const struct kernel_record *record)
@@ -125,12 +74,12 @@ static inline __attribute__((always_inline)) struct location
 place(const struct walk *walk, enum side side, uint64_t ip, bool returns_there)
 {
 	struct unwinder *unwinder = walk->unwinder;
-	struct location at = locate(walk->walker, side, walk->record->pid, ip, returns_there);
+	struct location at = known_location(&walk->walker->known, side, ip, returns_there);
 	if (returns_there || side != SIDE_USER || side_of_sample(walk->record) == SIDE_USER ||
 	    !unwinder->machine || rule_at(walk, &at, false)->kind != RULE_NONE)
 		return at;
 	/* A system call that does not return, as sigreturn, may be the last of its function. */
-	struct location before = locate(walk->walker, side, walk->record->pid, ip, true);
+	struct location before = known_location(&walk->walker->known, side, ip, true);
 	return rule_at(walk, &before, true)->kind == RULE_SIGNAL ? before : at;
 }
 
@@ -182,30 +131,9 @@ static enum truncation_cause cause_at_dead_end(const struct walk *walk)
 	return file && file->writer.runtime == RUNTIME_JVM ? CUT_JVM : CUT_OTHER;
 }
 
-/* NULL if the address is not one of code. */
-static const struct call_site *find_call_site(const struct walk *walk, uint64_t ip)
+static inline const struct call_site *find_call_site(const struct walk *walk, uint64_t ip)
 {
-	static const struct rule no_rule;
-	struct stack_walker *walker = walk->walker;
-	int32_t pid = walk->record->pid;
-	struct call_site *site =
-		&walker->recent_sites[hash_pair(ip, 0) % ARRAY_SIZE(walker->recent_sites)];
-	if (site->location.ip == ip && site->pid == pid && site->epoch == walker->epoch)
-		return site;
-	struct location location = place(walk, SIDE_USER, ip, true);
-	if (!location.object)
-		return NULL;
-	const struct rule *rule =
-		walk->unwinder->machine ? rule_at(walk, &location, true) : &no_rule;
-	struct plain_rule plain = { PLAIN_NOT };
-	if (unwinder_rule_lasts(walk->unwinder,
-				(struct code_address){ location.object, location.offset }))
-		plain = rule_as_plain(rule, walk->unwinder->machine);
-	location.offset += rule->has_no_call;
-	*site = (struct call_site){ location, walker->epoch, pid, plain, rule };
-	/* A JVM that is starting has yet to show its flags. */
-	site->epoch -= rule->kind == RULE_DEAD_END;
-	return site;
+	return known_call_site(&walk->walker->known, ip);
 }
 
 /*
@@ -329,7 +257,7 @@ static bool may_hold_caller(const struct walk *walk, const struct stack_copy *st
 		return true;
 	for (uint64_t word; from < to; from += sizeof(word))
 		if (!stack_copy_load(stack, from, &word) ||
-		    locate(walk->walker, SIDE_USER, walk->record->pid, word, true).object)
+		    known_location(&walk->walker->known, SIDE_USER, word, true).object)
 			return true;
 	return false;
 }
@@ -569,8 +497,7 @@ static enum truncation_cause why_copy_ended(const struct kernel_layout *layout,
 struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,
 			  const struct kernel_record *record)
 {
-	walker->unwinder.pid = record->pid;
-	walker->unwinder.now_ns = record->time_ns;
+	known_code_turn_to(&walker->known, record->pid, record->time_ns);
 	walker->unwound_depth = 0;
 	struct walk walk = { walker, &walker->unwinder, record, walker->locations };
 	add_frame(&walk, side_of_sample(record), record->sample.ip, false);

@@ -3,23 +3,7 @@
 
 #include "format/block_builder.h"
 #include "format/kernel_record.h"
-#include "symbols/unwinder.h"
-
-/* What is known of a return address in user code. */
-struct call_site {
-	struct location location;
-	uint64_t epoch;
-	int32_t pid;
-	struct plain_rule plain;
-	const struct rule *rule;
-};
-
-/* Addresses of one process, or one address of the kernel. */
-struct known_region {
-	struct mapped_range range;
-	uint64_t epoch;
-	int32_t pid;
-};
+#include "ledger/transcribe/known_code.h"
 
 enum truncation_cause {
 	NOT_CUT,
@@ -36,11 +20,8 @@ enum truncation_cause {
 struct stack_walker {
 	struct unwinder unwinder; /* without a machine, it serves only for its namer */
 	bool joins; /* with CALL_GRAPH_JOINED */
-	uint64_t epoch; /* raise it whenever a map may have changed */
 	uint64_t stacks[CUT_CAUSES]; /* how many there were of each */
-	struct call_site recent_sites[1 << 12];
-	struct known_region recent_regions[1 << 8],
-		recent_kernel[1 << 10]; /* these spare the lock */
+	struct known_code known;
 	struct location locations[STACK_DEPTH_MAX];
 	/* Of those frames, as far as rules led. The kernel's have that of the first in user code.
 	 */

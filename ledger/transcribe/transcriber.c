@@ -208,9 +208,6 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 		transcriber->stack =
 			interpreted_splice(&transcriber->interpreted, &transcriber->walker, record,
 					   transcriber->stack);
-	block_builder_expect(
-		&transcriber->block_writer.thread_blocks.builders.items[counter->event],
-		transcriber->stack.locations);
 	if (record->values.count)
 		read_values(transcriber, counter, record, ledger_sample);
 	else
@@ -502,7 +499,6 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 	transcriber->now_ns = MAX(transcriber->now_ns, record->time_ns);
 	if (transcriber->data_addresses)
 		record = data_addresses_feed(transcriber->data_addresses, counter, record);
-	transcriber->walker.epoch += record->type != PERF_RECORD_SAMPLE;
 	if (transcriber->rings.items[counter->ring].holds_throttle) {
 		struct reading next = reading_of(counter, record);
 		release_throttle(transcriber, &transcriber->rings.items[counter->ring],

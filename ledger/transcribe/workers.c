@@ -66,10 +66,8 @@ void transcriber_begin_sharing(struct transcriber *transcriber, size_t workers)
 {
 	while (transcriber->workers.count < workers)
 		add_worker(transcriber);
-	vector_for_each(worker, &transcriber->workers) {
-		(*worker)->walker->epoch = transcriber->walker.epoch;
+	vector_for_each(worker, &transcriber->workers)
 		ledger_branch((*worker)->ledger, transcriber->ledger);
-	}
 }
 
 bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
@@ -97,7 +95,6 @@ bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 	if (!is_truncated) {
 		worker->sample = record;
 		worker->stack = locate_stack(worker->walker, &counter->layout, record);
-		block_builder_expect(builder, worker->stack.locations);
 	}
 	reading.extra_ns = arrange_values(&transcriber->counters, counter, &record->values,
 					  builder->block.width, values);

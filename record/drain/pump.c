@@ -12,6 +12,8 @@
 
 enum {
 	QUEUE_BYTES_MAX = 24 << 20, /* for each worker */
+	/* Fewer bytes of plain samples wait for the next flush, and then share one warm cache. */
+	BATCH_BYTES = 2 << 20,
 	/* Workers are added when they were busy for over half of such a stretch. */
 	LOAD_STRETCH_NS = 100 * NS_PER_MS,
 	CPUS_PER_WORKER_MIN = 4,
@@ -25,6 +27,8 @@ struct round {
 	size_t size_bytes;
 	struct summary so_far; /* at its end; mostly it has no totals */
 	bool is_truncated;
+	bool flushes;
+	bool is_urgent; /* it holds more than samples, such as a map whose file must be opened */
 };
 
 typedef VECTOR(struct round) round_vector;
@@ -35,6 +39,7 @@ struct pump {
 	pthread_t thread;
 	bool started, in_place;
 	size_t backlog_bytes;
+	uint64_t flush_every_ns, flushed_ns;
 
 	pthread_mutex_t lock;
 	pthread_cond_t sent;
@@ -44,7 +49,6 @@ struct pump {
 
 	/* The second thread's, until it is joined. */
 	struct merger merger;
-	uint64_t flush_every_ns, flushed_ns;
 	size_t workers_max;
 	uint64_t stretch_began_ns, busy_ns;
 	struct error *error;
@@ -52,12 +56,14 @@ struct pump {
 
 static const uint64_t last_horizon = UINT64_MAX;
 
-struct pump *pump_create(struct kernel_layout common_layout, size_t workers)
+struct pump *pump_create(struct kernel_layout common_layout, size_t workers,
+			 uint64_t flush_every_ns)
 {
 	struct pump *pump = xcalloc(1, sizeof(*pump));
 	size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 	pump->workers = pump->merger.workers = workers ?: 1;
 	pump->workers_max = workers ?: MIN(MAX(cpus / CPUS_PER_WORKER_MIN, 1), WORKERS_MAX);
+	pump->flush_every_ns = flush_every_ns;
 	pump->merger.common_layout = common_layout;
 	pump->merger.clock_offset_ns = time_namespace_offset_ns();
 	pthread_mutex_init(&pump->lock, NULL);
@@ -103,15 +109,12 @@ static struct error *deliver(struct pump *pump, struct round *round)
 	round->runs.count = 0;
 	TRY(merger_advance(&pump->merger, round->horizon_ns));
 	if (round->so_far.totals.count) {
-		pump->flushed_ns = round->horizon_ns;
 		share_flush(&pump->merger);
 		return (round->is_truncated ? sink->cut : sink->begin_stretch)(sink->context,
 									       &round->so_far);
 	}
-	if (!sink->flush || round->horizon_ns == last_horizon ||
-	    round->horizon_ns < pump->flushed_ns + pump->flush_every_ns)
+	if (!round->flushes || !sink->flush)
 		return NULL;
-	pump->flushed_ns = round->horizon_ns;
 	share_flush(&pump->merger);
 	return sink->flush(sink->context, round->horizon_ns);
 }
@@ -179,10 +182,9 @@ static void ask_for_short_turns(void)
 	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-struct error *pump_start(struct pump *pump, const struct sink *sink, uint64_t flush_every_ns)
+struct error *pump_start(struct pump *pump, const struct sink *sink)
 {
 	pump->merger.sink = sink;
-	pump->flush_every_ns = flush_every_ns;
 	pump->flushed_ns = pump->stretch_began_ns = monotonic_ns();
 	int os_error = pthread_create(&pump->thread, NULL, deliver_all, pump);
 	pump->started = !os_error;
@@ -217,6 +219,7 @@ static void add_run(void *context, struct record_run run)
 	struct pump *pump = context;
 	vector_push(&pump->open.runs, run);
 	pump->open.size_bytes += run.bytes.capacity + sizeof(run);
+	pump->open.is_urgent |= !run.holds_samples;
 }
 
 void pump_add_run(struct pump *pump, struct record_run run)
@@ -240,7 +243,12 @@ void pump_add_totals(struct pump *pump, struct summary so_far, bool is_truncated
 void pump_send(struct pump *pump, uint64_t horizon_ns)
 {
 	execs_read(&pump->execs, add_run, pump);
-	pump->open.horizon_ns = horizon_ns;
+	struct round *round = &pump->open;
+	round->horizon_ns = horizon_ns;
+	bool is_due =
+		round->so_far.totals.count || horizon_ns >= pump->flushed_ns + pump->flush_every_ns;
+	pump->flushed_ns = is_due ? horizon_ns : pump->flushed_ns;
+	round->flushes = is_due && horizon_ns != last_horizon;
 	if (pump->in_place) {
 		pump->error = pump->error ?: deliver(pump, &pump->open);
 		round_deinit(&pump->open);
@@ -251,7 +259,8 @@ void pump_send(struct pump *pump, uint64_t horizon_ns)
 	pthread_mutex_lock(&pump->lock);
 	vector_push(&pump->queue, pump->open);
 	pthread_mutex_unlock(&pump->lock);
-	pthread_cond_signal(&pump->sent);
+	if (is_due || round->is_urgent || pump->queued_bytes >= BATCH_BYTES)
+		pthread_cond_signal(&pump->sent);
 	pump->open = (struct round){ 0 };
 }
 

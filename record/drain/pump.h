@@ -10,16 +10,16 @@ enum {
 	WORKERS_MAX = 32,
 };
 
-/* With `workers` 0, there are as many as the load needs. */
-struct pump *pump_create(struct kernel_layout common_layout, size_t workers);
+/* With `workers` 0, there are as many as the load needs. The sink is flushed that often. */
+struct pump *pump_create(struct kernel_layout common_layout, size_t workers,
+			 uint64_t flush_every_ns);
 void pump_destroy(struct pump *pump);
 
 /* Lets the queue hold that much, if that is more than usual. */
 void pump_allow_backlog(struct pump *pump, size_t bytes);
 
-/* `sink` must outlive pump_finish(). It is flushed when `flush_every_ns` has passed. */
-struct error *pump_start(struct pump *pump, const struct sink *sink, uint64_t flush_every_ns)
-	MUST_USE;
+/* `sink` must outlive pump_finish(). */
+struct error *pump_start(struct pump *pump, const struct sink *sink) MUST_USE;
 /* In place of that: pump_send() feeds the sink itself, which must not fail. */
 void pump_start_in_place(struct pump *pump, const struct sink *sink);
 /* Sends the last round, and waits until the sink has had all. Gives the sink's error. */

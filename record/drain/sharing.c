@@ -8,6 +8,8 @@ enum {
 	/* Less would not pay for waking the workers. */
 	SHARED_BYTES_MIN = 48 << 10,
 	BATCHES_PER_WORKER = 12,
+	AHEAD_BYTES = 2048,
+	LINE_BYTES = 64,
 };
 
 struct sharing_job {
@@ -36,6 +38,7 @@ static bool feed_run(const struct sharing_job *job, size_t worker, struct record
 	const struct sink *sink = merger->sink;
 	const struct counter *counter = NULL;
 	struct record_run run = *shared_run; /* its neighbour in memory is another worker's */
+	size_t fetched = run.at;
 	for (size_t size; run.holds_samples && run.at < run.bytes.count; run.at += size) {
 		const uint8_t *bytes = run.bytes.items + run.at;
 		uint64_t id =
@@ -44,6 +47,10 @@ static bool feed_run(const struct sharing_job *job, size_t worker, struct record
 			counter = sink->find_counter(sink->context, id);
 		if (!counter)
 			break;
+		/* Another thread wrote these, and an unwinder that waits for each word is slow. */
+		for (size_t end = MIN(run.at + size + AHEAD_BYTES, run.bytes.count); fetched < end;
+		     fetched += LINE_BYTES)
+			__builtin_prefetch(run.bytes.items + fetched);
 		struct kernel_record record;
 		AUTO_DESTROY(error) *error =
 			kernel_record_decode(&counter->layout, bytes, size, &record);

@@ -122,7 +122,7 @@ struct error *session_open(struct session *session, int output_fd)
 		session->pump =
 			pump_create((struct kernel_layout){ .sample_type = COMMON_SAMPLE_FIELDS,
 							    .sample_id_all = true },
-				    plan->workers);
+				    plan->workers, plan->no_buffering ? 0 : FLUSH_NS);
 	if (session->pump)
 		pump_allow_backlog(session->pump, dense_backlog_bytes(plan));
 	open_events_init(&session->events, plan, session->pump);
@@ -215,7 +215,7 @@ struct error *session_start(struct session *session, const struct sink *sink)
 {
 	const struct plan *plan = &session->plan;
 	if (sink)
-		TRY(pump_start(session->pump, sink, plan->no_buffering ? 0 : FLUSH_NS));
+		TRY(pump_start(session->pump, sink));
 	else
 		set_start(session);
 	if (!sink && plan->off_cpu) {

@@ -7,7 +7,6 @@ struct function {
 	uint64_t start;
 	const char *name; /* NULL where only the range is known */
 	uint32_t size;
-	bool reported; /* for the table's user */
 };
 
 /* All zeros is an empty table. */

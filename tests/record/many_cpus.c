@@ -93,7 +93,7 @@ static double replay_with(size_t workers, const struct description *description,
 	must(create_file(path, MODE_FOR_ALL, &fd)
 		     ?: transcriber_create(WRITE_TO(fd), description, &transcriber));
 	struct sink sink = sink_for(&transcriber);
-	struct pump *pump = pump_create(layout, workers);
+	struct pump *pump = pump_create(layout, workers, FLUSH_NS);
 	AUTO_VECTOR record_list samples = send_beginning(pump);
 	if (!counters.items || !samples.count || samples.count <= each) {
 		fprintf(stderr, "the command gave only %zu samples\n", samples.count);
@@ -134,7 +134,7 @@ static double replay_with(size_t workers, const struct description *description,
 	struct summary summary = { .end_ns = now_ns };
 	vector_resize(&summary.totals, description->events.count);
 	uint64_t began_ns = monotonic_ns();
-	must(pump_start(pump, &sink, FLUSH_NS) ?: pump_finish(pump));
+	must(pump_start(pump, &sink) ?: pump_finish(pump));
 	must(transcriber_finish(transcriber, &summary));
 	double seconds = (double)(monotonic_ns() - began_ns) / 1e9;
 	pump_destroy(pump);

@@ -195,10 +195,7 @@ static void test_modules_that_come_and_go(void **state)
 
 static const char *name_at(struct namer *namer, int32_t pid, uint64_t address)
 {
-	struct code_function function;
-	return namer_function(namer, namer_locate_user(namer, pid, address), &function)
-		       ? function.name
-		       : "(none)";
+	return namer_function(namer, namer_locate_user(namer, pid, address)).name ?: "(none)";
 }
 
 static void map_this_program_as(struct namer *namer, int32_t pid)
@@ -227,6 +224,34 @@ static void test_a_fork_copies_the_maps_and_an_exec_drops_them(void **state)
 	namer_map(namer, &cover);
 	assert_string_equal(name_at(namer, child, cover.start), "(none)");
 	assert_string_equal(name_at(namer, child, cover.start + 1), "namer_map");
+	namer_destroy(namer);
+}
+
+static void test_a_stamp_changes_only_when_code_moves(void **state)
+{
+	(void)state;
+	struct namer *namer = namer_create();
+	struct mapping code = { NO_SUCH_PID, monotonic_ns(), 1 << 20, 4096, .path = "//anon" };
+	uint64_t stamp = namer_stamp(namer, code.pid);
+	namer_map(namer, &code);
+	namer_map(namer, &code);
+	namer_exec(namer, code.pid - 1);
+	namer_fork(namer, code.pid, code.pid);
+	assert_int_equal(namer_stamp(namer, code.pid), stamp);
+	assert_int_not_equal(namer_stamp(namer, code.pid - 1), stamp);
+
+	code.path = "/no/such/file";
+	for (int change = 0; change < 4; change++, stamp = namer_stamp(namer, code.pid)) {
+		if (change == 0)
+			namer_map(namer, &code);
+		else if (change == 1)
+			namer_exec(namer, code.pid);
+		else if (change == 2)
+			namer_fork(namer, code.pid, code.pid - 1);
+		else
+			namer_records_lost(namer, monotonic_ns());
+		assert_int_not_equal(namer_stamp(namer, code.pid), stamp);
+	}
 	namer_destroy(namer);
 }
 
@@ -299,11 +324,10 @@ static void test_the_files_of_ended_programs_are_released_and_read_again(void **
 	(void)state;
 	struct namer *namer = namer_create();
 	namer_keep_cfi(namer);
-	struct code_function function;
 	struct code_address programs[IDLE_OBJECTS_MAX + 3];
 	for (int i = 0; i < (int)ARRAY_SIZE(programs); i++) {
 		programs[i] = run_as(namer, NO_SUCH_PID - i, i);
-		assert_true(namer_function(namer, programs[i], &function));
+		assert_non_null(namer_function(namer, programs[i]).name);
 		if (i == 1 || i == 2)
 			namer_exit(namer, NO_SUCH_PID - i);
 	}
@@ -316,13 +340,11 @@ static void test_the_files_of_ended_programs_are_released_and_read_again(void **
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
 		assert_int_equal(is_held(namer, programs[i]), i != 1 && i != 2);
 
-	/* One is run again, and the other gets a late sample. No name is stored twice. */
+	/* One is run again, and the other gets a late sample. */
 	assert_int_equal(run_as(namer, NO_SUCH_PID - 1, 1).object, programs[1].object);
 	assert_true(is_held(namer, programs[1]));
-	for (size_t i = 1; i <= 2; i++) {
-		assert_string_equal(namer_peek_function(namer, programs[i])->name, "demangle");
-		assert_false(namer_function(namer, programs[i], &function));
-	}
+	for (size_t i = 1; i <= 2; i++)
+		assert_string_equal(namer_function(namer, programs[i]).name, "demangle");
 	namer_destroy(namer);
 }
 
@@ -391,6 +413,7 @@ int main(void)
 		cmocka_unit_test(test_the_kernel_and_its_modules),
 		cmocka_unit_test(test_modules_that_come_and_go),
 		cmocka_unit_test(test_a_fork_copies_the_maps_and_an_exec_drops_them),
+		cmocka_unit_test(test_a_stamp_changes_only_when_code_moves),
 		cmocka_unit_test(test_after_a_loss_only_maps_that_are_confirmed_give_names),
 		cmocka_unit_test(test_a_fifo_in_place_of_a_program_is_not_waited_for),
 		cmocka_unit_test(test_the_files_of_ended_programs_are_released_and_read_again),
