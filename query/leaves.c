@@ -126,8 +126,10 @@ static struct judged name_site(struct grouping *grouping, struct code_site site)
 	key.is_kernel = key.object && object->kind == OBJECT_KERNEL;
 	key.is_unnamed = key.symbol && !site.inlined && function->unnamed;
 	if (key.srcline)
-		map_set(&profile->built_by_srcline, (uintptr_t)key.srcline, 0,
-			(uint32_t)site.built);
+		map_set(&profile->built_by_srcline, (uintptr_t)key.srcline, 0, site.built);
+	if (key.srcline && site.start_line)
+		map_set(&profile->start_line_by_code, (uintptr_t)key.symbol, (uintptr_t)key.srcline,
+			site.start_line);
 	if (profile->view.tree && key.symbol && !is_own_code(symbol, object))
 		map_set(&profile->system_code, (uintptr_t)key.symbol, (uintptr_t)key.object, true);
 	if (profile->view.root)

@@ -18,6 +18,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->inclusive);
 	vector_deinit(&profile->calls);
 	map_deinit(&profile->built_by_srcline);
+	map_deinit(&profile->start_line_by_code);
 	string_table_deinit(&profile->text);
 	string_table_deinit(&profile->keys);
 }

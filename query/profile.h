@@ -146,6 +146,7 @@ struct profile {
 	amount_vector inclusive;
 	u32_vector calls; /* the rows that the branches go through */
 	struct map built_by_srcline; /* when the program was written, in seconds */
+	struct map start_line_by_code; /* by symbol and srcline: the line of the function's head */
 	struct map start_by_twin; /* the offset of each function's first byte */
 	bool has_twins;
 	struct map system_code; /* of a tree, by symbol and object: what is not the program's own */

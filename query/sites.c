@@ -105,7 +105,8 @@ static void add_line(struct sites *sites, const struct source_lines *lines,
 		return;
 	AUTO_FREE char *text = xasprintf("%s:%u", frame->file, frame->line);
 	site->srcline = sites_keep(sites, text);
-	site->built = lines ? (uint64_t)source_lines_built(lines) : 0;
+	site->built = lines ? (uint32_t)source_lines_built(lines) : 0;
+	site->start_line = frame->start_line;
 }
 
 static uint32_t look_up(struct sites *sites, const struct location *location)

@@ -50,7 +50,8 @@ struct code_site {
 	const char *inlined; /* or NULL */
 	const char *srcline; /* NULL if unknown, or not asked for */
 	uint64_t offset; /* 0 unless asked for */
-	uint64_t built; /* with a srcline: when the program was written, in seconds */
+	uint32_t built; /* with a srcline: when the program was written, in seconds */
+	uint32_t start_line; /* with a srcline: that of its function, or 0 */
 };
 
 /* Where a field takes its value from: a row, or what a sum has kept of its rows. */

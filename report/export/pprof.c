@@ -36,6 +36,7 @@ enum {
 	FUNCTION_ID = 1,
 	FUNCTION_NAME = 2,
 	FUNCTION_FILE = 4,
+	FUNCTION_START_LINE = 5,
 };
 
 enum {
@@ -103,14 +104,17 @@ static uint32_t mapping_of(struct pprof *pprof, const char *object)
 	return id;
 }
 
-static uint32_t function_of(struct pprof *pprof, const char *name, const char *path)
+static uint32_t function_of(struct pprof *pprof, const char *name, const char *path,
+			    uint32_t start_line)
 {
 	uint32_t id, name_string = string_of(pprof, name), path_string = string_of(pprof, path);
-	if (!number_pair(&pprof->functions, name_string, path_string, &id))
+	if (!number_pair(&pprof->functions, name_string, (uint64_t)start_line << 32 | path_string,
+			 &id))
 		return id;
 	put_number(&pprof->item, FUNCTION_ID, id);
 	put_number(&pprof->item, FUNCTION_NAME, name_string);
 	put_number(&pprof->item, FUNCTION_FILE, path_string);
+	put_number(&pprof->item, FUNCTION_START_LINE, start_line);
 	put_part(&pprof->pending, PROFILE_FUNCTION, &pprof->item);
 	return id;
 }
@@ -125,8 +129,11 @@ static uint32_t location_of(struct pprof *pprof, const struct row_key *key)
 				       ? xstrndup(key->srcline, (size_t)length)
 				       : NULL;
 	uint32_t mapping = mapping_of(pprof, key->object);
-	uint32_t function = function_of(
-		pprof, row_key_text(key, sort_naming_field(&pprof->profile->sort)), path ?: "");
+	const uint32_t *start_line = map_find(&pprof->profile->start_line_by_code,
+					      (uintptr_t)key->symbol, (uintptr_t)key->srcline);
+	uint32_t function =
+		function_of(pprof, row_key_text(key, sort_naming_field(&pprof->profile->sort)),
+			    path ?: "", start_line ? *start_line : 0);
 	put_number(&pprof->item, LOCATION_ID, id);
 	put_number(&pprof->item, LOCATION_MAPPING, mapping);
 	put_number(&pprof->part, LINE_FUNCTION, function);
@@ -159,6 +166,7 @@ static void put_sample(struct pprof *pprof, const struct profile_row *row)
 	for (size_t event = 0; event < profile->events.count; event++)
 		if (!profile->events.items[event].unavailable)
 			encode_varint(&pprof->part, row->amounts[event].count);
+	encode_varint(&pprof->part, row->amounts[profile->main_event].samples);
 	put_part(&pprof->item, SAMPLE_VALUES, &pprof->part);
 	for (size_t i = 0; i < profile->sort.count; i++)
 		if (!field_is_code(profile->sort.fields[i]))
@@ -175,6 +183,13 @@ static char *unit_of(const struct profile_event *event)
 						  : "count");
 }
 
+static void put_type(struct pprof *pprof, const char *name, const char *unit)
+{
+	put_number(&pprof->item, TYPE_NAME, string_of(pprof, name));
+	put_number(&pprof->item, TYPE_UNIT, string_of(pprof, unit));
+	put_part(&pprof->pending, PROFILE_SAMPLE_TYPE, &pprof->item);
+}
+
 static void put_heading(struct pprof *pprof)
 {
 	const struct profile *profile = pprof->profile;
@@ -183,10 +198,10 @@ static void put_heading(struct pprof *pprof)
 		if (event->unavailable)
 			continue;
 		AUTO_FREE char *unit = unit_of(event);
-		put_number(&pprof->item, TYPE_NAME, string_of(pprof, event->name));
-		put_number(&pprof->item, TYPE_UNIT, string_of(pprof, unit));
-		put_part(&pprof->pending, PROFILE_SAMPLE_TYPE, &pprof->item);
+		put_type(pprof, event->name, unit);
 	}
+	/* Go's compiler knows no event by our names. */
+	put_type(pprof, "samples", "count");
 	put_number(&pprof->pending, PROFILE_DEFAULT_TYPE,
 		   string_of(pprof, profile->events.items[profile->main_event].name));
 	uint64_t duration_ns = 0;
@@ -203,7 +218,7 @@ static void put_heading(struct pprof *pprof)
 static bool has_own_counts(const struct profile *profile, const struct profile_row *row)
 {
 	for (size_t event = 0; event < profile->events.count; event++)
-		if (row->amounts[event].count)
+		if (row->amounts[event].count || row->amounts[event].samples)
 			return true;
 	return false;
 }

@@ -18,6 +18,7 @@ enum {
 	RECORD_LINES = 24,
 	RECORD_SERIES_COUNT = 28,
 	RECORD_UNIT = 32,
+	RECORD_START_LINE = 36, /* since Go 1.20 */
 	RECORD_BYTES = 44, /* 4 fewer before Go 1.20. The last byte counts its extras */
 	SERIES_OF_INLINED = 2,
 	EXTRA_OF_INLINED = 3,
@@ -221,8 +222,14 @@ struct go_position go_position_at(const struct go_table *table, const struct go_
 				     (uint32_t)line };
 }
 
+uint32_t go_start_line(const struct go_table *table, const struct go_function *function)
+{
+	return table->before_1_20 ? go_position_at(table, function, function->start).line
+				  : u32_at(function->record, RECORD_START_LINE);
+}
+
 const char *go_inlined_at(const struct go_table *table, const struct go_function *function,
-			  uint64_t *address)
+			  uint64_t *address, uint32_t *start_line)
 {
 	uint64_t fixed = RECORD_BYTES - 4 * table->before_1_20;
 	uint64_t series_count = u32_at(function->record, RECORD_SERIES_COUNT);
@@ -242,6 +249,7 @@ const char *go_inlined_at(const struct go_table *table, const struct go_function
 	    value_at(table, function, field, function->start + call) >= index)
 		return NULL;
 	*address = function->start + call;
+	*start_line = table->before_1_20 ? 0 : u32_at(table->extras, tree + name + 8);
 	return text_at(table->names, u32_at(table->extras, tree + name));
 }
 

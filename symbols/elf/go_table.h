@@ -42,9 +42,14 @@ bool go_function_at(const struct go_table *table, uint64_t address, struct go_fu
 
 struct go_position go_position_at(const struct go_table *table, const struct go_function *function,
 				  uint64_t address);
-/* The innermost function that is inlined there, or NULL. It moves `address` to that call. */
+/* The line of its `func`. Before Go 1.20, that of its first instruction stands in. */
+uint32_t go_start_line(const struct go_table *table, const struct go_function *function);
+/*
+ * The innermost function that is inlined there, or NULL. It moves `address` to that call, and sets
+ * `start_line`, to 0 before Go 1.20.
+ */
 const char *go_inlined_at(const struct go_table *table, const struct go_function *function,
-			  uint64_t *address);
+			  uint64_t *address, uint32_t *start_line);
 /* How far the stack pointer lies below its value at the function's entry; -1 if unknown. */
 int32_t go_frame_size_at(const struct go_table *table, const struct go_function *function,
 			 uint64_t address);

@@ -196,21 +196,24 @@ static void add_inlined(struct source_lines *lines, struct unit *unit, uint64_t 
 	}
 }
 
-static void find_in_go(const struct go_table *table, uint64_t address, bool with_inlined,
+static bool find_in_go(const struct go_table *table, uint64_t address, bool with_inlined,
 		       source_frames *frames)
 {
 	struct go_function function;
 	if (!go_function_at(table, address, &function))
-		return;
+		return false;
 	frames->count = 0;
 	const char *inlined;
 	do {
 		struct go_position position = go_position_at(table, &function, address);
+		uint32_t start_line = go_start_line(table, &function);
 		inlined = with_inlined && frames->count < GO_INLINED_MAX
-				  ? go_inlined_at(table, &function, &address)
+				  ? go_inlined_at(table, &function, &address, &start_line)
 				  : NULL;
-		vector_push(frames, (struct source_frame){ inlined, position.file, position.line });
+		vector_push(frames, (struct source_frame){ inlined, position.file, position.line,
+							   start_line });
 	} while (inlined);
+	return true;
 }
 
 void source_lines_find(struct source_lines *lines, uint64_t offset, bool with_inlined,
@@ -221,7 +224,9 @@ void source_lines_find(struct source_lines *lines, uint64_t offset, bool with_in
 	uint64_t address;
 	if (!elf_file_address(&lines->files.program.elf, offset, &address))
 		return;
-	find_in_go(&lines->files.go, address, with_inlined, frames);
+	/* Go's own table has all that its DWARF has, and where each function starts. */
+	if (find_in_go(&lines->files.go, address, with_inlined, frames))
+		return;
 	const struct span *span = spans_find(&lines->spans, address);
 	struct unit *unit = span ? &lines->units.items[~span->owner] : NULL;
 	if (!unit || (with_inlined && !has_scopes(lines, unit)))

@@ -18,6 +18,7 @@ struct source_frame {
 	const char *inlined; /* the function, demangled; NULL for the one that has the symbol */
 	const char *file; /* NULL if unknown */
 	uint32_t line; /* 0 where the compiler tied the code to no one line */
+	uint32_t start_line; /* of the function; known only for Go, whose compiler needs it */
 };
 
 typedef VECTOR(struct source_frame) source_frames;

@@ -14,10 +14,11 @@ static void look_up(const struct go_table *table, uint64_t address)
 		return;
 	REQUIRE(address - function.start < function.size && strlen(function.name));
 	go_frame_size_at(table, &function, address);
+	uint32_t start_line = go_start_line(table, &function);
 	do {
 		const char *file = go_position_at(table, &function, address).file;
 		REQUIRE(!file || strlen(file));
-	} while (go_inlined_at(table, &function, &address));
+	} while (go_inlined_at(table, &function, &address, &start_line));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
