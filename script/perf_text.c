@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "query/replay/path_rows.h"
 #include "script/fragments.h"
 #include "script/line.h"
 
@@ -25,6 +26,9 @@ struct perf_text {
 	struct fragments tasks; /* by block and origin */
 	struct fragments events, symbols, objects; /* by their numbers */
 	size_t event_width;
+	bool frames_waits; /* see frame_wait() */
+	struct map thread_by_id;
+	u64_vector latest_ns; /* by thread: of its entries of the first event */
 };
 
 static void print_comm(struct output *text, const char *comm, bool aligned)
@@ -55,11 +59,10 @@ static void print_task(struct perf_text *printer, const struct row_ref *ref)
 }
 
 static void print_heading(struct perf_text *printer, const struct row_ref *ref, uint32_t event,
-			  uint64_t count)
+			  uint64_t time_ns, uint64_t count)
 {
 	struct output *output = printer->output;
 	print_task(printer, ref);
-	uint64_t time_ns = ref->row->time_ns;
 	output_padded(output, time_ns / NS_PER_S, SECONDS_WIDTH);
 	output_char(output, '.');
 	output_keep(output, put_time_decimals(output_room(output, DIGITS_ROOM),
@@ -139,6 +142,66 @@ static void print_place(struct perf_text *printer, const struct line *line)
 	output_char(output, '\n');
 }
 
+/* That time or, as a thread's entries must be in order, the time of its last. */
+static uint64_t next_time(struct perf_text *printer, const struct row_ref *ref, uint64_t time_ns)
+{
+	uint32_t thread = *map_insert(&printer->thread_by_id, (uint32_t)MAX(ref->origin->tid, 0), 0,
+				      (uint32_t)printer->latest_ns.count);
+	vector_resize(&printer->latest_ns, printer->thread_by_id.count);
+	uint64_t *latest_ns = &printer->latest_ns.items[thread];
+	return *latest_ns = MAX(*latest_ns, time_ns);
+}
+
+/* An entry of the first event that counts nothing. */
+static void print_bound(struct perf_text *printer, const struct line *line, uint64_t time_ns,
+			bool has_stack)
+{
+	print_heading(printer, &line->ref, printer->layout->events.items[0],
+		      next_time(printer, &line->ref, time_ns), 0);
+	if (has_stack)
+		print_place(printer, line);
+	else
+		output_printf(printer->output, "\n\t%s[running] ([unknown])\n\n", NOWHERE);
+}
+
+/*
+ * speedscope reads only the event of the file's first entry, ignores counts, and gives an entry the
+ * time up to halfway to its neighbours. So that event gets an entry at each end of a wait. Without
+ * samples, the time between waits needs entries too.
+ */
+static void frame_wait(struct perf_text *printer, const struct line *line)
+{
+	const struct layout *layout = printer->layout;
+	bool is_alone = event_is_duration(layout->description, layout->events.items[0]);
+	uint64_t end_ns = line->ref.row->time_ns;
+	uint64_t start_ns = subtract_or_zero(end_ns, line->ref.counts[0]);
+	if (is_alone)
+		print_bound(printer, line, start_ns, false);
+	print_bound(printer, line, start_ns, true);
+	if (line->ref.first_event != layout->events.items[0])
+		print_bound(printer, line, end_ns, true);
+}
+
+static void print_entry(struct perf_text *printer, const struct line *line, uint32_t event,
+			uint64_t count)
+{
+	const struct layout *layout = printer->layout;
+	const struct row_ref *ref = &line->ref;
+	uint32_t first = layout->events.items[0];
+	bool is_framed = printer->frames_waits && ref->role == ROW_OF_WAIT &&
+			 !is_path_event(printer->replay, event);
+	if (is_framed)
+		frame_wait(printer, line);
+	else if (printer->frames_waits && event == first)
+		next_time(printer, ref, ref->row->time_ns);
+	else if (printer->frames_waits && !printer->latest_ns.count)
+		print_bound(printer, line, ref->row->time_ns, true);
+	print_heading(printer, ref, event, ref->row->time_ns, count);
+	print_place(printer, line);
+	if (is_framed && event_is_duration(layout->description, first))
+		print_bound(printer, line, ref->row->time_ns, false);
+}
+
 static void print_readout(struct perf_text *printer, const struct line *line)
 {
 	const struct layout *layout = printer->layout;
@@ -146,10 +209,8 @@ static void print_readout(struct perf_text *printer, const struct line *line)
 		uint64_t count = row_ref_measures(&line->ref, *event)
 					 ? row_ref_count(&line->ref, *event)
 					 : 0;
-		if (!count)
-			continue;
-		print_heading(printer, &line->ref, *event, count);
-		print_place(printer, line);
+		if (count)
+			print_entry(printer, line, *event, count);
 	}
 }
 
@@ -159,6 +220,8 @@ static void perf_text_deinit(struct perf_text *printer)
 	fragments_deinit(&printer->events);
 	fragments_deinit(&printer->symbols);
 	fragments_deinit(&printer->objects);
+	map_deinit(&printer->thread_by_id);
+	vector_deinit(&printer->latest_ns);
 }
 
 struct error *print_perf_text(struct replay *replay, const struct layout *layout,
@@ -173,6 +236,9 @@ struct error *print_perf_text(struct replay *replay, const struct layout *layout
 	fragments_init(&printer.objects, replay_object_count(replay), output);
 	vector_for_each(event, &description->events)
 		printer.event_width = MAX(printer.event_width, inert_width(event->name));
+	vector_for_each(event, &layout->events)
+		printer.frames_waits |= printer.stacks && event_is_duration(description, *event) &&
+					!is_path_event(replay, *event);
 
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
 		replay, &(struct cursor_request){ layout->request->filter, ROWS_WITH_COUNTS,

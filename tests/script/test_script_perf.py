@@ -8,6 +8,7 @@ import pytest
 from harness import leadsamp, refusal, report
 from perf_tool import parse_samples, perf, perf_samples, record, sums
 from perf_tool import own_home  # noqa: F401
+from recording import Recording
 
 
 def perf_text(*arguments):
@@ -68,3 +69,16 @@ def test_a_task_name_cannot_pass_for_another_kind_of_line(workload, name, shown)
 def test_what_the_format_cannot_hold_is_refused(flags):
     leadsamp("record", "--", "true")
     assert "--format perf" in refusal("script", "--format", "perf", *flags, status=2)
+
+
+def test_the_first_event_has_an_entry_of_no_count_at_each_end_of_a_wait():
+    made = Recording(call_graph=1, waits=True)
+    made.wait("start", 1000, kind="runnable")
+    made.wait("sleep", 900_000_000, callers=["main"])
+    made.sample("parse", [1000], callers=["main"])
+    entries = re.findall(r"([\d.]+): +(\d+) +(\S+): \n\t *\w+ (\w+)", perf_text(made.end().write()))
+    assert entries[0][2] == "task-clock"
+    assert entries[3:] == [("5.000001", "0", "task-clock", "sleep"),
+                           ("5.900001", "0", "task-clock", "sleep"),
+                           ("5.900001", "900000000", "blocked-time", "sleep"),
+                           ("5.901001", "1000", "task-clock", "parse")]
