@@ -2,6 +2,7 @@
 #include "cli/messages.h"
 #include "cli/reader.h"
 #include "query/dataset.h"
+#include "report/export/timelines.h"
 #include "report/html/report_page.h"
 #include "report/html/slicer.h"
 #include "report/tables/instructions.h"
@@ -28,6 +29,8 @@ enum report_format {
 	FORMAT_HTML,
 	FORMAT_FOLDED,
 	FORMAT_PPROF,
+	FORMAT_FIREFOX,
+	FORMAT_TRACE,
 };
 
 static const struct {
@@ -68,7 +71,7 @@ static const struct flag report_flags[] = {
 	  "than the rest" },
 	{ 0, "event", FLAG_TEXT, FIELD(event), "NAME",
 	  "order the rows by this event (default: the first)" },
-	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html|folded|pprof",
+	{ 0, "format", FLAG_CHOICE, FIELD(format), "text|csv|json|html|folded|pprof|firefox|trace",
 	  "(default: text)" },
 	{ 0, "stdio", FLAG_IGNORED, .help = "accepted, being always on" },
 	{ 0, "group", FLAG_IGNORED, .help = "accepted, being always on" },
@@ -266,6 +269,30 @@ static struct error *report_outliers(struct report_options *options, struct outl
 	return NULL;
 }
 
+static struct error *export_timeline(struct report_options *options, int *status)
+{
+	struct query query = { .event = options->event };
+	bool has_sort = options->rows.sort.count;
+	TRY(row_options_finish(&options->rows, &options->reader, NULL, &query));
+	const struct view *view = &query.view;
+	if (has_sort || rows_are_calls(&options->rows) || options->processes || options->waits ||
+	    options->locks || options->outliers || view_has_stacks(view) || view->inlined ||
+	    view->annotated || view->limit || view->least_share > 0 || query.metrics->count)
+		return error_usage("a timeline has every sample, wait and call, and no rows to "
+				   "choose; it goes with filters and --event");
+	bool is_trace = options->format == FORMAT_TRACE;
+	CLEANUP(timeline_deinit) struct timeline timeline = { 0 };
+	TRY(timeline_open(&timeline, options->reader.inputs.items[0], &query, is_trace));
+	struct destination destination;
+	TRY(reader_open_destination(&options->reader, false, &destination));
+	struct error *error = (is_trace ? print_timeline_trace
+					: print_timeline_firefox)(&timeline, &destination.output);
+	TRY(error_first(error, destination_close(&destination)));
+	say_findings(&timeline.profile.findings);
+	*status = timeline.profile.complete ? 0 : STATUS_INCOMPLETE;
+	return NULL;
+}
+
 static struct error *run_report(int argc, char **argv, int *status)
 {
 	CLEANUP(report_options_deinit) struct report_options options = { 0 };
@@ -275,7 +302,10 @@ static struct error *run_report(int argc, char **argv, int *status)
 		return error_usage("--outliers names the region; leave out --region");
 	if (options.outliers)
 		vector_push(&options.reader.typed.regions, options.outliers);
-	TRY(reader_options_finish(&options.reader, operands, SIZE_MAX));
+	bool is_timeline = options.format >= FORMAT_FIREFOX;
+	TRY(reader_options_finish(&options.reader, operands, is_timeline ? 1 : SIZE_MAX));
+	if (is_timeline)
+		return export_timeline(&options, status);
 	const char *output = options.reader.output;
 	if (options.format == FORMAT_PPROF && (!output || !strcmp(output, "-")) &&
 	    isatty(STDOUT_FILENO))
@@ -362,6 +392,8 @@ const struct command report_command = {
 			  "one second of the run, with a ratio of your own" },
 			{ "leadsamp report --format html -o profile.html",
 			  "a timeline and a flame graph, for a browser" },
+			{ "leadsamp report --format firefox -o profile.json",
+			  "the threads over time, for the Firefox Profiler" },
 			{ "leadsamp report --sort file --format csv run.*.data",
 			  "a row for each recording" },
 			{ 0 },

@@ -25,6 +25,8 @@ static const char *const READERS[] = {
 	"report --tree @",
 	"report --format folded @",
 	"report --format pprof @",
+	"report --format firefox @",
+	"report --format trace @",
 	"report --sort kind,cause,event,ip --where ip>0 --limit 2 @",
 	"script --every 10000000s @",
 	"check @",

@@ -285,6 +285,8 @@ def has_secret(*arguments):
 
 
 def test_arguments_are_shared_only_when_asked_for(build):
+    for form in "firefox", "trace":
+        assert not has_secret("report", "--format", form)
     for form in "html", "folded", "pprof", "csv", "json":
         assert not has_secret("report", "--format", form)
         assert has_secret("report", "--format", form, "--sort", "cmdline,symbol")

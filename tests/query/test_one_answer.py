@@ -13,6 +13,7 @@ from comparing import compare, intervals_of, rows_of
 from harness import count_of, intervals, leadsamp, refusal, report, script
 from recording import Recording, read_varint
 from simulated import Simulation, flags_for
+from timelines import exported, firefox_totals, firefox_weights
 
 pytestmark = pytest.mark.quick
 SORTS = ["symbol", "object", "comm", "pid", "tid", "cpu", "time", "address", "file"]
@@ -122,6 +123,10 @@ def test_every_reader_gives_one_total(seed):
         assert sum(int(line.rpartition(" ")[2]) for line in folded) == totals[name], flags
         assert pprof_totals(leadsamp("report", "--format", "pprof", *flags, status=status,
                                      encoding=None).stdout, names) == totals, flags
+        firefox = exported("firefox", "--event", name, *flags, status=status)
+        assert firefox_totals(firefox) == {event: count for event, count in totals.items()
+                                           if not event.endswith("-time")}, flags
+        assert sum(firefox_weights(firefox).values()) == totals[name], flags
         if run.ended and totals[names[0]] and totals[names[1]]:
             assert_compare_agrees(flags, totals, names)
 
