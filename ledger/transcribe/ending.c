@@ -153,7 +153,7 @@ struct error *transcriber_finish(struct transcriber *transcriber, const struct s
 	TRY(flush(transcriber, true));
 	CLEANUP(findings_deinit) struct findings advice = { 0 };
 	advise_on_code(&transcriber->block_writer, &transcriber->walker, &advice);
-	interpreted_remark(&transcriber->interpreted, &advice);
+	interpreted_remark(&transcriber->interpreted, summary, &advice);
 	waits_remark(&transcriber->waits, &advice);
 	regions_remark(&transcriber->regions, &advice);
 	vector_for_each(finding, &advice.list)

@@ -1,10 +1,14 @@
 #include "ledger/transcribe/interpreted.h"
 
 #include "base/arithmetic.h"
+#include "base/clock.h"
+#include "base/units.h"
 
 enum {
 	NOTABLE_PERCENT = 2,
 	NOTABLE_SAMPLES = 5,
+	COSTLY_PERCENT = 5,
+	NOTABLE_STOPPED_NS = 50 * NS_PER_MS,
 };
 
 /* As it is kept. */
@@ -85,9 +89,9 @@ static bool was_stopped_at(const struct frames_header *header, const struct mach
 }
 
 /* NULL if none were read for this sample. */
-static const struct python_frame *frames_for(const struct interpreted *interpreted,
-					     const struct machine *machine,
-					     const struct kernel_record *record, size_t *count)
+static const struct frames_header *frames_for(const struct interpreted *interpreted,
+					      const struct machine *machine,
+					      const struct kernel_record *record, size_t *count)
 {
 	uint64_t asleep_since_ns = record->sample.asleep_since_ns;
 	const uint32_t *index =
@@ -97,12 +101,23 @@ static const struct python_frame *frames_for(const struct interpreted *interpret
 	const byte_vector *bytes = &interpreted->lists.items[*index];
 	const struct frame_list *list = (const void *)bytes->items;
 	*count = (bytes->count - sizeof(*list)) / sizeof(struct python_frame);
-	bool holds = asleep_since_ns
-			     ? list->since_ns == asleep_since_ns
-			     : record->time_ns >= list->since_ns &&
-				       record->time_ns <= list->header.until_ns &&
-				       was_stopped_at(&list->header, machine, &record->sample);
-	return holds ? list->header.frames : NULL;
+	if (asleep_since_ns)
+		return list->since_ns == asleep_since_ns ? &list->header : NULL;
+	bool is_in_time =
+		record->time_ns >= list->since_ns && record->time_ns <= list->header.until_ns;
+	return is_in_time && was_stopped_at(&list->header, machine, &record->sample) ? &list->header
+										     : NULL;
+}
+
+static void count_sample(struct interpreted *interpreted, const struct kernel_record *record,
+			 const struct frames_header *header)
+{
+	interpreted->samples++;
+	interpreted->missed += !header;
+	if (!header || (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+		return;
+	interpreted->stops++;
+	interpreted->stopped_ns += header->until_ns - record->time_ns;
 }
 
 static void add_frame(struct interpreted *interpreted, uint64_t address)
@@ -115,15 +130,13 @@ struct stack interpreted_splice(struct interpreted *interpreted, const struct st
 				const struct kernel_record *record, struct stack native)
 {
 	size_t count = 0;
-	const struct python_frame *frame =
+	const struct frames_header *header =
 		frames_for(interpreted, walker->unwinder.machine, record, &count);
-	if (!record->sample.asleep_since_ns) {
-		interpreted->samples++;
-		interpreted->missed += !frame;
-	}
-	if (!frame || !count || interpreted->object > OBJECTS_MAX)
+	if (!record->sample.asleep_since_ns)
+		count_sample(interpreted, record, header);
+	if (!header || !count || interpreted->object > OBJECTS_MAX)
 		return native;
-	const struct python_frame *end = frame + count;
+	const struct python_frame *frame = header->frames, *end = frame + count;
 	size_t skipped = (size_t)(native.locations - walker->locations);
 	const uint64_t *sp = walker->stack_pointers + skipped;
 	size_t unwound =
@@ -156,8 +169,26 @@ struct stack interpreted_stop(struct interpreted *interpreted)
 	return (struct stack){ interpreted->spliced.items, interpreted->object <= OBJECTS_MAX };
 }
 
-void interpreted_remark(const struct interpreted *interpreted, struct findings *findings)
+static void remark_on_cost(const struct interpreted *interpreted, const struct summary *summary,
+			   struct findings *findings)
 {
+	uint64_t cpu_ns = 1, each_ns = interpreted->stopped_ns / MAX(interpreted->stops, 1);
+	vector_for_each(total, &summary->totals)
+		cpu_ns = MAX(cpu_ns, total->running_ns);
+	uint64_t stopped_ns = each_ns * (interpreted->samples - interpreted->missed);
+	if (stopped_ns >= NOTABLE_STOPPED_NS && 100 * stopped_ns > COSTLY_PERCENT * cpu_ns)
+		findings_add(findings, FINDING_COSTLY,
+			     "threads were stopped for Python's frames for about %s, beside %s of CPU "
+			     "time: %s at each sample. Shares hold, but the run took longer; record "
+			     "with a longer period (-c), or leave a CPU free for leadsamp",
+			     format_duration(stopped_ns).text, format_duration(cpu_ns).text,
+			     format_duration(each_ns).text);
+}
+
+void interpreted_remark(const struct interpreted *interpreted, const struct summary *summary,
+			struct findings *findings)
+{
+	remark_on_cost(interpreted, summary, findings);
 	double percent = 100 * (double)interpreted->missed / (double)MAX(interpreted->samples, 1);
 	if (interpreted->missed >= NOTABLE_SAMPLES && percent >= NOTABLE_PERCENT)
 		findings_add(

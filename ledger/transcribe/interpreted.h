@@ -36,6 +36,7 @@ struct interpreted {
 	u32_vector vacant;
 	struct map by_thread;
 	uint64_t samples, missed; /* of threads that were to be stopped */
+	uint64_t stops, stopped_ns; /* at samples in user code, until the recorder came to them */
 	VECTOR(struct location) spliced;
 };
 
@@ -54,4 +55,4 @@ void interpreted_end_thread(struct interpreted *interpreted, int32_t tid);
 struct stack interpreted_splice(struct interpreted *interpreted, const struct stack_walker *walker,
 				const struct kernel_record *record, struct stack native);
 struct stack interpreted_stop(struct interpreted *interpreted);
-void interpreted_remark(const struct interpreted *interpreted, struct findings *findings);
+void interpreted_remark(const struct interpreted *interpreted, const struct summary *summary, struct findings *findings);

@@ -73,7 +73,8 @@ static bool is_system(const struct names *names, const struct string_table *bodi
 		return true;
 	for (size_t i = 0; i < runtime_count; i++)
 		if ((!runtimes[i].guests || names->runtimes_with_guests >> i & 1) &&
-		    matches_any(runtimes[i].objects, file_name(object->path)))
+		    (matches_any(runtimes[i].objects, file_name(object->path)) ||
+		     matches_any(runtimes[i].objects, object->path)))
 			return true;
 	const char *name = file_name(object->path);
 	AUTO_FREE char *stem = xstrndup(name, strspn(name, LETTERS));

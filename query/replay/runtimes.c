@@ -71,7 +71,7 @@ const struct runtime runtimes[] = {
 	/* Go. */
 	{ .functions = go_functions, .signs = "runtime.*" },
 	/* Python. */
-	{ .objects = "python|python3*|libpython3*|_*.cpython-3*|math.cpython-3*|select.cpython-3*",
+	{ .objects = "python|python3*|libpython3*|*/lib-dynload/*|libffi.so*",
 	  .guests = "py::*",
 	  .functions = "py::*:<frozen *|py::*/lib/python3*|py::*/lib64/python3*",
 	  .own_functions = "py::*-packages/*" },

@@ -212,6 +212,25 @@ def jit_dump():
         struct.pack("<2IQ", kind, 16 + len(body), 5) + body for kind, body in bodies)
 
 
+def python_frames():
+    """A thread of 3.12 in one function, and the same under the header of 3.13's table."""
+    base = 0x10000000
+    runtime, interpreter, state, c_frame, frame, entry, code, name, lines = (
+        64, 1024, 1152, 1344, 1376, 1472, 1568, 1792, 1856)
+    pointers = {16: 8, runtime + 40: interpreter, interpreter + 72: state, state + 56: c_frame,
+                c_frame: frame, frame: code, frame + 8: entry, frame + 56: code + 194,
+                code + 8: 32, code + 112: name, code + 128: name, code + 136: lines}
+    numbers = {state + 144: 7, entry + 70: 3, code + 68: 5, name + 16: 1, name + 32: 0x64,
+               name + 40: ord("f"), lines + 16: 5, lines + 32: 0x02e90000d8}
+    memory = bytearray(2048)
+    for at, value in {**{at: base + to for at, to in pointers.items()}, **numbers}.items():
+        struct.pack_into("<Q", memory, at, value)
+    for version in 0x030b00f0, 0x030c00f0, 0x030d00f0:
+        struct.pack_into("<Q", memory, 0, version)
+        struct.pack_into("<8sQ", memory, runtime, b"xdebugpy", version)
+        yield bytes(memory)
+
+
 def where():
     yield from (b"ret <= -0x10", b"size > 4KiB", b"holder != [unknown]", b"data == ffff1000",
                 b"slept >= 1.5 ms", b"path ~ '/etc/* and *'", b"ok = true", b"time < 2s",

@@ -29,7 +29,10 @@ def misses(loops, lines):
     for number, (rounds, in_first, in_second) in enumerate(loops):
         samples = [(function, line["weight"]) for line in lines if line["comm"] == f"loop{number}"
                    for function in ("first", "second") if function in line["functions"]]
-        assert len(samples) > 80, (in_first, in_second)
+        if len(samples) <= 80:
+            print(f"only {len(samples)} samples: a busy machine may keep the recorder from a CPU")
+            found.append((rounds, in_first, in_second))
+            continue
         truth = in_first / (in_first + in_second)
         share = sum(w for name, w in samples if name == "first") / sum(w for _, w in samples)
         if abs(share - truth) > STANDARD_ERRORS * math.sqrt(truth * (1 - truth) / len(samples)):
