@@ -177,12 +177,13 @@ static void remark_on_cost(const struct interpreted *interpreted, const struct s
 		cpu_ns = MAX(cpu_ns, total->running_ns);
 	uint64_t stopped_ns = each_ns * (interpreted->samples - interpreted->missed);
 	if (stopped_ns >= NOTABLE_STOPPED_NS && 100 * stopped_ns > COSTLY_PERCENT * cpu_ns)
-		findings_add(findings, FINDING_COSTLY,
-			     "threads were stopped for Python's frames for about %s, beside %s of CPU "
-			     "time: %s at each sample. Shares hold, but the run took longer; record "
-			     "with a longer period (-c), or leave a CPU free for leadsamp",
-			     format_duration(stopped_ns).text, format_duration(cpu_ns).text,
-			     format_duration(each_ns).text);
+		findings_add(
+			findings, FINDING_COSTLY,
+			"threads were stopped for Python's frames for about %s, beside %s of CPU "
+			"time: %s at each sample. Shares hold, but the run took longer; record "
+			"with a longer period (-c), or leave a CPU free for leadsamp",
+			format_duration(stopped_ns).text, format_duration(cpu_ns).text,
+			format_duration(each_ns).text);
 }
 
 void interpreted_remark(const struct interpreted *interpreted, const struct summary *summary,

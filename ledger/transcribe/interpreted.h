@@ -55,4 +55,5 @@ void interpreted_end_thread(struct interpreted *interpreted, int32_t tid);
 struct stack interpreted_splice(struct interpreted *interpreted, const struct stack_walker *walker,
 				const struct kernel_record *record, struct stack native);
 struct stack interpreted_stop(struct interpreted *interpreted);
-void interpreted_remark(const struct interpreted *interpreted, const struct summary *summary, struct findings *findings);
+void interpreted_remark(const struct interpreted *interpreted, const struct summary *summary,
+			struct findings *findings);
