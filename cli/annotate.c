@@ -69,9 +69,10 @@ const struct command annotate_command = {
 	.name = "annotate",
 	.operands = "FUNCTION [FILE...]",
 	.summary = "a function's instructions, between their source lines, with their counts",
-	.details = "The program must still be where it ran, and be the same build. It may be "
-		   "stripped, "
-		   "and for x86-64 or arm64.",
+	.details =
+		"The program must be the same build, and still be where it ran or under --symfs. "
+		"It may be stripped, and for x86-64 or arm64. The kernel is read from "
+		"/proc/kcore or its vmlinux, and generated code from its jitdump file.",
 	.flag_sets =
 		(const struct flag_set[]){
 			{ annotate_flags },

@@ -57,8 +57,9 @@ const struct habit habits[] = {
 	{ RECORDERS, "--clang-opt --clang-path", HABIT_REFUSE, PERF_ONLY("load BPF programs") },
 	{ RECORDERS, "--debuginfod", HABIT_REFUSE,
 		"set DEBUGINFOD_URLS when you ask a report for source lines" },
-	{ RECORDERS " " READERS, "-k --vmlinux --kallsyms --symfs", HABIT_REFUSE,
-		"names are stored while recording, so leave it out; those of a perf.data file "
+	{ RECORDERS, "--symfs", HABIT_REFUSE, "give it to the command that reads the recording" },
+	{ RECORDERS " " READERS, "-k --vmlinux --kallsyms", HABIT_REFUSE,
+		"names are stored while recording, and 'annotate --symfs DIR' reads DIR/vmlinux; names of a perf.data file "
 		"come from $PERF_BUILDID_DIR, which 'perf archive' fills" },
 
 	{ READERS, "-f --force --demangle --demangle-kernel --full-source-path", HABIT_ACCEPT },

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "query/dataset.h"
+#include "symbols/elf/roots.h"
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -12,6 +13,9 @@ const struct flag reader_flags[] = {
 	{ 'i', "input", FLAG_TEXTS, FIELD(inputs), "FILE",
 	  "a recording to read; - is standard input (default: leadsamp.data)" },
 	{ 'o', "output", FLAG_TEXT, FIELD(output), "FILE", "write the result here" },
+	{ 0, "symfs", FLAG_TEXT, FIELD(symfs), "DIR",
+	  "look for programs, debug files and source under this folder first, as the root of a "
+	  "container or chroot" },
 	{ 0, "time", FLAG_TEXT_ONCE, FIELD(typed.time), "FROM,TO",
 	  "only readouts in this span from the start, such as 0.5s,2s; either end may be left "
 	  "out, and -2s counts from the end" },
@@ -84,6 +88,12 @@ struct error *reader_options_finish(struct reader_options *options, char **opera
 {
 	/* A reader that has seen enough, such as head, is no failure. */
 	signal(SIGPIPE, SIG_IGN);
+	struct stat status;
+	if (options->symfs && (stat(options->symfs, &status) || !S_ISDIR(status.st_mode)))
+		return error_usage(
+			"--symfs takes the folder that was the program's root, and %s is none",
+			options->symfs);
+	choose_symfs(options->symfs);
 	for (; *operands; operands++)
 		vector_push(&options->inputs, *operands);
 	if (!options->inputs.count && is_fifo("leadsamp.data"))

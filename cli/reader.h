@@ -9,7 +9,7 @@
 /* All zeros is the defaults. */
 struct reader_options {
 	string_vector inputs, metrics;
-	const char *output;
+	const char *output, *symfs;
 	struct filter_texts typed;
 	struct filter filter; /* set by reader_options_finish() */
 	struct arena arena;

@@ -1,21 +1,9 @@
 #include "query/instructions.h"
 
-#include "base/clock.h"
-#include "base/files.h"
+#include "base/arithmetic.h"
 #include "base/short_symbol.h"
 #include "base/spelling.h"
 #include "query/replay/pattern.h"
-#include "symbols/elf/demangle.h"
-#include "symbols/elf/elf_functions.h"
-#include "symbols/elf/function_table.h"
-#include "symbols/elf/mapped_file.h"
-#include "symbols/source/lines.h"
-
-#include <inttypes.h>
-
-enum {
-	FUNCTION_MIB_MAX = 16,
-};
 
 void code_listing_deinit(struct code_listing *listing)
 {
@@ -23,14 +11,25 @@ void code_listing_deinit(struct code_listing *listing)
 		vector_deinit(&function->instructions);
 	vector_deinit(&listing->functions);
 	vector_deinit(&listing->names_met);
+	vector_deinit(&listing->dumps);
 	profile_deinit(&listing->profile);
 	arena_deinit(&listing->arena);
 }
 
-static bool is_same_build(const struct object_record *a, const struct object_record *b)
+/* Counts are told apart by name and address alone, so code that shares both is listed once. */
+static bool absorb(struct listed_function *known, const struct listed_function *other)
 {
-	return a->build_id_size == b->build_id_size &&
-	       !memcmp(a->build_id, b->build_id, a->build_id_size);
+	if (other->origin.kind != OBJECT_ANONYMOUS)
+		return known->start == other->start;
+	if (known->symbol != other->symbol || known->start >= other->start + other->size ||
+	    other->start >= known->start + known->size)
+		return false;
+	if (known->start != other->start || known->size != other->size)
+		known->problem = REGENERATED_CODE;
+	uint64_t end = MAX(known->start + known->size, other->start + other->size);
+	known->start = MIN(known->start, other->start);
+	known->size = end - known->start;
+	return true;
 }
 
 static struct error *meet_function(struct code_listing *listing, struct replay *replay,
@@ -41,18 +40,17 @@ static struct error *meet_function(struct code_listing *listing, struct replay *
 		profile_keep(&listing->profile, replay_symbol(replay, number)),
 		.start = record->start,
 		.size = record->size,
-		.file = *replay_object(replay, record->object),
-		.ran_unix_ns = replay_description(replay)->start_unix_ns,
+		.origin = code_origin_of(replay, number, &listing->arena),
 	};
-	function.file.path = function.object = profile_keep(&listing->profile, function.file.path);
+	function.object = profile_keep(&listing->profile, function.origin.build.path);
 	vector_for_each(known, &listing->functions) {
 		if (known->object == function.object &&
-		    !is_same_build(&known->file, &function.file))
+		    !same_build_id(&known->origin.build.id, &function.origin.build.id))
 			return error_failure(
 				"several builds of %s ran, whose instructions cannot be "
 				"summed; choose a recording, or a process with --pid",
 				function.object);
-		if (known->object == function.object && known->start == function.start)
+		if (known->object == function.object && absorb(known, &function))
 			return NULL;
 	}
 	vector_push(&listing->functions, function);
@@ -62,6 +60,7 @@ static struct error *meet_function(struct code_listing *listing, struct replay *
 static struct error *meet_recording(void *context, const struct source *source)
 {
 	struct code_listing *listing = context;
+	list_jit_dumps(source->replay, &listing->arena, &listing->dumps);
 	for (uint32_t number = 1; number < replay_function_count(source->replay); number++) {
 		const char *symbol = replay_symbol(source->replay, number);
 		AUTO_FREE char *bare = bare_symbol(symbol);
@@ -82,75 +81,33 @@ static struct amount *new_amounts(struct code_listing *listing)
 	return (void *)(memory + -(uintptr_t)memory % _Alignof(struct amount));
 }
 
-static const char *name_target(struct code_listing *listing, const struct elf_file *file,
-			       const struct function_table *table, uint64_t address)
-{
-	uint64_t offset;
-	const struct function *found = address && elf_file_place(file, address, &offset)
-					       ? function_table_find(table, offset)
-					       : NULL;
-	if (!found || !found->name)
-		return NULL;
-	AUTO_FREE char *demangled = demangle(found->name);
-	return arena_printf(&listing->arena, offset == found->start ? "%s" : "%s+0x%" PRIx64,
-			    demangled ?: found->name, offset - found->start);
-}
-
-static void describe_instructions(struct code_listing *listing, struct listed_function *function,
-				  const struct mapped_file *file,
-				  const instruction_vector *instructions)
-{
-	struct source_build build = { function->object, file->elf.build_id, function->ran_unix_ns };
-	struct source_lines *lines = source_lines_create(&build);
-	AUTO_VECTOR source_frames frames = { 0 };
-	CLEANUP(function_table_deinit) struct function_table table = { 0 };
-	elf_read_functions(&file->elf, function->object, 0, &table);
-	vector_for_each(at, instructions) {
-		source_lines_find(lines,
-				  function->start + at->address - instructions->items->address,
-				  false, &frames);
-		vector_push(&function->instructions,
-			    (struct counted_instruction){
-				    *at, name_target(listing, &file->elf, &table, at->target),
-				    profile_keep(&listing->profile, frames.items->file),
-				    frames.items->line, new_amounts(listing) });
-	}
-	function->built = source_lines_built(lines);
-	if (source_lines_problem(lines))
-		findings_add(&listing->profile.findings, FINDING_NO_SOURCE,
-			     "there are no source lines in %s: %s", function->object,
-			     source_lines_problem(lines));
-	source_lines_destroy(lines);
-}
-
 /* Why it cannot, or NULL. */
 static const char *read_instructions(struct code_listing *listing, struct listed_function *function,
 				     const u64_vector *ran)
 {
-	if (function->file.kind != OBJECT_FILE)
-		return "its code is in no file";
-	if (!function->size || function->size > FUNCTION_MIB_MAX << 20)
-		return function->size ? "it is over the limit of 16 MiB" : "its extent is unknown";
-	struct build_id id = { .size = function->file.build_id_size };
-	memcpy(id.bytes, function->file.build_id, id.size);
-	CLEANUP(mapped_file_close) struct mapped_file file;
-	const char *problem = mapped_file_adopt(&file, open_regular(function->object, 0), &id);
+	CLEANUP(function_code_close) struct function_code code;
+	const char *problem =
+		function_code_open(&code, &function->origin, &listing->dumps, &listing->arena);
 	if (problem)
-		return "the file is gone, or is no longer the build that was recorded";
-	if (!id.size && file.changed_ns > function->ran_unix_ns)
-		return "the file has no build id, and has changed since the recording began";
-	AUTO_FREE uint8_t *code = xmalloc(function->size);
-	uint64_t address;
-	if (!read_all_at(file.fd, code, function->size, function->start) ||
-	    !elf_file_address(&file.elf, function->start, &address))
-		return "the file has no code there";
+		return problem;
 	AUTO_VECTOR instruction_vector instructions = { 0 };
-	AUTO_DESTROY(error) *error = disassemble_function(
-		&(struct machine_code){ file.elf.header.e_machine, code, function->size, address },
-		ran, &listing->arena, &instructions);
+	AUTO_DESTROY(error) *error =
+		disassemble_function(&code.code, ran, &listing->arena, &instructions);
 	if (error)
 		return arena_strdup(&listing->arena, error->message);
-	describe_instructions(listing, function, &file, &instructions);
+	vector_for_each(at, &instructions) {
+		struct source_frame line = function_code_line(&code, at->address);
+		vector_push(&function->instructions,
+			    (struct counted_instruction){
+				    *at, function_code_name(&code, at->target, &listing->arena),
+				    profile_keep(&listing->profile, line.file), line.line,
+				    new_amounts(listing) });
+	}
+	function->built = code.lines ? source_lines_built(code.lines) : 0;
+	if (code.lines && source_lines_problem(code.lines))
+		findings_add(&listing->profile.findings, FINDING_NO_SOURCE,
+			     "there are no source lines in %s: %s", function->object,
+			     source_lines_problem(code.lines));
 	return NULL;
 }
 
@@ -234,7 +191,8 @@ static void count_function(struct code_listing *listing, struct listed_function 
 		uint64_t offset = row->key->offset - function->start;
 		if (!function->amounts) {
 			function->amounts = new_amounts(listing);
-			function->problem = read_instructions(listing, function, &ran);
+			function->problem =
+				function->problem ?: read_instructions(listing, function, &ran);
 		}
 		struct amount *amounts = function->problem ? NULL : amounts_at(function, offset);
 		if (amounts)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/dataset.h"
-#include "symbols/disassembly.h"
+#include "query/function_code.h"
 
 struct counted_instruction {
 	struct instruction instruction; /* at its address in the file, as objdump has it */
@@ -22,9 +22,7 @@ struct listed_function {
 	bool has_twin; /* its row is told apart by its start */
 	struct amount *amounts;
 	VECTOR(struct counted_instruction) instructions;
-	/* Until its file is read. */
-	struct object_record file;
-	uint64_t ran_unix_ns;
+	struct code_origin origin;
 };
 
 /* All zeros is an empty one. */
@@ -35,6 +33,7 @@ struct code_listing {
 	VECTOR(struct listed_function) functions;
 	bool may_be_caller; /* after an error: with its callees, it may have counts */
 	string_vector names_met;
+	jit_dump_files dumps;
 	struct arena arena;
 };
 

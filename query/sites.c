@@ -16,12 +16,9 @@ void debug_cache_deinit(struct debug_cache *cache)
 }
 
 static struct source_lines *debug_cache_open(struct debug_cache *cache, const struct replay *replay,
-					     const struct object_record *object)
+					     uint32_t object)
 {
-	struct source_build build = { .path = object->path, .id.size = object->build_id_size };
-	memcpy(build.id.bytes, object->build_id, build.id.size);
-	if (!build.id.size)
-		build.ran_unix_ns = replay_description(replay)->start_unix_ns;
+	struct source_build build = replay_build(replay, object);
 	AUTO_VECTOR byte_vector key = { 0 };
 	vector_append(&key, &build.id, sizeof(build.id));
 	vector_append(&key, &build.ran_unix_ns, sizeof(build.ran_unix_ns));
@@ -51,7 +48,7 @@ static struct source_lines *lines_of(struct sites *sites, uint32_t number)
 	vector_resize(&sites->lines_by_object, replay_object_count(sites->replay));
 	struct source_lines **lines = &sites->lines_by_object.items[number];
 	if (!*lines && object->kind == OBJECT_FILE)
-		*lines = debug_cache_open(sites->cache, sites->replay, object);
+		*lines = debug_cache_open(sites->cache, sites->replay, number);
 	return *lines;
 }
 

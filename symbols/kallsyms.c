@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/output.h"
+#include "symbols/kernel_code.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -90,6 +91,8 @@ struct kallsyms *kallsyms_create(const char *kallsyms_path, const char *modules_
 	AUTO_DESTROY(kallsyms) *kallsyms = xcalloc(1, sizeof(*kallsyms));
 	kallsyms->objects = objects;
 	kallsyms->kernel = objects_add(objects, CODE_KERNEL, "[kernel]");
+	if (!strcmp(kallsyms_path, RUNNING_SYMBOLS))
+		objects_get(objects, kallsyms->kernel)->shown.build_id = running_kernel_build_id();
 	kallsyms->path = kallsyms_path;
 	kallsyms->modules_path = modules_path;
 	if (modules_path)

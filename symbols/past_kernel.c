@@ -1,10 +1,8 @@
 #include "symbols/past_kernel.h"
 
-#include "base/cursor.h"
 #include "base/files.h"
 #include "symbols/elf/past_file.h"
-
-#include <fcntl.h>
+#include "symbols/kernel_code.h"
 
 static const char KERNEL_MAP[] = "[kernel.kallsyms]";
 
@@ -54,20 +52,8 @@ void past_kernel_map(struct past_kernel *kernel, struct objects *objects,
 
 static bool is_running(const struct build_id *id)
 {
-	uint8_t bytes[4096];
-	AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? 0 : read(fd, bytes, sizeof(bytes));
-	for (struct cursor notes = cursor_over(bytes, size < 0 ? 0 : (size_t)size);
-	     cursor_left(&notes);) {
-		uint64_t name_size = cursor_u32(&notes), value_size = cursor_u32(&notes);
-		uint32_t type = cursor_u32(&notes);
-		const uint8_t *name = cursor_array(&notes, (name_size + 3) / 4, 4);
-		const uint8_t *value = cursor_array(&notes, (value_size + 3) / 4, 4);
-		if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
-		    !memcmp(name, ELF_NOTE_GNU, name_size))
-			return value_size == id->size && !memcmp(value, id->bytes, id->size);
-	}
-	return false;
+	struct build_id running = running_kernel_build_id();
+	return same_build_id(id, &running);
 }
 
 static void close_list(FILE **list)

@@ -30,6 +30,7 @@ struct replay {
 	struct process_index processes;
 	struct succession succession;
 	struct map pid_by_object; /* of the first to map it */
+	struct map last_pid_by_object;
 	VECTOR(struct block_source) blocks;
 	VECTOR(const struct chunk *) call_blocks;
 	VECTOR(struct call_selection *) call_selections;

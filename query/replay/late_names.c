@@ -1,4 +1,5 @@
 /* Names code that had none at the time, from a debug file or a JIT map that has arrived since. */
+#include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
@@ -8,21 +9,48 @@
 #include "symbols/elf/mapped_file.h"
 #include "symbols/elf/past_file.h"
 #include "symbols/jit/map_file.h"
+#include "symbols/processes.h"
 
 #include <limits.h>
 
-static void name_from_debug_file(struct names *names, const struct object_record *object,
+bool replay_is_of_this_boot(const struct replay *replay)
+{
+	const struct description *description = &replay->description;
+	int64_t boots_apart_ns =
+		(int64_t)(description->start_unix_ns - description->start_ns - boot_unix_ns());
+	char host[HOST_NAME_MAX + 1] = "";
+	return llabs(boots_apart_ns) <= (int64_t)NS_PER_S && !gethostname(host, HOST_NAME_MAX) &&
+	       !strcmp(host, description->host);
+}
+
+struct source_build replay_build(const struct replay *replay, uint32_t object)
+{
+	const struct object_record *record = replay_object(replay, object);
+	struct source_build build = { record->path, .id.size = record->build_id_size };
+	memcpy(build.id.bytes, record->build_id, build.id.size);
+	if (!build.id.size)
+		build.ran_unix_ns = replay->description.start_unix_ns;
+	/* A build id proves a file, whoever has that pid now. */
+	if (!build.id.size && !replay_is_of_this_boot(replay))
+		return build;
+	const uint32_t *pids[] = { map_find(&replay->pid_by_object, object, 0),
+				   map_find(&replay->last_pid_by_object, object, 0) };
+	for (size_t i = 0; i < ARRAY_SIZE(pids) && !build.pid; i++)
+		if (pids[i] && (int32_t)*pids[i] > 0 && process_exists((int32_t)*pids[i]))
+			build.pid = (int32_t)*pids[i];
+	return build;
+}
+
+static void name_from_debug_file(struct names *names, const struct source_build *build,
 				 const u32_vector *unnamed)
 {
-	struct build_id id = { .size = object->build_id_size };
-	memcpy(id.bytes, object->build_id, id.size);
-	CLEANUP(mapped_file_close) struct mapped_file file;
+	CLEANUP(mapped_file_close) struct mapped_file file = { .fd = -1 };
 	CLEANUP(debug_file_close) struct debug_file debug = { .fd = -1 };
-	if (mapped_file_adopt(&file, open_regular(object->path, 0), &id) ||
-	    !debug_file_open(&debug, &file.elf, object->path, 0))
+	if (!recorded_file_open(&file, build->path, &build->id, build->pid) ||
+	    !debug_file_open(&debug, &file.elf, build->path, build->pid))
 		return;
 	CLEANUP(function_table_deinit) struct function_table table = { 0 };
-	elf_read_functions(&file.elf, object->path, 0, &table);
+	elf_read_functions(&file.elf, build->path, build->pid, &table);
 	if (mapped_file_check(&file))
 		return;
 	vector_for_each(index, unnamed) {
@@ -38,16 +66,19 @@ static void name_from_debug_file(struct names *names, const struct object_record
 	}
 }
 
-static void name_stripped_files(struct names *names)
+static void name_stripped_files(struct replay *replay)
 {
+	struct names *names = &replay->names;
 	AUTO_FREE u32_vector *unnamed = xcalloc(names->objects.count, sizeof(*unnamed));
 	for (uint32_t i = 1; i < names->functions.count; i++)
 		if (names->functions.items[i].unnamed)
 			vector_push(&unnamed[names->functions.items[i].object], i);
 	vector_for_each(object, &names->objects) {
 		if (unnamed[object->id].count && object->kind == OBJECT_FILE &&
-		    object->build_id_size)
-			name_from_debug_file(names, object, &unnamed[object->id]);
+		    object->build_id_size) {
+			struct source_build build = replay_build(replay, object->id);
+			name_from_debug_file(names, &build, &unnamed[object->id]);
+		}
 		vector_deinit(&unnamed[object->id]);
 	}
 }
@@ -87,13 +118,8 @@ static void name_from_map(struct replay *replay, uint32_t object, int32_t pid)
 
 void add_late_names(struct replay *replay)
 {
-	name_stripped_files(&replay->names);
-	const struct description *description = &replay->description;
-	int64_t boots_apart_ns =
-		(int64_t)(description->start_unix_ns - description->start_ns - boot_unix_ns());
-	char host[HOST_NAME_MAX + 1] = "";
-	if (llabs(boots_apart_ns) > (int64_t)NS_PER_S || gethostname(host, HOST_NAME_MAX) ||
-	    strcmp(host, description->host) != 0)
+	name_stripped_files(replay);
+	if (!replay_is_of_this_boot(replay))
 		return;
 	map_for_each(entry, &replay->pid_by_object) {
 		const struct object_record *object = replay_object(replay, (uint32_t)entry->first);

@@ -57,9 +57,12 @@ static struct error *keep_process(void *replay, const struct process_record *pro
 static struct error *keep_journal(void *replay, const struct journal_entry *entry)
 {
 	recording_status_add(&((struct replay *)replay)->recording_status, entry);
-	if (entry->type == JOURNAL_MAP)
-		map_insert(&((struct replay *)replay)->pid_by_object, entry->map.object, 0,
-			   (uint32_t)entry->pid);
+	if (entry->type != JOURNAL_MAP)
+		return NULL;
+	map_insert(&((struct replay *)replay)->pid_by_object, entry->map.object, 0,
+		   (uint32_t)entry->pid);
+	map_set(&((struct replay *)replay)->last_pid_by_object, entry->map.object, 0,
+		(uint32_t)entry->pid);
 	return NULL;
 }
 
@@ -249,6 +252,7 @@ void replay_destroy(struct replay *replay)
 	description_deinit(&replay->description);
 	recording_status_deinit(&replay->recording_status);
 	map_deinit(&replay->pid_by_object);
+	map_deinit(&replay->last_pid_by_object);
 	succession_deinit(&replay->succession);
 	names_deinit(&replay->names);
 	process_index_deinit(&replay->processes);

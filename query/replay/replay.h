@@ -6,6 +6,7 @@
 #include "ledger/account/account.h"
 #include "query/replay/filter.h"
 #include "query/replay/process_index.h"
+#include "symbols/source/lines.h"
 
 struct perf_file;
 struct replay;
@@ -107,6 +108,10 @@ const char *replay_symbol(struct replay *replay, uint32_t function);
 size_t replay_object_count(const struct replay *replay);
 const struct object_record *replay_object(const struct replay *replay, uint32_t object);
 /* NULL for 0, and for one whose record was damaged. */
+/* How to find that object's file again. */
+struct source_build replay_build(const struct replay *replay, uint32_t object);
+/* Whether it was made on this machine, since that last started. */
+bool replay_is_of_this_boot(const struct replay *replay);
 const char *replay_region(const struct replay *replay, uint32_t region);
 uint32_t replay_region_parent(const struct replay *replay, uint32_t region);
 const struct process_index *replay_processes(const struct replay *replay);

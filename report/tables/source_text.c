@@ -1,6 +1,7 @@
 #include "report/tables/source_text.h"
 
 #include "base/files.h"
+#include "symbols/elf/roots.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -20,7 +21,7 @@ void source_text_deinit(struct source_text *text)
 
 static struct error *source_text_read(struct source_text *text, const char *path)
 {
-	AUTO_CLOSE int fd = open_regular(path, 0);
+	AUTO_CLOSE int fd = open_under_roots(path, 0);
 	struct stat status;
 	if (fd < 0 && errno == EINVAL)
 		return error_failure("cannot read it: it is no regular file");

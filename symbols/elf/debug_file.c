@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "symbols/elf/past_file.h"
+#include "symbols/elf/roots.h"
 
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
@@ -106,18 +107,20 @@ bool debug_file_open_with(struct debug_file *debug, const struct elf_file *file,
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	AUTO_VECTOR string_vector places = { 0 };
 	if (file->build_id.size)
-		vector_push(&places, debug_path_by_build_id(&arena, &file->build_id));
+		add_places_of(debug_path_by_build_id(&arena, &file->build_id), pid, &arena,
+			      &places);
 	GElf_Word checksum = 0;
 	const char *link = CHECK_MEMORY(dwelf_elf_gnu_debuglink(file->elf, &checksum));
 	if (link && !strchr(link, '/') && path[0] == '/') {
 		int folder = (int)(file_name(path) - path);
-		vector_push(&places, arena_printf(&arena, "%.*s%s", folder, path, link));
-		vector_push(&places, arena_printf(&arena, "%.*s.debug/%s", folder, path, link));
-		vector_push(&places,
-			    arena_printf(&arena, DEBUG_FOLDER "%.*s%s", folder, path, link));
+		const char *beside[] = {
+			arena_printf(&arena, "%.*s%s", folder, path, link),
+			arena_printf(&arena, "%.*s.debug/%s", folder, path, link),
+			arena_printf(&arena, DEBUG_FOLDER "%.*s%s", folder, path, link),
+		};
+		for (size_t i = 0; i < ARRAY_SIZE(beside); i++)
+			add_places_of(beside[i], pid, &arena, &places);
 	}
-	for (size_t i = 0, count = places.count; pid && i < count; i++)
-		vector_push(&places, arena_printf(&arena, "/proc/%d/root%s", pid, places.items[i]));
 	AUTO_FREE char *cached = build_cache_path(&file->build_id, "debug");
 	if (file->build_id.size && !pid)
 		vector_push(&places, cached);

@@ -14,7 +14,7 @@ struct debug_file {
 };
 
 /*
- * Looks by build id and by debug link, under our root and that of process `pid` (unless 0), and
+ * Looks by build id and by debug link, under each root that roots.h tries for `pid`, and
  * last in the file's own .gnu_debugdata. `path` is that of `file`. False if nothing is proven to
  * belong to it.
  */

@@ -3,6 +3,8 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "symbols/elf/member.h"
+#include "symbols/elf/roots.h"
 
 #include <linux/fs.h>
 #include <stdio.h>
@@ -38,12 +40,16 @@ static const char *open_by_build_id(struct mapped_file *file, const struct mappi
 	bool vdso = !strcmp(mapping->path, "[vdso]");
 	AUTO_FREE char *cached = build_cache_path(id, vdso ? "vdso" : "elf");
 	AUTO_FREE char *cached_by_old_perf = build_cache_path(id, "");
-	const char *places[] = { cached, cached_by_old_perf, mapping->path };
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR string_vector places = { 0 };
+	vector_push(&places, cached);
+	vector_push(&places, cached_by_old_perf);
+	add_places_of(mapping->path, 0, &arena, &places);
 	const char *reason = NO_SUCH_BUILD;
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		const char *problem = mapped_file_adopt(file, open_regular(places[i], 0), id);
+	vector_for_each(path, &places) {
+		const char *problem = mapped_file_adopt(file, open_regular(*path, 0), id);
 		if (!problem) {
-			*place = xstrdup(places[i]);
+			*place = xstrdup(*path);
 			return NULL;
 		}
 		if (file->elf.oversized)
@@ -51,6 +57,23 @@ static const char *open_by_build_id(struct mapped_file *file, const struct mappi
 		mapped_file_close(file);
 	}
 	return reason;
+}
+
+bool recorded_file_open(struct mapped_file *file, const char *path, const struct build_id *id,
+			int32_t pid)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR string_vector places = { 0 };
+	add_places_of(path, pid, &arena, &places);
+	AUTO_FREE char *cached = build_cache_path(id, "elf");
+	if (id->size)
+		vector_push(&places, cached);
+	vector_for_each(place, &places) {
+		if (!mapped_file_adopt(file, open_file_or_member(*place), id))
+			return true;
+		mapped_file_close(file);
+	}
+	return false;
 }
 
 uint64_t boot_unix_ns(void)

@@ -9,6 +9,10 @@
 /* Where perf's build-id cache would keep `part` of that build: elf, debug, vdso or kallsyms. */
 char *build_cache_path(const struct build_id *id, const char *part);
 
+/* For a reader: opens that build under any root that roots.h tries, or else in that cache. */
+bool recorded_file_open(struct mapped_file *file, const char *path, const struct build_id *id,
+			int32_t pid) MUST_USE;
+
 /* When this machine started, or later by the time that it has been suspended. */
 uint64_t boot_unix_ns(void);
 /* What happened at `time_ns` of perf's clock did not happen before this. 0 if nothing is known. */

@@ -3,7 +3,8 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "symbols/elf/member.h"
+#include "symbols/elf/past_file.h"
+#include "symbols/elf/roots.h"
 #include "symbols/source/debuginfod.h"
 
 #include <dwarf.h>
@@ -26,22 +27,22 @@ static int fetch(const struct dwarf_files *files, const struct build_id *id, enu
 
 static struct error *open_program(struct dwarf_files *files, const struct source_build *build)
 {
-	int fd = open_file_or_member(build->path);
-	struct stat status;
-	bool exists = fd >= 0 && !fstat(fd, &status);
-	if (adopt(&files->program, fd, &build->id) && exists) {
-		files->built = status.st_mtime;
-		if (!build->id.size && timespec_to_ns(status.st_ctim) > build->ran_unix_ns)
+	CLEANUP(mapped_file_close) struct mapped_file file = { .fd = -1 };
+	if (recorded_file_open(&file, build->path, &build->id, build->pid) &&
+	    adopt(&files->program, take_fd(&file.fd), &build->id)) {
+		files->built = files->program.status.st_mtime;
+		if (!build->id.size && file.changed_ns > build->ran_unix_ns)
 			return error_failure("it has no build id, and was written after the "
 					     "recording began; link it with -Wl,--build-id");
 		return NULL;
 	}
-	debug_file_close(&files->program);
 	if (adopt(&files->program, fetch(files, &build->id, SERVED_PROGRAM), &build->id))
 		return NULL;
-	return error_failure("%s; record again, or put back the file that ran%s",
-			     exists ? "the file there now is another build" : "it cannot be read",
-			     build->id.size ? debuginfod_advice() : "");
+	AUTO_CLOSE int other = open_under_roots(build->path, build->pid);
+	return error_failure(
+		"%s; record again, put back the file that ran, or name its root with --symfs%s",
+		other >= 0 ? "the file there now is another build" : "it cannot be read",
+		build->id.size ? debuginfod_advice() : "");
 }
 
 static bool has_dwarf(const struct debug_file *file)
@@ -54,7 +55,8 @@ static struct debug_file *find_dwarf(struct dwarf_files *files, const struct sou
 	struct debug_file *separate = &files->separate;
 	if (has_dwarf(&files->program))
 		return &files->program;
-	if (debug_file_open_with(separate, &files->program.elf, build->path, 0, ".debug_info"))
+	if (debug_file_open_with(separate, &files->program.elf, build->path, build->pid,
+				 ".debug_info"))
 		return separate;
 	debug_file_close(separate);
 	bool served = adopt(separate, fetch(files, &build->id, SERVED_DEBUG_INFO), &build->id);
@@ -99,6 +101,14 @@ static const char *resolve(const struct dwarf_files *files, struct arena *arena,
 	return arena_printf(arena, "%.*s%s", (int)(file_name(own) - own), own, name);
 }
 
+static bool adopt_under_roots(struct dwarf_files *files, const char *path,
+			      const struct build_id *id)
+{
+	CLEANUP(mapped_file_close) struct mapped_file file = { .fd = -1 };
+	return recorded_file_open(&file, path, id, files->pid) &&
+	       adopt(&files->common, take_fd(&file.fd), id);
+}
+
 /* Left to itself, libdw would take whatever file has the name. */
 static struct error *open_common(struct dwarf_files *files)
 {
@@ -116,8 +126,8 @@ static struct error *open_common(struct dwarf_files *files)
 	memcpy(id.bytes, bytes, id.size);
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	name = resolve(files, &arena, name);
-	if (!adopt(&files->common, open_regular(name, 0), &id) &&
-	    !adopt(&files->common, open_regular(debug_path_by_build_id(&arena, &id), 0), &id) &&
+	if (!adopt_under_roots(files, name, &id) &&
+	    !adopt_under_roots(files, debug_path_by_build_id(&arena, &id), &id) &&
 	    !adopt(&files->common, fetch(files, &id, SERVED_DEBUG_INFO), &id))
 		return error_failure("part of its debug information is in %s, which is missing or "
 				     "of another build; install that%s",
@@ -153,13 +163,15 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 		return error_failure("its debug information is damaged, or in a form that libdw "
 				     "cannot read; build or install it again");
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", holder->fd);
-	files->path = CHECK_MEMORY(realpath(link, NULL));
+	files->path = CHECK_MEMORY(realpath(link, NULL)) ?: xstrdup(build->path);
 	return open_common(files);
 }
 
 struct error *dwarf_files_open(struct dwarf_files *files, const struct source_build *build)
 {
-	*files = (struct dwarf_files){ .program.fd = -1, .separate.fd = -1, .common.fd = -1 };
+	*files = (struct dwarf_files){
+		.program.fd = -1, .separate.fd = -1, .common.fd = -1, .pid = build->pid
+	};
 	files->asks_no_server = build->asks_no_server;
 	struct error *error = open_all(files, build);
 	if (!error &&
@@ -185,10 +197,15 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
 static bool has_package(struct dwarf_files *files)
 {
 	AUTO_FREE char *path = TAKE(files->package_path);
-	if (path && !split_file_open(&files->package, path, &files->program.elf) && files->path) {
-		AUTO_FREE char *other = xasprintf("%s.dwp", files->path);
-		split_file_open(&files->package, other, &files->program.elf);
-	}
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR string_vector places = { 0 };
+	if (path)
+		add_places_of(path, files->pid, &arena, &places);
+	if (path && files->path)
+		vector_push(&places, arena_printf(&arena, "%s.dwp", files->path));
+	vector_for_each(place, &places)
+		if (split_file_open(&files->package, *place, &files->program.elf))
+			break;
 	return files->package.file.elf.elf;
 }
 
@@ -201,11 +218,13 @@ bool dwarf_files_split_unit(struct dwarf_files *files, Dwarf_Die *skeleton, stru
 		text_of(skeleton, DW_AT_dwo_name) ?: text_of(skeleton, DW_AT_GNU_dwo_name) ?: "";
 	const char *folder = text_of(skeleton, DW_AT_comp_dir) ?: "";
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	const char *places[] = { name, arena_printf(&arena, "%s/%s", *folder ? folder : ".", name),
-				 file_name(name) };
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		if (split_file_open(&unit->own, resolve(files, &arena, places[i]),
-				    &files->program.elf) &&
+	const char *names[] = { name, arena_printf(&arena, "%s/%s", *folder ? folder : ".", name),
+				file_name(name) };
+	AUTO_VECTOR string_vector places = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		add_places_of(resolve(files, &arena, names[i]), files->pid, &arena, &places);
+	vector_for_each(place, &places) {
+		if (split_file_open(&unit->own, *place, &files->program.elf) &&
 		    split_unit_open(unit, &unit->own, skeleton, files->holder))
 			return true;
 		split_unit_close(unit);

@@ -20,6 +20,7 @@ struct dwarf_files {
 	struct go_table go; /* in place of `dwarf`, for Go that was linked without it */
 	char *path; /* of the file that holds `dwarf`, with no links in it; or NULL */
 	time_t built;
+	int32_t pid; /* as in source_build */
 	bool asks_no_server;
 };
 

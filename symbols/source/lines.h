@@ -11,6 +11,7 @@ struct source_build {
 	const char *path;
 	struct build_id id;
 	uint64_t ran_unix_ns; /* without a build id, a file written since then is not trusted */
+	int32_t pid; /* a process that ran it and may still, under another root; or 0 */
 	bool asks_no_server;
 };
 

@@ -76,6 +76,8 @@ def test_the_split_under_its_callers(name, conda, monkeypatch):
 def test_a_jitdump_gives_names_and_lines():
     source = TESTS / "workloads" / "split" / "split.js"
     leadsamp("record", "-e", "task-clock", "node", "--perf-prof", "--no-turbo-inlining", source)
+    listed = leadsamp("annotate", "--format", "csv", report()["rows"][0]["symbol"]).stdout
+    assert re.search(r"mul.*split\.js:[345],", listed)
     for dump in Path().glob("jit-*.dump"):
         dump.unlink()
     hottest = report("--sort", "symbol,srcline")["rows"][0]
