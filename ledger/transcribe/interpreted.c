@@ -3,6 +3,8 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "symbols/elf/function_table.h"
+#include "symbols/jit/runtime.h"
 
 enum {
 	NOTABLE_PERCENT = 2,
@@ -109,12 +111,26 @@ static const struct frames_header *frames_for(const struct interpreted *interpre
 										     : NULL;
 }
 
-static void count_sample(struct interpreted *interpreted, const struct kernel_record *record,
-			 const struct frames_header *header)
+static bool is_in_interpreter(struct namer *namer, struct stack stack)
 {
-	interpreted->samples++;
-	interpreted->missed += !header;
-	if (!header || (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+	HOLD_NAMER(namer);
+	for (const struct location *at = stack.locations; at < stack.locations + stack.depth;
+	     at++) {
+		const struct function *function =
+			(int64_t)at->ip > 0
+				? namer_peek_function(
+					  namer, (struct code_address){ at->object, at->offset })
+				: NULL;
+		if (function && function->name && interprets_python(function->name))
+			return true;
+	}
+	return false;
+}
+
+static void count_stop(struct interpreted *interpreted, const struct kernel_record *record,
+		       const struct frames_header *header)
+{
+	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
 		return;
 	interpreted->stops++;
 	interpreted->stopped_ns += header->until_ns - record->time_ns;
@@ -132,8 +148,14 @@ struct stack interpreted_splice(struct interpreted *interpreted, const struct st
 	size_t count = 0;
 	const struct frames_header *header =
 		frames_for(interpreted, walker->unwinder.machine, record, &count);
-	if (!record->sample.asleep_since_ns)
-		count_sample(interpreted, record, header);
+	if (!record->sample.asleep_since_ns) {
+		interpreted->samples++;
+		/* A thread that starts or exits cannot be stopped, but has no frames to miss. */
+		interpreted->missed +=
+			(!header || !count) && is_in_interpreter(walker->unwinder.namer, native);
+		if (header)
+			count_stop(interpreted, record, header);
+	}
 	if (!header || !count || interpreted->object > OBJECTS_MAX)
 		return native;
 	const struct python_frame *frame = header->frames, *end = frame + count;
@@ -196,6 +218,6 @@ void interpreted_remark(const struct interpreted *interpreted, const struct summ
 			findings, FINDING_UNREAD_FRAMES,
 			"%.1f%% of the samples of Python's threads have native frames alone, so "
 			"the counts of its functions are too low. A thread cannot be stopped "
-			"for its frames while it blocks SIGURG or SIGTRAP, or as it exits",
+			"for its frames while it blocks SIGURG or SIGTRAP",
 			percent);
 }

@@ -31,6 +31,8 @@ static uint64_t cost_of(const struct cost_source *source)
 
 static const char *remedy_for_switches(const struct plan *plan)
 {
+	if (plan->stop_by)
+		return "--runtimes adds one at each sample, so record with a longer period (-c)";
 	if (plan->off_cpu)
 		return "for CPU time alone, measure without --off-cpu";
 	if (plan->markers.events.count)

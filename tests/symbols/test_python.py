@@ -98,6 +98,11 @@ def test_code_that_is_made_and_freed_keeps_its_own_name():
     assert min(counts) > sum(counts) / 12, counts
 
 
+def test_the_last_stretch_keeps_names_that_were_read_before_it():
+    record(PLANTED, 0.6, 1, flags=["--last", "200ms"])
+    assert innermost()["often"] and "part" in finding_codes(report())
+
+
 def test_a_stack_deeper_than_the_copy_keeps_its_python_frames():
     record(write("deep.py", """
         import time
