@@ -89,7 +89,7 @@ static void drop_clone_suffix(char *name)
 		*clone = '\0';
 }
 
-char *shorten_symbol(const char *symbol, size_t width)
+static char *shorten_one(const char *symbol, size_t width)
 {
 	AUTO_FREE char *name = elide_arguments(symbol, false);
 	if (inert_width(name) > width)
@@ -101,6 +101,26 @@ char *shorten_symbol(const char *symbol, size_t width)
 	/* The function's own name needs the room more than the mark of its scopes does. */
 	bool drops_mark = inert_width(inner) > width && starts_with(inner, "..::");
 	return xstrdup(inner + (drops_mark ? strlen("..::") : 0));
+}
+
+/* The mark of a function's twins is kept, as the time may be theirs. */
+char *shorten_symbol(const char *symbol, size_t width)
+{
+	const char *twins = strstr(symbol, TWIN_SEPARATOR);
+	if (!twins)
+		return shorten_one(symbol, width);
+	AUTO_FREE char *whole = elide_arguments(symbol, false);
+	if (inert_width(whole) <= width)
+		return TAKE(whole);
+	AUTO_FREE char *first = xstrndup(symbol, (size_t)(twins - symbol));
+	AUTO_FREE char *brief = shorten_one(first, width / 2);
+	const char *second = twins + strlen(TWIN_SEPARATOR),
+		   *third = strstr(second, TWIN_SEPARATOR);
+	AUTO_FREE char *next = xstrndup(second, third ? (size_t)(third - second) : strlen(second));
+	AUTO_FREE char *next_brief =
+		shorten_one(next, subtract_or_zero(width / 2, strlen(TWIN_SEPARATOR)));
+	return xasprintf("%s" TWIN_SEPARATOR "%s%s", brief, next_brief,
+			 third ? TWIN_SEPARATOR ".." : "");
 }
 
 char *plain_symbol(const char *symbol)

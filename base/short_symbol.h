@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* Between the names of functions that share their code. */
+#define TWIN_SEPARATOR " | "
+
 /*
  * Drops the arguments, as in map<..>::find(..), then a [clone] suffix, then the brackets, and last
  * the outer scopes, as in ..::find. The result may still be wider than `width`. The caller frees

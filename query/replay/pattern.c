@@ -79,7 +79,7 @@ static bool matches_after_scopes(const char *typed, const char *name)
 	return false;
 }
 
-bool names_function(const char *typed, const char *symbol)
+static bool names_one_function(const char *typed, const char *symbol)
 {
 	if (matches_with_stars(typed, symbol))
 		return true;
@@ -97,6 +97,19 @@ bool names_function(const char *typed, const char *symbol)
 	return (strstr(symbol, typed) ||
 		(!strchr(symbol, '(') && !strcmp(typed + strlen(typed_bare), "()"))) &&
 	       matches_after_scopes(typed_bare, bare);
+}
+
+bool names_function(const char *typed, const char *symbol)
+{
+	if (strstr(typed, TWIN_SEPARATOR))
+		return names_one_function(typed, symbol);
+	for (const char *end; (end = strstr(symbol, TWIN_SEPARATOR));
+	     symbol = end + strlen(TWIN_SEPARATOR)) {
+		AUTO_FREE char *twin = xstrndup(symbol, (size_t)(end - symbol));
+		if (names_one_function(typed, twin))
+			return true;
+	}
+	return names_one_function(typed, symbol);
 }
 
 bool names_object(const char *typed, const struct object_record *object)

@@ -52,6 +52,12 @@ struct error *probed_function_find(struct arena *arena, const char *text,
 
 const char *probed_function_caveat(struct arena *arena, const struct probed_function *function)
 {
+	if (function->found.has_twins)
+		return arena_printf(arena,
+				    "%s shares its code with another function, whose calls count "
+				    "too. Build it with -fno-ipa-icf and link it without --icf, or "
+				    "mark it with LEADSAMP_BEGIN",
+				    function->name);
 	if (!function->found.has_copies && !function->signature.is_inlined)
 		return NULL;
 	return arena_printf(arena,

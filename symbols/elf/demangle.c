@@ -1,6 +1,7 @@
 #include "symbols/elf/demangle.h"
 
 #include "base/files.h"
+#include "base/short_symbol.h"
 #include "base/vector.h"
 
 /* Keeps out libiberty.h, which declares an xmalloc() of its own. */
@@ -121,7 +122,7 @@ static void demangle_rust(struct plain_name *plain)
 		plain->is_whole = rust_demangle_callback(plain->stem, 0, add_piece, plain);
 }
 
-char *demangle(const char *name)
+static char *demangle_one(const char *name)
 {
 	if (!starts_with(name, "_Z") && !starts_with(name, "_R"))
 		return NULL;
@@ -146,4 +147,22 @@ char *demangle(const char *name)
 	if (is_rust)
 		finish_rust_escapes(plain.text.items);
 	return plain.text.items;
+}
+
+char *demangle(const char *name)
+{
+	if (!strstr(name, TWIN_SEPARATOR))
+		return demangle_one(name);
+	AUTO_VECTOR VECTOR(char) text = { 0 };
+	/* Past the limit, the rest stay as they are. */
+	for (const char *end; *name; name = end) {
+		end = strstr(name, TWIN_SEPARATOR) ?: name + strlen(name);
+		AUTO_FREE char *twin = xstrndup(name, (size_t)(end - name));
+		AUTO_FREE char *plain = text.count < PLAIN_BYTES_MAX ? demangle_one(twin) : NULL;
+		size_t separator = *end ? strlen(TWIN_SEPARATOR) : 0;
+		vector_append(&text, plain ?: twin, strlen(plain ?: twin));
+		vector_append(&text, end, separator);
+		end += separator;
+	}
+	return xstrndup(text.items, text.count);
 }

@@ -6,6 +6,7 @@
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/elf_claims.h"
 #include "symbols/elf/go_table.h"
+#include "symbols/elf/twins.h"
 
 #include <errno.h>
 
@@ -146,9 +147,11 @@ static struct error *choose_function(const struct symbols *symbols, const char *
 			name, path);
 	function->offset = found->start;
 	function->size = found->size;
-	function->has_copies = false;
-	vector_for_each(claim, &symbols->all.claims)
+	function->has_copies = function->has_twins = false;
+	vector_for_each(claim, &symbols->all.claims) {
 		function->has_copies |= is_copy_of(claim->name, found->name);
+		function->has_twins |= are_twins(claim, found);
+	}
 	return NULL;
 }
 

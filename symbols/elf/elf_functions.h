@@ -14,6 +14,7 @@ struct found_function {
 	uint64_t offset, size;
 	uint16_t machine;
 	bool has_copies; /* that the compiler fitted to some of its callers */
+	bool has_twins; /* other functions that share its code */
 };
 
 /* `name` is mangled or as a report shows it. */

@@ -26,8 +26,17 @@ static uint64_t room_in_section(const struct elf_file *source, const GElf_Sym *s
 /* Arm's $x and $d, the assembler's own labels, and the ends of sections. */
 static bool is_marker(const char *name)
 {
-	return name[0] == '$' || starts_with(name, ".L") || starts_with(name, ".annobin") ||
-	       starts_with(name, "__start_") || starts_with(name, "__stop_");
+	return name[0] == '$' || starts_with(name, ".L") || starts_with(name, "..@") ||
+	       starts_with(name, ".annobin") || starts_with(name, "__start_") ||
+	       starts_with(name, "__stop_");
+}
+
+/* mold labels the PLT, whose stubs get the same names under any linker. */
+static bool is_of_plt(const char *name)
+{
+	const char *suffix = strrchr(name, '$');
+	return (suffix && starts_with(suffix, "$plt")) ||
+	       !strcmp(name, "_PROCEDURE_LINKAGE_TABLE_");
 }
 
 static bool is_old_version(const struct symbol_table *table, int index, const char *suffix)
@@ -56,7 +65,8 @@ static void claim_symbol(struct elf_claims *claims, const struct symbol_table *t
 		return;
 	const char *name =
 		elf_file_string(table->source, table->section.header.sh_link, symbol->st_name);
-	if (!name || !*name || (type == STT_NOTYPE && is_marker(name)))
+	if (!name || !*name || (type == STT_NOTYPE && is_marker(name)) ||
+	    (!symbol->st_size && is_of_plt(name)))
 		return;
 	const char *version = strchr(name + 1, '@');
 	struct claim claim = {
@@ -64,6 +74,7 @@ static void claim_symbol(struct elf_claims *claims, const struct symbol_table *t
 		.name = version ? arena_copy(&claims->names, name, (size_t)(version - name)) : name,
 		.evidence = symbol->st_size ? EVIDENCE_SYMBOL : EVIDENCE_LABEL,
 		.binding = binding_of(symbol, is_old_version(table, index, version)),
+		.is_local_label = type == STT_NOTYPE && GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
 		/* glibc calls its own functions by a second name. */
 		.second_choice = type == STT_NOTYPE || starts_with(name, "__GI_"),
 		.indirect = type == STT_GNU_IFUNC,

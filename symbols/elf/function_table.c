@@ -1,13 +1,16 @@
 #include "symbols/elf/function_table.h"
 
 #include "base/arithmetic.h"
+#include "base/files.h"
 #include "base/radix.h"
+#include "symbols/elf/twins.h"
 
 /* A sweep from low offsets to high ones, in which the innermost claim gets each stretch. */
 struct sweep {
 	struct function_table *table;
 	claim_vector open; /* the claims that hold `at`, the innermost last */
 	uint64_t at;
+	struct claim last; /* of the last stretch */
 };
 
 void function_table_deinit(struct function_table *table)
@@ -62,36 +65,67 @@ static uint64_t end_of(const struct claim *claim)
 	return claim->start + claim->size;
 }
 
+/* The sweep also halts at claims that come to nothing, and those must split no function. */
+static void give_stretch(struct sweep *sweep, const struct claim *claim, uint64_t end)
+{
+	const struct claim *last = &sweep->last;
+	if (last->start != claim->start || last->size != claim->size || last->name != claim->name)
+		vector_push(&sweep->table->functions, (struct function){ sweep->at, claim->name });
+	vector_last(&sweep->table->functions)->size += (uint32_t)(end - sweep->at);
+	sweep->last = *claim;
+	sweep->at = end;
+}
+
 static void sweep_to(struct sweep *sweep, uint64_t limit)
 {
 	for (; sweep->open.count; sweep->open.count--) {
 		const struct claim *claim = vector_last(&sweep->open);
 		uint64_t end = MIN(end_of(claim), limit);
-		if (end > sweep->at) {
-			vector_push(&sweep->table->functions,
-				    (struct function){ sweep->at, claim->name,
-						       (uint32_t)(end - sweep->at) });
-			sweep->at = end;
-		}
+		if (end > sweep->at)
+			give_stretch(sweep, claim, end);
 		if (end_of(claim) > limit)
 			break;
 	}
 	sweep->at = limit;
 }
 
-/* A label reaches no further than its unwind range, nor into whatever begins next. */
+/* NASM writes the label .loop of a function as FUNCTION.loop. */
+static bool is_named_after(const struct claim *part, const struct claim *label)
+{
+	return starts_with(part->name, label->name) && part->name[strlen(label->name)] == '.';
+}
+
+/* A label reaches no further than its unwind range, nor into any function that begins next. */
 static void bound_label(struct claim *label, const struct claim *next, const struct claim *end)
 {
+	bool has_range = false;
 	for (; next < end && next->start == label->start; next++)
-		if (next->evidence == EVIDENCE_UNWIND)
+		if (next->evidence == EVIDENCE_UNWIND) {
 			label->size = MIN(label->size, next->size);
+			has_range = true;
+		}
+	while (next < end && next->start < end_of(label) && next->is_local_label &&
+	       (has_range || is_named_after(next, label)))
+		next++;
 	if (next < end)
 		label->size = (uint32_t)MIN(label->size, next->start - label->start);
+}
+
+/* With itself. Labels at one place need not be of one function. */
+static size_t count_aliases(const struct claim *first, const struct claim *end)
+{
+	const struct claim *next = first + 1;
+	while (next < end && next->evidence == EVIDENCE_SYMBOL && next->start == first->start &&
+	       next->size == first->size)
+		next++;
+	return (size_t)(next - first);
 }
 
 static bool is_outranked(const struct claim *claim, const struct claim *outer)
 {
 	if (claim->evidence > outer->evidence)
+		return true;
+	if (claim->is_local_label && outer->name)
 		return true;
 	return claim->start == outer->start &&
 	       (claim->size == outer->size || claim->evidence == EVIDENCE_LABEL);
@@ -106,6 +140,7 @@ void function_table_settle(struct function_table *table, claim_vector *claims)
 {
 	sort_claims(claims);
 	CLEANUP(sweep_deinit) struct sweep sweep = { .table = table };
+	const struct claim *end = claims->items + claims->count;
 	vector_for_each(next, claims) {
 		struct claim claim = *next;
 		if (end_of(&claim) <= claim.start)
@@ -115,12 +150,12 @@ void function_table_settle(struct function_table *table, claim_vector *claims)
 		if (outer && is_outranked(&claim, outer))
 			continue;
 		if (claim.evidence == EVIDENCE_LABEL) {
-			bound_label(&claim, next + 1, claims->items + claims->count);
+			bound_label(&claim, next + 1, end);
 			if (outer)
 				claim.size = (uint32_t)MIN(claim.size, end_of(outer) - claim.start);
 		}
 		if (claim.name)
-			claim.name = arena_strdup(&table->names, claim.name);
+			claim.name = name_with_twins(next, count_aliases(next, end), &table->names);
 		vector_push(&sweep.open, claim);
 	}
 	sweep_to(&sweep, UINT64_MAX);

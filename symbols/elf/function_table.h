@@ -37,8 +37,9 @@ struct claim {
 	uint32_t size;
 	uint8_t evidence;
 	uint8_t binding;
-	bool second_choice; /* among aliases, as the mark of a section's start is */
-	bool indirect; /* the code only picks the function of that name, at load time */
+	bool is_local_label : 1; /* it has no type, and so is rarely a function of its own */
+	bool second_choice : 1; /* among aliases, as the mark of a section's start is */
+	bool indirect : 1; /* the code only picks the function of that name, at load time */
 };
 
 typedef VECTOR(struct claim) claim_vector;

@@ -8,6 +8,7 @@ enum {
 	SECTION_BYTES_MAX = 1 << 30,
 	TEXT_BYTES_MAX = 1 << 16,
 	UNKNOWN = -1,
+	CHECKED_TREES = 32,
 };
 
 /* Offsets in a function's record, the runtime's _func. */
@@ -28,8 +29,9 @@ enum {
 enum {
 	MODULE_NAMES = 1,
 	MODULE_TEXT = 22,
-	MODULE_EXTRAS = 40, /* 2 fewer before Go 1.20 */
-	MODULE_WORDS,
+	/* One from here on leads to the extras: 38 in Go 1.18, 40 in 1.20 and 43 in 1.27. */
+	MODULE_EXTRAS = 36,
+	MODULE_WORDS = MODULE_EXTRAS + GO_EXTRAS_CANDIDATES,
 };
 
 static struct cursor from(struct cursor bytes, uint64_t offset)
@@ -120,7 +122,8 @@ static bool read_module(struct go_table *table, const struct elf_file *file, uin
 		    word_at(table, at, MODULE_NAMES) != names_address)
 			continue;
 		table->text = word_at(table, at, MODULE_TEXT);
-		table->extras_address = word_at(table, at, MODULE_EXTRAS - 2 * table->before_1_20);
+		for (size_t i = 0; i < GO_EXTRAS_CANDIDATES; i++)
+			table->extras_candidates[i] = word_at(table, at, MODULE_EXTRAS + i);
 		return true;
 	}
 	return false;
@@ -148,16 +151,6 @@ bool go_table_init(struct go_table *table, const struct elf_file *file)
 	}
 	*table = (struct go_table){ 0 };
 	return false;
-}
-
-void go_table_read_inlined(struct go_table *table, const struct elf_file *file)
-{
-	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);) {
-		uint64_t within = table->extras_address - section.header.sh_addr;
-		if (section.header.sh_flags & SHF_ALLOC && within < section.header.sh_size &&
-		    section.header.sh_type == SHT_PROGBITS)
-			table->extras = from(bytes_of(&section), within);
-	}
 }
 
 static uint64_t start_of(const struct go_table *table, uint64_t index)
@@ -228,29 +221,85 @@ uint32_t go_start_line(const struct go_table *table, const struct go_function *f
 				  : u32_at(function->record, RECORD_START_LINE);
 }
 
+static uint64_t fixed_bytes(const struct go_table *table)
+{
+	return RECORD_BYTES - 4 * table->before_1_20;
+}
+
+/* The offset in the extras of its tree of inlined calls; all ones if it has none. */
+static uint32_t tree_of(const struct go_table *table, const struct go_function *function)
+{
+	uint64_t fixed = fixed_bytes(table);
+	uint64_t series_count = u32_at(function->record, RECORD_SERIES_COUNT);
+	if (series_count <= SERIES_OF_INLINED ||
+	    u32_at(function->record, fixed - 4) >> 24 <= EXTRA_OF_INLINED)
+		return UINT32_MAX;
+	return u32_at(function->record, fixed + 4 * (series_count + EXTRA_OF_INLINED));
+}
+
+/* A call has its name, and then the offset of an instruction that stands at the call. */
+static uint64_t name_of_call(const struct go_table *table, uint64_t tree, uint64_t index)
+{
+	return tree + (table->before_1_20 ? 20 * index + 12 : 16 * index + 4);
+}
+
 const char *go_inlined_at(const struct go_table *table, const struct go_function *function,
 			  uint64_t *address, uint32_t *start_line)
 {
-	uint64_t fixed = RECORD_BYTES - 4 * table->before_1_20;
-	uint64_t series_count = u32_at(function->record, RECORD_SERIES_COUNT);
-	if (!table->extras.start || series_count <= SERIES_OF_INLINED ||
-	    u32_at(function->record, fixed - 4) >> 24 <= EXTRA_OF_INLINED)
+	uint32_t tree = tree_of(table, function);
+	if (!table->extras.start || tree == UINT32_MAX)
 		return NULL;
-	uint64_t field = fixed + 4 * (uint64_t)SERIES_OF_INLINED;
+	uint64_t field = fixed_bytes(table) + 4 * (uint64_t)SERIES_OF_INLINED;
 	int32_t index = value_at(table, function, field, *address);
 	if (index < 0)
 		return NULL;
-	uint64_t tree = u32_at(function->record, fixed + 4 * (series_count + EXTRA_OF_INLINED));
-	/* A call has its name, and then the offset of an instruction that stands at the call. */
-	uint64_t name = table->before_1_20 ? 20 * (uint64_t)index + 12 : 16 * (uint64_t)index + 4;
-	uint32_t call = u32_at(table->extras, tree + name + 4);
+	uint64_t name = name_of_call(table, tree, (uint64_t)index);
+	uint32_t call = u32_at(table->extras, name + 4);
 	/* Callers come first in the tree, so that a walk outwards ends. */
 	if (call >= function->size ||
 	    value_at(table, function, field, function->start + call) >= index)
 		return NULL;
 	*address = function->start + call;
-	*start_line = table->before_1_20 ? 0 : u32_at(table->extras, tree + name + 8);
-	return text_at(table->names, u32_at(table->extras, tree + name));
+	*start_line = table->before_1_20 ? 0 : u32_at(table->extras, name + 8);
+	return text_at(table->names, u32_at(table->extras, name));
+}
+
+/* Whether the first call of some trees has the start of a name, and lies in its function. */
+static bool holds_trees(const struct go_table *table, struct cursor extras)
+{
+	struct go_function function;
+	for (uint32_t i = 0, checked = 0; i < table->function_count && checked < CHECKED_TREES;
+	     i++) {
+		uint32_t tree = go_function_get(table, i, &function) ? tree_of(table, &function)
+								     : UINT32_MAX;
+		if (tree == UINT32_MAX)
+			continue;
+		checked++;
+		uint64_t at = name_of_call(table, tree, 0);
+		uint32_t name = u32_at(extras, at);
+		if (!name || !text_at(table->names, name) || table->names.at[name - 1] ||
+		    u32_at(extras, at + 4) >= function.size)
+			return false;
+	}
+	return true;
+}
+
+bool go_table_read_inlined(struct go_table *table, const struct elf_file *file)
+{
+	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);)
+		for (size_t i = 0; i < GO_EXTRAS_CANDIDATES; i++) {
+			uint64_t within = table->extras_candidates[i] - section.header.sh_addr;
+			if (!(section.header.sh_flags & SHF_ALLOC) ||
+			    section.header.sh_type != SHT_PROGBITS ||
+			    within >= section.header.sh_size)
+				continue;
+			struct cursor extras = from(bytes_of(&section), within);
+			if (holds_trees(table, extras)) {
+				table->extras = extras;
+				return true;
+			}
+		}
+	return false;
 }
 
 int32_t go_frame_size_at(const struct go_table *table, const struct go_function *function,

@@ -8,13 +8,18 @@
 #include "base/cursor.h"
 #include "symbols/elf/elf_file.h"
 
+enum {
+	GO_EXTRAS_CANDIDATES = 16,
+};
+
 struct go_table {
 	uint32_t function_count; /* 0 for no table */
 	uint8_t instruction_bytes, pointer_bytes;
 	bool before_1_20;
 	uint64_t text; /* the address that functions count from */
 	struct cursor names, units, files, values, functions;
-	uint64_t extras_address; /* of the data that holds the trees of inlined calls */
+	/* One is the address of the data that holds the trees of inlined calls. */
+	uint64_t extras_candidates[GO_EXTRAS_CANDIDATES];
 	struct cursor extras; /* empty before go_table_read_inlined() */
 };
 
@@ -33,8 +38,8 @@ struct go_position {
 bool go_table_init(struct go_table *table, const struct elf_file *file);
 /* The part of that which reads the table's own bytes. */
 bool go_table_parse(struct go_table *table, struct cursor bytes);
-/* For go_inlined_at(). */
-void go_table_read_inlined(struct go_table *table, const struct elf_file *file);
+/* For go_inlined_at(). False if they are not found, as a new Go may lay them out otherwise. */
+bool go_table_read_inlined(struct go_table *table, const struct elf_file *file);
 
 /* These are false for a damaged entry, or an address outside Go's code. */
 bool go_function_get(const struct go_table *table, uint32_t index, struct go_function *function);

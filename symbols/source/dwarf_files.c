@@ -147,7 +147,7 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 	TRY(open_program(files, build));
 	struct debug_file *holder = find_dwarf(files, build);
 	if (go_table_init(&files->go, &files->program.elf))
-		go_table_read_inlined(&files->go, &files->program.elf);
+		files->lacks_go_calls = !go_table_read_inlined(&files->go, &files->program.elf);
 	if (!holder && files->go.function_count)
 		return NULL;
 	if (!holder)

@@ -18,6 +18,7 @@ struct dwarf_files {
 	char *package_path; /* until it is first needed */
 	Dwarf *dwarf, *common_dwarf;
 	struct go_table go; /* in place of `dwarf`, for Go that was linked without it */
+	bool lacks_go_calls; /* the inlined ones */
 	char *path; /* of the file that holds `dwarf`, with no links in it; or NULL */
 	time_t built;
 	int32_t pid; /* as in source_build */

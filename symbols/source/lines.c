@@ -224,8 +224,12 @@ void source_lines_find(struct source_lines *lines, uint64_t offset, bool with_in
 	uint64_t address;
 	if (!elf_file_address(&lines->files.program.elf, offset, &address))
 		return;
+	bool lacks_calls = with_inlined && lines->files.lacks_go_calls;
+	if (lacks_calls && !lines->files.dwarf && !lines->problem)
+		lines->problem = error_failure("its version of Go keeps inlined calls in an "
+					       "unknown form; link it without -s and -w");
 	/* Go's own table has all that its DWARF has, and where each function starts. */
-	if (find_in_go(&lines->files.go, address, with_inlined, frames))
+	if (!lacks_calls && find_in_go(&lines->files.go, address, with_inlined, frames))
 		return;
 	const struct span *span = spans_find(&lines->spans, address);
 	struct unit *unit = span ? &lines->units.items[~span->owner] : NULL;

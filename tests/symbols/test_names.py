@@ -249,7 +249,7 @@ def test_the_header_of_the_plt_is_not_credited_to_the_function_before_it(workloa
     header = int(re.search(r" \.plt +PROGBITS +(\w+)", run("readelf", "-SW", program))[1], 16)
     result = hits_at(program, header - address_of("call_strlen", program))
     [row] = [row for row in result["rows"] if row["object"] == str(program)]
-    assert row["symbol"] in (f"{program.name}+{header:#x}", "[unknown]")
+    assert row["symbol"] == "[plt]"
     assert row["counts"]["hits"] >= 3  # strlen, strtol and printf
 
 

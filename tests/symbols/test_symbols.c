@@ -92,6 +92,7 @@ static void test_claims_that_nest_and_repeat(void **state)
 	vector_append(&claims, given, ARRAY_SIZE(given));
 	CLEANUP(function_table_deinit) struct function_table table = { 0 };
 	function_table_settle(&table, &claims);
+	assert_int_equal(table.functions.count, 5);
 	assert_string_equal(name_in(&table, 99), "(none)");
 	assert_string_equal(name_in(&table, 100), "outer");
 	assert_string_equal(name_in(&table, 129), "inner");

@@ -1,0 +1,12 @@
+/*
+ * Compilers and linkers keep one copy of functions with the same code. Nothing tells which of them
+ * was called, so that code bears all their names.
+ */
+#pragma once
+
+#include "symbols/elf/function_table.h"
+
+/* Not so the several names of one function. */
+bool are_twins(const struct claim *a, const struct claim *b);
+/* The name of the code that all these claim, the best alias first. It lives in `arena`. */
+const char *name_with_twins(const struct claim *claims, size_t count, struct arena *arena);
