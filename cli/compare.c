@@ -82,7 +82,7 @@ static void show_progress(void *progress, uint64_t done, uint64_t total)
 }
 
 static struct error *build(struct compare_options *options, struct comparison *comparison,
-			   struct comparison *tree)
+			   struct comparison_page *page)
 {
 	CLEANUP(progress_deinit) struct progress progress;
 	progress_init(&progress, "reading");
@@ -116,9 +116,8 @@ static struct error *build(struct compare_options *options, struct comparison *c
 			"compare needs two variants, each a recording or a folder of them, "
 			"as in 'leadsamp compare runs/1 runs/2'");
 	TRY(comparison_build(&request, comparison));
-	return options->format == FORMAT_HTML && !request.by_call
-		       ? build_flame_comparison(request, comparison, tree)
-		       : NULL;
+	return options->format == FORMAT_HTML ? comparison_page_build(request, comparison, page)
+					      : NULL;
 }
 
 /* For a job's log, when the result goes elsewhere. Only a true pass is silent. */
@@ -145,13 +144,13 @@ static struct error *run_compare(int argc, char **argv, int *status)
 	TRY(parse_flags(&compare_command, argc, argv, &options, &operands));
 	TRY(reader_options_finish(&options.reader, operands, INPUTS_AS_TYPED));
 	CLEANUP(comparison_deinit) struct comparison comparison = { 0 };
-	CLEANUP(comparison_deinit) struct comparison tree = { 0 };
-	TRY(build(&options, &comparison, &tree));
+	CLEANUP(comparison_page_deinit) struct comparison_page page = { 0 };
+	TRY(build(&options, &comparison, &page));
 
 	struct destination destination;
 	TRY(reader_open_destination(&options.reader, options.format == FORMAT_TEXT, &destination));
 	if (options.format == FORMAT_HTML)
-		print_comparison_html(&comparison, &tree, &destination);
+		print_comparison_html(&comparison, &page, &destination);
 	else if (options.format == FORMAT_TEXT)
 		print_comparison_text(&options.query, &comparison, &destination);
 	else

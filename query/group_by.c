@@ -83,6 +83,10 @@ void group_by_add_query(struct group_by *group_by, const struct query *query,
 		group_by->fields |= 1 << FIELD_PID | 1 << FIELD_TID | 1 << FIELD_REGION;
 		group_by->slice_ns = round_step(group_by, replay, query->visited_slices);
 	}
+	for (enum field field = 0;
+	     query->visits_by && field < field_count(replay_description(replay)); field++)
+		if (query->visits_by(query->context, replay, field))
+			add_field(group_by, field);
 }
 
 bool group_by_covers(const struct group_by *group_by, const struct group_by *wanted)

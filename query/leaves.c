@@ -311,12 +311,12 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 	    profile->events.items[series->events->event].kind != EVENT_KIND_DURATION)
 		profile->leader_samples += samples;
 	if (answer->query->visit)
-		answer->query->visit(answer->query->context, grouping->source,
-				     &(struct placed_sum){ &whose->origin, sum.slice, bucket->event,
-							   leaf, bucket->kind, bucket->cause,
-							   whose->has_task, left_out, sum.readouts,
-							   sum.counts, series->events,
-							   series->count });
+		answer->query->visit(
+			answer->query->context, grouping->source,
+			&(struct placed_sum){ &whose->origin, sum.slice, bucket->event, leaf,
+					      bucket->kind, bucket->cause, whose->has_task,
+					      left_out, sum.readouts, sum.counts, series->events,
+					      series->count, grouping->tally, bucket->values });
 }
 
 struct row_key key_of_task(const struct sort *sort, const struct source *source,

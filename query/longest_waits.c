@@ -3,7 +3,6 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 #include "format/schema.h"
-#include "query/cursor.h"
 #include "query/replay/own_code.h"
 
 enum {
@@ -164,17 +163,12 @@ static bool enter(const struct wait_search *search, const struct long_wait *wait
 	return last != place;
 }
 
-static void add_row(struct wait_search *search, const struct row *row, uint64_t length_ns)
+static void add_row(void *context, const struct row_ref *ref, struct long_wait wait)
 {
+	struct wait_search *search = context;
 	const typeof(search->profile->longest_waits) *list = &search->profile->longest_waits;
-	struct extent extent = join_pieces(search, row, length_ns);
-	uint64_t start_ns = replay_description(search->source->replay)->start_ns;
-	struct long_wait wait = { rank_of(search, row, length_ns),
-				  .length_ns = extent.to_ns - extent.from_ns,
-				  .from_ns = subtract_or_zero(extent.from_ns, start_ns),
-				  .clipped = extent.clipped };
-	if (!wait.length_ns ||
-	    (list->count == search->wanted && !outranks(&wait, vector_last(list))) ||
+	const struct row *row = ref->row;
+	if ((list->count == search->wanted && !outranks(&wait, vector_last(list))) ||
 	    (wait.rank == WAIT_OF_IDLE_THREAD && search->path->sets_idle_aside))
 		return;
 	uint32_t *refused_us =
@@ -187,27 +181,49 @@ static void add_row(struct wait_search *search, const struct row *row, uint64_t 
 		*refused_us = (uint32_t)MIN(wait.length_ns / NS_PER_US, (uint64_t)UINT32_MAX);
 }
 
+static struct error *read_waits(struct wait_search *search, wait_visitor *visit, void *context)
+{
+	const struct source *source = search->source;
+	uint64_t start_ns = replay_description(source->replay)->start_ns;
+	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
+		source->replay, &(struct cursor_request){ source->filter, ROW_OF_WAIT,
+							  .unordered = true, .skips_path = true });
+	for (struct row_ref ref;;) {
+		TRY(readout_cursor_next(cursor, &ref));
+		if (!ref.row)
+			return NULL;
+		if (ref.block_serial != search->block_serial)
+			map_clear(&search->refused_us_by_stack);
+		search->block = ref.block;
+		search->block_serial = ref.block_serial;
+		if (ref.origin->tid == UNKNOWN_ID)
+			continue;
+		struct extent extent = join_pieces(search, ref.row, *ref.counts);
+		if (extent.to_ns != extent.from_ns)
+			visit(context, &ref,
+			      (struct long_wait){
+				      rank_of(search, ref.row, *ref.counts),
+				      .length_ns = extent.to_ns - extent.from_ns,
+				      .from_ns = subtract_or_zero(extent.from_ns, start_ns),
+				      .clipped = extent.clipped });
+	}
+}
+
+struct error *visit_waits(const struct source *source, wait_visitor *visit, void *context)
+{
+	CLEANUP(search_deinit)
+	struct wait_search search = { NULL, source, replay_critical_path(source->replay) };
+	return read_waits(&search, visit, context);
+}
+
 struct error *longest_waits_add(struct profile *profile, const struct source *source,
 				uint32_t wanted)
 {
 	if (wanted && !description_has_waits(replay_description(source->replay)))
 		return error_failure("%s has no waits; record with --off-cpu",
 				     replay_path(source->replay));
-	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
-		source->replay, &(struct cursor_request){ source->filter, ROW_OF_WAIT,
-							  .unordered = true, .skips_path = true });
 	CLEANUP(search_deinit)
 	struct wait_search search = { profile, source, replay_critical_path(source->replay),
 				      wanted ?: LONGEST_WAITS, wanted ?: OF_A_KIND_MAX };
-	for (struct row_ref ref;;) {
-		TRY(readout_cursor_next(cursor, &ref));
-		if (!ref.row)
-			return NULL;
-		if (ref.block_serial != search.block_serial)
-			map_clear(&search.refused_us_by_stack);
-		search.block = ref.block;
-		search.block_serial = ref.block_serial;
-		if (ref.origin->tid != UNKNOWN_ID)
-			add_row(&search, ref.row, *ref.counts);
-	}
+	return read_waits(&search, add_row, &search);
 }

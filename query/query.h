@@ -6,6 +6,7 @@
 struct sums;
 struct calls;
 struct hot_code;
+struct tally;
 
 /* One recording, while it is open and summed. */
 struct source {
@@ -38,6 +39,8 @@ struct placed_sum {
 	const uint64_t *counts;
 	const struct placed_event *events;
 	uint32_t event_count;
+	const struct tally *tally;
+	uint32_t values; /* for tally_values(), or 0 */
 };
 
 /* All zeros asks for the total alone. */
@@ -68,6 +71,8 @@ struct query {
 	/* The sums that it gets are by stream, thread and region, and by at most this many round
 	 * slices of time. */
 	uint32_t visited_slices;
+	/* And by each field that this accepts, while there is room. */
+	bool (*visits_by)(void *context, const struct replay *replay, enum field field);
 	void *context;
 };
 

@@ -1,9 +1,15 @@
 /* page/types.d.ts describes what is written here. */
 #include "report/compare/print_html.h"
 
+#include "base/arithmetic.h"
+#include "base/escape.h"
 #include "report/compare/digest.h"
 #include "report/compare/print.h"
 #include "report/html/document.h"
+#include "report/tables/command_line.h"
+
+#include <inttypes.h>
+#include <math.h>
 
 static void write_events(struct data_writer *facts, const struct comparison *comparison)
 {
@@ -14,10 +20,23 @@ static void write_events(struct data_writer *facts, const struct comparison *com
 		write_text(facts, "unit", event->unit);
 		write_value(facts, "scale", EXACT_VALUE(event->scale));
 		write_flag(facts, "borrows", event->borrows_samples);
+		write_flag(facts, "isMetric", event->is_metric);
 		close_object(facts);
 	}
 	close_list(facts);
 	write_text(facts, "work", comparison->work ? comparison->work->name : NULL);
+}
+
+/* The worst of the totals that --fail-over judged. */
+static const char *name_judgement(const struct comparison *comparison,
+				  const struct pairing *pairing)
+{
+	static const char *const names[] = { "passed", "undecided", "failed" };
+	enum judgement worst = pairing->unjudged.count ? GATE_UNDECIDED : GATE_PASSED;
+	for (size_t i = 0; i < pairing->judged_count; i++)
+		worst = MAX(worst,
+			    judge_total(&pairing->rows.items[i].contrast, comparison->limit));
+	return names[worst];
 }
 
 static void write_digest(struct data_writer *facts, const struct comparison *comparison,
@@ -28,6 +47,7 @@ static void write_digest(struct data_writer *facts, const struct comparison *com
 	open_object(facts, NULL);
 	write_text(facts, "answer", digest.answer);
 	write_text(facts, "gate", digest.gate);
+	write_text(facts, "judgement", name_judgement(comparison, pairing));
 	write_text(facts, "parting", digest.parting);
 	open_list(facts, "notes");
 	vector_for_each(note, &digest.notes)
@@ -36,26 +56,80 @@ static void write_digest(struct data_writer *facts, const struct comparison *com
 	close_object(facts);
 }
 
-struct error *build_flame_comparison(struct comparison_request request,
-				     const struct comparison *comparison, struct comparison *tree)
+static char *command_of(const struct comparison_request *request)
 {
-	const double narrowest_share = 0.001;
+	const struct view *view = &request->query.view;
+	CLEANUP(output_deinit) struct output line;
+	output_init(&line, OUTPUT_TO_MEMORY, NULL);
+	output_string(&line, "leadsamp compare");
+	if (request->by_call)
+		output_printf(&line, " --%ss", request->query.filter->calls);
+	if (view->tree && !view->root)
+		output_string(&line, " --tree");
+	output_query_flags(&line, &request->query);
+	vector_for_each(event, request->events) {
+		output_shell_word(&line, "--event");
+		output_shell_word(&line, *event);
+	}
+	if (request->work_event) {
+		AUTO_FREE char *every =
+			xasprintf("%s=%" PRIu64 "%s", request->work_event, request->work_step,
+				  request->work_step_is_duration ? "ns" : "");
+		output_shell_word(&line, "--every");
+		output_shell_word(&line, every);
+	}
+	if (!isnan(request->limit))
+		output_printf(&line, " --fail-over %.15g", 100 * request->limit);
+	vector_for_each(path, request->paths)
+		output_shell_word(&line, *path);
+	return xstrdup(output_text(&line));
+}
+
+void comparison_page_deinit(struct comparison_page *page)
+{
+	comparison_deinit(&page->tree);
+	free(page->command);
+	free(page->tree_command);
+}
+
+struct error *comparison_page_build(struct comparison_request request,
+				    const struct comparison *comparison,
+				    struct comparison_page *page)
+{
+	page->command = command_of(&request);
+	page->calls = request.by_call ? request.query.filter->calls : NULL;
+	if (request.by_call || !comparison->has_stacks || request.query.view.tree)
+		return NULL;
+	/* No row is folded for the graph's sake, as the verdicts depend on how many there are. */
 	request.query.sort = SORT_BY_FUNCTION;
 	request.query.view.tree = true;
 	request.query.view.children = false;
-	request.query.view.least_share = narrowest_share;
 	request.query.view.limit = 0;
 	request.work_event = NULL;
-	return comparison->has_stacks ? comparison_build(&request, tree) : NULL;
+	page->tree_command = command_of(&request);
+	return comparison_build(&request, &page->tree);
 }
 
-void print_comparison_html(const struct comparison *comparison, const struct comparison *tree,
+static void write_view(struct data_writer *facts, const struct comparison *comparison,
+		       const struct comparison_page *page)
+{
+	write_text(facts, "command", page->command);
+	write_text(facts, "treeCommand", page->tree_command);
+	write_text(facts, "calls", page->calls);
+	write_flag(facts, "isTree", comparison->view.tree);
+	write_flag(facts, "children", comparison->view.children);
+	write_flag(facts, "upward", comparison->view.upward);
+	write_text(facts, "root", comparison->view.root);
+}
+
+void print_comparison_html(const struct comparison *comparison, const struct comparison_page *page,
 			   struct destination *destination)
 {
 	struct output memory;
 	struct data_writer facts = facts_begin(&memory);
 	write_comparison(&facts, "comparison", comparison);
-	write_comparison(&facts, "tree", tree);
+	write_comparison(&facts, "tree", &page->tree);
+	write_view(&facts, comparison, page);
 	write_events(&facts, comparison);
 	open_list(&facts, "subjects");
 	vector_for_each(variant, &comparison->variants)

@@ -2,54 +2,29 @@
  */
 #pragma once
 
-#include "query/query.h"
+#include "query/conclusions.h"
+#include "report/html/spans.h"
 
 /* These bound the size of a page, and the time that it takes to open. */
 enum {
 	SLICES_MAX = 1000,
 	NODES_MAX = 250000,
 	CELLS_MAX = 1500000,
-	THREADS_MAX = 1024,
-	REGION_LANES_MAX = 64,
-};
-
-/* In the order of `FrameKind` in page/types.d.ts. */
-enum label_kind {
-	LABEL_USER,
-	LABEL_KERNEL,
-	LABEL_TASK,
-	LABEL_GAP,
-	LABEL_TAIL,
-	LABEL_NOTE,
-};
-
-/* What a node of the call tree is called. It has no padding, and its texts are the profile's. */
-struct label {
-	const char *name, *object;
-	uint32_t kind, twin; /* the second as in a row's key */
-	uint64_t start; /* of a function that has a twin; else 0 */
-};
-
-/* Node 0 is the root. */
-struct node {
-	uint32_t parent; /* a lower node */
-	uint32_t label;
 };
 
 struct cell {
-	uint32_t slice, node;
+	uint32_t node, facet;
 	uint32_t series; /* an array of struct placed_event */
 	uint32_t leaf; /* of the table's profile */
-	uint16_t thread, region; /* 0 for none, and for those past the limits */
-	uint8_t kind, cause;
-	bool has_task;
+	uint16_t slice;
+	uint8_t code; /* see cell_code() */
 	size_t first_sum; /* the number of readouts, then a count for each column of the series */
 };
 
 struct cells {
 	VECTOR(struct cell) list;
 	u64_vector sums;
-	struct map by_key;
+	size_t merged; /* how many there were when equal ones were last joined */
 };
 
 /* All zeros is an empty one. */
@@ -60,16 +35,17 @@ struct cube {
 					  */
 	bool off[SLICES_MAX]; /* counting was switched off */
 	bool has_stacks, some_tasks;
+	bool has_path, has_whole_path; /* the second if it begins at an exit */
 	bool leaders_track_time; /* so where they have no readouts, nothing ran */
 	const char
 		*rooted; /* "callers" or "callees" if the tree is that of one function; or NULL */
 	bool folded; /* small nodes were merged */
-	VECTOR(struct node) nodes;
-	struct map node_by_parent;
-	struct string_table labels, series, regions;
-	VECTOR(struct origin) threads;
-	struct map thread_by_tid;
-	char *command, *tids; /* as in page/types.d.ts */
+	struct frame_tree tree;
+	struct string_table series;
+	struct facets facets;
+	struct spans spans;
+	char *command, *plain_command, *tids; /* as in page/types.d.ts */
+	struct conclusions conclusions;
 	struct profile lines;
 	struct cells cells;
 };
@@ -91,9 +67,12 @@ static inline const struct placed_event *cube_series(const struct cube *cube, ui
 	return (const void *)string_table_get(&cube->series, series);
 }
 
-uint32_t cube_label(struct cube *cube, struct label label);
-/* The child with that label, which is added if it is new. */
-uint32_t cube_child(struct cube *cube, uint32_t parent, uint32_t label);
+/* page/cube.js takes it apart. */
+static inline uint8_t cell_code(const struct placed_sum *sum)
+{
+	return (uint8_t)(sum->cause << 3 | sum->has_task << 2 | sum->kind);
+}
+
 void cube_add(struct cube *cube, struct cell cell, uint64_t readouts, const uint64_t *counts);
 /* Makes the slices reach `end_ns` and be at least `step_ns` long, by merging them if need be. */
 void cube_extend(struct cube *cube, uint64_t end_ns, uint64_t step_ns);

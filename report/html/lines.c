@@ -1,6 +1,5 @@
 #include "report/html/lines.h"
 
-#include "base/files.h"
 #include "report/tables/source_text.h"
 
 enum {
@@ -9,11 +8,8 @@ enum {
 };
 
 struct error *ask_for_lines(struct dataset *dataset, const struct query *query,
-			    const struct profile *table, struct profile *lines)
+			    struct profile *lines)
 {
-	vector_for_each(source, &table->sources)
-		if (!strcmp(source->path, STANDARD_INPUT_NAME) || is_fifo(source->path))
-			return NULL;
 	return dataset_ask(dataset,
 			   &(struct query){ query->filter,
 					    { { FIELD_SYMBOL, FIELD_OBJECT, FIELD_SRCLINE }, 3 },

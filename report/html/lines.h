@@ -6,5 +6,5 @@
 
 /* With no rows if an input is a pipe, which cannot be read again. */
 struct error *ask_for_lines(struct dataset *dataset, const struct query *query,
-			    const struct profile *table, struct profile *lines) MUST_USE;
+			    struct profile *lines) MUST_USE;
 void write_lines(struct data_writer *facts, const struct profile *lines);

@@ -45,7 +45,7 @@ static uint32_t add_node(struct cube *cube, struct profile *texts, uint32_t pare
 {
 	label.name = profile_keep(texts, label.name);
 	label.object = profile_keep(texts, label.object);
-	return cube_child(cube, parent, cube_label(cube, label));
+	return frame_tree_child(&cube->tree, parent, frame_tree_label(&cube->tree, label));
 }
 
 static uint32_t add_frame(struct cube *cube, struct profile *texts, uint32_t parent,

@@ -89,23 +89,20 @@ static void write_slices(struct data_writer *facts, const struct cube *cube)
 	close_list(facts);
 }
 
-static void write_tasks(struct data_writer *facts, const struct cube *cube)
+static void write_question(struct data_writer *facts, const struct cube *cube)
 {
 	write_text(facts, "command", cube->command);
+	write_text(facts, "plainCommand", cube->plain_command);
 	write_text(facts, "tids", cube->tids);
-	open_list(facts, "threads");
-	vector_for_each(thread, &cube->threads) {
-		open_object(facts, NULL);
-		write_real(facts, "pid", thread->pid);
-		write_real(facts, "tid", thread->tid);
-		write_text(facts, "comm", thread->comm);
-		close_object(facts);
-	}
+	open_list(facts, "sentences");
+	vector_for_each(sentence, &cube->conclusions.sentences)
+		write_text(facts, NULL, *sentence);
 	close_list(facts);
-	open_list(facts, "regions");
-	for (uint32_t i = 0; i < cube->regions.strings.count && i < REGION_LANES_MAX; i++)
-		write_text(facts, NULL, string_table_get(&cube->regions, i));
-	close_list(facts);
+	write_flag(facts, "hasPath", cube->has_path);
+	write_flag(facts, "hasWholePath", cube->has_whole_path);
+	write_flag(facts, "hasStacks", cube->has_stacks);
+	write_flag(facts, "folded", cube->folded);
+	write_text(facts, "rooted", cube->rooted);
 }
 
 static void write_series(struct data_writer *facts, const struct cube *cube)
@@ -125,25 +122,6 @@ static void write_series(struct data_writer *facts, const struct cube *cube)
 	close_list(facts);
 }
 
-static void write_labels(struct data_writer *facts, const struct cube *cube)
-{
-	write_flag(facts, "hasStacks", cube->has_stacks);
-	write_flag(facts, "folded", cube->folded);
-	write_text(facts, "rooted", cube->rooted);
-	open_list(facts, "labels");
-	for (uint32_t i = 0; i < cube->labels.strings.count; i++) {
-		const struct label *label = (const void *)string_table_get(&cube->labels, i);
-		open_list(facts, NULL);
-		write_text(facts, NULL, label->name);
-		write_text(facts, NULL, label->object);
-		write_number(facts, NULL, label->kind);
-		write_number(facts, NULL, label->twin);
-		write_number(facts, NULL, label->start);
-		close_list(facts);
-	}
-	close_list(facts);
-}
-
 static void encode_cells(byte_vector *bytes, const struct cube *cube, const struct profile *profile)
 {
 	const struct cells *cells = &cube->cells;
@@ -156,10 +134,9 @@ static void encode_cells(byte_vector *bytes, const struct cube *cube, const stru
 		/* A cell with no row holds nothing. */
 		uint32_t row = profile->row_by_leaf.items[cell->leaf];
 		encode_varint(bytes, row == UINT32_MAX ? 0 : row);
-		encode_varint(bytes, cell->thread);
-		encode_varint(bytes, cell->region);
+		encode_varint(bytes, cell->facet);
 		encode_varint(bytes, cell->series);
-		encode_varint(bytes, cell->cause << 3 | cell->has_task << 2 | cell->kind);
+		encode_varint(bytes, cell->code);
 		for (uint32_t i = 0; i <= cube_series_width(cube, cell->series); i++)
 			encode_varint(bytes, cells->sums.items[cell->first_sum + i]);
 		slice = cell->slice;
@@ -170,11 +147,7 @@ static void encode_cells(byte_vector *bytes, const struct cube *cube, const stru
 static void attach_cube(struct output *output, const struct profile *profile, struct cube *cube)
 {
 	AUTO_VECTOR byte_vector bytes = { 0 };
-	encode_varint(&bytes, cube->nodes.count);
-	for (size_t node = 0; node < cube->nodes.count; node++) {
-		encode_varint(&bytes, node - cube->nodes.items[node].parent);
-		encode_varint(&bytes, cube->nodes.items[node].label);
-	}
+	encode_nodes(&bytes, &cube->tree);
 	encode_cells(&bytes, cube, profile);
 	document_attach(output, "cube", bytes.items, bytes.count);
 }
@@ -191,10 +164,15 @@ void print_profile_html(const struct profile *profile, struct cube *cube,
 	write_events(&facts, profile);
 	write_slices(&facts, cube);
 	write_series(&facts, cube);
-	write_labels(&facts, cube);
-	write_tasks(&facts, cube);
+	write_labels(&facts, "labels", &cube->tree);
+	write_question(&facts, cube);
+	write_facets(&facts, &cube->facets);
+	write_spans(&facts, &cube->spans);
 	write_lines(&facts, &cube->lines);
 	document_begin(&destination->output, &facts);
 	attach_cube(&destination->output, profile, cube);
+	AUTO_VECTOR byte_vector bytes = { 0 };
+	encode_spans(&bytes, &cube->spans);
+	document_attach(&destination->output, "spans", bytes.items, bytes.count);
 	document_end(&destination->output, PAGE_REPORT);
 }

@@ -1,6 +1,7 @@
 #include "report/html/slicer.h"
 
 #include "base/arithmetic.h"
+#include "base/files.h"
 #include "base/spelling.h"
 #include "report/html/lines.h"
 #include "report/html/nodes.h"
@@ -27,6 +28,8 @@ struct long_gap {
 
 struct slicer {
 	struct cube *cube;
+	struct profile *profile; /* the table's, which keeps the texts */
+	size_t expected; /* recordings */
 	uint32_t recordings;
 	/* For the recording at hand. */
 	u32_vector series_by_event; /* from 1; 0 until it is met */
@@ -35,7 +38,6 @@ struct slicer {
 	struct map presence_by_stream;
 	VECTOR(struct presence) presences;
 	VECTOR(struct long_gap) long_gaps;
-	uint16_t named_at[THREADS_MAX]; /* a slice */
 };
 
 static void slicer_deinit(struct slicer *slicer)
@@ -90,24 +92,6 @@ static void visit_for_table(void *context, const struct source *source,
 	vector_push(&((struct slicer *)context)->table_leaves, sum->leaf);
 }
 
-static uint16_t number_thread(struct cube *cube, const struct origin *origin)
-{
-	if (origin->tid == UNKNOWN_ID)
-		return 0;
-	uint32_t next = cube->threads.count < THREADS_MAX ? (uint32_t)cube->threads.count : 0;
-	uint32_t thread = *map_insert(&cube->thread_by_tid, (uint32_t)origin->tid, 0, next);
-	if (thread == cube->threads.count)
-		vector_push(&cube->threads, *origin);
-	return (uint16_t)thread;
-}
-
-static uint16_t number_region(struct cube *cube, const struct source *source, uint32_t region)
-{
-	const char *name = region ? replay_region(source->replay, region) : NULL;
-	uint32_t number = string_table_add(&cube->regions, name ?: "");
-	return (uint16_t)(number < REGION_LANES_MAX ? number : 0);
-}
-
 /* Until the tree is made, a cell's node is its leaf. */
 static void visit_for_tree(void *context, const struct source *source, const struct placed_sum *sum)
 {
@@ -115,23 +99,14 @@ static void visit_for_tree(void *context, const struct source *source, const str
 	struct cube *cube = slicer->cube;
 	const struct description *description = source->account->description;
 	struct cell cell = {
-		.slice = (uint32_t)MIN(sum->slice * source->slice_ns / cube->step_ns,
+		.slice = (uint16_t)MIN(sum->slice * source->slice_ns / cube->step_ns,
 				       cube_slices(cube) - 1),
 		.node = sum->leaf,
 		.series = number_series(slicer, sum),
 		.leaf = slicer->table_leaves.items[slicer->visits++],
-		.thread = number_thread(cube, sum->origin),
-		.region = number_region(cube, source, sum->origin->region),
-		.kind = sum->kind,
-		.cause = sum->cause,
-		.has_task = sum->has_task,
+		.facet = facet_of_sum(&cube->facets, sum),
+		.code = cell_code(sum),
 	};
-	/* A thread goes by its last name, as that of its parent is often its first. */
-	struct origin *thread = &cube->threads.items[cell.thread];
-	if (cell.thread && *sum->origin->comm && cell.slice >= slicer->named_at[cell.thread]) {
-		memcpy(thread->comm, sum->origin->comm, COMM_BYTES);
-		slicer->named_at[cell.thread] = (uint16_t)cell.slice;
-	}
 	uint64_t counts[GROUP_EVENTS_MAX];
 	for (uint32_t i = 0; i < sum->event_count; i++)
 		counts[i] = sum->counts[sum->events[i].column];
@@ -189,6 +164,9 @@ static void spell_command(struct cube *cube, struct query query, const struct pr
 	cube->tids = xstrdup(output_text(&tids));
 	query.filter = &rest;
 	cube->command = command_for(&query, profile, NULL);
+	query.sort = SORT_BY_FUNCTION;
+	query.view = (struct view){ 0 };
+	cube->plain_command = command_for(&query, profile, NULL);
 }
 
 static struct error *begin_recording(void *context, const struct source *source)
@@ -203,26 +181,64 @@ static struct error *begin_recording(void *context, const struct source *source)
 				   "--time from their start");
 	mark_long_gaps(slicer);
 	slicer_deinit(slicer);
-	*slicer = (struct slicer){ cube, slicer->recordings + 1 };
+	*slicer =
+		(struct slicer){ cube, slicer->profile, slicer->expected, slicer->recordings + 1 };
 	cube->from_ns = filter->from_ns;
 	cube->to_ns = filter->to_ns;
-	cube->some_tasks = filter->pids.count || filter->tids.count || filter->cpus.count ||
-			   filter->comms.count || filter->conditions.count || filter->selection;
+	cube->some_tasks = filter_is_by_task(filter);
 	cube->has_stacks |= description->call_graph != CALL_GRAPH_NONE;
 	cube->leaders_track_time = tracks_time(description->events.items) &&
 				   (slicer->recordings == 1 || cube->leaders_track_time);
 	choose_slices(cube, source);
 	mark_off_time(cube, source, slicer->recordings == 1);
 	vector_resize(&slicer->series_by_event, description->events.count);
+	facets_meet(&cube->facets, source);
+	const struct critical_path *path = replay_critical_path(source->replay);
+	cube->has_path |= path != NULL;
+	cube->has_whole_path |= path && !path->busiest_tid;
+	return spans_gather(&cube->spans,
+			    &(struct span_source){ source, slicer->profile, &cube->facets,
+						   slicer->recordings - 1, slicer->expected });
+}
+
+static bool visits_by(void *context, const struct replay *replay, enum field field)
+{
+	return facets_choose(&((struct slicer *)context)->cube->facets, replay, field);
+}
+
+/* The sentences are those of the text, so they come from the query that it asks. */
+static struct error *conclude(struct dataset *dataset, struct query query,
+			      struct conclusions *conclusions)
+{
+	CLEANUP(hot_code_deinit) struct hot_code hot_code = { 0 };
+	CLEANUP(profile_deinit) struct profile profile = { 0 };
+	if (query.view.root || !hot_code_suits(&query.sort))
+		return NULL;
+	query.hot_code = &hot_code;
+	query.ranks_waits = true;
+	TRY(dataset_ask(dataset, &query, &profile));
+	conclude_profile(&profile, &hot_code, conclusions);
+	conclusions->subject = NULL;
 	return NULL;
 }
 
-struct error *slice_dataset(struct dataset *dataset, const struct query *query,
+static bool can_be_read_again(const struct profile *profile)
+{
+	vector_for_each(source, &profile->sources)
+		if (!strcmp(source->path, STANDARD_INPUT_NAME) || is_fifo(source->path))
+			return false;
+	return true;
+}
+
+struct error *slice_dataset(struct dataset *dataset, size_t recordings, const struct query *query,
 			    struct profile *profile, struct cube *cube)
 {
 	if (sort_has(&query->sort, FIELD_TIME))
 		return error_usage("--sort time: the page has a timeline in its place");
-	CLEANUP(slicer_deinit) struct slicer slicer = { cube };
+	CLEANUP(slicer_deinit) struct slicer slicer = { cube, profile, recordings };
+	frame_tree_init(&cube->tree);
+	cube->facets.sort = &query->sort;
+	cube->facets.has_files = recordings > 1;
 	struct query queries[] = { *query, *query };
 	queries[0].view = (struct view){ .inlined = query->view.inlined,
 					 .least_share = query->view.least_share,
@@ -230,6 +246,8 @@ struct error *slice_dataset(struct dataset *dataset, const struct query *query,
 	queries[0].examine = begin_recording;
 	queries[0].visit = visit_for_table;
 	queries[0].visited_slices = SLICES_MAX;
+	queries[0].visits_by = visits_by;
+	queries[0].ranks_waits = true;
 	queries[1].sort = (struct sort){ { FIELD_COMM, FIELD_SYMBOL, FIELD_OBJECT }, 3 };
 	queries[1].view.tree = queries[1].view.lists_stacks = true;
 	queries[1].view.children = false;
@@ -245,5 +263,8 @@ struct error *slice_dataset(struct dataset *dataset, const struct query *query,
 	AUTO_FREE uint32_t *node_by_leaf = nodes_add(cube, &tree, profile);
 	cube_finish(cube, node_by_leaf);
 	spell_command(cube, queries[0], profile);
-	return ask_for_lines(dataset, query, profile, &cube->lines);
+	if (!can_be_read_again(profile))
+		return NULL;
+	TRY(conclude(dataset, *query, &cube->conclusions));
+	return ask_for_lines(dataset, query, &cube->lines);
 }

@@ -5,5 +5,5 @@
 #include "report/html/cube.h"
 
 /* `cube` is all zeros. A view with a root shapes the flame graph, and the table stays flat. */
-struct error *slice_dataset(struct dataset *dataset, const struct query *query,
+struct error *slice_dataset(struct dataset *dataset, size_t recordings, const struct query *query,
 			    struct profile *profile, struct cube *cube) MUST_USE;

@@ -113,6 +113,21 @@ static void add_inputs(struct output *line, const struct profile *profile)
 			 strcmp(source->path, STANDARD_INPUT_NAME) ? source->path : "-");
 }
 
+static void add_choices(struct output *line, const struct query *query)
+{
+	if (query->view.children)
+		output_shell_word(line, "--children");
+	add_flag(line, "--event", query->event);
+	if (query->filter)
+		add_filter(line, query->filter);
+}
+
+void output_query_flags(struct output *line, const struct query *query)
+{
+	add_rows(line, query);
+	add_choices(line, query);
+}
+
 char *command_for(const struct query *query, const struct profile *profile, const char *function)
 {
 	CLEANUP(output_deinit) struct output line;
@@ -122,11 +137,7 @@ char *command_for(const struct query *query, const struct profile *profile, cons
 		output_shell_word(&line, function);
 	else
 		add_rows(&line, query);
-	if (query->view.children)
-		output_shell_word(&line, "--children");
-	add_flag(&line, "--event", query->event);
-	if (query->filter)
-		add_filter(&line, query->filter);
+	add_choices(&line, query);
 	add_inputs(&line, profile);
 	return xstrdup(output_text(&line));
 }

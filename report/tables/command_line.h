@@ -8,5 +8,7 @@ char *command_for(const struct query *query, const struct profile *profile, cons
 /* The one that asks the next question, with the same files and filters. The caller frees it. */
 char *next_command(const struct query *query, const struct profile *profile,
 		   const struct conclusions *conclusions);
+/* Those that choose its rows and readouts, each after a space. */
+void output_query_flags(struct output *line, const struct query *query);
 /* As --tid reads them. */
 void output_id_ranges(struct output *line, const id_ranges *ranges);

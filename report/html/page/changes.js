@@ -44,7 +44,7 @@ function contrastColumns(facts) {
 		key: (row) => orNaN(row[side]),
 		cell: (row) => span("", row.estimated && "~", countDatum(eventCalled(facts, row.event), orNaN(row[side]))),
 	});
-	const difference = (/** @type {Contrast} */ row) => ["\u2212", "", "+"][Math.sign(differenceOf(row)) + 1] +
+	const difference = (/** @type {Contrast} */ row) => (["\u2212", "", "+"][Math.sign(differenceOf(row)) + 1] || "") +
 		formatCount(eventCalled(facts, row.event), Math.abs(differenceOf(row)));
 	return [
 		mean("base"),
@@ -56,7 +56,7 @@ function contrastColumns(facts) {
 			cell: (row) => html("b", { class: row.verdict },
 				datum(orNaN(row.change), row.change === null ? row.new ? "new" : "" : formatChange(row.change))),
 		},
-		{ title: "half \u2190 \u2192 double", style: "centred", cell: whisker },
+		{ title: "half \u2190 \u2192 double", style: "centred aside", cell: whisker },
 		{ title: "95% interval", key: (row) => orNaN(row.low), cell: intervalCell },
 		{
 			title: "p",
@@ -68,43 +68,97 @@ function contrastColumns(facts) {
 	];
 }
 
-/** @param {string} title @param {(row: Change) => string} nameOf @returns {Column<Change>} */
-function nameColumn(title, nameOf) {
-	return {
-		title,
-		style: "text wide",
-		key: nameOf,
-		cell: (row) => span("", html("span", { class: "name clipped", title: inert(nameOf(row)) }, inert(nameOf(row))),
-			row.object && objectName(row.object)),
-	};
+/** @param {Change} row */
+function isTotal(row) {
+	return row.symbol === "[total]" && row.object === null;
 }
 
-/** @param {ComparisonFacts} facts @param {Result} result @param {number} number */
-function totalsCard(facts, result, number) {
-	const table = new Table([nameColumn("event", (row) => row.event), ...contrastColumns(facts)]);
-	table.show(result.rows.filter((row) => row.symbol === "[total]" && row.object === null));
-	return card(`totals-${number}`, "Totals", [span("key", "means over the runs")], table.node);
+/** @param {ComparisonFacts} facts @param {Change} row */
+function rowName(facts, row) {
+	const others = facts.fields.filter((field) => !["symbol", "object"].includes(field)).map((field) => row[field]);
+	return [row.symbol, ...others].filter((text) => text !== null).join(" ") || fileName(row.object || "[unknown]");
 }
 
-/** @param {ComparisonFacts} facts @param {Result} result @param {number} number */
-function functionsCard(facts, result, number) {
-	const rows = result.rows.filter((row) => row.symbol !== "[total]" || row.object !== null);
-	const names = [...new Set(rows.map((row) => row.event))];
-	const others = facts.fields.filter((field) => !["symbol", "object"].includes(field));
-	const nameOf = (/** @type {Change} */ row) => "\u00a0".repeat(row.depth || 0) +
-		[row.symbol, ...others.map((field) => row[field])].filter((text) => text !== null).join(" ");
-	const table = new Table([nameColumn("function", nameOf), ...contrastColumns(facts)]);
-	const tally = span("key"), note = html("p", { class: "note" });
-	const show = (/** @type {number} */ index) => {
-		const chosen = rows.filter((row) => row.event === names[index]);
-		const clear = chosen.filter((row) => row.verdict !== "unclear");
-		const isTree = chosen.some((row) => row.depth);
-		table.show(isTree ? chosen : [...clear, ...chosen.filter((row) => row.verdict === "unclear")]);
-		tally.textContent = `${grouped(clear.length)} of ${grouped(chosen.length)} clearly changed`;
-		refill(note, [eventCalled(facts, names[index]).borrows && "These counts go where another event's " +
-			"samples fell, so functions shorter than a period are blended."]);
-	};
-	show(0);
-	return rows.length > 0 && card(`functions-${number}`, "Functions",
-		[tally, menu("Event", [...names.entries()], 0, show)], table.node, note);
+/** @param {ComparisonFacts} facts @param {Change} row @param {Pattern} pattern */
+function rowFits(facts, row, pattern) {
+	return pattern.fitsLabel([rowName(facts, row), row.object, USER_FRAME, 0, 0]);
+}
+
+/**
+ * What the rows are, as a card's title and as that of its first column.
+ * @param {ComparisonFacts} facts
+ */
+function rowTitles({ calls, root, upward, isTree, children, fields }) {
+	const column = fields.includes("symbol") ? ["function", ...fields.filter((field) =>
+		field !== "symbol" && field !== "object")].join(", ") : fields.join(", ");
+	const title = calls ? `${calls === "region" ? "Regions" : "System calls"}, for each call`
+		: root ? `${upward ? "Callers" : "Callees"} of ${inert(root)}`
+			: isTree ? "Call tree, with callees"
+				: (column === "function" ? "Functions" : `By ${inert(column)}`) + (children ? ", with callees" : "");
+	return { title, column };
+}
+
+class TotalsCard {
+	/** @param {ComparisonFacts} facts @param {Result} result @param {number} number */
+	constructor(facts, result, number) {
+		this.rows = result.rows.filter(isTotal);
+		/** @type {Table<Contrast>} */
+		this.table = new Table(`totals-${number}`, [
+			{ title: "event", style: "text wide", key: (row) => row.event,
+				cell: (row) => span("", html("span", { class: "name clipped", title: inert(row.event) },
+					inert(row.event))) },
+			...contrastColumns(facts)]);
+		this.node = card(`totals-${number}`, "Totals", [span("key", "means over the runs")], this.table.node);
+	}
+
+	show() {
+		this.table.show(this.rows);
+	}
+}
+
+/** The rows of one variant, for one event at a time. */
+class ChangesCard {
+	/** @param {ComparisonFacts} facts @param {Result} result @param {number} number */
+	constructor(facts, result, number) {
+		const key = `functions-${number}`, { title, column } = rowTitles(facts);
+		this.facts = facts;
+		this.rows = result.rows.filter((row) => !isTotal(row));
+		this.events = [...new Set(this.rows.map((row) => row.event))];
+		this.isWhole = true;
+		this.menu = new Menu("Event", `${key}.event`, [...this.events.entries()]);
+		this.table = new Table(key, /** @type {Column<Change>[]} */ ([
+			{ title: column, style: "text wide", key: (row) => rowName(facts, row), cell: (row) => this.nameCell(row) },
+			...contrastColumns(facts)]));
+		this.tally = span("key");
+		this.note = note();
+		this.node = card(key, title, [this.tally, this.menu.node], this.table.node, this.note);
+		this.node.hidden = !this.rows.length;
+	}
+
+	/**
+	 * An indent says who called it only while every row is in its place.
+	 * @param {Change} row
+	 */
+	nameCell(row) {
+		const name = rowName(this.facts, row), depth = this.isWhole && this.table.sorted < 0 ? row.depth || 0 : 0;
+		return html("span", { style: `padding-left: min(${depth}ch, 50%)` },
+			html("span", { class: "name clipped", title: inert(name) }, fitToCell(name)),
+			row.object && fill(objectName(row.object), { class: "name dim clipped aside" }, []));
+	}
+
+	/** @param {Pattern | null} pattern */
+	show(pattern) {
+		if (this.node.hidden) return;
+		const { facts } = this, event = this.events[this.menu.read()];
+		const rows = this.rows.filter((row) => row.event === event && (!pattern || rowFits(facts, row, pattern)));
+		const clear = rows.filter((row) => row.verdict !== "unclear");
+		this.isWhole = !pattern;
+		this.table.show(facts.isTree ? rows : [...clear, ...rows.filter((row) => row.verdict === "unclear")]);
+		this.tally.textContent = `${grouped(clear.length)} of ${grouped(rows.length)} clearly changed`;
+		refill(this.note, [facts.calls && "Each figure is the mean of one call. ",
+			facts.isTree && this.isWhole && this.table.sorted < 0 &&
+				`Below a name are its ${facts.upward ? "callers" : "callees"}. `,
+			eventCalled(facts, event).borrows && !facts.calls && "These counts go where another event's " +
+				"samples fell, so functions shorter than a period are blended."]);
+	}
 }

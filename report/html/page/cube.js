@@ -1,27 +1,24 @@
 /* The low bits of a cell's code; the cause is above them. */
-const SAMPLE = 0, GAP = 1, KIND_BITS = 3, HAS_TASK = 4, CAUSE_SHIFT = 3, CODES = 128;
-
-/** @param {Uint8Array} bytes */
-function varintReader(bytes) {
-	let at = 0;
-	return () => {
-		let byte = bytes[at++], value = byte & 127;
-		for (let weight = 128; byte > 127; weight *= 128) {
-			byte = bytes[at++];
-			value += (byte & 127) * weight;
-		}
-		return value;
-	};
-}
+const SAMPLE = 0, GAP = 1, KIND_BITS = 3, HAS_TASK = 4, CAUSE_SHIFT = 3;
 
 /** @param {Amounts} amounts @param {number} index @returns {Amount} */
 function amountAt({ counts, samples, estimates }, index) {
 	return { count: counts[index], samples: samples[index], estimate: Math.round(estimates[index]) };
 }
 
-/** @param {number} size @returns {Amounts} */
-function noAmounts(size) {
-	return { counts: new Float64Array(size), samples: new Float64Array(size), estimates: new Float64Array(size) };
+/**
+ * Adds each amount to the group that `groupOf` names.
+ * @param {Amounts} amounts @param {ArrayLike<number>} groupOf @param {number} size above every group
+ * @returns {Amounts}
+ */
+function regroup({ counts, samples, estimates }, groupOf, size) {
+	const add = (/** @type {Float64Array} */ values) => {
+		const sums = new Float64Array(size);
+		for (let at = 0; at < values.length; at++) sums[groupOf[at]] += values[at];
+		return sums;
+	};
+	const sums = add(counts);
+	return { counts: sums, samples: add(samples), estimates: estimates === counts ? sums : add(estimates) };
 }
 
 /** The cells of cube.h, in order of time, and their sums over any stretch. */
@@ -32,136 +29,126 @@ class Cube {
 		this.facts = facts;
 		this.slices = facts.gapCauses.length;
 		this.whole = { from: 0, to: this.slices };
-		this.parents = new Uint32Array(next());
-		this.labels = new Uint32Array(this.parents.length);
-		for (let node = 0; node < this.parents.length; node++) {
-			this.parents[node] = node - next();
-			this.labels[node] = next();
-		}
+		this.tree = readTree(next);
 		const cells = next();
 		this.sums = new Float64Array(next());
 		this.firstSums = new Uint32Array(cells);
 		this.nodes = new Uint32Array(cells);
 		this.rows = new Uint32Array(cells);
 		this.series = new Uint32Array(cells);
-		this.threads = new Uint16Array(cells);
-		this.regions = new Uint16Array(cells);
-		/** The slice times CODES, plus the code. */
+		this.facets = new Uint32Array(cells);
+		/** The slice times the number of `codes`, plus the place of the cell's code among them. */
 		this.marks = new Uint32Array(cells);
+		/** @type {number[]} */
+		this.codes = [];
 		this.firstCells = new Uint32Array(this.slices + 1).fill(cells);
 		this.readCells(next);
-		/** @type {number[]} the tids of the chosen threads; none for all */
-		this.picked = [];
-		/** @type {boolean[]} by thread */
-		this.passes = [];
-		/** @type {Amounts[]} for each event */
-		this.byMark = [];
-		this.pick([]);
+		/** For each event, where each series has it: itself, or the parts that it is the sum of. */
+		this.terms = facts.events.map(({ unavailable }, event) => facts.series.map((columns) =>
+			columns.flatMap((column, place) => {
+				const part = facts.events[column.event], isPart = event > 0 && part.partOf === event;
+				// A wait is no sample of the sum that it is part of.
+				return !unavailable && (column.event === event || isPart)
+					? { place: place + 1, factor: column.factor, hasSamples: !(isPart && part.isWait) } : [];
+			})));
+		this.narrowing = new Narrowing(facts, false);
+		this.passes = this.narrowing.passes();
+		this.byMark = this.allByMark = this.sumByMark();
 	}
 
-	/** @param {number[]} tids */
-	pick(tids) {
-		this.picked = tids;
-		this.passes = this.facts.threads.map(({ tid }) => !tids.length || tids.includes(tid));
-		this.byMark = this.facts.events.map((_, event) =>
-			this.sum(event, this.whole, this.slices * CODES, (cell) => this.marks[cell]));
+	/** @param {Narrowing} narrowing */
+	narrow(narrowing) {
+		this.narrowing = narrowing;
+		this.passes = narrowing.passes();
+		this.byMark = narrowing.isActive ? this.sumByMark() : this.allByMark;
 	}
 
-	/** @param {Stretch} stretch */
-	holdsAll(stretch) {
-		return stretch.to - stretch.from === this.slices && !this.picked.length;
+	sumByMark() {
+		return this.sum(this.whole, this.slices * this.codes.length, this.marks);
 	}
 
 	/** @param {() => number} next */
 	readCells(next) {
+		const { nodes, rows, facets, series, marks, firstSums, sums, codes } = this;
+		const widths = this.facts.series.map(({ length }) => length), places = new Int16Array(256).fill(-1);
 		let slice = 0, node = 0, sum = 0;
 		this.firstCells[0] = 0;
-		for (let cell = 0; cell < this.nodes.length; cell++) {
+		for (let cell = 0; cell < nodes.length; cell++) {
 			for (let skipped = next(); skipped; skipped--) {
 				this.firstCells[++slice] = cell;
 				node = 0;
 			}
-			this.nodes[cell] = node += next();
-			this.rows[cell] = next();
-			this.threads[cell] = next();
-			this.regions[cell] = next();
-			const series = this.series[cell] = next();
-			this.marks[cell] = slice * CODES + next();
-			this.firstSums[cell] = sum;
-			for (let left = this.facts.series[series].length; left >= 0; left--) this.sums[sum++] = next();
+			nodes[cell] = node += next();
+			rows[cell] = next();
+			facets[cell] = next();
+			series[cell] = next();
+			const code = next();
+			if (places[code] < 0) places[code] = codes.push(code) - 1;
+			marks[cell] = places[code];
+			firstSums[cell] = sum;
+			for (let left = widths[series[cell]]; left >= 0; left--) sums[sum++] = next();
+			// From here on, that is the number of its samples.
+			if ((code & KIND_BITS) !== SAMPLE) sums[firstSums[cell]] = 0;
 		}
+		for (slice = 0; slice < this.slices; slice++)
+			for (let cell = this.firstCells[slice]; cell < this.firstCells[slice + 1]; cell++)
+				marks[cell] += slice * codes.length;
 	}
 
 	/**
-	 * @param {number} event @param {Stretch} stretch
-	 * @param {(cell: number, count: number, factor: number, hasSamples: boolean) => void} take
+	 * Each count of one event, whatever the page is narrowed to.
+	 * @param {number} event @param {(facet: number, slice: number, count: number) => void} take
 	 */
-	visit(event, stretch, take, ofAllThreads = false) {
-		const { events, series: known } = this.facts;
-		for (let part = 0; part < events.length && !events[event].unavailable; part++) {
-			if (part !== event && !(event && events[part].partOf === event)) continue;
-			// A wait is no sample of the sum that it is part of.
-			const hasSamples = part === event || !events[part].isWait;
-			const columns = known.map((all) => all.findIndex((one) => one.event === part));
-			for (let cell = this.firstCells[stretch.from]; cell < this.firstCells[stretch.to]; cell++) {
-				const series = this.series[cell], column = columns[series];
-				if (column >= 0 && (ofAllThreads || this.passes[this.threads[cell]]))
-					take(cell, this.sums[this.firstSums[cell] + 1 + column], known[series][column].factor,
-						hasSamples);
+	visit(event, take) {
+		const { firstCells, firstSums, facets, series, sums } = this, terms = this.terms[event];
+		for (let slice = 0, cell = 0; slice < this.slices; slice++)
+			for (; cell < firstCells[slice + 1]; cell++)
+				for (const { place } of terms[series[cell]]) take(facets[cell], slice, sums[firstSums[cell] + place]);
+	}
+
+	/**
+	 * For each event. All are summed in one pass, as a click has a tenth of a second for several.
+	 * @param {Stretch} stretch @param {number} size above every group @param {Uint32Array} groups by cell
+	 * @returns {Amounts[]}
+	 */
+	sum(stretch, size, groups) {
+		const all = this.terms.map((bySeries) => {
+			const counts = new Float64Array(size), isExact = bySeries.flat().every(({ factor }) => factor === 1);
+			return { counts, samples: new Float64Array(size), estimates: isExact ? counts : new Float64Array(size) };
+		});
+		const plans = this.facts.series.map((_, one) =>
+			this.terms.flatMap((bySeries, event) => bySeries[one].map(({ place, factor, hasSamples }) => {
+				const { counts, samples, estimates } = all[event];
+				return { place, factor, hasSamples, counts, samples, estimates };
+			})));
+		const { passes, facets, series, firstSums, sums } = this, end = this.firstCells[stretch.to];
+		for (let cell = this.firstCells[stretch.from]; cell < end; cell++) {
+			if (!passes[facets[cell]]) continue;
+			const plan = plans[series[cell]], first = firstSums[cell], group = groups[cell], samples = sums[first];
+			for (let step = 0; step < plan.length; step++) {
+				const to = plan[step], count = sums[first + to.place];
+				if (to.hasSamples) to.samples[group] += samples;
+				if (!count) continue;
+				to.counts[group] += count;
+				if (to.estimates !== to.counts) to.estimates[group] += count * to.factor;
 			}
 		}
-	}
-
-	/**
-	 * @param {number} event @param {Stretch} stretch @param {number} size above every group
-	 * @param {(cell: number) => number} groupOf
-	 */
-	sum(event, stretch, size, groupOf) {
-		const amounts = noAmounts(size), { counts, samples, estimates } = amounts;
-		this.visit(event, stretch, (cell, count, factor, hasSamples) => {
-			const group = groupOf(cell);
-			counts[group] += count;
-			estimates[group] += count * factor;
-			if (hasSamples && (this.marks[cell] & KIND_BITS) === SAMPLE)
-				samples[group] += this.sums[this.firstSums[cell]];
-		});
-		return amounts;
-	}
-
-	/** @param {number} event @param {Stretch} stretch */
-	sumByRow(event, stretch) {
-		return this.sum(event, stretch, this.facts.report.rows.length, (cell) => this.rows[cell]);
-	}
-
-	/** @param {number} event @param {Stretch} stretch */
-	accountOf(event, stretch) {
-		return this.account(this.byMark[event], stretch);
-	}
-
-	/**
-	 * Each node with its callees.
-	 * @param {number} event @param {Stretch} stretch @param {Tree} tree
-	 */
-	sumByNode(event, stretch, { parents, nodeOf }) {
-		const amounts = this.sum(event, stretch, parents.length, (cell) => nodeOf(this.nodes[cell]));
-		for (const values of Object.values(amounts))
-			for (let node = parents.length - 1; node; node--) values[parents[node]] += values[node];
-		return amounts;
+		return all;
 	}
 
 	/** @param {Amounts} byMark @param {Stretch} stretch @returns {Account} */
 	account({ counts, samples, estimates }, stretch) {
-		const byCause = this.facts.causes.map(() => 0);
+		const byCause = this.facts.causes.map(() => 0), { codes } = this;
 		const sum = { count: 0, samples: 0, estimate: 0, sampled: 0, gap: 0, tail: 0, ofTasks: 0, byCause };
-		for (let mark = stretch.from * CODES; mark < stretch.to * CODES; mark++) {
-			const count = counts[mark], kind = mark & KIND_BITS;
+		for (let mark = stretch.from * codes.length; mark < stretch.to * codes.length; mark++) {
+			const count = counts[mark], code = codes[mark % codes.length], kind = code & KIND_BITS;
 			sum.samples += samples[mark];
 			if (!count) continue;
 			sum.count += count;
 			sum.estimate += estimates[mark];
 			sum[kind === SAMPLE ? "sampled" : kind === GAP ? "gap" : "tail"] += count;
-			if (kind === GAP) byCause[mark % CODES >> CAUSE_SHIFT] += count;
-			if (mark & HAS_TASK) sum.ofTasks += count;
+			if (kind === GAP) byCause[code >> CAUSE_SHIFT] += count;
+			if (code & HAS_TASK) sum.ofTasks += count;
 		}
 		sum.estimate = Math.round(sum.estimate);
 		return sum;

@@ -42,16 +42,9 @@ function button(text, act) {
 	return node;
 }
 
-/**
- * @param {string} title @param {[value: number, text: string][]} options
- * @param {number} first @param {(value: number) => void} choose
- */
-function menu(title, options, first, choose) {
-	const select = html("select", { name: title.toLowerCase() },
-		...options.map(([value, text]) => html("option", { value }, inert(text))));
-	select.value = `${first}`;
-	select.addEventListener("change", () => choose(Number(select.value)));
-	return html("label", {}, title, select);
+/** @param {Child[]} children */
+function note(...children) {
+	return html("p", { class: "note" }, ...children);
 }
 
 /** @param {string} style of the swatch @param {string} text */
@@ -70,6 +63,7 @@ function card(id, title, controls, ...body) {
  * @param {string} name
  */
 function inert(name) {
+	if (/^[ -~]*$/.test(name)) return name;
 	return name.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) =>
 		Array.from(new TextEncoder().encode(character),
 			(byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join(""));
@@ -95,4 +89,22 @@ function onKeys(node, actions) {
 		event.preventDefault();
 		actions[event.key](event);
 	});
+}
+
+/** @param {string} name of a variable in theme.css */
+function themed(name) {
+	return getComputedStyle(document.documentElement).getPropertyValue(name);
+}
+
+/**
+ * Clears the canvas, and gives it that size in CSS pixels.
+ * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height
+ */
+function penFor(canvas, width, height) {
+	canvas.style.height = `${height}px`;
+	canvas.width = width * devicePixelRatio;
+	canvas.height = height * devicePixelRatio;
+	const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+	pen.scale(devicePixelRatio, devicePixelRatio);
+	return pen;
 }

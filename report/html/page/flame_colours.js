@@ -1,5 +1,3 @@
-const USER_FRAME = 0, KERNEL_FRAME = 1, TASK_FRAME = 2, GAP_FRAME = 3, TAIL_FRAME = 4;
-
 /** From blue through sand to red: distinct to the colour-blind, and light enough for dark text. */
 const RAMP = [[104, 162, 232], [170, 205, 238], [243, 228, 184], [247, 176, 112], [238, 116, 92]];
 const RAMP_TEXT = "#141a24";
@@ -20,11 +18,6 @@ function hueColour(hue, name) {
 	return isDark() ? `hsl(${hue} 42% ${29 + hash % 8}%)` : `hsl(${hue} 72% ${77 + hash % 9}%)`;
 }
 
-/** @param {Label} label */
-function frameName([name, object]) {
-	return name === null ? fileName(object || "") : name;
-}
-
 /**
  * The values of the least and the most, leaving out a fiftieth of the weight at each end.
  * @param {{value: number, weight: number}[]} points
@@ -41,14 +34,13 @@ function usualRange(points) {
 
 /** What colour a frame has, and the key that says why. */
 class FlameColours {
-	/** @param {Facts} facts */
-	constructor(facts) {
-		const objects = [...facts.report.rows.map((row) => row.object || null),
-			...facts.labels.map((label) => label[1])];
-		const ofUser = new Set(facts.labels.filter((label) => label[2] === USER_FRAME).map((label) => label[1]));
+	/** @param {Label[]} labels @param {ReportRow[]} rows the busiest first */
+	constructor(labels, rows) {
+		const objects = [...rows.map((row) => row.object || null), ...labels.map((label) => label[1])];
+		const ofUser = new Set(labels.filter((label) => label[2] === USER_FRAME).map((label) => label[1]));
 		this.hues = new Map([...new Set(objects)].filter((object) => ofUser.has(object))
 			.map((object, rank) => [object, OBJECT_HUES[Math.min(rank, OBJECT_HUES.length - 1)]]));
-		this.hasKernel = facts.labels.some((label) => label[2] === KERNEL_FRAME);
+		this.hasKernel = labels.some((label) => label[2] === KERNEL_FRAME);
 		this.range = [NaN, NaN];
 	}
 

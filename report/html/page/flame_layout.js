@@ -1,29 +1,19 @@
 /**
- * A long name loses its arguments, then its outer scopes, then its end.
- * @param {string} name @param {number} room in letters
+ * Makes own counts inclusive.
+ * @param {Float64Array} values by node @param {Tree} tree
  */
-function fitName(name, room) {
-	if (name.length <= room) return name;
-	let depth = 0;
-	const outside = (/** @type {string} */ letter) =>
-		"(<".includes(letter) ? ++depth < 0 : ")>".includes(letter) ? --depth < 0 : !depth;
-	const bare = [...name].filter(outside).join("");
-	/* The brackets of an operator are its name, and Rust's <A as B>::f would keep too little. */
-	const isPlain = !depth && /^\w.*::/.test(bare) && !/::operator\W/.test(name);
-	const scopes = isPlain ? bare.split("::").filter(Boolean) : [name];
-	let text = scopes.join("::");
-	for (let first = 1; text.length > room && first < scopes.length; first++)
-		text = `\u2026${scopes.slice(first).join("::")}`;
-	return text.length > room ? `${text.slice(0, room - 1)}\u2026` : text;
+function addToCallers(values, { parents }) {
+	for (let node = values.length - 1; node > 0; node--) values[parents[node]] += values[node];
+	return values;
 }
 
 /** Where the frames of the call tree go. Widths are shares of the graph's. */
 class FlameLayout {
-	/** @param {Facts} facts @param {Tree} tree */
-	constructor(facts, tree) {
+	/** @param {string[]} names by label @param {Tree} tree */
+	constructor(names, tree) {
 		const { parents } = tree;
 		this.tree = tree;
-		this.names = facts.labels.map(frameName);
+		this.names = names;
 		/* Linked lists, which 0 ends: the root is nobody's child. */
 		this.firstChildren = new Uint32Array(parents.length);
 		this.nextSiblings = new Uint32Array(parents.length);

@@ -13,7 +13,7 @@ class Ledger {
 			cell: (event) => events[event].unavailable ? datum(NaN, "\u2013")
 				: cell(event, this.period.accounts[event]),
 		});
-		this.table = new Table([
+		this.table = new Table("ledger", [
 			{ title: "event", style: "text name", cell: (event) => inert(report.events[event].name) },
 			column("total", (event, { count }) => html("b", {}, countDatum(report.events[event], count))),
 			...PARTS.map((part) => column(part, (event, account) => span("",
@@ -27,7 +27,7 @@ class Ledger {
 			{ title: "gap causes", style: "text", cell: (event) => this.causes(event) },
 		]);
 		this.node = card("ledger", "Ledger", [span("key", "total = sampled + gap + tail")], this.table.node,
-			html("p", { class: "note" }, "gap: counted at no known address. tail: counted after a task's last " +
+			note("gap: counted at no known address. tail: counted after a task's last " +
 				"sample. coverage: the share of the whole recording in which the event counted."));
 	}
 

@@ -1,4 +1,5 @@
 const wholeNumbers = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const NANOSECONDS = { name: "", unit: "ns" };
 
 /** @param {number} value */
 function grouped(value) {
@@ -72,6 +73,17 @@ function countDatum(event, count) {
 	const about = Number.isSafeInteger(count) ? "" : "about ";
 	if (count) node.title = about + grouped(count) + (event.unit === "ns" ? " ns" : "");
 	return node;
+}
+
+/** @param {Quantity} event @param {number} count @param {number} whole */
+function countAndShare(event, count, whole) {
+	const share = formatShare(count, whole);
+	return span("", html("b", {}, countDatum(event, count)), share && ` (${share})`);
+}
+
+/** @param {number} ns from the start of the recording */
+function timeDatum(ns) {
+	return datum(ns, `${(ns / 1e9).toFixed(6)} s`);
 }
 
 /**

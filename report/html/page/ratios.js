@@ -69,9 +69,63 @@ class Period {
 		this.cube = cube;
 		this.facts = cube.facts;
 		this.stretch = stretch;
-		this.isWhole = cube.holdsAll(stretch);
-		this.accounts = cube.facts.events.map((_, event) => cube.accountOf(event, stretch));
+		this.narrowing = cube.narrowing;
+		this.times = { from: cube.timeOf(stretch.from), to: cube.timeOf(stretch.to) };
+		this.isAllTime = stretch.to - stretch.from === cube.slices;
+		this.isTimed = !this.isAllTime || cube.facts.from > 0 || cube.facts.limit > 0;
+		this.isWhole = this.isAllTime && !this.narrowing.isActive;
+		this.accounts = cube.byMark.map((amounts) => cube.account(amounts, stretch));
+		/** @type {WeakMap<object, Amounts[]>} */
+		this.sums = new WeakMap();
 		this.rules = new Map(this.facts.metrics.map((metric) => [metric, this.rule(metric)]));
+	}
+
+	/**
+	 * Those that narrow a command as the page is narrowed.
+	 * @param {Times} [times] in place of its own
+	 */
+	flags(times) {
+		const isOpen = this.isAllTime && !this.facts.limit;
+		return this.narrowing.flags() + (times ? timeFlag(times) : this.isTimed ? timeFlag(this.times, isOpen) : "");
+	}
+
+	/**
+	 * A call may have begun before the page does.
+	 * @param {Span} call @returns {Times}
+	 */
+	timesOf({ from, to }) {
+		return { from: Math.max(from, this.facts.from), to: Math.max(to, from + 1) };
+	}
+
+	/** @param {object} key @param {() => Amounts[]} sum */
+	remember(key, sum) {
+		const sums = this.sums.get(key) || sum();
+		this.sums.set(key, sums);
+		return sums;
+	}
+
+	/** @param {Uint32Array} groups by cell @param {number} size */
+	by(groups, size) {
+		return this.remember(groups, () => this.cube.sum(this.stretch, size, groups));
+	}
+
+	/** @param {FacetField} field */
+	byValue(field) {
+		return this.remember(field, () => this.by(this.cube.facets, this.facts.facetCount)
+			.map((amounts) => regroup(amounts, field.byFacet, field.values.length)));
+	}
+
+	/**
+	 * Each node with its callees.
+	 * @param {Tree} tree
+	 */
+	byNode(tree) {
+		const { cube } = this, { ends, parents } = tree;
+		return this.remember(tree, () => cube.sum(this.stretch, parents.length,
+			ends ? cube.nodes.map((node) => ends[node]) : cube.nodes).map((amounts) => {
+			for (const values of new Set(Object.values(amounts))) addToCallers(values, tree);
+			return amounts;
+		}));
 	}
 
 	/** @param {number} event */
@@ -98,12 +152,13 @@ class Period {
 	/**
 	 * NaN where the samples cannot bear it.
 	 * @param {Metric} metric @param {(event: number) => Amount} amountOf
-	 * @param {"code" | "rest" | "tasks"} scope as enum ratio_scope
+	 * @param {"code" | "rest" | "tasks" | "group"} wanted as enum ratio_scope; the last is some tasks apart
 	 */
-	metric(metric, amountOf, scope) {
+	metric(metric, amountOf, wanted) {
+		const scope = wanted === "group" ? "tasks" : wanted, isByTask = wanted === "group" || this.narrowing.isActive;
 		const { events, oneSeries, oneGroup, lacksChunks, tailsAreAlike } = this.rules.get(metric) || this.rule(metric);
 		const isCode = scope === "code" || (scope === "tasks" && this.facts.lacksCode);
-		const follows = this.facts.followsLeaders && !(this.facts.membersOverrun && this.cube.picked.length);
+		const follows = this.facts.followsLeaders && !(this.facts.membersOverrun && isByTask);
 		const together = scope === "tasks" && !isCode && follows ? oneGroup : oneSeries;
 		if (mixesThrottled(this.facts, events) && !(together && isCode)) return NaN;
 		const exact = events.length < 2 || (together && !isCode);

@@ -1,4 +1,4 @@
-const TOTAL_ROW = -1, TOPDOWN_PARTS = 4, SHARE_ERROR_MAX = 0.05, LETTER_PIXELS = 7.3;
+const TOTAL_ROW = -1, TOPDOWN_PARTS = 4, SHARE_ERROR_MAX = 0.05;
 
 /** @param {number} part @param {number} whole */
 function shareBar(part, whole) {
@@ -12,51 +12,30 @@ function choiceOf(name, object, twin = 0) {
 
 /** @param {Choice} choice @param {(choice: Choice) => void} choose */
 function nameLink(choice, choose) {
-	const name = choice.function, room = Math.floor(Math.max(0.3 * innerWidth, 200) / LETTER_PIXELS);
-	const link = button(fitName(inert(name), room), () => choose(choice));
-	return fill(link, { class: "name clipped", title: inert(name) }, []);
+	const name = choice.function, link = button(fitToCell(name), () => choose(choice));
+	return fill(link, { class: "name clipped", title: inert(name), "data-key": `function.${name}` }, []);
 }
 
-/** The report's table. A row is its number in the report. */
+/** A table with a column for each event and metric. A row is its number in the grouping. */
 class Rows {
-	/** @param {Period} period @param {(choice: Choice) => void} select @param {(part: View) => void} change */
-	constructor(period, select, change) {
+	/** @param {Period} period @param {Grouping} grouping */
+	constructor(period, grouping) {
 		const { facts } = period;
 		this.period = period;
 		this.facts = facts;
-		this.select = select;
+		this.grouping = grouping;
+		this.isReport = grouping.rows === facts.report.rows;
 		this.parts = facts.metrics.filter(({ part }) => part).sort((a, b) => a.part - b.part);
 		/** @type {Amounts[]} */
 		this.sums = [];
 		const events = facts.events.map((_, event) => this.eventColumns(event));
 		const columns = [
-			...facts.fields.map((field, index) => this.fieldColumn(field, index === 0)),
+			...grouping.fields.map((field, index) => this.fieldColumn(field, index === 0)),
 			...this.parts.length === TOPDOWN_PARTS ? [this.topdownColumn()] : [],
 			...events.flat(),
 			...facts.metrics.map((metric) => this.metricColumn(metric)),
 		];
-		this.usualOrder = columns.indexOf(events[facts.mainEvent][0]);
-		this.table = new Table(columns, this.usualOrder);
-		this.table.onSort = () => change({ sort: `${this.table.sorted}${this.table.descending ? "" : "-up"}` });
-		const keys = this.parts.map(({ name, part }) => legendKey(`part-${part}`, name));
-		this.node = card("rows", facts.fields.includes("symbol") ? "Functions" : "Rows", keys,
-			facts.verdict && html("p", {}, "Over the whole page: ", facts.verdict),
-			this.table.node, ...this.notes().map((note) => html("p", { class: "note" }, note)));
-	}
-
-	notes() {
-		const { report, events, metrics, samplesMin } = this.facts;
-		const borrowers = report.events.filter((_, i) => events[i].placedBy !== i && !events[i].unavailable);
-		return [
-			this.facts.byCode && borrowers.length > 0 && `${inert(borrowers.map(({ name }) => name).join(", "))}: ` +
-				"placed by the leader's samples, which is right only for functions that run longer than a period.",
-			report.rows.some((row) => row.blended) &&
-				"blended: over the whole recording, these counts may have built up in other code.",
-			report.events.some((event) => event.estimate !== undefined) &&
-				"~: an estimate, as if the event had been counted all the time.",
-			metrics.length > 0 && `\u2013: no ratio: an event has under ${samplesMin} samples, too much of it is ` +
-				"missing, throttled or in [tail], or the divisor is 0.",
-		];
+		this.table = new Table(grouping.key, columns, columns.indexOf(events[facts.mainEvent][0]));
 	}
 
 	/** @param {number} row @param {number} event */
@@ -66,7 +45,7 @@ class Rows {
 
 	/** @param {number} row @param {string} field */
 	text(row, field) {
-		const known = this.facts.report.rows[row];
+		const known = this.grouping.rows[row];
 		if (known[field] !== null) return `${known[field]}`;
 		if (field === "object") return "";
 		return known.other ? "[other]" : "[unknown]";
@@ -74,23 +53,25 @@ class Rows {
 
 	/** @param {number} row */
 	scope(row) {
+		if (!this.isReport) return "group";
 		if (!this.facts.byCode) return "tasks";
 		return this.facts.fields.some((field) => ["[gap]", "[tail]"].includes(this.text(row, field))) ? "rest" : "code";
 	}
 
 	/** @param {string} field @param {boolean} isFirst @returns {Column<number>} */
 	fieldColumn(field, isFirst) {
-		const { rows } = this.facts.report;
+		const { rows, nameOf } = this.grouping;
 		const isNumber = rows.some((row) => typeof row[field] === "number");
 		const name = (/** @type {number} */ row) => {
 			const text = this.text(row, field);
 			if (field === "object" && !isFirst) return objectName(text);
-			return field === "symbol" ? nameLink(choiceOf(text, rows[row].object, this.facts.twins[row]), this.select)
-				: html("span", { class: "name clipped", title: inert(text) }, inert(text));
+			return nameOf(this.period, row, field) ||
+				html("span", { class: "name clipped", title: inert(text) }, inert(text));
 		};
 		return {
 			title: field,
-			style: field === "symbol" ? "text wide" : field === "object" && !isFirst ? "text aside" : "text",
+			style: field === "symbol" || !this.isReport ? "text wide" : field === "object" &&
+				!isFirst ? "text aside" : "text",
 			key: (row) => isNumber ? Number(this.text(row, field)) : this.text(row, field),
 			cell: (row) => row === TOTAL_ROW ? isFirst && "[total]"
 				: span("", name(row),
@@ -129,7 +110,7 @@ class Rows {
 	/** @param {Metric} metric @param {number} row */
 	value(metric, row) {
 		if (row === TOTAL_ROW) return this.period.totalMetric(metric);
-		return this.period.isWhole ? orNaN(this.facts.report.rows[row].metrics[metric.name])
+		return this.period.isWhole && this.isReport ? orNaN(this.facts.report.rows[row].metrics[metric.name])
 			: this.period.metric(metric, (event) => this.amount(row, event), this.scope(row));
 	}
 
@@ -154,16 +135,53 @@ class Rows {
 		return { title: `${mark}top-down`, style: "text", cell };
 	}
 
-	/** @param {Period} period @param {Search | null} search @param {string} order as the URL has it */
-	show(period, search, order) {
-		const { events, report } = this.facts, { table } = this, column = parseInt(order);
-		if (period !== this.period || !this.sums.length)
-			this.sums = events.map((_, event) => period.cube.sumByRow(event, period.stretch));
+	/** @param {Period} period @param {boolean[] | null} found by row */
+	show(period, found) {
+		this.sums = this.grouping.sums(period);
 		this.period = period;
-		table.sorted = table.columns[column]?.key ? column : this.usualOrder;
-		table.descending = !order.endsWith("-up");
-		table.show([...report.rows.keys()].filter((row) =>
-			this.sums.some(({ counts, samples }) => counts[row] || samples[row]) && (!search || search.rows[row])),
-		TOTAL_ROW);
+		this.table.show([...this.grouping.rows.keys()].filter((row) =>
+			this.sums.some(({ counts, samples }) => counts[row] || samples[row]) && (!found || found[row])), TOTAL_ROW);
+	}
+}
+
+/** The report's own table. */
+class RowsCard {
+	/** @param {Period} period @param {(choice: Choice) => void} select */
+	constructor(period, select) {
+		const { facts, cube } = period, { rows } = facts.report;
+		this.facts = facts;
+		/** @type {Rows} */
+		this.rows = new Rows(period, {
+			key: "rows",
+			fields: facts.fields,
+			rows,
+			sums: (chosen) => chosen.by(cube.rows, rows.length),
+			nameOf: (_, row, field) => field === "symbol" &&
+				nameLink(choiceOf(this.rows.text(row, field), rows[row].object, facts.twins[row]), select),
+		});
+		const keys = this.rows.parts.map(({ name, part }) => legendKey(`part-${part}`, name));
+		this.node = card("rows", facts.fields.includes("symbol") ? "Functions" : "Rows", keys,
+			facts.verdict && html("p", {}, "Over the whole page: ", facts.verdict),
+			this.rows.table.node, ...this.notes().map((text) => note(text)));
+	}
+
+	notes() {
+		const { report, events, metrics, samplesMin } = this.facts;
+		const borrowers = report.events.filter((_, i) => events[i].placedBy !== i && !events[i].unavailable);
+		return [
+			this.facts.byCode && borrowers.length > 0 && `${inert(borrowers.map(({ name }) => name).join(", "))}: ` +
+				"placed by the leader's samples, which is right only for functions that run longer than a period.",
+			report.rows.some((row) => row.blended) &&
+				"blended: over the whole recording, these counts may have built up in other code.",
+			report.events.some((event) => event.estimate !== undefined) &&
+				"~: an estimate, as if the event had been counted all the time.",
+			metrics.length > 0 && `\u2013: no ratio: an event has under ${samplesMin} samples, too much of it is ` +
+				"missing, throttled or in [tail], or the divisor is 0.",
+		];
+	}
+
+	/** @param {Period} period @param {Search | null} search */
+	show(period, search) {
+		this.rows.show(period, search && search.rows);
 	}
 }

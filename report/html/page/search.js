@@ -1,36 +1,29 @@
-/**
- * One meaning for the whole page: a search finds the counts whose function, object, command or
- * row has such a name. Any letter case; a bar parts alternatives; quotes ask for the whole name.
- */
+/** One meaning for the whole page: a search finds the counts whose function, object, command or row fits. */
 class Search {
-	/** @param {Cube} cube @param {string} typed not blank */
-	constructor(cube, typed) {
-		const text = typed.trim(), { facts } = cube;
-		const parts = text.toLowerCase().split("|").map((part) => part.trim()).filter(Boolean);
-		const fits = /^".+"$/.test(text) ? (/** @type {string} */ name) => inert(name) === text.slice(1, -1)
-			: (/** @type {string} */ name) => parts.some((part) => inert(name).toLowerCase().includes(part));
-		const fitsPath = (/** @type {string} */ path) => fits(text.includes("/") ? path : fileName(path));
+	/** @param {Cube} cube @param {Pattern} pattern */
+	constructor(cube, pattern) {
+		const { facts, tree: { parents, labels } } = cube;
 		this.cube = cube;
-		this.labels = facts.labels.map(([name, object]) =>
-			(name !== null && fits(name)) || (object !== null && fitsPath(object)));
-		this.rows = facts.report.rows.map((row) => facts.fields.some((field) =>
-			row[field] !== null && (field === "object" ? fitsPath : fits)(`${row[field]}`)));
+		this.pattern = pattern;
+		this.labels = facts.labels.map((label) => pattern.fitsLabel(label));
+		this.rows = facts.report.rows.map((row) => facts.fields.some((field) => row[field] !== null &&
+			pattern[field === "object" ? "fitsPath" : field === "symbol" ? "fitsFunction" : "fits"](`${row[field]}`)));
 		/** By node: whether it or one of its callers is found. */
-		this.within = new Uint8Array(cube.parents.length);
-		for (let node = 1; node < cube.parents.length; node++)
-			this.within[node] = this.within[cube.parents[node]] || Number(this.labels[cube.labels[node]]);
+		this.within = new Uint8Array(parents.length);
+		for (let node = 1; node < parents.length; node++)
+			this.within[node] = this.within[parents[node]] || Number(this.labels[labels[node]]);
+		/** By cell: 2 if it is found, 1 if a caller is, and else 0. */
+		this.groups = cube.nodes.map((node, cell) =>
+			this.rows[cube.rows[cell]] || this.labels[labels[node]] ? 2 : this.within[node]);
 	}
 
 	/**
 	 * A stack that holds a match twice, as by recursion, counts once.
-	 * @param {number} event @param {Stretch} stretch
+	 * @param {number} event @param {Period} period
 	 */
-	counts(event, stretch) {
-		const { cube, rows } = this, OWN = 2;
-		const groupOf = (/** @type {number} */ node, /** @type {number} */ row) =>
-			rows[row] || this.labels[cube.labels[node]] ? OWN : this.within[node];
-		const { counts } = cube.sum(event, stretch, OWN + 1, (cell) => groupOf(cube.nodes[cell], cube.rows[cell]));
-		return { own: counts[OWN], inclusive: counts[OWN] + counts[1] };
+	counts(event, period) {
+		const { counts } = period.remember(this, () => this.cube.sum(period.stretch, 3, this.groups))[event];
+		return { own: counts[2], inclusive: counts[2] + counts[1] };
 	}
 
 	/**
@@ -38,10 +31,9 @@ class Search {
 	 * @param {Tree} tree
 	 */
 	lit(tree) {
-		const { cube } = this, lit = new Uint8Array(tree.parents.length);
-		cube.nodes.forEach((node, cell) => {
-			if (this.rows[cube.rows[cell]] && !this.within[node]) lit[tree.nodeOf(node)] = 1;
-		});
+		const { nodes } = this.cube, { groups, within } = this, lit = new Uint8Array(tree.parents.length);
+		for (let cell = 0; cell < nodes.length; cell++)
+			if (groups[cell] && !within[nodes[cell]]) lit[tree.ends ? tree.ends[nodes[cell]] : nodes[cell]] = 1;
 		for (let node = lit.length - 1; node; node--) lit[tree.parents[node]] |= lit[node];
 		return lit.map((is, node) => Number(is || this.labels[tree.labels[node]]));
 	}

@@ -16,10 +16,13 @@ function isDark() {
 	return document.documentElement.dataset.theme === "dark";
 }
 
-/** @param {boolean} dark */
-function setTheme(dark) {
-	document.documentElement.dataset.theme = dark ? "dark" : "light";
-	dispatchEvent(new Event("theme"));
+const darkPreference = matchMedia("(prefers-color-scheme: dark)");
+
+/** The URL's, or else the browser's. */
+function applyTheme() {
+	const chosen = choices.get("theme"), isKnown = chosen === "dark" || chosen === "light";
+	const theme = isKnown ? chosen : darkPreference.matches ? "dark" : "light";
+	if (document.documentElement.dataset.theme !== theme) document.documentElement.dataset.theme = theme;
 }
 
 /** @param {string} title @param {string[]} details */
@@ -28,7 +31,7 @@ function pageHeader(title, details) {
 	return html("header", {}, span("brand", "leadsamp"),
 		html("div", {}, html("h1", { title: inert(title) }, inert(title)),
 			html("div", { class: "dim clipped" }, details.map(inert).join(" \u00b7 "))),
-		button("Light / dark", () => setTheme(!isDark())));
+		button("Light / dark", () => choices.change({ theme: isDark() ? "light" : "dark" })));
 }
 
 /** @param {Finding[]} findings */
@@ -45,9 +48,8 @@ function findingsCard(findings) {
  */
 async function openPage(build) {
 	document.getElementById("unfinished")?.remove();
-	const preference = matchMedia("(prefers-color-scheme: dark)");
-	preference.addEventListener("change", () => setTheme(preference.matches));
-	setTheme(preference.matches);
+	darkPreference.addEventListener("change", () => choices.redraw());
+	applyTheme();
 	try {
 		await build();
 		document.documentElement.setAttribute("data-state", "ready");

@@ -1,79 +1,146 @@
 const FIRST_LANES = 12;
 /** From the bottom up, where waits were recorded. */
 const STATES = [["task-clock", "running"], ["runnable-time", "runnable"], ["blocked-time", "blocked"]];
+/** A wait is parted from its neighbours if it takes this share of the timeline. */
+const PARTED_SHARE = 1 / 300;
 
-/** A thin lane for each thread and each region. A thread's name chooses it. */
+/**
+ * Each thread goes by its last name, as that of its parent is often its first.
+ * @param {Cube} cube @returns {Map<number, string>} by tid
+ */
+function threadNames({ facts, facets, firstCells, slices }) {
+	const lastSlices = new Int32Array(facts.facetCount).fill(-1), cells = new Uint32Array(facts.facetCount);
+	for (let slice = 0, cell = 0; slice < slices; slice++)
+		for (; cell < firstCells[slice + 1]; cell++) {
+			lastSlices[facets[cell]] = slice;
+			cells[facets[cell]]++;
+		}
+	return new Map([...cells.keys()].sort((a, b) => lastSlices[a] - lastSlices[b] || cells[a] - cells[b])
+		.map((facet) => /** @type {[number, string]} */ (["tid", "comm"].map((name) => facetValue(facts, name, facet))))
+		.filter(([, comm]) => comm !== null));
+}
+
+/**
+ * The id comes first and is never cut, as it alone may tell two threads apart.
+ * @param {Map<number, string>} names @param {number} tid
+ */
+function threadName(names, tid) {
+	return `${tid} ${inert(names.get(tid) || "")}`.trim();
+}
+
+/** A thin lane for each value of one field: for each thread, or each region. A click chooses it. */
 class TaskLanes {
-	/** @param {Cube} cube @param {(threads: number[]) => void} pick */
-	constructor(cube, pick) {
+	/** @param {Cube} cube @param {Spans} spans @param {FacetField} field */
+	constructor(cube, spans, field) {
 		const { facts } = cube, names = facts.report.events.map(({ name }) => name);
 		this.cube = cube;
-		this.pick = pick;
-		this.hasStates = names.includes("blocked-time");
+		this.spans = spans;
+		this.field = field;
+		this.isOfThreads = field.name === "tid";
+		this.hasStates = this.isOfThreads && names.includes("blocked-time");
 		/** @type {[event: number, style: string][]} */
 		this.layers = this.hasStates
-			? STATES.map(([name, style]) => [names.findIndex((one) => one.startsWith(name)), style])
-			: [[facts.mainEvent, "sampled"]];
-		this.byThread = this.layers.map(([event]) => this.sums(event, cube.threads, facts.threads.length));
-		const weight = (/** @type {number} */ thread) => sumOf(this.byThread[0][thread]);
-		this.order = [...facts.threads.keys()].filter((thread) => facts.threads[thread].tid >= 0)
-			.sort((a, b) => weight(b) - weight(a));
-		this.shown = FIRST_LANES;
+			? STATES.map(([name, style]) => /** @type {[number, string]} */
+				([names.findIndex((one) => one.startsWith(name)), style])).filter(([event]) => event >= 0)
+			: [[facts.mainEvent, this.isOfThreads ? "sampled" : "metric"]];
+		this.valuesByFacet = field.byFacet.map((_, facet) => valuesOf(field, facet));
+		const weights = new Float64Array(field.values.length);
+		cube.visit(this.layers[0][0], (facet, _, count) => {
+			for (const value of this.valuesByFacet[facet]) weights[value] += count;
+		});
+		/** @type {number[]} */
+		this.order = [...weights.keys()].slice(1).sort((a, b) => weights[b] - weights[a]);
+		if (this.isOfThreads && this.order.length < 2 && !this.hasStates) this.order = [];
+		/** @type {Map<number, Float64Array[]>} by value, layer and slice */
+		this.sums = new Map();
+		/** @type {Map<number, Element>} */
+		this.plotByValue = new Map();
 		this.names = html("div");
 		this.plots = html("div");
 	}
 
-	/** @param {number} event @param {Uint16Array} groups by cell @param {number} count */
-	sums(event, groups, count) {
-		const { cube } = this, sums = Array.from({ length: count }, () => new Float64Array(cube.slices));
-		if (event >= 0) cube.visit(event, cube.whole, (cell, part) => {
-			sums[groups[cell]][Math.floor(cube.marks[cell] / CODES)] += part;
-		}, groups === cube.threads);
-		return sums;
+	/** @param {number[]} values */
+	sum(values) {
+		const { cube, layers } = this, fresh = values.filter((value) => !this.sums.has(value));
+		for (const value of fresh) this.sums.set(value, layers.map(() => new Float64Array(cube.slices)));
+		const wanted = new Set(fresh);
+		const lanes = fresh.length ? this.valuesByFacet.map((all) =>
+			all.filter((value) => wanted.has(value)).map((value) => this.sums.get(value) || [])) : [];
+		if (fresh.length) layers.forEach(([event], layer) => cube.visit(event, (facet, slice, count) => {
+			for (const lane of lanes[facet]) lane[layer][slice] += count;
+		}));
 	}
 
-	/** @param {Child} name @param {[Float64Array, string][]} layers @param {number} top */
-	add(name, layers, top) {
-		const heights = Array(this.cube.slices).fill(0);
-		const shapes = layers.map(([values, style]) => {
-			values.forEach((value, slice) => heights[slice] += value);
-			return skyline(style, heights, (value) => 100 - 100 * Math.min(value / top || 0, 1));
-		});
-		this.names.append(html("div", { class: "lane-name thin" }, name));
-		this.plots.append(fill(lanePlot(this.cube.slices, "", shapes.reverse()), { class: "lane thin" }, []));
+	/** @param {number} value */
+	nameOf(value) {
+		return this.isOfThreads ? threadName(this.spans.threadNames, Number(this.field.values[value]))
+			: `region ${valueName(this.field, value)}`;
 	}
 
-	/** @param {number} thread */
-	switchOf(thread) {
-		const { picked, facts } = this.cube, { tid, pid, comm } = facts.threads[thread];
-		const isPicked = picked.includes(tid);
-		const node = button(`${tid} ${inert(comm)}`, () =>
-			this.pick(isPicked ? picked.filter((other) => other !== tid) : [...picked, tid]));
-		return fill(node, { class: "clipped", "aria-pressed": `${isPicked}`, "data-tid": tid,
-			title: `${inert(comm)}, thread ${tid} of process ${pid}` }, []);
+	/**
+	 * Where its single waits begin and end, and where the critical path runs in it.
+	 * @param {number} tid
+	 */
+	marksOf(tid) {
+		const { facts, slices } = this.cube, x = (/** @type {number} */ ns) =>
+			((ns - facts.from) / facts.step).toFixed(2);
+		const waits = this.spans.waits.filter((wait) =>
+			wait.tid === tid && wait.length > PARTED_SHARE * slices * facts.step);
+		return [
+			svg("path", { class: "parting",
+				d: waits.map(({ from, to }) => `M${x(from)} 0V100M${x(to)} 0V100`).join("") }),
+			svg("path", { class: "path", d: this.spans.legs.filter((leg) => leg.tid === tid)
+				.map(({ from, to }) => `M${x(from)} 0H${x(to)}V18H${x(from)}Z`).join("") }),
+		];
 	}
 
-	draw() {
-		const { cube, order, byThread } = this, { facts } = cube;
-		const tallest = (/** @type {Float64Array[]} */ lanes) =>
-			lanes.reduce((most, lane) => Math.max(most, ...lane), 0);
-		refill(this.names, []);
-		refill(this.plots, []);
-		const top = this.hasStates ? facts.step : tallest(byThread[0]);
-		order.forEach((thread, rank) => {
-			if ((order.length > 1 || this.hasStates) &&
-				(rank < this.shown || cube.picked.includes(facts.threads[thread].tid)))
-				this.add(this.switchOf(thread), this.layers.map(([, style], i) => [byThread[i][thread], style]), top);
+	/** @param {number} value */
+	plotOf(value) {
+		const { cube } = this, heights = Array(cube.slices).fill(0), sums = this.sums.get(value) || [];
+		const tallest = (/** @type {number} */ one) => Math.max(...(this.sums.get(one) || [])[0]);
+		const top = this.hasStates ? cube.facts.step
+			: Math.max(...(this.isOfThreads ? this.order.slice(0, FIRST_LANES) : [value]).map(tallest));
+		const shapes = this.layers.map(([, style], layer) => {
+			sums[layer].forEach((count, slice) => heights[slice] += count);
+			return skyline(style, heights, (height) => 100 - 100 * Math.min(height / top || 0, 1));
 		});
-		if (order.length > this.shown) this.add(button(`${grouped(order.length - this.shown)} more threads`, () => {
-			this.shown *= 4;
-			this.draw();
-		}), [], 1);
-		if (facts.regions.length < 2) return;
-		const byRegion = this.sums(facts.mainEvent, cube.regions, facts.regions.length).slice(1);
-		byRegion.forEach((values, i) => {
-			const title = `region ${inert(facts.regions[i + 1])}`;
-			this.add(html("span", { class: "clipped dim", title }, title), [[values, "metric"]], tallest([values]));
-		});
+		const marks = this.hasStates ? this.marksOf(Number(this.field.values[value])) : [];
+		return fill(lanePlot(cube.slices, "", [...shapes.reverse(), ...marks]),
+			{ "data-field": this.field.name, "data-value": value }, []);
+	}
+
+	/** @param {number} value @param {number} slice */
+	describe(value, slice) {
+		const { events } = this.cube.facts.report, sums = this.sums.get(value) || [];
+		return [html("b", {}, this.nameOf(value)), ...this.layers.map(([event], layer) =>
+			span("", `${inert(events[event].name)} `, html("b", {}, countDatum(events[event], sums[layer][slice]))))];
+	}
+
+	/**
+	 * Those that are chosen or found are shown however little they counted.
+	 * @param {Pattern | null} pattern
+	 */
+	show(pattern) {
+		const { order, field, cube: { narrowing } } = this, key = `lanes.${field.name}`;
+		const room = choices.index(key, Infinity, 0) || FIRST_LANES;
+		const isFound = (/** @type {number} */ value) => pattern !== null && (pattern.fits(`${field.values[value]}`) ||
+			(this.isOfThreads && pattern.fits(this.spans.threadNames.get(Number(field.values[value])) || "")));
+		const found = new Set(order.filter(isFound).slice(0, room));
+		const shown = order.filter((value, rank) => rank < room || found.has(value) || narrowing.has(field, value));
+		const hasChosen = shown.some((value) => narrowing.has(field, value));
+		this.sum([...order.slice(0, FIRST_LANES), ...shown]);
+		const more = shown.length < order.length && button(
+			`${grouped(order.length - shown.length)} more ${this.isOfThreads ? "threads" : "regions"}`,
+			() => choices.change({ [key]: `${4 * room}` }));
+		refill(this.names, [...shown.map((value) =>
+			html("div", { class: `lane-name thin${found.has(value) ? " match" : ""}` },
+				fill(narrowing.switchOf(field, value, this.nameOf(value), "lanes"),
+					{ [`data-${field.name}`]: valueName(field, value) }, []))),
+		more && html("div", { class: "lane-name thin" }, more)]);
+		refill(this.plots, [...shown.map((value) => {
+			const plot = this.plotByValue.get(value) || this.plotOf(value);
+			this.plotByValue.set(value, plot);
+			return fill(plot, { class: `lane thin${hasChosen && !narrowing.has(field, value) ? " faded" : ""}` }, []);
+		}), more && html("div", { class: "lane thin" })]);
 	}
 }

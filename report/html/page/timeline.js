@@ -1,4 +1,6 @@
 const TICKS = 8, TICK_PIXELS = 110;
+/** A finger chooses a stretch once it has gone so far, and clearly sideways. */
+const SWIPE_PIXELS = 16, SWIPE_SLOPE = 0.4;
 
 /**
  * Every digit, in a form that --time reads.
@@ -7,6 +9,18 @@ const TICKS = 8, TICK_PIXELS = 110;
 function exactTime(ns, size, space = "") {
 	const [unit, name] = size >= 1e9 ? [1e9, "s"] : size >= 1e6 ? [1e6, "ms"] : [1e3, "us"];
 	return (ns / unit).toFixed(Math.log10(unit)).replace(/\.?0*$/, "") + space + name;
+}
+
+/** @param {Times} times @param {boolean} isOpen it goes on to the end */
+function timeFlag({ from, to }, isOpen = false) {
+	return ` --time ${exactTime(from, to)},${isOpen ? "" : exactTime(to, to)}`;
+}
+
+/** @param {number} from @param {number} to @param {number} pixels */
+function timeTicks(from, to, pixels) {
+	const every = roundStep(Math.max((to - from) / clamp(pixels / TICK_PIXELS, 2.5, TICKS), 1)), ticks = [];
+	for (let time = Math.ceil(from / every) * every; time < from + 0.94 * (to - from); time += every) ticks.push(time);
+	return ticks;
 }
 
 /** @param {Cube} cube @param {Stretch} stretch */
@@ -25,61 +39,89 @@ function runsOf(flags) {
 	return runs;
 }
 
-/** Every event and metric over time. A drag or the keys choose a stretch. */
+/** Every event, metric, thread and region over time. A drag or the keys choose a stretch. */
 class Timeline {
-	/** @param {Cube} cube @param {TaskLanes} tasks @param {(stretch: Stretch) => void} choose */
-	constructor(cube, tasks, choose) {
+	/** @param {Cube} cube @param {Spans} spans */
+	constructor(cube, spans) {
 		const { facts } = cube;
 		this.cube = cube;
-		this.tasks = tasks;
-		this.choose = choose;
+		this.tasks = facts.facetFields.filter(({ name }) => name === "tid" || name === "region")
+			.map((field) => new TaskLanes(cube, spans, field));
 		this.cursor = this.anchor = 0;
-		const byEvent = cube.byMark.map((amounts) =>
-			facts.gapCauses.map((_, from) => cube.account(amounts, { from, to: from + 1 })));
-		this.lanes = [
-			...byEvent.map((slices, event) => eventLane(cube, event, slices)),
-			...facts.metrics.map((metric) => metricLane(cube, metric, byEvent)),
-		];
-		this.idle = facts.gapCauses.map((causes, slice) =>
-			!causes && !facts.off[slice] && byEvent.every((slices) => !slices[slice].count && !slices[slice].samples));
-		this.idleName = facts.tracksTime && facts.report.complete ? "idle" : "no readouts";
-		this.totals = this.lanes.map(() => html("b"));
+		/** @type {Amounts[] | null} what the lanes were drawn from */
+		this.byMark = null;
+		/** @type {Lane[]} */
+		this.lanes = [];
+		/** @type {HTMLElement[]} */
+		this.totals = [];
+		/** @type {string[]} by slice: why it has no counts, or nothing */
+		this.emptiness = [];
+		this.names = html("div");
+		this.plots = html("div");
+		this.keys = html("div", { class: "keys" });
+		this.axis = html("div", { class: "axis" });
 		this.bands = ["outside", "outside", "chosen", "cursor"].map((style) => this.band(style, cube.whole));
 		this.plot = html("div", { class: "plot", tabindex: 0, role: "application", "aria-label": "Timeline" },
-			...runsOf(this.idle).map((run) => this.band("of-idle", run)),
 			...runsOf(facts.off).map((run) => this.band("of-off", run)),
 			...runsOf(facts.gapCauses.map(Boolean)).map((run) => this.band("of-shadow", run)),
-			...this.lanes.map((lane) => lane.plot), tasks.plots, this.axis(), ...this.bands);
+			this.plots, ...this.tasks.map(({ plots }) => plots), this.axis, ...this.bands);
 		this.readout = html("div", { class: "readout", "aria-live": "polite" });
-		this.node = this.frame();
+		this.node = card("timeline", "Timeline", [this.keys], html("div", { class: "timeline" },
+			html("div", {}, this.names, ...this.tasks.map(({ names }) => names)), this.plot), this.readout);
+		this.hasPath = spans.legs.length > 0;
 		this.listenToPointer();
 		this.listenToKeys();
 		this.rest();
 	}
 
-	frame() {
-		const names = this.lanes.map((lane, i) => html("div", { class: "lane-name" },
-			html("span", { class: "dim clipped", title: inert(lane.name) }, inert(lane.name)), this.totals[i]));
-		const keys = [
-			span("key", `per ${exactTime(this.cube.facts.step, this.cube.facts.step, " ")}`),
-			legendKey("of-sampled", "sampled"), legendKey("of-gap", "gap"), legendKey("of-tail", "tail"),
-			this.cube.facts.gapCauses.some(Boolean) && legendKey("of-shadow", "where a gap built up"),
-			legendKey("of-idle", this.idleName),
-			this.cube.facts.off.includes(true) && legendKey("of-off", "switched off"),
-			...this.tasks.hasStates ? STATES.map(([, state]) => legendKey(`of-${state}`, state)) : [],
-		];
-		return card("timeline", "Timeline", keys,
-			html("div", { class: "timeline" }, html("div", {}, ...names, this.tasks.names), this.plot),
-			this.readout);
+	/**
+	 * A slice is idle only if nothing at all ran in it, which a page made with filters cannot tell.
+	 * @param {Account[][]} byEvent
+	 */
+	findEmptiness(byEvent) {
+		const { cube } = this, { facts } = cube, isFiltered = facts.someTasks || facts.lacksCode;
+		const quiet = isFiltered ? "nothing selected" : facts.tracksTime &&
+			facts.report.complete ? "idle" : "no readouts";
+		const isEmpty = (/** @type {Account} */ { count, samples }) => !count && !samples;
+		return facts.gapCauses.map((causes, from) => {
+			if (causes || facts.off[from] || !byEvent.every((slices) => isEmpty(slices[from]))) return "";
+			return cube.allByMark.every((amounts) => isEmpty(cube.account(amounts, { from, to: from + 1 })))
+				? quiet : "nothing selected";
+		});
 	}
 
-	axis() {
+	drawLanes() {
+		const { cube } = this, { facts } = cube;
+		const byEvent = (this.byMark = cube.byMark).map((amounts) =>
+			facts.gapCauses.map((_, from) => cube.account(amounts, { from, to: from + 1 })));
+		this.lanes = [
+			...byEvent.map((slices, event) => eventLane(cube, event, slices)),
+			...facts.metrics.map((metric) => metricLane(cube, metric, byEvent)),
+		];
+		this.totals = this.lanes.map(() => html("b"));
+		this.emptiness = this.findEmptiness(byEvent);
+		const reasons = [...new Set(this.emptiness)].filter(Boolean);
+		const styleOf = (/** @type {string} */ why) => why === "nothing selected" ? "of-unselected" : "of-idle";
+		refill(this.names, this.lanes.map((lane, i) => html("div", { class: "lane-name" },
+			html("span", { class: "dim clipped", title: inert(lane.name) }, inert(lane.name)), this.totals[i])));
+		refill(this.plots, [...reasons.flatMap((why) =>
+			runsOf(this.emptiness.map((one) => one === why)).map((run) => this.band(styleOf(why), run))),
+		...this.lanes.map((lane) => lane.plot)]);
+		refill(this.keys, [
+			span("key", `per ${exactTime(facts.step, facts.step, " ")}`),
+			legendKey("of-sampled", "sampled"), legendKey("of-gap", "gap"), legendKey("of-tail", "tail"),
+			facts.gapCauses.some(Boolean) && legendKey("of-shadow", "where a gap built up"),
+			...reasons.map((why) => legendKey(styleOf(why), why)),
+			facts.off.includes(true) && legendKey("of-off", "switched off"),
+			...this.tasks[0].hasStates ? STATES.map(([, state]) => legendKey(`of-${state}`, state)) : [],
+			this.hasPath && legendKey("of-path", "critical path"),
+		]);
+	}
+
+	drawAxis() {
 		const { from, step } = this.cube.facts, length = this.cube.slices * step;
-		const every = roundStep(length / clamp(innerWidth / TICK_PIXELS - 1, 2, TICKS)), ticks = [];
-		for (let time = Math.ceil(from / every) * every; time < from + 0.96 * length; time += every)
-			ticks.push(html("span", { style: `left: ${100 * (time - from) / length}%` },
-				exactTime(time, from + length, " ")));
-		return html("div", { class: "axis" }, ...ticks);
+		refill(this.axis, timeTicks(from, from + length, innerWidth - 190).map((time) =>
+			html("span", { style: `left: ${100 * (time - from) / length}%` }, exactTime(time, from + length, " "))));
 	}
 
 	/** @param {string} style @param {Stretch} stretch */
@@ -95,8 +137,11 @@ class Timeline {
 		return band;
 	}
 
-	/** @param {Period} period */
-	show(period) {
+	/** @param {Period} period @param {Pattern | null} pattern */
+	show(period, pattern) {
+		if (this.byMark !== this.cube.byMark) this.drawLanes();
+		this.drawAxis();
+		for (const lanes of this.tasks) lanes.show(pattern);
 		const { from, to } = period.stretch, [before, after, chosen] = this.bands;
 		this.place(before, { from: 0, to: from });
 		this.place(after, { from: to, to: this.cube.slices });
@@ -104,16 +149,17 @@ class Timeline {
 		this.lanes.forEach((lane, i) => refill(this.totals[i], [lane.over(period)]));
 	}
 
-	/** @param {number} wanted */
-	point(wanted) {
+	/** @param {number} wanted @param {TaskLane} [task] whose numbers are told in place of the totals */
+	point(wanted, task) {
 		const slice = this.cursor = clamp(wanted, 0, this.cube.slices - 1);
 		const { causes, gapCauses } = this.cube.facts, stretch = { from: slice, to: slice + 1 };
 		const gaps = causes.filter((_, cause) => gapCauses[slice] >> cause & 1);
 		this.place(this.bands[3], stretch);
 		refill(this.readout, [
 			html("b", {}, describeStretch(this.cube, stretch)),
-			...this.lanes.map((lane) => span("", `${inert(lane.name)} `, html("b", {}, lane.at(slice)))),
-			this.idle[slice] && span("tag", this.idleName),
+			...task ? task.lanes.describe(task.value, slice)
+				: this.lanes.map((lane) => span("", `${inert(lane.name)} `, html("b", {}, lane.at(slice)))),
+			this.emptiness[slice] && span("tag", this.emptiness[slice]),
 			this.cube.facts.off[slice] && span("tag", "switched off"),
 			gaps.length > 0 && span("tag", `gap: ${gaps.join(", ")}`),
 		]);
@@ -121,8 +167,20 @@ class Timeline {
 
 	rest() {
 		this.bands[3].hidden = true;
-		refill(this.readout, ["Drag to narrow the page to a stretch; click threads to narrow it to them. " +
+		refill(this.readout, ["Drag to narrow the page to a stretch, or click the lane of a thread or a region. " +
 			"Keys: \u2190 \u2192 move, with Shift they select, Esc clears."]);
+	}
+
+	/** @param {Stretch} stretch */
+	choose({ from, to }) {
+		choices.change({ time: to - from < this.cube.slices ? `${from}-${to}` : "" });
+	}
+
+	/** @param {PointerEvent} event @returns {TaskLane | undefined} */
+	taskUnder({ clientX, clientY }) {
+		const lane = document.elementFromPoint(clientX, clientY)?.closest("[data-field]");
+		const lanes = this.tasks.find(({ field }) => field.name === lane?.getAttribute("data-field"));
+		return lanes && { lanes, value: Number(lane?.getAttribute("data-value")) };
 	}
 
 	select() {
@@ -131,26 +189,36 @@ class Timeline {
 
 	listenToPointer() {
 		const { plot } = this;
-		let pressedAt = NaN, dragged = false;
+		let pressed = { x: NaN, y: NaN, time: "" }, dragged = false;
 		const follow = (/** @type {PointerEvent} */ event) => {
 			const { left, width } = plot.getBoundingClientRect();
-			this.point(Math.floor((event.clientX - left) / width * this.cube.slices));
+			this.point(Math.floor((event.clientX - left) / width * this.cube.slices), this.taskUnder(event));
 		};
+		/** @type {(event: PointerEvent) => [across: number, down: number, least: number]} */
+		const movement = (event) => [Math.abs(event.clientX - pressed.x), Math.abs(event.clientY - pressed.y),
+			event.pointerType === "touch" ? SWIPE_PIXELS : 2];
 		plot.addEventListener("pointerdown", (event) => {
 			if (event.button) return;
 			plot.setPointerCapture(event.pointerId);
 			follow(event);
-			[this.anchor, pressedAt, dragged] = [this.cursor, event.clientX, false];
+			[this.anchor, dragged] = [this.cursor, false];
+			pressed = { x: event.clientX, y: event.clientY, time: choices.get("time") };
 		});
 		plot.addEventListener("pointermove", (event) => {
+			const [across, down, least] = movement(event);
 			follow(event);
 			if (!plot.hasPointerCapture(event.pointerId)) return;
-			dragged = dragged || Math.abs(event.clientX - pressedAt) > 2;
+			dragged = dragged || (across > least && (event.pointerType !== "touch" || down < SWIPE_SLOPE * across));
 			if (dragged) this.select();
 		});
 		plot.addEventListener("pointerup", (event) => {
-			if (plot.hasPointerCapture(event.pointerId) && !dragged) this.choose(this.cube.whole);
+			const [across, down, least] = movement(event), task = this.taskUnder(event);
+			if (!plot.hasPointerCapture(event.pointerId) || dragged || across > least || down > SWIPE_PIXELS) return;
+			if (task) this.cube.narrowing.toggle(task.lanes.field, task.value);
+			else this.choose(this.cube.whole);
 		});
+		// The browser has taken the swipe for a scroll.
+		plot.addEventListener("pointercancel", () => dragged && choices.change({ time: pressed.time }));
 		plot.addEventListener("pointerleave", () => this.rest());
 	}
 

@@ -91,14 +91,25 @@ interface Facts {
 	/* By row, as in a label; empty if there are none. */
 	twins: number[];
 	labels: Label[];
-	/* With a tid of -1: counts of no thread, or of those past the limit. */
-	threads: { pid: number; tid: number; comm: string }[];
-	/* The first stands for none. */
-	regions: string[];
+	facetCount: number;
+	/* They always include comm, pid, tid and cpu. */
+	facetFields: FacetField[];
+	fieldsLeftOut: string[];
+	spanLabels: Label[];
+	/* With no kind, they are waits. `count` is of the recording, and not of the page. */
+	spanSeries: { kind: string | null; name: string; count: number; inexact: number }[];
+	spanDetails: [number, Span["details"]][];
+	shortLegs: number;
+	lacksCalls: boolean;
+	hasPath: boolean;
+	hasWholePath: boolean;
+	sentences: string[];
 	/* For each slice, whether counting was switched off for most of it. */
 	off: boolean[];
 	/* The report that the page shows, less its --time and its --tid. */
 	command: string;
+	/* The same, less the flags that choose its rows. */
+	plainCommand: string;
 	tids: string;
 	hasLines: boolean;
 	lines: SourceLine[];
@@ -110,14 +121,62 @@ type SourceLine = {
 	symbol: string; object: string | null; twin: number;
 	path?: string; line?: number; text: string | null; counts: number[];
 };
-/* What the URL holds. A part that is absent or empty has its default. */
+/* Some of what the URL holds. */
 type View = Record<string, string>;
-/* `nodeOf` leads from a node of the cube to the one that has its own counts. */
-type Tree = { parents: Uint32Array; labels: Uint32Array; nodeOf(node: number): number; depthMax: number };
+/* `ends` leads from a node of the cube to the one that has its own counts, where they differ. */
+type Tree = { parents: Uint32Array; labels: Uint32Array; ends?: Uint32Array; depthMax: number };
+
+interface FacetField {
+	name: string;
+	/* The first is null, for unknown. */
+	values: (string | number | boolean | null)[];
+	/* For each value, what follows --where in a shell. */
+	conditions: string[];
+	byFacet: number[];
+	/* Of regions: each nest is the values whose condition it passes. */
+	nestByFacet?: number[];
+	nests?: number[][];
+}
+
+/* Nanoseconds from the start of the recording, half-open. */
+type Times = { from: number; to: number };
+/* A wait, a call, or a leg of the critical path. `id` is its place in its list. */
+interface Span extends Times {
+	id: number; length: number; recording: number; tid: number; series: number; facet: number; stack: number;
+	marks: number;
+	details: [field: string, value: string][];
+	/* By event. */
+	counts: Map<number, number>;
+}
+type TaskLane = { lanes: TaskLanes; value: number };
+
+/* The rows of a table of counts. */
+interface Grouping {
+	key: string;
+	fields: string[];
+	rows: ReportRow[];
+	sums(period: Period): Amounts[];
+	/* Where a name is more than text. */
+	nameOf(period: Period, row: number, field: string): Child;
+}
+
+/* What a flame graph shows. */
+interface Picture {
+	layout: FlameLayout;
+	/* The widths, by node. */
+	counts: Float64Array;
+	/* During a search: what it finds by label, and what stays bright by node. */
+	found: boolean[] | null;
+	lit: Uint8Array | null;
+	paintOf(node: number): { ground?: string; text?: string; mark?: string };
+	describe(node: number): Child[];
+	/* It is asked before the frames are painted. */
+	keyFor(boxes: Box[]): Child[];
+}
 
 /* Slices, half-open. */
 type Stretch = { from: number; to: number };
-/* One event, by row, node or the like. */
+/* One event, by row, node or the like. Where nothing is estimated, the last is the first. */
 type Amounts = { counts: Float64Array; samples: Float64Array; estimates: Float64Array };
 type Amount = { count: number; samples: number; estimate: number };
 interface Account extends Amount {
@@ -163,12 +222,22 @@ interface Result {
 	intervals?: Interval[];
 }
 
-type Digest = { answer: string; gate: string | null; parting: string | null; notes: string[] };
+type ChangeTree = { rows: Change[]; layout: FlameLayout };
+type Digest = { answer: string; gate: string | null; judgement: string; parting: string | null; notes: string[] };
 
 interface ComparisonFacts {
 	comparison: { results: Result[]; findings: Finding[] };
-	events: (Quantity & { borrows: boolean })[];
-	/* With no results unless the runs have stacks. */
+	events: (Quantity & { borrows: boolean; isMetric: boolean })[];
+	/* The commands that print the same. The second is null if `tree` has no results. */
+	command: string;
+	treeCommand: string | null;
+	/* The kind of call that the rows are. */
+	calls: string | null;
+	isTree: boolean;
+	children: boolean;
+	upward: boolean;
+	root: string | null;
+	/* With no results unless the runs have stacks, and the comparison is no tree itself. */
 	tree: { results: Result[] };
 	/* The command of each variant, and the fields of --sort. */
 	subjects: string[];

@@ -1,4 +1,4 @@
-const CHART = { width: 1200, height: 230, left: 70, right: 24, top: 10, bottom: 24 };
+const CHART = { height: 230, left: 70, right: 24, top: 10, bottom: 24 };
 const VARIANT_COLOURS = ["var(--dim)", "var(--accent)", "var(--metric)", "var(--gap)", "#b06ad9", "#d95f9b"];
 
 /** @param {number} variant 0 for the base */
@@ -14,10 +14,10 @@ function ticksUpTo(most, wanted) {
 
 /**
  * One event of each variant against the work done. Intervals with a verdict are shaded.
- * @param {Quantity} work @param {Quantity} event @param {Interval[][]} byResult
+ * @param {Quantity} work @param {Quantity} event @param {Interval[][]} byResult @param {number} width
  */
-function workChart(work, event, byResult) {
-	const { width, height, left, right, top, bottom } = CHART, all = byResult.flat();
+function workChart(work, event, byResult, width) {
+	const { height, left, right, top, bottom } = CHART, all = byResult.flat();
 	const end = all.reduce((most, at) => Math.max(most, at.to), 1);
 	const peak = all.reduce((most, at) => Math.max(most, at.base || 0, at.new || 0), 0) || 1;
 	const x = (/** @type {number} */ done) => left + (width - left - right) * done / end;
@@ -35,7 +35,7 @@ function workChart(work, event, byResult) {
 		...ticksUpTo(peak, 5).flatMap((count) => [
 			svg("path", { class: "grid", d: `M${left} ${y(count)}H${width - right}` }),
 			svg("text", { x: left - 8, y: y(count) + 4, "text-anchor": "end" }, formatCount(event, count))]),
-		...ticksUpTo(end, 10).map((done) =>
+		...ticksUpTo(end, clamp(width / 110, 2, 10)).map((done) =>
 			svg("text", { x: x(done), y: height - 6, "text-anchor": "middle" }, formatCount(work, done))),
 		svg("g", {}, ...all.filter((at) => at.verdict !== "unclear").map(shade)),
 		curve(longest, "base", 0), ...byResult.map((intervals, i) => curve(intervals, "new", i + 1)));
@@ -63,24 +63,32 @@ function intervalColumns(facts) {
 	];
 }
 
-/** @param {ComparisonFacts} facts */
-function workCard(facts) {
-	const { results } = facts.comparison, work = eventCalled(facts, facts.work);
-	const names = [...new Set(results.flatMap((result) => (result.intervals || []).map((at) => at.event)))];
-	if (!names.length) return null;
-	const chart = html("div"), table = new Table(intervalColumns(facts));
-	const show = (/** @type {number} */ index) => {
-		const byResult = results.map((result) => (result.intervals || [])
-			.filter((at) => at.event === names[index]).map((at) => ({ ...at, variant: result.new })));
+/** The intervals of --every. */
+class WorkCard {
+	/** @param {ComparisonFacts} facts */
+	constructor(facts) {
+		const { results } = facts.comparison;
+		this.facts = facts;
+		this.work = eventCalled(facts, facts.work);
+		this.events = [...new Set(results.flatMap((result) => (result.intervals || []).map((at) => at.event)))];
+		this.menu = new Menu("Event", "work.event", [...this.events.entries()]);
+		this.chart = html("div");
+		this.table = new Table("work", intervalColumns(facts), -1, 8);
+		const keys = [results[0].base, ...results.map((result) => result.new)].map((path, variant) => span("key",
+			html("span", { class: "swatch", style: `background: ${variantColour(variant)}` }), inert(path)));
+		this.node = card("work", `By ${inert(this.work.name)} done`, [...keys, this.menu.node], this.chart,
+			this.table.node, note("Each step is the mean count of one interval, and those with a verdict are shaded. " +
+				"The last interval of a run may be partial."));
+		this.node.hidden = !this.events.length;
+	}
+
+	show() {
+		if (this.node.hidden) return;
+		const { facts } = this, event = this.events[this.menu.read()];
+		const byResult = facts.comparison.results.map((result) => (result.intervals || [])
+			.filter((at) => at.event === event).map((at) => ({ ...at, variant: result.new })));
 		const clear = byResult.flat().filter((at) => at.verdict !== "unclear");
-		refill(chart, [workChart(work, eventCalled(facts, names[index]), byResult)]);
-		table.show([...clear, ...byResult.flat().filter((at) => at.verdict === "unclear")]);
-	};
-	table.shown = 8;
-	show(0);
-	const keys = [results[0].base, ...results.map((result) => result.new)].map((path, variant) => span("key",
-		html("span", { class: "swatch", style: `background: ${variantColour(variant)}` }), inert(path)));
-	return card("work", `By ${inert(work.name)} done`, [...keys, menu("Event", [...names.entries()], 0, show)],
-		chart, table.node, html("p", { class: "note" }, "Each step is the mean count of one interval, and " +
-			"those with a verdict are shaded. The last interval of a run may be partial."));
+		refill(this.chart, [workChart(this.work, eventCalled(facts, event), byResult, this.chart.clientWidth)]);
+		this.table.show([...clear, ...byResult.flat().filter((at) => at.verdict === "unclear")]);
+	}
 }

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from comparing import probable_sets, unbounded_sets
+from comparing import compare, probable_sets, unbounded_sets
 from harness import leadsamp
 from hostile import inert
+from pages import answer_to, flags_of
 from recording import Recording
 
 pytestmark = [pytest.mark.peers, pytest.mark.unsanitized]
@@ -80,3 +81,84 @@ def test_the_answer_agrees_with_the_gate(browser):
 def test_an_interval_with_no_bounds(browser):
     page = browser.show("compare", *unbounded_sets())
     assert {row["95% interval"] for row in page.table("totals-0")} == {"unbounded"}
+
+
+def tree_sets():
+    """Many small functions, of which one has more instructions in the second set."""
+    for side in "a", "b":
+        Path(side).mkdir()
+        for run in range(4):
+            made = Recording("{cycles,instructions}:S", call_graph=1)
+            for _ in range(300):
+                made.sample("wide", [10**5 + run, 1000 + run], ["main"])
+                made.sample("grown", [20 + run, 1000 * (1 + (side == "b")) + run], ["load", "main"])
+            for number in range(30):
+                made.sample(f"small{number}", [run + 1, run + 1], ["main"])
+            made.end().write(f"{side}/{run}.data")
+    return "a", "b"
+
+
+# For each frame that the keys reach: its depth, and the name and figures in its tooltip.
+FRAMES = """(() => {
+    const view = document.querySelector(".flame"), tip = document.querySelector(".tooltip");
+    const press = (key) => {
+        const before = tip.textContent;
+        view.dispatchEvent(new KeyboardEvent("keydown", {key}));
+        return tip.textContent !== before;
+    };
+    const frames = [];
+    press("ArrowDown");
+    for (let depth = 0; press("ArrowDown"); depth++) {
+        const read = () => frames.push([depth, tip.firstChild.textContent,
+            tip.lastChild.lastChild.textContent,
+            ...[...tip.querySelectorAll("data")].slice(0, 3).map((one) => +one.value)]);
+        do read(); while (press("ArrowRight"));
+        while (!tip.textContent.startsWith(["main", "load", "grown"][depth]) && press("ArrowLeft"));
+    }
+    return frames;
+})()"""
+
+
+def test_the_graph_is_the_tree_for_every_event(browser):
+    events = ["cycles", "instructions", "ipc"]
+    page = browser.show("compare", "--metric", "ipc=instructions/cycles", *tree_sets())
+    assert "--tree" in flags_of(page, "flame-0")
+    rows = answer_to(page, "flame-0", "compare")["results"][0]["rows"]
+    for event in events:
+        page.choose("#flame-0 select", event)
+        known = [[row[name] for name in ("depth", "symbol", "verdict", "base", "new", "change")]
+                 for row in rows if row["event"] == event and row["depth"] is not None]
+        if event != "instructions":
+            # Its frame is too narrow to draw until a search zooms to it.
+            page.open("page.html", view=f"#flame-0.event={events.index(event)}").press("/", *"grow")
+        frames = page.evaluate(FRAMES)
+        assert all(frame in known for frame in frames)
+        assert [frame[2] for frame in frames if frame[1] == "grown"] == [
+            "unclear" if event == "cycles" else "more"]
+        page.open("page.html")
+
+
+def test_the_labels_say_what_the_rows_are(browser):
+    sets = tree_sets()
+    for flags, title, words in [(["--sort", "comm"], "By comm", "on top"),
+                                (["--callers", "grown"], "Callers of grown", "are its callers"),
+                                (["--tree"], "Call tree, with callees", "on top")]:
+        page = browser.show("compare", *flags, *sets)
+        assert page.text("#functions-0 h2") == title and words in page.text("#flame-0 .note")
+    indents = "new Set([...document.querySelectorAll('#functions-0 .name:first-child')]" \
+              ".map((name) => name.offsetLeft)).size"
+    for sizes in 3, 1, 1, 3:
+        assert page.evaluate(indents) == sizes
+        page.click("#functions-0 th:nth-child(2) button")
+    made = Recording(regions=True)
+    made.call("order", [700], 900)
+    page = browser.show("compare", "--regions", made.end().write("1.data"), made.write("2.data"))
+    assert page.text("#functions-0 h2") == "Regions, for each call"
+    assert answer_to(page, "scope", "compare") == compare("--regions", "1.data", "2.data")
+
+
+def test_a_gate_that_cannot_tell_does_not_look_passed(browser):
+    sets = variant("a", 1), variant("b", 1)
+    looks = [browser.show("compare", "--fail-over", 5, *pair).of(".gate", "className")
+             for pair in (sets, unbounded_sets())]
+    assert looks == ["gate passed", "gate undecided"]

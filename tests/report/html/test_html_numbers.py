@@ -3,12 +3,12 @@
 import json
 import random
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 from harness import leadsamp, report, run, script
+from pages import assert_shows, flags_of
 from recording import READOUTS, Place, Recording, chunks
 from simulated import Simulation, flags_for
 
@@ -40,39 +40,6 @@ def varied(events, seed=1, samples=3000):
         if number % 400 == 399:
             made.flush()
     return made
-
-
-def expected_row(result, row):
-    cells = {**row["metrics"], **row["counts"]}
-    cells.update({f"~{name}": count for name, count in row.get("estimates", {}).items()})
-    counted = [event["name"] for event in result["events"] if event["total"] is not None]
-    main = "thread-time" if "thread-time" in counted else counted[0]
-    return {**cells, "samples": row["samples"][main]}
-
-
-def assert_shows(page, result, fields):
-    def key(row):
-        return tuple("" if row[field] is None and field == "object"
-                     else "[unknown]" if row[field] is None else str(row[field])
-                     for field in fields)
-
-    total, *rows = page.table("rows")
-    shown = {key(row): row for row in rows}
-    assert len(rows) == len(result["rows"])
-    for row in result["rows"]:
-        cells = expected_row(result, row)
-        assert {name: shown[key(row)][name] for name in cells} == pytest.approx(cells, rel=1e-13)
-    totals = {**{event["name"]: event["total"] for event in result["events"]}, **result["metrics"]}
-    assert {name: total[name] for name in totals} == pytest.approx(totals, rel=1e-13)
-    assert page.numbers(".timeline") == pytest.approx(list(totals.values()), rel=1e-13)
-    for line, event in zip(page.table("ledger"), result["events"], strict=True):
-        parts = "total", "sampled", "gap", "tail", "samples"
-        assert [line[part] for part in parts] == [event[part] for part in parts]
-        assert event["total"] is None or line["total from"] == event["total_source"]
-
-
-def flags_of(page):
-    return shlex.split(page.text("#scope code"))[2:]
 
 
 def assert_agrees(browser, *arguments, sort="symbol,object", time=(), status=0):
@@ -199,14 +166,14 @@ def test_threads_narrow_everything_and_the_url_holds_the_view(browser, events):
     assert_shows(page, report(*flags_of(page)), ["symbol", "object"])
     page.choose("select[name=width]", "instructions")
     page.choose("select[name=from]", "bottom up")
-    page.click("canvas", 0.05, 30)
+    page.click("#flame canvas", 0.05, 30)
     page.click("#rows th button")
     before_search = page.text("main")
     page.press("/", *"f1")
     page.mouse("Moved", "header", 0.5)
     seen = page.text("#rows"), page.text("#function"), page.of("canvas", "toDataURL()")
     page.reload()
-    page.mouse("Moved", "canvas", 0.5)
+    page.mouse("Moved", "#flame canvas", 0.5)
     page.mouse("Moved", "header", 0.5)
     assert (page.text("#rows"), page.text("#function"), page.of("canvas", "toDataURL()")) == seen
     while page.of("input", "value"):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from browser import evaluate_in_firefox
+from browser import DRAWN
 from harness import ROOT, leadsamp, report, run
 from hostile import NAMES, inert
 from recording import START_NS, Recording, record
@@ -42,7 +42,7 @@ def frame_at(page, across, depth):
 
 def colour_at(page, across, depth):
     return page.evaluate(f"""{{
-        const canvas = document.querySelector("canvas");
+        const canvas = document.querySelector("#flame canvas");
         // A copy, since Chromium warns of a canvas that is read twice.
         const pixel = new OffscreenCanvas(1, 1).getContext("2d");
         pixel.drawImage(canvas, -Math.round({across} * canvas.width), -{depth * FRAME_HEIGHT + 3});
@@ -107,7 +107,8 @@ def test_a_narrow_frame_keeps_the_telling_part_of_its_name(browser, phases):
     method = "v8::(anonymous namespace)::Heap<a::b>::Sweep(c::d*)"
     for name, room, shown in [(method, 60, method), (method, 20, "v8::Heap::Sweep"),
                               (method, 12, "…Heap::Sweep"), (method, 5, "…Swe…"),
-                              ("a::operator<<(long, long)", 15, "a::operator<<(…"),
+                              ("a::operator<<(long, long)", 15, "a::operator<<"),
+                              ("py::<module>:/a.py", 17, "py::<module>:/a.…"),
                               ("<a::B as c::D>::fmt", 8, "<a::B a…"), ("parse_all", 6, "parse…")]:
         assert page.evaluate(f"fitName({name!r}, {room})") == shown
 
@@ -206,7 +207,7 @@ def test_a_hostile_name_stays_text(browser, name):
     # The page leaves out the command's arguments.
     assert page.text("h1") == re.sub(" .*", " ...", inert(name))
     assert inert(name) in page.text("#findings")
-    assert page.evaluate("document.querySelectorAll('h1, img, body > script').length") == 4
+    assert page.evaluate("document.querySelectorAll('h1, img, body > script').length") == 5
 
 
 def test_no_readouts_at_all(browser):
@@ -313,15 +314,6 @@ def test_time_that_was_switched_off_is_not_idle(browser):
     assert page.text("#timeline .readout .tag") == "switched off"
 
 
-def test_firefox_shows_the_same_numbers(browser, phases):
-    view = "#time=5-60&function=parse&up=1&search=load"
-    leadsamp("report", "--format", "html", "-o", "page.html")
-    numbers = "[...document.querySelectorAll('data')].map((one) => one.value).join()"
-    expected = browser.open("page.html", view=view).evaluate(numbers)
-    assert expected.count(",") > 20
-    assert evaluate_in_firefox("page.html", view, numbers) == expected
-
-
 def test_a_field_that_the_recording_declares_has_a_column(browser):
     made = Recording("cycles", fields={"ret": "integer", "path": "text"})
     for count, ret, path in (900, -2, MARKUP[0]), (80, 7, "/b"), (5, 8, "/c"), (4, 9, "/d"):
@@ -330,3 +322,89 @@ def test_a_field_that_the_recording_declares_has_a_column(browser):
     page = browser.show("report", "--sort", "path,ret", "--limit", 2)
     assert [(row["path"], str(row["ret"]), row["cycles"]) for row in page.table("rows")[1:]] == [
         (MARKUP[0], "-2", 900), ("/b", "7", 80), ("[other]", "[other]", 9)]
+
+
+def test_a_link_keeps_the_frame_that_was_chosen_among_the_matches(browser):
+    made = Recording(call_graph=1)
+    made.sample("needle", [900], comm="big")
+    made.sample("needle", [100], comm="small")
+    made.end().write()
+    page = browser.show("report")
+    page.press("/", *"needle")
+    page.click("canvas", 0.95, 2.5 * FRAME_HEIGHT)
+    page.click("header button")
+    for leave in page.reload, page.back:
+        leave()
+        assert page.of(".tooltip", "hidden") and page.numbers("#flame .zoomed") == [100]
+        assert page.of("html", "dataset.theme") == ("dark" if leave == page.reload else "light")
+
+
+def test_a_tooltip_goes_with_its_frame(browser, phases):
+    page = browser.show("report", height=600)
+    for leave in lambda: page.evaluate("scrollBy(0, 30)"), lambda: page.press("Escape"):
+        page.click("canvas", 0.6, 3.5 * FRAME_HEIGHT)
+        assert frame_at(page, 0.5, 2) == "main"
+        leave()
+        page.evaluate(DRAWN)
+        assert page.of(".tooltip", "hidden")
+
+
+def test_a_search_matches_the_names_that_are_shown(browser):
+    made = Recording()
+    for name in ("app::digest(std::vector<int, std::allocator<int> > const&) const", "malloc",
+                 "digest_all", "Pool<int>::operator()(std::allocator<char>)"):
+        made.sample(name, [5])
+    made.end().write()
+    leadsamp("report", "--format", "html", "-o", "page.html")
+    for typed, found in [("alloc", "m"), ('"digest"', "a"), ("pool::operator", "P"),
+                         ("allocator<", "Pa")]:
+        rows = browser.open("page.html", view=f"#search={typed}").table("rows")[1:]
+        assert "".join(sorted(row["symbol"][0] for row in rows)) == found
+
+
+def test_a_recursive_function_has_the_own_counts_of_the_table(browser):
+    made = Recording(call_graph=1)
+    for depth, count in enumerate([13, 100, 12]):
+        made.sample("walk", [count], ["walk"] * depth + ["main"])
+    made.sample("visit", [7], ["walk", "walk", "main"])
+    made.end().write()
+    page = browser.show("report", view="#function=walk")
+    assert {row["calls"]: row["task-clock"] for row in page.table("callees")} == {
+        "[own]": 125, "walk": 119}
+
+
+@pytest.fixture
+def turns():
+    """Thread 70 runs and then 71 does, while 20 others hardly do."""
+    made = Recording()
+    for number in range(200):
+        made.sample("work", [1000], tid=70 + number // 100, comm="worker-of-a-pool")
+    for tid in range(4_000_000, 4_000_020):
+        made.sample("tick", [4_000_020 - tid], tid=tid, comm=f"timer{tid % 100}")
+    made.end().write()
+
+
+def test_the_lane_of_a_thread(browser, turns):
+    page = browser.show("report")
+    page.mouse("Moved", "[data-field=tid]", 0.7)
+    assert page.numbers("#timeline .readout") == [0]
+    page.click("[data-field=tid]")
+    assert page.text("#scope code").endswith("--tid 70")
+    page.press("/", *"timer19")
+    assert page.text(".match") == "4000019 timer19"
+    for chosen in page, None:
+        page = chosen or browser.show("report", "--tid", 70)
+        page.mouse("Moved", ".plot", 0.7)
+        assert page.text("#timeline .readout .tag") == "nothing selected"
+
+
+def test_a_finger_on_a_phone(browser, turns):
+    page = browser.show("report", width=390)
+    assert page.evaluate("""[...document.querySelectorAll("[data-tid]")].slice(2)
+        .every((name) => name.scrollWidth <= name.clientWidth)""")
+    page.touch(".plot", 0.2, by=(60, 50))
+    assert page.text("#scope b") == "Whole recording"
+    page.touch(".plot", 0.2, by=(60, 5))
+    assert " to " in page.text("#scope b")
+    page.touch("canvas", 0.5, 3.5 * FRAME_HEIGHT)
+    assert page.text("#flame .zoomed b") == "work"

@@ -1,0 +1,123 @@
+"""Fields, calls, waits and the critical path on the page of `report`."""
+
+import pytest
+
+from harness import leadsamp, report, script
+from pages import assert_call, assert_report_page, assert_rows, flags_of
+from recording import Recording
+
+pytestmark = [pytest.mark.peers, pytest.mark.unsanitized]
+MS = 1_000_000
+
+
+def path_of(page, tid):
+    """The stretches that the timeline marks in a thread's lane, in slices."""
+    return page.evaluate(f"""(() => {{
+        const lane = [...document.querySelectorAll("[data-tid]")]
+            .findIndex((name) => name.dataset.tid === "{tid}");
+        return [...document.querySelectorAll("[data-field=tid] .path")[lane].getAttribute("d")
+            .matchAll(/M([\\d.]+) 0H([\\d.]+)/g)].map(([, from, to]) => [+from, +to]);
+    }})()""")
+
+
+def test_a_slow_call_is_explained_by_its_wait_and_that_by_its_waker(browser):
+    made = Recording(call_graph=1, waits=True, regions=True, call_fields={"user": "text"})
+    for number in range(20):
+        made.sample("parse", [MS], ["main"], region="order/parse", time=made.now + MS)
+        if number == 12:
+            made.wait("lock", 30 * MS, ["reserve", "main"], waker=71, region="order")
+        made.call("order", [MS + number], MS + 30 * MS * (number == 12), time=made.now + 1,
+                  values={"user": f"u{number}"})
+        made.sample("rebuild", [MS], tid=71, comm="indexer")
+    made.end().write()
+    page = browser.show("report")
+    # The slowest is alone at the top, and takes the middle of the run.
+    page.click("#calls canvas", 0.55, 46)
+    assert "user u12" in page.text("#call .readout")
+    assert [(row["this call"], row["the median call"]) for row in page.table("call-counts")] == [
+        (31 * MS, MS), (MS + 12, MS + 9)]
+    assert [(row["symbol"], row["task-clock"], row["blocked-time"])
+            for row in page.table("call-functions")] == [("lock", 0, 30 * MS), ("parse", MS, 0)]
+    page.click("#waits canvas", 0.6)
+    assert "waker 71 indexer" in page.text("#wait")
+    assert page.of("#wait .stack", "innerText").split()[::2] == ["lock", "reserve", "main"]
+    page.click("[data-field=region]")
+    assert "region == \"order\"" in flags_of(page)
+    assert page.table("rows")[0]["task-clock"] == 20 * MS
+    assert_report_page(page)
+
+
+def test_the_path_crosses_to_the_waker_and_waits_in_a_row_are_parted(browser):
+    made = Recording(call_graph=1, waits=True)
+    for ms in range(1, 101):
+        made.sample("work", [MS], tid=71 if 20 < ms <= 80 else 70, time=ms * MS)
+    for end in 10, 20:
+        made.wait("nap", 10 * MS, tid=71, time=end * MS)
+    made.wait("join", 60 * MS, waker=71, time=80 * MS)
+    made.now = 100 * MS
+    made.journal("exit", 70, 70)
+    made.end().write()
+    page = browser.show("report")
+    assert page.text(".keys .key") == "per 2 ms"
+    assert [path_of(page, 70), path_of(page, 71)] == [[[40, 50]], [[0, 40]]]
+    assert [(row["length"], row["from"]) for row in page.table("waits")] == [
+        (60 * MS, 20 * MS), (10 * MS, 0), (10 * MS, 10 * MS)]
+    assert "M5.00 0V100" in page.of("[data-field=tid] .parting", "getAttribute('d')")
+
+
+def test_the_opening_and_the_cards_of_a_real_recording(browser, workload):
+    leadsamp("record", "--off-cpu", "-c", "200us", "--", workload("sleepy.c"), "crowd", 100)
+    page = browser.show("report")
+    sentences = page.evaluate("[...document.querySelectorAll('#opening h2')].map(h => h.innerText)")
+    lines = leadsamp("report").stdout.split("\n\n")[0].split("\n")[1:]
+    assert sentences == [line for line in lines if line.endswith(".") and line[0] not in "[!"] != []
+    page.drag(0.3, 0.8)
+    assert_report_page(page)
+
+
+def test_a_declared_field_groups_and_filters_unless_it_has_too_many_values(browser):
+    made = Recording("cycles", fields={"path": "text", "ret": "integer", "slot": "address"},
+                     processes=True)
+    job = made.process(70, "app --token=secret", ppid=1)
+    paths = ["/a,b", "it's", 'say "x"', "7", None]
+    for number in range(1200):
+        made.sample(f"f{number % 7}", [number], process=job,
+                    values={"path": paths[number % 5], "ret": number % 3 - 1, "slot": number})
+    made.end().write()
+    page = browser.show("report")
+    assert "no room for slot" in page.text("#groups")
+    assert "secret" not in page.evaluate("loadFacts().then(JSON.stringify)")
+    page.choose("#groups select", "ret")
+    page.click('#groups button[title="-1"]')
+    page.choose("#groups select", "path")
+    for row in range(len(paths)):
+        page.click(f"#groups tbody tr:nth-child({row + 1}) button")
+        assert 0 < page.table("rows")[0]["samples"] == 80
+        assert_rows(page, "rows", report(*flags_of(page)), ["symbol", "object"])
+        page.click(".chip")
+
+
+def test_of_too_many_calls_and_waits_the_longest_are_kept(browser):
+    made = Recording(waits=True, regions=True)
+    for number in range(20_500):
+        made.wait("nap", 1000 + number * 7 % 20_500)
+        made.call("common", [1], 1001 + number * 7 % 20_500, time=made.now + 1)
+    made.call("rare", [1], 1)
+    made.end().write()
+    page = browser.show("report", view="#call=5")
+    assert_call(page)
+    page.click("#call .heading button:last-child")
+    assert "longest 20,000 of 20,500 waits" in page.text("#waits")
+    assert "of 20,501" in page.text("#calls")
+    assert [page.numbers(f"#{card} tbody")[0] for card in ("waits", "calls")] == [21_499, 21_500]
+    page.choose("#calls select", "rare")
+    assert [row["length"] for row in page.table("calls")] == [1]
+
+
+def test_system_calls_have_their_fields(browser):
+    leadsamp("record", "--syscalls", "--", "cat", "/etc/passwd", "/nonexistent", status=1)
+    page = browser.show("report")
+    page.choose("#calls select", "openat()")
+    assert (sorted((row["length"], row["errno"]) for row in page.table("calls"))
+            == sorted((call["duration_ns"], call.get("errno") or "")
+                      for call in script("--syscalls", "--where", "syscall == openat")))
