@@ -7,6 +7,7 @@
 #include "format/block_codec.h"
 #include "format/description_codec.h"
 #include "format/entry_codec.h"
+#include "format/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -193,10 +194,12 @@ struct error *writer_flush(struct writer *writer)
 }
 
 struct error *writer_pack_block(const struct writer *writer, struct packer *packer,
-				const struct block *block)
+				const struct block *block, uint32_t kind)
 {
 	block_encode(block, &packer->payload);
-	return packer_pack(packer, CHUNK_READOUTS, block->event, &packer->payload,
+	bool holds_calls = kind != NOT_DECLARED;
+	return packer_pack(packer, holds_calls ? CHUNK_CALLS : CHUNK_READOUTS,
+			   holds_calls ? kind : block->event, &packer->payload,
 			   writer->scratch_file);
 }
 
@@ -211,13 +214,6 @@ struct error *writer_write_block(struct writer *writer, const struct block *bloc
 	TRY(writer_flush(writer));
 	block_encode(block, &writer->scratch);
 	return write_chunk(writer, CHUNK_READOUTS, block->event, &writer->scratch);
-}
-
-struct error *writer_write_calls(struct writer *writer, uint32_t kind, const struct block *block)
-{
-	TRY(writer_flush(writer));
-	block_encode(block, &writer->scratch);
-	return write_chunk(writer, CHUNK_CALLS, kind, &writer->scratch);
 }
 
 struct error *writer_end_round(struct writer *writer, uint64_t time_ns,

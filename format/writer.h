@@ -48,12 +48,13 @@ struct error *writer_flush(struct writer *writer) MUST_USE;
 
 /* These flush first. The block is from a block_builder, after block_sort_locations(). */
 struct error *writer_write_block(struct writer *writer, const struct block *block) MUST_USE;
-/* The same in two steps, of which any thread may take the first at any time. */
+/*
+ * The same in two steps, of which any thread may take the first at any time. `kind` is that of the
+ * block's calls, or NOT_DECLARED for readouts.
+ */
 struct error *writer_pack_block(const struct writer *writer, struct packer *packer,
-				const struct block *block) MUST_USE;
+				const struct block *block, uint32_t kind) MUST_USE;
 struct error *writer_write_packed(struct writer *writer, struct packer *packer) MUST_USE;
-struct error *writer_write_calls(struct writer *writer, uint32_t kind, const struct block *block)
-	MUST_USE;
 /* All that happened before that time has been given. */
 struct error *writer_end_round(struct writer *writer, uint64_t time_ns,
 			       const struct summary *so_far) MUST_USE;

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/files.h"
 #include "format/block_codec.h"
+#include "format/schema.h"
 #include "ledger/account/switch_tails.h"
 #include "symbols/jit.h"
 
@@ -40,6 +41,12 @@ void block_writer_deinit(struct block_writer *block_writer)
 	vector_for_each(builder, &block_writer->calls)
 		block_builder_deinit(builder);
 	vector_deinit(&block_writer->calls);
+	vector_for_each(full, &block_writer->aside)
+		block_deinit(&full->block);
+	vector_deinit(&block_writer->aside);
+	vector_for_each(block, &block_writer->spare)
+		block_deinit(block);
+	vector_deinit(&block_writer->spare);
 	vector_for_each(object, &block_writer->objects)
 		met_functions_deinit(&object->functions);
 	vector_deinit(&block_writer->objects);
@@ -208,28 +215,89 @@ static struct error *store_generated_names(struct block_writer *block_writer, bo
 	return NULL;
 }
 
-static struct error *write_block(struct block_writer *block_writer,
-				 struct thread_blocks *thread_blocks, struct block_builder *builder)
+/* `kind` is as in struct full_block. */
+static struct error *write_block(struct block_writer *block_writer, struct packer *packer,
+				 struct block *block, uint32_t kind)
 {
-	struct block *block = &builder->block;
-	if (!block->rows.count)
-		return NULL;
 	block_sort_locations(block);
-	TRY(writer_pack_block(block_writer->writer, &thread_blocks->packer, block));
-	place_switch_tails(block_writer->account.description, block);
-	AUTO_FREE struct jit_hit *hits = find_hits(block);
+	TRY(writer_pack_block(block_writer->writer, packer, block, kind));
 	/* Summed apart, as the other workers wait while the namer is held. */
 	CLEANUP(account_deinit) struct account account;
 	account_init(&account, block_writer->account.description);
-	if (!block_writer->keeps_no_account)
+	if (kind == NOT_DECLARED)
+		place_switch_tails(block_writer->account.description, block);
+	if (kind == NOT_DECLARED && !block_writer->keeps_no_account)
 		account_add_block(&account, block);
-	{
-		HOLD_NAMER(block_writer->namer);
-		TRY(name_code(block_writer, block, hits));
-		TRY(writer_write_packed(block_writer->writer, &thread_blocks->packer));
-		account_merge(&block_writer->account, &account);
-	}
+	AUTO_FREE struct jit_hit *hits = find_hits(block);
+	HOLD_NAMER(block_writer->namer);
+	TRY(name_code(block_writer, block, hits));
+	account_merge(&block_writer->account, &account);
+	return writer_write_packed(block_writer->writer, packer);
+}
+
+static void set_aside(struct block_writer *block_writer, struct block_builder *builder,
+		      uint32_t kind)
+{
+	if (!builder->block.rows.count)
+		return;
+	HOLD_NAMER(block_writer->namer);
+	struct block full = builder->block;
+	vector_push(&block_writer->aside, (struct full_block){ full, kind });
+	builder->block = block_writer->spare.count
+				 ? block_writer->spare.items[--block_writer->spare.count]
+				 : (struct block){ 0 };
+	builder->block.event = full.event;
+	builder->block.width = full.width;
 	block_builder_clear(builder);
+}
+
+static struct error *end_block(struct block_writer *block_writer,
+			       struct thread_blocks *thread_blocks, struct block_builder *builder,
+			       uint32_t kind)
+{
+	if (block_writer->sets_aside)
+		set_aside(block_writer, builder, kind);
+	if (!builder->block.rows.count)
+		return NULL;
+	TRY(write_block(block_writer, &thread_blocks->packer, &builder->block, kind));
+	block_builder_clear(builder);
+	return NULL;
+}
+
+void block_writer_set_all_aside(struct block_writer *block_writer)
+{
+	vector_for_each(builder, &block_writer->thread_blocks.builders)
+		set_aside(block_writer, builder, NOT_DECLARED);
+	for (uint32_t kind = 0; kind < block_writer->calls.count; kind++)
+		set_aside(block_writer, &block_writer->calls.items[kind], kind);
+}
+
+/* Hands in the block that was written, if any, for the next. False if there is none. */
+static bool trade_block(struct block_writer *block_writer, struct full_block *full)
+{
+	HOLD_NAMER(block_writer->namer);
+	if (full->block.rows.count)
+		vector_push(&block_writer->spare, full->block);
+	*full = (struct full_block){ 0 };
+	if (!block_writer->aside.count)
+		return false;
+	*full = block_writer->aside.items[0];
+	memmove(block_writer->aside.items, block_writer->aside.items + 1,
+		--block_writer->aside.count * sizeof(*full));
+	return true;
+}
+
+static void full_block_deinit(struct full_block *full)
+{
+	block_deinit(&full->block);
+}
+
+struct error *block_writer_write_aside(struct block_writer *block_writer,
+				       struct thread_blocks *thread_blocks)
+{
+	CLEANUP(full_block_deinit) struct full_block full = { 0 };
+	while (trade_block(block_writer, &full))
+		TRY(write_block(block_writer, &thread_blocks->packer, &full.block, full.kind));
 	return NULL;
 }
 
@@ -239,31 +307,24 @@ struct error *block_writer_add(struct block_writer *block_writer,
 {
 	struct block_builder *builder = &thread_blocks->builders.items[readout->event];
 	block_builder_add(builder, readout, stack);
-	return block_builder_is_full(builder) ? write_block(block_writer, thread_blocks, builder)
-					      : NULL;
+	return block_builder_is_full(builder)
+		       ? end_block(block_writer, thread_blocks, builder, NOT_DECLARED)
+		       : NULL;
 }
 
 struct error *block_writer_flush_thread(struct block_writer *block_writer,
 					struct thread_blocks *thread_blocks)
 {
+	TRY(block_writer_write_aside(block_writer, thread_blocks));
 	vector_for_each(builder, &thread_blocks->builders)
-		TRY(write_block(block_writer, thread_blocks, builder));
+		TRY(end_block(block_writer, thread_blocks, builder, NOT_DECLARED));
 	return NULL;
 }
 
 static struct error *write_calls(struct block_writer *block_writer, uint32_t kind)
 {
-	struct block_builder *builder = &block_writer->calls.items[kind];
-	if (builder->block.locations.count > 1) {
-		block_sort_locations(&builder->block);
-		AUTO_FREE struct jit_hit *hits = find_hits(&builder->block);
-		HOLD_NAMER(block_writer->namer);
-		TRY(name_code(block_writer, &builder->block, hits));
-	}
-	if (builder->block.rows.count)
-		TRY(writer_write_calls(block_writer->writer, kind, &builder->block));
-	block_builder_clear(builder);
-	return NULL;
+	return end_block(block_writer, &block_writer->thread_blocks,
+			 &block_writer->calls.items[kind], kind);
 }
 
 struct error *block_writer_add_call(struct block_writer *block_writer, const struct call *call)

@@ -30,6 +30,11 @@ struct stored_object {
 	struct met_functions functions;
 };
 
+struct full_block {
+	struct block block;
+	uint32_t kind; /* of its calls; NOT_DECLARED for readouts */
+};
+
 struct block_writer {
 	struct writer *writer; /* not owned, nor is the namer */
 	struct namer *namer;
@@ -38,6 +43,10 @@ struct block_writer {
 	struct code_tally code;
 	struct thread_blocks thread_blocks;
 	VECTOR(struct block_builder) calls; /* by their kind */
+	/* While this is set, a full block is left for another thread to write. */
+	bool sets_aside;
+	VECTOR(struct full_block) aside; /* under the namer's lock, as are the spare ones */
+	VECTOR(struct block) spare;
 	VECTOR(struct stored_object) objects; /* from number 1 on */
 };
 
@@ -48,16 +57,21 @@ void block_writer_deinit(struct block_writer *block_writer);
 /* Object 0 is where no map held an address. */
 struct object_record block_writer_object(const struct block_writer *block_writer, uint32_t id);
 
-/* Many threads may call these two at once, each with blocks of its own. */
+/* Many threads may call these at once, each with blocks of its own. */
 struct error *block_writer_add(struct block_writer *block_writer,
 			       struct thread_blocks *thread_blocks, const struct readout *readout,
 			       const struct stack *stack) MUST_USE;
+struct error *block_writer_write_aside(struct block_writer *block_writer,
+				       struct thread_blocks *thread_blocks) MUST_USE;
+/* Its own, and those that were set aside. */
 struct error *block_writer_flush_thread(struct block_writer *block_writer,
 					struct thread_blocks *thread_blocks) MUST_USE;
 
 /* One of CODE_INTERPRETED, before its first readout. */
 struct error *block_writer_add_function(struct block_writer *block_writer,
 					const struct function_record *function) MUST_USE;
+/* The first thread's blocks, full or not. */
+void block_writer_set_all_aside(struct block_writer *block_writer);
 struct error *block_writer_add_call(struct block_writer *block_writer, const struct call *call)
 	MUST_USE;
 /* Writes the names and the journal; with block_writer_flush(), the readouts too. */

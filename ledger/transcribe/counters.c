@@ -73,8 +73,10 @@ struct reading throttle_reading_of(const struct description *description,
 	return reading;
 }
 
-uint64_t arrange_values(const struct counters *counters, const struct counter *counter,
-			const struct kernel_values *values, uint32_t width, uint64_t *arranged)
+/* It returns the extra clock's value, or 0. */
+static uint64_t arrange_values(const struct counters *counters, const struct counter *counter,
+			       const struct kernel_values *values, uint32_t width,
+			       uint64_t *arranged)
 {
 	memset(arranged, 0, width * sizeof(*arranged));
 	uint64_t extra_ns = 0;
@@ -97,6 +99,16 @@ uint64_t arrange_values(const struct counters *counters, const struct counter *c
 			arranged[column] = values->counters[i].value;
 	}
 	return extra_ns;
+}
+
+struct reading reading_with_values(const struct counters *counters, const struct counter *counter,
+				   const struct kernel_record *record, uint32_t width,
+				   uint64_t *arranged)
+{
+	struct reading reading = reading_of(counter, record);
+	reading.extra_ns = arrange_values(counters, counter, &record->values, width, arranged);
+	reading.values = arranged;
+	return reading;
 }
 
 uint64_t count_markers(const struct counters *counters, const struct kernel_values *values)

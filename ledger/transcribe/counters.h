@@ -89,10 +89,11 @@ struct reading throttle_reading_of(const struct description *description,
 				   const struct counter *counter,
 				   const struct kernel_record *record);
 /*
- * Puts the kernel's values in the order of the `width` events from `counter->event` on. One that
- * is absent, as an unavailable member is, gets 0. It returns the extra clock's value, or 0.
+ * That of a record with values, which `arranged` gets in the order of the `width` events from
+ * `counter->event` on. One that is absent, as an unavailable member is, gets 0.
  */
-uint64_t arrange_values(const struct counters *counters, const struct counter *counter,
-			const struct kernel_values *values, uint32_t width, uint64_t *arranged);
+struct reading reading_with_values(const struct counters *counters, const struct counter *counter,
+				   const struct kernel_record *record, uint32_t width,
+				   uint64_t *arranged);
 /* How many markers those values have counted. */
 uint64_t count_markers(const struct counters *counters, const struct kernel_values *values);

@@ -41,6 +41,7 @@ static struct error *flush(struct transcriber *transcriber, bool last)
 {
 	note_unseen_markers(transcriber, last);
 	workers_gather(transcriber, true);
+	namer_reach_time(transcriber->namer, transcriber->now_ns);
 	call_queue_release(&transcriber->regions.queue);
 	process_table_flush(
 		&transcriber->processes,

@@ -12,9 +12,11 @@ void name_task(void *context, struct origin *origin)
 		       COMM_BYTES);
 }
 
-static void store_region(void *transcriber, const struct region_record *region)
+static void store_region(void *context, const struct region_record *region)
 {
-	writer_add_region(((struct transcriber *)transcriber)->writer, region);
+	struct transcriber *transcriber = context;
+	HOLD_NAMER(transcriber->namer);
+	writer_add_region(transcriber->writer, region);
 }
 
 void transcriber_watch_calls(struct transcriber *transcriber, struct call_watcher watcher)
@@ -68,26 +70,6 @@ void prepare_for_calls(struct transcriber *transcriber)
 	transcriber->boundaries.machine = machine_named(description->architecture);
 }
 
-/* `values` has room for GROUP_EVENTS_MAX. */
-static struct reading arrange_reading(struct transcriber *transcriber,
-				      const struct counter *counter,
-				      const struct kernel_record *record, uint64_t *values)
-{
-	struct reading reading = reading_of(counter, record);
-	reading.extra_ns = arrange_values(
-		&transcriber->counters, counter, &record->values,
-		transcriber->block_writer.thread_blocks.builders.items[counter->event].block.width,
-		values);
-	reading.values = values;
-	/* Writing a LOST record, the kernel gives the next sample its original's stream id. */
-	if (transcriber->rings.items[counter->ring].last_was_loss)
-		reading.stream_id = 0;
-	if (!counter->inherited && record->type == PERF_RECORD_SAMPLE)
-		tasks_identify(&transcriber->tasks, counter, &reading);
-	reading.region = regions_current(&transcriber->regions, reading.tid);
-	return reading;
-}
-
 static void read_thread(struct transcriber *transcriber, const struct reading *reading,
 			const struct kernel_record *record, enum read_occasion occasion)
 {
@@ -100,14 +82,13 @@ static void read_thread(struct transcriber *transcriber, const struct reading *r
 		syscalls_lose_thread(&transcriber->syscalls, record);
 }
 
-void read_values(struct transcriber *transcriber, const struct counter *counter,
-		 const struct kernel_record *record,
-		 void (*enter)(struct ledger *, const struct reading *))
+void feed_last_read(struct transcriber *transcriber, const struct counter *counter,
+		    const struct kernel_record *record)
 {
 	uint64_t values[GROUP_EVENTS_MAX];
-	struct reading reading = arrange_reading(transcriber, counter, record, values);
-	enter(transcriber->ledger, &reading);
-	if (record->type == PERF_RECORD_READ && transcriber->description->call_kinds.count)
+	struct reading reading = arrange_reading(&transcriber->in_turn, counter, record, values);
+	ledger_exit(transcriber->ledger, &reading);
+	if (transcriber->description->call_kinds.count)
 		read_thread(transcriber, &reading, record, READ_AT_EXIT);
 }
 
@@ -130,7 +111,7 @@ void feed_marker(struct transcriber *transcriber, const struct counter *counter,
 		 const struct kernel_record *record)
 {
 	uint64_t values[GROUP_EVENTS_MAX];
-	struct reading reading = arrange_reading(transcriber, counter, record, values);
+	struct reading reading = arrange_reading(&transcriber->in_turn, counter, record, values);
 	bool is_switch = counter->role == COUNTER_SWITCHES;
 	if (is_switch)
 		count_this_switch(&transcriber->counters, &record->values, values);
@@ -148,10 +129,7 @@ void feed_marker(struct transcriber *transcriber, const struct counter *counter,
 			? syscalls_read_boundary(&transcriber->syscalls,
 						 counter->marker.type == BOUNDARY_BEGIN, record)
 			: read_boundary(&transcriber->boundaries, &counter->marker, record);
-	if (boundary.type == BOUNDARY_BEGIN &&
-	    counter->layout.sample_type & PERF_SAMPLE_CALLCHAIN) {
-		namer_reach_time(transcriber->namer, record->time_ns);
+	if (boundary.type == BOUNDARY_BEGIN && counter->layout.sample_type & PERF_SAMPLE_CALLCHAIN)
 		boundary.stack = locate_user_stack(&transcriber->walker, &counter->layout, record);
-	}
 	regions_cross(&transcriber->regions, &reading, &boundary);
 }

@@ -494,8 +494,10 @@ static enum truncation_cause why_copy_ended(const struct kernel_layout *layout,
 	return layout->stack_bytes < STACK_COPY_BYTES_ENOUGH ? CUT_SMALL_RING : CUT_COPY_ENDED;
 }
 
-struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,
-			  const struct kernel_record *record)
+/* Into the walker's own locations. */
+static struct prepared_stack walk_sample(struct stack_walker *walker,
+					 const struct kernel_layout *layout,
+					 const struct kernel_record *record)
 {
 	known_code_turn_to(&walker->known, record->pid, record->time_ns);
 	walker->unwound_depth = 0;
@@ -504,10 +506,26 @@ struct stack locate_stack(struct stack_walker *walker, const struct kernel_layou
 	bool truncated = walk_stack(&walk, layout->stack_depth_max) == CUT;
 	if (walk.cause == CUT_COPY_ENDED && walker->joins && !record->sample.asleep_since_ns)
 		walk.cause = why_copy_ended(layout, &record->sample);
-	walker->stacks[truncated ? walk.cause ?: CUT_OTHER : NOT_CUT]++;
-	return (struct stack){ .locations = walker->locations,
-			       .depth = walk.depth,
-			       .truncated = truncated };
+	return (struct prepared_stack){ walk.depth, truncated ? walk.cause ?: CUT_OTHER : NOT_CUT };
+}
+
+void prepare_stack(struct stack_walker *walker, const struct kernel_layout *layout,
+		   const struct kernel_record *record, byte_vector *room)
+{
+	struct prepared_stack found = walk_sample(walker, layout, record);
+	vector_append(room, &found, sizeof(found));
+	vector_append(room, walker->locations, found.depth * sizeof(*walker->locations));
+}
+
+struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,
+			  const struct kernel_record *record)
+{
+	const struct prepared_stack *prepared = walker->prepared;
+	struct prepared_stack found = prepared ? *prepared : walk_sample(walker, layout, record);
+	walker->stacks[found.cause]++;
+	return (struct stack){ prepared ? (const struct location *)(prepared + 1)
+					: walker->locations,
+			       found.depth, found.cause != NOT_CUT };
 }
 
 struct stack locate_user_stack(struct stack_walker *walker, const struct kernel_layout *layout,

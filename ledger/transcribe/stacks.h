@@ -17,10 +17,17 @@ enum truncation_cause {
 	CUT_CAUSES,
 };
 
+/* Its locations follow it. */
+struct prepared_stack {
+	uint32_t depth;
+	enum truncation_cause cause;
+};
+
 struct stack_walker {
 	struct unwinder unwinder; /* without a machine, it serves only for its namer */
 	bool joins; /* with CALL_GRAPH_JOINED */
 	uint64_t stacks[CUT_CAUSES]; /* how many there were of each */
+	const struct prepared_stack *prepared; /* if set, that of the sample being fed */
 	struct known_code known;
 	struct location locations[STACK_DEPTH_MAX];
 	/* Of those frames, as far as rules led. The kernel's have that of the first in user code.
@@ -34,6 +41,9 @@ void stack_walker_init(struct stack_walker *walker, struct namer *namer,
 		       const struct description *description);
 void stack_walker_deinit(struct stack_walker *walker);
 
+/* Does the work of locate_stack() ahead of time, and appends it as a struct prepared_stack. */
+void prepare_stack(struct stack_walker *walker, const struct kernel_layout *layout,
+		   const struct kernel_record *record, byte_vector *room);
 /* The result holds until the next call. A location of all zeros stands for unseen callers. */
 struct stack locate_stack(struct stack_walker *walker, const struct kernel_layout *layout,
 			  const struct kernel_record *record);

@@ -21,6 +21,27 @@ struct ring_history {
 	bool holds_throttle;
 };
 
+/* The last sample that a worker was allowed to take beside others, and its task's names. */
+struct admission {
+	const struct counter *counter; /* NULL for none */
+	uint64_t stream_id;
+	int32_t pid, tid, cpu;
+	uint32_t process;
+	char comm[COMM_BYTES];
+};
+
+/* With what a thread takes a sample. It is the context of its ledger. */
+struct worker {
+	struct transcriber *transcriber;
+	struct stack_walker *walker;
+	struct thread_blocks *thread_blocks;
+	struct ledger *ledger;
+	struct error **failure;
+	struct stack stack; /* of the sample being fed */
+	const struct kernel_record *sample; /* the same; NULL for a wait */
+	struct admission admitted;
+};
+
 struct transcriber {
 	const struct description *description;
 	struct writer *writer;
@@ -46,10 +67,9 @@ struct transcriber {
 	bool looks_back;
 	bool exits_missing; /* some inherited group gets no READ records */
 	uint64_t now_ns;
-	struct stack stack; /* of the sample being fed */
-	const struct kernel_record *sample; /* the same; NULL for a wait */
 	uint32_t wait_events[WAIT_KINDS];
-	VECTOR(struct worker *) workers;
+	struct worker in_turn; /* for the records that are fed in order of time */
+	VECTOR(struct shared_worker *) workers;
 	struct error *failure; /* the first */
 	struct recording_status recording_status;
 	/* The first worker writes to it, so it lies apart from what the others read. */
@@ -73,10 +93,9 @@ void release_throttle(struct transcriber *transcriber, struct ring_history *ring
 /* Fills in the process and the comm. `context` is the transcriber. */
 void name_task(void *context, struct origin *origin);
 void prepare_for_calls(struct transcriber *transcriber);
-/* `enter` is the ledger's function for such a record. */
-void read_values(struct transcriber *transcriber, const struct counter *counter,
-		 const struct kernel_record *record,
-		 void (*enter)(struct ledger *, const struct reading *));
+/* A stream's last values. */
+void feed_last_read(struct transcriber *transcriber, const struct counter *counter,
+		    const struct kernel_record *record);
 /* The sample of a marker, or of the member that reads an inherited group at each switch. */
 void feed_marker(struct transcriber *transcriber, const struct counter *counter,
 		 const struct kernel_record *record);
@@ -84,9 +103,14 @@ void feed_marker(struct transcriber *transcriber, const struct counter *counter,
 /* Some kernels give the cuts of all groups one id. Each is the last of its own values. */
 const struct counter *cutter_of(const struct transcriber *transcriber, const struct counter *named,
 				const struct kernel_values *values);
-/* For a sample that has no values. */
-void weigh_sample(struct ledger *ledger, const struct event *event, const struct counter *counter,
-		  const struct kernel_record *record);
+/* `values` has room for GROUP_EVENTS_MAX. */
+struct reading arrange_reading(const struct worker *worker, const struct counter *counter,
+			       const struct kernel_record *record, uint64_t *values);
+/* That of an event, or the cut of a group that is not inherited. */
+void take_sample(struct worker *worker, const struct counter *counter,
+		 const struct kernel_record *record);
+/* A ledger's sink, whose context is a worker. */
+void store_readout(void *context, struct readout *readout);
 
 /* Takes what the workers have counted, and their failures. */
 void workers_gather(struct transcriber *transcriber, bool with_blocks);

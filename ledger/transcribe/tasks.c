@@ -83,7 +83,7 @@ uint64_t tasks_last_exit_ns(const struct tasks *tasks)
 
 void tasks_identify(struct tasks *tasks, const struct counter *counter, struct reading *reading)
 {
-	if ((size_t)reading->cpu >= tasks->exiting.count)
+	if ((size_t)reading->cpu >= tasks->exiting.count || !tasks->exiting.items[reading->cpu].tid)
 		return;
 	struct exiting_task *exiting = &tasks->exiting.items[reading->cpu];
 	/* Each counter fires once at a switch. */

@@ -11,34 +11,12 @@ enum {
 	PAST_MAPS_MAX = 1 << 22,
 };
 
-static void store_readout(void *context, struct readout *readout)
-{
-	struct transcriber *transcriber = context;
-	if (transcriber->failure)
-		return;
-	name_task(transcriber, &readout->origin);
-	/* What is read while counting is off was counted before. That time may be written already.
-	 */
-	if (transcriber->stopped_ns && readout->kind != READOUT_SAMPLE &&
-	    !event_is_duration(transcriber->description, readout->event) &&
-	    !is_in_parts(transcriber) && !transcriber->writing.is_live)
-		readout->time_ns = MIN(readout->time_ns, transcriber->stopped_ns);
-	struct field_room room;
-	if (readout->kind == READOUT_SAMPLE && transcriber->sample)
-		readout->values = extract_fields(transcriber->description, readout->event,
-						 transcriber->sample, &room);
-	static const struct stack nowhere;
-	transcriber->failure = block_writer_add(
-		&transcriber->block_writer, &transcriber->block_writer.thread_blocks, readout,
-		readout->kind == READOUT_SAMPLE ? &transcriber->stack : &nowhere);
-}
-
 static void store_wait(void *context, const struct wait *wait)
 {
 	struct transcriber *transcriber = context;
 	const struct description *description = transcriber->description;
-	transcriber->stack = wait->stack;
-	transcriber->sample = NULL;
+	transcriber->in_turn.stack = wait->stack;
+	transcriber->in_turn.sample = NULL;
 	struct field_room room;
 	struct origin origin = wait->origin;
 	origin.region = regions_current(&transcriber->regions, origin.tid);
@@ -59,6 +37,7 @@ void store_journal(struct transcriber *transcriber, const struct journal_entry *
 	recording_status_add(&transcriber->recording_status, entry);
 	if (transcriber->failure)
 		return;
+	HOLD_NAMER(transcriber->namer);
 	writer_add_journal(transcriber->writer, entry);
 	if (writer_is_full(transcriber->writer))
 		transcriber->failure = block_writer_flush_journal(&transcriber->block_writer);
@@ -97,7 +76,10 @@ struct error *transcriber_create(struct writer_plan plan, const struct descripti
 	process_table_init(&transcriber->processes, description, transcriber->writer);
 	transcriber->namer = namer_create();
 	stack_walker_init(&transcriber->walker, transcriber->namer, description);
-	transcriber->ledger = ledger_create(description, store_readout, transcriber);
+	transcriber->ledger = ledger_create(description, store_readout, &transcriber->in_turn);
+	transcriber->in_turn = (struct worker){ transcriber, &transcriber->walker,
+						&transcriber->block_writer.thread_blocks,
+						transcriber->ledger, &transcriber->failure };
 	transcriber->waits = (struct waits){ store_wait, transcriber, { transcriber->namer } };
 	if (description_find_field(description, lock_field.name) != NOT_DECLARED)
 		namer_keep_variables(transcriber->namer);
@@ -166,52 +148,16 @@ const struct counter *transcriber_find_counter(const struct transcriber *transcr
 	return counters_find(&transcriber->counters, id);
 }
 
-const struct counter *cutter_of(const struct transcriber *transcriber, const struct counter *named,
-				const struct kernel_values *values)
-{
-	const struct counter *last = values->count
-					     ? counters_find(&transcriber->counters,
-							     values->counters[values->count - 1].id)
-					     : NULL;
-	return last && last->role == COUNTER_SWITCHES && last->ring == named->ring ? last : named;
-}
-
-void weigh_sample(struct ledger *ledger, const struct event *event, const struct counter *counter,
-		  const struct kernel_record *record)
-{
-	struct reading reading = reading_of(counter, record);
-	if (!(counter->layout.sample_type & PERF_SAMPLE_PERIOD))
-		reading.period = event_fixed_period(event) ?: 1;
-	ledger_weighted_sample(ledger, &reading);
-}
-
 static void feed_sample(struct transcriber *transcriber, const struct counter *counter,
 			const struct kernel_record *record)
 {
 	if (counter->role == COUNTER_MARKER ||
 	    (counter->role == COUNTER_SWITCHES && counter->inherited))
 		feed_marker(transcriber, counter, record);
-	else if (counter->role == COUNTER_SWITCHES)
-		read_values(transcriber, cutter_of(transcriber, counter, &record->values), record,
-			    ledger_switch_read);
+	else if (counter->role == COUNTER_SWITCHES || counter_samples_event(counter))
+		take_sample(&transcriber->in_turn, counter, record);
 	if (counter->role == COUNTER_SYSCALL_DETAILS)
 		syscalls_read_detail(&transcriber->syscalls, record);
-	if (!counter_samples_event(counter))
-		return;
-	const struct event *event = &transcriber->description->events.items[counter->event];
-	if (!(event->flags & EVENT_SAMPLES))
-		return;
-	namer_reach_time(transcriber->namer, record->time_ns);
-	transcriber->sample = record;
-	transcriber->stack = locate_stack(&transcriber->walker, &counter->layout, record);
-	if (counter->stops_thread)
-		transcriber->stack =
-			interpreted_splice(&transcriber->interpreted, &transcriber->walker, record,
-					   transcriber->stack);
-	if (record->values.count)
-		read_values(transcriber, counter, record, ledger_sample);
-	else
-		weigh_sample(transcriber->ledger, event, counter, record);
 }
 
 static struct journal_entry entry_for(enum journal_type type, const struct kernel_record *record)
@@ -516,7 +462,7 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 	case PERF_RECORD_READ:
 		if (!counter->inherited)
 			transcriber->rings.items[counter->ring].thread = record->tid;
-		read_values(transcriber, counter, record, ledger_exit);
+		feed_last_read(transcriber, counter, record);
 		break;
 	case PERF_RECORD_MMAP:
 		feed_map(transcriber, record);
@@ -552,13 +498,6 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 	if (records_of(counter) == LOST_SAMPLES)
 		transcriber->rings.items[counter->ring].last_was_loss =
 			record->type == PERF_RECORD_LOST;
-	return failure_so_far(transcriber);
-}
-
-struct error *transcriber_end_sharing(struct transcriber *transcriber)
-{
-	workers_gather(transcriber, false);
-	namer_reach_time(transcriber->namer, transcriber->now_ns);
 	return failure_so_far(transcriber);
 }
 

@@ -92,8 +92,18 @@ void transcriber_keep_from(struct transcriber *transcriber, uint64_t time_ns);
 uint64_t transcriber_kept_from(const struct transcriber *transcriber);
 
 /* These are the functions of a struct sharing_sink. */
+bool transcriber_needs_turns(const struct transcriber *transcriber);
 void transcriber_begin_sharing(struct transcriber *transcriber, size_t workers);
 bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 			     const struct counter *counter, const struct kernel_record *record);
+void transcriber_prepare(struct transcriber *transcriber, size_t number,
+			 const struct counter *counter, const struct kernel_record *record,
+			 byte_vector *room);
+struct error *transcriber_feed_prepared(struct transcriber *transcriber,
+					const struct counter *counter,
+					const struct kernel_record *record, const void *prepared)
+	MUST_USE;
+void transcriber_write_shared(struct transcriber *transcriber, size_t number);
 struct error *transcriber_end_sharing(struct transcriber *transcriber) MUST_USE;
+void transcriber_begin_flush(struct transcriber *transcriber);
 void transcriber_flush_shared(struct transcriber *transcriber, size_t number);

@@ -13,7 +13,7 @@ $(UNIT_TESTS) $(LIST_CODE): %: %.o $(CORE)
 
 MANY_CPUS := $(BUILD)/tests/record/many_cpus
 $(MANY_CPUS): %: %.o $(CORE)
-	$(call show,LD) $(LINK) -o $@ $^ -Wl,--wrap=pump_add_run,--wrap=pump_add_counter $(LIBS)
+	$(call show,LD) $(LINK) -o $@ $^ -Wl,--wrap=pump_add_run,--wrap=pump_add_counter,--wrap=session_destroy $(LIBS)
 
 .PHONY: test test-quick test-peers test-programs test-unit test-sanitized test-threads test-load \
 	test-guest guest-program sanitized-program threads-program

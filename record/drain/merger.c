@@ -1,6 +1,7 @@
 #include "record/drain/merger.h"
 
 #include "record/drain/sharing.h"
+#include "record/drain/turns.h"
 
 enum {
 	/* Between two sharings. They keep the ledger's knowledge of the periods fresh. */
@@ -18,13 +19,6 @@ static const char **text_of(struct kernel_record *record)
 static bool has_bytes(const struct kernel_record *record)
 {
 	return record->type == RECORD_FUNCTION || record->type == RECORD_FRAMES;
-}
-
-/* Most of the struct is room for counter values, which a map or a name does not need. */
-static size_t bytes_in_use(uint32_t values)
-{
-	return offsetof(struct kernel_record, values.counters) +
-	       values * sizeof((struct kernel_values){ 0 }.counters[0]);
 }
 
 static size_t register_bytes(const struct kernel_record *record)
@@ -47,7 +41,8 @@ struct kernel_record made_record(uint32_t type, uint64_t id, uint64_t time_ns)
 struct record_run run_of_record(const struct kernel_record *record, uint32_t ring)
 {
 	struct record_run run = { .ring = ring, .made = true, .time_ns = record->time_ns };
-	vector_append(&run.bytes, record, bytes_in_use(record->values.count));
+	run.holds_waits = record->type == PERF_RECORD_SAMPLE || record->type >= RECORD_OF_WAITS;
+	vector_append(&run.bytes, record, record_bytes_in_use(record->values.count));
 	const char **text = text_of((struct kernel_record *)record);
 	if (text)
 		vector_append(&run.bytes, *text, strlen(*text) + 1);
@@ -62,8 +57,8 @@ struct record_run run_of_record(const struct kernel_record *record, uint32_t rin
 
 static void record_of_run(const struct record_run *run, struct kernel_record *record)
 {
-	memcpy(record, run->bytes.items, bytes_in_use(0));
-	size_t size = bytes_in_use(record->values.count);
+	memcpy(record, run->bytes.items, record_bytes_in_use(0));
+	size_t size = record_bytes_in_use(record->values.count);
 	memcpy(record, run->bytes.items, size);
 	const char **text = text_of(record);
 	if (text)
@@ -83,6 +78,7 @@ void merger_deinit(struct merger *merger)
 	vector_deinit(&merger->heap);
 	vector_deinit(&merger->lost_by_ring);
 	thread_pool_destroy(merger->pool);
+	trays_destroy(merger->trays);
 }
 
 static void peek_time(const struct merger *merger, struct record_run *run)
@@ -128,22 +124,36 @@ static void sift_down(struct merger *merger, size_t at)
 	}
 }
 
-static struct error *find_counter(struct merger *merger, uint64_t id)
+struct error *merger_decode(const struct merger *merger, const struct record_run *run,
+			    const struct counter **counter, struct kernel_record *record,
+			    size_t *size)
 {
-	if (!merger->last_counter || merger->last_counter->id != id)
-		merger->last_counter = merger->sink->find_counter(merger->sink->context, id);
-	return merger->last_counter ? NULL
-				    : error_failure("the kernel wrote a record of no known event");
+	const uint8_t *bytes = run->bytes.items + run->at;
+	*size = run->made ? run->bytes.count : run_next_size(run);
+	record->type = 0;
+	if (run->made)
+		record_of_run(run, record);
+	uint64_t id =
+		run->made ? record->id : kernel_record_id(&merger->common_layout, bytes, *size);
+	if (!*counter || (*counter)->id != id)
+		*counter = merger->sink->find_counter(merger->sink->context, id);
+	if (!*counter)
+		return error_failure("the kernel wrote a record of no known event");
+	if (run->made)
+		return NULL;
+	TRY(kernel_record_decode(&(*counter)->layout, bytes, *size, record));
+	record->time_ns += (uint64_t)merger->clock_offset_ns;
+	return NULL;
 }
 
-/* False if a made record tells of no more than the kernel's own did. */
-static bool count_loss(struct merger *merger, const struct record_run *run,
-		       struct kernel_record *record)
+bool merger_is_news(struct merger *merger, uint32_t ring, bool made, struct kernel_record *record)
 {
-	if (run->ring >= merger->lost_by_ring.count)
-		vector_resize(&merger->lost_by_ring, (size_t)run->ring + 1);
-	uint64_t *told = &merger->lost_by_ring.items[run->ring];
-	if (run->made && record->lost) {
+	if (record->type != PERF_RECORD_LOST)
+		return true;
+	if (ring >= merger->lost_by_ring.count)
+		vector_resize(&merger->lost_by_ring, (size_t)ring + 1);
+	uint64_t *told = &merger->lost_by_ring.items[ring];
+	if (made && record->lost) {
 		record->lost = subtract_or_zero(record->lost, *told);
 		return record->lost;
 	}
@@ -154,19 +164,10 @@ static bool count_loss(struct merger *merger, const struct record_run *run,
 static struct error *feed_next(struct merger *merger, struct record_run *run)
 {
 	struct kernel_record record;
-	if (run->made) {
-		record_of_run(run, &record);
-		run->at = run->bytes.count;
-		TRY(find_counter(merger, record.id));
-	} else {
-		const uint8_t *bytes = run->bytes.items + run->at;
-		size_t size = run_next_size(run);
-		run->at += size;
-		TRY(find_counter(merger, kernel_record_id(&merger->common_layout, bytes, size)));
-		TRY(kernel_record_decode(&merger->last_counter->layout, bytes, size, &record));
-		record.time_ns += (uint64_t)merger->clock_offset_ns;
-	}
-	if (record.type == PERF_RECORD_LOST && !count_loss(merger, run, &record))
+	size_t size;
+	TRY(merger_decode(merger, run, &merger->last_counter, &record, &size));
+	run->at += size;
+	if (!merger_is_news(merger, run->ring, run->made, &record))
 		return NULL;
 	return merger->sink->feed(merger->sink->context, merger->last_counter, &record);
 }

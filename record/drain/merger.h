@@ -5,12 +5,17 @@
 #include "base/thread_pool.h"
 #include "record/drain/sink.h"
 
+enum {
+	WORKERS_MAX = 32,
+	CACHE_LINE_BYTES = 64,
+};
+
 /* Records that keep their order: what one ring held, or one record that the recorder made. */
 struct record_run {
 	byte_vector bytes;
 	uint32_t ring;
 	bool samples_may_be_lost; /* after its last record */
-	bool holds_samples, holds_tasks, made;
+	bool holds_samples, holds_waits, holds_tasks, made;
 	uint64_t drained_ns;
 	/* The merger's own. */
 	bool held;
@@ -23,6 +28,25 @@ static inline size_t run_next_size(const struct record_run *run)
 	struct perf_event_header header;
 	memcpy(&header, run->bytes.items + run->at, sizeof(header));
 	return MIN((size_t)header.size, run->bytes.count - run->at);
+}
+
+/*
+ * Starts to load what follows the next record, of `size`, from `fetched` on, and returns how far it
+ * came. Another thread wrote it, and an unwinder that waits for each word is slow.
+ */
+static inline size_t run_fetch_ahead(const struct record_run *run, size_t fetched, size_t size)
+{
+	for (size_t end = MIN(run->at + size + 2048, run->bytes.count); fetched < end;
+	     fetched += CACHE_LINE_BYTES)
+		__builtin_prefetch(run->bytes.items + fetched);
+	return fetched;
+}
+
+/* Most of a decoded record is room for counter values, of which it has so many. */
+static inline size_t record_bytes_in_use(uint32_t values)
+{
+	return offsetof(struct kernel_record, values.counters) +
+	       values * sizeof((struct kernel_values){ 0 }.counters[0]);
 }
 
 /* A record that the recorder makes in the name of the counter `id`, with no task or CPU. */
@@ -38,6 +62,7 @@ struct merger {
 	int64_t clock_offset_ns; /* added to the kernel's times, to give this process's */
 	size_t workers; /* that it may use; the caller may raise it at any time */
 	struct thread_pool *pool;
+	struct trays *trays;
 	VECTOR(struct record_run) heap;
 	uint64_t serial;
 	size_t held;
@@ -46,6 +71,14 @@ struct merger {
 };
 
 void merger_deinit(struct merger *merger);
+
+/* The run's next record, and its size there. `*counter` is NULL, or a guess. Any thread may call
+ * it. */
+struct error *merger_decode(const struct merger *merger, const struct record_run *run,
+			    const struct counter **counter, struct kernel_record *record,
+			    size_t *size) MUST_USE;
+/* Before a record is fed. False for a loss that is made, and tells no more than the kernel did. */
+bool merger_is_news(struct merger *merger, uint32_t ring, bool made, struct kernel_record *record);
 
 /* Takes over the run's bytes. */
 void merger_add(struct merger *merger, struct record_run run);

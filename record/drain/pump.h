@@ -6,10 +6,6 @@
 
 #include "record/drain/merger.h"
 
-enum {
-	WORKERS_MAX = 32,
-};
-
 /* With `workers` 0, there are as many as the load needs. The sink is flushed that often. */
 struct pump *pump_create(struct kernel_layout common_layout, size_t workers,
 			 uint64_t flush_every_ns);

@@ -1,6 +1,7 @@
 #include "record/drain/sharing.h"
 
 #include "base/arithmetic.h"
+#include "record/drain/turns.h"
 
 #include <stdatomic.h>
 
@@ -8,8 +9,6 @@ enum {
 	/* Less would not pay for waking the workers. */
 	SHARED_BYTES_MIN = 48 << 10,
 	BATCHES_PER_WORKER = 12,
-	AHEAD_BYTES = 2048,
-	LINE_BYTES = 64,
 };
 
 struct sharing_job {
@@ -40,21 +39,9 @@ static bool feed_run(const struct sharing_job *job, size_t worker, struct record
 	struct record_run run = *shared_run; /* its neighbour in memory is another worker's */
 	size_t fetched = run.at;
 	for (size_t size; run.holds_samples && run.at < run.bytes.count; run.at += size) {
-		const uint8_t *bytes = run.bytes.items + run.at;
-		uint64_t id =
-			kernel_record_id(&merger->common_layout, bytes, size = run_next_size(&run));
-		if (!counter || counter->id != id)
-			counter = sink->find_counter(sink->context, id);
-		if (!counter)
-			break;
-		/* Another thread wrote these, and an unwinder that waits for each word is slow. */
-		for (size_t end = MIN(run.at + size + AHEAD_BYTES, run.bytes.count); fetched < end;
-		     fetched += LINE_BYTES)
-			__builtin_prefetch(run.bytes.items + fetched);
 		struct kernel_record record;
-		AUTO_DESTROY(error) *error =
-			kernel_record_decode(&counter->layout, bytes, size, &record);
-		record.time_ns += (uint64_t)merger->clock_offset_ns;
+		AUTO_DESTROY(error) *error = merger_decode(merger, &run, &counter, &record, &size);
+		fetched = run_fetch_ahead(&run, fetched, size);
 		if (error || record.time_ns >= job->until_ns ||
 		    !sink->sharing->feed(sink->context, worker, counter, &record))
 			break;
@@ -84,29 +71,46 @@ static void feed_rings(void *context, size_t worker)
 			feed_ring(job, worker, at);
 }
 
+static bool may_share(const struct record_run *run, bool in_turns)
+{
+	return run->holds_samples || (in_turns && run->holds_waits);
+}
+
 struct error *share_samples(struct merger *merger, uint64_t horizon_ns, bool *shared)
 {
 	const struct sink *sink = merger->sink;
+	*shared = false;
+	bool in_turns = sink->sharing && sink->sharing->needs_turns(sink->context);
+	if (!sink->sharing || (in_turns && merger->workers == 1))
+		return NULL;
 	struct sharing_job job = { merger, horizon_ns };
 	vector_for_each(run, &merger->heap)
-		if (!run->holds_samples)
+		if (!may_share(run, in_turns))
 			job.until_ns = MIN(job.until_ns, run->time_ns);
 	double bytes = 0;
 	vector_for_each(run, &merger->heap)
-		bytes += run->holds_samples ? bytes_until(run, job.until_ns) : 0;
-	*shared = sink->sharing && bytes >= SHARED_BYTES_MIN;
+		bytes += may_share(run, in_turns) ? bytes_until(run, job.until_ns) : 0;
+	*shared = bytes >= SHARED_BYTES_MIN;
 	if (!*shared)
 		return NULL;
-	vector_sort(&merger->heap, compare_rings);
 	merger->pool = merger->pool ?: thread_pool_create();
-	sink->sharing->begin(sink->context, thread_pool_grow(merger->pool, merger->workers));
-	thread_pool_run(merger->pool, feed_rings, &job);
-	return sink->sharing->end(sink->context);
+	size_t workers = thread_pool_grow(merger->pool, merger->workers);
+	sink->sharing->begin(sink->context, workers);
+	struct error *error = NULL;
+	if (in_turns) {
+		error = feed_in_turns(merger, workers, job.until_ns, bytes);
+	} else {
+		vector_sort(&merger->heap, compare_rings);
+		thread_pool_run(merger->pool, feed_rings, &job);
+	}
+	return error_first(error, sink->sharing->end(sink->context));
 }
 
 void share_flush(struct merger *merger)
 {
 	const struct sink *sink = merger->sink;
-	if (merger->pool)
-		thread_pool_run(merger->pool, sink->sharing->flush, sink->context);
+	if (!merger->pool)
+		return;
+	sink->sharing->begin_flush(sink->context);
+	thread_pool_run(merger->pool, sink->sharing->flush, sink->context);
 }

@@ -1,6 +1,7 @@
 /*
  * Between two records of maps or tasks, the samples of different rings do not depend on each
  * other. There, workers take a ring at a time, each for as long as its records are plain samples.
+ * A sink with waits or calls is fed as turns.h says instead.
  */
 #pragma once
 

@@ -3,14 +3,22 @@
 
 #include "ledger/transcribe/counters.h"
 
-/* For a sink that can take the samples of different rings at once. See sharing.h. */
+/* For a sink that can use several threads. Those with a `worker` are called on that one's. */
 struct sharing_sink {
+	/* Whether it is fed as in turns.h, and not as in sharing.h. */
+	bool (*needs_turns)(void *context);
 	void (*begin)(void *context, size_t workers);
-	/* On the worker's thread. False leaves the record, and what follows it, for the sink's
-	 * `feed`. */
+	/* False leaves the record, and what follows it, for the sink's own `feed`. */
 	bool (*feed)(void *context, size_t worker, const struct counter *counter,
 		     const struct kernel_record *record);
+	/* Before the record's turn. It may append whole words, which `feed_prepared` then gets. */
+	void (*prepare)(void *context, size_t worker, const struct counter *counter,
+			const struct kernel_record *record, byte_vector *room);
+	struct error *(*feed_prepared)(void *context, const struct counter *counter,
+				       const struct kernel_record *record, const void *prepared);
+	void (*write)(void *context, size_t worker); /* what that has left for other threads */
 	struct error *(*end)(void *context);
+	void (*begin_flush)(void *context);
 	void (*flush)(void *context, size_t worker);
 };
 

@@ -38,6 +38,11 @@ static struct error *begin_stretch(void *context, const struct summary *so_far)
 	return transcriber_begin_stretch(transcriber_of(context), so_far);
 }
 
+static bool needs_turns(void *context)
+{
+	return transcriber_needs_turns(transcriber_of(context));
+}
+
 static void begin_sharing(void *context, size_t workers)
 {
 	transcriber_begin_sharing(transcriber_of(context), workers);
@@ -47,6 +52,28 @@ static bool feed_shared(void *context, size_t worker, const struct counter *coun
 			const struct kernel_record *record)
 {
 	return transcriber_feed_shared(transcriber_of(context), worker, counter, record);
+}
+
+static void prepare(void *context, size_t worker, const struct counter *counter,
+		    const struct kernel_record *record, byte_vector *room)
+{
+	transcriber_prepare(transcriber_of(context), worker, counter, record, room);
+}
+
+static struct error *feed_prepared(void *context, const struct counter *counter,
+				   const struct kernel_record *record, const void *prepared)
+{
+	return transcriber_feed_prepared(transcriber_of(context), counter, record, prepared);
+}
+
+static void write_shared(void *context, size_t worker)
+{
+	transcriber_write_shared(transcriber_of(context), worker);
+}
+
+static void begin_flush(void *context)
+{
+	transcriber_begin_flush(transcriber_of(context));
 }
 
 static struct error *end_sharing(void *context)
@@ -61,8 +88,9 @@ static void flush_shared(void *context, size_t worker)
 
 struct sink sink_for(struct transcriber **transcriber)
 {
-	static const struct sharing_sink sharing = { begin_sharing, feed_shared, end_sharing,
-						     flush_shared };
+	static const struct sharing_sink sharing = { needs_turns, begin_sharing, feed_shared,
+						     prepare,	  feed_prepared, write_shared,
+						     end_sharing, begin_flush,	 flush_shared };
 	return (struct sink){ transcriber,
 			      add_counter,
 			      find_counter,

@@ -61,6 +61,7 @@ void channel_drain(struct channel *channel, uint64_t sample_bytes_max, struct pu
 				   : sample_bytes_max + channel->ring.stack_bytes;
 	channel->was_full = ring_drain(&channel->ring, longest, &run.bytes);
 	run.holds_samples = channel->carries == LOST_SAMPLES;
+	run.holds_waits = channel->carries == LOST_SWITCHES;
 	run.holds_tasks = channel->carries == LOST_MAPS_AND_TASKS;
 	run.samples_may_be_lost = channel->was_full && run.holds_samples;
 	run.drained_ns = monotonic_ns();

@@ -91,19 +91,18 @@ static struct error *feed(void *context, const struct counter *counter,
 			  const struct kernel_record *record)
 {
 	struct work *work = context;
-	struct reading reading = reading_of(counter, record);
 	if (record->type == PERF_RECORD_LOST) {
 		work->lost = true;
 		ledger_loss(work->ledger, counter->ring, true);
 	} else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
 		work->throttles += record->type == PERF_RECORD_THROTTLE;
-		reading = throttle_reading_of(&work->description, counter, record);
+		struct reading reading = throttle_reading_of(&work->description, counter, record);
 		ledger_throttle(work->ledger, &reading, record->type == PERF_RECORD_THROTTLE);
 	} else if (record->values.count) {
 		uint64_t values[GROUP_EVENTS_MAX];
-		arrange_values(&work->counters, counter, &record->values,
-			       (uint32_t)work->description.events.count, values);
-		reading.values = values;
+		struct reading reading =
+			reading_with_values(&work->counters, counter, record,
+					    (uint32_t)work->description.events.count, values);
 		work->values = &record->values;
 		work->instance = &work->instances.items[counter->instance];
 		(record->type == PERF_RECORD_SAMPLE ? ledger_sample : ledger_exit)(work->ledger,

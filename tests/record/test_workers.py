@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -18,6 +19,18 @@ def test_any_number_of_workers_gives_the_same_sums(workload, call_graph):
     one, *others = (report("--tree", "--sort", "cpu,tid,symbol", f"{workers}.data")["rows"]
                     for workers in (1, 2, 5))
     assert sum(row["samples"]["task-clock"] for row in one) > 32 * 190
+    assert others == [one, one]
+
+
+NAPS = "import time\nfor _ in range(300): sum(range(3000)); time.sleep(1e-5)"
+
+
+@pytest.mark.parametrize("kind, flags, event", [("1+waits", [], "blocked-time"),
+                                                ("1+calls", ["--syscalls"], "task-clock")])
+def test_any_number_of_workers_gives_the_same_waits_and_calls(kind, flags, event):
+    run(BUILD / "tests/record/many_cpus", 24, 600, kind, "1,2,5", sys.executable, "-Sc", NAPS)
+    one, *others = (script(*flags, "-F", "+stack", f"{workers}.data") for workers in (1, 2, 5))
+    assert len({row["tid"] for row in one if row["counts"].get(event)}) >= 24
     assert others == [one, one]
 
 
