@@ -1,6 +1,7 @@
 /* A folder stands for its recordings. */
 #include "base/files.h"
 #include "query/dataset.h"
+#include "query/perfdata/folder.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -17,11 +18,15 @@ static bool is_folder(const char *path)
 	return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
+static bool is_one_recording(const char *folder)
+{
+	AUTO_CLOSE int fd = perf_folder_open_main(folder);
+	return fd >= 0;
+}
+
 struct error *list_recordings(const char *path, struct arena *arena, string_vector *paths)
 {
-	AUTO_FREE char *of_perf = xasprintf("%s/data.0", path);
-	/* The reader has its own words for the folder of 'perf record --threads'. */
-	if (!strcmp(path, "-") || !is_folder(path) || !access(of_perf, F_OK)) {
+	if (!strcmp(path, "-") || !is_folder(path) || is_one_recording(path)) {
 		vector_push(paths, path);
 		return NULL;
 	}

@@ -176,8 +176,7 @@ struct error *perf_file_create(int fd, struct perf_file **result)
 	TRY(read_own_records(&container));
 	if (!file->events.count)
 		return unreadable("list of events");
-	if (file->part_of_folder)
-		return error_failure(PERF_FOLDER_REFUSAL);
+	vector_push(&file->parts, (struct perf_part){ file->fd, file->data });
 	if (file->listed_names.count == file->events.count)
 		for (size_t i = 0; i < file->events.count; i++)
 			file->events.items[i].name =
@@ -191,6 +190,9 @@ void perf_file_destroy(struct perf_file *file)
 	if (!file)
 		return;
 	close_indirect(&file->fd);
+	for (size_t i = 1; i < file->parts.count; i++)
+		close_indirect(&file->parts.items[i].fd);
+	vector_deinit(&file->parts);
 	vector_deinit(&file->events);
 	vector_deinit(&file->sources);
 	map_deinit(&file->source_by_id);

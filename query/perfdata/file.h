@@ -7,9 +7,6 @@
 #include "query/perfdata/stream.h"
 
 #define PERF_KERNEL_PATH "[kernel.kallsyms]"
-#define PERF_FOLDER_REFUSAL                                                                        \
-	"'perf record --threads' keeps its samples in a folder of files, which are not read; "     \
-	"record without --threads"
 
 enum {
 	PERF_MAGIC_BYTES = 8,
@@ -39,9 +36,17 @@ struct perf_build_id {
 	uint8_t size; /* 0 where the file gives one path several */
 };
 
+/* A file with records. */
+struct perf_part {
+	int fd;
+	struct perf_section data;
+};
+
 struct perf_file {
 	int fd;
 	struct perf_section data;
+	VECTOR(struct perf_part)
+		parts; /* the first is this file, and any others are its folder's */
 	uint64_t modified_unix_ns;
 	bool piped; /* what describes it arrives as records */
 	bool unfinished; /* perf was killed, or the file was cut */

@@ -89,22 +89,29 @@ static void move_samplers_ahead(struct perf_file *file)
 		file->sources.items[source].event = places[file->sources.items[source].event];
 }
 
-struct error *perf_find_groups(struct perf_file *file)
+static struct error *search_part(struct perf_file *file, struct perf_part part, bool *goes_on)
 {
-	bool goes_on = false;
-	vector_for_each(event, &file->events)
-		goes_on |= reads_group(&event->attr);
-	AUTO_DESTROY(perf_stream) *stream = perf_stream_create(file->fd, file->data, true);
-	for (struct perf_record record; goes_on;) {
+	AUTO_DESTROY(perf_stream) *stream = perf_stream_create(part.fd, part.data, true);
+	for (struct perf_record record; *goes_on;) {
 		TRY(perf_stream_next(stream, &record));
 		if (!record.bytes)
 			break;
 		if (record.type != PERF_RECORD_SAMPLE || !note_sample(file, &record))
 			continue;
-		goes_on = false;
+		*goes_on = false;
 		vector_for_each(event, &file->events)
-			goes_on |= is_undecided(event);
+			*goes_on |= is_undecided(event);
 	}
+	return NULL;
+}
+
+struct error *perf_find_groups(struct perf_file *file)
+{
+	bool goes_on = false;
+	vector_for_each(event, &file->events)
+		goes_on |= reads_group(&event->attr);
+	for (size_t i = 0; i < file->parts.count && goes_on; i++)
+		TRY(search_part(file, file->parts.items[i], &goes_on));
 	move_samplers_ahead(file);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "ledger/transcribe/transcriber.h"
+#include "query/perfdata/batches.h"
 #include "query/perfdata/deferred.h"
 #include "query/perfdata/describe.h"
 #include "query/perfdata/groups.h"
@@ -25,6 +26,7 @@ struct import {
 	uint64_t malformed, strays; /* records that were left out */
 	uint64_t lost_in_rings, lost_by_counters;
 	struct map unsampled_tasks; /* those that were seen to start */
+	struct deferred_chains deferred;
 };
 
 static bool ran_here(const struct description *description)
@@ -134,29 +136,28 @@ static bool prepare(struct import *import, struct kernel_record *record, uint32_
 	}
 }
 
+static struct error *feed_record(void *context, const struct sorted_record *sorted,
+				 struct kernel_record *record)
+{
+	struct import *import = context;
+	import->malformed += !record;
+	if (!record)
+		return NULL;
+	TRY(deferred_chains_join(&import->deferred, record));
+	uint32_t source = sorted->source;
+	if (!prepare(import, record, &source))
+		return NULL;
+	record->time_ns = sorted->time_ns ?: import->now_ns;
+	import->now_ns = MAX(import->now_ns, record->time_ns);
+	return transcriber_feed(import->transcriber, &import->counters.items[source], record);
+}
+
 static struct error *feed_records(struct import *import, struct perf_sorter *sorter)
 {
 	struct kernel_record record = { PERF_RECORD_COMM, .time_ns = import->now_ns,
 					.cpu = UNKNOWN_ID, .comm = "swapper" };
 	TRY(transcriber_feed(import->transcriber, import->counters.items, &record));
-	CLEANUP(deferred_chains_deinit) struct deferred_chains deferred = { import->file };
-	for (struct sorted_record sorted;;) {
-		TRY(perf_sorter_next(sorter, &sorted));
-		if (!sorted.bytes)
-			return NULL;
-		AUTO_DESTROY(error) *malformed =
-			kernel_record_decode(&import->counters.items[sorted.source].layout,
-					     sorted.bytes, sorted.size, &record);
-		import->malformed += malformed != NULL;
-		if (!malformed)
-			TRY(deferred_chains_join(&deferred, &record));
-		if (malformed || !prepare(import, &record, &sorted.source))
-			continue;
-		record.time_ns = sorted.time_ns ?: import->now_ns;
-		import->now_ns = MAX(import->now_ns, record.time_ns);
-		TRY(transcriber_feed(import->transcriber, &import->counters.items[sorted.source],
-				     &record));
-	}
+	return perf_use_records(import->file, sorter, (struct record_user){ import, feed_record });
 }
 
 static void note_event(struct import *import, uint32_t index)
@@ -275,6 +276,7 @@ static void import_deinit(struct import *import)
 	transcriber_destroy(import->transcriber);
 	vector_deinit(&import->counters);
 	map_deinit(&import->unsampled_tasks);
+	deferred_chains_deinit(&import->deferred);
 }
 
 struct error *import_perf_data(struct perf_file *file, int destination)
@@ -290,7 +292,8 @@ struct error *import_perf_data(struct perf_file *file, int destination)
 	TRY(perf_sorter_start(sorter, &description.start_ns));
 
 	CLEANUP(import_deinit)
-	struct import import = { file, &description, .now_ns = description.start_ns };
+	struct import import = { file, &description, .now_ns = description.start_ns,
+				 .deferred = { file } };
 	TRY(transcriber_create(WRITE_TO(destination), &description, &import.transcriber));
 	transcriber_look_back(import.transcriber, file->modified_unix_ns, ran_here(&description));
 	add_counters(&import);

@@ -1,6 +1,7 @@
 /*
  * perf copies each ring in turn, and marks the end of each such round. So the file is made of runs
  * that are in order, and no record is older than the newest of two rounds before.
+ * The parts of a folder have no rounds, so the one that lags is read, until memory is full.
  */
 #include "query/perfdata/sorter.h"
 
@@ -27,25 +28,37 @@ struct sorted_run {
 	uint32_t at, size;
 };
 
+struct part_reader {
+	struct perf_stream *stream;
+	uint64_t last_read_ns;
+	bool ended, last_was_loss;
+};
+
 struct perf_sorter {
 	const struct perf_file *file;
-	struct perf_stream *stream;
+	VECTOR(struct part_reader) parts;
+	struct part_reader *part; /* that the open run is from */
 	VECTOR(struct sorted_run) heap;
 	byte_vector open_run;
 	uint8_t *spent; /* the run that the last record came from, if that emptied it */
+	spent_runs *left_runs; /* or NULL */
 	uint64_t runs, held_bytes;
 	uint64_t oldest_ns; /* of those that have a time */
-	uint64_t last_read_ns, newest_ns, newest_of_last_round_ns;
+	uint64_t newest_ns, newest_of_last_round_ns;
 	uint64_t safe_ns; /* nothing older is still to be read */
 	uint64_t forced_ns; /* of the last record that was handed out for lack of room */
-	bool ended, fell_short, last_was_loss;
+	bool ended, fell_short;
 };
 
 struct perf_sorter *perf_sorter_create(const struct perf_file *file)
 {
 	AUTO_DESTROY(perf_sorter) *sorter = xcalloc(1, sizeof(*sorter));
 	sorter->file = file;
-	sorter->stream = perf_stream_create(file->fd, file->data, true);
+	vector_resize(&sorter->parts, file->parts.count);
+	for (size_t i = 0; i < file->parts.count; i++)
+		sorter->parts.items[i].stream = perf_stream_create(file->parts.items[i].fd,
+								   file->parts.items[i].data, true);
+	sorter->part = sorter->parts.items;
 	return TAKE(sorter);
 }
 
@@ -53,7 +66,9 @@ void perf_sorter_destroy(struct perf_sorter *sorter)
 {
 	if (!sorter)
 		return;
-	perf_stream_destroy(sorter->stream);
+	vector_for_each(part, &sorter->parts)
+		perf_stream_destroy(part->stream);
+	vector_deinit(&sorter->parts);
 	vector_for_each(run, &sorter->heap)
 		free(run->bytes);
 	vector_deinit(&sorter->heap);
@@ -81,10 +96,10 @@ static void close_run(struct perf_sorter *sorter)
 		return;
 	vector_reserve(&sorter->heap, sorter->heap.count + 1);
 	struct sorted_run run = { .serial = sorter->runs++,
-				  .bytes = memcpy(xmalloc(size), sorter->open_run.items, size),
+				  .bytes = xreallocarray(sorter->open_run.items, size, 1),
 				  .size = (uint32_t)size };
 	run.time_ns = label_at(&run).time_ns;
-	sorter->open_run.count = 0;
+	sorter->open_run = (byte_vector){ 0 };
 	sorter->held_bytes += size + RUN_OVERHEAD_BYTES;
 	size_t at = sorter->heap.count++;
 	struct sorted_run *heap = sorter->heap.items;
@@ -110,6 +125,7 @@ static void hold(struct perf_sorter *sorter, const struct perf_record *record)
 {
 	const struct perf_file *file = sorter->file;
 	const struct perf_file_event *events = file->events.items;
+	struct part_reader *part = sorter->part;
 	struct record_header label = { .size = record->size };
 	label.source = perf_file_source(
 		file, kernel_record_id(&events->layout, record->bytes, record->size));
@@ -118,39 +134,55 @@ static void hold(struct perf_sorter *sorter, const struct perf_record *record)
 	/* Where only samples have times, the other records keep their place among them. */
 	label.time_ns = layout->sample_id_all || record->type == PERF_RECORD_SAMPLE
 				? kernel_record_time(layout, record->bytes, record->size)
-				: sorter->last_read_ns;
+				: part->last_read_ns;
 	if (label.time_ns == UINT64_MAX)
 		label.time_ns = 0;
 	/* The kernel puts a LOST record before the next one that fits, but may date it later. */
-	bool ends_loss = sorter->last_was_loss && record->type != PERF_RECORD_LOST;
-	sorter->last_was_loss = record->type == PERF_RECORD_LOST;
-	if (!ends_loss &&
-	    (label.time_ns < sorter->last_read_ns || sorter->open_run.count >= RUN_BYTES_MAX))
+	bool ends_loss = part->last_was_loss && record->type != PERF_RECORD_LOST;
+	part->last_was_loss = record->type == PERF_RECORD_LOST;
+	if (!ends_loss && (label.time_ns < part->last_read_ns ||
+			   sorter->open_run.count + sizeof(label) + record->size > RUN_BYTES_MAX))
 		close_run(sorter);
 	sorter->fell_short |= label.time_ns && label.time_ns < sorter->forced_ns;
-	sorter->last_read_ns = MAX(label.time_ns, ends_loss ? sorter->last_read_ns : 0);
+	part->last_read_ns = MAX(label.time_ns, ends_loss ? part->last_read_ns : 0);
 	if (label.time_ns && (!sorter->oldest_ns || label.time_ns < sorter->oldest_ns))
 		sorter->oldest_ns = label.time_ns;
 	sorter->newest_ns = MAX(sorter->newest_ns, label.time_ns);
+	vector_reserve(&sorter->open_run, RUN_BYTES_MAX);
 	uint8_t *place = vector_extend(&sorter->open_run, sizeof(label) + record->size);
 	memcpy(place, &label, sizeof(label));
 	memcpy(place + sizeof(label), record->bytes, record->size);
 }
 
+static void turn_to_laggard(struct perf_sorter *sorter)
+{
+	struct part_reader *laggard = sorter->part;
+	vector_for_each(part, &sorter->parts)
+		if (!part->ended && (laggard->ended || part->last_read_ns < laggard->last_read_ns))
+			laggard = part;
+	sorter->ended = laggard->ended;
+	if (laggard != sorter->part || sorter->ended)
+		close_run(sorter);
+	sorter->part = laggard;
+}
+
 static struct error *read_one(struct perf_sorter *sorter)
 {
 	struct perf_record record;
-	TRY(perf_stream_next(sorter->stream, &record));
+	TRY(perf_stream_next(sorter->part->stream, &record));
+	uint64_t runs = sorter->runs;
 	if (!record.bytes) {
-		close_run(sorter);
-		sorter->ended = true;
-	} else if (record.type == PERF_OWN_ROUND) {
+		sorter->part->ended = true;
+	} else if (record.type == PERF_OWN_ROUND && sorter->parts.count == 1) {
 		close_run(sorter);
 		sorter->safe_ns = sorter->newest_of_last_round_ns;
 		sorter->newest_of_last_round_ns = sorter->newest_ns;
 	} else if (record.type < PERF_OWN_ATTRIBUTES) {
 		hold(sorter, &record);
 	}
+	if (!record.bytes ||
+	    (sorter->parts.count > 1 && sorter->runs != runs && !sorter->part->last_was_loss))
+		turn_to_laggard(sorter);
 	return NULL;
 }
 
@@ -176,10 +208,19 @@ static bool first_is_due(struct perf_sorter *sorter)
 	return true;
 }
 
+void perf_sorter_leave_runs_in(struct perf_sorter *sorter, spent_runs *runs)
+{
+	sorter->left_runs = runs;
+}
+
 struct error *perf_sorter_next(struct perf_sorter *sorter, struct sorted_record *record)
 {
-	if (sorter->spent)
+	if (sorter->spent && sorter->left_runs) {
+		vector_push(sorter->left_runs, sorter->spent);
+		sorter->spent = NULL;
+	} else if (sorter->spent) {
 		free(TAKE(sorter->spent));
+	}
 	while (!sorter->ended && !first_is_due(sorter))
 		TRY(read_one(sorter));
 	if (!sorter->heap.count) {
@@ -204,7 +245,12 @@ struct error *perf_sorter_next(struct perf_sorter *sorter, struct sorted_record 
 
 struct perf_ending perf_sorter_ending(const struct perf_sorter *sorter)
 {
-	return perf_stream_ending(sorter->stream);
+	struct perf_ending worst = { PERF_ENDS_WHOLE };
+	vector_for_each(part, &sorter->parts) {
+		struct perf_ending ending = perf_stream_ending(part->stream);
+		worst = ending.how >= worst.how ? ending : worst;
+	}
+	return worst;
 }
 
 bool perf_sorter_fell_short(const struct perf_sorter *sorter)

@@ -17,7 +17,10 @@ DEFINE_AUTO_DESTROY(perf_sorter)
 
 /* Before the first record: the earliest time that any has, or 0. */
 struct error *perf_sorter_start(struct perf_sorter *sorter, uint64_t *start_ns) MUST_USE;
-/* The record holds until the next call. */
+typedef VECTOR(uint8_t *) spent_runs;
+/* From now on it adds its used memory to `runs`, and records hold until the caller frees that. */
+void perf_sorter_leave_runs_in(struct perf_sorter *sorter, spent_runs *runs);
+/* Without that, the record holds until the next call. */
 struct error *perf_sorter_next(struct perf_sorter *sorter, struct sorted_record *record) MUST_USE;
 
 struct perf_ending perf_sorter_ending(const struct perf_sorter *sorter);

@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "query/perfdata/file.h"
+#include "query/perfdata/folder.h"
 #include "query/perfdata/import.h"
 #include "query/replay/internal.h"
 
@@ -90,8 +91,8 @@ static struct error *open_seekable(const char *path, int *fd, int *live_fd)
 	}
 	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
 		return spool_stream(source, fd, live_fd);
-	if (S_ISDIR(status.st_mode) && !faccessat(source, "data.0", F_OK, 0))
-		return error_failure(PERF_FOLDER_REFUSAL);
+	if (S_ISDIR(status.st_mode) && (*fd = perf_folder_open_main(path)) >= 0)
+		return NULL;
 	if (!S_ISREG(status.st_mode) || is_kernel_interface(source))
 		return error_failure("this is a %s, not a recording; name a file that 'leadsamp "
 				     "record' wrote",
@@ -113,6 +114,7 @@ struct error *open_input(const char *path, int *fd, int *live_fd, struct perf_fi
 	}
 	AUTO_DESTROY(perf_file) *file = NULL;
 	TRY(perf_file_create(take_fd(&source), &file));
+	TRY(perf_folder_add_parts(file, path));
 	if (file->counts_only && counts) {
 		*counts = TAKE(file);
 		return NULL;

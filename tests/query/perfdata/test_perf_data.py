@@ -217,10 +217,21 @@ def test_a_big_endian_file_is_refused():
     assert "big-endian" in refusal("report", "perf.data", status=1)
 
 
-def test_a_folder_of_threads_is_refused(demo):
-    record("--threads", *FAULTS, demo)
-    for path in "perf.data", "perf.data/data":
-        assert "--threads" in refusal("report", path, status=1)
+@pytest.mark.parametrize("flags", [["--threads"], ["--threads=package", "-z"]])
+def test_a_folder_of_threads(demo, flags):
+    record(*flags, *FAULTS, "--", "sh", "-c", f"{demo} & {demo}; wait")
+    assert_same_as_perf()
+    assert our_report("perf.data/data") == our_report("perf.data")
+    times = [line["time_ns"] for line in script("perf.data")]
+    assert times == sorted(times)
+
+    largest = max(Path("perf.data").glob("data.*"), key=lambda part: part.stat().st_size)
+    os.truncate(largest, largest.stat().st_size - 3)
+    report("perf.data", status=3)
+    os.rename("perf.data/data.0", "perf.data/data.999")
+    assert "data.0" in refusal("report", "perf.data", status=1)
+    os.rename("perf.data/data", "alone.data")
+    assert "whole folder" in refusal("report", "alone.data", status=1)
 
 
 @pytest.mark.parametrize("flags, code", [(["--no-timestamp"], "untimed"), (["--overwrite"], "lost"),
