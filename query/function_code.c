@@ -75,10 +75,7 @@ static const char *open_program(struct function_code *code, const struct code_or
 	if (!build->id.size && code->file.changed_ns > build->ran_unix_ns)
 		return "the file has no build id, and has changed since the recording began";
 	code->offset = origin->function.start;
-	if (!read_from_file(code, build))
-		return "the file has no code there";
-	elf_read_functions(&code->file.elf, build->path, build->pid, &code->table);
-	return NULL;
+	return read_from_file(code, build) ? NULL : "the file has no code there";
 }
 
 /* The kernel patches itself as it starts, so its memory is truer than its file. */
@@ -158,7 +155,7 @@ static const char *open_generated(struct function_code *code, const struct code_
 const char *function_code_open(struct function_code *code, const struct code_origin *origin,
 			       const jit_dump_files *dumps, struct arena *arena)
 {
-	*code = (struct function_code){ .file.fd = -1 };
+	*code = (struct function_code){ origin, .file.fd = -1 };
 	uint64_t size = origin->function.size;
 	if (!size || size > FUNCTION_MIB_MAX << 20)
 		return size ? "it is over the limit of 16 MiB" : "its extent is unknown";
@@ -178,12 +175,43 @@ const char *function_code_open(struct function_code *code, const struct code_ori
 	}
 }
 
+static bool is_within(const struct function_code *code, uint64_t address)
+{
+	return address - code->code.address < code->code.size;
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void function_code_find_names(struct function_code *code, const instruction_vector *instructions)
+{
+	AUTO_VECTOR u64_vector offsets = { 0 };
+	uint64_t offset;
+	vector_for_each(at, instructions)
+		if (code->origin->kind == OBJECT_FILE && at->target &&
+		    !is_within(code, at->target) &&
+		    elf_file_place(&code->file.elf, at->target, &offset))
+			vector_push(&offsets, offset);
+	vector_sort(&offsets, compare_offsets);
+	const struct source_build *build = &code->origin->build;
+	if (offsets.count)
+		elf_read_functions_at(&code->file.elf, build->path, build->pid, &offsets,
+				      &code->table);
+}
+
 const char *function_code_name(struct function_code *code, uint64_t address, struct arena *arena)
 {
 	const struct elf_file *file = code->vdso ? &code->vdso->file : &code->file.elf;
 	const struct function *found = NULL;
 	uint64_t offset = address;
-	if (address && file->elf && elf_file_place(file, address, &offset))
+	const struct function_record *own = &code->origin->function;
+	struct function itself = { code->code.address, own->unnamed ? NULL : own->name };
+	/* The name of generated code holds a path, which is too long for each jump. */
+	if (address && is_within(code, address))
+		found = code->origin->kind == OBJECT_ANONYMOUS ? NULL : &itself;
+	else if (address && file->elf && elf_file_place(file, address, &offset))
 		found = function_table_find(&code->table, offset);
 	else if (address && !file->elf && code->kernel.symbols)
 		found = running_kernel_function(&code->kernel, address);

@@ -32,6 +32,7 @@ struct code_origin code_origin_of(const struct replay *replay, uint32_t function
 void list_jit_dumps(const struct replay *replay, struct arena *arena, jit_dump_files *dumps);
 
 struct function_code {
+	const struct code_origin *origin;
 	struct machine_code code;
 	byte_vector bytes;
 	struct mapped_file file; /* the program or vmlinux, if it is open */
@@ -47,7 +48,9 @@ struct function_code {
 const char *function_code_open(struct function_code *code, const struct code_origin *origin,
 			       const jit_dump_files *dumps, struct arena *arena);
 void function_code_close(struct function_code *code);
-/* FUNCTION or FUNCTION+0xOFFSET, or NULL. */
+/* Of a large program's symbols, it reads those that these lead to. */
+void function_code_find_names(struct function_code *code, const instruction_vector *instructions);
+/* After that, for a target: FUNCTION or FUNCTION+0xOFFSET, or NULL. */
 const char *function_code_name(struct function_code *code, uint64_t address, struct arena *arena);
 /* The innermost line of an instruction. Its text lasts as long as `code` and the origin. */
 struct source_frame function_code_line(struct function_code *code, uint64_t address);

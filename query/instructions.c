@@ -95,6 +95,7 @@ static const char *read_instructions(struct code_listing *listing, struct listed
 		disassemble_function(&code.code, ran, &listing->arena, &instructions);
 	if (error)
 		return arena_strdup(&listing->arena, error->message);
+	function_code_find_names(&code, &instructions);
 	vector_for_each(at, &instructions) {
 		struct source_frame line = function_code_line(&code, at->address);
 		vector_push(&function->instructions,
@@ -176,10 +177,12 @@ static void count_function(struct code_listing *listing, struct listed_function 
 	const char *symbol = profile_keep(addresses, function->symbol);
 	const char *object = profile_keep(addresses, function->object);
 	/* A caller's address lies within its call, and it has the counts of any hidden callee. */
+	bool shows_starts = !filter_hides_frames(filter);
+	/* Where the kernel has patched itself, its file lacks the instructions that ran. */
+	shows_starts &= function->origin.kind != OBJECT_KERNEL;
 	AUTO_VECTOR u64_vector ran = { 0 };
 	profile_for_each_row(row, addresses) if (is_row_of(function, symbol, object, row) &&
-						 !filter_hides_frames(filter) &&
-						 has_own_samples(addresses, row))
+						 shows_starts && has_own_samples(addresses, row))
 		vector_push(&ran, row->key->offset - function->start);
 	AUTO_VECTOR VECTOR(struct enclosing_frame) calls = { 0 };
 	profile_for_each_row(row, addresses)

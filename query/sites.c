@@ -35,7 +35,7 @@ void sites_deinit(struct sites *sites)
 	string_table_deinit(&sites->text);
 	vector_deinit(&sites->functions_met);
 	map_deinit(&sites->by_place);
-	map_deinit(&sites->by_function);
+	vector_deinit(&sites->by_function);
 	map_deinit(&sites->verdict_by_name);
 	vector_deinit(&sites->lines_by_object);
 	vector_deinit(&sites->frames);
@@ -144,14 +144,17 @@ static uint32_t look_up(struct sites *sites, const struct location *location)
 /* The one site of a function whose addresses nobody asks for; or 0. */
 static uint32_t site_of_whole(struct sites *sites, uint32_t function)
 {
+	while (sites->by_function.count <= function)
+		vector_push(&sites->by_function, UNDECIDED);
+	uint32_t *number = &sites->by_function.items[function];
+	if (*number != UNDECIDED)
+		return *number;
 	uint32_t object = replay_function(sites->replay, function)->object;
-	uint32_t *number = map_insert(&sites->by_function, function, 0, UNDECIDED);
-	if (*number == UNDECIDED)
-		*number = names_function_in(sites->group_by->addresses_in,
-					    replay_symbol(sites->replay, function),
-					    replay_object(sites->replay, object))
-				  ? 0
-				  : add_site(sites, (struct code_site){ function });
+	*number = names_function_in(sites->group_by->addresses_in,
+				    replay_symbol(sites->replay, function),
+				    replay_object(sites->replay, object))
+			  ? 0
+			  : add_site(sites, (struct code_site){ function });
 	return *number;
 }
 

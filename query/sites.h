@@ -17,7 +17,8 @@ struct sites {
 	const struct group_by *group_by;
 	struct debug_cache *cache;
 	struct string_table list, text;
-	struct map by_place, by_function, verdict_by_name;
+	struct map by_place, verdict_by_name;
+	u32_vector by_function;
 	string_vector functions_met; /* for --annotate, whether they matched or not */
 	VECTOR(struct source_lines *) lines_by_object;
 	source_frames frames;

@@ -62,8 +62,35 @@ static void symbols_deinit(struct symbols *symbols)
 	debug_file_close(&symbols->debug);
 }
 
+/* What begins shortly before an offset may end a label that would otherwise hold it. */
+static void keep_near(claim_vector *claims, const u64_vector *offsets)
+{
+	const uint64_t near_bytes = 1 << 14;
+	size_t kept = 0;
+	vector_for_each(claim, claims) {
+		size_t low = 0;
+		for (size_t high = offsets->count; low < high;) {
+			size_t middle = (low + high) / 2;
+			if (offsets->items[middle] < claim->start)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		uint64_t reach = claim->evidence == EVIDENCE_LABEL ? 0 : claim->size;
+		if (low < offsets->count && offsets->items[low] - claim->start < reach + near_bytes)
+			claims->items[kept++] = *claim;
+	}
+	claims->count = kept;
+}
+
 void elf_read_functions(const struct elf_file *file, const char *path, int32_t pid,
 			struct function_table *table)
+{
+	elf_read_functions_at(file, path, pid, NULL, table);
+}
+
+void elf_read_functions_at(const struct elf_file *file, const char *path, int32_t pid,
+			   const u64_vector *offsets, struct function_table *table)
 {
 	CLEANUP(symbols_deinit) struct symbols symbols;
 	symbols_init(&symbols, file, path, pid);
@@ -73,6 +100,8 @@ void elf_read_functions(const struct elf_file *file, const char *path, int32_t p
 			claim->size = 0;
 	claim_plt_stubs(&symbols.all);
 	claim_unwind_ranges(&symbols.all);
+	if (offsets)
+		keep_near(&symbols.all.claims, offsets);
 	function_table_settle(table, &symbols.all.claims);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vector.h"
 
 struct elf_file;
 struct function_table;
@@ -9,6 +10,9 @@ struct function_table;
 /* Fills an empty table. `path` and `pid` (or 0) lead to the separate debug file. */
 void elf_read_functions(const struct elf_file *file, const char *path, int32_t pid,
 			struct function_table *table);
+/* Faster, but the table is right only at those offsets, which are sorted. NULL is all. */
+void elf_read_functions_at(const struct elf_file *file, const char *path, int32_t pid,
+			   const u64_vector *offsets, struct function_table *table);
 
 struct found_function {
 	uint64_t offset, size;

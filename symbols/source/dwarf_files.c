@@ -142,7 +142,16 @@ static struct error *open_common(struct dwarf_files *files)
 	return NULL;
 }
 
-static struct error *open_all(struct dwarf_files *files, const struct source_build *build)
+static struct cursor unpacked_bytes(struct elf_file *file, const char *name)
+{
+	struct elf_section section = elf_file_section(file, name);
+	bool is_usable = section.handle && starts_with(section.name, ".debug") &&
+			 elf_file_unpack(file, &section);
+	return is_usable ? elf_section_bytes(&section) : cursor_over(NULL, 0);
+}
+
+static struct error *open_all(struct dwarf_files *files, const struct source_build *build,
+			      bool lines_suffice)
 {
 	TRY(open_program(files, build));
 	struct debug_file *holder = find_dwarf(files, build);
@@ -156,6 +165,12 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 				     build->id.size ? debuginfod_advice() : "");
 	if (elf_file_dwarf_is_oversized(&holder->elf))
 		return error_failure(ELF_DWARF_OVERSIZED "; build it with -g1 or -gsplit-dwarf");
+	/* The names in Go's table must outlast a second opening. */
+	if (lines_suffice && !files->go.function_count &&
+	    line_index_read(&files->index, unpacked_bytes(&holder->elf, ".debug_line"),
+			    unpacked_bytes(&holder->elf, ".debug_line_str")))
+		return NULL;
+	line_index_deinit(&files->index);
 	files->holder = &holder->elf;
 	files->package_path = xasprintf("%s.dwp", build->path);
 	files->dwarf = begin_for_lines(holder);
@@ -167,13 +182,14 @@ static struct error *open_all(struct dwarf_files *files, const struct source_bui
 	return open_common(files);
 }
 
-struct error *dwarf_files_open(struct dwarf_files *files, const struct source_build *build)
+static struct error *open_and_let_go(struct dwarf_files *files, const struct source_build *build,
+				     bool lines_suffice)
 {
 	*files = (struct dwarf_files){
 		.program.fd = -1, .separate.fd = -1, .common.fd = -1, .pid = build->pid
 	};
 	files->asks_no_server = build->asks_no_server;
-	struct error *error = open_all(files, build);
+	struct error *error = open_all(files, build, lines_suffice);
 	if (!error &&
 	    (debug_file_has_changed(&files->program) || debug_file_has_changed(&files->separate) ||
 	     debug_file_has_changed(&files->common)))
@@ -185,6 +201,17 @@ struct error *dwarf_files_open(struct dwarf_files *files, const struct source_bu
 	debug_file_let_go(&files->separate);
 	debug_file_let_go(&files->common);
 	return error;
+}
+
+struct error *dwarf_files_open(struct dwarf_files *files, const struct source_build *build)
+{
+	return open_and_let_go(files, build, false);
+}
+
+struct error *dwarf_files_open_for_lines(struct dwarf_files *files,
+					 const struct source_build *build)
+{
+	return open_and_let_go(files, build, true);
 }
 
 static const char *text_of(Dwarf_Die *die, unsigned name)
@@ -234,6 +261,7 @@ bool dwarf_files_split_unit(struct dwarf_files *files, Dwarf_Die *skeleton, stru
 
 void dwarf_files_close(struct dwarf_files *files)
 {
+	line_index_deinit(&files->index);
 	free(files->package_path);
 	split_file_close(&files->package);
 	free(files->path);

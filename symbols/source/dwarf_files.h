@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "symbols/elf/debug_file.h"
 #include "symbols/elf/go_table.h"
+#include "symbols/source/line_index.h"
 #include "symbols/source/lines.h"
 #include "symbols/source/split_units.h"
 
@@ -17,6 +18,7 @@ struct dwarf_files {
 	struct split_file package; /* its .dwp file, if that is open */
 	char *package_path; /* until it is first needed */
 	Dwarf *dwarf, *common_dwarf;
+	struct line_index index; /* if it has units, it stands in for `dwarf` */
 	struct go_table go; /* in place of `dwarf`, for Go that was linked without it */
 	bool lacks_go_calls; /* the inlined ones */
 	char *path; /* of the file that holds `dwarf`, with no links in it; or NULL */
@@ -28,6 +30,9 @@ struct dwarf_files {
 /* The error is a clause about "it". Afterwards no descriptor is held. */
 struct error *dwarf_files_open(struct dwarf_files *files, const struct source_build *build)
 	MUST_USE;
+/* The same, but it fills only `index` if that can tell every line. */
+struct error *dwarf_files_open_for_lines(struct dwarf_files *files,
+					 const struct source_build *build) MUST_USE;
 /* Opens the unit that a skeleton stands for, from a .dwo or .dwp file. False if none has it. */
 bool dwarf_files_split_unit(struct dwarf_files *files, Dwarf_Die *skeleton,
 			    struct split_unit *unit);

@@ -23,6 +23,8 @@ struct unit {
 };
 
 struct source_lines {
+	struct source_build build;
+	bool is_open; /* that waits for the first question, which tells how much must be read */
 	struct error *problem;
 	struct dwarf_files files;
 	VECTOR(struct unit) units;
@@ -46,11 +48,28 @@ static void index_units(struct source_lines *lines)
 
 struct source_lines *source_lines_create(const struct source_build *build)
 {
-	struct source_lines *lines = xcalloc(1, sizeof(*lines));
-	lines->problem = dwarf_files_open(&lines->files, build);
-	if (!lines->problem && lines->files.dwarf)
-		index_units(lines);
+	size_t size = strlen(build->path) + 1;
+	struct source_lines *lines = xcalloc(1, sizeof(*lines) + size);
+	lines->build = *build;
+	lines->build.path = memcpy(lines + 1, build->path, size);
 	return lines;
+}
+
+static void open_files(struct source_lines *lines, bool with_inlined)
+{
+	if (lines->is_open && (!with_inlined || !lines->files.index.units.count))
+		return;
+	if (lines->is_open)
+		dwarf_files_close(&lines->files);
+	map_clear(&lines->text_by_origin);
+	error_destroy(TAKE(lines->problem));
+	lines->is_open = true;
+	lines->problem = with_inlined ? dwarf_files_open(&lines->files, &lines->build)
+				      : dwarf_files_open_for_lines(&lines->files, &lines->build);
+	if (lines->problem)
+		line_index_deinit(&lines->files.index);
+	else if (lines->files.dwarf)
+		index_units(lines);
 }
 
 void source_lines_destroy(struct source_lines *lines)
@@ -68,7 +87,8 @@ void source_lines_destroy(struct source_lines *lines)
 	vector_deinit(&lines->spans);
 	string_table_deinit(&lines->texts);
 	map_deinit(&lines->text_by_origin);
-	dwarf_files_close(&lines->files);
+	if (lines->is_open)
+		dwarf_files_close(&lines->files);
 	error_destroy(lines->problem);
 	free(lines);
 }
@@ -84,10 +104,8 @@ time_t source_lines_built(const struct source_lines *lines)
 }
 
 /* Units spell one header in many ways, and it must make one row. */
-static char *whole_path(struct unit *unit, const char *path)
+static char *whole_path(const char *folder, const char *path)
 {
-	Dwarf_Attribute attribute;
-	const char *folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
 	bool is_whole = path[0] == '/' || !folder || !*folder ||
 			(starts_with(path, folder) && path[strlen(folder)] == '/');
 	AUTO_FREE char *whole = is_whole ? xstrdup(path) : xasprintf("%s/%s", folder, path);
@@ -106,7 +124,9 @@ static const char *path_of(struct source_lines *lines, struct unit *unit, const 
 	uint32_t *text =
 		map_insert(&lines->text_by_origin, (uintptr_t)path, (uintptr_t)unit, UINT32_MAX);
 	if (*text == UINT32_MAX) {
-		AUTO_FREE char *whole = whole_path(unit, path);
+		Dwarf_Attribute attribute;
+		AUTO_FREE char *whole = whole_path(
+			dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute)), path);
 		*text = string_table_add(&lines->texts, whole);
 	}
 	return string_table_get(&lines->texts, *text);
@@ -216,11 +236,30 @@ static bool find_in_go(const struct go_table *table, uint64_t address, bool with
 	return true;
 }
 
+static struct source_frame find_in_index(struct source_lines *lines, uint64_t address)
+{
+	const struct line_unit *unit = line_index_find(&lines->files.index, address);
+	const struct line_row *row = unit ? line_table_find(&unit->rows, address) : NULL;
+	if (!row || row->file >= unit->files.count)
+		return (struct source_frame){ 0 };
+	const struct line_file *file = &unit->files.items[row->file];
+	uint32_t *text = map_insert(&lines->text_by_origin, (uintptr_t)file, 0, UINT32_MAX);
+	if (*text == UINT32_MAX) {
+		AUTO_FREE char *path = *file->name == '/' || !file->folder || !*file->folder
+					       ? xstrdup(file->name)
+					       : xasprintf("%s/%s", file->folder, file->name);
+		AUTO_FREE char *whole = whole_path(unit->folder, path);
+		*text = string_table_add(&lines->texts, whole);
+	}
+	return (struct source_frame){ NULL, string_table_get(&lines->texts, *text), row->line };
+}
+
 void source_lines_find(struct source_lines *lines, uint64_t offset, bool with_inlined,
 		       source_frames *frames)
 {
 	frames->count = 0;
 	vector_resize(frames, 1);
+	open_files(lines, with_inlined);
 	uint64_t address;
 	if (!elf_file_address(&lines->files.program.elf, offset, &address))
 		return;
@@ -231,6 +270,7 @@ void source_lines_find(struct source_lines *lines, uint64_t offset, bool with_in
 	/* Go's own table has all that its DWARF has, and where each function starts. */
 	if (!lacks_calls && find_in_go(&lines->files.go, address, with_inlined, frames))
 		return;
+	frames->items[0] = find_in_index(lines, address);
 	const struct span *span = spans_find(&lines->spans, address);
 	struct unit *unit = span ? &lines->units.items[~span->owner] : NULL;
 	if (!unit || (with_inlined && !has_scopes(lines, unit)))

@@ -30,7 +30,7 @@ void source_lines_destroy(struct source_lines *lines);
 
 /* Why offsets have lacked lines so far, with the next step; or NULL. */
 const char *source_lines_problem(const struct source_lines *lines);
-/* When the program was written, or 0. */
+/* When the program was written, or 0. It is known once an offset has been looked for. */
 time_t source_lines_built(const struct source_lines *lines);
 
 /*

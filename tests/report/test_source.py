@@ -123,6 +123,11 @@ def test_the_c_library_gets_lines_by_build_id(workload):
     leadsamp("record", "-e", "task-clock", "-c", "100us", workload("words.cpp", "-O2"), 10000)
     rows = report("--sort", "object,srcline")["rows"]
     assert any("libc.so" in (row["object"] or "") and "malloc.c:" in row["srcline"] for row in rows)
+    # Inlined calls come through libdw, and lines alone do not.
+    plain, inlined = ({row["srcline"]: row["counts"]
+                       for row in report("--sort", "srcline", *flags)["rows"]}
+                      for flags in ([], ["--inline"]))
+    assert plain == inlined
 
 
 def test_a_rebuilt_program_gives_no_lines():
@@ -153,8 +158,8 @@ def test_only_regular_files_are_opened(name, kind):
         os.mkfifo(name)
     else:
         os.symlink("/dev/zero", name)
-    # Only the search for inlined calls needs the split part.
-    inline = ["--inline"] * name.endswith(".dwo")
+    # Only the search for inlined calls needs the split part, or the common one.
+    inline = ["--inline"] * (name in ("app.dwo", "common"))
     text = leadsamp("report", "--annotate", "main", *inline, timeout=30).stdout
     assert "volatile" not in text
     assert ("no regular file" if name == "app.c" else "no-source") in text
