@@ -134,6 +134,17 @@ enum omission {
 	OMIT_NO_LOSSES,
 };
 
+static void output_allocations(struct output *line, const struct account *account)
+{
+	for (uint32_t i = 0; i < account->events.count; i++) {
+		const struct event *event = &account->description->events.items[i];
+		if (event->flags & EVENT_WEIGHED && !*event->unit && !event->unavailable) {
+			output_string(line, "; ");
+			output_amount(line, account->events.items[i].total, "allocation");
+		}
+	}
+}
+
 static char *summarize(const struct record_options *options, const char *path,
 		       const struct transcript *transcript, enum omission omission)
 {
@@ -142,7 +153,8 @@ static char *summarize(const struct record_options *options, const char *path,
 	for (uint32_t event = 0; event < account->events.count; event++)
 		if (event_is_duration(account->description, event))
 			waited_ns += account->events.items[event].total;
-		else if (event_leads(account->description, event))
+		else if (event_leads(account->description, event) &&
+			 event_has_counter(&account->description->events.items[event]))
 			samples += account->events.items[event].samples;
 	CLEANUP(output_deinit) struct output line;
 	output_init(&line, OUTPUT_TO_MEMORY, NULL);
@@ -155,6 +167,7 @@ static char *summarize(const struct record_options *options, const char *path,
 		output_period(&line, account);
 	if (description_has_waits(account->description))
 		output_printf(&line, ", and %s of waits", format_duration(waited_ns).text);
+	output_allocations(&line, account);
 	if (account->description->call_kinds.count) {
 		output_string(&line, "; ");
 		bool has_regions = description_has_regions(account->description);

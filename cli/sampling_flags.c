@@ -22,6 +22,8 @@ const struct flag sampling_flags[] = {
 	  "no stacks; or only by frame pointers, or by unwind tables in 16K of stack" },
 	{ 0, "off-cpu", FLAG_SWITCH, FIELD(record.off_cpu), NULL,
 	  "also measure where threads wait; implies -g" },
+	{ 0, "heap", FLAG_SWITCH, FIELD(record.target.heap), NULL,
+	  "also count allocations, and find who holds the memory; implies -g" },
 	{ 0, "runtimes", FLAG_SWITCH, FIELD(record.runtimes), NULL,
 	  "name the functions of Python, the JVM and node, with no flag of theirs; implies -g" },
 	{ 0, "regions", FLAG_SWITCH, FIELD(record.regions), NULL,
@@ -102,7 +104,7 @@ struct error *sampling_options_settle(struct sampling_options *options)
 	struct record_options *record = &options->record;
 	if (options->call_graph)
 		return parse_call_graph(options->call_graph, record);
-	if (options->stacks || record->off_cpu || record->runtimes ||
+	if (options->stacks || record->off_cpu || record->target.heap || record->runtimes ||
 	    (!record->events.count && !record->sets.lists.count && !record->syscalls))
 		record->call_graph = CALL_GRAPH_JOINED;
 	return NULL;

@@ -4,6 +4,7 @@
 #include "cli/reader.h"
 #include "format/schema.h"
 #include "query/critical_path.h"
+#include "query/replay/peak.h"
 #include "script/every.h"
 #include "script/perf_stat.h"
 
@@ -149,6 +150,7 @@ static struct error *run_script(int argc, char **argv, int *status)
 	TRY(replay_open_any(options.reader.inputs.items[0], follows, &replay, &counts));
 	if (counts)
 		return print_counts(&options, counts, status);
+	TRY(replay_find_peak(replay, filter));
 	TRY(critical_path_prepare(replay, filter, PATH_UNUSED));
 	TRY(replay_check_filter(replay, filter));
 	const struct filter settled = replay_settle_filter(replay, options.request.filter);

@@ -22,6 +22,8 @@ static const struct flag stat_flags[] = {
 	  "add the loads and misses of the first and the last level of cache" },
 	{ 0, "off-cpu", FLAG_SWITCH, FIELD(off_cpu), NULL,
 	  "add the time that threads are blocked, and that they wait for a CPU" },
+	{ 0, "heap", FLAG_SWITCH, FIELD(target.heap), NULL,
+	  "add allocations, their bytes, those not freed, and the resident size" },
 	{ 'I', "interval-print", FLAG_TEXT, FIELD(interval), "DURATION",
 	  "a row this often by the wall clock, from 100us up" },
 	{ 'E', "every", FLAG_TEXT, FIELD(work), "COUNT",

@@ -27,11 +27,22 @@ enum event_flag {
 	EVENT_WAITS = 1 << 5, /* see event_kind() */
 	EVENT_OF_CORE = 1 << 6, /* a hardware counter of a core, which may run and yet not count */
 	EVENT_SIGNED = 1 << 7, /* see event_kind() */
+	EVENT_WEIGHED = 1 << 8, /* each sample stands for others, so sums by code are estimates */
 	EVENT_FLAGS_END,
 };
 
 /* The event that readers derive from the waits. It is never stored. */
 #define CRITICAL_TIME "critical-time"
+
+/* Those of `--heap`. Readers derive the last, which is never stored. */
+#define ALLOCATIONS "allocations"
+#define ALLOCATED_BYTES "allocated-bytes"
+#define LIVE_BYTES "live-bytes"
+#define RESIDENT_BYTES "resident-bytes"
+#define PEAK_BYTES "peak-bytes"
+#define BYTES_UNIT "bytes"
+/* Of a weighed sample: how much of a count in bytes is its own, and so is certain. */
+#define BLOCK_SIZE_FIELD "block_size"
 
 enum event_kind {
 	EVENT_KIND_COUNTER, /* a readout has what was counted since the one before */
@@ -68,6 +79,17 @@ static inline enum event_kind event_kind(const struct event *event)
 	return event->flags & EVENT_WAITS    ? EVENT_KIND_DURATION
 	       : event->flags & EVENT_SIGNED ? EVENT_KIND_SIGNED
 					     : EVENT_KIND_COUNTER;
+}
+
+static inline double count_as_real(enum event_kind kind, uint64_t count)
+{
+	return kind == EVENT_KIND_SIGNED ? (double)(int64_t)count : (double)count;
+}
+
+/* Whether a counter of the kernel's is behind it. The total of any other is the recorder's sum. */
+static inline bool event_has_counter(const struct event *event)
+{
+	return !(event->flags & (EVENT_WAITS | EVENT_SIGNED | EVENT_WEIGHED));
 }
 
 static inline struct value count_as_value(enum event_kind kind, uint64_t count)
@@ -172,6 +194,14 @@ static inline bool event_leads(const struct description *description, uint32_t e
 static inline bool event_is_duration(const struct description *description, uint32_t event)
 {
 	return event_kind(&description->events.items[event]) == EVENT_KIND_DURATION;
+}
+
+/* A weighed event has no members. */
+static inline bool event_is_weighed(const struct description *description, uint32_t event)
+{
+	return description->events.items[event].flags & EVENT_WEIGHED &&
+	       event_leads(description, event) && !event_is_duration(description, event) &&
+	       readout_width(description, event) == 1;
 }
 
 static inline bool description_has_waits(const struct description *description)

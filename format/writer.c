@@ -253,7 +253,7 @@ static struct error *write_end(struct writer *writer, const struct summary *summ
 	for (size_t i = 0; i < summary->totals.count; i++) {
 		totals[i] = summary->totals.items[i];
 		totals[i].of_stretch =
-			totals[i].known && !event_is_duration(&writer->description, (uint32_t)i);
+			totals[i].known && event_has_counter(&writer->description.events.items[i]);
 		totals[i].known = false;
 		if (writer->totals_before.count)
 			totals[i].count =

@@ -1,6 +1,7 @@
 /* leadsamp_report(): the rows of `report`, as columns with the labels of its CSV. */
 #include "library/stream.h"
 #include "query/ratios.h"
+#include "query/sampling_error.h"
 
 #include <math.h>
 
@@ -48,6 +49,10 @@ static void visit_amounts(struct batch_stream *stream, const struct profile_row 
 		if (events[i].estimated)
 			COLUMN_ADD(next_column(stream, TYPE_REAL, prefixes[1], events[i].name),
 				   double, amount_estimate(&row->amounts[i]), false);
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (events[i].is_weighed && !events[i].unavailable)
+			COLUMN_ADD(next_column(stream, TYPE_REAL, prefixes[4], events[i].name),
+				   double, row_error(profile, row, i), false);
 	vector_for_each(metric, &profile->metrics) {
 		double value = row_metric(profile, row, metric);
 		COLUMN_ADD(next_column(stream, TYPE_REAL, prefixes[2], metric->name), double, value,
@@ -76,12 +81,14 @@ static void visit_row(struct batch_stream *stream, const struct profile_row *row
 		else
 			column_add_value(column, row_key_value(row->key, field));
 	}
-	visit_amounts(stream, row, (const char *[]){ "", "estimates.", "", "samples." });
+	visit_amounts(stream, row,
+		      (const char *[]){ "", "estimates.", "", "samples.", "margins." });
 	struct profile_row whole = row_with_callees(row);
 	if (view_has_stacks(&profile->view))
 		visit_amounts(stream, &whole,
 			      (const char *[]){ "inclusive.", "inclusive_estimates.",
-						"inclusive_metrics.", "inclusive_samples." });
+						"inclusive_metrics.", "inclusive_samples.",
+						"inclusive_margins." });
 	COLUMN_ADD(next_column(stream, TYPE_FLAG, NULL, "blended"), bool, row->blended, false);
 	if (profile->view.limit)
 		COLUMN_ADD(next_column(stream, TYPE_FLAG, NULL, "other"), bool, row->key->is_other,

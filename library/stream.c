@@ -2,6 +2,7 @@
 
 #include "base/data_writer.h"
 #include "query/critical_path.h"
+#include "query/replay/peak.h"
 
 #include <errno.h>
 
@@ -163,6 +164,8 @@ static struct error *open_requested(void *context)
 	stream->own = arena_alloc(&stream->batch.arena, stream->kind->size);
 	TRY(take_options(stream, opening->options));
 	TRY(replay_open(opening->path, &stream->replay));
+	if (!stream->options.schema_only)
+		TRY(replay_find_peak(stream->replay, &stream->filter));
 	TRY(critical_path_prepare(stream->replay, &stream->filter, PATH_UNUSED));
 	if (!stream->options.schema_only)
 		TRY(replay_check_filter(stream->replay, &stream->filter));

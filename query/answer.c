@@ -11,6 +11,7 @@
 #include "query/lineless.h"
 #include "query/longest_waits.h"
 #include "query/replay/truncated_stacks.h"
+#include "query/sampling_error.h"
 
 enum {
 	/* Beyond one stack in this many, cut ones are worth a finding. */
@@ -242,7 +243,7 @@ static void sum_leaves(struct answer *answer, struct amount *unfiltered)
 							     event->kind == EVENT_KIND_DURATION
 								     ? 0
 								     : amounts[i].samples,
-							     amounts[i].estimate });
+							     { amounts[i].estimate } });
 			amount_add(&unfiltered[i], &amounts[i]);
 			if (leaf->frame == FRAME_LEFT_OUT)
 				amounts[i] = (struct amount){ 0 };
@@ -284,6 +285,7 @@ struct error *answer_finish(struct answer *answer)
 	const struct filter *filter = answer->query->filter;
 	TRY(events_settle_main(profile, answer->query->event != NULL));
 	profile->lacks_code = filter_is_by_code(filter);
+	profile->keeps_tasks_whole = filter_keeps_tasks_whole(filter);
 	if (sort_is_by_task(&profile->sort) || filter_is_by_task(filter))
 		profile->follows_leaders &= !profile->members_overrun;
 	AUTO_FREE struct amount *unfiltered = xcalloc(profile->events.count, sizeof(*unfiltered));

@@ -514,6 +514,17 @@ static void conclude_path(const struct profile *profile, const struct hot_code *
 	conclusions->next = NEXT_CRITICAL_PATH;
 }
 
+/* Where gains and losses cancel, a share of the total says nothing. */
+static bool has_losses(const struct profile *profile)
+{
+	enum event_kind kind = profile->events.items[profile->main_event].kind;
+	vector_for_each(row, &profile->rows)
+		if (kind == EVENT_KIND_SIGNED && row->amounts &&
+		    row->amounts[profile->main_event].count > INT64_MAX)
+			return true;
+	return false;
+}
+
 void conclude_profile(const struct profile *profile, struct hot_code *hot,
 		      struct conclusions *conclusions)
 {
@@ -534,6 +545,8 @@ void conclude_profile(const struct profile *profile, struct hot_code *hot,
 	}
 	hot_code_settle(hot);
 	conclusions->next = NEXT_TIME;
+	if (has_losses(profile))
+		return;
 	if (profile_path_event(profile) &&
 	    hot->events[HOT_WAITS] == profile_path_event(profile) + 1) {
 		conclude_path(profile, hot, conclusions);

@@ -200,7 +200,8 @@ static bool is_for_account(const struct readout_cursor *cursor, uint32_t event)
 static bool is_within_span(const struct readout_cursor *cursor, const struct block_info *info)
 {
 	uint64_t start_ns = cursor->description->start_ns, to_ns = cursor->filter.to_ns;
-	return subtract_or_zero(info->last_ns, start_ns) >= cursor->filter.from_ns &&
+	return (subtract_or_zero(info->last_ns, start_ns) >= cursor->filter.from_ns ||
+		event_kind(&cursor->description->events.items[info->event]) == EVENT_KIND_SIGNED) &&
 	       (!to_ns || subtract_or_zero(info->first_ns, start_ns) < to_ns ||
 		event_is_duration(cursor->description, info->event));
 }

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "query/answer.h"
 #include "query/critical_path.h"
+#include "query/replay/peak.h"
 #include "query/working_counters.h"
 
 enum {
@@ -169,6 +170,11 @@ static struct error *ask_recording(struct asking *asking, struct recording *reco
 		working_counters_confirm(&asking->dataset->working_counters, recording->replay);
 	}
 	const struct query *first = asking->first;
+	/* Sums that are kept hold all tasks, and so the peak of them all. */
+	struct filter of_peak = first->filter ? *first->filter : (struct filter){ 0 };
+	if (asking->dataset->keeps)
+		of_peak = filter_without_shorthands(&of_peak);
+	TRY(replay_find_peak(recording->replay, &of_peak));
 	bool is_summary = first->ranks_waits && first->hot_code && !first->event &&
 			  !view_has_stacks(&first->view) && !asking->dataset->keeps &&
 			  asking->dataset->recordings.count == 1;

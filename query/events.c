@@ -114,17 +114,25 @@ struct error *events_adopt(struct profile *profile, const struct description *de
 	AUTO_VECTOR string_vector names = { 0 };
 	for (uint32_t i = 0; i < description->events.count; i++) {
 		const struct event *event = &description->events.items[i];
-		vector_push(&profile->events, (struct profile_event){
-						      .name = profile_keep(profile, event->name),
-						      .unit = profile_keep(profile, event->unit),
-						      .scale = event->scale,
-						      .leader = event->leader,
-						      .placed_by = event_placed_by(description, i),
-						      .kind = event_kind(event),
-						      .coverage = 1,
-						      .total_from_kernel = !profile->filtered,
-					      });
+		vector_push(&profile->events,
+			    (struct profile_event){
+				    .name = profile_keep(profile, event->name),
+				    .unit = profile_keep(profile, event->unit),
+				    .scale = event->scale,
+				    .leader = event->leader,
+				    .placed_by = event_placed_by(description, i),
+				    .kind = event_kind(event),
+				    .is_weighed = event_is_weighed(description, i),
+				    .has_counter = event_has_counter(event),
+				    .coverage = 1,
+				    .total_from_kernel = !profile->filtered,
+			    });
 	}
+	/* Who asked for the heap wants to know who holds it. */
+	for (uint32_t i = 0; i < description->events.count; i++)
+		if (profile->events.items[i].is_weighed && !description->is_part &&
+		    profile->events.items[i].kind == EVENT_KIND_SIGNED)
+			profile->main_event = i;
 	add_derived_events(profile, description);
 	if (query->filter && query->filter->critical_path)
 		profile->main_event = profile_path_event(profile) ?: profile->main_event;
@@ -224,10 +232,10 @@ void events_add_account(struct profile *profile, const struct account *account,
 		event->total_from_kernel &= more->total_from_kernel;
 		event->throttled |= more->throttled;
 		event->is_misplaced |= more->is_misplaced;
-		event->estimated |= !isnan(account_estimate(more, 1));
+		event->estimated |= !event->is_weighed && !isnan(account_estimate(more, 1));
 		event->unavailable = event->unavailable ?: profile_keep(profile, more->unavailable);
 		if (__builtin_add_overflow(event->accounted, more->total, &event->accounted) &&
-		    !event->unavailable) {
+		    !event->unavailable && event->kind != EVENT_KIND_SIGNED) {
 			event->unavailable = SUM_IS_TOO_LARGE;
 			findings_add(&profile->findings, FINDING_UNAVAILABLE,
 				     "%s: " SUM_IS_TOO_LARGE, event->name);

@@ -88,6 +88,8 @@ static void find_coverage(struct every *every)
 						.throttled = whole.throttled,
 						.is_sampled = true };
 		part.is_sampled = !event_is_duration(every->description, event);
+		part.is_signed = whole.is_signed =
+			event_kind(&every->description->events.items[event]) == EVENT_KIND_SIGNED;
 		whole.count = whole.running_ns = 0;
 		whole.is_sampled = !is_known;
 		every->row.amounts.items[event] = part;
@@ -141,7 +143,8 @@ static void add_counts(const struct every *every, struct interval_span *span,
 		amounts[i].count += counts[i];
 		amounts[i].samples += sampled & 1;
 	}
-	span->ran = true;
+	/* The resident size is read from outside, also while the target sleeps. */
+	span->ran |= !amounts->is_signed || is_sample;
 	if (ref->block->event != every->leader || !counts[0])
 		return;
 	uint32_t function = ref->row->location ? ref->location->function : 0;
@@ -425,6 +428,8 @@ struct error *every_sum(struct every *every, const struct interval_sink *sink,
 	uint64_t end_ns = every->step.to_ns;
 	if (!every->step.by_work)
 		close_rows_until(every, end_ns, end_ns);
+	vector_for_each(amount, &every->row.amounts)
+		every->row.ran |= every->step.by_work && amount->count;
 	if (!every->step.by_work || every->row.ran || !every->total.ran)
 		close_row(every, end_ns, STATE_IDLE);
 	const struct account *account = readout_cursor_account(early_account ? early : cursor);

@@ -240,7 +240,7 @@ static void narrow_total(struct code_listing *listing, const struct profile *add
 		event->sampled = total[i].count;
 		event->gap = event->tail = 0;
 		memset(event->gap_by_cause, 0, sizeof(event->gap_by_cause));
-		if (event->leader == i && !event->derived && event->kind != EVENT_KIND_DURATION)
+		if (event->leader == i && event->has_counter)
 			profile->samples += total[i].samples;
 	}
 }

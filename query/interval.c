@@ -65,7 +65,7 @@ static struct term term_in_interval(const void *context, uint32_t index)
 		.unavailable = !is_counted(amount),
 		.partial = isnan(amount->coverage),
 		.throttled = amount->throttled,
-		.whole = !amount->is_sampled,
+		.whole = !amount->is_sampled || amount->is_signed,
 		.samples = amount->samples,
 	};
 }

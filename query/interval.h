@@ -14,6 +14,7 @@ struct interval_amount {
 	bool is_sampled; /* it is the sum of some readouts, rather than read from the counter */
 	uint64_t samples; /* among those */
 	bool is_apart; /* they are its own, and not its leader's */
+	bool is_signed; /* the count is a change, in two's complement */
 	double standard_error; /* of a mean over runs, as a share of it */
 };
 
@@ -61,7 +62,8 @@ static inline bool is_estimated(const struct interval_amount *amount)
 /* The count that full coverage would have given; the count itself if that is not known. */
 static inline double estimate_of(const struct interval_amount *amount)
 {
-	return (double)amount->count / (is_estimated(amount) ? amount->coverage : 1);
+	double count = amount->is_signed ? (double)(int64_t)amount->count : (double)amount->count;
+	return count / (is_estimated(amount) ? amount->coverage : 1);
 }
 
 /* From estimates, where there are some; or from `means`, unless that is NULL. NaN if unknown. */

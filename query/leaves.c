@@ -31,7 +31,7 @@ struct judged_callers {
 
 /* What the counts in the readouts of one event stand for. */
 struct event_series {
-	bool leads;
+	bool leads, is_weighed;
 	uint32_t count;
 	struct placed_event events[GROUP_EVENTS_MAX];
 	uint64_t fixed_factors[GROUP_EVENTS_MAX];
@@ -270,6 +270,7 @@ static const struct event_series *series_of(struct grouping *grouping, uint32_t 
 	const struct account *account = grouping->source->account;
 	series = grouping->series_by_event[event] = arena_alloc(&grouping->arena, sizeof(*series));
 	series->leads = event_leads(account->description, event);
+	series->is_weighed = event_is_weighed(account->description, event);
 	for (uint32_t i = 0; i < readout_width(account->description, event); i++) {
 		if (event_placed_by(account->description, event + i) != event)
 			continue;
@@ -299,16 +300,18 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 	for (uint32_t i = 0; i < series->count; i++) {
 		uint32_t index = series->events[i].event;
 		uint64_t count = sum.counts[series->events[i].column];
-		amount_add(&amounts[index],
-			   &(struct amount){ count, samples,
-					     (unsigned __int128)count * series->fixed_factors[i] });
+		struct amount amount = { count,
+					 samples,
+					 { (unsigned __int128)count * series->fixed_factors[i] } };
+		if (series->is_weighed)
+			amount.variance = bucket_variance(grouping->tally, bucket);
+		amount_add(&amounts[index], &amount);
 		profile->events.items[index].taskless += whose->has_task ? 0 : count;
 		if (answer->query->hot_code && !left_out)
 			hot_code_add(answer, grouping->source, grouping->tally, bucket, index,
 				     (struct hot_amount){ count, samples });
 	}
-	if (series->leads && !left_out &&
-	    profile->events.items[series->events->event].kind != EVENT_KIND_DURATION)
+	if (series->leads && !left_out && profile->events.items[series->events->event].has_counter)
 		profile->leader_samples += samples;
 	if (answer->query->visit)
 		answer->query->visit(

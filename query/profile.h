@@ -16,8 +16,11 @@ enum {
 /* One event in one row. */
 struct amount {
 	uint64_t count, samples;
-	/* In fixed point, so that the order of the additions cannot show. */
-	unsigned __int128 estimate;
+	/* Integers, so that the order of the additions cannot show. */
+	union {
+		unsigned __int128 estimate; /* in fixed point */
+		unsigned __int128 variance; /* of a weighed event, which counts all the time */
+	};
 };
 
 typedef VECTOR(struct amount) amount_vector;
@@ -58,6 +61,8 @@ struct profile_event {
 	double coverage; /* NaN if unknown */
 	bool total_from_kernel;
 	bool estimated; /* it counted for only part of the time */
+	bool is_weighed; /* see sampling_error.h */
+	bool has_counter;
 	bool throttled;
 	bool is_misplaced; /* see struct event_account */
 	const char *unavailable; /* why, if so in any recording; its counts must not be shown */
@@ -130,6 +135,7 @@ struct profile {
 	bool complete, filtered, cut_in_time;
 	bool follows_leaders; /* each task's count of a member is that in its leader's readouts */
 	bool members_overrun; /* some task has more of one than that; see struct member_fit */
+	bool keeps_tasks_whole; /* of the filters */
 	bool lacks_code; /* a filter left some out */
 	bool hides_system_code;
 	struct findings findings;

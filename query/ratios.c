@@ -94,7 +94,7 @@ bool is_much_throttled(bool throttled, double coverage)
 
 bool is_below_limit(double count, double total, double least_share)
 {
-	return !(count > 0 && count >= least_share * total);
+	return !(count != 0 && fabs(count) >= least_share * fabs(total));
 }
 
 bool metric_is_estimated(const struct profile *profile, const struct metric *metric)
@@ -112,8 +112,9 @@ bool metric_is_estimated(const struct profile *profile, const struct metric *met
 bool metric_is_approximate(const struct profile *profile, const struct metric *metric)
 {
 	vector_for_each(event, &metric->events)
-		if (metric->carried && metric->events.count > 1 &&
-		    profile->events.items[*event].estimated)
+		if ((metric->carried && metric->events.count > 1 &&
+		     profile->events.items[*event].estimated) ||
+		    profile->events.items[*event].is_weighed)
 			return true;
 	return metric_is_estimated(profile, metric);
 }
@@ -167,7 +168,7 @@ static struct term term_in_row(const void *context, uint32_t index)
 	const struct profile *profile = at->profile;
 	const struct profile_event *event = &profile->events.items[index];
 	const struct amount *amount = &at->row->amounts[index];
-	double count = event->scale * (double)amount->count;
+	double count = event->scale * count_as_real(event->kind, amount->count);
 	return (struct term){
 		.count = count,
 		.estimate = event->estimated ? event->scale * amount_estimate(amount) : count,
@@ -179,10 +180,15 @@ static struct term term_in_row(const void *context, uint32_t index)
 		.unavailable = event->unavailable,
 		.estimated = event->estimated,
 		.throttled = is_much_throttled(event->throttled, event->coverage),
-		.whole = at->scope == RATIO_OF_TASKS && is_whole(profile, at->row, index),
+		/* A level needs no samples to be known at the end of a stretch. */
+		.whole = at->scope == RATIO_OF_TASKS &&
+			 (event->kind == EVENT_KIND_SIGNED || is_whole(profile, at->row, index)),
 		.samples = amount->samples,
 		.has_holes = lacks_chunks(profile, event),
-		.placed = 1 - (double)event->tail / (double)profile->total.amounts[index].count,
+		.placed = event->kind == EVENT_KIND_SIGNED
+				  ? NAN
+				  : 1 - (double)event->tail /
+						    (double)profile->total.amounts[index].count,
 	};
 }
 

@@ -4,6 +4,8 @@
 static bool rests_on_leader(const struct profile *profile)
 {
 	const struct profile_event *main = &profile->events.items[profile->main_event];
+	if (main->is_weighed)
+		return !profile->samples;
 	return main->derived || main->kind == EVENT_KIND_DURATION ||
 	       main->placed_by == main->leader || !profile->samples;
 }
@@ -31,7 +33,8 @@ bool finding_bears_on(const struct finding *finding, const struct query *query,
 	case FINDING_INTERPRETED:
 		return by_function;
 	case FINDING_SHORT_TASKS:
-		return by_code && !only_sparse_members_are_misplaced(profile);
+		return by_code && !profile->events.items[profile->main_event].is_weighed &&
+		       !only_sparse_members_are_misplaced(profile);
 	case FINDING_FEW_SAMPLES:
 		return rests_on_leader(profile) && !conclusions->counts_its_samples;
 	case FINDING_SHORT_TURNS:

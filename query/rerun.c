@@ -260,7 +260,7 @@ char *rerun_command(const struct description *description, const struct rerun *c
 		[CALL_GRAPH_DWARF] = "--call-graph dwarf",
 	};
 	uint32_t events = (uint32_t)description->events.count;
-	while (events > 1 && event_is_duration(description, events - 1))
+	while (events > 1 && !event_has_counter(&description->events.items[events - 1]))
 		events--;
 	struct speller speller = { description, change, events };
 	uint32_t first;

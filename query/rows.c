@@ -138,10 +138,13 @@ bool amounts_hold_any(const struct profile *profile, const struct amount *amount
 bool row_is_below_limit(const struct profile *profile, const struct profile_row *row)
 {
 	bool is_small = row->key->kind == READOUT_SAMPLE && profile->view.least_share > 0;
-	for (size_t i = 0; is_small && i < profile->events.count; i++)
-		is_small = is_below_limit((double)row_with_callees(row).amounts[i].count,
-					  (double)profile->total.amounts[i].count,
-					  profile->view.least_share);
+	for (size_t i = 0; is_small && i < profile->events.count; i++) {
+		enum event_kind kind = profile->events.items[i].kind;
+		is_small =
+			is_below_limit(count_as_real(kind, row_with_callees(row).amounts[i].count),
+				       count_as_real(kind, profile->total.amounts[i].count),
+				       profile->view.least_share);
+	}
 	return is_small;
 }
 

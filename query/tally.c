@@ -1,6 +1,11 @@
 #include "query/tally.h"
 
 #include "base/arithmetic.h"
+#include "query/replay/variance.h"
+
+enum {
+	VARIANCE_WORDS = 2,
+};
 
 void tally_deinit(struct tally *tally)
 {
@@ -176,6 +181,14 @@ static inline bool keeps_stack(const struct row *row, uint32_t stride)
 	return !stride || !(((hash_pair(row->time_ns, 0) >> 32) * stride) >> 32);
 }
 
+static void add_variance(uint64_t *words, unsigned __int128 more)
+{
+	unsigned __int128 variance;
+	memcpy(&variance, words, sizeof(variance));
+	variance += more;
+	memcpy(words, &variance, sizeof(variance));
+}
+
 void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		     const struct description *description, const struct block *block)
 {
@@ -190,6 +203,8 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 	const uint32_t event = block->event, width = block->width;
 	const bool by_slice = group_by->slice_ns && !is_wait, by_stack = group_by->stacks;
 	const bool by_values = group_by->of_rows_count;
+	const bool is_weighed = event_is_weighed(description, event);
+	const uint32_t own_field = is_weighed ? field_of_own_part(description, event) : 0;
 	const uint32_t stride = event ? 0 : group_by->stack_stride;
 	const uint32_t *tasks = tally->task_by_origin.items, *sites = tally->site_by_location.items;
 	struct shortcut *shortcuts = tally->shortcut_by_site.items;
@@ -213,7 +228,8 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 				task,	    site,  callers, (uint16_t)event, row_booked_as(row),
 				row->cause, values
 			};
-			uint32_t number = number_bucket(tally, wanted, width);
+			uint32_t number =
+				number_bucket(tally, wanted, width + is_weighed * VARIANCE_WORDS);
 			struct bucket *bucket = &tally->buckets.items[number];
 			bucket->has_tail |= row->kind == READOUT_TAIL;
 			*shortcut = (struct shortcut){ tag, callers, bucket->first_sum };
@@ -222,6 +238,8 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		*sums++ += row_is_counted(row) && row_booked_as(row) == row->kind;
 		for (uint32_t i = 0; i < width; i++)
 			sums[i] += *counts++;
+		if (is_weighed)
+			add_variance(sums + 1, variance_of_row(block, row, own_field));
 	}
 }
 
@@ -238,7 +256,12 @@ void tally_add_scaled(struct tally *tally, const struct tally *other, const stru
 	CLEANUP(map_deinit) struct map fractions = { 0 }; /* in units of 2^-32 */
 	string_table_add(&tally->stacks, "");
 	vector_for_each(bucket, &other->buckets) {
-		uint32_t width = readout_width(replay_description(sites->replay), bucket->event);
+		const struct description *description = replay_description(sites->replay);
+		uint32_t width = readout_width(description, bucket->event);
+		bool is_weighed = event_is_weighed(description, bucket->event);
+		bool is_held =
+			event_kind(&description->events.items[bucket->event]) == EVENT_KIND_SIGNED;
+		double kept = is_held ? 1 : factor;
 		uint64_t code = (uint64_t)sites_get(sites, bucket->site).function << 32 |
 				series_and_kind(bucket->event, bucket->kind, bucket->cause);
 		uint64_t scaled[1 + GROUP_EVENTS_MAX], any = 0;
@@ -246,18 +269,24 @@ void tally_add_scaled(struct tally *tally, const struct tally *other, const stru
 			uint32_t *fraction =
 				map_insert(&fractions, code, i, (uint32_t)hash_pair(code, seed));
 			unsigned __int128 sum = other->sums.items[bucket->first_sum + i];
-			sum = sum * (uint64_t)(factor * 0x1p32) + *fraction;
+			sum = sum * (uint64_t)(kept * 0x1p32) + *fraction;
 			*fraction = (uint32_t)sum;
 			any |= scaled[i] = (uint64_t)(sum >> 32);
 		}
-		if (!any)
+		if (!any || (is_held && !*bucket_counts(other, bucket)))
 			continue;
 		/* Sums that decay are never by fields of rows. */
 		struct bucket wanted = *bucket;
 		wanted.task = copy_entry(&tally->tasks, &other->tasks, bucket->task);
 		wanted.callers = copy_entry(&tally->stacks, &other->stacks, bucket->callers);
-		size_t first_sum = find_bucket(tally, wanted, width);
+		size_t first_sum = find_bucket(tally, wanted, width + is_weighed * VARIANCE_WORDS);
 		for (uint32_t i = 0; i <= width; i++)
 			tally->sums.items[first_sum + i] += scaled[i];
+		if (!is_weighed)
+			continue;
+		unsigned __int128 variance = bucket_variance(other, bucket);
+		add_variance(&tally->sums.items[first_sum + 2],
+			     is_held ? variance
+				     : (variance >> 16) * (uint64_t)(kept * kept * 0x1p16));
 	}
 }

@@ -62,7 +62,8 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		     const struct description *description, const struct block *block);
 /*
  * Adds `factor` of each sum of `other`. What is rounded off goes to the function's next sum, so a
- * function is off by less than 1, in a direction that depends on `seed`.
+ * function is off by less than 1, in a direction that depends on `seed`. What is held of a signed
+ * quantity does not fade.
  */
 void tally_add_scaled(struct tally *tally, const struct tally *other, const struct sites *sites,
 		      double factor, uint64_t seed);
@@ -83,6 +84,15 @@ static inline uint64_t bucket_readouts(const struct tally *tally, const struct b
 static inline const uint64_t *bucket_counts(const struct tally *tally, const struct bucket *bucket)
 {
 	return &tally->sums.items[bucket->first_sum + 1];
+}
+
+/* Only those of a weighed event have one. It follows the count. */
+static inline unsigned __int128 bucket_variance(const struct tally *tally,
+						const struct bucket *bucket)
+{
+	unsigned __int128 variance;
+	memcpy(&variance, bucket_counts(tally, bucket) + 1, sizeof(variance));
+	return variance;
 }
 
 /* One entry of a table of arrays, such as `stacks`. */

@@ -201,11 +201,10 @@ void account_add_block(struct account *account, const struct block *block)
 	if (!block->event && account->description->on_whole_cpus)
 		add_busy(account, block);
 	/* With regions, a sample weighs what its own region counted, which is no period. */
-	if (!event_is_duration(account->description, block->event) &&
-	    !account->description->call_kinds.count)
+	bool has_counter = event_has_counter(&account->description->events.items[block->event]);
+	if (has_counter && !account->description->call_kinds.count)
 		add_periods(account, block);
-	if (!event_is_duration(account->description, block->event) &&
-	    !account->description->on_whole_cpus)
+	if (has_counter && !account->description->on_whole_cpus)
 		stream_sums_add_block(&account->events.items[block->event].streams, block);
 	lockstep_add_block(&account->events.items[block->event].lockstep, account->description,
 			   block);

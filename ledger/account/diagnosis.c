@@ -52,8 +52,9 @@ static uint32_t worst_hit(const struct diagnosis *diagnosis, enum gap_cause caus
 {
 	uint32_t worst = 0;
 	for (uint32_t event = 1; event < diagnosis->description->events.count; event++)
-		if (gap_percent(&diagnosis->accounts[event], cause) >
-		    gap_percent(&diagnosis->accounts[worst], cause))
+		if (event_kind(&diagnosis->description->events.items[event]) != EVENT_KIND_SIGNED &&
+		    gap_percent(&diagnosis->accounts[event], cause) >
+			    gap_percent(&diagnosis->accounts[worst], cause))
 			worst = event;
 	return worst;
 }
@@ -500,6 +501,10 @@ void diagnose_amount(struct account *account, const struct recording_status *rec
 	uint64_t samples = 0, waited_ns = 0;
 	bool ran = false, has_counts = false, has_one_leader = true;
 	for (uint32_t event = 0; event < description->events.count; event++) {
+		/* The heap's estimates come with their errors, and have no period to advise on. */
+		if (event &&
+		    description->events.items[event].flags & (EVENT_WEIGHED | EVENT_SIGNED))
+			continue;
 		if (event_is_duration(description, event))
 			waited_ns += strcmp(description->events.items[event].name, CRITICAL_TIME)
 					     ? account->events.items[event].total

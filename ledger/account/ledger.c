@@ -572,8 +572,8 @@ bool ledger_finish(struct ledger *ledger, struct summary *summary)
 		}
 	}
 	for (uint32_t event = 0; event < events; event++)
-		if ((ledger->series.items[event].event->flags & (EVENT_SAMPLES | EVENT_WAITS)) ==
-		    EVENT_SAMPLES)
+		if (ledger->series.items[event].event->flags & EVENT_SAMPLES &&
+		    event_has_counter(ledger->series.items[event].event))
 			write_remainder(ledger, event, summary);
 	return sound;
 }

@@ -20,8 +20,7 @@ enum {
 	SUFFIX_BYTES = 20,
 };
 
-/* By their DWARF numbers. */
-static unsigned argument_register(const struct machine *machine, unsigned nth)
+unsigned argument_register(const struct machine *machine, unsigned nth)
 {
 	static const uint8_t x86_64[STUB_ARGUMENTS] = { 5, 4, 1, 2, 8, 9 };
 	return machine->elf_machine == EM_X86_64 ? x86_64[nth] : nth;

@@ -36,6 +36,8 @@ struct marker {
 	const uint8_t *watched_callers;
 };
 
+/* Its DWARF number. `nth` is below 6. */
+unsigned argument_register(const struct machine *machine, unsigned nth);
 /* Sets what such a marker must sample. */
 void ask_for_boundary(const struct machine *machine, const struct marker *marker,
 		      struct perf_event_attr *attr);

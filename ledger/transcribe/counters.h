@@ -12,6 +12,7 @@ enum counter_role {
 	COUNTER_SWITCHES, /* a member that samples at each task switch, to cut the stream there */
 	COUNTER_MARKER, /* a member that samples where a region begins or ends */
 	COUNTER_SYSCALL_DETAILS, /* samples what the arguments of a system call point to */
+	COUNTER_HEAP, /* samples the stack of each block that the heap's sampler picks */
 	COUNTER_EXTRA_CLOCK, /* a member that samples for its leader while tasks are short */
 	COUNTER_SIDE_BAND, /* reports maps and tasks */
 	COUNTER_WAITS, /* reports task switches */

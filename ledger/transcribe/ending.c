@@ -62,6 +62,7 @@ static struct error *end_round(struct transcriber *transcriber, uint64_t time_ns
 {
 	store_off_time(transcriber, time_ns);
 	syscalls_release(&transcriber->syscalls, time_ns, false);
+	store_heap(transcriber, time_ns, so_far);
 	process_table_flush(&transcriber->processes, time_ns, false);
 	TRY(flush(transcriber, false));
 	if (so_far)

@@ -1,6 +1,7 @@
 /* What the parts of a transcriber share. */
 #pragma once
 
+#include "ledger/heap/heap.h"
 #include "ledger/transcribe/block_writer.h"
 #include "ledger/transcribe/interpreted.h"
 #include "ledger/transcribe/marked_files.h"
@@ -58,6 +59,7 @@ struct transcriber {
 	struct data_addresses *data_addresses; /* or NULL */
 	struct syscalls syscalls; /* with no plan unless they are traced */
 	struct boundary_reader boundaries;
+	struct heap *heap; /* or NULL; not owned */
 	uint64_t calls, inexact_calls;
 	struct call_watcher call_watcher;
 	uint64_t off_since_ns; /* as far as it is not yet stored; 0 while counting is on */
@@ -99,6 +101,11 @@ void feed_last_read(struct transcriber *transcriber, const struct counter *count
 /* The sample of a marker, or of the member that reads an inherited group at each switch. */
 void feed_marker(struct transcriber *transcriber, const struct counter *counter,
 		 const struct kernel_record *record);
+
+void feed_heap_stack(struct transcriber *transcriber, const struct counter *counter,
+		     const struct kernel_record *record);
+/* Stores what happened on the heap until then, if that is recorded. `so_far` may be NULL. */
+void store_heap(struct transcriber *transcriber, uint64_t time_ns, struct summary *so_far);
 
 /* Some kernels give the cuts of all groups one id. Each is the last of its own values. */
 const struct counter *cutter_of(const struct transcriber *transcriber, const struct counter *named,

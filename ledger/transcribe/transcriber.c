@@ -158,6 +158,8 @@ static void feed_sample(struct transcriber *transcriber, const struct counter *c
 		take_sample(&transcriber->in_turn, counter, record);
 	if (counter->role == COUNTER_SYSCALL_DETAILS)
 		syscalls_read_detail(&transcriber->syscalls, record);
+	if (counter->role == COUNTER_HEAP)
+		feed_heap_stack(transcriber, counter, record);
 }
 
 static struct journal_entry entry_for(enum journal_type type, const struct kernel_record *record)
@@ -450,6 +452,8 @@ struct error *transcriber_feed(struct transcriber *transcriber, const struct cou
 		release_throttle(transcriber, &transcriber->rings.items[counter->ring],
 				 record->type == PERF_RECORD_SAMPLE ? &next : NULL);
 	}
+	if (transcriber->heap)
+		heap_follow(transcriber->heap, record);
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_COMM ||
 	    record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
 		process_table_feed(&transcriber->processes, record);

@@ -8,6 +8,7 @@
 #include "ledger/account/account.h"
 #include "ledger/transcribe/counters.h"
 
+struct heap;
 struct syscall_plan;
 struct transcriber;
 
@@ -28,6 +29,9 @@ void transcriber_keep_to_cgroup(struct transcriber *transcriber);
 
 /* Before any record. `plan` may be NULL, and must outlive the transcriber. */
 void transcriber_trace_syscalls(struct transcriber *transcriber, const struct syscall_plan *plan);
+
+/* The same. `heap` may be NULL, and its owner finishes it before the transcriber. */
+void transcriber_follow_heap(struct transcriber *transcriber, struct heap *heap);
 
 /* Before its first record. */
 void transcriber_add_counter(struct transcriber *transcriber, const struct counter *counter);

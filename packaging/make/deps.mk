@@ -12,7 +12,7 @@ apt_build = gcc libc6-dev libelf-dev libdw-dev libzstd-dev libpfm4-dev libiberty
 apt_test = libcmocka-dev python3-pytest python3-pytest-xdist python3-zstandard g++ libc6-dbg time less \
 	tmux locales procps strace $(call unless_found,perf,linux-perf)
 apt_peers = musl-dev clang lld mold llvm dwz libdebuginfod1 pkg-config xz-utils git dpkg-dev man-db bash-completion \
-	zsh openmpi-bin python3-pandas python3-scipy python3-pip python3-setuptools python3-wheel sqlite3 redis-server redis-tools nginx-light postgresql chromium firefox-esr fonts-dejavu-core libdevel-nytprof-perl \
+	zsh openmpi-bin python3-pandas python3-scipy python3-pip python3-setuptools python3-wheel sqlite3 heaptrack libjemalloc2 redis-server redis-tools nginx-light postgresql chromium firefox-esr fonts-dejavu-core libdevel-nytprof-perl \
 	$(call unless_found,node,nodejs) $(call unless_found,javac,default-jdk-headless) \
 	$(call unless_found,rustc,rustc) $(call unless_found,go,golang-go)
 apt_fuzz = clang libclang-rt-dev llvm python3 python3-zstandard $(call unless_found,perf,linux-perf)

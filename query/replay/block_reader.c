@@ -6,6 +6,7 @@
 #include "ledger/account/unnamed.h"
 #include "query/replay/call_selection.h"
 #include "query/replay/internal.h"
+#include "query/replay/peak.h"
 #include "query/replay/stack_filter.h"
 
 struct block_reader {
@@ -109,6 +110,8 @@ static struct error *load_stored(struct block_reader *reader, size_t index, stru
 		TRY(blame_chunk(replay, source->chunk, load_block(reader, source->chunk, block)));
 	else
 		make_damage_gap(source, block);
+	if (event && event == replay->peak.event)
+		make_peak_rows(replay, block);
 	place_switch_tails(&replay->description, block);
 	if (source->path_blocks.count) {
 		block_copy(&reader->decoded, block);

@@ -11,6 +11,16 @@ static uint64_t time_of_damage(const struct replay *replay)
 	return time_ns;
 }
 
+/* A signed quantity may pass its total on the way, and what is missing of it may be negative. */
+static uint64_t take_away(const struct replay *replay, uint32_t event, uint64_t rest,
+			  uint64_t count)
+{
+	return event_kind(&replay->description.events.items[event]) == EVENT_KIND_SIGNED &&
+			       replay->recording_status.summary.totals.items[event].known
+		       ? rest - count
+		       : subtract_or_zero(rest, count);
+}
+
 static struct error *add_gap_for(struct replay *replay, uint32_t event, uint64_t time_ns)
 {
 	uint32_t width = readout_width(&replay->description, event);
@@ -28,8 +38,8 @@ static struct error *add_gap_for(struct replay *replay, uint32_t event, uint64_t
 		TRY(block_reader_read(reader, index, NULL, &block));
 		for (size_t row = 0; row < block.rows.count; row++)
 			for (uint32_t i = 0; i < width; i++)
-				missing[i] =
-					subtract_or_zero(missing[i], block_counts(&block, row)[i]);
+				missing[i] = take_away(replay, event + i, missing[i],
+						       block_counts(&block, row)[i]);
 	}
 	for (uint32_t i = 0; i < width; i++) {
 		if (missing[i]) {

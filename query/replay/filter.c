@@ -49,6 +49,14 @@ struct filter filter_without_code(const struct filter *filter)
 	return rest;
 }
 
+struct filter filter_without_shorthands(const struct filter *filter)
+{
+	struct filter rest = *filter;
+	rest.pids = rest.tids = rest.cpus = (id_ranges){ 0 };
+	rest.comms = rest.regions = (string_vector){ 0 };
+	return rest;
+}
+
 static void add_test(struct filter *filter, struct field_test test)
 {
 	struct field_test *last = &filter->tests[filter->test_count++];
@@ -230,6 +238,12 @@ void filter_block(const struct filter *filter, const struct description *descrip
 	bool clips = holds_waits && (filter->from_ns || filter->to_ns || description->is_part);
 	if (!filter_is_by_origin(filter) && !clips)
 		return;
+	/* What is held when the span begins counts as gained then, so a sum is the level at its
+	 * end. */
+	if (!block->holds_calls &&
+	    event_kind(&description->events.items[block->event]) == EVENT_KIND_SIGNED)
+		vector_for_each(row, &block->rows)
+			row->time_ns = MAX(row->time_ns, start_ns + filter->from_ns);
 	AUTO_FREE bool *accepted = xcalloc(block->origins.count, sizeof(*accepted));
 	for (size_t i = 0; i < block->origins.count; i++)
 		accepted[i] = filter_accepts_origin(filter, &block->origins.items[i]);

@@ -34,8 +34,13 @@ struct replay {
 	VECTOR(struct block_source) blocks;
 	VECTOR(const struct chunk *) call_blocks;
 	VECTOR(struct call_selection *) call_selections;
-	size_t stored_blocks; /* the others stand for damage, or for the critical path */
+	size_t stored_blocks; /* the others stand for damage, the peak or the critical path */
 	struct critical_path *critical_path; /* or NULL */
+	struct {
+		uint32_t event, live_event; /* the first is 0 without one; see peak.h */
+		uint64_t time_ns;
+		bool is_filtered;
+	} peak;
 	uint64_t end_ns;
 	_Atomic unsigned *unknown; /* enum unknown_part; the readers of blocks add to it */
 	struct arena arena;

@@ -4,6 +4,7 @@
 #include "format/schema.h"
 #include "query/replay/call_selection.h"
 #include "query/replay/internal.h"
+#include "query/replay/peak.h"
 
 #include <inttypes.h>
 
@@ -189,10 +190,10 @@ static struct error *load(struct replay *replay)
 			recording_status_off_ns(&replay->recording_status,
 						replay->description.start_ns, UINT64_MAX));
 	if (!index->damage.count)
-		return NULL;
+		return replay_add_peak(replay);
 	replay->recording_status.damaged_places = index->damage.count;
 	replay->recording_status.first_damage_offset = index->damage.items[0].offset;
-	return add_damage_gaps(replay);
+	return add_damage_gaps(replay) ?: replay_add_peak(replay);
 }
 
 static struct replay *replay_create(const char *name)

@@ -28,6 +28,7 @@ struct event_spec {
 	uint64_t vendor_period; /* the one that the CPU's maker advises, or 0 */
 	bool per_package; /* an uncore or energy event, which no task owns */
 	bool is_wait; /* no counter: it is worked out from task switches */
+	bool is_of_heap; /* no counter either */
 	struct user_probe *probe; /* or NULL. Its `config` is 0 until it is defined in tracefs */
 	const char *format; /* of a tracepoint, as tracefs has it; else NULL */
 	const char *filter; /* the kernel's, for a tracepoint; or NULL */

@@ -1,6 +1,7 @@
 #include "record/markers/markers.h"
 
 #include <errno.h>
+#include <linux/hw_breakpoint.h>
 #include <sys/utsname.h>
 
 #include "base/arithmetic.h"
@@ -23,6 +24,18 @@ void markers_deinit(struct markers *markers)
 	map_deinit(&markers->stubs.files);
 	vector_deinit(&markers->stubs.addresses);
 	arena_deinit(&markers->arena);
+}
+
+struct perf_event_attr breakpoint_attributes(uint64_t address)
+{
+	struct perf_event_attr attr = { PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_X,
+					.bp_addr = address };
+#ifdef __x86_64__
+	attr.bp_len = sizeof(long);
+#else
+	attr.bp_len = HW_BREAKPOINT_LEN_4;
+#endif
+	return attr;
 }
 
 struct error *markers_add(struct markers *markers, struct marker marker,

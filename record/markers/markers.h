@@ -28,6 +28,9 @@ struct markers {
 
 void markers_deinit(struct markers *markers);
 
+/* On the instruction at that address. */
+struct perf_event_attr breakpoint_attributes(uint64_t address);
+
 /* A marker of a region in the program's own code. `attr` has its type and its place. */
 struct error *markers_add(struct markers *markers, struct marker marker,
 			  struct perf_event_attr attr) MUST_USE;

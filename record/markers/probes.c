@@ -1,7 +1,6 @@
 #include "record/markers/probes.h"
 
 #include <errno.h>
-#include <linux/hw_breakpoint.h>
 #include <sys/stat.h>
 
 #include "base/arithmetic.h"
@@ -15,15 +14,9 @@ static struct error *add_breakpoint(struct markers *markers, uint64_t address)
 	vector_for_each(event, &markers->events)
 		if (event->attr.type == PERF_TYPE_BREAKPOINT && event->attr.bp_addr == address)
 			return NULL;
-	struct perf_event_attr attr = { PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_X,
-					.bp_addr = address };
-#ifdef __x86_64__
-	attr.bp_len = sizeof(long);
-#else
-	attr.bp_len = HW_BREAKPOINT_LEN_4;
-#endif
 	vector_push(&markers->stubs.addresses, address);
-	return markers_add(markers, (struct marker){ .stubs = &markers->stubs }, attr);
+	return markers_add(markers, (struct marker){ .stubs = &markers->stubs },
+			   breakpoint_attributes(address));
 }
 
 /* Each place of a stub, in its file and in memory. */

@@ -26,7 +26,7 @@ void leadsamp_marker(void)
  * The kernel loads programs from two thirds of the address space on. Just below that, nothing is
  * mapped as a rule, and yet every sanitizer allows it.
  */
-static uint64_t free_address(void)
+uint64_t free_address(void)
 {
 	int bits = 64 - __builtin_clzll((uintptr_t)__builtin_frame_address(0));
 	return (UINT64_C(1) << bits) / 3 * 2 >> 32 << 32;

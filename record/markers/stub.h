@@ -19,6 +19,8 @@ struct stub_place {
 	uint64_t address; /* in a program that borrows it */
 };
 
+/* One at which every program has room for stubs. */
+uint64_t free_address(void);
 struct stub_place locate_stub(struct arena *arena);
 /* Tells the programs that are started from now on where it is. */
 void offer_stub(void);

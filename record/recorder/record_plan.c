@@ -115,6 +115,9 @@ static struct error *plan_call_graph(struct plan *plan, const struct record_opti
 	if (options->off_cpu && options->call_graph == CALL_GRAPH_NONE)
 		return error_usage("--off-cpu places each wait by its stack; --call-graph fp costs "
 				   "least, and 'leadsamp stat --off-cpu' gives the totals alone");
+	if (options->target.heap && options->call_graph == CALL_GRAPH_NONE)
+		return error_usage("--heap places each block by its stack; --call-graph fp costs "
+				   "least, and 'leadsamp stat --heap' gives the totals alone");
 	plan->call_graph = options->call_graph;
 	struct utsname system;
 	uname(&system);

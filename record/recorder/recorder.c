@@ -131,7 +131,7 @@ static struct disturbances count_disturbances(const struct recorder *recorder,
 	for (uint32_t i = 0; i < plan->list.events.count; i++) {
 		const struct event_spec *event = &plan->list.events.items[i];
 		uint64_t samples = transcript.account->events.items[i].samples;
-		if (event->samples && !event->is_wait)
+		if (event->samples && !event->is_wait && !event->is_of_heap)
 			*(is_clock(event) || event->hardware ? &counted.interrupts
 							     : &counted.hits) += samples;
 	}
@@ -156,6 +156,7 @@ static struct error *run(struct recorder *recorder)
 			     "%s: ", file->name ?: "the pipe"),
 		"; name another file with -o"));
 	transcriber_trace_syscalls(recorder->transcriber, plan->markers.syscalls);
+	transcriber_follow_heap(recorder->transcriber, session_heap(recorder->session));
 	if (plan->target->options->cgroup)
 		transcriber_keep_to_cgroup(recorder->transcriber);
 	size_t notes_stored = 0;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "record/session/attributes.h"
 #include "record/session/extra_clock.h"
+#include "record/session/heap_plan.h"
 
 struct channel *open_context_add_channel(struct open_context *open_context,
 					 enum lost_records carries, struct place place,
@@ -39,6 +40,7 @@ void attach_point_deinit(struct attach_point *point)
 	group_deinit(&point->wait_stacks);
 	group_deinit(&point->kernel_waits);
 	group_deinit(&point->syscall_details);
+	group_deinit(&point->heap_stacks);
 }
 
 struct error *ring_failure(void)
@@ -160,7 +162,7 @@ static struct error *join_helpers(struct attach_point *point, struct open_contex
 
 static bool counts_on(const struct event_spec *event, int32_t cpu)
 {
-	return !event->unavailable && !event->is_wait &&
+	return !event->unavailable && !event->is_wait && !event->is_of_heap &&
 	       (cpu == ANY_CPU || cpu_list_holds(event->cpus, cpu));
 }
 
@@ -258,6 +260,18 @@ static struct error *open_syscall_details(struct attach_point *point,
 	return NULL;
 }
 
+static struct error *open_heap_stacks(struct attach_point *point, struct open_context *open_context)
+{
+	const struct plan *plan = open_context->plan;
+	if (!plan->heap.table || !plan->heap.table->stub_address)
+		return NULL;
+	struct perf_event_attr attr = heap_stack_attributes(plan);
+	attr.enable_on_exec = open_context->start_at_exec;
+	fit_heap_samples(plan, point->samples->ring.size, &attr);
+	return join(point, open_context, &point->heap_stacks, attr,
+		    (struct member){ .role = COUNTER_HEAP, .channel = point->samples });
+}
+
 struct error *attach_point_open_groups(struct attach_point *point,
 				       struct open_context *open_context)
 {
@@ -270,6 +284,7 @@ struct error *attach_point_open_groups(struct attach_point *point,
 			TRY(open_for_each_kind(point, open_context, leader));
 	}
 	TRY(open_syscall_details(point, open_context));
+	TRY(open_heap_stacks(point, open_context));
 	/* The enabled time of such a group also grows while its task runs on other CPUs. */
 	if (!has_hardware || plan->attach_mode != ATTACH_INHERITED || point->place.cpu == ANY_CPU)
 		return NULL;
@@ -331,6 +346,7 @@ struct error *attach_point_open_wakings(struct attach_point *point,
 void attach_point_enable(const struct attach_point *point, bool enabled)
 {
 	group_enable(&point->syscall_details, enabled);
+	group_enable(&point->heap_stacks, enabled);
 	group_enable(&point->wait_stacks, enabled);
 	group_enable(&point->kernel_waits, enabled);
 	group_enable(&point->waits, enabled);
@@ -394,8 +410,9 @@ struct error *attach_point_conclude(const struct attach_point *point,
 				    const struct open_context *open_context)
 {
 	struct kernel_record record = made_record(PERF_RECORD_READ, 0, monotonic_ns());
-	const struct group *helpers[] = { &point->side_band, &point->waits, &point->kernel_waits,
-					  &point->wait_stacks, &point->syscall_details };
+	const struct group *helpers[] = { &point->side_band,	   &point->waits,
+					  &point->kernel_waits,	   &point->wait_stacks,
+					  &point->syscall_details, &point->heap_stacks };
 	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++) {
 		if (!helpers[i]->members.count)
 			continue;

@@ -30,7 +30,7 @@ struct attach_point {
 	VECTOR(struct group) groups;
 	struct group reference, side_band;
 	struct group waits; /* task switches or, on a whole CPU, perhaps wake-ups */
-	struct group wait_stacks, kernel_waits, syscall_details;
+	struct group wait_stacks, kernel_waits, syscall_details, heap_stacks;
 };
 
 void attach_point_deinit(struct attach_point *point);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "format/data_fields.h"
 #include "record/events/sources.h"
+#include "record/markers/stub.h"
 #include "record/session/data_plan.h"
 #include "record/session/ring_sizes.h"
 #include "symbols/unwind/machine.h"
@@ -187,9 +188,23 @@ struct perf_event_attr marker_attributes(const struct plan *plan, const struct m
 	return attr;
 }
 
+struct perf_event_attr heap_stack_attributes(const struct plan *plan)
+{
+	struct perf_event_attr attr = with_common(
+		plan, breakpoint_attributes(plan->heap.table->stub_address + STUB_WATCHED_BYTE));
+	attr.sample_period = 1;
+	attr.disabled = attr.exclude_kernel = attr.exclude_hv = true;
+	add_call_graph(plan, &attr);
+	for (unsigned nth = 0; nth < 2; nth++)
+		attr.sample_regs_user |= register_bit(
+			plan->machine->kernel_numbers[argument_register(plan->machine, nth)]);
+	return attr;
+}
+
 struct perf_event_attr side_band_attributes(const struct plan *plan)
 {
 	struct perf_event_attr attr = with_common(plan, dummy_attributes());
+	add_identity(&attr);
 	attr.disabled = true;
 	attr.inherit = plan->attach_mode != ATTACH_PER_CPU;
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;

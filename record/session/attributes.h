@@ -31,6 +31,7 @@ static inline bool cuts_at_switches(const struct plan *plan)
 
 struct perf_event_attr marker_attributes(const struct plan *plan,
 					 const struct marker_event *marker);
+struct perf_event_attr heap_stack_attributes(const struct plan *plan);
 struct perf_event_attr side_band_attributes(const struct plan *plan);
 /* For waits: task switches, the stack at each, and the wake-ups of a whole CPU. */
 struct perf_event_attr wait_attributes(const struct plan *plan);

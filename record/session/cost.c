@@ -75,6 +75,8 @@ void note_cost(struct plan *plan, const struct disturbances *disturbances,
 		{ switches, SWITCH_NS_MAX, try_switch_ns, "task switches",
 		  remedy_for_switches(plan) },
 		cost_of_markers(plan, disturbances->markers),
+		{ plan->heap.table ? plan->heap.table->samples : 0, plan->heap.stack_ns, NULL,
+		  "samples of the heap", "a longer run takes fewer in each second" },
 	};
 	uint64_t cpu_ns = 0, bound_ns = 0, cost_ns = 0;
 	vector_for_each(total, &summary->totals)

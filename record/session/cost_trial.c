@@ -185,7 +185,7 @@ static void add_switched_events(struct trial_events *events, const struct plan *
 	     i++) {
 		const struct event_spec *event = &plan->list.events.items[i];
 		group_fd = event->leader == i ? NO_FD : group_fd;
-		if (!event->unavailable && !event->is_wait && !event->probe)
+		if (!event->unavailable && !event->is_wait && !event->is_of_heap && !event->probe)
 			group_fd = add_event(events,
 					     event_attributes(plan, i, plan_kind_of_cpu(plan, cpu)),
 					     group_fd);

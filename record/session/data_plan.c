@@ -43,7 +43,7 @@ struct error *plan_data_addresses(struct plan *plan)
 	plan->data_addresses = true;
 	for (uint32_t index = 0; index < plan->list.events.count; index++) {
 		struct event *event = &plan->description.events.items[index];
-		if (!(event->flags & EVENT_SAMPLES) || event->flags & EVENT_WAITS)
+		if (!(event->flags & EVENT_SAMPLES) || !event_has_counter(event))
 			continue;
 		struct perf_event_attr attr = event_attributes(plan, index, NULL);
 		list_data_fields(&plan->description, event, &attr);

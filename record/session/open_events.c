@@ -90,7 +90,7 @@ static struct error *open_rings(struct open_events *open_events)
 	const struct plan *plan = open_events->open_context.plan;
 	vector_resize(&open_events->samples, plan->description.cpu_count);
 	vector_resize(&open_events->side_bands, plan->description.cpu_count);
-	if (plan->purpose != PURPOSE_PROFILE)
+	if (plan->purpose != PURPOSE_PROFILE && !plan->heap.table)
 		return NULL;
 	vector_for_each(cpu, &plan->target->online_cpus) {
 		struct place place = { OWN_TASK, *cpu };
@@ -99,7 +99,7 @@ static struct error *open_rings(struct open_events *open_events)
 						 place, side_pages(open_events));
 		if (!open_events->side_bands.items[*cpu])
 			return ring_failure();
-		if (plan->attach_mode == ATTACH_PER_THREAD ||
+		if (plan->attach_mode == ATTACH_PER_THREAD || plan->purpose != PURPOSE_PROFILE ||
 		    !id_vector_holds(&plan->target->cpus, *cpu))
 			continue;
 		open_events->samples.items[*cpu] =
@@ -176,7 +176,7 @@ static struct error *open_on_each_cpu(struct open_events *open_events, int32_t t
 			TRY(attach_point_open_side_band(point, &open_events->open_context,
 							open_events->side_bands.items[*cpu],
 							target->kind == TARGET_COMMAND));
-		if (plan->attach_mode == ATTACH_PER_THREAD || !id_vector_holds(&target->cpus, *cpu))
+		if (plan_follows_tasks(plan) || !id_vector_holds(&target->cpus, *cpu))
 			continue;
 		if (plan->attach_mode == ATTACH_PER_CPU)
 			point->place = target_place_on(target, *cpu);
@@ -210,6 +210,9 @@ static struct error *open_task(struct open_events *open_events, int32_t task)
 				     add_point(open_events, (struct place){ task, ANY_CPU }),
 				     &open_events->open_context)
 			   : open_on_each_cpu(open_events, task);
+	/* The heap needs to hear of execs and exits, even where nothing is sampled. */
+	if (on_any_cpu && plan->heap.table)
+		error = error ?: open_on_each_cpu(open_events, task);
 	error = error ?: open_waits(open_events, task);
 	if (error)
 		close_points_from(open_events, first);
@@ -439,8 +442,12 @@ void open_events_drain_tasks(struct open_events *open_events)
 void open_events_drain(struct open_events *open_events)
 {
 	uint64_t longest = sample_bytes_max(open_events->open_context.plan);
+	struct heap_table *heap = open_events->open_context.plan->heap.table;
+	uint64_t heap_samples = heap ? HEAP_LOAD(heap->samples) : 0;
 	vector_for_each(channel, &open_events->open_context.channels)
 		channel_drain(*channel, longest, open_events->open_context.pump);
+	if (heap)
+		HEAP_STORE(heap->drained_samples, heap_samples);
 }
 
 struct error *open_events_read(const struct open_events *open_events, int32_t cpu,

@@ -6,9 +6,11 @@
 #include "base/files.h"
 #include "base/spelling.h"
 #include "format/schema.h"
+#include "ledger/heap/heap.h"
 #include "ledger/transcribe/waits.h"
 #include "record/events/sources.h"
 #include "record/session/attributes.h"
+#include "record/session/heap_plan.h"
 
 struct error *plan_init(struct plan *plan, const struct target *target, enum purpose purpose)
 {
@@ -23,6 +25,7 @@ void plan_deinit(struct plan *plan)
 	event_list_deinit(&plan->list);
 	markers_deinit(&plan->markers);
 	probe_registry_deinit(&plan->probes);
+	heap_offer_deinit(&plan->heap);
 	vector_deinit(&plan->core_kinds);
 	description_deinit(&plan->description);
 	findings_deinit(&plan->notes);
@@ -214,6 +217,8 @@ static void describe_event(struct plan *plan, uint32_t index)
 				     (event->leader != index ? ASKED_AS_MEMBER : 0) |
 				     (event->reads_only_by_leader ? ASKED_LEADER_ONLY : 0),
 		    });
+	if (event->is_of_heap)
+		heap_describe_event(&plan->description, vector_last(&plan->description.events));
 	if (event->is_wait)
 		wait_list_fields(&plan->description, vector_last(&plan->description.events));
 }
@@ -336,6 +341,8 @@ static void keep_switches_apart(struct plan *plan)
 void plan_settle(struct plan *plan)
 {
 	keep_switches_apart(plan);
+	if (plan->target->options->heap)
+		plan_add_heap(plan);
 	if (plan->off_cpu)
 		add_wait_events(plan);
 	choose_attach_mode(plan);

@@ -7,6 +7,7 @@
 #include "record/events/event_list.h"
 #include "record/events/probe_registry.h"
 #include "record/events/sysfs.h"
+#include "record/heap/offer.h"
 #include "record/kernel/features.h"
 #include "record/kernel/stops.h"
 #include "record/markers/markers.h"
@@ -49,6 +50,7 @@ struct plan {
 	struct features features;
 	core_kinds core_kinds;
 	struct probe_registry probes;
+	struct heap_offer heap;
 
 	/* Set by plan_settle(). */
 	enum attach_mode attach_mode;

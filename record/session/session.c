@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "record/kernel/open.h"
 #include "record/session/attributes.h"
+#include "record/session/heap_plan.h"
 #include "record/session/missed.h"
 #include "record/session/ring_sizes.h"
 #include "record/session/snapshot.h"
@@ -36,6 +37,8 @@ struct error *session_create(const struct target_options *options, enum purpose 
 	session->exit_status = NO_STATUS;
 	session->control.fd = session->control.ack_fd = NO_FD;
 	TRY(target_init(&session->target, options));
+	CLEANUP(heap_offer_deinit) struct heap_offer heap = { 0 };
+	TRY(offer_heap_to(&session->target, &heap));
 	if (target_has_command(&session->target))
 		TRY(workload_init(&session->workload, &session->target));
 	TRY(control_init(&session->control, options->control));
@@ -43,6 +46,8 @@ struct error *session_create(const struct target_options *options, enum purpose 
 	raise_limit(RLIMIT_MEMLOCK);
 	TRY(watch_init(&session->watch));
 	TRY(plan_init(&session->plan, &session->target, purpose));
+	session->plan.heap = heap;
+	heap = (struct heap_offer){ 0 };
 	*result = TAKE(session);
 	return NULL;
 }
@@ -52,6 +57,7 @@ void session_destroy(struct session *session)
 	if (!session)
 		return;
 	pump_destroy(session->pump);
+	heap_destroy(session->heap);
 	off_cpu_deinit(&session->off_cpu);
 	wait_counts_deinit(&session->wait_counts);
 	stall_guard_deinit(&session->stall_guard);
@@ -73,6 +79,11 @@ void session_destroy(struct session *session)
 struct plan *session_plan(struct session *session)
 {
 	return &session->plan;
+}
+
+struct heap *session_heap(struct session *session)
+{
+	return session->heap;
 }
 
 static struct error *open_target(struct session *session)
@@ -118,7 +129,9 @@ struct error *session_open(struct session *session, int output_fd)
 	struct plan *plan = &session->plan;
 	session->output_fd = output_fd;
 	TRY(signals_init(&session->signals));
-	if (plan->purpose != PURPOSE_TOTALS || plan->off_cpu)
+	if (plan->heap.table)
+		session->heap = heap_create(plan->heap.table, &plan->description);
+	if (plan->purpose != PURPOSE_TOTALS || plan->off_cpu || session->heap)
 		session->pump =
 			pump_create((struct kernel_layout){ .sample_type = COMMON_SAMPLE_FIELDS,
 							    .sample_id_all = true },
@@ -218,8 +231,8 @@ struct error *session_start(struct session *session, const struct sink *sink)
 		TRY(pump_start(session->pump, sink));
 	else
 		set_start(session);
-	if (!sink && plan->off_cpu) {
-		wait_counts_init(&session->wait_counts);
+	if (!sink && session->pump) {
+		wait_counts_init(&session->wait_counts, session->heap);
 		pump_start_in_place(session->pump, &session->wait_counts.sink);
 	}
 	uint64_t delay_ns = session->target.options->delay_ns;
@@ -416,6 +429,8 @@ struct error *session_read(struct session *session, int32_t cpu, struct event_to
 	if (cpu == ANY_CPU || cpu == *session->target.cpus.items)
 		settle_waits(session);
 	TRY(open_events_read(&session->events, cpu, totals));
+	if (session->heap)
+		heap_read_totals(session->heap, totals);
 	wait_counts_on_cpu(&session->wait_counts, &session->plan, cpu, totals);
 	return NULL;
 }
@@ -495,6 +510,8 @@ struct error *session_finish(struct session *session, struct summary *summary)
 	note_ending(session);
 	if (session->pump)
 		error = error_first(pump_finish(session->pump), error);
+	if (session->heap)
+		conclude_heap(&session->plan, session->heap, summary);
 	wait_counts_on_cpu(&session->wait_counts, &session->plan, ANY_CPU, summary->totals.items);
 	wait_counts_remark(&session->wait_counts, &session->plan.notes);
 	return error;

@@ -27,6 +27,8 @@ struct plan *session_plan(struct session *session);
  * is where the caller writes: should its reader stall, a signal still ends the process.
  */
 struct error *session_open(struct session *session, int output_fd) MUST_USE;
+/* After that: what a sink must feed and advance. NULL unless the heap is measured. */
+struct heap *session_heap(struct session *session);
 /* Runs the command. `sink` is NULL for PURPOSE_TOTALS, whose start is then set anew. */
 struct error *session_start(struct session *session, const struct sink *sink) MUST_USE;
 /* Drains the rings until `until_ns`. False, and at once, when the measurement is over. */

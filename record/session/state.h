@@ -25,6 +25,7 @@ struct session {
 	struct extra_clock extra_clock;
 	struct off_cpu off_cpu;
 	struct wait_counts wait_counts; /* of PURPOSE_TOTALS */
+	struct heap *heap; /* or NULL. Until the finish, it is for the sink's thread */
 	struct pump *pump;
 	struct signals signals;
 	struct bystanders bystanders;

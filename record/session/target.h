@@ -12,7 +12,7 @@ struct target_options {
 	char **command; /* up to a NULL, which may be the first */
 	string_vector pids, tids, cpus;
 	const char *cgroup, *ready_fd, *control;
-	bool all_cpus, no_inherit, per_thread, with_children;
+	bool all_cpus, no_inherit, per_thread, with_children, heap;
 	uint64_t delay_ns, timeout_ns; /* the first may be UNTIL_ENABLED */
 	bool stdout_is_taken; /* by our own output, so the command's goes to standard error */
 };

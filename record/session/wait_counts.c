@@ -35,6 +35,8 @@ static struct error *feed(void *context, const struct counter *counter,
 			  const struct kernel_record *record)
 {
 	struct wait_counts *counts = context;
+	if (counts->heap && counter->role == COUNTER_SIDE_BAND)
+		heap_follow(counts->heap, record);
 	if (!counter_is_for_waits(counter))
 		return NULL;
 	counts->lost |= record->type == PERF_RECORD_LOST;
@@ -42,11 +44,19 @@ static struct error *feed(void *context, const struct counter *counter,
 	return NULL;
 }
 
-void wait_counts_init(struct wait_counts *counts)
+static struct error *advance_heap(void *counts, uint64_t time_ns)
+{
+	heap_advance(((struct wait_counts *)counts)->heap, time_ns);
+	return NULL;
+}
+
+void wait_counts_init(struct wait_counts *counts, struct heap *heap)
 {
 	*counts = (struct wait_counts){
-		.sink = { counts, add_counter, find_counter, feed },
+		.sink = { counts, add_counter, find_counter, feed,
+			  .flush = heap ? advance_heap : NULL },
 		.waits = { take_wait, counts },
+		.heap = heap,
 	};
 }
 

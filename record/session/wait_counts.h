@@ -1,6 +1,7 @@
-/* The totals of waits, for a session that has no sink of its own. */
+/* The totals of waits and of the heap, for a session that has no sink of its own. */
 #pragma once
 
+#include "ledger/heap/heap.h"
 #include "ledger/transcribe/waits.h"
 #include "record/drain/sink.h"
 #include "record/session/plan.h"
@@ -9,13 +10,14 @@ struct wait_counts {
 	struct sink sink;
 	struct counters counters;
 	struct waits waits;
+	struct heap *heap; /* or NULL; not owned */
 	struct map by_place; /* a CPU or a thread, to the first of its sums */
 	u64_vector sums_ns;
 	bool lost;
 };
 
 /* It must not move afterwards. wait_counts_deinit() is safe on all zeros too. */
-void wait_counts_init(struct wait_counts *counts);
+void wait_counts_init(struct wait_counts *counts, struct heap *heap);
 void wait_counts_deinit(struct wait_counts *counts);
 
 /* These set the last two of `totals`: for `cpu` or ANY_CPU, and for a thread. */

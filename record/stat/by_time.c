@@ -87,10 +87,15 @@ static struct error *read_at_one_time(struct ticker *ticker, uint64_t *time_ns)
 }
 
 /* Turns what was read into what is new since the last rows. */
-static void take_differences(struct event_total *read, struct event_total *printed, size_t count)
+static void take_differences(const struct ticker *ticker, struct event_total *read,
+			     struct event_total *printed, size_t count)
 {
-	for (; count; count--, read++, printed++) {
+	const struct event *events = ticker->counting->layout.description->events.items;
+	for (size_t i = 0; i < count; i++, read++, printed++) {
+		uint64_t change = read->count - printed->count;
 		*read = total_between(printed, read);
+		if (event_kind(&events[i % ticker->events]) == EVENT_KIND_SIGNED)
+			read->count = change;
 		total_add(printed, read);
 	}
 }
@@ -114,7 +119,7 @@ static void print_threads(struct ticker *ticker, struct interval part)
 	memcpy(ticker->read.items, ticker->printed.items,
 	       ticker->events * sizeof(*ticker->read.items));
 	vector_for_each(thread, &ticker->threads->threads) {
-		take_differences(thread->totals, thread->taken, ticker->events);
+		take_differences(ticker, thread->totals, thread->taken, ticker->events);
 		for (size_t event = 0; event < ticker->events; event++)
 			total_add(&ticker->read.items[event], &thread->totals[event]);
 		part.tid = thread->tid;
@@ -144,7 +149,7 @@ static void print_lanes(struct ticker *ticker, uint64_t elapsed_ns)
 	ticker->elapsed_ns = elapsed_ns;
 	if (ticker->threads)
 		print_threads(ticker, row);
-	take_differences(ticker->read.items, ticker->printed.items, ticker->read.count);
+	take_differences(ticker, ticker->read.items, ticker->printed.items, ticker->read.count);
 	/* Without ticks, the threads are parts of the total. */
 	if (ticker->threads && !step_ns)
 		return;

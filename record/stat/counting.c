@@ -57,6 +57,7 @@ struct interval_amount counted_amount(const struct description *description,
 				      const struct event_total *row, uint32_t event)
 {
 	struct interval_amount amount = interval_amount_of(&row[event]);
+	amount.is_signed = event_kind(&description->events.items[event]) == EVENT_KIND_SIGNED;
 	if (!amount.count && counter_is_stuck(description, so_far, event))
 		amount.coverage = 0;
 	return amount;

@@ -59,6 +59,11 @@ static struct error *lay_out(const struct stat_options *options, struct interval
 				   "--per-thread");
 	if (options->runs > 1 && !*options->target.command)
 		return error_usage("-r needs a command to run again");
+	if (options->target.heap &&
+	    (options->work || options->per_cpu || options->target.per_thread))
+		return error_usage(
+			"stat --heap counts for the whole command; leave out -E, --per-cpu "
+			"and --per-thread, or record and 'report --sort tid'");
 	if (options->work)
 		TRY(refuse_beside_work(options));
 	if (options->separator && options->format == INTERVALS_JSONL)

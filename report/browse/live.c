@@ -228,7 +228,7 @@ static void describe_rates(struct live *live, const struct summary *now, uint64_
 	rates->buffer.count = 0;
 	for (uint32_t i = 0; i < description->events.count; i++) {
 		const struct event *event = &description->events.items[i];
-		if (event->unavailable)
+		if (event->unavailable || event_kind(event) == EVENT_KIND_SIGNED)
 			continue;
 		struct rate rate = rate_between(&live->rated.totals.items[i], &now->totals.items[i],
 						length_ns);

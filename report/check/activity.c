@@ -99,6 +99,10 @@ static struct error *read_rows(struct reader *reader, struct replay *replay)
 		uint32_t event = ref.block->event;
 		uint64_t now_ns = subtract_or_zero(ref.row->time_ns, reader->start_ns);
 		uint64_t count = row_ref_count(&ref, event);
+		/* The heap's events all have the same samples. */
+		if (event && *replay_description(replay)->events.items[event].unit &&
+		    event_is_weighed(replay_description(replay), event))
+			continue;
 		if (ref.row->kind == READOUT_SAMPLE && row_is_counted(ref.row)) {
 			if (!strip || strip->event != event || strip->cpu != ref.origin->cpu)
 				strip = find_strip(reader, event, ref.origin->cpu);

@@ -22,7 +22,7 @@ static void add_periods(struct checkup *checkup, const struct account *account)
 	for (uint32_t i = 0; i < account->events.count; i++) {
 		const struct event *event = &account->description->events.items[i];
 		const struct histogram *periods = &account->events.items[i].periods;
-		if (!(event->flags & EVENT_SAMPLES) || event->flags & EVENT_WAITS ||
+		if (!(event->flags & EVENT_SAMPLES) || !event_has_counter(event) ||
 		    account->events.items[i].unavailable)
 			continue;
 		uint64_t fixed = event_fixed_period(event);
@@ -101,7 +101,7 @@ static void find_worst_leader(struct checkup *checkup, const struct replay *repl
 		loss = replay_status(replay)->lost[LOST_SAMPLES];
 	for (uint32_t event = 0; event < account->events.count; event++) {
 		if (!event_leads(account->description, event) ||
-		    event_is_duration(account->description, event))
+		    event_kind(&account->description->events.items[event]) != EVENT_KIND_COUNTER)
 			continue;
 		double missing = missing_share(account, &loss, event);
 		if (missing > checkup->missing) {

@@ -39,7 +39,8 @@ static char *describe_unsampled(const struct profile *profile)
 {
 	vector_for_each(event, &profile->events) {
 		uint64_t total = event->sampled + event->gap + event->tail;
-		if (!event->unavailable && (event->gap || event->tail > total / LARGE_TAIL_DIVISOR))
+		if (!event->unavailable && event->kind != EVENT_KIND_SIGNED &&
+		    (event->gap || event->tail > total / LARGE_TAIL_DIVISOR))
 			return xasprintf("%s of %s is in no sample",
 					 format_share(event->gap + event->tail, total).text,
 					 event->name);
@@ -111,7 +112,9 @@ static void add_part(struct table *table, const struct profile_event *event, uin
 		     bool brief)
 {
 	AUTO_FREE char *text = describe_exact_count(event, part, false);
-	struct short_text share = format_share(part, event->sampled + event->gap + event->tail);
+	uint64_t total = event->sampled + event->gap + event->tail;
+	bool cancels = event->kind == EVENT_KIND_SIGNED && (part > total || total > INT64_MAX);
+	struct short_text share = format_share(part, cancels ? 0 : total);
 	if (brief)
 		table_add(table, part ? STYLE_PLAIN : STYLE_DIM, part ? share.text : "0");
 	else
@@ -140,7 +143,8 @@ static void add_ledger_row(struct table *table, const struct profile_event *even
 		table_add(table, STYLE_PLAIN, "100%");
 	else
 		table_addf(table, STYLE_YELLOW, "%.1f%%", fmin(100 * event->coverage, 99.9));
-	table_add(table, STYLE_DIM, event->total_from_kernel ? "kernel" : "readouts");
+	table_add(table, STYLE_DIM,
+		  event->total_from_kernel && !event->is_weighed ? "kernel" : "readouts");
 }
 
 static void tabulate_ledger(struct table *table, const struct profile *profile, bool brief)

@@ -431,8 +431,8 @@ static void note_reading(struct digest *digest, const struct pairing *pairing)
 				 "A ? marks a change that may be chance, as it is one of %s rows.",
 				 format_count(pairing->rows.count).text));
 	if (estimated)
-		vector_push(&digest->notes,
-			    "~ marks estimates: the event counted for only part of the time.");
+		vector_push(&digest->notes, "~ marks estimates: the event counted for only part of "
+					    "the time, or is of sampled blocks.");
 }
 
 void digest_build(struct digest *digest, const struct comparison *comparison,

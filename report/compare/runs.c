@@ -3,6 +3,7 @@
 #include "query/calls.h"
 #include "query/dataset.h"
 #include "query/ratios.h"
+#include "query/sampling_error.h"
 #include "report/compare/builder.h"
 
 #include <math.h>
@@ -77,17 +78,18 @@ static struct run_event measure_event(const struct run_reading *reading, uint32_
 	/* Each wait has its own length, which is no sample of anything. The path has samples too.
 	 */
 	if ((sums->kind == EVENT_KIND_DURATION && index != profile_path_event(&reading->profile)) ||
-	    sums->derived)
+	    sums->derived || sums->kind == EVENT_KIND_SIGNED)
 		weight = 1;
 	return (struct run_event){
 		.counted = true,
 		.user_only = event->flags & EVENT_USER_ONLY,
-		.is_exact = (event->flags & EVENT_SAMPLES && factor * weight == 1),
-		.total = factor * (double)total->count,
+		.is_exact =
+			event->flags & EVENT_SAMPLES && factor * weight == 1 && !sums->is_weighed,
+		.total = factor * count_as_real(sums->kind, total->count),
 		.total_resolution = sums->total_from_kernel ? 1 : factor * weight,
 		.factor = factor,
 		.weight = factor * weight,
-		.gap_and_tail = factor * (double)(sums->gap + sums->tail),
+		.gap_and_tail = factor * count_as_real(sums->kind, sums->gap + sums->tail),
 		.period = sums->leader == index ? period : 0,
 	};
 }
@@ -121,7 +123,8 @@ static void measure_events(struct comparison_builder *builder, const struct run_
 		timed |= reading->profile.events.items[i].total_from_kernel;
 		any_count |= reading->profile.total.amounts[i].count != 0;
 		struct compared_event *event = &comparison->events.items[*place];
-		event->estimated |= run->events[*place].factor != 1;
+		event->estimated |= run->events[*place].factor != 1 ||
+				    row_error(&reading->profile, &reading->profile.total, i) > 0;
 		event->borrows_samples |= event_borrows_samples(&reading->profile, i);
 	}
 	/* The kernel's 0 for a target that ran is a measurement. */
@@ -153,7 +156,9 @@ static struct measurement measure_amount(const struct run_reading *reading, cons
 								 .sampling_variance;
 		return sum;
 	}
-	double count = event->factor * (double)amount->count;
+	double count = event->factor * count_as_real(events[index].kind, amount->count);
+	if (events[index].is_weighed)
+		return (struct measurement){ count, variance_as_real(amount->variance) };
 	double weight = amount->samples ? count / (double)amount->samples : event->weight;
 	/* The number of samples is taken as Poisson. */
 	return (struct measurement){ count, event->is_exact ? 0 : count * fmax(weight, 1) };

@@ -74,7 +74,8 @@ void print_profile_folded(const struct profile *profile, struct destination *des
 	AUTO_VECTOR VECTOR(size_t) ends = { 0 }; /* of the line, after each frame so far */
 	profile_for_each_row(row, profile)
 	{
-		if (!row->inclusive[profile->main_event].count)
+		if (!row->inclusive[profile->main_event].count &&
+		    !row->inclusive[profile->main_event].samples)
 			continue;
 		vector_resize(&ends, row->depth);
 		line.buffer.count = row->depth ? *vector_last(&ends) : 0;
@@ -85,7 +86,8 @@ void print_profile_folded(const struct profile *profile, struct destination *des
 		add_frame(&line, &profile->sort, row->key);
 		vector_push(&ends, line.buffer.count);
 		uint64_t count = row->amounts[profile->main_event].count;
-		if (!count)
+		/* A flame has no negative width, so only what has grown is drawn. */
+		if (count_as_real(profile->events.items[profile->main_event].kind, count) <= 0)
 			continue;
 		output_bytes(output, line.buffer.items, line.buffer.count);
 		output_char(output, ' ');

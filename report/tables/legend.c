@@ -186,6 +186,17 @@ static void explain_estimates(const struct profile *profile, struct output *note
 			      "~: an estimate, as if the event had been counted all the time");
 }
 
+static void explain_errors(const struct profile *profile, struct output *note)
+{
+	bool occurs = false;
+	vector_for_each(event, &profile->events)
+		occurs |= event->is_weighed && !event->unavailable;
+	if (occurs)
+		output_string(note,
+			      "~: estimated from sampled blocks, and within +- of the truth 19 "
+			      "times in 20");
+}
+
 static void explain_dashes(const struct profile *profile, struct output *note)
 {
 	bool occurs = false;
@@ -224,7 +235,7 @@ void legend_init(struct legend *legend, const struct profile *profile)
 		explain_self,	    explain_cut,       explain_gap,	  explain_stackless_waits,
 		explain_tail,	    explain_taskless,  explain_borrowing, explain_sparse_members,
 		explain_blends,	    explain_estimates, explain_dashes,	  explain_topdown,
-		explain_set_events, explain_hidden,    explain_idle,
+		explain_set_events, explain_hidden,    explain_idle,	  explain_errors,
 	};
 	*legend = (struct legend){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(explanations); i++) {

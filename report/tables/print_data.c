@@ -1,17 +1,19 @@
 /* A profile as CSV or JSON. */
 #include "query/ratios.h"
+#include "query/sampling_error.h"
 #include "report/tables/waits.h"
 
 /* The keys of one set of amounts. CSV labels the first set's counts and metrics by name alone. */
 struct amount_keys {
-	const char *counts, *estimates, *metrics, *samples;
+	const char *counts, *estimates, *metrics, *samples, *margins;
 	unsigned labels;
 };
 
-static const struct amount_keys own_keys = { "counts", "estimates", "metrics", "samples",
-					     GROUP_BARE_LABELS };
+static const struct amount_keys own_keys = { "counts",	"estimates", "metrics",
+					     "samples", "margins",   GROUP_BARE_LABELS };
 static const struct amount_keys inclusive_keys = { "inclusive", "inclusive_estimates",
-						   "inclusive_metrics", "inclusive_samples" };
+						   "inclusive_metrics", "inclusive_samples",
+						   "inclusive_margins" };
 
 static struct value count_value(const struct profile_event *event, uint64_t count)
 {
@@ -40,6 +42,12 @@ static void write_amounts(struct data_writer *writer, const struct profile *prof
 		if (events[i].estimated)
 			write_value(writer, events[i].name,
 				    ROUNDED_VALUE(amount_estimate(&row->amounts[i])));
+	close_group(writer);
+	open_group(writer, keys->margins, GROUP_OPTIONAL);
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (events[i].is_weighed && !events[i].unavailable)
+			write_value(writer, events[i].name,
+				    ROUNDED_VALUE(row_error(profile, row, i)));
 	close_group(writer);
 	write_metrics(writer, profile, row, keys);
 	open_group(writer, keys->samples, 0);
@@ -93,9 +101,10 @@ static void write_rows(struct data_writer *writer, const struct profile *profile
 	}
 }
 
-static void write_event(struct data_writer *writer, const struct profile_event *event,
-			const struct amount *total)
+static void write_event(struct data_writer *writer, const struct profile *profile, uint32_t index)
 {
+	const struct profile_event *event = &profile->events.items[index];
+	const struct amount *total = &profile->total.amounts[index];
 	open_object(writer, NULL);
 	write_text(writer, "name", event->name);
 	write_text(writer, "unit", event->unit);
@@ -114,6 +123,9 @@ static void write_event(struct data_writer *writer, const struct profile_event *
 		write_real(writer, "coverage", event->coverage);
 	if (event->estimated)
 		write_value(writer, "estimate", ROUNDED_VALUE(amount_estimate(total)));
+	if (event->is_weighed && !event->unavailable)
+		write_value(writer, "margin",
+			    ROUNDED_VALUE(row_error(profile, &profile->total, index)));
 	close_object(writer);
 }
 
@@ -121,8 +133,8 @@ void write_profile(struct data_writer *writer, const struct profile *profile, bo
 {
 	write_flag(writer, "complete", profile->complete);
 	open_list(writer, "events");
-	for (size_t i = 0; i < profile->events.count; i++)
-		write_event(writer, &profile->events.items[i], &profile->total.amounts[i]);
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		write_event(writer, profile, i);
 	close_list(writer);
 	write_metrics(writer, profile, &profile->total, &own_keys);
 	if (with_rows) {

@@ -36,12 +36,23 @@ static bool is_plain(const struct profile_event *event)
 	return event->scale == 1 && !*event->unit;
 }
 
+static bool is_in_bytes(const struct profile_event *event)
+{
+	return event->scale == 1 && !strcmp(event->unit, BYTES_UNIT);
+}
+
 char *describe_count(const struct profile_event *event, double count, bool brief)
 {
 	double value = count * event->scale;
 	bool fits_integer = value >= 0 && value < 0x1p63;
 	if (count == 0)
 		return xstrdup("0");
+	if (count < 0) {
+		AUTO_FREE char *size = describe_count(event, -count, brief);
+		return xasprintf("-%s", size);
+	}
+	if (is_in_bytes(event) && fits_integer)
+		return xstrdup((brief ? format_size : format_count)((uint64_t)count).text);
 	if (is_plain(event))
 		return brief || !fits_integer ? abbreviate(count)
 					      : xstrdup(format_count((uint64_t)count).text);

@@ -4,6 +4,7 @@
 #include "base/short_symbol.h"
 #include "format/schema.h"
 #include "query/ratios.h"
+#include "query/sampling_error.h"
 #include "query/topdown.h"
 #include "report/tables/outline.h"
 #include "report/tables/source_text.h"
@@ -107,6 +108,13 @@ static bool shows_samples(const struct column_layout *layout, uint32_t event)
 	return layout->detail == DETAIL_FULL && event == layout->profile->main_event;
 }
 
+static bool shows_error(const struct column_layout *layout, uint32_t index)
+{
+	const struct profile_event *event = &layout->profile->events.items[index];
+	return event->is_weighed && !event->unavailable &&
+	       (layout->detail == DETAIL_FULL || index == layout->profile->main_event);
+}
+
 static struct table_column *add_number_column(struct table *table, const char *label,
 					      int dispensable, enum place place)
 {
@@ -148,6 +156,13 @@ static bool is_nearly_empty(const struct profile *profile, uint32_t index)
 	       sort_is_by_code(&profile->sort) &&
 	       (event->sampled < METRIC_SAMPLES_MIN ||
 		profile->total.amounts[index].samples < METRIC_SAMPLES_MIN);
+}
+
+/* The rows that hold memory have little of other events. */
+static bool is_beside_heap(const struct profile *profile, uint32_t index)
+{
+	const struct profile_event *events = profile->events.items;
+	return events[profile->main_event].is_weighed && !events[index].is_weighed;
 }
 
 static enum dispensable rank_of(const metric_vector *metrics, const struct metric *metric)
@@ -200,11 +215,15 @@ static void add_columns(const struct column_layout *layout)
 		bool is_main = i == profile->main_event;
 		enum dispensable rank = event->unavailable	      ? DROP_UNAVAILABLE
 					: is_nearly_empty(profile, i) ? DROP_NEARLY_EMPTY
+					: is_beside_heap(profile, i)  ? DROP_LATER_METRIC
 								      : DROP_EVENT;
 		enum place place = is_main ? PLACE_ORDERING : PLACE_FIGURES;
 		bool zeros = !is_main && is_zeros(layout, i);
 		add_number_column(layout->table, event->name, is_main ? 0 : rank, place)->is_zeros =
 			zeros;
+		if (shows_error(layout, i))
+			add_number_column(layout->table, "+-", is_main ? DROP_LAST : rank, place)
+				->is_zeros = zeros;
 		if (event->estimated) {
 			AUTO_FREE char *label = xasprintf("~%s", event->name);
 			add_number_column(layout->table, label, is_main ? DROP_LAST : rank, place)
@@ -252,15 +271,32 @@ static void add_count(const struct column_layout *layout, const struct profile_r
 		return;
 	}
 	uint64_t count = row->amounts[index].count, total = profile->total.amounts[index].count;
-	enum style style = row->key ? heat(count, total) : STYLE_BOLD;
 	/* Where gains and losses cancel, a share of the total says nothing. */
-	struct short_text share = format_share(count, event->kind == EVENT_KIND_SIGNED ? 0 : total);
-	AUTO_FREE char *text = describe_exact_count(event, count, layout->detail != DETAIL_FULL);
+	bool has_share =
+		event->kind != EVENT_KIND_SIGNED ||
+		(count <= total && total <= INT64_MAX && !sort_has(&profile->sort, FIELD_TIME));
+	enum style style = !row->key ? STYLE_BOLD : has_share ? heat(count, total) : STYLE_PLAIN;
+	struct short_text share = format_share(count, has_share ? total : 0);
+	bool is_estimate = row_error(profile, row, index) > 0;
+	AUTO_FREE char *figure =
+		describe_exact_count(event, count, is_estimate || layout->detail != DETAIL_FULL);
+	AUTO_FREE char *text = xasprintf("%s%s", is_estimate ? "~" : "", figure);
 	if (layout->detail != DETAIL_SHARES || index == profile->main_event)
 		table_addf(layout->table, style, "%s %*s", text,
 			   SHARE_WIDTH + (layout->detail == DETAIL_FULL), share.text);
 	else
-		table_add(layout->table, style, row->key && count ? share.text : text);
+		table_addf(layout->table, style, "%s%s",
+			   is_estimate && row->key && *share.text ? "~" : "",
+			   row->key && *share.text ? share.text : text);
+}
+
+static void add_error(const struct column_layout *layout, const struct profile_row *row,
+		      uint32_t index)
+{
+	const struct profile_event *event = &layout->profile->events.items[index];
+	double error = row_error(layout->profile, row, index);
+	AUTO_FREE char *text = error > 0 ? describe_count(event, error, true) : NULL;
+	table_add(layout->table, STYLE_DIM, text ?: "");
 }
 
 static void blank_if_repeated(struct table *table, const struct entry *entry, size_t first_cell)
@@ -277,6 +313,8 @@ static void add_event(const struct column_layout *layout, const struct entry *en
 	const struct amount *amount = &row->amounts[index];
 	size_t first_cell = layout->table->cells.count;
 	add_count(layout, row, index);
+	if (shows_error(layout, index))
+		add_error(layout, row, index);
 	if (event->estimated) {
 		AUTO_FREE char *text = describe_count(event, amount_estimate(amount), true);
 		table_addf(layout->table, STYLE_YELLOW, "~%s", text);

@@ -8,8 +8,11 @@ static void write_counts(struct interval_printer *printer, const struct interval
 	struct data_writer *writer = &printer->writer;
 	open_group(writer, "counts", GROUP_BARE_LABELS);
 	for (uint32_t i = 0; i < printer->event_count; i++)
-		write_value(writer, printer->events[i].name,
-			    is_counted(&amounts[i]) ? NUMBER_VALUE(amounts[i].count) : NULL_VALUE);
+		write_value(
+			writer, printer->events[i].name,
+			is_counted(&amounts[i])
+				? count_as_value(event_kind(&printer->events[i]), amounts[i].count)
+				: NULL_VALUE);
 	close_group(writer);
 	open_group(writer, "metrics", GROUP_BARE_LABELS | GROUP_OPTIONAL);
 	vector_for_each(shown, &printer->shown_metrics) {
@@ -26,6 +29,21 @@ static void write_counts(struct interval_printer *printer, const struct interval
 			    is_estimated(&amounts[i]) ? ROUNDED_VALUE(estimate_of(&amounts[i]))
 						      : ABSENT_VALUE);
 	close_group(writer);
+}
+
+static void write_levels(struct interval_printer *printer, const struct interval_amount *amounts,
+			 bool is_total)
+{
+	open_group(&printer->writer, "levels", GROUP_OPTIONAL);
+	for (uint32_t i = 0; i < printer->event_count; i++) {
+		uint64_t level = is_total ? amounts[i].count : printer->levels.items[i];
+		if (amounts[i].is_signed)
+			write_value(&printer->writer, printer->events[i].name,
+				    is_counted(&amounts[i])
+					    ? count_as_value(EVENT_KIND_SIGNED, level)
+					    : NULL_VALUE);
+	}
+	close_group(&printer->writer);
 }
 
 static void write_factors(struct interval_printer *printer, const struct interval_amount *amounts)
@@ -82,6 +100,7 @@ static void write_line(struct interval_printer *printer, const struct interval *
 		write_text(writer, "object", row->object);
 	}
 	write_counts(printer, row->amounts);
+	write_levels(printer, row->amounts, findings);
 	if (row->runs) {
 		write_number(writer, "runs", row->runs);
 		open_group(writer, "standard_errors", 0);

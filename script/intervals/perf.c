@@ -18,7 +18,7 @@ static void print_value(struct output *output, const struct event *event,
 		output_printf(output, "%.2f", estimate_of(amount) / (double)NS_PER_MS);
 	else if (event->scale != 1)
 		output_printf(output, "%.2f", estimate_of(amount) * event->scale);
-	else if (is_estimated(amount))
+	else if (is_estimated(amount) || amount->is_signed)
 		output_printf(output, "%.0f", estimate_of(amount));
 	else
 		output_u64(output, amount->count);

@@ -53,6 +53,7 @@ struct error *interval_printer_create(const struct interval_layout *layout,
 		.events = layout->description->events.items,
 		.event_count = (uint32_t)layout->description->events.count,
 	};
+	vector_resize(&printer->levels, printer->event_count);
 	printer->layout.with_sparklines &= layout->format == INTERVALS_TEXT;
 	AUTO_VECTOR string_vector names = { 0 };
 	vector_for_each(event, &layout->description->events)
@@ -72,6 +73,7 @@ void interval_printer_destroy(struct interval_printer *printer)
 		return;
 	metrics_deinit(&printer->metrics);
 	vector_deinit(&printer->shown_metrics);
+	vector_deinit(&printer->levels);
 	vector_deinit(&printer->widths);
 	vector_deinit(&printer->held_rows);
 	vector_deinit(&printer->held_amounts);
@@ -103,6 +105,8 @@ void interval_print(struct interval_printer *printer, const struct interval *row
 			hold_row(printer, row);
 		return;
 	}
+	for (uint32_t event = 0; event < printer->event_count; event++)
+		printer->levels.items[event] += row->amounts[event].count;
 	syntaxes[printer->layout.format]->row(printer, row);
 	if (printer->layout.with_sparklines)
 		sparklines_add(printer, row);
@@ -156,7 +160,14 @@ struct short_text format_interval_metric(struct interval_printer *printer,
 struct short_text format_in_unit(const struct event *event, double count)
 {
 	struct short_text result;
+	if (count < 0) {
+		snprintf(result.text, sizeof(result.text), "-%.30s",
+			 format_in_unit(event, -count).text);
+		return result;
+	}
 	uint64_t whole = (uint64_t)fmin(round(count), 0x1p63);
+	if (event->scale == 1 && !strcmp(event->unit, BYTES_UNIT))
+		return format_size(whole);
 	if (is_in_ns(event))
 		return format_duration(whole);
 	if (event->scale != 1 || *event->unit)

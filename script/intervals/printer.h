@@ -16,6 +16,7 @@ struct interval_printer {
 	metric_vector metrics;
 	u32_vector shown_metrics; /* all but built-in ones of events that are unavailable */
 	uint64_t rows; /* printed so far */
+	u64_vector levels; /* by event: the sum of those rows, for a signed one */
 	struct data_writer writer; /* CSV and JSON Lines */
 	VECTOR(size_t) widths; /* text: of the columns, as the last header had them */
 	/* Parts until their whole comes, and for perf's columns rows until every CPU has one. */

@@ -57,10 +57,13 @@ void sparklines_add(struct interval_printer *printer, const struct interval *row
 		double slots = (double)(next - at), share = slots / (double)(to - from);
 		for (size_t event = 0; event < events; event++) {
 			const struct interval_amount *amount = &row->amounts[event];
+			double part =
+				amount->is_signed
+					? (double)(int64_t)printer->levels.items[event] * slots
+					: estimate_of(amount) * share;
 			if (is_counted(amount))
 				add_sum(&sparklines->sums.items[bucket * events + event],
-					(struct sparkline_sum){ estimate_of(amount) * share,
-								slots });
+					(struct sparkline_sum){ part, slots });
 		}
 	}
 }
@@ -104,8 +107,9 @@ static void draw_event(const struct picture *picture, uint32_t index)
 	for (size_t cell = 0; cell < picture->cells; cell++)
 		values[cell] = picture->means[cell * printer->event_count + index];
 	draw(picture, event->name, values, &lowest, &highest);
-	print_range(printer->output, !isnan(lowest), format_in_unit(event, fmax(lowest, 0)).text,
-		    format_in_unit(event, fmax(highest, 0)).text);
+	print_range(printer->output, !isnan(lowest),
+		    format_in_unit(event, isnan(lowest) ? 0 : lowest).text,
+		    format_in_unit(event, isnan(highest) ? 0 : highest).text);
 }
 
 static void draw_metric(const struct picture *picture, const struct metric *metric)

@@ -66,19 +66,34 @@ static char *put_in_unit(char *at, const struct event *event, double count)
 				 : put_significant(at, count * event->scale, 6);
 }
 
+/* A person wants to see how much is held, rather than how that changed. */
+static char *put_level(const struct interval_line *line, char *at, const struct event *event)
+{
+	uint64_t level = line->printer->levels.items[event - line->printer->events];
+	return level > INT64_MAX ? put_in_unit(stpcpy(at, "-"), event, (double)-level)
+				 : put_in_unit(at, event, (double)level);
+}
+
 static void add_amount(struct interval_line *line, const struct event *event,
 		       const struct interval_amount *amount)
 {
 	char *at = line->cell;
 	if (!is_counted(amount))
 		*at++ = '-';
+	else if (amount->is_signed)
+		at = put_level(line, at, event);
 	else if (event->scale == 1 && !is_in_ns(event))
 		at = put_decimal(at, amount->count);
 	else
 		at = put_in_unit(at, event, (double)amount->count);
 	if (is_estimated(amount))
 		at = put_in_unit(stpcpy(at, " ~"), event, estimate_of(amount));
-	add_cell(line, event->name, is_in_ns(event) ? "ms" : event->unit, COUNT_WIDTH, at);
+	add_cell(line, event->name,
+		 amount->is_signed		   ? "held"
+		 : is_in_ns(event)		   ? "ms"
+		 : strcmp(event->unit, BYTES_UNIT) ? event->unit
+						   : "",
+		 COUNT_WIDTH, at);
 }
 
 static void add_id(struct interval_line *line, const char *name, int32_t id)

@@ -33,6 +33,8 @@ static char *remark_on(const struct event *event, const struct interval_amount *
 		return xasprintf("estimate ~%s, counted %.1f%% of the time",
 				 format_in_unit(event, estimate_of(amount)).text,
 				 100 * amount->coverage);
+	if (amount->is_signed)
+		return xstrdup(event->flags & EVENT_WEIGHED ? "an estimate" : "as last read");
 	double rate = (double)amount->count / (double)wall_ns;
 	if (event->flags & EVENT_CLOCK)
 		return xasprintf("%.3f CPUs", rate);
@@ -45,7 +47,7 @@ static void print_event(struct interval_printer *printer, const struct interval 
 	struct output *output = printer->output;
 	const struct event *event = &printer->events[index];
 	const struct interval_amount *amount = &total->amounts[index];
-	double count = (double)amount->count;
+	double count = count_as_real(event_kind(event), amount->count);
 	if (!is_counted(amount)) {
 		print_value(output, "unavailable", event->name);
 		return;
@@ -54,7 +56,8 @@ static void print_event(struct interval_printer *printer, const struct interval 
 		output_printf(output, "%*.3f ms  ", VALUE_WIDTH - 3, count / NS_PER_MS);
 		output_inert(output, event->name);
 	} else {
-		struct short_text value = event->scale == 1 && !*event->unit
+		bool is_whole = !*event->unit || !strcmp(event->unit, BYTES_UNIT);
+		struct short_text value = event->scale == 1 && is_whole && count >= 0
 						  ? format_count(amount->count)
 						  : format_in_unit(event, count);
 		print_value(output, value.text, event->name);

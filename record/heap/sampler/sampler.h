@@ -1,0 +1,128 @@
+/*
+ * The library that `--heap` preloads. It takes no lock, allocates nothing and keeps no descriptor,
+ * so it is safe in a signal handler, after a fork, and with the recorder gone.
+ */
+#pragma once
+
+#include "format/heap_table.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#define HOT static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
+enum {
+	BUCKETS = 1 << 13,
+	WAYS = 16,
+};
+
+/* The sampled blocks of this process, by address. A fork leaves the child all zeros. */
+struct sampled_process {
+	int32_t pid; /* 0 until its first allocation */
+	uint16_t taken_ways[BUCKETS]; /* a bit for each; most frees read only this */
+	uint32_t blocks[WAYS][BUCKETS]; /* places in the table, from 1 */
+};
+
+struct countdown {
+	int64_t left; /* of the cost, until the next sample */
+	uint64_t mean;
+};
+
+struct sampled_thread {
+	int32_t pid; /* it has an entry if this is the process's */
+	bool is_joining, is_muted;
+	struct heap_thread *entry;
+	/* One allocation function may call another, as new does malloc. A block counts once. */
+	void *last_counted;
+	uint64_t random;
+	struct countdown countdowns[HEAP_CLASSES];
+};
+
+#pragma GCC visibility push(hidden)
+extern struct heap_table *heap_table; /* or NULL */
+extern struct sampled_process *this_process;
+extern __thread struct sampled_thread this_thread __attribute__((tls_model("initial-exec")));
+extern void (*borrowed_stub)(uint64_t place, uint64_t born_ns); /* or NULL */
+
+uint64_t now_ns(void);
+/* A vacant entry's place, or `limit`. `states` is that of the first, and `stride` their size. */
+uint32_t claim_entry(struct heap_pool *pool, uint32_t *states, size_t stride, uint32_t limit);
+/* False if the thread gets no entry. */
+bool join_table(void);
+const char *own_path(void);
+void note_resident_size(void);
+
+void start_countdown(unsigned class);
+/* After a block has been counted: samples it if it is due, and follows the rate. */
+void review_block(void *block, size_t size);
+/* Takes the block out of the process's, and returns its place from 1; or 0 if it is not there. */
+uint32_t detach_block(void *block);
+/* Undoes that. */
+bool attach_block(void *block, uint32_t place);
+void end_block(uint32_t place);
+
+void find_cxx_functions(void);
+#pragma GCC visibility pop
+
+/* The neighbours in a page share cache lines. */
+HOT size_t bucket_of(const void *block)
+{
+	uint64_t address = (uintptr_t)block;
+	return (((address >> 12) * 0x9e3779b97f4a7c15 >> 40) + (address >> 4)) % BUCKETS;
+}
+
+/* Only one thread writes it, but a signal handler must not come between the load and the store. */
+HOT void add_count(uint64_t *count, uint64_t amount)
+{
+#ifdef __x86_64__
+	__asm__ volatile("addq %1, %0" : "+m"(*count) : "er"(amount));
+#else
+	HEAP_ADD(*count, amount);
+#endif
+}
+
+HOT void begin_allocation(void)
+{
+	this_thread.last_counted = NULL;
+}
+
+HOT void *count_block(void *block, size_t size)
+{
+	if (RARELY(!block || block == this_thread.last_counted))
+		return block;
+	this_thread.last_counted = block;
+	if (RARELY(this_thread.pid != this_process->pid) && !join_table()) {
+		if (heap_table && this_process->pid > 0 && !this_thread.is_muted) {
+			HEAP_ADD(heap_table->stray_counts[HEAP_ALLOCATIONS], 1);
+			HEAP_ADD(heap_table->stray_counts[HEAP_BYTES], size);
+		}
+		return block;
+	}
+	unsigned class = heap_class(size);
+	uint64_t *counts = this_thread.entry->counts[class];
+	add_count(&counts[HEAP_ALLOCATIONS], 1);
+	add_count(&counts[HEAP_BYTES], size);
+	/* After a burst the mean is too long, so it is also reviewed every so many blocks. */
+	if (RARELY((this_thread.countdowns[class].left -= (int64_t)heap_cost(size)) < 0 ||
+		   !(counts[HEAP_ALLOCATIONS] & 255 >> 2 * class)))
+		review_block(block, size);
+	return block;
+}
+
+HOT uint32_t detach_if_sampled(void *block)
+{
+	if (block == this_thread.last_counted)
+		this_thread.last_counted = NULL;
+	return RARELY(HEAP_LOAD(this_process->taken_ways[bucket_of(block)])) ? detach_block(block)
+									     : 0;
+}
+
+/* Before the real free, after which another thread may get the same address. */
+HOT void count_free(void *block)
+{
+	uint32_t place = detach_if_sampled(block);
+	if (RARELY(place))
+		end_block(place);
+}
