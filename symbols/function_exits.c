@@ -224,7 +224,8 @@ static bool is_switch(const struct exit_search *walk, const struct instruction *
 	     at-- > walk->code.items && jump - at <= SWITCH_LOOK_BACK && at->flow == FLOW_NEXT;) {
 		is_added |= starts_with(at->text, "add");
 		if (is_added &&
-		    (starts_with(at->text, "movslq (") || starts_with(at->text, "adr ")))
+		    (starts_with(at->text, "movslq (") || starts_with(at->text, "movslq 0x0(") ||
+		     starts_with(at->text, "adr ")))
 			return true;
 	}
 	return has_case_table(walk, jump);
@@ -407,15 +408,20 @@ static void pass_stack_check(const struct exit_search *walk)
 	}
 }
 
-/* A vector instruction that writes a vector register leaves the arguments as they are. */
+/* A vector instruction that writes a vector or a mask leaves the arguments as they are. */
+static bool keeps_arguments(const char *text)
+{
+	const char *written = strrchr(text, ' ');
+	return (*text == 'v' || *text == 'k') &&
+	       (!written || strstr(written, "mm") || starts_with(written, " %k"));
+}
+
 static bool find_entry(const struct exit_search *walk)
 {
 	struct function_exits *exits = walk->exits;
 	while (!takes_probe(walk->program, exits->entry)) {
 		const struct instruction *at = instruction_at(walk, exits->entry);
-		const char *written = at ? strrchr(at->text, ' ') : NULL;
-		if (!at || (at->flow != FLOW_UNKNOWN &&
-			    (*at->text != 'v' || (written && !strstr(written, "mm")))))
+		if (!at || (at->flow != FLOW_UNKNOWN && !keeps_arguments(at->text)))
 			return false;
 		exits->entry += at->size;
 		vector_for_each(jump, &walk->code)

@@ -92,9 +92,10 @@ def test_without_zydis_an_instruction_is_right_or_else_bytes():
     Path(re.search(r"soname: \[(.*)\]", needed)[1]).write_text("no library")
     shown = x86_differences([assembled(UNUSUAL).hex()],
                             env={**os.environ, "LD_LIBRARY_PATH": os.getcwd()})
-    assert shown
-    if ctypes.util.find_library("capstone").endswith(".4"):
-        assert all(text.startswith(".byte") for code, text, _ in shown if code.startswith("62"))
+    vectors = [(ours, theirs) for code, ours, theirs in shown if code.startswith("62")]
+    assert vectors
+    for ours, theirs in vectors:
+        assert ours.startswith(".byte") or re.findall(r"%\w+", ours) == re.findall(r"%\w+", theirs)
 
 
 @on_x86
@@ -143,10 +144,12 @@ def test_on_arm64_nothing_is_shown_wrongly_and_no_return_is_missed():
             assert int(text.rpartition(" ")[2].lstrip("#"), 0) == int(operands[-1], 16), text
             assert text.split()[1:-1][:1] == operands[:-1][:1], text
             assert int(target, 16) == (int(operands[-1], 16) if due else 0), text
-        else:
+        elif not re.match(r"mrs|msr", name) or not re.search(r"mpuir|pr[bl]ar|prse|pren", text):
+            # Those registers are only of the R profile, for which the assembler is not set.
             named[word] = text
     # The two choose different aliases, so the assembler judges: the text must give the same word.
-    again = assembled("\n".join(named.values()), "-W", "-march=armv8.5-a+profile+memtag", tools=ARM)
+    again = assembled("\n".join(named.values()), "-W",
+                      "-march=armv8.8-a+profile+memtag+sve+ls64+sme+tme", tools=ARM)
     assert not [named[word] for word, (same,) in zip(named, struct.iter_unpack("<I", again))
                 if word != same]
     assert len(named) > 50_000
