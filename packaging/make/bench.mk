@@ -1,5 +1,5 @@
 # Ratios on this machine, which should be otherwise idle. docs/performance.md has the method.
-BENCHMARKS ?= heap against_perf against_release default_stacks ticks compare page waits regions syscalls many_cpus looking columns fields python_frames
+BENCHMARKS ?= heap against_perf against_release default_stacks ticks compare page waits regions syscalls many_cpus looking columns fields python_frames wide
 
 .PHONY: bench
 bench: all $(BUILD)/tests/record/many_cpus

@@ -24,7 +24,7 @@ def wall_of(command):
     return time.perf_counter() - start
 
 
-def cost_of(command):
+def cost_of(command, statuses=(0,)):
     """None if it ran into a cap. GNU time is small, so the memory is the command's own."""
     capped = ["timeout", SECONDS_CAP, "prlimit", f"--as={MEMORY_CAP}",
               "/usr/bin/time", "-o", "memory", "-f", "%M", *command]
@@ -33,11 +33,12 @@ def cost_of(command):
                                                          stderr=errors) as run:
         _, status, usage = os.wait4(run.pid, 0)
     wall = time.perf_counter() - start
-    if status:
+    if os.waitstatus_to_exitcode(status) not in statuses:
         said = Path("errors").read_text(errors="replace")[-2000:]
         assert os.waitstatus_to_exitcode(status) == TIMED_OUT or "memory" in said, (command, said)
         return None
-    return Cost(wall, usage.ru_utime + usage.ru_stime, int(Path("memory").read_text()) / 1024)
+    kilobytes = int(Path("memory").read_text().split()[-1])
+    return Cost(wall, usage.ru_utime + usage.ru_stime, kilobytes / 1024)
 
 
 def own_cpu_of(command):
