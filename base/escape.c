@@ -51,9 +51,35 @@ static size_t character_width(struct character character)
 	return width < 0 ? 1 : (size_t)width;
 }
 
+enum format_bit {
+	SPECIAL_ON_TERMINAL = 1 << 0,
+	SPECIAL_IN_JSON = 1 << 1,
+	SPECIAL_IN_CSV = 1 << 2,
+	SPECIAL_ANYWHERE = SPECIAL_ON_TERMINAL | SPECIAL_IN_JSON | SPECIAL_IN_CSV,
+};
+
+/* How many bytes from the start that format takes as they are. In most names, all. */
+static inline size_t plain_length(const char *text, enum format_bit format)
+{
+	static const uint8_t special[UINT8_MAX + 1] = {
+		[0 ... ' ' - 1] = SPECIAL_ANYWHERE,
+		['~' + 1 ... UINT8_MAX] = SPECIAL_ANYWHERE,
+		['"'] = SPECIAL_IN_JSON | SPECIAL_IN_CSV,
+		['\\'] = SPECIAL_IN_JSON,
+		['<'] = SPECIAL_IN_JSON,
+		[','] = SPECIAL_IN_CSV,
+		[';'] = SPECIAL_IN_CSV,
+	};
+	size_t length = 0;
+	while (!(special[(uint8_t)text[length]] & format))
+		length++;
+	return length;
+}
+
 size_t inert_width(const char *text)
 {
-	size_t width = 0;
+	size_t width = plain_length(text, SPECIAL_ON_TERMINAL);
+	text += width;
 	while (*text) {
 		struct character character = next_character(text);
 		width += character_width(character);
@@ -64,7 +90,9 @@ size_t inert_width(const char *text)
 
 static size_t output_inert_prefix(struct output *output, const char *text, size_t limit)
 {
-	size_t width = 0;
+	size_t width = MIN(plain_length(text, SPECIAL_ON_TERMINAL), limit);
+	output_bytes(output, text, width);
+	text += width;
 	while (*text) {
 		struct character character = next_character(text);
 		size_t more = character_width(character);
@@ -102,11 +130,7 @@ void output_json_string(struct output *output, const char *text)
 	}
 	output_char(output, '"');
 	while (*text) {
-		/* Most names and all keys are plain, and a row has several. */
-		size_t plain = 0;
-		while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' &&
-		       text[plain] != '\\' && text[plain] != '<')
-			plain++;
+		size_t plain = plain_length(text, SPECIAL_IN_JSON);
 		output_bytes(output, text, plain);
 		text += plain;
 		if (!*text)
@@ -130,8 +154,9 @@ void output_json_string(struct output *output, const char *text)
 
 bool spreadsheet_would_run(const char *cell)
 {
-	char first = cell[strspn(cell, " \n")];
-	return first && strchr("=+-@\t\r", first);
+	while (*cell == ' ' || *cell == '\n')
+		cell++;
+	return *cell && *cell <= '@' && strchr("=+-@\t\r", *cell);
 }
 
 void output_csv_item(struct output *output, const char *text, char separator)
@@ -153,6 +178,11 @@ void output_csv_cell(struct output *output, const char *text)
 {
 	if (!text || !*text)
 		return;
+	size_t plain = plain_length(text, SPECIAL_IN_CSV);
+	if (!text[plain] && !spreadsheet_would_run(text)) {
+		output_bytes(output, text, plain);
+		return;
+	}
 	bool quoted = strpbrk(text, ",\"\r\n;\t");
 	if (quoted)
 		output_char(output, '"');

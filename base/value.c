@@ -2,9 +2,7 @@
 
 #include "base/escape.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 static bool is_null(struct value value)
 {
@@ -17,13 +15,16 @@ static bool is_null(struct value value)
 struct short_text format_number_value(struct value value)
 {
 	struct short_text result;
+	char text[sizeof("0x") + DIGITS_ROOM], *end;
 	if (value.type == VALUE_FLAG)
-		snprintf(result.text, sizeof(result.text), "%s", value.number ? "true" : "false");
-	else if (value.type == VALUE_SIGNED)
-		snprintf(result.text, sizeof(result.text), "%" PRId64, value.integer);
+		end = stpcpy(text, value.number ? "true" : "false");
+	else if (value.type == VALUE_SIGNED && value.integer < 0)
+		end = put_decimal(stpcpy(text, "-"), -value.number);
+	else if (value.type == VALUE_ADDRESS)
+		end = put_hex(stpcpy(text, "0x"), value.number);
 	else
-		snprintf(result.text, sizeof(result.text),
-			 value.type == VALUE_ADDRESS ? "0x%" PRIx64 : "%" PRIu64, value.number);
+		end = put_decimal(text, value.number);
+	*(char *)mempcpy(result.text, text, (size_t)(end - text)) = '\0';
 	return result;
 }
 

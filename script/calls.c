@@ -14,6 +14,11 @@ enum {
 	ADDRESS_BITS_MIN = 44,
 };
 
+/* The fields that the text of a system call shows. Each may be NO_FIELD. */
+struct syscall_fields {
+	enum field name, fd, path, result, error;
+};
+
 struct call_line {
 	const struct layout *layout;
 	const char *region;
@@ -23,6 +28,7 @@ struct call_line {
 	const struct call_kind *kind;
 	const struct subject *subject; /* NULL for a header */
 	bool is_syscall;
+	struct syscall_fields of_syscall;
 };
 
 static struct value count_of(const struct call_line *line, uint32_t column)
@@ -35,7 +41,7 @@ static struct value count_of(const struct call_line *line, uint32_t column)
 
 static struct value value_of(const struct call_line *line, enum field field)
 {
-	if (!line->subject)
+	if (!line->subject || field == NO_FIELD)
 		return NULL_VALUE;
 	switch (field) {
 	case FIELD_KIND:
@@ -68,31 +74,32 @@ static double metric_of(const struct call_line *line, const struct metric *metri
 }
 
 /* The innermost first. */
-static void list_stack(const struct subject *subject, string_vector *names)
+#define for_each_frame(at, subject)                                                                \
+	for (struct frame at = { (subject)->row->location, (subject)->row->caller };               \
+	     (at).location; (at) = (subject)->block->frames.items[(at).caller])
+
+static const char *name_of(const struct subject *subject, struct frame frame)
 {
-	for (struct frame frame = { subject->row->location, subject->row->caller }; frame.location;
-	     frame = subject->block->frames.items[frame.caller])
-		vector_push(names,
-			    replay_symbol(subject->replay,
-					  subject->block->locations.items[frame.location].function)
-				    ?: "[unknown]");
+	uint32_t function = subject->block->locations.items[frame.location].function;
+	return replay_symbol(subject->replay, function) ?: "[unknown]";
 }
 
 static void write_stack(struct data_writer *writer, const struct subject *subject)
 {
-	AUTO_VECTOR string_vector names = { 0 };
-	if (subject)
-		list_stack(subject, &names);
-	if (writer->format == DATA_CSV) {
+	if (!subject) {
+		write_value(writer, "stack", NULL_VALUE);
+	} else if (writer->format == DATA_CSV) {
 		CLEANUP(output_deinit) struct output text;
 		output_init(&text, OUTPUT_TO_MEMORY, NULL);
-		vector_for_each(name, &names)
-			output_printf(&text, "%s%s", name == names.items ? "" : ";", *name);
+		for_each_frame(frame, subject) {
+			output_repeat(&text, ';', text.buffer.count > 0);
+			output_string(&text, name_of(subject, frame));
+		}
 		write_value(writer, "stack", text_value(output_text(&text)));
 	} else {
 		open_list(writer, "stack");
-		vector_for_each(name, &names)
-			write_text(writer, NULL, *name);
+		for_each_frame(frame, subject)
+			write_text(writer, NULL, name_of(subject, frame));
 		close_list(writer);
 	}
 }
@@ -147,10 +154,13 @@ static void print_count(struct output *output, const struct call_line *line, con
 	print_cell(output, line, label, is_header ? NULL : text);
 }
 
-static struct value value_named(const struct call_line *line, const char *name)
+static struct syscall_fields find_syscall_fields(const struct description *description)
 {
-	enum field field = field_named(line->layout->description, name);
-	return field == NO_FIELD ? NULL_VALUE : value_of(line, field);
+	return (struct syscall_fields){ field_named(description, SYSCALL_CALLS),
+					field_named(description, "fd"),
+					field_named(description, PATH_FIELD),
+					field_named(description, "ret"),
+					field_named(description, ERRNO_FIELD) };
 }
 
 static void print_plain(struct output *output, const char *before, struct value value)
@@ -165,28 +175,27 @@ static void print_plain(struct output *output, const char *before, struct value 
 /* As in read(3, /etc/hosts) = 221. */
 static void print_syscall(struct output *output, const struct call_line *line)
 {
-	struct value name = value_named(line, SYSCALL_CALLS), fd = value_named(line, "fd"),
-		     result = value_named(line, "ret");
+	const struct syscall_fields *fields = &line->of_syscall;
+	struct value name = value_of(line, fields->name), fd = value_of(line, fields->fd),
+		     result = value_of(line, fields->result);
 	print_plain(output, "", value_is_known(name) ? name : TEXT_VALUE("[unknown]"));
 	output_char(output, '(');
 	print_plain(output, "", fd);
-	print_plain(output, value_is_known(fd) ? ", " : "", value_named(line, PATH_FIELD));
+	print_plain(output, value_is_known(fd) ? ", " : "", value_of(line, fields->path));
 	output_char(output, ')');
 	/* No size or count comes near the addresses that mmap gives. */
 	if (result.type == VALUE_SIGNED && result.integer > (int64_t)1 << ADDRESS_BITS_MIN)
 		result.type = VALUE_ADDRESS;
 	print_plain(output, " = ", result);
-	print_plain(output, " ", value_named(line, ERRNO_FIELD));
+	print_plain(output, " ", value_of(line, fields->error));
 	print_plain(output, " in ", text_value(line->region));
 }
 
 static void print_stack(struct output *output, const struct subject *subject)
 {
-	AUTO_VECTOR string_vector names = { 0 };
-	list_stack(subject, &names);
-	vector_for_each(name, &names) {
+	for_each_frame(frame, subject) {
 		output_char(output, '\t');
-		output_inert(output, *name);
+		output_inert(output, name_of(subject, frame));
 		output_char(output, '\n');
 	}
 	if (subject->row->truncated)
@@ -200,8 +209,9 @@ static void print_field(struct output *output, const struct call_line *line, enu
 	if (field == FIELD_TIME) {
 		uint64_t time_ns =
 			subtract_or_zero(line->row->time_ns, layout->description->start_ns);
-		AUTO_FREE char *time = xasprintf("%.*f", (int)time_decimals(layout->request),
-						 (double)time_ns / 1e9);
+		char time[2 * DIGITS_ROOM], *at = put_decimal(time, time_ns / NS_PER_S);
+		*at++ = '.';
+		*put_time_decimals(at, layout->request, time_ns) = '\0';
 		print_cell(output, line, "end(s)", is_header ? NULL : time);
 	} else if (field == FIELD_DURATION) {
 		print_count(output, line, "duration(ns)", count_of(line, line->events), is_header);
@@ -264,7 +274,8 @@ struct error *print_calls(struct replay *replay, const struct layout *layout,
 				  NULL,
 				  readout_width(description, kind->event),
 				  kind,
-				  .is_syscall = layout->request->syscalls };
+				  .is_syscall = layout->request->syscalls,
+				  find_syscall_fields(description) };
 	/* A command that cannot be traced gets its error alone. */
 	bool owes_header = format == SCRIPT_TEXT && line.is_syscall;
 	if (format == SCRIPT_TEXT && !owes_header)
