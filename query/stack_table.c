@@ -73,9 +73,13 @@ static uint32_t frame_of_function(struct stack_table *table, uint32_t function)
 
 uint32_t stack_table_extend(struct stack_table *table, uint32_t stack, uint32_t frame)
 {
-	uint32_t longer =
-		*map_insert(&table->stack_by_node, stack, frame, (uint32_t)table->nodes.count);
-	if (longer == table->nodes.count)
+	struct stack_node *nodes = table->nodes.items;
+	uint32_t fresh = (uint32_t)table->nodes.count, longer = nodes[stack].first_callee;
+	if (!longer)
+		longer = nodes[stack].first_callee = fresh;
+	else if (nodes[longer].frame != frame)
+		longer = *map_insert(&table->stack_by_node, stack, frame, fresh);
+	if (longer == fresh)
 		vector_push(&table->nodes, (struct stack_node){ stack, frame });
 	return longer;
 }
@@ -117,10 +121,10 @@ static uint32_t stack_of_callers(struct stack_table *table, const struct row_ref
 
 uint32_t stack_table_of_row(struct stack_table *table, const struct row_ref *ref)
 {
+	static const char *const marks[] = { "[unknown]", "[gap]", "[tail]" };
+	uint32_t *marked = &table->stack_by_kind[ref->row->kind];
 	if (!ref->row->location)
-		return stack_of_mark(table, ref->row->kind == READOUT_GAP    ? "[gap]"
-					    : ref->row->kind == READOUT_TAIL ? "[tail]"
-									     : "[unknown]");
+		return *marked = *marked ?: stack_of_mark(table, marks[ref->row->kind]);
 	uint32_t callers = stack_of_callers(table, ref);
 	return stack_table_extend(table, callers,
 				  frame_of_function(table, ref->location->function));

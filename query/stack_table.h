@@ -22,6 +22,7 @@ struct named_frame {
 struct stack_node {
 	uint32_t caller; /* a lower stack, or 0 */
 	uint32_t frame;
+	uint32_t first_callee; /* most have only one, which thus needs no entry in a map */
 };
 
 struct stack_table {
@@ -33,6 +34,7 @@ struct stack_table {
 	struct map frame_by_name, stack_by_node;
 	u32_vector frame_by_function; /* plus one; 0 until it is met */
 	struct met_callers *met;
+	uint32_t stack_by_kind[READOUT_TAIL + 1]; /* of rows with no code; 0 until it is met */
 	u32_vector path;
 };
 

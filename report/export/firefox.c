@@ -1,8 +1,8 @@
-/* Each thread's table is stored by columns, which wait in a spool until all rows are read. */
+/* Each thread's tables are printed by columns, so their rows wait in a spool until all are read. */
 #include "base/clock.h"
 #include "base/data_writer.h"
 #include "base/escape.h"
-#include "base/files.h"
+#include "report/export/firefox_stacks.h"
 #include "report/export/spool.h"
 #include "report/export/timelines.h"
 
@@ -10,38 +10,37 @@ enum {
 	/* The first in which threads share their stacks. The viewer upgrades it. */
 	FORMAT_VERSION = 60,
 	GECKO_VERSION = 32,
-	RESOURCE_OF_LIBRARY = 1,
 	/* A selection gets the samples that begin in it, so a long piece is several. */
 	PARTS_MAX = 16,
 	PART_PERIODS_MIN = 8,
 };
 
 enum thread_list {
-	SAMPLE_TIMES,
-	SAMPLE_STACKS,
-	SAMPLE_WEIGHTS,
-	SAMPLE_CPU_TIMES,
-	MARKER_NAMES,
-	MARKER_STARTS,
-	MARKER_ENDS,
-	MARKER_PHASES,
-	MARKER_CATEGORIES,
-	MARKER_DATA,
+	SAMPLES,
+	MARKERS,
+	MARKER_DATA, /* as JSON, each after a comma */
 	THREAD_LISTS,
 };
 
-static const char *const thread_keys[THREAD_LISTS] = {
-	"time",	     "stack",	"weight", "threadCPUDelta", "name",
-	"startTime", "endTime", "phase",  "category",	    "data",
+/* A row of any table. */
+struct spooled_row {
+	uint64_t time_ns;
+	uint64_t amount; /* a sample's weight, a counter's count, or a marker's end */
+	uint32_t subject; /* a sample's stack, or a marker's name */
+	bool is_running, is_interval, is_wait;
 };
 
-enum counter_list {
-	POINT_TIMES,
-	POINT_COUNTS,
-	COUNTER_LISTS,
+enum column {
+	COLUMN_TIME,
+	COLUMN_AMOUNT_AS_TIME,
+	COLUMN_COUNT,
+	COLUMN_SIGNED_COUNT,
+	COLUMN_STACK,
+	COLUMN_CPU_TIME,
+	COLUMN_NAME,
+	COLUMN_PHASE,
+	COLUMN_CATEGORY,
 };
-
-static const char *const counter_keys[COUNTER_LISTS] = { "time", "count" };
 
 static const struct {
 	const char *name, *colour;
@@ -57,35 +56,31 @@ struct thread_tables {
 	uint64_t first_ns, last_ns; /* of all its rows */
 	uint64_t busy_until_ns;
 	uint32_t busy_in;
-	uint64_t ran_ns; /* since its last sample */
 };
 
 struct counter_table {
-	uint32_t lists;
+	uint32_t list;
 	uint64_t points;
 };
 
 struct firefox {
 	struct timeline *timeline;
 	uint64_t period_ns;
-	bool has_cpu_times;
+	struct output data; /* of the marker at hand */
 	struct spool spool;
 	VECTOR(struct thread_tables) threads;
 	VECTOR(struct counter_table) counters;
-	struct map schemas_met;
+	struct map last_name_by_layout;
 	uint32_t schemas; /* a list of the spool */
-	u32_vector objects; /* those that are resources, in order */
-	struct map resource_by_object;
 };
 
 static void firefox_deinit(struct firefox *firefox)
 {
 	spool_deinit(&firefox->spool);
+	output_deinit(&firefox->data);
 	vector_deinit(&firefox->threads);
 	vector_deinit(&firefox->counters);
-	map_deinit(&firefox->schemas_met);
-	vector_deinit(&firefox->objects);
-	map_deinit(&firefox->resource_by_object);
+	map_deinit(&firefox->last_name_by_layout);
 }
 
 static void output_ms(struct output *output, uint64_t ns)
@@ -117,22 +112,23 @@ static void output_stack(struct output *output, uint32_t stack)
 		output_string(output, "null");
 }
 
-static void add_sample(struct firefox *firefox, struct thread_tables *tables, uint64_t time_ns,
-		       uint32_t stack, uint64_t count)
+static void add_row(struct firefox *firefox, uint32_t list, struct spooled_row row)
 {
-	output_ms(spool_item(&firefox->spool, tables->lists + SAMPLE_TIMES), time_ns);
-	output_stack(spool_item(&firefox->spool, tables->lists + SAMPLE_STACKS), stack);
-	struct output *weight = spool_item(&firefox->spool, tables->lists + SAMPLE_WEIGHTS);
-	if (firefox->timeline->is_timed && count)
-		output_ms(weight, count);
-	else
-		output_plain_value(weight,
-				   count_as_value(timeline_event(firefox->timeline)->kind, count));
-	if (firefox->has_cpu_times)
-		output_u64(spool_item(&firefox->spool, tables->lists + SAMPLE_CPU_TIMES),
-			   tables->ran_ns);
-	tables->ran_ns = 0;
+	spool_add(&firefox->spool, list, &row, sizeof(row));
+}
+
+static void add_sample(struct firefox *firefox, struct thread_tables *tables,
+		       struct spooled_row row)
+{
+	add_row(firefox, tables->lists + SAMPLES, row);
 	tables->samples++;
+}
+
+/* Moves what was written to `data` to the list. */
+static void add_data(struct firefox *firefox, uint32_t list)
+{
+	spool_add(&firefox->spool, list, firefox->data.buffer.items, firefox->data.buffer.count);
+	firefox->data.buffer.count = 0;
 }
 
 /* The viewer has its own meaning for some keys of a marker. */
@@ -152,8 +148,7 @@ static void write_schema_name(struct output *output, const struct timeline_mark 
 
 static void add_schema(struct firefox *firefox, const struct timeline_mark *mark)
 {
-	struct output *output = spool_item(&firefox->spool, firefox->schemas);
-	struct data_writer json = { output, DATA_JSONL, 1 };
+	struct data_writer json = { &firefox->data, DATA_JSONL, 1, true };
 	open_object(&json, NULL);
 	write_schema_name(write_key(&json, "name"), mark);
 	write_text(&json, "description", mark->kind);
@@ -173,11 +168,12 @@ static void add_schema(struct firefox *firefox, const struct timeline_mark *mark
 	}
 	close_list(&json);
 	close_object(&json);
+	add_data(firefox, firefox->schemas);
 }
 
 static void output_marker_data(struct output *output, const struct timeline_mark *mark)
 {
-	output_string(output, "{\"type\":");
+	output_string(output, ",{\"type\":");
 	write_schema_name(output, mark);
 	for (size_t i = 0; i < mark->detail_count; i++) {
 		if (!value_is_known(mark->details[i].value))
@@ -198,21 +194,20 @@ static void output_marker_data(struct output *output, const struct timeline_mark
 static void add_marker(void *context, uint32_t thread, const struct timeline_mark *mark)
 {
 	struct firefox *firefox = context;
-	struct spool *spool = &firefox->spool;
-	if (!map_find(&firefox->schemas_met, mark->layout, 0)) {
-		map_set(&firefox->schemas_met, mark->layout, 0, true);
+	struct string_table *names = &firefox->timeline->stacks.names;
+	uint32_t *name = map_insert(&firefox->last_name_by_layout, mark->layout, 0, UINT32_MAX);
+	if (*name == UINT32_MAX)
 		add_schema(firefox, mark);
-	}
+	if (*name == UINT32_MAX || strcmp(mark->name, string_table_get(names, *name)) != 0)
+		*name = string_table_add(names, mark->name);
 	struct thread_tables *tables = tables_of(firefox, thread);
 	note_span(tables, mark->from_ns, mark->to_ns);
-	output_u64(spool_item(spool, tables->lists + MARKER_NAMES),
-		   string_table_add(&firefox->timeline->stacks.names, mark->name));
-	output_ms(spool_item(spool, tables->lists + MARKER_STARTS), mark->from_ns);
-	output_ms(spool_item(spool, tables->lists + MARKER_ENDS), mark->to_ns);
-	output_u64(spool_item(spool, tables->lists + MARKER_PHASES), !mark->is_instant);
-	output_u64(spool_item(spool, tables->lists + MARKER_CATEGORIES),
-		   strcmp(mark->kind, MARK_OF_WAIT) ? FRAME_OF_NO_CODE : FRAME_OF_WAIT);
-	output_marker_data(spool_item(spool, tables->lists + MARKER_DATA), mark);
+	add_row(firefox, tables->lists + MARKERS,
+		(struct spooled_row){ mark->from_ns, mark->to_ns, *name,
+				      .is_interval = !mark->is_instant,
+				      .is_wait = !strcmp(mark->kind, MARK_OF_WAIT) });
+	output_marker_data(&firefox->data, mark);
+	add_data(firefox, tables->lists + MARKER_DATA);
 	tables->markers++;
 }
 
@@ -221,8 +216,9 @@ static void end_busy_time(struct firefox *firefox, struct thread_tables *tables)
 {
 	if (!tables->busy_in)
 		return;
-	add_sample(firefox, tables, tables->busy_until_ns, tables->busy_in, 0);
-	add_sample(firefox, tables, tables->busy_until_ns, 0, 0);
+	add_sample(firefox, tables,
+		   (struct spooled_row){ tables->busy_until_ns, 0, tables->busy_in });
+	add_sample(firefox, tables, (struct spooled_row){ tables->busy_until_ns });
 }
 
 static void add_piece(void *context, uint32_t thread, struct lane_piece piece, uint64_t count,
@@ -234,12 +230,13 @@ static void add_piece(void *context, uint32_t thread, struct lane_piece piece, u
 	struct thread_tables *tables = tables_of(firefox, thread);
 	note_span(tables, piece.from_ns, piece.to_ns);
 	if (!firefox->timeline->is_timed) {
-		add_sample(firefox, tables, piece.to_ns, piece.stack, count);
+		add_sample(firefox, tables,
+			   (struct spooled_row){ piece.to_ns, count, piece.stack });
 		return;
 	}
 	if (tables->busy_in && piece.from_ns - tables->busy_until_ns > firefox->period_ns) {
 		end_busy_time(firefox, tables);
-		add_sample(firefox, tables, piece.from_ns, 0, 0);
+		add_sample(firefox, tables, (struct spooled_row){ piece.from_ns });
 	}
 	tables->busy_until_ns = piece.to_ns;
 	tables->busy_in = piece.stack;
@@ -247,8 +244,8 @@ static void add_piece(void *context, uint32_t thread, struct lane_piece piece, u
 		MIN(count / PART_PERIODS_MIN / firefox->period_ns + 1, (uint64_t)PARTS_MAX);
 	for (uint64_t time_ns = piece.from_ns; parts; parts--) {
 		uint64_t part = count / parts;
-		add_sample(firefox, tables, time_ns, piece.stack, part);
-		tables->ran_ns = wait ? 0 : part;
+		add_sample(firefox, tables,
+			   (struct spooled_row){ time_ns, part, piece.stack, !wait });
 		time_ns += part;
 		count -= part;
 	}
@@ -257,26 +254,75 @@ static void add_piece(void *context, uint32_t thread, struct lane_piece piece, u
 static void add_point(void *context, uint32_t number, uint64_t time_ns, uint64_t count)
 {
 	struct firefox *firefox = context;
-	const struct timeline *timeline = firefox->timeline;
 	if (number == firefox->counters.count)
-		vector_push(&firefox->counters, (struct counter_table){ spool_add_lists(
-							&firefox->spool, COUNTER_LISTS) });
+		vector_push(&firefox->counters,
+			    (struct counter_table){ spool_add_lists(&firefox->spool, 1) });
 	struct counter_table *table = &firefox->counters.items[number];
-	uint32_t event = timeline->counters.items[number].event;
-	output_ms(spool_item(&firefox->spool, table->lists + POINT_TIMES), time_ns);
-	output_plain_value(spool_item(&firefox->spool, table->lists + POINT_COUNTS),
-			   count_as_value(timeline->profile.events.items[event].kind, count));
+	add_row(firefox, table->list, (struct spooled_row){ time_ns, count });
 	table->points++;
 }
 
-/* It leaves the table open. */
-static void open_table(struct firefox *firefox, struct data_writer *json, const char *key,
-		       uint64_t length, uint32_t lists, const char *const *keys, size_t count)
+/* `ran_ns` is the CPU time of the row before. */
+static inline void output_cell(struct output *output, const struct spooled_row *row,
+			       enum column column, uint64_t ran_ns)
 {
-	open_object(json, key);
-	write_number(json, "length", length);
-	for (uint32_t i = 0; i < count; i++)
-		spool_print(&firefox->spool, lists + i, write_key(json, keys[i]));
+	switch (column) {
+	case COLUMN_TIME:
+		return output_ms(output, row->time_ns);
+	case COLUMN_AMOUNT_AS_TIME:
+		return output_ms(output, row->amount);
+	case COLUMN_COUNT:
+		return output_u64(output, row->amount);
+	case COLUMN_SIGNED_COUNT:
+		return output_plain_value(output, SIGNED_VALUE((int64_t)row->amount));
+	case COLUMN_STACK:
+		return output_stack(output, row->subject);
+	case COLUMN_CPU_TIME:
+		return output_u64(output, ran_ns);
+	case COLUMN_NAME:
+		return output_u64(output, row->subject);
+	case COLUMN_PHASE:
+		return output_u64(output, row->is_interval);
+	case COLUMN_CATEGORY:
+		return output_u64(output, row->is_wait ? FRAME_OF_WAIT : FRAME_OF_NO_CODE);
+	}
+}
+
+static void write_spooled(struct firefox *firefox, struct data_writer *json, const char *key,
+			  uint32_t list, enum column column)
+{
+	struct output *output = write_key(json, key);
+	char before = '[';
+	uint64_t ran_ns = 0;
+	const byte_vector *part;
+	for (size_t i = 0; (part = spool_part(&firefox->spool, list, i)); i++) {
+		for (size_t at = 0; at < part->count; at += sizeof(struct spooled_row)) {
+			const struct spooled_row *row = (const void *)(part->items + at);
+			output_char(output, before);
+			before = ',';
+			output_cell(output, row, column, ran_ns);
+			ran_ns = row->is_running ? row->amount : 0;
+		}
+	}
+	output_string(output, before == '[' ? "[]" : "]");
+}
+
+static void write_data(struct firefox *firefox, struct data_writer *json, const char *key,
+		       uint32_t list)
+{
+	struct output *output = write_key(json, key);
+	output_char(output, '[');
+	const byte_vector *part;
+	/* The first item needs no comma. */
+	for (size_t i = 0, comma = 1; (part = spool_part(&firefox->spool, list, i)); i++, comma = 0)
+		if (part->count)
+			output_bytes(output, part->items + comma, part->count - comma);
+	output_char(output, ']');
+}
+
+static enum column column_of_counts(const struct profile_event *event)
+{
+	return event->kind == EVENT_KIND_SIGNED ? COLUMN_SIGNED_COUNT : COLUMN_COUNT;
 }
 
 static bool counts_bytes(const struct profile_event *event)
@@ -287,6 +333,42 @@ static bool counts_bytes(const struct profile_event *event)
 static void write_pid(struct data_writer *json, const struct timeline_process *process)
 {
 	write_text(json, "pid", format_number_value(NUMBER_VALUE(process->pid)).text);
+}
+
+static void write_samples(struct firefox *firefox, struct data_writer *json,
+			  const struct thread_tables *tables)
+{
+	const struct profile_event *event = timeline_event(firefox->timeline);
+	bool is_timed = firefox->timeline->is_timed;
+	uint32_t list = tables->lists + SAMPLES;
+	open_object(json, "samples");
+	write_number(json, "length", tables->samples);
+	write_spooled(firefox, json, "time", list, COLUMN_TIME);
+	write_spooled(firefox, json, "stack", list, COLUMN_STACK);
+	write_spooled(firefox, json, "weight", list,
+		      is_timed ? COLUMN_AMOUNT_AS_TIME : column_of_counts(event));
+	if (is_timed && event->kind != EVENT_KIND_DURATION)
+		write_spooled(firefox, json, "threadCPUDelta", list, COLUMN_CPU_TIME);
+	write_text(json, "weightType",
+		   is_timed		 ? "tracing-ms"
+		   : counts_bytes(event) ? "bytes"
+					 : "samples");
+	close_object(json);
+}
+
+static void write_markers(struct firefox *firefox, struct data_writer *json,
+			  const struct thread_tables *tables)
+{
+	uint32_t list = tables->lists + MARKERS;
+	open_object(json, "markers");
+	write_number(json, "length", tables->markers);
+	write_spooled(firefox, json, "name", list, COLUMN_NAME);
+	write_spooled(firefox, json, "startTime", list, COLUMN_TIME);
+	write_spooled(firefox, json, "endTime", list, COLUMN_AMOUNT_AS_TIME);
+	write_spooled(firefox, json, "phase", list, COLUMN_PHASE);
+	write_spooled(firefox, json, "category", list, COLUMN_CATEGORY);
+	write_data(firefox, json, "data", tables->lists + MARKER_DATA);
+	close_object(json);
 }
 
 static void write_thread(struct firefox *firefox, struct data_writer *json, uint32_t number)
@@ -307,16 +389,8 @@ static void write_thread(struct firefox *firefox, struct data_writer *json, uint
 	output_ms(write_key(json, "registerTime"), MIN(tables->first_ns, tables->last_ns));
 	output_ms(write_key(json, "unregisterTime"), tables->last_ns);
 	output_string(write_key(json, "pausedRanges"), "[]");
-	open_table(firefox, json, "samples", tables->samples, tables->lists, thread_keys,
-		   SAMPLE_CPU_TIMES + firefox->has_cpu_times);
-	write_text(json, "weightType",
-		   timeline->is_timed			    ? "tracing-ms"
-		   : counts_bytes(timeline_event(timeline)) ? "bytes"
-							    : "samples");
-	close_object(json);
-	open_table(firefox, json, "markers", tables->markers, tables->lists + MARKER_NAMES,
-		   thread_keys + MARKER_NAMES, THREAD_LISTS - MARKER_NAMES);
-	close_object(json);
+	write_samples(firefox, json, tables);
+	write_markers(firefox, json, tables);
 	close_object(json);
 }
 
@@ -335,118 +409,12 @@ static void write_counter(struct firefox *firefox, struct data_writer *json, uin
 	write_text(json, "description", event->name);
 	write_pid(json, process);
 	write_number(json, "mainThreadIndex", process->thread);
-	open_table(firefox, json, "samples", table->points, table->lists, counter_keys,
-		   COUNTER_LISTS);
+	open_object(json, "samples");
+	write_number(json, "length", table->points);
+	write_spooled(firefox, json, "time", table->list, COLUMN_TIME);
+	write_spooled(firefox, json, "count", table->list, column_of_counts(event));
 	close_object(json);
 	close_object(json);
-}
-
-/* `value` is evaluated for each `i` below `count`. */
-#define write_column(json, key, count, value)                                                      \
-	({                                                                                         \
-		open_list(json, key);                                                              \
-		for (size_t i = 0; i < (count); i++)                                               \
-			write_value(json, NULL, value);                                            \
-		close_list(json);                                                                  \
-	})
-
-static void write_same(struct data_writer *json, const char *const *keys, size_t count,
-		       struct value value)
-{
-	for (; *keys; keys++)
-		write_column(json, *keys, count, value);
-}
-
-#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
-static struct value resource_of(struct firefox *firefox, uint32_t object)
-{
-	if (!object)
-		return SIGNED_VALUE(-1);
-	uint32_t resource = *map_insert(&firefox->resource_by_object, object, 0,
-					(uint32_t)firefox->objects.count);
-	if (resource == firefox->objects.count)
-		vector_push(&firefox->objects, object);
-	return NUMBER_VALUE(resource);
-}
-
-/* Each frame is a function of its own. */
-static void write_frames(struct firefox *firefox, struct data_writer *json)
-{
-	const struct named_frame *frames = firefox->timeline->stacks.frames.items;
-	size_t count = firefox->timeline->stacks.frames.count;
-	open_object(json, "frameTable");
-	write_number(json, "length", count);
-	write_column(json, "func", count, NUMBER_VALUE(i));
-	write_column(json, "category", count, NUMBER_VALUE(frames[i].kind));
-	write_same(json, KEYS("address"), count, SIGNED_VALUE(-1));
-	write_same(json, KEYS("inlineDepth", "subcategory", "innerWindowID"), count,
-		   NUMBER_VALUE(0));
-	write_same(json, KEYS("nativeSymbol", "line", "column"), count, NULL_VALUE);
-	close_object(json);
-	open_object(json, "funcTable");
-	write_number(json, "length", count);
-	write_column(json, "name", count, NUMBER_VALUE(frames[i].name));
-	write_column(json, "resource", count, resource_of(firefox, frames[i].object));
-	write_same(json, KEYS("isJS", "relevantForJS"), count, FLAG_VALUE(false));
-	write_same(json, KEYS("source", "lineNumber", "columnNumber"), count, NULL_VALUE);
-	close_object(json);
-}
-
-static const char *path_of(const struct firefox *firefox, size_t resource)
-{
-	return replay_object(firefox->timeline->replay, firefox->objects.items[resource])->path;
-}
-
-static void write_empty_table(struct data_writer *json, const char *key, const char *const *keys)
-{
-	open_object(json, key);
-	write_number(json, "length", 0);
-	write_same(json, keys, 0, NULL_VALUE);
-	close_object(json);
-}
-
-static void write_shared(struct firefox *firefox, struct data_writer *json)
-{
-	struct stack_table *stacks = &firefox->timeline->stacks;
-	const struct stack_node *nodes = stacks->nodes.items + 1;
-	size_t count = stacks->nodes.count - 1;
-	open_object(json, "shared");
-	open_object(json, "stackTable");
-	write_number(json, "length", count);
-	write_column(json, "frame", count, NUMBER_VALUE(nodes[i].frame));
-	write_column(json, "prefix", count, id_value((int64_t)nodes[i].caller - 1));
-	close_object(json);
-	write_frames(firefox, json);
-	count = firefox->objects.count;
-	open_object(json, "resourceTable");
-	write_number(json, "length", count);
-	write_column(json, "lib", count, NUMBER_VALUE(i));
-	write_column(
-		json, "name", count,
-		NUMBER_VALUE(string_table_add(&stacks->names, file_name(path_of(firefox, i)))));
-	write_same(json, KEYS("host"), count, NULL_VALUE);
-	write_same(json, KEYS("type"), count, NUMBER_VALUE(RESOURCE_OF_LIBRARY));
-	close_object(json);
-	write_empty_table(json, "nativeSymbols",
-			  KEYS("libIndex", "address", "name", "functionSize"));
-	write_empty_table(json, "sources", KEYS("uuid", "filename"));
-	write_column(json, "stringArray", stacks->names.strings.count,
-		     TEXT_VALUE(stacks->names.strings.items[i].text));
-	close_object(json);
-	open_list(json, "libs");
-	for (size_t i = 0; i < count; i++) {
-		open_object(json, NULL);
-		write_text(json, "name", file_name(path_of(firefox, i)));
-		write_text(json, "debugName", file_name(path_of(firefox, i)));
-		write_text(json, "path", path_of(firefox, i));
-		write_text(json, "debugPath", path_of(firefox, i));
-		write_text(json, "arch", replay_description(stacks->replay)->architecture);
-		write_text(json, "breakpadId", "");
-		write_value(json, "codeId", NULL_VALUE);
-		close_object(json);
-	}
-	close_list(json);
 }
 
 static void write_note(struct data_writer *json, const char *label, const char *text)
@@ -489,7 +457,7 @@ static void write_meta(struct firefox *firefox, struct data_writer *json)
 		close_object(json);
 	}
 	close_list(json);
-	spool_print(&firefox->spool, firefox->schemas, write_key(json, "markerSchema"));
+	write_data(firefox, json, "markerSchema", firefox->schemas);
 	open_list(json, "extra");
 	open_object(json, NULL);
 	write_text(json, "label", "leadsamp");
@@ -506,8 +474,7 @@ static void write_meta(struct firefox *firefox, struct data_writer *json)
 struct error *print_timeline_firefox(struct timeline *timeline, struct output *output)
 {
 	CLEANUP(firefox_deinit) struct firefox firefox = { timeline, timeline_period_ns(timeline) };
-	firefox.has_cpu_times =
-		timeline->is_timed && timeline_event(timeline)->kind != EVENT_KIND_DURATION;
+	output_init(&firefox.data, OUTPUT_TO_MEMORY, NULL);
 	firefox.schemas = spool_add_lists(&firefox.spool, 1);
 	TRY(timeline_walk(timeline, &(struct timeline_sink){ add_piece, add_marker, add_point,
 							     &firefox, &output->os_error }));
@@ -517,7 +484,7 @@ struct error *print_timeline_firefox(struct timeline *timeline, struct output *o
 	struct data_writer json = data_writer_to(output, DATA_JSON);
 	open_object(&json, NULL);
 	write_meta(&firefox, &json);
-	write_shared(&firefox, &json);
+	write_firefox_stacks(&timeline->stacks, &json);
 	open_list(&json, "threads");
 	for (uint32_t i = 0; i < timeline->threads.count; i++)
 		write_thread(&firefox, &json, i);

@@ -1,4 +1,4 @@
-/* Lists that grow side by side and are printed one after another, in bounded memory. */
+/* Lists that grow side by side and are read one after another, in bounded memory. */
 #pragma once
 
 #include "base/output.h"
@@ -9,16 +9,17 @@ struct spilled_part {
 };
 
 struct spooled_list {
-	struct output items; /* the latest, each after a comma */
+	byte_vector latest;
 	VECTOR(struct spilled_part) parts;
 };
 
 /* All zeros is an empty one. */
 struct spool {
 	VECTOR(struct spooled_list) lists;
-	size_t items_held;
+	size_t bytes_held;
 	struct output file; /* a scratch file, once it is needed */
 	uint64_t file_size;
+	byte_vector read_back;
 	struct error *error; /* the first; spool_check() takes it */
 };
 
@@ -28,18 +29,19 @@ void spool_deinit(struct spool *spool);
 uint32_t spool_add_lists(struct spool *spool, size_t count);
 void spool_spill(struct spool *spool);
 
-/* Where to write the list's next item. It holds until the next call. */
-static inline struct output *spool_item(struct spool *spool, uint32_t list)
+static inline void spool_add(struct spool *spool, uint32_t list, const void *item, size_t size)
 {
-	const size_t items_held_max = 1 << 18;
-	if (++spool->items_held > items_held_max)
+	const size_t bytes_held_max = 8 << 20;
+	byte_vector *latest = &spool->lists.items[list].latest;
+	vector_append(latest, (const uint8_t *)item, size);
+	/* A CPU sees no pattern in the writes to a thousand lists. */
+	__builtin_prefetch(latest->items + MIN(latest->count + 64, latest->capacity), true);
+	spool->bytes_held += size;
+	if (spool->bytes_held > bytes_held_max)
 		spool_spill(spool);
-	struct output *items = &spool->lists.items[list].items;
-	output_char(items, ',');
-	return items;
 }
 
-/* As a list of JSON. */
-void spool_print(struct spool *spool, uint32_t list, struct output *output);
+/* Each part is whole items, and holds until the next call. NULL after the last part. */
+const byte_vector *spool_part(struct spool *spool, uint32_t list, size_t part);
 /* An error if anything was lost so far. */
 struct error *spool_check(struct spool *spool) MUST_USE;
