@@ -234,12 +234,32 @@ static struct filtered_stack filter_stack(struct grouping *grouping, const struc
 	return stack_add_frame(callers->stack, site->frame, site->verdicts);
 }
 
+static uint64_t rest_of_key(const struct leaf *leaf)
+{
+	return (uint64_t)leaf->callers << 32 | (uint32_t)leaf->kind << 8 | leaf->cause;
+}
+
+/* The next number if it is new. */
+static uint32_t number_leaf(struct answer *answer, struct leaf wanted)
+{
+	if (wanted.task >= answer->first_leaf_by_task.count)
+		vector_resize(&answer->first_leaf_by_task, answer->tasks.strings.count);
+	uint32_t *first = &answer->first_leaf_by_task.items[wanted.task];
+	uint32_t fresh = (uint32_t)answer->leaves.count;
+	if (!*first) {
+		*first = fresh + 1;
+		return fresh;
+	}
+	const struct leaf *known = &answer->leaves.items[*first - 1];
+	if (known->frame == wanted.frame && rest_of_key(known) == rest_of_key(&wanted))
+		return *first - 1;
+	return *map_insert(&answer->leaf_by_key, (uint64_t)wanted.task << 32 | wanted.frame,
+			   rest_of_key(&wanted), fresh);
+}
+
 static uint32_t answer_leaf(struct answer *answer, struct leaf wanted)
 {
-	uint32_t leaf = *map_insert(
-		&answer->leaf_by_key, (uint64_t)wanted.task << 32 | wanted.frame,
-		(uint64_t)wanted.callers << 32 | (uint32_t)wanted.kind << 8 | wanted.cause,
-		(uint32_t)answer->leaves.count);
+	uint32_t leaf = number_leaf(answer, wanted);
 	if (leaf == answer->leaves.count) {
 		vector_push(&answer->leaves, wanted);
 		vector_resize(&answer->amounts,

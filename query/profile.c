@@ -25,6 +25,9 @@ void profile_deinit(struct profile *profile)
 
 const struct profile_row *profile_next_row(const struct profile *profile, struct row_cursor *cursor)
 {
+	const size_t rows_ahead = 8;
+	if (!profile->view.tree && cursor->index + rows_ahead < profile->rows.count)
+		row_prefetch(&profile->rows.items[cursor->index + rows_ahead]);
 	if (!profile->view.tree)
 		return cursor->index < profile->rows.count ? &profile->rows.items[cursor->index++]
 							   : NULL;

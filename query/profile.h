@@ -184,6 +184,15 @@ static inline bool row_is_system_code(const struct profile *profile, const struc
 /* It holds the sleep of idle threads, which is often the most and never what mattered. */
 bool row_is_idle(const struct profile *profile, const struct row_key *key);
 
+/* Sorted rows lie all over memory. See map_prefetch() for the attribute. */
+static inline __attribute__((always_inline)) void row_prefetch(const struct profile_row *row)
+{
+	for (size_t at = 0; at < sizeof(*row->key); at += 64)
+		__builtin_prefetch((const char *)row->key + at);
+	__builtin_prefetch(&row->key->is_other);
+	__builtin_prefetch(row->amounts);
+}
+
 struct row_cursor {
 	size_t index;
 	uint32_t step;

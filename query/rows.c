@@ -118,7 +118,9 @@ static void sort_rows(struct profile *profile, row_vector *rows)
 	*rows = (row_vector){ 0 };
 	vector_resize(rows, count);
 	for (size_t i = 0, first = 0; i < count; i++) {
+		__builtin_prefetch(&unsorted.items[order[MIN(i + 16, count - 1)].item]);
 		rows->items[i] = unsorted.items[order[i].item];
+		row_prefetch(&rows->items[i]);
 		if (i + 1 < count && order[i + 1].key == order[i].key)
 			continue;
 		qsort_r(rows->items + first, i + 1 - first, sizeof(*rows->items), rows_compare,

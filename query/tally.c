@@ -11,6 +11,7 @@ void tally_deinit(struct tally *tally)
 {
 	vector_deinit(&tally->buckets);
 	vector_deinit(&tally->sums);
+	vector_deinit(&tally->first_bucket_by_values);
 	map_deinit(&tally->bucket_by_key);
 	string_table_deinit(&tally->tasks);
 	string_table_deinit(&tally->stacks);
@@ -47,13 +48,31 @@ static uint32_t series_and_kind(uint32_t event, uint8_t kind, uint8_t cause)
 	return event << 16 | (uint32_t)cause << 8 | (kind + 1U);
 }
 
+static uint64_t rest_of_key(const struct bucket *bucket)
+{
+	return (uint64_t)bucket->callers << 32 |
+	       series_and_kind(bucket->event, bucket->kind, bucket->cause);
+}
+
+/* Whether the bucket is the first of its values, as it may become. It then sets `index`. */
+static bool is_first_of_values(struct tally *tally, const struct bucket *wanted, uint32_t *index)
+{
+	vector_resize(&tally->first_bucket_by_values, tally->values.strings.count);
+	uint32_t *first = &tally->first_bucket_by_values.items[wanted->values];
+	*first = *first ?: (uint32_t)tally->buckets.count + 1;
+	*index = *first - 1;
+	return *index == tally->buckets.count ||
+	       (tally->buckets.items[*index].site == wanted->site &&
+		rest_of_key(&tally->buckets.items[*index]) == rest_of_key(wanted));
+}
+
 static uint32_t number_bucket(struct tally *tally, struct bucket wanted, uint32_t width)
 {
-	uint32_t index = *map_insert(
-		&tally->bucket_by_key, (uint64_t)(wanted.values ?: wanted.task) << 32 | wanted.site,
-		(uint64_t)wanted.callers << 32 |
-			series_and_kind(wanted.event, wanted.kind, wanted.cause),
-		(uint32_t)tally->buckets.count);
+	uint32_t index;
+	if (!wanted.values || !is_first_of_values(tally, &wanted, &index))
+		index = *map_insert(&tally->bucket_by_key,
+				    (uint64_t)(wanted.values ?: wanted.task) << 32 | wanted.site,
+				    rest_of_key(&wanted), (uint32_t)tally->buckets.count);
 	if (index == tally->buckets.count) {
 		wanted.first_sum = (uint32_t)tally->sums.count;
 		vector_push(&tally->buckets, wanted);

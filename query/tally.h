@@ -41,7 +41,9 @@ struct shortcut {
 struct tally {
 	VECTOR(struct bucket) buckets;
 	u64_vector sums; /* for each bucket: its number of readouts, then its readouts' counts */
-	struct map bucket_by_key;
+	/* There may be millions of values with one bucket each, which then need no map. */
+	u32_vector first_bucket_by_values; /* from 1 */
+	struct map bucket_by_key; /* the others */
 	struct string_table tasks; /* each a struct task_slice */
 	struct string_table stacks; /* each an array of sites, the outermost first; 0 is empty */
 	struct string_table
