@@ -14,6 +14,7 @@ struct pool_worker {
 struct thread_pool {
 	VECTOR(struct pool_worker *) workers;
 	sem_t done;
+	size_t working;
 	void (*work)(void *context, size_t worker); /* NULL to end */
 	void *context;
 	bool catches; /* a lack of memory, as the caller does */
@@ -57,10 +58,17 @@ struct thread_pool *thread_pool_create(void)
 	return pool;
 }
 
+static void await_workers(struct thread_pool *pool)
+{
+	for (; pool->working; pool->working--)
+		await(&pool->done);
+}
+
 void thread_pool_destroy(struct thread_pool *pool)
 {
 	if (!pool)
 		return;
+	await_workers(pool);
 	pool->work = NULL;
 	vector_for_each(worker, &pool->workers) {
 		sem_post(&(*worker)->called);
@@ -87,21 +95,33 @@ size_t thread_pool_grow(struct thread_pool *pool, size_t count)
 	return pool->workers.count + 1;
 }
 
-void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, size_t worker),
-		     void *context)
+void thread_pool_start(struct thread_pool *pool, void (*work)(void *context, size_t worker),
+		       void *context)
 {
 	pool->work = work;
 	pool->context = context;
 	pool->catches = out_of_memory_is_caught();
 	vector_for_each(worker, &pool->workers)
 		sem_post(&(*worker)->called);
+	pool->working = pool->workers.count;
+}
+
+void thread_pool_wait(struct thread_pool *pool)
+{
+	await_workers(pool);
+	vector_for_each(worker, &pool->workers)
+		if ((*worker)->lacked_memory)
+			out_of_memory();
+}
+
+void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, size_t worker),
+		     void *context)
+{
+	thread_pool_start(pool, work, context);
 	struct pool_worker caller = { pool };
 	do_share(&caller);
-	for (size_t i = 0; i < pool->workers.count; i++)
-		await(&pool->done);
+	thread_pool_wait(pool);
 	/* Only now may the caller's stack be unwound, as the others work on what it holds. */
-	vector_for_each(worker, &pool->workers)
-		caller.lacked_memory |= (*worker)->lacked_memory;
 	if (caller.lacked_memory)
 		out_of_memory();
 }

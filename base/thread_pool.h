@@ -13,3 +13,7 @@ size_t thread_pool_grow(struct thread_pool *pool, size_t workers);
  * If one runs out of memory, it is as if the caller had. */
 void thread_pool_run(struct thread_pool *pool, void (*work)(void *context, size_t worker),
 		     void *context);
+/* Its two halves, between which the caller does other work, and takes no share of this. */
+void thread_pool_start(struct thread_pool *pool, void (*work)(void *context, size_t worker),
+		       void *context);
+void thread_pool_wait(struct thread_pool *pool);

@@ -1,5 +1,6 @@
 #include "query/cursor.h"
 
+#include "query/read_ahead.h"
 #include "query/replay/path_rows.h"
 #include "query/scan.h"
 
@@ -31,6 +32,7 @@ struct readout_cursor {
 	struct members *members; /* NULL where members' rows can stand as they are stored */
 	bool started, leaders_noted, finished;
 	struct block_reader *reader;
+	struct read_ahead *ahead; /* or NULL */
 	struct account account;
 	size_t first_call;
 	turn_vector waiting; /* the entries, by the times at which they must be open */
@@ -162,6 +164,7 @@ void readout_cursor_destroy(struct readout_cursor *cursor)
 {
 	if (!cursor)
 		return;
+	read_ahead_destroy(cursor->ahead);
 	vector_for_each(open, &cursor->blocks) {
 		block_deinit(&open->block);
 		vector_deinit(&open->order);
@@ -275,6 +278,16 @@ static void line_up_blocks(struct readout_cursor *cursor)
 		time_entries(cursor);
 }
 
+static void begin_reading_ahead(struct readout_cursor *cursor)
+{
+	AUTO_VECTOR u32_vector stored = { 0 };
+	vector_for_each(turn, &cursor->waiting)
+		if (turn->index < replay_block_count(cursor->replay))
+			vector_push(&stored, (uint32_t)turn->index);
+	if (threads_worth_using(stored.count) > 1)
+		cursor->ahead = read_ahead_create(cursor->replay, &cursor->filter, &stored);
+}
+
 /* In order of time, a member's row may come before the leader's that holds its counts. */
 static struct error *start(struct readout_cursor *cursor)
 {
@@ -287,6 +300,8 @@ static struct error *start(struct readout_cursor *cursor)
 			cursor->replay, &filter, cursor->members, .notes_only = true,
 			.account = cursor->request.takes_account ? &cursor->account : NULL }));
 	line_up_blocks(cursor);
+	if (cursor->request.reads_ahead && !replay_is_live(cursor->replay))
+		begin_reading_ahead(cursor);
 	return NULL;
 }
 
@@ -343,7 +358,7 @@ static struct error *read_entry(struct readout_cursor *cursor, struct open_block
 	struct account *account = is_for_account(cursor, event) ? &cursor->account : NULL;
 	open->roles = roles_of(cursor, event);
 	open->only_remainder = readout_cursor_series(cursor, event) != event;
-	TRY(scan_load(cursor->replay, cursor->reader, open->entry, account, block));
+	TRY(scan_load(cursor->replay, cursor->reader, cursor->ahead, open->entry, account, block));
 	if (is_for_placing(cursor, event))
 		scan_place(cursor->replay, cursor->members, open->entry, block);
 	scan_select(cursor->replay, cursor->reader, account, block);

@@ -78,6 +78,7 @@ struct cursor_request {
 	/* Of a live stream: it is called when all has been handed out, before the wait for more. */
 	bool (*go_on)(void *context);
 	void *context;
+	bool reads_ahead; /* on a thread, which lives as long as the cursor */
 	bool skips_path; /* the rows of critical-time are left out, as they are no waits of their
 			    own */
 };

@@ -150,9 +150,10 @@ static struct error *find_sums(struct asking *asking, struct recording *recordin
 	/* Sums that are kept hold every task, and an answer leaves out those that it must. */
 	struct filter reading = { filter->from_ns, filter->to_ns, .conditions = filter->conditions,
 				  .replay = filter->replay, .selection = filter->selection };
-	if (dataset->keeps)
+	/* No second question follows from sums by time or by address, once there are others. */
+	if (dataset->keeps && !(recording->first && (group_by.slice_ns || group_by.addresses_in)))
 		widen_for_keeping(&group_by);
-	else
+	if (!dataset->keeps)
 		reading = filter_without_code(filter);
 	struct sums **slot =
 		dataset->keeps && recording->first ? &recording->latest : &recording->first;

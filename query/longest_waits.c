@@ -186,8 +186,9 @@ static struct error *read_waits(struct wait_search *search, wait_visitor *visit,
 	const struct source *source = search->source;
 	uint64_t start_ns = replay_description(source->replay)->start_ns;
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
-		source->replay, &(struct cursor_request){ source->filter, ROW_OF_WAIT,
-							  .unordered = true, .skips_path = true });
+		source->replay,
+		&(struct cursor_request){ source->filter, ROW_OF_WAIT, .unordered = true,
+					  .skips_path = true, .reads_ahead = true });
 	for (struct row_ref ref;;) {
 		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)

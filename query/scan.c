@@ -47,12 +47,13 @@ void scan_order(const struct replay *replay, bool rests, u32_vector *order)
 				vector_push(order, entry);
 }
 
-struct error *scan_load(const struct replay *replay, struct block_reader *reader, size_t entry,
-			struct account *account, struct block *block)
+struct error *scan_load(const struct replay *replay, struct block_reader *reader,
+			struct read_ahead *ahead, size_t entry, struct account *account,
+			struct block *block)
 {
 	if (entry >= replay_block_count(replay))
 		return NULL;
-	TRY(block_reader_load(reader, entry, block));
+	TRY(ahead ? read_ahead_next(ahead, block) : block_reader_load(reader, entry, block));
 	if (account && is_sampling_member(replay_description(replay), block->event))
 		block_reader_account(reader, block, account);
 	return NULL;
@@ -153,11 +154,13 @@ static void read_blocks(void *context, size_t thread)
 	struct scan_worker *worker = &scan->workers[thread];
 	struct account *account = request->account ? &worker->account : NULL;
 	AUTO_DESTROY(block_reader) *reader = block_reader_create(request->replay, request->filter);
+	if (request->skips_callers || request->notes_only)
+		block_reader_skip_callers(reader);
 	CLEANUP(block_deinit) struct block block = { 0 };
 	for (size_t at; !scan->stopped && (at = scan->next++) < scan->order.count;) {
 		worker->failed_at = at;
-		worker->error =
-			scan_load(request->replay, reader, scan->order.items[at], account, &block);
+		worker->error = scan_load(request->replay, reader, NULL, scan->order.items[at],
+					  account, &block);
 		if (worker->error || (request->members && !place_in_turn(scan, at, &block)))
 			return;
 		pass_on(request, thread, reader, account, &block);
@@ -174,7 +177,7 @@ static void read_blocks(void *context, size_t thread)
 	unfinished = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it */
 }
 
-static size_t threads_worth_using(size_t blocks)
+size_t threads_worth_using(size_t blocks)
 {
 	cpu_set_t allowed;
 	/* It fails only where there are more CPUs than the set holds. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/members.h"
+#include "query/read_ahead.h"
 
 enum {
 	/* Each thread holds a decoded block, so this bounds the memory. */
@@ -21,9 +22,11 @@ struct scan_request {
 	void (*advance)(void *context, size_t blocks_done,
 			size_t blocks); /* on the caller's thread */
 	void *context;
+	bool skips_callers; /* see block_reader_skip_callers() */
 };
 
 struct error *scan_blocks(const struct scan_request *request) MUST_USE;
+size_t threads_worth_using(size_t blocks);
 
 /*
  * The blocks in an order that the rule for members allows: their leaders', their own, and then all
@@ -36,9 +39,11 @@ uint32_t scan_event(const struct replay *replay, size_t entry);
 /*
  * Reading an entry takes these three steps, of which only the second must keep to that order.
  * Together they add its readouts, as they are stored, to `account` unless that is NULL.
+ * With `ahead`, the entry must be its next.
  */
-struct error *scan_load(const struct replay *replay, struct block_reader *reader, size_t entry,
-			struct account *account, struct block *block) MUST_USE;
+struct error *scan_load(const struct replay *replay, struct block_reader *reader,
+			struct read_ahead *ahead, size_t entry, struct account *account,
+			struct block *block) MUST_USE;
 void scan_place(const struct replay *replay, struct members *members, size_t entry,
 		struct block *block);
 void scan_select(const struct replay *replay, struct block_reader *reader, struct account *account,

@@ -5,6 +5,7 @@
 #include "query/replay/own_code.h"
 #include "query/replay/path_rows.h"
 #include "query/replay/walk.h"
+#include "query/scan.h"
 
 enum {
 	/* The C library's function that was called is no further from the kernel than this. */
@@ -327,15 +328,21 @@ static struct error *read_blocks(struct schedule_reader *reader)
 	const struct description *description = replay_description(reader->replay);
 	uint32_t clock = find_clock(description);
 	AUTO_DESTROY(block_reader) *blocks = block_reader_create(reader->replay, NULL);
-	for (; reader->block_index < replay_block_count(reader->replay); reader->block_index++) {
-		uint32_t event = replay_block_info(reader->replay, reader->block_index)->event;
-		bool has_clock =
-			clock != NOT_DECLARED && event_placed_by(description, clock) == event;
-		if ((!has_clock && !event_is_duration(description, event)) ||
-		    is_path_event(reader->replay, event))
-			continue;
-		TRY(block_reader_load(blocks, reader->block_index, &reader->block));
-		add_rows(reader, has_clock ? clock - event : 0);
+	uint32_t sampler = clock == NOT_DECLARED ? clock : event_placed_by(description, clock);
+	AUTO_VECTOR u32_vector wanted = { 0 };
+	for (uint32_t i = 0; i < replay_block_count(reader->replay); i++) {
+		uint32_t event = replay_block_info(reader->replay, i)->event;
+		if ((event == sampler || event_is_duration(description, event)) &&
+		    !is_path_event(reader->replay, event))
+			vector_push(&wanted, i);
+	}
+	AUTO_DESTROY(read_ahead) *ahead = threads_worth_using(wanted.count) > 1
+						  ? read_ahead_create(reader->replay, NULL, &wanted)
+						  : NULL;
+	vector_for_each(index, &wanted) {
+		reader->block_index = *index;
+		TRY(scan_load(reader->replay, blocks, ahead, *index, NULL, &reader->block));
+		add_rows(reader, reader->block.event == sampler ? clock - sampler : 0);
 	}
 	return NULL;
 }

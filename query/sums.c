@@ -149,7 +149,8 @@ struct error *sums_read(struct sums *sums, const struct filter *filter,
 	TRY(scan_blocks(&(struct scan_request){ sums->replay, filter, members,
 						.on_one_thread = sums->group_by.of_rows_count,
 						&sums->account, take_block, tell_progress,
-						&(struct summing){ sums, advance, context } }));
+						&(struct summing){ sums, advance, context },
+						.skips_callers = !sums->group_by.stacks }));
 	for (uint32_t event = 0; members && event < description->events.count; event++)
 		vector_push(&sums->fits, members_fit(members, event));
 	replay_finish_account(sums->replay, filter, &sums->account);

@@ -305,7 +305,7 @@ static struct error *walk_readouts(struct walk *walk)
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
 		timeline->replay,
 		&(struct cursor_request){ timeline->filter, roles_wanted(walk->description),
-					  .by_code = true });
+					  .by_code = true, .reads_ahead = true });
 	for (struct row_ref ref; !*walk->sink->os_error;) {
 		TRY(readout_cursor_next(cursor, &ref));
 		if (!ref.row)

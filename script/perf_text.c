@@ -242,7 +242,8 @@ struct error *print_perf_text(struct replay *replay, const struct layout *layout
 
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
 		replay, &(struct cursor_request){ layout->request->filter, ROWS_WITH_COUNTS,
-						  .by_code = true, .takes_account = true });
+						  .by_code = true, .takes_account = true,
+						  .reads_ahead = true });
 	for (struct line line = { 0 }; !output->os_error;) {
 		TRY(readout_cursor_next(cursor, &line.ref));
 		if (!line.ref.row) {

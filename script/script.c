@@ -29,9 +29,9 @@ static struct error *print_readouts(struct printer *printer, struct findings *fi
 	const struct description *description = printer->layout->description;
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
 		printer->replay,
-		&(struct cursor_request){ request->filter,
-					  ROWS_WITH_COUNTS | (request->members ? ROW_OF_WEIGHT : 0),
-					  .takes_account = true, flush_rows, printer->output });
+		&(struct cursor_request){
+			request->filter, ROWS_WITH_COUNTS | (request->members ? ROW_OF_WEIGHT : 0),
+			.takes_account = true, flush_rows, printer->output, .reads_ahead = true });
 	AUTO_FREE uint64_t *counts = xcalloc(description->events.count, sizeof(*counts));
 	AUTO_FREE uint64_t *weights = xcalloc(description->events.count, sizeof(*weights));
 	const struct running_sums sums = { counts, weights };

@@ -12,6 +12,7 @@
 struct block_reader {
 	const struct replay *replay;
 	struct filter filter; /* settled */
+	bool skips_callers;
 	struct stack_filter stack_filter;
 	struct chunk_reader chunks;
 	struct block_decoder decoder;
@@ -43,6 +44,11 @@ void block_reader_destroy(struct block_reader *reader)
 	free(reader);
 }
 
+void block_reader_skip_callers(struct block_reader *reader)
+{
+	reader->skips_callers = true;
+}
+
 static struct error *check_expansion(const struct block_reader *reader, const struct chunk *chunk,
 				     const struct block *block)
 {
@@ -68,7 +74,11 @@ static struct error *load_block(struct block_reader *reader, const struct chunk 
 	vector_for_each(row, &block->rows)
 		if (row->time_ns < chunk->first_ns || row->time_ns > chunk->last_ns)
 			return error_failure("a readout lies outside its time span");
-	names_resolve(&reader->replay->names, block);
+	/* The account looks in the stacks for a period that keeps step with a loop. */
+	names_resolve(
+		&reader->replay->names, block,
+		reader->skips_callers &&
+			!may_keep_step(&reader->replay->description.events.items[block->event]));
 	succession_resolve(&reader->replay->succession, &reader->replay->names, chunk->first_ns,
 			   chunk->last_ns, block);
 	return NULL;

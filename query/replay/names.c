@@ -77,8 +77,8 @@ static int compare_boundaries(const void *left, const void *right)
 
 static bool is_at_or_before(const struct boundary *boundary, uint32_t object, uint64_t offset)
 {
-	return boundary->object < object ||
-	       (boundary->object == object && boundary->offset <= offset);
+	return ((unsigned __int128)boundary->object << 64 | boundary->offset) <=
+	       ((unsigned __int128)object << 64 | offset);
 }
 
 /* The last boundary at or before the place. The search widens from `near`, an earlier result. */
@@ -86,13 +86,15 @@ static size_t find_boundary(const struct names *names, size_t near, uint32_t obj
 			    uint64_t offset)
 {
 	const struct boundary *all = names->boundaries.items;
-	size_t count = names->boundaries.count, step = 1;
+	size_t count = names->boundaries.count, step = 16;
 	size_t low = is_at_or_before(&all[near], object, offset) ? near : 0;
 	for (; low + step < count && is_at_or_before(&all[low + step], object, offset); step *= 2)
 		low += step;
-	for (step /= 2; step; step /= 2)
-		if (low + step < count && is_at_or_before(&all[low + step], object, offset))
-			low += step;
+	/* No CPU could predict these, so they take no branch. */
+	for (step /= 2; step; step /= 2) {
+		size_t probe = MIN(low + step, count - 1);
+		low += (probe - low) & -(size_t)is_at_or_before(&all[probe], object, offset);
+	}
 	return low;
 }
 
@@ -148,13 +150,18 @@ void names_seal(struct names *names)
 	vector_resize(&names->symbols, names->functions.count);
 }
 
-void names_resolve(const struct names *names, struct block *block)
+void names_resolve(const struct names *names, struct block *block, bool skips_callers)
 {
 	size_t at = 0;
+	for (size_t i = 0; skips_callers && i < block->rows.count; i++)
+		block->locations.items[block->rows.items[i].location].function = UINT32_MAX;
+	block->locations.items[0].function = 0;
 	for (size_t i = 1; i < block->locations.count; i++) {
 		struct location *location = &block->locations.items[i];
 		if (location->object >= names->objects.count)
 			location->object = 0;
+		if (skips_callers && !location->function)
+			continue;
 		at = find_boundary(names, at, location->object, location->offset);
 		location->function = names->boundaries.items[at].function
 					     ?: names->unknown_by_object.items[location->object];

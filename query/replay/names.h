@@ -36,6 +36,6 @@ void names_add_region(struct names *names, const struct region_record *region);
 /* After those, and before these. More may be added, and no function changes its number. */
 void names_seal(struct names *names);
 
-/* Sets the function of each location. */
-void names_resolve(const struct names *names, struct block *block);
+/* Sets the function of each location or, with `skips_callers`, of those that rows have. */
+void names_resolve(const struct names *names, struct block *block, bool skips_callers);
 const char *names_symbol(struct names *names, uint32_t function);

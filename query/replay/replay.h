@@ -69,6 +69,8 @@ uint64_t replay_call_block_start_ns(const struct replay *replay, size_t index);
 struct block_reader *block_reader_create(const struct replay *replay, const struct filter *filter);
 void block_reader_destroy(struct block_reader *reader);
 DEFINE_AUTO_DESTROY(block_reader)
+/* Most locations are call sites. From now on, they may be left without their functions. */
+void block_reader_skip_callers(struct block_reader *reader);
 
 /* Fills `block`, filtered, with its functions set, and adds it to `account` unless that is NULL. */
 struct error *block_reader_read(struct block_reader *reader, size_t index, struct account *account,

@@ -176,7 +176,7 @@ TEST(the_later_of_overlapping_functions_holds)
 			location->object = random_below(&seed, 5);
 			location->offset = random_below(&seed, 80);
 		}
-		names_resolve(&names, &block);
+		names_resolve(&names, &block, false);
 		for (size_t i = 1; i < block.locations.count; i++)
 			assert_int_equal(block.locations.items[i].function,
 					 last_function_at(&names, &block.locations.items[i]));

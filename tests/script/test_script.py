@@ -388,3 +388,18 @@ def test_a_decimal_comma_locale_changes_no_byte(german):
         plain = leadsamp(*flags, env={**os.environ, "LC_ALL": "C"})
         assert (here.stdout, here.stderr) == (plain.stdout, plain.stderr)
         assert "1.5" in here.stdout
+
+
+@pytest.mark.threads
+def test_blocks_that_are_read_ahead_come_whole_and_in_order():
+    made = Recording("{task-clock,page-faults}", call_graph=1)
+    for turn in range(1, 50):
+        made.sample(f"run{turn}", [1000, turn], callers=["main"])
+        made.sample(f"touch{turn}", [turn], callers=["main"], event="page-faults")
+        made.flush()
+    rows = script(made.end().write(), "--members")
+    assert [row["stack"] for row in rows] == [[f"{name}{turn}", "main"] for turn in range(1, 50)
+                                              for name in ("run", "touch")]
+    alone = script("--members", preexec_fn=lambda: os.sched_setaffinity(
+        0, [min(os.sched_getaffinity(0))]))
+    assert alone == rows
