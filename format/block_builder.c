@@ -20,8 +20,8 @@ void block_builder_deinit(struct block_builder *builder)
 {
 	block_deinit(&builder->block);
 	map_deinit(&builder->origin_by_task);
-	free(builder->locations.places);
-	free(builder->frames.places);
+	free(builder->locations.slots);
+	free(builder->frames.slots);
 	string_table_deinit(&builder->texts);
 	vector_deinit(&builder->last_callers);
 }
@@ -71,45 +71,42 @@ static bool is_same_location(const struct location *a, const struct location *b)
 	return !((a->ip ^ b->ip) | (a->offset ^ b->offset) | (a->object ^ b->object));
 }
 
-static inline uint32_t *location_slot(const struct block_builder *builder,
-				      const struct location *location)
+static uint32_t hash_location(const struct location *location, uint32_t caller_hash)
 {
-	const struct location *all = builder->block.locations.items;
-	for (size_t slot = hash_pair(location->ip + location->object, location->offset);; slot++) {
-		uint32_t *place = &builder->locations.places[slot & builder->locations.mask];
-		if (!*place || is_same_location(&all[*place], location))
-			return place;
-	}
+	return (uint32_t)((location->ip + location->object + caller_hash * 0xc2b2ae3d27d4eb4f) *
+				  0x9e3779b97f4a7c15 >>
+			  32) ^
+	       (uint32_t)(location_bias(location) * 0xd6e8feb86659fd93 >> 32);
 }
 
-static inline uint32_t *frame_slot(const struct block_builder *builder, struct frame frame)
+static void index_add(struct dictionary_index *index, struct index_slot fresh)
 {
-	const struct frame *all = builder->block.frames.items;
-	for (size_t slot = hash_pair(frame.location, frame.caller);; slot++) {
-		uint32_t *place = &builder->frames.places[slot & builder->frames.mask];
-		if (!*place || !memcmp(&all[*place], &frame, sizeof(frame)))
-			return place;
-	}
+	size_t at = fresh.hash;
+	while (index->slots[at & index->mask].place)
+		at++;
+	index->slots[at & index->mask] = fresh;
 }
 
-/* Keeps it at most a third full. If it had to grow for that, it is now empty. */
-static bool index_grows(struct dictionary_index *index, size_t entries)
+/* Keeps it at most a third full. */
+static void index_reserve(struct dictionary_index *index, size_t entries)
 {
 	if (3 * entries <= index->mask)
-		return false;
-	size_t slots = INDEX_SLOTS_MIN;
-	while (slots <= 3 * entries)
-		slots *= 2;
-	uint32_t *places = xcalloc(slots, sizeof(*places));
-	free(index->places);
-	*index = (struct dictionary_index){ places, slots - 1 };
-	return true;
+		return;
+	size_t count = INDEX_SLOTS_MIN;
+	while (count <= 3 * entries)
+		count *= 2;
+	struct dictionary_index old = *index;
+	*index = (struct dictionary_index){ xcalloc(count, sizeof(*index->slots)), count - 1 };
+	for (size_t at = 0; old.slots && at <= old.mask; at++)
+		if (old.slots[at].place)
+			index_add(index, old.slots[at]);
+	free(old.slots);
 }
 
 static void index_clear(struct dictionary_index *index)
 {
-	if (index->places)
-		memset(index->places, 0, (index->mask + 1) * sizeof(*index->places));
+	if (index->slots)
+		memset(index->slots, 0, (index->mask + 1) * sizeof(*index->slots));
 }
 
 static void make_room(struct block_builder *builder, size_t depth)
@@ -123,32 +120,55 @@ static void make_room(struct block_builder *builder, size_t depth)
 	vector_reserve(&block->locations, block->locations.count + depth);
 	vector_reserve(&block->frames, block->frames.count + depth);
 	vector_reserve(&builder->last_callers, depth);
-	if (index_grows(&builder->locations, block->locations.count + depth))
-		for (uint32_t i = 1; i < block->locations.count; i++)
-			*location_slot(builder, &block->locations.items[i]) = i;
-	if (index_grows(&builder->frames, block->frames.count + depth))
-		for (uint32_t i = 1; i < block->frames.count; i++)
-			*frame_slot(builder, block->frames.items[i]) = i;
+	index_reserve(&builder->locations, block->locations.count + depth);
+	index_reserve(&builder->frames, block->frames.count + depth);
 }
 
 static inline uint32_t add_location(struct block_builder *builder, const struct location *location)
 {
-	uint32_t *place = location_slot(builder, location);
-	if (!*place) {
-		*place = (uint32_t)builder->block.locations.count++;
-		builder->block.locations.items[*place] = *location;
+	struct block *block = &builder->block;
+	uint32_t hash = hash_location(location, 0);
+	for (size_t at = hash;; at++) {
+		struct index_slot *slot = &builder->locations.slots[at & builder->locations.mask];
+		if (!slot->place) {
+			*slot = (struct index_slot){ hash, (uint32_t)block->locations.count++ };
+			block->locations.items[slot->place] = *location;
+			return slot->place;
+		}
+		if (slot->hash == hash &&
+		    is_same_location(&block->locations.items[slot->place], location))
+			return slot->place;
 	}
-	return *place;
 }
 
-static inline uint32_t add_frame(struct block_builder *builder, struct frame frame)
+/* Whether `frame` is that of the first `count` callers, of which `known` have their frames. */
+static bool adopt_frames(const struct block *block, struct known_caller *callers, size_t known,
+			 size_t count, uint32_t frame)
 {
-	uint32_t *place = frame_slot(builder, frame);
-	if (!*place) {
-		*place = (uint32_t)builder->block.frames.count++;
-		builder->block.frames.items[*place] = frame;
+	for (; count > known; count--, frame = block->frames.items[frame].caller) {
+		if (!frame ||
+		    !is_same_location(&block->locations.items[block->frames.items[frame].location],
+				      &callers[count - 1].location))
+			return false;
+		callers[count - 1].frame = frame;
 	}
-	return *place;
+	return frame == (known ? callers[known - 1].frame : 0);
+}
+
+/* How many of the callers the block has. One look-up finds a whole stack that it has had. */
+static size_t find_frames(struct block_builder *builder, size_t known, size_t count)
+{
+	struct known_caller *callers = builder->last_callers.items;
+	const struct dictionary_index *index = &builder->frames;
+	for (; count > known; count--) {
+		uint32_t hash = callers[count - 1].hash;
+		for (size_t at = hash; index->slots[at & index->mask].place; at++)
+			if (index->slots[at & index->mask].hash == hash &&
+			    adopt_frames(&builder->block, callers, known, count,
+					 index->slots[at & index->mask].place))
+				return count;
+	}
+	return known;
 }
 
 /* The innermost location, and the frame that called it. */
@@ -157,22 +177,31 @@ static struct frame add_stack(struct block_builder *builder, const struct stack 
 	if (!stack->depth)
 		return (struct frame){ 0 };
 	make_room(builder, stack->depth);
-	size_t callers = stack->depth - 1, known = MIN(callers, builder->last_callers.count);
-	struct known_caller *last = builder->last_callers.items;
-	size_t level = 0;
-	while (level < known &&
-	       is_same_location(&last[level].location, &stack->locations[callers - level]))
-		level++;
-	uint32_t caller = level ? last[level - 1].frame : 0;
-	/* From the outside in, so that a row's new frames are consecutive, as the format needs. */
-	for (; level < callers; level++) {
-		const struct location *location = &stack->locations[callers - level];
-		caller = add_frame(builder,
-				   (struct frame){ add_location(builder, location), caller });
-		last[level] = (struct known_caller){ *location, caller };
-		builder->last_callers.count = level + 1;
+	__builtin_prefetch(&builder->locations.slots[hash_location(stack->locations, 0) &
+						     builder->locations.mask]);
+	size_t count = stack->depth - 1, known = 0, most = MIN(count, builder->last_callers.count);
+	struct known_caller *callers = builder->last_callers.items;
+	while (known < most &&
+	       is_same_location(&callers[known].location, &stack->locations[count - known]))
+		known++;
+	uint32_t hash = known ? callers[known - 1].hash : 1;
+	for (size_t level = known; level < count; level++) {
+		callers[level].location = stack->locations[count - level];
+		callers[level].hash = hash = hash_location(&stack->locations[count - level], hash);
+		builder->last_callers.count = count;
+		__builtin_prefetch(&builder->frames.slots[hash & builder->frames.mask]);
 	}
-	return (struct frame){ add_location(builder, stack->locations), caller };
+	struct block *block = &builder->block;
+	/* From the outside in, so that a row's new frames are consecutive, as the format needs. */
+	for (size_t level = find_frames(builder, known, count); level < count; level++) {
+		uint32_t frame = callers[level].frame = (uint32_t)block->frames.count++;
+		block->frames.items[frame] =
+			(struct frame){ add_location(builder, &callers[level].location),
+					level ? callers[level - 1].frame : 0 };
+		index_add(&builder->frames, (struct index_slot){ callers[level].hash, frame });
+	}
+	return (struct frame){ add_location(builder, stack->locations),
+			       count ? callers[count - 1].frame : 0 };
 }
 
 static uint32_t add_text(struct block_builder *builder, const char *text)

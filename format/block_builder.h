@@ -10,15 +10,20 @@ struct stack {
 	bool truncated;
 };
 
-/* A hash table of places in a block's dictionary, with 0 for none. It is small, to stay cached. */
+struct index_slot {
+	uint32_t hash, place; /* a place of 0 is none */
+};
+
+/* A hash table of places in one of a block's dictionaries. It is small, to stay in the cache. */
 struct dictionary_index {
-	uint32_t *places;
+	struct index_slot *slots;
 	size_t mask;
 };
 
 struct known_caller {
 	struct location location;
 	uint32_t frame;
+	uint32_t hash; /* of the stack from its outer end to here, by which its frame is found */
 };
 
 struct block_builder {

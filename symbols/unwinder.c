@@ -47,7 +47,7 @@ static bool is_in_stub(const struct unwinder *unwinder, struct code_address addr
 static bool is_one_of(const struct function *function, const char *const *names)
 {
 	for (; function && function->name && *names; names++)
-		if (starts_with(function->name, *names) &&
+		if (*function->name == **names && starts_with(function->name, *names) &&
 		    (!function->name[strlen(*names)] ||
 		     !strcmp(function->name + strlen(*names), ".abi0")))
 			return true;

@@ -1,5 +1,18 @@
 #include "ledger/transcribe/counters.h"
 
+#include "base/arithmetic.h"
+
+enum {
+	PLACE_OF_NOTHING = GROUP_EVENTS_MAX,
+	PLACE_OF_EXTRA_CLOCK,
+	PLACE_OF_MARKER,
+};
+
+struct kept_counter {
+	struct counter counter;
+	struct value_order order;
+};
+
 void counters_deinit(struct counters *counters)
 {
 	vector_deinit(&counters->list);
@@ -13,8 +26,11 @@ void counters_add(struct counters *counters, const struct counter *counter)
 	uint32_t index = counters->vacant.count ? counters->vacant.items[--counters->vacant.count]
 						: (uint32_t)counters->list.count;
 	if (index == counters->list.count)
-		vector_push(&counters->list, arena_alloc(&counters->arena, sizeof(*counter)));
-	*counters->list.items[index] = *counter;
+		vector_push(&counters->list,
+			    arena_alloc(&counters->arena, sizeof(struct kept_counter)));
+	struct kept_counter *kept = (struct kept_counter *)counters->list.items[index];
+	*kept = (struct kept_counter){ *counter };
+	kept->counter.order = &kept->order;
 	map_set(&counters->by_id, counter->id, 0, index);
 }
 
@@ -73,32 +89,35 @@ struct reading throttle_reading_of(const struct description *description,
 	return reading;
 }
 
-/* It returns the extra clock's value, or 0. */
-static uint64_t arrange_values(const struct counters *counters, const struct counter *counter,
-			       const struct kernel_values *values, uint32_t width,
-			       uint64_t *arranged)
+static uint8_t place_of(const struct counter *counter, const struct counter *member)
 {
-	memset(arranged, 0, width * sizeof(*arranged));
-	uint64_t extra_ns = 0;
+	uint32_t column = member ? member->event - counter->event : 0;
+	if (member && member->role == COUNTER_EVENT)
+		return (uint8_t)MIN(column, (uint32_t)PLACE_OF_NOTHING);
+	if (member && member->role == COUNTER_EXTRA_CLOCK)
+		return PLACE_OF_EXTRA_CLOCK;
+	return member && member->role == COUNTER_MARKER ? PLACE_OF_MARKER : PLACE_OF_NOTHING;
+}
+
+static const uint8_t *places_of(const struct counters *counters, const struct counter *counter,
+				const struct kernel_values *values, struct value_order *room)
+{
+	room->ids = 0;
+	struct value_order *order = counter->order ?: room;
+	uint64_t ids = values->count + 1;
+	for (uint32_t i = 0; i < values->count; i++)
+		ids = (ids ^ ids >> 29 ^ values->counters[i].id) * 0x9e3779b97f4a7c15;
+	if (ids && ids == order->ids)
+		return order->places;
+	order->ids = ids;
 	for (uint32_t i = 0; i < values->count; i++) {
 		uint64_t id = values->counters[i].id;
-		uint32_t column = i;
-		if (id && id != counter->id) {
-			const struct counter *member = counters_find(counters, id);
-			if (member && member->role == COUNTER_EXTRA_CLOCK)
-				extra_ns = values->counters[i].value;
-			if (!member || member->role != COUNTER_EVENT)
-				continue;
-			column = member->event - counter->event;
-		} else if (id) {
-			column = counter->role == COUNTER_EVENT ? 0 : width;
-			if (counter->role == COUNTER_EXTRA_CLOCK)
-				extra_ns = values->counters[i].value;
-		}
-		if (column < width)
-			arranged[column] = values->counters[i].value;
+		const struct counter *member =
+			id == counter->id ? counter : counters_find(counters, id);
+		order->places[i] = id ? place_of(counter, member) : (uint8_t)i;
+		order->ids = id && !member ? 0 : order->ids; /* it may be added later */
 	}
-	return extra_ns;
+	return order->places;
 }
 
 struct reading reading_with_values(const struct counters *counters, const struct counter *counter,
@@ -106,17 +125,26 @@ struct reading reading_with_values(const struct counters *counters, const struct
 				   uint64_t *arranged)
 {
 	struct reading reading = reading_of(counter, record);
-	reading.extra_ns = arrange_values(counters, counter, &record->values, width, arranged);
+	const struct kernel_values *values = &record->values;
+	struct value_order room;
+	const uint8_t *places = places_of(counters, counter, values, &room);
+	memset(arranged, 0, width * sizeof(*arranged));
+	for (uint32_t i = 0; i < values->count; i++)
+		if (places[i] < width)
+			arranged[places[i]] = values->counters[i].value;
+		else if (places[i] == PLACE_OF_EXTRA_CLOCK)
+			reading.extra_ns = values->counters[i].value;
 	reading.values = arranged;
 	return reading;
 }
 
-uint64_t count_markers(const struct counters *counters, const struct kernel_values *values)
+uint64_t count_markers(const struct counters *counters, const struct counter *counter,
+		       const struct kernel_values *values)
 {
+	struct value_order room;
+	const uint8_t *places = places_of(counters, counter, values, &room);
 	uint64_t hits = 0;
-	for (uint32_t i = 0; i < values->count; i++) {
-		const struct counter *member = counters_find(counters, values->counters[i].id);
-		hits += member && member->role == COUNTER_MARKER ? values->counters[i].value : 0;
-	}
+	for (uint32_t i = 0; i < values->count; i++)
+		hits += places[i] == PLACE_OF_MARKER ? values->counters[i].value : 0;
 	return hits;
 }

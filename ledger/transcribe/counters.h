@@ -38,6 +38,12 @@ enum {
 	RECORD_OF_WAITS, /* and those after it: see waits.h */
 };
 
+/* What each value in a counter's records is. A group's order is fixed, so it is learnt once. */
+struct value_order {
+	uint64_t ids; /* a hash of those that it was learnt from */
+	uint8_t places[GROUP_EVENTS_MAX]; /* a column, or what else the value is */
+};
+
 /* What the kernel's id of an opened event stands for. */
 struct counter {
 	uint64_t id;
@@ -53,6 +59,7 @@ struct counter {
 	bool fires_at_switches;
 	bool stops_thread; /* at each sample, for an interpreter's frames */
 	bool reports_next_period; /* see struct reading */
+	struct value_order *order; /* for the thread that has its ring; NULL outside a table */
 	struct kernel_layout layout;
 	struct marker marker;
 	struct waking_offsets waking;
@@ -97,4 +104,5 @@ struct reading reading_with_values(const struct counters *counters, const struct
 				   const struct kernel_record *record, uint32_t width,
 				   uint64_t *arranged);
 /* How many markers those values have counted. */
-uint64_t count_markers(const struct counters *counters, const struct kernel_values *values);
+uint64_t count_markers(const struct counters *counters, const struct counter *counter,
+		       const struct kernel_values *values);

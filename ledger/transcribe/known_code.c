@@ -6,6 +6,13 @@ enum {
 	NO_STAMP = 1,
 };
 
+void known_code_init(struct known_code *known, struct unwinder *unwinder)
+{
+	known->unwinder = unwinder;
+	size_t skipped = -(uintptr_t)known->room % sizeof(*known->room) / 8 * 8;
+	known->sites = (struct call_site *)((char *)known->room + skipped);
+}
+
 void known_code_turn_to(struct known_code *known, int32_t pid, uint64_t time_ns)
 {
 	known->unwinder->pid = pid;
@@ -47,7 +54,7 @@ const struct call_site *known_code_learn_site(struct known_code *known, uint64_t
 					      struct call_site *site)
 {
 	static const struct rule no_rule;
-	if (site->location.ip == ip && site->stamp == known->passing_stamp)
+	if (site_is_of(site, ip, known->passing_stamp))
 		return site;
 	struct location location = known_location(known, SIDE_USER, ip, true);
 	if (!location.object)
@@ -59,6 +66,9 @@ const struct call_site *known_code_learn_site(struct known_code *known, uint64_t
 	bool rule_lasts = unwinder_rule_lasts(unwinder, address);
 	location.offset += rule->has_no_call;
 	*site = (struct call_site){ location, known->passing_stamp, .rule = rule };
+	site->is_link = (rule->links_frames || rule->kind == RULE_NONE) && !rule->is_start &&
+			!rule->is_main && rule->kind != RULE_OUTERMOST &&
+			rule->kind != RULE_DEAD_END;
 	if (rule_lasts)
 		site->plain = rule_as_plain(rule, unwinder->machine);
 	/* The namer gives no range while a process's maps are in doubt. */

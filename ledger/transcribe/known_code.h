@@ -7,6 +7,10 @@
 #include "format/records.h"
 #include "symbols/unwinder.h"
 
+enum {
+	CALL_SITES = 1 << 13,
+};
+
 enum side {
 	SIDE_USER,
 	SIDE_KERNEL,
@@ -19,6 +23,7 @@ struct call_site {
 	uint64_t stamp;
 	struct plain_rule plain;
 	const struct rule *rule;
+	bool is_link; /* the kernel's chain simply goes on from it */
 };
 
 struct known_region {
@@ -32,8 +37,12 @@ struct known_code {
 	uint64_t stamp, passing_stamp;
 	struct mapped_range kernel_text;
 	struct known_region regions[1 << 8], kernel[1 << 10];
-	struct call_site sites[1 << 13];
+	struct call_site *sites; /* in `room`, each on one cache line */
+	struct call_site room[CALL_SITES + 1];
 };
+
+/* `known` is all zeros before, and must not move. */
+void known_code_init(struct known_code *known, struct unwinder *unwinder);
 
 /* Before the addresses of each sample. */
 void known_code_turn_to(struct known_code *known, int32_t pid, uint64_t time_ns);
@@ -72,13 +81,28 @@ static inline struct location known_location(struct known_code *known, enum side
 	return (struct location){ .ip = ip, .offset = found.offset, .object = found.object };
 }
 
+/* Only for speed: the rule at this address in the sample's user code will soon be wanted. */
+static inline __attribute__((always_inline)) void known_code_expect(struct known_code *known,
+								    uint64_t ip)
+{
+	const struct mapped_range *range = &known_region_near(known, ip)->range;
+	map_prefetch(&known->unwinder->by_address, range->object, ip - range->bias);
+}
+
+/* Where it would be kept. One multiplication, as the next frame cannot be found until this is. */
+static inline struct call_site *known_site_slot(const struct known_code *known, uint64_t ip)
+{
+	return &known->sites[(ip * 0x9e3779b97f4a7c15 >> 40) % CALL_SITES];
+}
+
+static inline bool site_is_of(const struct call_site *site, uint64_t ip, uint64_t stamp)
+{
+	return site->location.ip == ip && site->stamp == stamp;
+}
+
 /* NULL if the address is not one of code. It holds until the next call. */
 static inline const struct call_site *known_call_site(struct known_code *known, uint64_t ip)
 {
-	/* One multiplication, since the next frame cannot be found until this one is. */
-	struct call_site *site =
-		&known->sites[(ip * 0x9e3779b97f4a7c15 >> 40) % ARRAY_SIZE(known->sites)];
-	return site->location.ip == ip && site->stamp == known->stamp
-		       ? site
-		       : known_code_learn_site(known, ip, site);
+	struct call_site *site = known_site_slot(known, ip);
+	return site_is_of(site, ip, known->stamp) ? site : known_code_learn_site(known, ip, site);
 }

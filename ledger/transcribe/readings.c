@@ -70,14 +70,16 @@ void prepare_for_calls(struct transcriber *transcriber)
 	transcriber->boundaries.machine = machine_named(description->architecture);
 }
 
-static void read_thread(struct transcriber *transcriber, const struct reading *reading,
-			const struct kernel_record *record, enum read_occasion occasion)
+static void read_thread(struct transcriber *transcriber, const struct counter *counter,
+			const struct reading *reading, const struct kernel_record *record,
+			enum read_occasion occasion)
 {
-	bool is_whole = regions_read(
-		&transcriber->regions,
-		&(struct thread_reading){ reading, &record->values,
-					  count_markers(&transcriber->counters, &record->values),
-					  occasion });
+	bool is_whole =
+		regions_read(&transcriber->regions,
+			     &(struct thread_reading){ reading, &record->values,
+						       count_markers(&transcriber->counters,
+								     counter, &record->values),
+						       occasion });
 	if (!is_whole && transcriber->syscalls.plan)
 		syscalls_lose_thread(&transcriber->syscalls, record);
 }
@@ -89,7 +91,7 @@ void feed_last_read(struct transcriber *transcriber, const struct counter *count
 	struct reading reading = arrange_reading(&transcriber->in_turn, counter, record, values);
 	ledger_exit(transcriber->ledger, &reading);
 	if (transcriber->description->call_kinds.count)
-		read_thread(transcriber, &reading, record, READ_AT_EXIT);
+		read_thread(transcriber, counter, &reading, record, READ_AT_EXIT);
 }
 
 /* The member that samples a switch may come before one that counts it. */
@@ -119,7 +121,8 @@ void feed_marker(struct transcriber *transcriber, const struct counter *counter,
 	reading.stream_id = 0;
 	if (transcriber->regions.region_kind != NOT_DECLARED)
 		ledger_leave_region(transcriber->ledger, &reading);
-	read_thread(transcriber, &reading, record, is_switch ? READ_AT_SWITCH : READ_AT_MARKER);
+	read_thread(transcriber, counter, &reading, record,
+		    is_switch ? READ_AT_SWITCH : READ_AT_MARKER);
 	if (is_switch)
 		return;
 	transcriber->regions.saw_stub |= counter->marker.stubs != NULL;

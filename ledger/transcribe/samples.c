@@ -3,9 +3,18 @@
 #include "format/schema.h"
 #include "ledger/transcribe/state.h"
 
+/* Only now, as a sample that is all gap needs none, and what was expected has had time to load. */
+static struct stack stack_of_sample(const struct worker *worker)
+{
+	const struct kernel_record *sample = worker->sample;
+	struct stack stack = locate_stack(worker->walker, &worker->counter->layout, sample);
+	return worker->counter->stops_thread ? interpreted_splice(&worker->transcriber->interpreted,
+								  worker->walker, sample, stack)
+					     : stack;
+}
+
 void store_readout(void *context, struct readout *readout)
 {
-	static const struct stack nowhere;
 	struct worker *worker = context;
 	struct transcriber *transcriber = worker->transcriber;
 	if (*worker->failure)
@@ -23,12 +32,14 @@ void store_readout(void *context, struct readout *readout)
 	    !is_in_parts(transcriber) && !transcriber->writing.is_live)
 		readout->time_ns = MIN(readout->time_ns, transcriber->stopped_ns);
 	struct field_room room;
+	struct stack stack = { 0 };
+	if (readout->kind == READOUT_SAMPLE)
+		stack = worker->sample ? stack_of_sample(worker) : worker->stack;
 	if (readout->kind == READOUT_SAMPLE && worker->sample)
 		readout->values = extract_fields(transcriber->description, readout->event,
 						 worker->sample, &room);
-	*worker->failure =
-		block_writer_add(&transcriber->block_writer, worker->thread_blocks, readout,
-				 readout->kind == READOUT_SAMPLE ? &worker->stack : &nowhere);
+	*worker->failure = block_writer_add(&transcriber->block_writer, worker->thread_blocks,
+					    readout, &stack);
 }
 
 struct reading arrange_reading(const struct worker *worker, const struct counter *counter,
@@ -81,10 +92,9 @@ void take_sample(struct worker *worker, const struct counter *counter,
 	if (!(event->flags & EVENT_SAMPLES))
 		return;
 	worker->sample = record;
-	worker->stack = locate_stack(worker->walker, &counter->layout, record);
-	if (counter->stops_thread)
-		worker->stack = interpreted_splice(&transcriber->interpreted, worker->walker,
-						   record, worker->stack);
+	worker->counter = counter;
+	if (!worker->walker->prepared)
+		expect_stack(worker->walker, record);
 	if (!record->values.count) {
 		weigh_sample(worker->ledger, event, counter, record);
 		return;

@@ -6,6 +6,7 @@
 
 enum {
 	SEARCHED_BYTES_MAX = 1024,
+	EXPECTED_CALLERS = 12, /* those further out are mostly the last sample's too */
 };
 
 void stack_walker_init(struct stack_walker *walker, struct namer *namer,
@@ -13,7 +14,7 @@ void stack_walker_init(struct stack_walker *walker, struct namer *namer,
 {
 	unwinder_init(&walker->unwinder, namer,
 		      description->call_graph ? description->architecture : "");
-	walker->known.unwinder = &walker->unwinder;
+	known_code_init(&walker->known, &walker->unwinder);
 	walker->joins = description->call_graph == CALL_GRAPH_JOINED;
 }
 
@@ -136,6 +137,28 @@ static inline const struct call_site *find_call_site(const struct walk *walk, ui
 	return known_call_site(&walk->walker->known, ip);
 }
 
+/* `site` is the next caller. It adds those that are known to be mere links, and gives the next. */
+static const struct call_site *add_links(struct walk *walk, const struct call_site *site)
+{
+	const struct kernel_sample *sample = &walk->record->sample;
+	const struct known_code *known = &walk->walker->known;
+	const uint8_t *chain = sample->callchain + walk->next * sizeof(uint64_t);
+	struct location *locations = walk->locations + walk->depth;
+	size_t added = 0, most = MIN(sample->callchain_length - walk->next,
+				     (uint64_t)STACK_DEPTH_MAX - walk->depth);
+	for (uint64_t stamp = known->stamp; added < most && site->is_link; added++) {
+		uint64_t ip = load_u64(chain + added * sizeof(uint64_t));
+		const struct call_site *next = known_site_slot(known, ip);
+		if (!site_is_of(next, ip, stamp) || !next->rule)
+			break;
+		locations[added] = site->location;
+		site = next;
+	}
+	walk->next += added;
+	walk->depth += (uint32_t)added;
+	return site;
+}
+
 /*
  * Adds the callers that the chain holds, as far as each keeps a frame pointer or leaves it alone.
  * `rule` is that of the last frame. `doubted_from` is set to the depth at which callers were first
@@ -175,6 +198,7 @@ static enum outcome read_chain(struct walk *walk, const struct rule *rule, uint3
 			return rule->kind == RULE_NONE && !*doubted_from && !has_more
 				       ? WHOLE
 				       : cut(walk, CUT_NO_FRAME_POINTER);
+		site = rule->is_main ? site : add_links(walk, site);
 		if (walk->depth == STACK_DEPTH_MAX)
 			return cut(walk, CUT_OTHER);
 		walk->locations[walk->depth++] = site->location;
@@ -509,9 +533,19 @@ static struct prepared_stack walk_sample(struct stack_walker *walker,
 	return (struct prepared_stack){ walk.depth, truncated ? walk.cause ?: CUT_OTHER : NOT_CUT };
 }
 
+void expect_stack(struct stack_walker *walker, const struct kernel_record *record)
+{
+	const struct kernel_sample *sample = &record->sample;
+	known_code_expect(&walker->known, sample->ip);
+	for (size_t i = 2; i < MIN(sample->callchain_length, (uint64_t)EXPECTED_CALLERS); i++)
+		__builtin_prefetch(known_site_slot(
+			&walker->known, load_u64(sample->callchain + i * sizeof(uint64_t))));
+}
+
 void prepare_stack(struct stack_walker *walker, const struct kernel_layout *layout,
 		   const struct kernel_record *record, byte_vector *room)
 {
+	expect_stack(walker, record);
 	struct prepared_stack found = walk_sample(walker, layout, record);
 	vector_append(room, &found, sizeof(found));
 	vector_append(room, walker->locations, found.depth * sizeof(*walker->locations));

@@ -41,6 +41,8 @@ void stack_walker_init(struct stack_walker *walker, struct namer *namer,
 		       const struct description *description);
 void stack_walker_deinit(struct stack_walker *walker);
 
+/* Only for speed: it starts to load what is known of that sample's code. */
+void expect_stack(struct stack_walker *walker, const struct kernel_record *record);
 /* Does the work of locate_stack() ahead of time, and appends it as a struct prepared_stack. */
 void prepare_stack(struct stack_walker *walker, const struct kernel_layout *layout,
 		   const struct kernel_record *record, byte_vector *room);

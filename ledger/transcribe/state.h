@@ -38,8 +38,9 @@ struct worker {
 	struct thread_blocks *thread_blocks;
 	struct ledger *ledger;
 	struct error **failure;
-	struct stack stack; /* of the sample being fed */
-	const struct kernel_record *sample; /* the same; NULL for a wait */
+	const struct kernel_record *sample; /* that is being fed; NULL for a wait */
+	const struct counter *counter; /* the sample's */
+	struct stack stack; /* the wait's */
 	struct admission admitted;
 };
 

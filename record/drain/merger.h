@@ -38,7 +38,7 @@ static inline size_t run_fetch_ahead(const struct record_run *run, size_t fetche
 {
 	for (size_t end = MIN(run->at + size + 2048, run->bytes.count); fetched < end;
 	     fetched += CACHE_LINE_BYTES)
-		__builtin_prefetch(run->bytes.items + fetched);
+		__builtin_prefetch(run->bytes.items + fetched, 0, 0);
 	return fetched;
 }
 

@@ -71,31 +71,56 @@ static void copy_out(const struct ring *ring, uint64_t from, uint64_t size, byte
 	vector_append(bytes, data_at(ring, 0), size - before_wrap);
 }
 
-/*
- * Returns the record's size in the ring. A sample ends with the size of its room for the stack,
- * that room, and the size of the part in use. Most stacks fill little of it.
- */
-static uint64_t copy_record(const struct ring *ring, uint64_t from, byte_vector *bytes)
+static struct perf_event_header header_at(const struct ring *ring, uint64_t from)
 {
 	struct perf_event_header header;
 	memcpy(&header, data_at(ring, from), sizeof(header));
-	uint64_t size = header.size, room = ring->stack_bytes, end = from + size;
-	uint64_t stack = end - WORD - room;
+	return header;
+}
+
+/*
+ * A sample ends with the size of its room for the stack, that room, and the size of the part in
+ * use. Most stacks fill little of it.
+ */
+static uint64_t unused_room(const struct ring *ring, uint64_t from)
+{
+	struct perf_event_header header = header_at(ring, from);
+	uint64_t room = ring->stack_bytes, end = from + header.size;
 	/* The kernel gives less room where the record would be too long for its header. */
-	if (header.type != PERF_RECORD_SAMPLE || size < sizeof(header) + room + 2 * WORD ||
-	    load_u64(data_at(ring, stack - WORD)) != room) {
-		copy_out(ring, from, size, bytes);
-		return size;
+	if (header.type != PERF_RECORD_SAMPLE || header.size < sizeof(header) + room + 2 * WORD ||
+	    load_u64(data_at(ring, end - 2 * WORD - room)) != room)
+		return 0;
+	return room - MIN(load_u64(data_at(ring, end - WORD)) / WORD * WORD + WORD, room);
+}
+
+static void copy_record(const struct ring *ring, uint64_t from, byte_vector *bytes)
+{
+	struct perf_event_header header = header_at(ring, from);
+	uint64_t unused = unused_room(ring, from), end = from + header.size;
+	if (!unused) {
+		copy_out(ring, from, header.size, bytes);
+		return;
 	}
-	uint64_t used = load_u64(data_at(ring, end - WORD));
-	uint64_t kept = MIN(used / WORD * WORD + WORD, room);
-	header.size -= room - kept;
+	uint64_t stack = end - WORD - ring->stack_bytes, kept = ring->stack_bytes - unused;
+	header.size -= unused;
 	vector_append(bytes, &header, sizeof(header));
 	copy_out(ring, from + sizeof(header), stack - WORD - from - sizeof(header), bytes);
 	vector_append(bytes, &kept, sizeof(kept));
 	copy_out(ring, stack, kept, bytes);
-	vector_append(bytes, &used, sizeof(used));
-	return size;
+	copy_out(ring, end - WORD, WORD, bytes);
+}
+
+static void copy_trimmed(const struct ring *ring, uint64_t tail, uint64_t head, byte_vector *bytes)
+{
+	/* A vector that grew as it went would copy every stack twice more. */
+	uint64_t size = head - tail, unused = 0;
+	for (uint64_t at = tail; at < head; at += header_at(ring, at).size)
+		unused += unused_room(ring, at);
+	vector_reserve(bytes, bytes->count + size - unused);
+	if (!unused)
+		copy_out(ring, tail, size, bytes);
+	for (uint64_t at = tail; unused && at < head; at += header_at(ring, at).size)
+		copy_record(ring, at, bytes);
 }
 
 static void move_unread(struct ring *ring, byte_vector *bytes)
@@ -104,8 +129,7 @@ static void move_unread(struct ring *ring, byte_vector *bytes)
 	if (ring->stack_bytes < TRIMMED_STACK_BYTES_MIN)
 		copy_out(ring, tail, head - tail, bytes);
 	else
-		while (tail < head)
-			tail += copy_record(ring, tail, bytes);
+		copy_trimmed(ring, tail, head, bytes);
 	store_tail(ring, head);
 }
 

@@ -14,6 +14,7 @@ enum {
 	INTERRUPT_NS_MAX = 40000,
 	HIT_NS_MAX = 10000,
 	SWITCH_NS_MAX = 15000,
+	TRIFLING_PARTS = 200,
 };
 
 static const double NOTABLE_PERCENT = 5;
@@ -88,8 +89,11 @@ void note_cost(struct plan *plan, const struct disturbances *disturbances,
 	const struct cost_source *dearest = sources;
 	for (struct cost_source *source = sources; source < sources + ARRAY_SIZE(sources);
 	     source++) {
-		if (source->try && source->count)
-			source->each_ns = source->try(plan);
+		/* A trial takes 10 ms, which is too much to spend on a rounding error. */
+		if (source->try)
+			source->each_ns = cost_of(source) > MIN(cpu_ns, bound_ns) / TRIFLING_PARTS
+						  ? source->try(plan)
+						  : 0;
 		cost_ns += cost_of(source);
 		dearest = cost_of(source) > cost_of(dearest) ? source : dearest;
 	}

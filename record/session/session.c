@@ -17,7 +17,7 @@
 
 enum {
 	/* The sum of these leaves time to read symbols, and still write within 250 ms. */
-	ROUND_NS = 50 * NS_PER_MS,
+	ROUND_NS = 60 * NS_PER_MS,
 	FLUSH_NS = 130 * NS_PER_MS,
 	LIVE_ROUND_NS = 10 * NS_PER_MS,
 	ACK_LOOK_NS = NS_PER_MS,

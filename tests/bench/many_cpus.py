@@ -2,6 +2,7 @@
 
 import contextlib
 import statistics
+import sys
 import tempfile
 
 import programs
@@ -11,11 +12,18 @@ CPUS, TURNS = 256, 3
 # Four hardware events at their default periods give about this many samples a second on a CPU.
 DEFAULT_HZ = 4000
 
-print("| samples | one worker | two | ratio | CPUs that one core serves |\n|---|---|---|---|---|")
+KINDS = {
+    "flat": ("flat, cc1plus", 0, 10000, programs.compiler),
+    "fp": ("frame pointers, node", 1, 5000, programs.node),
+    "dwarf": ("DWARF, python3", 2, 700, programs.python),
+    "waits": ("DWARF with waits, python3", "2+waits", 2000, programs.python_with_naps),
+    "calls": ("DWARF with system calls, python3", "2+calls", 2000, programs.python_with_naps),
+    "flat-calls": ("flat with system calls, python3", "0+calls", 5000, programs.python_with_naps),
+}
+
+print("| records | one worker | two | ratio | CPUs that one core serves |\n|---|---|---|---|---|")
 with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-    for name, call_graph, each, program in (("flat, cc1plus", 0, 10000, programs.compiler),
-                                            ("`-g`, node", 1, 5000, programs.node),
-                                            ("DWARF, python3", 2, 700, programs.python)):
+    for name, call_graph, each, program in map(KINDS.get, sys.argv[1:] or KINDS):
         printed = run(BUILD / "tests/record/many_cpus", CPUS, each, call_graph,
                       ",".join(["1,2"] * TURNS), *program(3)).split()
         one, two = (statistics.median(map(float, printed[first::2])) for first in (0, 1))

@@ -22,6 +22,15 @@ for _ in range(int(sys.argv[1])):
 print(time.perf_counter() - start)
 """
 
+NAPS = """
+import ast, time
+with open(ast.__file__) as file:
+    text = file.read().split("\\n\\n\\n")[1]
+while True:
+    ast.dump(ast.parse(text))
+    time.sleep(1e-5)
+"""
+
 NODE = """
 const tree = depth => depth
   ? {id: Math.random(), left: tree(depth - 1), right: depth % 3 ? null : tree(depth - 2)}
@@ -51,6 +60,11 @@ def python_rounds(rounds):
 
 def python(seconds):
     return for_cpu_seconds(seconds, python_rounds(10**9))
+
+
+def python_with_naps(seconds):
+    """It sleeps, by one system call, about as often as it is sampled."""
+    return for_cpu_seconds(seconds / 3, [sys.executable, "-Sc", NAPS])
 
 
 def node(seconds):
