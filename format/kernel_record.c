@@ -206,6 +206,17 @@ static void decode_map(struct cursor *cursor, struct kernel_record *record)
 	record->type = PERF_RECORD_MMAP;
 }
 
+/* The path is its name, or empty where it is unloaded. Only BPF programs count as executable. */
+static void decode_kernel_symbol(struct cursor *cursor, struct kernel_record *record)
+{
+	struct kernel_map *map = &record->map;
+	*map = (struct kernel_map){ .start = cursor_u64(cursor) };
+	map->size = cursor_u32(cursor);
+	map->executable = cursor_u16(cursor) == PERF_RECORD_KSYMBOL_TYPE_BPF;
+	bool is_unloaded = cursor_u16(cursor) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	map->path = is_unloaded ? "" : decode_name(cursor);
+}
+
 static void decode_body(struct cursor *cursor, const struct kernel_layout *layout,
 			struct kernel_record *record)
 {
@@ -213,6 +224,9 @@ static void decode_body(struct cursor *cursor, const struct kernel_layout *layou
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		decode_map(cursor, record);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		decode_kernel_symbol(cursor, record);
 		break;
 	case PERF_RECORD_COMM:
 		decode_task(cursor, record);

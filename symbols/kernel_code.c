@@ -20,11 +20,11 @@ void running_kernel_deinit(struct running_kernel *kernel)
 	objects_deinit(&kernel->objects);
 }
 
-struct build_id running_kernel_build_id(void)
+struct build_id build_id_in_notes(const char *path)
 {
 	struct build_id id = { 0 };
 	uint8_t bytes[4096];
-	AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t size = fd < 0 ? 0 : read(fd, bytes, sizeof(bytes));
 	for (struct cursor notes = cursor_over(bytes, size < 0 ? 0 : (size_t)size);
 	     cursor_left(&notes) && !id.size;) {
@@ -37,6 +37,11 @@ struct build_id running_kernel_build_id(void)
 			memcpy(id.bytes, value, id.size = (uint8_t)value_size);
 	}
 	return id;
+}
+
+struct build_id running_kernel_build_id(void)
+{
+	return build_id_in_notes("/sys/kernel/notes");
 }
 
 const struct function *running_kernel_function(struct running_kernel *kernel, uint64_t address)

@@ -11,7 +11,8 @@ struct running_kernel {
 };
 
 void running_kernel_deinit(struct running_kernel *kernel);
-/* Of size 0 if it cannot be read. */
+/* These are of size 0 if they cannot be read. */
+struct build_id build_id_in_notes(const char *path);
 struct build_id running_kernel_build_id(void);
 /* The function that holds the address now, or NULL. It lasts until the next call. */
 const struct function *running_kernel_function(struct running_kernel *kernel, uint64_t address);

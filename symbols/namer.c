@@ -77,7 +77,7 @@ static void change_stamp(struct namer *namer, int32_t pid)
 void namer_map_kernel(struct namer *namer, const struct mapping *mapping)
 {
 	change_stamp(namer, KERNEL_PID);
-	past_kernel_map(&namer->past_kernel, &namer->objects, mapping);
+	past_kernel_map(&namer->past_kernel, mapping);
 }
 
 void namer_reach_time(struct namer *namer, uint64_t time_ns)

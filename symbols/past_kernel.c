@@ -14,13 +14,13 @@ static const char NO_SYMBOLS[] =
 	"perf's build-id cache lacks that kernel's symbols, and /proc/kallsyms is hidden or of "
 	"another kernel; bring them along with 'perf archive', or read the file as root where it "
 	"was made";
-static const char NOT_CORE[] = "modules and generated kernel code get no names from perf.data; "
-			       "record with 'leadsamp record'";
+static const char NOT_CORE[] = "perf stored no name for this generated code; record without "
+			       "--no-bpf-event, as root";
 
 void past_kernel_deinit(struct past_kernel *kernel)
 {
 	free(kernel->anchor);
-	space_destroy(kernel->modules);
+	past_modules_deinit(&kernel->modules);
 }
 
 static uint32_t add_nameless(struct objects *objects, const char *path, const char *problem)
@@ -30,17 +30,10 @@ static uint32_t add_nameless(struct objects *objects, const char *path, const ch
 	return id;
 }
 
-void past_kernel_map(struct past_kernel *kernel, struct objects *objects,
-		     const struct mapping *mapping)
+void past_kernel_map(struct past_kernel *kernel, const struct mapping *mapping)
 {
 	if (!starts_with(mapping->path, KERNEL_MAP)) {
-		const char *name = file_name(mapping->path);
-		name += *name == '[';
-		AUTO_FREE char *module = xasprintf("[%.*s]", (int)strcspn(name, ".]"), name);
-		space_add(
-			&kernel->modules,
-			(struct mapped_range){ mapping->start, mapping->start + mapping->size,
-					       .object = add_nameless(objects, module, NOT_CORE) });
+		past_modules_map(&kernel->modules, mapping);
 	} else if (!kernel->anchor) {
 		kernel->anchor = xstrdup(mapping->path + strlen(KERNEL_MAP));
 		kernel->anchor_address = mapping->offset;
@@ -118,6 +111,19 @@ static const char *find_symbols(struct past_kernel *kernel, struct objects *obje
 	return found ? NULL : NO_SYMBOLS;
 }
 
+static enum kernel_kinship kinship_of(const struct past_kernel *kernel,
+				      const struct objects *objects, const char *problem)
+{
+	if (!kernel->build_id.size)
+		return problem ? KERNEL_OTHER : KERNEL_SAME_BOOT;
+	if (problem || !is_running(&kernel->build_id))
+		return KERNEL_OTHER;
+	bool is_in_place =
+		objects->ran_here && objects->ended_unix_ns > boot_unix_ns() &&
+		address_in_list(RUNNING_SYMBOLS, kernel->anchor) == kernel->anchor_address;
+	return is_in_place ? KERNEL_SAME_BOOT : KERNEL_SAME_BUILD;
+}
+
 struct code_address past_kernel_locate(struct past_kernel *kernel, struct objects *objects,
 				       struct kallsyms **symbols, uint64_t address)
 {
@@ -128,10 +134,12 @@ struct code_address past_kernel_locate(struct past_kernel *kernel, struct object
 		if (problem)
 			kernel->object = kernel->other_code;
 		objects_get(objects, kernel->object)->shown.build_id = kernel->build_id;
+		kernel->kinship = kinship_of(kernel, objects, problem);
 	}
-	const struct mapped_range *module = space_find(kernel->modules, address);
-	if (module)
-		return (struct code_address){ module->object, address };
+	struct code_address found =
+		past_modules_locate(&kernel->modules, objects, kernel->kinship, address);
+	if (found.object)
+		return found;
 	if (address - kernel->start < kernel->size)
 		return (struct code_address){ kernel->object, address + kernel->shift };
 	return (struct code_address){ kernel->other_code, address };

@@ -107,7 +107,8 @@ struct error *transcriber_feed_prepared(struct transcriber *transcriber,
 					const struct counter *counter,
 					const struct kernel_record *record, const void *prepared)
 	MUST_USE;
-void transcriber_write_shared(struct transcriber *transcriber, size_t number);
+/* False once a write has failed. */
+bool transcriber_write_shared(struct transcriber *transcriber, size_t number);
 struct error *transcriber_end_sharing(struct transcriber *transcriber) MUST_USE;
 void transcriber_begin_flush(struct transcriber *transcriber);
 void transcriber_flush_shared(struct transcriber *transcriber, size_t number);

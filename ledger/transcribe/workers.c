@@ -49,7 +49,8 @@ void transcriber_begin_sharing(struct transcriber *transcriber, size_t workers)
 {
 	while (transcriber->workers.count < workers)
 		add_worker(transcriber);
-	transcriber->block_writer.sets_aside = transcriber_needs_turns(transcriber) && workers > 1;
+	transcriber->block_writer.sets_aside =
+		(transcriber_needs_turns(transcriber) || transcriber->looks_back) && workers > 1;
 	vector_for_each(shared, &transcriber->workers) {
 		ledger_branch((*shared)->worker.ledger, transcriber->ledger);
 		(*shared)->worker.admitted.counter = NULL;
@@ -121,12 +122,13 @@ struct error *transcriber_feed_prepared(struct transcriber *transcriber,
 	return error;
 }
 
-void transcriber_write_shared(struct transcriber *transcriber, size_t number)
+bool transcriber_write_shared(struct transcriber *transcriber, size_t number)
 {
 	struct shared_worker *shared = transcriber->workers.items[number];
 	if (!shared->failure)
 		shared->failure = block_writer_write_aside(&transcriber->block_writer,
 							   shared->worker.thread_blocks);
+	return !shared->failure;
 }
 
 void transcriber_begin_flush(struct transcriber *transcriber)

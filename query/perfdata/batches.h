@@ -1,4 +1,4 @@
-/* A file's records, sorted and decoded on a second thread while the earlier ones are used. */
+/* A file's records, unpacked and sorted on a second thread while the earlier ones are used. */
 #pragma once
 
 #include "query/perfdata/sorter.h"
@@ -9,6 +9,11 @@ struct record_user {
 	 */
 	struct error *(*use)(void *context, const struct sorted_record *sorted,
 			     struct kernel_record *record);
+	/*
+	 * Work that `use` has put off, for worker 0 or 1 when it has time. The other may do the
+	 * same meanwhile, or use samples, but no other records. False ends the reading.
+	 */
+	bool (*catch_up)(void *context, size_t worker);
 };
 
 /* Calls `use` on this thread for each record in turn, until the end or the first error. */

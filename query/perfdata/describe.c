@@ -79,6 +79,19 @@ static struct event describe_event(const struct perf_file_event *given, struct a
 	};
 }
 
+/* perf also takes data addresses for any DWARF stack, where only its arguments show a -d. */
+static bool wants_data(const struct perf_file *file, const struct perf_event_attr *attr)
+{
+	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) ||
+	    attr->sample_type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT))
+		return true;
+	vector_for_each(word, &file->arguments)
+		if (!strcmp(*word, "--data") ||
+		    (**word == '-' && (*word)[1 + strspn(*word + 1, "aBgNPqTz")] == 'd'))
+			return true;
+	return false;
+}
+
 /*
  * Only the events that another's samples read make a group here. The members of perf's other
  * groups sample for themselves, and nothing says what they had counted at the leader's samples.
@@ -101,7 +114,7 @@ static struct error *describe_events(const struct perf_file *file, struct descri
 		event.flags |= leader == index ? EVENT_SAMPLES : 0;
 		if (leader == index && !event.period && !file->counts_only)
 			event.unavailable = NEVER_READ;
-		if (leader == index)
+		if (leader == index && wants_data(file, &given[index].attr))
 			list_data_fields(description, &event, &given[index].attr);
 		vector_push(&description->events, event);
 

@@ -9,6 +9,7 @@
 #include "query/perfdata/describe.h"
 #include "query/perfdata/groups.h"
 #include "query/perfdata/sorter.h"
+#include "symbols/past_modules.h"
 
 #include <sys/utsname.h>
 
@@ -27,6 +28,7 @@ struct import {
 	uint64_t lost_in_rings, lost_by_counters;
 	struct map unsampled_tasks; /* those that were seen to start */
 	struct deferred_chains deferred;
+	char *program_path; /* of the record being fed */
 };
 
 static bool ran_here(const struct description *description)
@@ -85,6 +87,15 @@ static void add_build_id(struct import *import, struct kernel_map *map)
 	map->build_id_size = id->size;
 }
 
+static void map_bpf_program(struct import *import, struct kernel_record *record)
+{
+	free(TAKE(import->program_path));
+	record->map.path = import->program_path = xasprintf(BPF_MAP_PREFIX "%s", record->map.path);
+	record->type = PERF_RECORD_MMAP;
+	record->misc = PERF_RECORD_MISC_KERNEL;
+	record->pid = UNKNOWN_ID;
+}
+
 static bool is_of_guest(const struct kernel_record *record)
 {
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -122,6 +133,9 @@ static bool prepare(struct import *import, struct kernel_record *record, uint32_
 	case PERF_RECORD_MMAP:
 		add_build_id(import, &record->map);
 		return !is_of_guest(record);
+	case PERF_RECORD_KSYMBOL:
+		map_bpf_program(import, record);
+		return true;
 	case PERF_RECORD_LOST:
 		return admit_loss(import, record);
 	case PERF_RECORD_THROTTLE:
@@ -152,12 +166,21 @@ static struct error *feed_record(void *context, const struct sorted_record *sort
 	return transcriber_feed(import->transcriber, &import->counters.items[source], record);
 }
 
+static bool write_blocks(void *context, size_t worker)
+{
+	const struct import *import = context;
+	return transcriber_write_shared(import->transcriber, worker);
+}
+
 static struct error *feed_records(struct import *import, struct perf_sorter *sorter)
 {
 	struct kernel_record record = { PERF_RECORD_COMM, .time_ns = import->now_ns,
 					.cpu = UNKNOWN_ID, .comm = "swapper" };
 	TRY(transcriber_feed(import->transcriber, import->counters.items, &record));
-	return perf_use_records(import->file, sorter, (struct record_user){ import, feed_record });
+	transcriber_begin_sharing(import->transcriber, 2);
+	struct error *error = perf_use_records(
+		import->file, sorter, (struct record_user){ import, feed_record, write_blocks });
+	return error_first(error, transcriber_end_sharing(import->transcriber));
 }
 
 static void note_event(struct import *import, uint32_t index)
@@ -277,6 +300,7 @@ static void import_deinit(struct import *import)
 	vector_deinit(&import->counters);
 	map_deinit(&import->unsampled_tasks);
 	deferred_chains_deinit(&import->deferred);
+	free(import->program_path);
 }
 
 struct error *import_perf_data(struct perf_file *file, int destination)

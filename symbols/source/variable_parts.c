@@ -156,6 +156,7 @@ static bool enter_member(Dwarf_Die *type, uint64_t *within, struct output *path)
 void variable_parts_write(struct variable_parts *parts, uint64_t start, uint64_t within,
 			  struct output *path)
 {
+	errno = 0;
 	Dwarf_Die *variable = find_variable(parts, start), type;
 	size_t before = path->buffer.count;
 	bool goes_on = variable && find_type(variable, &type);
@@ -167,6 +168,9 @@ void variable_parts_write(struct variable_parts *parts, uint64_t start, uint64_t
 			goes_on = (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) &&
 				  enter_member(&type, &within, path);
 	}
+	/* libdw's lack of memory must not pass for a lack of members. */
+	if (errno == ENOMEM)
+		out_of_memory();
 	/* That the last part is an array tells nothing about the place. */
 	while (path->buffer.count >= before + 2 && !memcmp(vector_last(&path->buffer) - 1, "[]", 2))
 		path->buffer.count -= strlen("[]");

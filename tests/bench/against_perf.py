@@ -111,7 +111,7 @@ def flat_readers(scale):
     ours, theirs = record_both(programs.compiler, int(1_000_000 * scale), 50_000)
     reports = {"defaults": ["report", "--stdio"],
                "`--sort sym`": ["report", "--stdio", "--sort", "sym"]}
-    compare_readers([("`report`", ours, "20, in 32 MB"), ("`report` of perf.data", theirs, 5)],
+    compare_readers([("`report`", ours, "20, in 32 MB"), ("`report` of perf.data", theirs, 10)],
                     ["report"], theirs, reports)
     fields = "tid,time,event,period,ip,sym"
     compare_readers([("`script`", ours, 15)], ["script"], theirs,
@@ -129,6 +129,14 @@ def graph_readers(scale):
     ways = {"`--no-inline`": children, "`-g none` too": [*children, "-g", "none"]}
     compare_readers([("`report --children`, node", ours, "50, in a twentieth")],
                     ["report", "--children"], theirs, ways)
+
+
+def dwarf_readers(scale):
+    theirs = record("theirs", programs.python, int(20_000 * scale), 100_000, "--call-graph=dwarf",
+                    "-z")
+    compare_readers([("`report --children` of perf.data, DWARF", theirs, 10)],
+                    ["report", "--children"], theirs,
+                    {"`--no-inline`": ["report", "--stdio", "--children", "--no-inline"]})
 
 
 def source_readers(_):
@@ -161,7 +169,8 @@ def use_backported_perf(folder):
 
 def main():
     parts = {part.__name__: part for part in
-             (start_up, sizes, slowdown, losses, flat_readers, graph_readers, source_readers)}
+             (start_up, sizes, slowdown, losses, flat_readers, graph_readers, dwarf_readers,
+              source_readers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--scale", type=float, default=1, help="of the numbers of samples")

@@ -82,9 +82,10 @@ def test_a_running_process_and_a_mapping_that_is_seen_to_stay(workload, nobody):
 
 
 @pytest.mark.usefixtures("own_home")
-def test_a_file_of_perf(workload):
+@pytest.mark.parametrize("flags", [[], ["--call-graph=dwarf", "-m", 1024]])
+def test_a_file_of_perf(workload, flags):
     program = workload("touching.c", "-g")
-    perf_tool.record("-d", "-e", "page-faults/name=faults/u", "-c", 1, program, "file")
+    perf_tool.record("-d", *flags, "-e", "page-faults/name=faults/u", "-c", 1, program, "file")
     result = touched("perf.data")
     assert_variables(result, program)
     assert count_of(result, "faults", symbol="in_file", mapping=f"{Path('file').resolve()}?") == 60

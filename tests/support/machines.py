@@ -73,7 +73,8 @@ class Machine:
 
         Each script starts in an empty folder. On its PATH are leadsamp and the `workloads`:
         "phases.c", or ("phases.c", compiler_flag, ...), is called phases. These programs are
-        deleted afterwards. The guest's options are kernel, cpus, shift and timeout.
+        deleted afterwards. The guest's options are kernel, cpus, shift, timeout and
+        with_perf.
         """
         return self.run_together([(scripts, workloads)], **options)[0]
 
@@ -123,8 +124,9 @@ class Guest(Machine):
     leadsamp = LEADSAMP_ARM64
     compiler = "aarch64-linux-gnu-gcc"
 
-    def execute(self, job, lines, kernel="6.12", cpus=1, shift=1, timeout=1200):
+    def execute(self, job, lines, kernel="6.12", cpus=1, shift=1, timeout=1200, with_perf=False):
         flags = ["--kernel", kernel, "--cpus", cpus, "--shift", shift, "--timeout", timeout]
+        flags += ["--with-perf"] * with_perf
         command = SAVE_SETTINGS + "; restore\n".join(lines)
         subprocess.run([PMU_GUEST, "run", *map(str, flags), job, command], check=True)
         return kernel

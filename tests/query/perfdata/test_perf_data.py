@@ -242,3 +242,15 @@ def test_what_perf_was_told_to_leave_out_is_said(flags, code):
     assert code not in finding_codes(report("perf.data"))
     record(*flags, *command)
     assert code in finding_codes(report("perf.data"))
+
+
+def test_a_file_large_enough_for_a_second_thread(workload):
+    """The copies of the stack make it 250 MB unpacked, with several blocks of samples."""
+    record("-z", "-m", 4096, "-e", "page-faults", "-c", 1, "--call-graph=dwarf,4096", "--", "sh",
+           "-c", f"for turn in 1 2 3; do {workload('faults.c')} 20000; done")
+    samples = int(re.search(r"SAMPLE events:\s*(\d+)", perf("report", "--stats"))[1])
+    lines = script("-F", "time,symbol", "perf.data")
+    assert len(lines) == samples > 20000
+    assert "unsure-mapping" not in finding_codes(report("perf.data"))
+    assert [line["time_ns"] for line in lines] == sorted(line["time_ns"] for line in lines)
+    assert sum(line["symbol"] == "[unknown]" for line in lines) < samples / 50
