@@ -4,6 +4,8 @@
 #include "base/escape.h"
 #include "base/files.h"
 
+#include <ctype.h>
+
 static const char ELISION[] = "..";
 
 /* The bracket that closes the one at `open`, or NULL. */
@@ -148,4 +150,36 @@ char *shorten_after(const char *text, size_t kept, size_t width,
 {
 	AUTO_FREE char *rest = shorten(text + kept, subtract_or_zero(width, kept));
 	return xasprintf("%.*s%s", (int)kept, text, rest);
+}
+
+/* Whether `text` is a suffix that gcc or clang gives to a copy or a part of a function. */
+static bool is_compiler_suffix(const char *text)
+{
+	/* A dot at the end stands for a number, which Go's pkg.part would lack. */
+	static const char *const suffixes[] = {
+		".constprop.", ".isra.",	".part.", ".lto_priv.",	 ".llvm.",   ".__uniq.",
+		".__part.",    ".specialized.", ".cold",  ".localalias", ".argprom", ".argelim",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		if (!starts_with(text, suffixes[i]))
+			continue;
+		const char *end = text + strlen(suffixes[i]);
+		if (end[-1] == '.' ? isdigit((unsigned char)*end) : !*end || *end == '.')
+			return true;
+	}
+	return false;
+}
+
+size_t length_without_suffixes(const char *symbol)
+{
+	const char *clone = strstr(symbol, " [clone .");
+	if (clone)
+		return (size_t)(clone - symbol);
+	const char *first = *symbol ? strchr(symbol + 1, '.') : NULL;
+	if (first && first[1] && !first[1 + strspn(first + 1, "0123456789")])
+		return (size_t)(first - symbol);
+	for (const char *dot = first; dot; dot = strchr(dot + 1, '.'))
+		if (is_compiler_suffix(dot))
+			return (size_t)(dot - symbol);
+	return strlen(symbol);
 }

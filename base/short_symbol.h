@@ -16,6 +16,8 @@ char *shorten_symbol(const char *symbol, size_t width);
 char *bare_symbol(const char *symbol);
 /* The same, and without `const` or a [clone] suffix. */
 char *plain_symbol(const char *symbol);
+/* Of the name that is left without the suffixes of a compiler's copies and parts, as .cold. */
+size_t length_without_suffixes(const char *symbol);
 /* Drops outer folders, as in ../bits/stl_tree.h:12. Otherwise as shorten_symbol(). */
 char *shorten_path(const char *path, size_t width);
 /* Applies one of those to what follows the first `kept` bytes, such as the lines of a tree. */

@@ -1,5 +1,6 @@
 #include "query/absent.h"
 
+#include "base/guest_names.h"
 #include "base/short_symbol.h"
 #include "base/spelling.h"
 #include "query/answer.h"
@@ -17,7 +18,7 @@ static const char *advice_for(const struct view *view)
 
 struct error *refuse_absent_function(const struct view *view, const string_vector *met)
 {
-	const char *typed = view->annotated ?: view->root;
+	const char *typed = view->annotated ?: view->root ?: "";
 	const char *flag = view->annotated ? "--annotate"
 			   : view->upward  ? "--callers"
 					   : "--callees";
@@ -31,9 +32,10 @@ struct error *refuse_absent_function(const struct view *view, const string_vecto
 			return error_usage("--annotate: no sample fell in '%s' itself; with "
 					   "--children it shows what its calls took",
 					   typed);
-		AUTO_FREE char *plain = plain_symbol(*symbol);
+		struct guest_name guest = guest_name_of(*symbol);
+		AUTO_FREE char *plain =
+			guest.kind ? guest_short_name(guest, strlen(typed)) : plain_symbol(*symbol);
 		const char *name = plain;
-		/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the view names one */
 		for (const char *scope; !strstr(typed, "::") && (scope = strstr(name, "::"));)
 			name = scope + 2;
 		uint32_t number = string_table_add(&seen, name);

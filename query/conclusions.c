@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/files.h"
+#include "base/guest_names.h"
 #include "base/short_symbol.h"
 #include "query/replay/own_code.h"
 #include "query/replay/pattern.h"
@@ -175,13 +176,14 @@ static void say_name(struct output *text, const struct hot_function *function)
 		output_printf(text, "unnamed code of %s", file_name(function->object));
 		return;
 	}
-	AUTO_FREE char *name = plain_symbol(function->symbol);
-	if (starts_with(name, "py::"))
-		*strchrnul(name + strlen("py::"), ':') = '\0';
-	/* node puts a path after a name. */
-	char *path = strstr(name, " /");
-	if (path)
-		*path = '\0';
+	struct guest_name guest = guest_name_of(function->symbol);
+	if (guest.kind && !guest.name_length) {
+		output_string(text, "the function at ");
+		output_inert_within(text, file_name(guest.path), NAME_COLUMNS_MAX);
+		return;
+	}
+	AUTO_FREE char *name = guest.kind ? guest_short_name(guest, NAME_COLUMNS_MAX)
+					  : plain_symbol(function->symbol);
 	AUTO_FREE char *shorter = shorten_symbol(name, NAME_COLUMNS_MAX);
 	output_inert_within(text, shorter, NAME_COLUMNS_MAX);
 }
@@ -288,7 +290,11 @@ static void say_callers(const struct reasoning *reasoning, const struct hot_func
 void conclusions_set_next(struct conclusions *conclusions, enum next_question next,
 			  const char *symbol)
 {
-	AUTO_FREE char *bare = bare_symbol(symbol);
+	struct guest_name guest = guest_name_of(symbol);
+	/* The whole name is better where a script's first lines run, as every script has those. */
+	AUTO_FREE char *bare = guest.name_length && *guest.name != '<'
+				       ? guest_short_name(guest, NAME_COLUMNS_MAX)
+				       : bare_symbol(symbol);
 	conclusions->next = next;
 	conclusions->subject =
 		arena_strdup(&conclusions->arena, names_function(bare, symbol) ? bare : symbol);

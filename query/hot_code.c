@@ -1,6 +1,7 @@
 #include "query/hot_code.h"
 
 #include "base/clock.h"
+#include "base/guest_names.h"
 #include "query/answer.h"
 #include "query/replay/own_code.h"
 
@@ -107,9 +108,11 @@ static struct hot_site name_site(struct answer *answer, const struct source *sou
 					 record->unnamed && !site.inlined };
 	uint64_t twin =
 		site.inlined ? 0 : twins_place(&answer->twins, source->replay, site.function);
-	uint32_t index = *map_insert(&hot->function_by_name, (uintptr_t)function.symbol,
-				     (uintptr_t)function.object ^ twin << 48,
-				     (uint32_t)hot->functions.count);
+	/* node has a name for each way in which it compiled one function. */
+	AUTO_FREE char *untiered = without_tier(symbol);
+	uint32_t index = *map_insert(
+		&hot->function_by_name, (uintptr_t)profile_keep(answer->profile, untiered),
+		(uintptr_t)function.object ^ twin << 48, (uint32_t)hot->functions.count);
 	if (index == hot->functions.count)
 		vector_push(&hot->functions, function);
 	return (struct hot_site){ index, site.outer, true,

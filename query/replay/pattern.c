@@ -1,6 +1,7 @@
 #include "query/replay/pattern.h"
 
 #include "base/files.h"
+#include "base/guest_names.h"
 #include "base/short_symbol.h"
 
 #include <ctype.h>
@@ -79,18 +80,62 @@ static bool matches_after_scopes(const char *typed, const char *name)
 	return false;
 }
 
+/* Whether it is the last parts of a name whose parts stand between those signs. */
+static bool is_last_parts(const char *typed, const char *name, const char *signs)
+{
+	size_t length = strlen(typed), whole = strlen(name);
+	return length && length <= whole && !strcmp(name + whole - length, typed) &&
+	       (length == whole || strchr(signs, name[whole - length - 1]));
+}
+
+static bool names_guest(const char *typed, const char *symbol, struct guest_name guest)
+{
+	AUTO_FREE char *name = xstrndup(guest.name, (size_t)guest.name_length);
+	AUTO_FREE char *untiered = without_tier(symbol);
+	/* A method may come with its parameters, and any name with () after it. */
+	const char *brackets = strchrnul(typed, '(');
+	AUTO_FREE char *bare = xstrndup(typed, (size_t)(brackets - typed));
+	bool fits = !*brackets || !strcmp(brackets, "()") || !strcmp(brackets, "(..)") ||
+		    !strcmp(brackets, guest.name + guest.name_length);
+	return (fits && is_last_parts(bare, name, ".$ ")) ||
+	       (strchr(typed, '*') && matches_with_stars(typed, name)) ||
+	       (strchr(typed, ':') && starts_with(untiered, typed) &&
+		strchr(" :", untiered[strlen(typed)]));
+}
+
+/* Go's pkg/path.(*Type).Method, Fortran's __module_MOD_name, and a template after its result. */
+static bool names_compiled_function(const char *typed, const char *symbol, const char *bare)
+{
+	AUTO_FREE char *name = plain_symbol(symbol);
+	const char *fortran = starts_with(name, "__") ? strstr(name, "_MOD_") : NULL;
+	if (fortran)
+		return matches_after_scopes(typed, fortran + strlen("_MOD_"));
+	if (strchr(symbol, '<') && strchr(bare, ' ') && is_last_parts(typed, name, " *&"))
+		return true;
+	/* What a compiler puts after a dot is no function's name. */
+	name[length_without_suffixes(name)] = '\0';
+	if (*name && name[strlen(name) - 1] == ']')
+		*strchrnul(name, '[') = '\0';
+	return !strchr(name, '+') && !strstr(name, "::") && is_last_parts(typed, name, "./");
+}
+
 static bool names_one_function(const char *typed, const char *symbol)
 {
 	if (matches_with_stars(typed, symbol))
 		return true;
 	/* Most names are told apart by this alone, which spares the copies below. */
-	if (!strpbrk(typed, ":<(.") && !strstr(symbol, typed))
+	bool may_match = strpbrk(typed, ":<(.") || strstr(symbol, typed);
+	struct guest_name guest = guest_name_of(may_match || strchr(typed, '*') ? symbol : "");
+	if (guest.kind && names_guest(typed, symbol, guest))
+		return true;
+	if (!may_match)
 		return false;
 	AUTO_FREE char *elided = shorten_symbol(symbol, SIZE_MAX);
 	AUTO_FREE char *bare = bare_symbol(symbol);
 	/* A terminal shows ..::find(..), and that may be pasted. */
 	typed += strncmp(typed, "..::", 4) ? 0 : 4;
-	if (matches_after_scopes(typed, elided) || matches_after_scopes(typed, bare))
+	if (matches_after_scopes(typed, elided) || matches_after_scopes(typed, bare) ||
+	    (!guest.kind && names_compiled_function(typed, symbol, bare)))
 		return true;
 	/* With its own template arguments or parameters, or with () after a C name. */
 	AUTO_FREE char *typed_bare = bare_symbol(typed);

@@ -4,8 +4,9 @@
 #include "format/records.h"
 
 /*
- * Outer scopes, template arguments, parameters and a suffix such as .cold may be left out, and *
- * stands for any text, unless it is the star of a pointer or of operator*.
+ * Outer scopes and packages, template arguments, parameters, a suffix such as .cold and what a
+ * runtime adds to a name may be left out, and * stands for any text, unless it is the star of a
+ * pointer or of operator*.
  */
 bool names_function(const char *typed, const char *symbol);
 /* Or as `SYMBOL [in OBJECT]`, in which nothing is left out and no star stands for anything. */

@@ -75,18 +75,25 @@ const struct runtime runtimes[] = {
 	  .guests = "py::*",
 	  .functions = "py::*:<frozen *|py::*/lib/python3*|py::*/lib64/python3*",
 	  .own_functions = "py::*-packages/*" },
-	/* The JVM. */
+	/* The JVM, with the libraries of Java and of the other languages that it runs. */
 	{ .objects =
-		  "java|libjvm.so|libjava.so|libjli.so|libnio.so|libnet.so|libzip.so|libjimage.so",
-	  .functions = "* java.*(*|* javax.*(*|* jdk.*(*|* sun.*(*|Ljava/*|Ljdk/*|Lsun/*|"
-		       "* com.sun.*(*|Interpreter|StubRoutines*|I2C/C2I*|"
-		       "*stub|*_blob|resolve_*_call|vtable *|itable *",
-	  .signs = "* java.*(*|Ljava/*|Interpreter|StubRoutines*" },
+		  "java|libjvm.so|libjava.so|libjli.so|libnio.so|libnet.so|libzip.so|libjimage.so|"
+		  "libverify.so|libextnet.so|libjsvml.so|libsimdsort.so|libmanagement*.so",
+	  .functions = "* java.*(*|* javax.*(*|* jdk.*(*|* sun.*(*|* com.sun.*(*|* kotlin.*(*|"
+		       "* kotlinx.coroutines.*(*|* scala.*(*|* clojure.lang.*(*|* clojure.core$*(*|"
+		       "Ljava/*|Ljdk/*|Lsun/*" },
+	/* The code that it generates for itself. */
+	{ .functions = "Interpreter|StubRoutines*|Stub Generator *|I2C/C2I*|*adapters|*stub|*_blob|"
+		       "*Blob|*_Java|C1 Runtime *|C2 Runtime *|Shared Runtime *|resolve_*_call|"
+		       "vtable *|itable *|InlineCacheBuffer|*_barrier_slow|jni_fast_*|"
+		       "native signature handlers|*Error throw_exception",
+	  .signs = "* java.*(*|* jdk.*(*|* "
+		   "*.main(java.*|Ljava/*|Interpreter|StubRoutines*|I2C/C2I*" },
 	/* node. */
 	{ .objects = "node|nodejs|libnode.so*",
 	  .guests = "JS:*|LazyCompile:*|Function:*|InterpretedFunction:*",
 	  .functions = "JS:* node:*|LazyCompile:* node:*|Function:* node:*|Script:* node:*|"
-		       "InterpretedFunction:* node:*|Builtin:*|BytecodeHandler:*" },
+		       "Eval:* node:*|InterpretedFunction:* node:*|Builtin:*|BytecodeHandler:*" },
 };
 
 const size_t runtime_count = ARRAY_SIZE(runtimes);

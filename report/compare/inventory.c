@@ -1,8 +1,8 @@
 #include "report/compare/inventory.h"
 
 #include "base/files.h"
-
-#include <ctype.h>
+#include "base/guest_names.h"
+#include "base/short_symbol.h"
 
 static uint32_t find_code(struct inventory *inventory, struct code code)
 {
@@ -54,8 +54,16 @@ static uint32_t find_object(struct inventory *inventory, const struct object_rec
 	return number;
 }
 
+static void note_run(struct inventory *inventory, uint32_t object)
+{
+	u32_vector *runs = &inventory->objects.items[object].runs;
+	if (!runs->count || *vector_last(runs) != inventory->run)
+		vector_push(runs, inventory->run);
+}
+
 void inventory_enter_run(struct inventory *inventory, const struct replay *replay, uint32_t run)
 {
+	inventory->run = run;
 	map_clear(&inventory->run_object_by_path);
 	inventory->run_codes.count = 0;
 	vector_resize(&inventory->run_codes, replay_function_count(replay));
@@ -63,42 +71,8 @@ void inventory_enter_run(struct inventory *inventory, const struct replay *repla
 		uint32_t object = find_object(inventory, replay_object(replay, i));
 		map_insert(&inventory->run_object_by_path, inventory->objects.items[object].path, 0,
 			   object);
-		u32_vector *runs = &inventory->objects.items[object].runs;
-		if (!runs->count || *vector_last(runs) != run)
-			vector_push(runs, run);
+		note_run(inventory, object);
 	}
-}
-
-/* Whether `text` is a suffix that gcc or clang gives to a copy or a part of a function. */
-static bool is_compiler_suffix(const char *text)
-{
-	/* A dot at the end stands for a number, which Go's pkg.part would lack. */
-	static const char *const suffixes[] = {
-		".constprop.", ".isra.",	".part.", ".lto_priv.",	 ".llvm.",   ".__uniq.",
-		".__part.",    ".specialized.", ".cold",  ".localalias", ".argprom", ".argelim",
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		if (!starts_with(text, suffixes[i]))
-			continue;
-		const char *end = text + strlen(suffixes[i]);
-		if (end[-1] == '.' ? isdigit((unsigned char)*end) : !*end || *end == '.')
-			return true;
-	}
-	return false;
-}
-
-static size_t length_without_suffixes(const char *symbol)
-{
-	const char *clone = strstr(symbol, " [clone .");
-	if (clone)
-		return (size_t)(clone - symbol);
-	const char *first = *symbol ? strchr(symbol + 1, '.') : NULL;
-	if (first && first[1] && !first[1 + strspn(first + 1, "0123456789")])
-		return (size_t)(first - symbol);
-	for (const char *dot = first; dot; dot = strchr(dot + 1, '.'))
-		if (is_compiler_suffix(dot))
-			return (size_t)(dot - symbol);
-	return strlen(symbol);
 }
 
 static uint32_t keep_detail(struct inventory *inventory, const struct row_key *key)
@@ -111,6 +85,27 @@ static uint32_t keep_detail(struct inventory *inventory, const struct row_key *k
 	return string_table_add_bytes(&inventory->details, &detail, sizeof(detail));
 }
 
+/* Its tier, its line and the folder of its checkout all change while the function does not. */
+static void name_guest(struct inventory *inventory, const char *symbol, struct guest_name guest,
+		       struct code *code)
+{
+	AUTO_FREE char *path = xstrndup(guest.path, (size_t)guest.path_length);
+	AUTO_FREE char *shown =
+		guest.kind == GUEST_JVM ? without_class_numbers(symbol)
+		: guest.kind == GUEST_V8
+			? xasprintf("JS:%.*s %s", guest.name_length, guest.name, path)
+			: xstrdup(symbol);
+	code->symbol = string_table_add(&inventory->text, shown);
+	if (!*path)
+		return;
+	code->name =
+		string_table_add_bytes(&inventory->text, guest.name, (size_t)guest.name_length);
+	code->script = find_object(
+		inventory, &(struct object_record){ .kind = OBJECT_ANONYMOUS, .path = path });
+	inventory->objects.items[code->script].is_script = true;
+	note_run(inventory, code->script);
+}
+
 uint32_t inventory_code(struct inventory *inventory, const struct row_key *key, uint32_t caller)
 {
 	const uint32_t *object =
@@ -119,13 +114,17 @@ uint32_t inventory_code(struct inventory *inventory, const struct row_key *key, 
 			    : NULL;
 	/* By object alone, that field has names such as [gap]. */
 	const char *symbol = key->symbol ?: key->object && !object ? key->object : "";
+	struct code code = { object ? *object : 0, 0, key->is_unnamed, keep_detail(inventory, key),
+			     caller };
+	struct guest_name guest = guest_name_of(key->is_unnamed ? "" : symbol);
 	size_t length = key->is_unnamed || inventory->keeps_suffixes
 				? strlen(symbol)
 				: length_without_suffixes(symbol);
-	return find_code(inventory,
-			 (struct code){ object ? *object : 0,
-					string_table_add_bytes(&inventory->text, symbol, length),
-					key->is_unnamed, keep_detail(inventory, key), caller });
+	if (guest.kind)
+		name_guest(inventory, symbol, guest, &code);
+	else
+		code.symbol = string_table_add_bytes(&inventory->text, symbol, length);
+	return find_code(inventory, code);
 }
 
 uint32_t inventory_other(struct inventory *inventory, uint32_t caller)

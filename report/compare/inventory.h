@@ -16,6 +16,7 @@ struct inventory_object {
 	uint32_t path, build_id; /* in `text` */
 	enum object_kind kind;
 	u32_vector runs; /* those that mapped it, in order */
+	bool is_script; /* the source of some of a runtime's functions */
 	uint32_t family; /* set by inventory_match(): equal for builds of one file */
 };
 
@@ -25,6 +26,7 @@ struct code {
 	bool unnamed; /* the symbol is made of a file name and an offset */
 	uint32_t detail; /* in `details` */
 	uint32_t caller; /* in a tree, a lower code */
+	uint32_t script, name; /* unless 0: an object and a text that it is matched by instead */
 };
 
 /* The codes that are the same in all builds. */
@@ -43,6 +45,7 @@ struct inventory {
 	VECTOR(struct code) codes;
 	struct map code_by_name;
 	/* By the numbers of the recording at hand. Codes are 0 until asked for. */
+	uint32_t run;
 	struct map run_object_by_path;
 	u32_vector run_codes;
 	/* Set by inventory_match(). */

@@ -6,6 +6,7 @@
 enum {
 	/* A name votes for this many of its nearest holders, so the work stays linear. */
 	NEIGHBOURS = 8,
+	SCRIPT_FOLDERS_MAX = 8,
 };
 
 /* A union-find node. The rest holds at the root. */
@@ -70,6 +71,7 @@ static void join(struct matcher *matcher, uint32_t first, uint32_t second, bool 
 	const struct inventory_object *objects = matcher->inventory->objects.items;
 	struct object_set *a = &matcher->sets.items[first], *b = &matcher->sets.items[second];
 	if (a == b || objects[first].kind != objects[second].kind ||
+	    objects[first].is_script != objects[second].is_script ||
 	    (!certain && met_in_a_run(a, b)))
 		return;
 	b->parent = first;
@@ -99,6 +101,34 @@ static void join_alike(struct matcher *matcher, link_vector *traits, bool certai
 	traits->count = 0;
 }
 
+/* Its file name with so many of its folders, or NULL if it has fewer. */
+static const char *end_of_path(const char *path, int folders)
+{
+	for (const char *at = path + strlen(path); at > path; at--)
+		if (at[-1] == '/' && !folders--)
+			return at;
+	return NULL;
+}
+
+/* Many scripts of one program have one file name, so those with the most folders alike go first. */
+static void join_scripts(struct matcher *matcher)
+{
+	struct inventory *inventory = matcher->inventory;
+	AUTO_VECTOR link_vector traits = { 0 };
+	for (int folders = SCRIPT_FOLDERS_MAX; folders; folders--) {
+		for (uint32_t i = 1; i < inventory->objects.count; i++) {
+			const struct inventory_object *object = &inventory->objects.items[i];
+			const char *end = end_of_path(
+				string_table_get(&inventory->text, object->path), folders);
+			if (object->is_script && end)
+				vector_push(&traits,
+					    (struct link){ string_table_add(&inventory->text, end),
+							   i });
+		}
+		join_alike(matcher, &traits, false);
+	}
+}
+
 static void join_by_identity(struct matcher *matcher)
 {
 	struct inventory *inventory = matcher->inventory;
@@ -111,6 +141,7 @@ static void join_by_identity(struct matcher *matcher)
 	for (uint32_t i = 1; i < inventory->objects.count; i++)
 		vector_push(&traits, (struct link){ objects[i].path, i });
 	join_alike(matcher, &traits, true);
+	join_scripts(matcher);
 	for (uint32_t i = 1; i < inventory->objects.count; i++) {
 		const char *name = file_name(string_table_get(&inventory->text, objects[i].path));
 		vector_push(&traits, (struct link){ string_table_add(&inventory->text, name), i });
@@ -123,11 +154,12 @@ static void count_shared_names(struct matcher *matcher, struct map *votes)
 	AUTO_VECTOR link_vector holders = { 0 };
 	CLEANUP(map_deinit) struct map seen = { 0 };
 	vector_for_each(code, &matcher->inventory->codes) {
-		uint32_t root = root_of(matcher, code->object);
-		if (code->object && !code->unnamed &&
-		    *string_table_get(&matcher->inventory->text, code->symbol) &&
-		    !(*map_insert(&seen, code->symbol, root, 0))++)
-			vector_push(&holders, (struct link){ code->symbol, root });
+		uint32_t root = root_of(matcher, code->script ?: code->object);
+		uint32_t name = code->script ? code->name : code->symbol;
+		if ((code->object || code->script) && !code->unnamed &&
+		    *string_table_get(&matcher->inventory->text, name) &&
+		    !(*map_insert(&seen, name, root, 0))++)
+			vector_push(&holders, (struct link){ name, root });
 	}
 	vector_sort(&holders, compare_links);
 	const struct link *items = holders.items;
@@ -157,8 +189,8 @@ static void number_functions(struct matcher *matcher)
 	CLEANUP(map_deinit) struct map functions = { 0 };
 	uint32_t unknown = string_table_add(&inventory->text, "[unknown]");
 	vector_for_each(code, &inventory->codes) {
-		uint32_t root = root_of(matcher, code->object);
-		uint32_t symbol = code->symbol, key = symbol;
+		uint32_t root = root_of(matcher, code->script ?: code->object);
+		uint32_t symbol = code->symbol, key = code->script ? code->name : symbol;
 		/* An offset outlives a new file name, but means nothing in another build. */
 		const char *offset = strrchr(string_table_get(&inventory->text, symbol), '+');
 		if (code->unnamed && matcher->sets.items[root].rebuilt)

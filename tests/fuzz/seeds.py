@@ -240,6 +240,7 @@ def where():
 def demangle():
     yield from (text for text in strings_of("symbols/test_symbols.c") if text.startswith(b"_"))
     yield b"_Z1fI" + b"1pI" * 400 + b"i" + b"E" * 401 + b"vv"
+    yield from (b"JS:*'get a /b c/d.js:1:2", b"py::A.b:/c.py", b"int a.B$$Lambda$1/0x7f.run(int)")
 
 
 if __name__ == "__main__":
