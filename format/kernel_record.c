@@ -1,5 +1,7 @@
 #include "format/kernel_record.h"
 
+#include <sys/mman.h>
+
 /* Newer than some of the kernel headers that the project builds with. */
 enum {
 	READ_FORMAT_LOST = 1 << 4,
@@ -200,7 +202,8 @@ static void decode_map(struct cursor *cursor, struct kernel_record *record)
 	map->offset = cursor_u64(cursor);
 	if (record->type == PERF_RECORD_MMAP2) {
 		decode_file_identity(cursor, record->misc, map);
-		cursor_u64(cursor); /* protection and flags */
+		(void)cursor_u32(cursor); /* the protection */
+		map->is_shared = cursor_u32(cursor) & MAP_SHARED;
 	}
 	map->path = decode_name(cursor);
 	record->type = PERF_RECORD_MMAP;

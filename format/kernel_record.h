@@ -59,7 +59,7 @@ struct kernel_map {
 	uint32_t generation; /* of the inode */
 	uint8_t build_id[BUILD_ID_BYTES_MAX];
 	uint8_t build_id_size;
-	bool executable;
+	bool executable, is_shared;
 	const char *path;
 };
 

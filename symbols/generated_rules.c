@@ -3,20 +3,13 @@
 #include "base/arithmetic.h"
 #include "base/files.h"
 #include "symbols/jit/map_file.h"
+#include "symbols/jit/trampolines.h"
 #include "symbols/unwind/cfi.h"
 
 #include <sys/uio.h>
 
 enum {
-	/* Python's first trampoline: sub $8, %rsp; call *%rcx; add $8, %rsp; ret. */
-	X86_BARE_TRAMPOLINE_BYTES = 11,
-	/* Its second: push %rbp; mov %rsp, %rbp; call *%rcx; pop %rbp; ret. */
-	X86_FRAMED_TRAMPOLINE_BYTES = 8,
-	X86_ENDBR64_BYTES = 4,
-	X86_PROLOGUE_BYTES = 4,
-	/* On arm64: stp x29, x30; mov x29, sp; blr x3; ldp x29, x30; ret. */
-	ARM64_TRAMPOLINE_BYTES = 20,
-	ARM64_TRAMPOLINE_CALL = 8,
+	X86_OPENING_BYTES = 8,
 	BUILTIN_BYTES_MAX = 1 << 16,
 	JVM_FRAME_ALIGNMENT = 16,
 };
@@ -30,27 +23,22 @@ static bool read_code(const struct unwinder *unwinder, uint64_t address, void *c
 	       process_vm_readv(unwinder->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
-/* It is known by its size, since a rule for other instructions would invent callers. */
-static void find_trampoline_rule(const struct machine *machine, const struct jit_line *line,
-				 uint64_t address, struct rule *rule)
+/* Under -X perf_jit, Python holds back the newest part of its list, often until it exits. */
+static bool find_unlisted_trampoline(const struct unwinder *unwinder, uint64_t address,
+				     struct rule *rule)
 {
-	uint64_t left = line->start + line->size - address;
-	if (!machine->call_bytes) {
-		if (line->size == ARM64_TRAMPOLINE_BYTES && left > 4 &&
-		    left <= ARM64_TRAMPOLINE_BYTES - ARM64_TRAMPOLINE_CALL)
-			rule_by_frame_pointer(rule, machine);
-		return;
+	uint8_t code[TRAMPOLINE_BYTES_MAX];
+	for (uint64_t offset = address % TRAMPOLINE_ALIGNMENT; offset < sizeof(code);
+	     offset += TRAMPOLINE_ALIGNMENT) {
+		uint32_t size = read_code(unwinder, address - offset, code, sizeof(code))
+					? trampoline_size(unwinder->machine, code)
+					: 0;
+		if (offset < size) {
+			find_trampoline_rule(unwinder->machine, size, offset, rule);
+			return true;
+		}
 	}
-	uint32_t size = line->size - (line->size > X86_BARE_TRAMPOLINE_BYTES) * X86_ENDBR64_BYTES;
-	if (size != X86_BARE_TRAMPOLINE_BYTES && size != X86_FRAMED_TRAMPOLINE_BYTES)
-		return;
-	bool is_framed = size == X86_FRAMED_TRAMPOLINE_BYTES;
-	if (left == 1 || left >= size)
-		rule_after_push(rule, machine, 0);
-	else if (is_framed && left <= size - X86_PROLOGUE_BYTES)
-		rule_by_frame_pointer(rule, machine);
-	else
-		rule_after_push(rule, machine, 8);
+	return false;
 }
 
 /* On arm64 a frame record may lie anywhere in its frame, and so gives no caller's stack. */
@@ -72,11 +60,11 @@ static void find_listed_rule(struct unwinder *unwinder, const struct jit_line *l
 			     uint64_t address, struct rule *rule)
 {
 	if (starts_with(line->name, PYTHON_PREFIX))
-		find_trampoline_rule(unwinder->machine, line, address, rule);
+		find_trampoline_rule(unwinder->machine, line->size, address - line->start, rule);
 	if (rule->kind == RULE_NONE && line->tables)
 		rule_from_lone_table(rule, unwinder->machine, line->tables->frames,
 				     address - line->start, &unwinder->expressions);
-	uint8_t code[X86_ENDBR64_BYTES + X86_PROLOGUE_BYTES];
+	uint8_t code[X86_OPENING_BYTES];
 	if (rule->kind == RULE_NONE && unwinder->machine->call_bytes &&
 	    read_code(unwinder, line->start, code, sizeof(code)) &&
 	    x86_find_prologue(code, sizeof(code)))
@@ -100,9 +88,11 @@ bool find_generated_rule(struct unwinder *unwinder, struct jit_file *file, uint6
 			rule->kind = RULE_DEAD_END;
 		return is_known;
 	}
-	const struct jit_line *line = jit_file_find(file, address, unwinder->now_ns);
-	if (!line)
-		return false;
+	struct jit_line found;
+	const struct jit_line *line = &found;
+	if (!jit_file_find(file, address, unwinder->now_ns, &found))
+		return writer->runtime == RUNTIME_PYTHON &&
+		       find_unlisted_trampoline(unwinder, address, rule);
 	/* Other code may take this place, so the rule is kept for the function, not the address. */
 	const uint32_t *known = map_find(&unwinder->by_function, line->since_ns, address);
 	if (known && line->since_ns) {

@@ -2,23 +2,40 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "symbols/processes.h"
 
-static void jit_process_deinit(struct jit_process *process)
+/* For all the JVMs that were asked, at the end of a recording or of a part. */
+static const uint64_t ANSWER_NS_MAX = 3 * NS_PER_S, PART_ANSWER_NS_MAX = NS_PER_S / 2;
+
+static const uint64_t LOOK_PAUSE_NS_MAX = 2 * NS_PER_S;
+
+/* `survivors` is NULL before the end of the recording. */
+static void end_process(struct jit_process *process, jit_file_vector *survivors)
 {
+	if (jit_requests_end(&process->requests, &process->file->writer, survivors) && survivors)
+		vector_push(survivors, jit_file_share(process->file));
 	jit_file_release(process->file);
-	vector_deinit(&process->hits);
-	map_deinit(&process->hit_by_address);
-	map_deinit(&process->inherited);
+	jit_hits_deinit(&process->hits);
+}
+
+static void survivors_deinit(jit_file_vector *survivors)
+{
+	jit_sweep_later(survivors);
+	vector_for_each(file, survivors)
+		jit_file_release(*file);
+	vector_deinit(survivors);
 }
 
 void jit_deinit(struct jit *jit)
 {
+	CLEANUP(survivors_deinit) jit_file_vector survivors = { 0 };
 	vector_for_each(process, &jit->processes)
-		jit_process_deinit(process);
+		end_process(process, &survivors);
 	vector_deinit(&jit->processes);
 	map_deinit(&jit->by_object);
 	map_deinit(&jit->runtime_by_object);
+	jit_commons_deinit(&jit->commons);
 }
 
 void jit_add(struct jit *jit, uint32_t object, int32_t pid, uint64_t seen_ns,
@@ -31,13 +48,16 @@ void jit_add(struct jit *jit, uint32_t object, int32_t pid, uint64_t seen_ns,
 	file->read_ns = seen_ns;
 	file->heritage = (struct jit_heritage){ jit_file_share(heritage.file), heritage.fork_ns };
 	jit_writer_init(&file->writer, pid, seen_ns);
+	if (heritage.file)
+		vector_append(&file->shares, heritage.file->shares.items,
+			      heritage.file->shares.count);
 }
 
-static void remove_process(struct jit *jit, size_t place)
+static void remove_process(struct jit *jit, size_t place, jit_file_vector *survivors)
 {
 	struct jit_process *process = &jit->processes.items[place];
 	uint32_t object = process->object;
-	jit_process_deinit(process);
+	end_process(process, survivors);
 	*process = jit->processes.items[--jit->processes.count];
 	map_set(&jit->by_object, process->object, 0, (uint32_t)place);
 	map_remove(&jit->by_object, object, 0);
@@ -69,129 +89,81 @@ enum runtime jit_runtime_in(struct jit *jit, struct objects *objects, uint32_t o
 	return runtime;
 }
 
-void jit_note_hit(struct jit *jit, uint32_t object, struct jit_hit hit)
+void jit_set_runtime(struct jit *jit, uint32_t object, enum runtime runtime)
 {
 	struct jit_process *process = jit_find(jit, object);
 	if (!process)
 		return;
-	uint32_t place = *map_insert(&process->hit_by_address, hit.address, 0,
-				     (uint32_t)process->hits.count);
-	if (place == process->hits.count) {
-		vector_push(&process->hits, hit);
-		return;
-	}
-	struct jit_hit *known = &process->hits.items[place];
-	known->span.from_ns = MIN(known->span.from_ns, hit.span.from_ns);
-	known->span.to_ns = MAX(known->span.to_ns, hit.span.to_ns);
-	known->count += hit.count;
+	process->file->writer.runtime = runtime;
+	jit_requests_begin(&process->requests, &process->file->writer, jit->policy);
 }
 
-static void report_line(uint32_t object, const struct jit_line *line, uint64_t since_ns,
-			struct generated_code *code)
+void jit_map(struct jit *jit, uint32_t object, const struct mapping *mapping)
 {
-	struct generated_function found = { object,
-					    { line->start, line->size,
-					      arena_strdup(&code->names, line->name) },
-					    since_ns };
-	if (line->tables) {
-		found.source_size = (uint32_t)cursor_left(&line->tables->source);
-		found.source = arena_copy(&code->names, line->tables->source.at, found.source_size);
-	}
-	vector_push(&code->functions, found);
+	struct jit_process *process = jit_find(jit, object);
+	if (process && jit_shares_map(&process->file->shares, &jit->commons, mapping))
+		jit_shares_publish(&process->file->shares, &process->file->lines, 0);
 }
 
-/* The part of a hit's count that fell while it is not known which of two lines held. */
-static uint64_t count_in_doubt(const struct jit_file *file, const struct jit_hit *hit,
-			       const struct jit_line *line, const struct jit_line *before)
+/* Most such addresses are no code at all, but guesses at callers, so /proc is asked ever less. */
+static bool find_in_proc(struct jit_process *process, uint64_t address, uint64_t time_ns,
+			 struct mapping *found)
 {
-	if (!line->doubt || !strcmp(line->name, before->name))
-		return 0;
-	struct time_span doubt = file->doubts.items[line->doubt - 1], span = hit->span;
-	uint64_t shared_ns = subtract_or_zero(MIN(doubt.to_ns, span.to_ns + 1),
-					      MAX(doubt.from_ns, span.from_ns));
-	return proportion(hit->count, shared_ns, span.to_ns - span.from_ns + 1 ?: 1);
-}
-
-/* Reports the inherited function there at once, and adds the numbers of its own to `wanted`. */
-static void look_up(struct jit_process *process, const struct jit_hit *hit, u32_vector *wanted,
-		    struct generated_code *code)
-{
-	struct jit_file *file = process->file;
-	const struct jit_line *before = jit_file_find_inherited(file, hit->address);
-	if (before && !map_find(&process->inherited, before->start, before->size)) {
-		map_set(&process->inherited, before->start, before->size, 0);
-		report_line(process->object, before, 0, code);
-	}
-	AUTO_VECTOR u32_vector numbers = { 0 };
-	jit_lines_find_all(&file->lines, hit->address, &numbers);
-	/* Those that had given way before the first sample are of no interest. */
-	for (size_t i = 0; i < numbers.count; i++) {
-		const struct jit_line *line = jit_lines_get(&file->lines, numbers.items[i]);
-		uint64_t latest_ns =
-			line->doubt ? file->doubts.items[line->doubt - 1].to_ns : line->since_ns;
-		if (latest_ns <= hit->span.from_ns) {
-			numbers.count = i + 1;
-			before = NULL;
+	if (!process->file->writer.start_ticks || process->file->closed ||
+	    time_ns < process->next_look_ns)
+		return false;
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR mapping_vector mappings = { 0 };
+	read_process_mappings(process->file->writer.pid, &arena, &mappings);
+	vector_for_each(mapping, &mappings)
+		if (address - mapping->start < mapping->size &&
+		    (!*mapping->path || mapping->is_shared ||
+		     starts_with(mapping->path, "[anon"))) {
+			*found = *mapping;
+			found->path = starts_with(mapping->path, "/SYSV") ? "/SYSV" : "";
+			process->look_pause_ns = 0;
+			return true;
 		}
-	}
-	uint64_t doubted = 0;
-	for (size_t i = numbers.count; i-- > 0;) {
-		struct jit_line *line = jit_lines_get(&file->lines, numbers.items[i]);
-		if (before) {
-			doubted += count_in_doubt(file, hit, line, before);
-			line->reported &= line->succeeds;
-			line->succeeds = true;
-		}
-		vector_push(wanted, numbers.items[i]);
-		before = line;
-	}
-	process->misses |= !before;
-	process->counts.unnamed += before ? 0 : hit->count;
-	process->counts.doubted += MIN(doubted, hit->count);
+	process->look_pause_ns = MIN(MAX(2 * process->look_pause_ns, NS_PER_MS), LOOK_PAUSE_NS_MAX);
+	process->next_look_ns = time_ns + process->look_pause_ns;
+	return false;
 }
 
-static int compare_numbers(const void *left, const void *right)
+bool jit_find_moved(struct jit *jit, uint32_t object, uint64_t address, uint64_t time_ns,
+		    struct mapping *found)
 {
-	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+	struct jit_process *process = jit_find(jit, object);
+	/* The known runtimes move no mapping, and node also lists bytecode, which is data. */
+	if (!process || process->file->writer.runtime != RUNTIME_UNKNOWN)
+		return false;
+	if (find_in_proc(process, address, time_ns, found))
+		return true;
+	struct jit_line line;
+	if (!jit_file_find(process->file, address, time_ns, &line))
+		return false;
+	*found = (struct mapping){ .start = line.start, .size = line.size, .path = "" };
+	return true;
 }
 
-/* In the order of the lines, since in a recording too the later of two functions holds. */
-static void report_fresh_hits(struct jit_process *process, struct generated_code *code)
+bool jit_note_hit(struct jit *jit, uint32_t object, struct jit_hit hit)
 {
-	AUTO_VECTOR u32_vector numbers = { 0 };
-	while (process->hits_reported < process->hits.count)
-		look_up(process, &process->hits.items[process->hits_reported++], &numbers, code);
-	vector_sort(&numbers, compare_numbers);
-	vector_for_each(number, &numbers) {
-		struct jit_line *line = jit_lines_get(&process->file->lines, *number);
-		if (!line->reported)
-			report_line(process->object, line, line->succeeds ? line->since_ns : 0,
-				    code);
-		line->reported = true;
-	}
+	struct jit_process *process = jit_find(jit, object);
+	return !process || jit_hits_note(&process->hits, process->file, hit);
 }
 
-/* Names every hit again, and forgets the lines of earlier maps that name none. */
-static void review(struct jit_process *process, struct generated_code *code)
+static char *problem_of(const struct jit_process *process)
 {
-	struct jit_file *file = process->file;
-	for (struct jit_file *from = file->heritage.file; from; from = from->heritage.file)
-		jit_file_read(from);
-	vector_for_each(line, &file->lines.all)
-		line->reported = false;
-	map_clear(&process->inherited);
-	process->hits_reported = 0;
-	process->counts = (struct generated_counts){ 0 };
-	process->misses = false;
-	report_fresh_hits(process, code);
-	if (file->owners == 1)
-		file->stale_lines = jit_lines_prune(&file->lines, file->stale_lines);
-	process->lines_at_review = file->lines.all.count;
+	const char *obstacle = process->requests.jvm.obstacle;
+	if (!obstacle || (process->requests.is_flagged && process->file->lines.all.count))
+		return jit_file_problem(process->file);
+	return xasprintf("the JVM was to write its JIT map, but %s; a new start under --runtimes "
+			 "gives one at its exit, from Java 16 on",
+			 obstacle);
 }
 
 static void explain_misses(const struct jit_process *process, struct objects *objects)
 {
-	AUTO_FREE char *problem = process->misses ? jit_file_problem(process->file) : NULL;
+	AUTO_FREE char *problem = process->hits.misses ? problem_of(process) : NULL;
 	objects_get(objects, process->object)->shown.problem =
 		problem ? string_table_get(&objects->paths,
 					   string_table_add(&objects->paths, problem))
@@ -206,27 +178,52 @@ static bool is_over(struct jit_process *process, const struct objects *objects, 
 	return process->file->closed || (process->gone_ns && now_ns > process->gone_ns);
 }
 
+static void ask_runtimes(struct jit *jit, enum jit_urgency urgency)
+{
+	uint64_t until_ns = monotonic_ns() + (urgency == JIT_AT_THE_END	  ? ANSWER_NS_MAX
+					      : urgency == JIT_FOR_A_PART ? PART_ANSWER_NS_MAX
+									  : 0);
+	/* An answer that is on its way may lack the newest code, so it is followed by another. */
+	for (int round = 0; round < (urgency == JIT_IN_PASSING ? 1 : 2); round++) {
+		vector_for_each(process, &jit->processes)
+			jit_requests_make(&process->requests, process->file, &process->hits,
+					  urgency);
+		vector_for_each(process, &jit->processes)
+			jvm_await(&process->requests.jvm, &process->file->writer, until_ns);
+	}
+	if (urgency == JIT_AT_THE_END)
+		vector_for_each(process, &jit->processes)
+			jit_requests_settle(&process->requests, process->file, until_ns);
+}
+
 void jit_report(struct jit *jit, struct objects *objects, uint64_t now_ns, bool last,
 		struct generated_code *code)
 {
+	if (jit->policy.asks)
+		ask_runtimes(jit, last		   ? JIT_AT_THE_END
+				  : jit->ends_part ? JIT_FOR_A_PART
+						   : JIT_IN_PASSING);
+	jit->ends_part = false;
+	vector_for_each(process, &jit->processes) {
+		struct jit_file *file = process->file;
+		process->is_over = last || is_over(process, objects, now_ns);
+		/* Another process may yet need the names that it shares or inherited. */
+		if (process->hits.all.count || file->shares.count ||
+		    (process->is_over && file->owners > 1))
+			(process->is_over ? jit_file_close : jit_file_read)(file);
+	}
+	CLEANUP(survivors_deinit) jit_file_vector survivors = { 0 };
 	for (size_t place = jit->processes.count; place-- > 0;) {
 		struct jit_process *process = &jit->processes.items[place];
-		bool over = last || is_over(process, objects, now_ns);
-		/* A child may yet need the names that it inherited. */
-		if (process->hits.count || (over && process->file->owners > 1))
-			(over ? jit_file_close : jit_file_read)(process->file);
-		if (process->hits.count) {
-			/* Waiting for the map to double keeps the total work in proportion. */
-			if (over || process->file->lines.all.count > 2 * process->lines_at_review)
-				review(process, code);
-			else
-				report_fresh_hits(process, code);
+		if (process->hits.all.count) {
+			jit_hits_report(&process->hits, process->file, process->object, now_ns,
+					code);
 			explain_misses(process, objects);
 			vector_push(&code->objects,
-				    (struct generated_object){ process->object, over,
-							       process->counts });
+				    (struct generated_object){ process->object, process->is_over,
+							       process->hits.counts });
 		}
-		if (over)
-			remove_process(jit, place);
+		if (process->is_over)
+			remove_process(jit, place, last ? &survivors : NULL);
 	}
 }

@@ -1,27 +1,16 @@
-/*
- * Names for generated code. A runtime may list a function long after it ran, so the addresses that
- * were hit are kept, and looked up again as its lists grow. All zeros is an empty set.
- */
+/* Names for the generated code of all processes. All zeros is an empty set. */
 #pragma once
 
-#include "symbols/jit/map_file.h"
+#include "symbols/jit/requests.h"
 #include "symbols/objects.h"
-
-struct jit_hit {
-	uint64_t address;
-	struct time_span span; /* from its first sample to its last */
-	uint64_t count; /* of the first event, in the samples whose innermost frame it is */
-};
 
 struct jit_process {
 	uint32_t object;
 	struct jit_file *file; /* one of its owners */
-	VECTOR(struct jit_hit) hits;
-	struct map hit_by_address;
-	struct map inherited; /* the start and size of each such function that was reported */
-	size_t hits_reported, lines_at_review; /* the second, when all were last looked up */
-	struct generated_counts counts; /* of the hits that were reported */
-	bool misses; /* some hit had no line */
+	struct jit_hits hits;
+	struct jit_requests requests;
+	uint64_t next_look_ns, look_pause_ns; /* at its maps, for code that was moved */
+	bool is_over;
 	uint64_t gone_ns; /* when the process was first seen to be gone, or 0 */
 };
 
@@ -29,6 +18,9 @@ struct jit {
 	VECTOR(struct jit_process) processes;
 	struct map by_object;
 	struct map runtime_by_object;
+	struct jit_commons commons;
+	struct jit_policy policy; /* set it before the first process */
+	bool ends_part; /* set it for the next report to wait for the names that are missing */
 };
 
 void jit_deinit(struct jit *jit);
@@ -44,7 +36,17 @@ void jit_end(struct jit *jit, uint32_t object);
 /* The runtime whose own code is in that object, if any. */
 enum runtime jit_runtime_in(struct jit *jit, struct objects *objects, uint32_t object);
 
-void jit_note_hit(struct jit *jit, uint32_t object, struct jit_hit hit);
+/* Its process has mapped that one. */
+void jit_set_runtime(struct jit *jit, uint32_t object, enum runtime runtime);
+/* Its process has mapped memory for generated code. */
+void jit_map(struct jit *jit, uint32_t object, const struct mapping *mapping);
+
+/* For an address in no known mapping: whether generated code lies there, and in what. */
+bool jit_find_moved(struct jit *jit, uint32_t object, uint64_t address, uint64_t time_ns,
+		    struct mapping *found);
+
+/* See jit_hits_note(). */
+bool jit_note_hit(struct jit *jit, uint32_t object, struct jit_hit hit);
 /* See namer_name_generated(). No hit before `now_ns` is still to come. */
 void jit_report(struct jit *jit, struct objects *objects, uint64_t now_ns, bool last,
 		struct generated_code *code);

@@ -163,6 +163,17 @@ static uint32_t anonymous_object(struct namer *namer, struct process *process)
 	return process->anonymous;
 }
 
+static void find_runtime(struct namer *namer, const struct process *process)
+{
+	enum runtime runtime = RUNTIME_UNKNOWN;
+	for (const struct mapped_range *range = space_next(process->space, 0); range;
+	     range = space_next(process->space, range->end))
+		if (range->object != ANONYMOUS)
+			runtime = MAX(runtime,
+				      jit_runtime_in(&namer->jit, &namer->objects, range->object));
+	jit_set_runtime(&namer->jit, process->anonymous, runtime);
+}
+
 /* Once its generated code runs, a process has mapped the runtime that made it. */
 static void recognise_runtime(struct namer *namer, const struct process *process)
 {
@@ -170,12 +181,18 @@ static void recognise_runtime(struct namer *namer, const struct process *process
 	if (!file || file->writer.is_recognised)
 		return;
 	file->writer.is_recognised = true;
-	for (const struct mapped_range *range = space_next(process->space, 0); range;
-	     range = space_next(process->space, range->end))
-		if (range->object != ANONYMOUS)
-			file->writer.runtime =
-				MAX(file->writer.runtime,
-				    jit_runtime_in(&namer->jit, &namer->objects, range->object));
+	find_runtime(namer, process);
+}
+
+static uint32_t map_generated(struct namer *namer, struct process *process,
+			      const struct mapping *mapping)
+{
+	bool is_first = !process->anonymous;
+	jit_map(&namer->jit, anonymous_object(namer, process), mapping);
+	/* One that is never sampled has a map to remove all the same. */
+	if (is_first && namer->jit.policy.flagged)
+		find_runtime(namer, process);
+	return process->anonymous;
 }
 
 static void follow_dump(struct namer *namer, struct process *process, const struct mapping *mapping)
@@ -222,7 +239,7 @@ uint32_t namer_map(struct namer *namer, const struct mapping *mapping)
 		process->moved_text = text;
 	if (is_jit_dump(mapping->path))
 		follow_dump(namer, process, mapping);
-	return range.object == ANONYMOUS ? anonymous_object(namer, process) : range.object;
+	return range.object == ANONYMOUS ? map_generated(namer, process, mapping) : range.object;
 }
 
 bool namer_exceeds(struct namer *namer, size_t maps_max)
@@ -250,6 +267,9 @@ void namer_fork(struct namer *namer, int32_t pid, int32_t parent_pid)
 	change_stamp(namer, pid);
 	child->doubted = partial;
 	child->heritage = heritage;
+	/* It may list code in shared memory, and never run any. */
+	if (heritage.file && heritage.file->shares.count)
+		anonymous_object(namer, child);
 	processes_set_tasks(&namer->processes, child, 1);
 }
 
@@ -318,6 +338,24 @@ void namer_release_idle(struct namer *namer)
 	objects_release_idle(objects, subtract_or_zero(namer->now_ns, NS_PER_S / 2));
 }
 
+/* The kernel reports no mapping that mremap() moved or grew, as some runtimes do with their code.
+ */
+static const struct mapped_range *find_moved_code(struct namer *namer, struct process *process,
+						  uint64_t address)
+{
+	struct mapping moved;
+	if (!jit_find_moved(&namer->jit, process->anonymous, address, namer->now_ns, &moved))
+		return NULL;
+	struct mapped_range range = { moved.start, moved.start + moved.size, .object = ANONYMOUS };
+	const struct mapped_range *next = space_next(process->space, range.start);
+	/* What is known to lie in that stretch stays. */
+	if (next && next->start < range.end && next->object != ANONYMOUS)
+		return NULL;
+	processes_map(&namer->processes, process, range);
+	jit_map(&namer->jit, process->anonymous, &moved);
+	return space_find(process->space, address);
+}
+
 static __attribute__((noinline)) struct code_address locate_afresh(struct namer *namer, int32_t pid,
 								   uint64_t address)
 {
@@ -334,6 +372,8 @@ static __attribute__((noinline)) struct code_address locate_afresh(struct namer 
 		restore_text(namer, process, text);
 	}
 	const struct mapped_range *range = space_find(process->space, address);
+	if (!range && process->anonymous)
+		range = find_moved_code(namer, process, address);
 	if (!range)
 		return (struct code_address){ 0 };
 	namer->last = *range;

@@ -112,7 +112,7 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 	[FINDING_INTERPRETED] = { "interpreted", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"10% or more of the first event is in Python's interpreter, and no Python function "
 		"is named",
-		"`python -X perf`" },
+		"`--runtimes`" },
 	[FINDING_NO_STACKS] = { "no-stacks", SEVERITY_LIMIT, SUGGEST_NOTHING,
 		"a view of calls was asked of a recording without stacks",
 		"`-g`" },

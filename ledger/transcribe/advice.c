@@ -50,7 +50,8 @@ static const char *remedy_for(enum truncation_cause cause, const struct descript
 				 "-fasynchronous-unwind-tables or, if it keeps frame pointers, "
 				 "record with -g";
 	case CUT_JVM:
-		return "the JVM's code keeps no frame pointers; run java with "
+		return "the JVM's code keeps no frame pointers, which only a new start can change: "
+		       "record the command with --runtimes, or run java with "
 		       "-XX:+PreserveFramePointer";
 	default:
 		return NULL;
@@ -95,12 +96,12 @@ void advise_on_code(const struct block_writer *block_writer, const struct stack_
 	    block_writer->account.events.items[0].samples >= INTERPRETED_SAMPLES_MIN &&
 	    percent(code->interpreted, code->sampled) >= INTERPRETED_PERCENT)
 		findings_add(notes, FINDING_INTERPRETED,
-			     "%.1f%% of %s is in Python's interpreter, which names its functions "
-			     "only from Python 3.12 on, with -X perf%s",
+			     "%.1f%% of %s is in Python's interpreter; to name its functions, "
+			     "record with --runtimes, or run Python 3.12 or later with -X perf%s",
 			     percent(code->interpreted, code->sampled), event,
 			     call_graph_uses_dwarf(description->call_graph)
 				     ? ""
-				     : "; also record with -g");
+				     : " and record with -g");
 	advise_on_stacks(description, walker, notes);
 }
 

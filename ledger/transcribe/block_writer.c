@@ -109,24 +109,57 @@ static struct error *make_room(struct block_writer *block_writer)
 	return writer_is_full(block_writer->writer) ? writer_flush(block_writer->writer) : NULL;
 }
 
-/* When each location was the innermost, and what it counted; a caller has the block's span. */
+static void widen(struct time_span *span, struct time_span other)
+{
+	if (other.to_ns)
+		*span = (struct time_span){ MIN(span->from_ns ?: UINT64_MAX, other.from_ns),
+					    MAX(span->to_ns, other.to_ns) };
+}
+
+static uint64_t first_event_count(const struct block *block, size_t row)
+{
+	return block->event || block->rows.items[row].kind != READOUT_SAMPLE
+		       ? 0
+		       : *block_counts(block, row);
+}
+
+/* When each location was in a stack, and what it counted as the innermost. */
 static struct jit_hit *find_hits(const struct block *block)
 {
 	struct jit_hit *hits = xcalloc(block->locations.count, sizeof(*hits));
-	struct time_span whole = { UINT64_MAX, 0 };
+	AUTO_FREE struct time_span *by_frame = xcalloc(block->frames.count + 1, sizeof(*by_frame));
 	for (size_t i = 0; i < block->rows.count; i++) {
 		const struct row *row = &block->rows.items[i];
-		struct jit_hit *hit = &hits[row->location];
-		hit->count +=
-			block->event || row->kind != READOUT_SAMPLE ? 0 : *block_counts(block, i);
-		hit->span.from_ns = MIN(hit->span.from_ns ?: UINT64_MAX, row->time_ns);
-		hit->span.to_ns = MAX(hit->span.to_ns, row->time_ns);
-		whole = (struct time_span){ MIN(whole.from_ns, row->time_ns),
-					    MAX(whole.to_ns, row->time_ns) };
+		struct time_span moment = { row->time_ns, row->time_ns };
+		hits[row->location].count += first_event_count(block, i);
+		widen(&hits[row->location].span, moment);
+		widen(&by_frame[row->caller], moment);
 	}
-	vector_for_each(frame, &block->frames)
-		hits[frame->location].span = whole;
+	for (size_t i = block->frames.count; i-- > 1;) {
+		widen(&hits[block->frames.items[i].location].span, by_frame[i]);
+		widen(&by_frame[block->frames.items[i].caller], by_frame[i]);
+	}
 	return hits;
+}
+
+/* For the locations whose code changed within the block, so that only what ran is named. */
+static void note_each_hit(struct jit *jit, const struct block *block, const bool *changes)
+{
+	for (size_t i = 0; i < block->rows.count; i++) {
+		const struct row *row = &block->rows.items[i];
+		struct jit_hit hit = { 0,
+				       { row->time_ns, row->time_ns },
+				       first_event_count(block, i) };
+		for (struct frame at = { row->location, row->caller };;
+		     at = block->frames.items[at.caller], hit.count = 0) {
+			const struct location *location = &block->locations.items[at.location];
+			hit.address = location->offset;
+			if (changes[at.location])
+				jit_note_hit(jit, location->object, hit);
+			if (!at.caller)
+				break;
+		}
+	}
 }
 
 /* Stores the function when it is first met. NULL if there is none. */
@@ -153,6 +186,7 @@ static struct error *name_code(struct block_writer *block_writer, const struct b
 			       struct jit_hit *hits)
 {
 	store_new_objects(block_writer);
+	AUTO_FREE bool *changes = NULL;
 	enum code_kind kind = CODE_FILE; /* the locations are sorted, so those of no object lead */
 	for (size_t i = 1; i < block->locations.count; i++) {
 		const struct location *location = &block->locations.items[i];
@@ -166,7 +200,10 @@ static struct error *name_code(struct block_writer *block_writer, const struct b
 		}
 		if (kind == CODE_ANONYMOUS) {
 			hits[i].address = address.offset;
-			jit_note_hit(namer_jit(block_writer->namer), address.object, hits[i]);
+			if (jit_note_hit(namer_jit(block_writer->namer), address.object, hits[i]))
+				continue;
+			changes = changes ?: xcalloc(block->locations.count, sizeof(*changes));
+			changes[i] = true;
 			continue;
 		}
 		const struct met_function *function =
@@ -179,6 +216,8 @@ static struct error *name_code(struct block_writer *block_writer, const struct b
 		else if (function->interprets_python)
 			block_writer->code.interpreted += hits[i].count;
 	}
+	if (changes)
+		note_each_hit(namer_jit(block_writer->namer), block, changes);
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "ledger/transcribe/advice.h"
 #include "ledger/transcribe/state.h"
+#include "symbols/jit.h"
 
 /* From when a file is mapped until its constructors have run. */
 static const uint64_t LONGEST_START_NS = 30 * (uint64_t)NS_PER_S;
@@ -119,6 +120,7 @@ struct error *transcriber_rotate(struct transcriber *transcriber, const struct s
 	ledger_settle_throttles(transcriber->ledger, &summary);
 	repeat_notes(transcriber, summary.end_ns);
 	syscalls_release(&transcriber->syscalls, summary.end_ns, true);
+	namer_jit(transcriber->namer)->ends_part = true;
 	TRY(transcriber_end_round(transcriber, summary.end_ns));
 	AUTO_FREE char *open = regions_describe_open(&transcriber->regions, summary.end_ns);
 	struct journal_entry note =

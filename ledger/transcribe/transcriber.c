@@ -5,6 +5,7 @@
 #include "format/schema.h"
 #include "ledger/transcribe/data_addresses.h"
 #include "ledger/transcribe/state.h"
+#include "symbols/jit.h"
 
 enum {
 	/* Each fork can copy all maps, and unlike a live workload a file pays nothing for that. */
@@ -127,6 +128,11 @@ void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_
 	transcriber->block_writer.keeps_no_account = true;
 }
 
+void transcriber_ask_runtimes(struct transcriber *transcriber, unsigned flagged)
+{
+	namer_jit(transcriber->namer)->policy = (struct jit_policy){ true, flagged };
+}
+
 void transcriber_keep_to_cgroup(struct transcriber *transcriber)
 {
 	transcriber->tasks.sees_outsiders = true;
@@ -185,6 +191,7 @@ static void feed_map(struct transcriber *transcriber, const struct kernel_record
 		.minor = map->minor,
 		.inode = map->inode,
 		.generation = map->generation,
+		.is_shared = map->is_shared,
 	};
 	memcpy(mapping.build_id.bytes, map->build_id, map->build_id_size);
 	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {

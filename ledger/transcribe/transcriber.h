@@ -27,6 +27,9 @@ void transcriber_look_back(struct transcriber *transcriber, uint64_t ended_unix_
 /* Before any record: the counters are a cgroup's, while forks and exits are those of all tasks. */
 void transcriber_keep_to_cgroup(struct transcriber *transcriber);
 
+/* Before any record. See struct jit_policy. */
+void transcriber_ask_runtimes(struct transcriber *transcriber, unsigned flagged);
+
 /* Before any record. `plan` may be NULL, and must outlive the transcriber. */
 void transcriber_trace_syscalls(struct transcriber *transcriber, const struct syscall_plan *plan);
 

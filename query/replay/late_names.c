@@ -83,14 +83,41 @@ static void name_stripped_files(struct replay *replay)
 	}
 }
 
-/* Only a process that still runs, and began before it was recorded, is sure to be the same one. */
+/* Whether the last program with that id was still running at the end. */
+static bool outlived(const struct replay *replay, int32_t pid)
+{
+	const struct process_record *last = NULL;
+	vector_for_each(process, &replay->processes.list)
+		if (process->record.pid == pid && (!last || process->record.id > last->id))
+			last = &process->record;
+	return !last || !last->end_ns ||
+	       last->end_ns >= replay->description.start_ns + replay_length_ns(replay);
+}
+
+/* Once the process has gone, its map is one from between the end and the next with its id. */
+static bool find_writer(const struct replay *replay, int32_t pid, uint64_t ended_unix_ns,
+			struct jit_writer *writer)
+{
+	jit_writer_init(writer, pid, monotonic_ns());
+	if (writer->start_ticks && writer->began_unix_ns <= ended_unix_ns)
+		return true;
+	uint64_t next_unix_ns = writer->start_ticks ? writer->began_unix_ns : 0;
+	jit_writer_deinit(writer);
+	jit_writer_init(writer, pid, 0);
+	writer->began_unix_ns = ended_unix_ns;
+	writer->ended_unix_ns = next_unix_ns;
+	struct stat status;
+	AUTO_FREE char *problem = NULL;
+	AUTO_CLOSE int fd = jit_writer_open_map(writer, &status, &problem);
+	return fd >= 0 && outlived(replay, pid);
+}
+
 static void name_from_map(struct replay *replay, uint32_t object, int32_t pid)
 {
 	const struct description *description = &replay->description;
 	uint64_t ended_unix_ns = description->start_unix_ns + replay_length_ns(replay);
 	CLEANUP(jit_file_deinit) struct jit_file file = { 0 };
-	jit_writer_init(&file.writer, pid, monotonic_ns());
-	if (!file.writer.start_ticks || file.writer.began_unix_ns > ended_unix_ns)
+	if (!find_writer(replay, pid, ended_unix_ns, &file.writer))
 		return;
 	jit_file_read(&file);
 	if (!file.lines.all.count || file.modified_ns <= ended_unix_ns)
@@ -121,9 +148,14 @@ void add_late_names(struct replay *replay)
 	name_stripped_files(replay);
 	if (!replay_is_of_this_boot(replay))
 		return;
-	map_for_each(entry, &replay->pid_by_object) {
-		const struct object_record *object = replay_object(replay, (uint32_t)entry->first);
-		if (object->kind == OBJECT_ANONYMOUS && object->problem)
-			name_from_map(replay, object->id, (int32_t)entry->value);
-	}
+	/* An earlier one is the code of an earlier program with that id. */
+	CLEANUP(map_deinit) struct map last_by_pid = { 0 };
+	map_for_each(entry, &replay->pid_by_object)
+		if (replay_object(replay, (uint32_t)entry->first)->kind == OBJECT_ANONYMOUS) {
+			uint32_t *last = map_insert(&last_by_pid, entry->value, 0, 0);
+			*last = MAX(*last, (uint32_t)entry->first);
+		}
+	map_for_each(entry, &last_by_pid)
+		if (replay_object(replay, entry->value)->problem)
+			name_from_map(replay, entry->value, (int32_t)entry->first);
 }

@@ -31,6 +31,7 @@ void names_deinit(struct names *names)
 	vector_deinit(&names->unknown_by_object);
 	vector_deinit(&names->regions);
 	vector_deinit(&names->boundaries);
+	vector_deinit(&names->bounded);
 	vector_deinit(&names->symbols);
 	arena_deinit(&names->arena);
 }
@@ -111,7 +112,8 @@ static void claim_stretches(struct names *names)
 	AUTO_FREE uint32_t *skips = xcalloc(names->boundaries.count, sizeof(*skips));
 	for (uint32_t i = 0; i < names->boundaries.count; i++)
 		skips[i] = i;
-	for (uint32_t index = (uint32_t)names->functions.count; --index > 0;) {
+	for (size_t left = names->bounded.count; --left > 0;) {
+		uint32_t index = names->bounded.items[left];
 		const struct function_record *function = &names->functions.items[index];
 		size_t first = find_boundary(names, 0, function->object, function->start);
 		size_t end = find_boundary(names, first, function->object,
@@ -124,11 +126,22 @@ static void claim_stretches(struct names *names)
 	}
 }
 
-void names_seal(struct names *names)
+/* A runtime may bring new functions in every round of a stream, and those are spared the sort. */
+static void find_boundaries(struct names *names)
 {
+	size_t known = names->bounded.count;
+	for (; names->sealed < names->functions.count; names->sealed++) {
+		const struct function_record *function = &names->functions.items[names->sealed];
+		if (!names->sealed || (function->size && !(function->since_ns &&
+							   names_is_generated(names, function))))
+			vector_push(&names->bounded, (uint32_t)names->sealed);
+	}
+	if (names->bounded.count == known)
+		return;
 	names->boundaries.count = 0;
 	/* Function 0 gives the boundary that stands before every place. */
-	vector_for_each(function, &names->functions) {
+	vector_for_each(index, &names->bounded) {
+		const struct function_record *function = &names->functions.items[*index];
 		vector_push(&names->boundaries,
 			    (struct boundary){ function->start, function->object });
 		vector_push(&names->boundaries, (struct boundary){ function->start + function->size,
@@ -136,6 +149,11 @@ void names_seal(struct names *names)
 	}
 	vector_sort(&names->boundaries, compare_boundaries);
 	claim_stretches(names);
+}
+
+void names_seal(struct names *names)
+{
+	find_boundaries(names);
 	own_code_survey(names);
 	while (names->unknown_by_object.count < names->objects.count) {
 		struct function_record unknown = { (uint32_t)names->unknown_by_object.count,

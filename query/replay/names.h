@@ -22,6 +22,8 @@ struct names {
 	uint32_t idle; /* and this for the sleep of idle threads, once they are set aside */
 	VECTOR(struct region_record) regions; /* by id; one that was not stored has no name */
 	VECTOR(struct boundary) boundaries;
+	u32_vector bounded; /* the functions that they stand for */
+	size_t sealed; /* how many functions there were at the last seal */
 	VECTOR(const char *) symbols; /* by function; NULL until demangled */
 	uint32_t surveyed, runtimes_with_guests; /* the last function, and a set; see own_code.h */
 	struct arena arena;
@@ -36,6 +38,15 @@ void names_add_region(struct names *names, const struct region_record *region);
 /* After those, and before these. More may be added, and no function changes its number. */
 void names_seal(struct names *names);
 
-/* Sets the function of each location or, with `skips_callers`, of those that rows have. */
+static inline bool names_is_generated(const struct names *names,
+				      const struct function_record *function)
+{
+	return names->objects.items[function->object].kind == OBJECT_ANONYMOUS;
+}
+
+/*
+ * Sets the function of each location or, with `skips_callers`, of those that rows have. It knows no
+ * generated function that holds only from a time on.
+ */
 void names_resolve(const struct names *names, struct block *block, bool skips_callers);
 const char *names_symbol(struct names *names, uint32_t function);

@@ -162,8 +162,7 @@ struct error *load_chunks(struct replay *replay)
 		return NULL;
 	names_seal(&replay->names);
 	process_index_seal(&replay->processes);
-	succession_deinit(&replay->succession);
-	succession_init(&replay->succession, &replay->names);
+	succession_update(&replay->succession, &replay->names);
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "record/markers/stub.h"
 #include "record/recorder/parts.h"
 #include "record/recorder/record_plan.h"
+#include "record/recorder/runtime_flags.h"
 #include "record/recorder/sink.h"
 #include "record/recorder/trigger.h"
 #include "record/session/cost.h"
@@ -33,6 +34,7 @@ struct recorder {
 	struct session *session;
 	struct sink sink;
 	struct summary summary;
+	unsigned flagged_runtimes;
 	/* For --switch-output by size. The sink's thread finds a part full, and the session's asks.
 	 */
 	uint64_t part_began_bytes;
@@ -159,6 +161,8 @@ static struct error *run(struct recorder *recorder)
 	transcriber_follow_heap(recorder->transcriber, session_heap(recorder->session));
 	if (plan->target->options->cgroup)
 		transcriber_keep_to_cgroup(recorder->transcriber);
+	if (plan->runtimes)
+		transcriber_ask_runtimes(recorder->transcriber, recorder->flagged_runtimes);
 	size_t notes_stored = 0;
 	store_notes(recorder->transcriber, plan, &notes_stored);
 	recorder->sink = sink_for(&recorder->transcriber);
@@ -203,6 +207,9 @@ struct error *record(const struct record_options *options, const struct record_l
 	CLEANUP(recorder_deinit) struct recorder recorder = { .parts.file.fd = NO_FD };
 	if (options->regions)
 		offer_stub();
+	/* Beside -p or -t, a command only says how long to measure. */
+	if (options->runtimes && target.command && !target.pids.count && !target.tids.count)
+		recorder.flagged_runtimes = offer_runtime_flags(target.command);
 	TRY(session_create(&target, PURPOSE_PROFILE, &recorder.session));
 	struct plan *plan = session_plan(recorder.session);
 	TRY(plan_recording(plan, options));

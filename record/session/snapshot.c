@@ -40,6 +40,7 @@ static void add_maps(struct kernel_record record, bool with_data, struct pump *p
 			.minor = mapping->minor,
 			.inode = mapping->inode,
 			.executable = !mapping->is_data,
+			.is_shared = mapping->is_shared,
 			.path = mapping->path,
 		};
 		pump_add_run(pump, run_of_record(&record, 0));

@@ -42,6 +42,7 @@ static void read_mappings(int32_t pid, bool with_data, struct arena *arena,
 			continue;
 		mapping.is_data = access[2] != 'x';
 		mapping.size = end - mapping.start;
+		mapping.is_shared = access[3] == 's';
 		mapping.path = arena_strdup(arena, line + path);
 		vector_push(mappings, mapping);
 	}

@@ -15,6 +15,7 @@ struct mapping {
 	uint64_t inode; /* 0 where the kernel gave a build id instead */
 	uint32_t generation; /* of the inode; 0 if unknown */
 	bool is_data; /* it is not executable */
+	bool is_shared;
 };
 
 typedef VECTOR(struct mapping) mapping_vector;

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
+#include "base/guest_names.h"
 #include "symbols/jit/source_table.h"
 
 #include <ctype.h>
@@ -70,16 +71,6 @@ static bool is_plain_text(const char *text)
 	return !*text;
 }
 
-/* V8 names a function "JS:*NAME PATH:LINE:COLUMN". The caller frees it. */
-static char *path_in_name(const char *name)
-{
-	const char *path = strstr(name, " /") ?: strstr(name, " file:") ?: strrchr(name, ' ');
-	char *copy = xstrdup(path ? path + 1 : "");
-	for (int numbers = 0; numbers < 2 && strrchr(copy, ':'); numbers++)
-		*strrchr(copy, ':') = '\0';
-	return copy;
-}
-
 /* node 20 frees a file's name before it writes it, so the allocator's links stand at its start. */
 static bool holds_freed_name(struct cursor entries, const char *path)
 {
@@ -112,7 +103,8 @@ static void convert_source(const struct jit_dump *dump, const struct jit_line *f
 	if (dump->is_from_v8 || cursor_u64(&first) == start + ELF_HEADER_BYTES)
 		start += ELF_HEADER_BYTES;
 	const char *file = "";
-	AUTO_FREE char *own_path = path_in_name(dump->is_from_v8 ? function->name : "");
+	struct guest_name guest = guest_name_of(dump->is_from_v8 ? function->name : "");
+	AUTO_FREE char *own_path = xstrndup(guest.path ?: "", (size_t)guest.path_length);
 	for (struct source_entry entry; count-- && next_entry(&entries, own_path, &entry);) {
 		if (dump->is_from_v8 && entry.file != own_path && !is_plain_text(entry.file)) {
 			table->count = 0;
@@ -124,29 +116,6 @@ static void convert_source(const struct jit_dump *dump, const struct jit_line *f
 		source_table_add(table, entry.address - start, entry.line, same ? "" : entry.file);
 		file = same ? file : entry.file;
 	}
-}
-
-static struct cursor keep(struct jit_dump *dump, struct jit_lines *lines, const byte_vector *bytes)
-{
-	dump->kept_bytes += bytes->count;
-	return cursor_over(bytes->count ? arena_copy(&lines->names, bytes->items, bytes->count)
-					: "",
-			   bytes->count);
-}
-
-static const struct jit_tables *take_tables(struct jit_dump *dump, const struct jit_line *function,
-					    struct jit_lines *lines)
-{
-	AUTO_VECTOR byte_vector source = { 0 };
-	convert_source(dump, function, &source);
-	if (!source.count && !dump->frame_table.count)
-		return NULL;
-	struct jit_tables *tables = arena_alloc(&lines->names, sizeof(*tables));
-	*tables = (struct jit_tables){ keep(dump, lines, &source),
-				       keep(dump, lines, &dump->frame_table) };
-	dump->kept_bytes += sizeof(*tables);
-	dump->has_frame_tables |= dump->frame_table.count;
-	return tables;
 }
 
 /* Both a load and a move begin with a pid, a tid and an address that only perf uses. */
@@ -163,18 +132,21 @@ static void load(struct jit_dump *dump, struct cursor *body, uint64_t time_ns,
 	cursor_u64(body); /* its number */
 	const char *name = cursor_string(body);
 	if (!body->failed && jit_range_is_valid(start, size) && size) {
-		size_t length = strnlen(name, NAME_BYTES_MAX);
-		struct jit_line function = { start, arena_copy(&lines->names, name, length),
-					     (uint32_t)size, .since_ns = time_ns };
-		function.tables = take_tables(dump, &function, lines);
+		AUTO_FREE char *short_name = xstrndup(name, strnlen(name, NAME_BYTES_MAX));
+		struct jit_line function = { start, short_name, (uint32_t)size,
+					     .since_ns = time_ns };
+		AUTO_VECTOR byte_vector source = { 0 };
+		convert_source(dump, &function, &source);
+		struct jit_tables tables = { cursor_over(source.items, source.count),
+					     cursor_over(dump->frame_table.items,
+							 dump->frame_table.count) };
+		function.tables = source.count || dump->frame_table.count ? &tables : NULL;
 		jit_lines_insert(lines, function);
-		dump->kept_bytes += length + sizeof(function);
 	}
 	dump->source_record.count = dump->frame_table.count = 0;
 }
 
-static void move(struct jit_dump *dump, struct cursor *body, uint64_t time_ns,
-		 struct jit_lines *lines)
+static void move(struct cursor *body, uint64_t time_ns, struct jit_lines *lines)
 {
 	skip_owner(body);
 	uint64_t from = cursor_u64(body), to = cursor_u64(body);
@@ -187,7 +159,6 @@ static void move(struct jit_dump *dump, struct cursor *body, uint64_t time_ns,
 	jit_lines_insert(lines,
 			 (struct jit_line){ to, function.name, function.size, .since_ns = time_ns,
 					    .tables = function.tables });
-	dump->kept_bytes += sizeof(function);
 }
 
 /* Runtimes write the .eh_frame first and its index after it, whatever the specification says. */
@@ -205,10 +176,11 @@ static void read_record(struct jit_dump *dump, struct cursor record, struct jit_
 	uint32_t type = cursor_u32(&record);
 	(void)cursor_u32(&record);
 	uint64_t time_ns = cursor_u64(&record);
+	time_ns = dump->has_own_clock ? UNDATED : time_ns;
 	if (type == RECORD_LOAD) {
 		load(dump, &record, time_ns, lines);
 	} else if (type == RECORD_MOVE) {
-		move(dump, &record, time_ns, lines);
+		move(&record, time_ns, lines);
 	} else if (type == RECORD_FRAMES) {
 		hold_frame_table(dump, &record);
 	} else if (type == RECORD_SOURCE) {
@@ -217,7 +189,7 @@ static void read_record(struct jit_dump *dump, struct cursor record, struct jit_
 	}
 	if (record.failed)
 		dump->problem = "a record in it is cut short";
-	if (dump->kept_bytes > KEPT_BYTES_MAX)
+	if (lines->bytes > KEPT_BYTES_MAX)
 		dump->problem = "its names and tables are over the limit of 256 MiB";
 }
 

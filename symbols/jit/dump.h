@@ -8,9 +8,8 @@
 
 struct jit_dump {
 	uint64_t offset; /* of the next record; 0 before the header */
-	uint64_t kept_bytes;
 	const char *problem; /* why the rest is not read, or NULL */
-	bool has_own_clock, is_from_v8, has_frame_tables;
+	bool has_own_clock, is_from_v8;
 	/* These records come ahead of the function that they describe. */
 	byte_vector source_record, frame_table;
 };
@@ -19,5 +18,5 @@ void jit_dump_deinit(struct jit_dump *dump);
 
 /* Whether a mapping of that path is a runtime's way of announcing its dump. */
 bool is_jit_dump(const char *path);
-/* Adds the functions of the whole records that are new. */
+/* Adds the functions of the whole records that are new; as UNDATED, if it has its own clock. */
 void jit_dump_read(struct jit_dump *dump, int fd, uint64_t size, struct jit_lines *lines);

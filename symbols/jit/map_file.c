@@ -27,7 +27,7 @@ void jit_file_deinit(struct jit_file *file)
 {
 	jit_writer_deinit(&file->writer);
 	jit_lines_deinit(&file->lines);
-	vector_deinit(&file->doubts);
+	vector_deinit(&file->shares);
 	close_dump(file);
 	free(file->refusal);
 }
@@ -57,8 +57,8 @@ static uint64_t time_written(const struct jit_file *file, uint64_t modified_unix
 
 static uint32_t add_doubt(struct jit_file *file, struct time_span span)
 {
-	vector_push(&file->doubts, file->read_ns ? span : (struct time_span){ 0, UINT64_MAX });
-	return (uint32_t)file->doubts.count;
+	return jit_lines_add_doubt(&file->lines,
+				   file->read_ns ? span : (struct time_span){ 0, UINT64_MAX });
 }
 
 /* The last of the new lines is as old as the file. The others are spread since the last look. */
@@ -69,21 +69,18 @@ static void date_appended(struct jit_file *file, size_t first, uint64_t modified
 		return;
 	uint64_t to_ns = time_written(file, modified_unix_ns), from_ns = MIN(file->read_ns, to_ns);
 	uint32_t doubt = add_doubt(file, (struct time_span){ from_ns, to_ns });
-	for (size_t i = 0; i < count; i++) {
-		struct jit_line *line = &file->lines.all.items[first + i];
-		line->since_ns = from_ns + proportion(to_ns - from_ns, i + 1, count);
-		line->doubt = i + 1 < count || !file->read_ns ? doubt : 0;
-	}
+	for (size_t i = 1; i <= count; i++)
+		jit_lines_date(&file->lines, (uint32_t)(first + i),
+			       from_ns + proportion(to_ns - from_ns, i, count),
+			       i < count || !file->read_ns ? doubt : 0);
 }
 
 /* A map that is written whole tells of the time since the one before it. */
 static void date_rewritten(struct jit_file *file, size_t first, struct time_span written)
 {
 	uint32_t doubt = add_doubt(file, written);
-	for (size_t i = first; i < file->lines.all.count; i++) {
-		file->lines.all.items[i].since_ns = written.from_ns;
-		file->lines.all.items[i].doubt = doubt;
-	}
+	for (size_t i = first; i < file->lines.all.count; i++)
+		jit_lines_date(&file->lines, (uint32_t)i + 1, written.from_ns, doubt);
 }
 
 static void read_dump(struct jit_file *file)
@@ -95,14 +92,15 @@ static void read_dump(struct jit_file *file)
 	jit_dump_read(&file->dump, file->dump_fd, (uint64_t)status.st_size, &file->lines);
 	if (file->dump.has_own_clock)
 		date_appended(file, first, timespec_to_ns(status.st_mtim));
+	jit_shares_publish(&file->shares, &file->lines, first);
 }
 
 void jit_file_add_dump(struct jit_file *file, const struct mapping *mapping)
 {
 	read_dump(file);
 	close_dump(file);
-	file->stale_lines = 0; /* lines with tables cannot be pruned */
-	file->dump = (struct jit_dump){ .kept_bytes = file->dump.kept_bytes };
+	file->dump = (struct jit_dump){ 0 };
+	file->is_read = false;
 	file->dump_fd = jit_writer_open_dump(&file->writer, mapping, &file->dump_refusal);
 	if (file->dump_fd >= 0)
 		file->dump_path = xstrdup(mapping->path);
@@ -123,7 +121,7 @@ static void add_line(struct jit_file *file, char *text, size_t length)
 		text += strlen(BYTE_ORDER_MARK);
 	bool is_good = is_text;
 	for (char *part; is_text && (part = strsep(&text, "\r"));)
-		is_good &= jit_lines_add(&file->lines, part);
+		is_good &= jit_lines_add(&file->lines, part, file->version);
 	if (!is_good && !file->first_bad_line)
 		file->first_bad_line = file->line_count;
 }
@@ -141,7 +139,9 @@ static void read_lines(struct jit_file *file, int fd)
 			in_long_line = false;
 			used = (size_t)(end - buffer) + 1;
 		}
-		if (!used && size < LINE_BYTES_MAX && !file->closed)
+		/* A JVM ends every line, and may be writing even at the last read. */
+		if (!used && size < LINE_BYTES_MAX &&
+		    (!file->closed || file->writer.runtime == RUNTIME_JVM))
 			return;
 		if (!used && !in_long_line)
 			add_line(file, buffer, size);
@@ -166,7 +166,7 @@ static void read_map(struct jit_file *file)
 			      checksum_before(fd, file->offset) != file->tail_checksum;
 	if (is_new_version) {
 		file->offset = file->line_count = file->first_bad_line = 0;
-		file->stale_lines = file->dump_path || file->dump.kept_bytes ? 0 : first;
+		file->version++;
 		file->last_version_ns = file->inode ? time_written(file, file->modified_ns) : 0;
 	}
 	file->inode = status.st_ino;
@@ -183,6 +183,7 @@ static void read_map(struct jit_file *file)
 						   time_written(file, modified_ns) });
 	else
 		date_appended(file, first, modified_ns);
+	jit_shares_publish(&file->shares, &file->lines, first);
 }
 
 static void read_changes(struct jit_file *file)
@@ -191,12 +192,19 @@ static void read_changes(struct jit_file *file)
 	read_map(file);
 	read_dump(file);
 	file->read_ns = file->read_ns ? now_ns : 0;
+	file->is_read = true;
 }
 
 void jit_file_read(struct jit_file *file)
 {
 	if (!file->closed)
 		read_changes(file);
+}
+
+void jit_file_catch_up(struct jit_file *file, uint64_t time_ns)
+{
+	if (file->read_ns ? file->read_ns <= time_ns : !file->is_read)
+		jit_file_read(file);
 }
 
 void jit_file_close(struct jit_file *file)
@@ -207,44 +215,61 @@ void jit_file_close(struct jit_file *file)
 	read_changes(file);
 }
 
-static uint64_t earliest_ns(const struct jit_file *file, const struct jit_line *line)
-{
-	return line->doubt ? file->doubts.items[line->doubt - 1].from_ns : line->since_ns;
-}
-
 /* The latest that is dated by then or, failing that, the first that may have been there. */
-static const struct jit_line *find_own(const struct jit_file *file, uint64_t address,
-				       uint64_t time_ns)
+static const struct jit_line *choose(const struct jit_lines *lines, const u32_vector *numbers,
+				     uint64_t time_ns)
 {
-	AUTO_VECTOR u32_vector numbers = { 0 };
-	jit_lines_find_all(&file->lines, address, &numbers);
 	const struct jit_line *possible = NULL;
-	vector_for_each(number, &numbers) {
-		const struct jit_line *line = jit_lines_get(&file->lines, *number);
+	vector_for_each(number, numbers) {
+		const struct jit_line *line = jit_lines_get(lines, *number);
 		if (line->since_ns <= time_ns)
 			return line;
-		possible = earliest_ns(file, line) <= time_ns ? line : possible;
+		if (line->doubt && lines->doubts.items[line->doubt - 1].from_ns <= time_ns)
+			possible = line;
 	}
 	return possible;
 }
 
 const struct jit_line *jit_file_find_inherited(const struct jit_file *file, uint64_t address)
 {
+	AUTO_VECTOR u32_vector numbers = { 0 };
 	for (struct jit_heritage from = file->heritage; from.file; from = from.file->heritage) {
-		if (from.file->read_ns ? from.file->read_ns < from.fork_ns : !from.file->inode)
-			jit_file_read(from.file);
-		const struct jit_line *line = find_own(from.file, address, from.fork_ns);
+		jit_file_catch_up(from.file, subtract_or_zero(from.fork_ns, 1));
+		jit_lines_find_around(&from.file->lines, address,
+				      (struct time_span){ from.fork_ns, from.fork_ns }, &numbers);
+		const struct jit_line *line = choose(&from.file->lines, &numbers, from.fork_ns);
 		if (line)
 			return line;
 	}
 	return NULL;
 }
 
-const struct jit_line *jit_file_find(struct jit_file *file, uint64_t address, uint64_t time_ns)
+struct jit_share jit_file_find_around(struct jit_file *file, uint64_t address,
+				      struct time_span span, u32_vector *numbers)
 {
-	if (file->read_ns ? file->read_ns <= time_ns : !file->inode)
-		jit_file_read(file);
-	return find_own(file, address, time_ns) ?: jit_file_find_inherited(file, address);
+	const struct jit_share *share = jit_shares_find(&file->shares, address);
+	if (share)
+		jit_lines_find_around(share->lines, address - share->bias, span, numbers);
+	if (share && numbers->count)
+		return *share;
+	jit_lines_find_around(&file->lines, address, span, numbers);
+	return (struct jit_share){ &file->lines };
+}
+
+bool jit_file_find(struct jit_file *file, uint64_t address, uint64_t time_ns,
+		   struct jit_line *found)
+{
+	jit_file_catch_up(file, time_ns);
+	AUTO_VECTOR u32_vector numbers = { 0 };
+	struct jit_share view = jit_file_find_around(
+		file, address, (struct time_span){ time_ns, time_ns }, &numbers);
+	const struct jit_line *own = choose(view.lines, &numbers, time_ns);
+	const struct jit_line *line = own ?: jit_file_find_inherited(file, address);
+	if (!line)
+		return false;
+	*found = *line;
+	found->start += own ? view.bias : 0;
+	return true;
 }
 
 char *jit_file_problem(const struct jit_file *file)
@@ -265,6 +290,11 @@ char *jit_file_problem(const struct jit_file *file)
 		return xasprintf("line %" PRIu64 " of the JIT map /tmp/perf-%d.map is not 'START "
 				 "SIZE NAME', with both numbers in hexadecimal",
 				 file->first_bad_line, file->writer.inner_pid);
+	if (file->writer.runtime == RUNTIME_JVM && file->writer.made_map && !file->size)
+		return xstrdup("the JVM wrote no JIT map: it was killed, or is older than Java 16");
+	if (file->writer.runtime == RUNTIME_NODE && file->writer.made_map)
+		return xstrdup("node lists no regular expressions under --runtimes; to name them, "
+			       "also give it --perf-basic-prof");
 	return xasprintf("the JIT map /tmp/perf-%d.map leaves that code out; it may have been "
 			 "freed before the map was written, or compiled after",
 			 file->writer.inner_pid);

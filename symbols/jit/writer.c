@@ -10,6 +10,8 @@
 enum {
 	START_TIME_FIELD = 22, /* of /proc/PID/stat */
 	ARGUMENT_BYTES_MAX = 1 << 18,
+	STATISTIC_PADDING_MAX = 8,
+	STATISTIC_BYTES_MAX = 1023,
 	MAP_BYTES_MAX = 1 << 28,
 };
 
@@ -35,7 +37,7 @@ static long last_number(const char *status, const char *heading, long otherwise)
 	return tab ? strtol(tab, NULL, 10) : otherwise;
 }
 
-static void read_ids(struct jit_writer *writer)
+void jit_writer_update(struct jit_writer *writer)
 {
 	AUTO_FREE char *status = read_text_file("/proc/%d/status", writer->pid);
 	if (read_start_ticks(writer->pid) != writer->start_ticks)
@@ -44,11 +46,24 @@ static void read_ids(struct jit_writer *writer)
 	writer->user = (uid_t)last_number(status, "\nUid:", writer->user);
 }
 
+bool jit_writer_is_gone(const struct jit_writer *writer)
+{
+	AUTO_FREE char *status = read_text_file("/proc/%d/status", writer->pid);
+	return !status || !writer->start_ticks ||
+	       read_start_ticks(writer->pid) != writer->start_ticks ||
+	       (strstr(status, "\nState:\tZ") && last_number(status, "\nThreads:", 1) <= 1);
+}
+
+static int open_its_folder(int32_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/root/tmp", pid);
+	return open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
 /* A container's /tmp goes with its last process, just when the JVM has written its map. */
 static int hold_foreign_folder(int32_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/root/tmp", pid);
-	AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int folder = open_its_folder(pid);
 	struct stat theirs, ours;
 	if (fstat(folder, &theirs) == 0 && stat("/tmp", &ours) == 0 &&
 	    theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
@@ -56,18 +71,42 @@ static int hold_foreign_folder(int32_t pid)
 	return take_fd(&folder);
 }
 
-static bool mentions(int fd, const char *word)
+/* Its start, with a NUL after it. */
+static char *read_start(int fd, size_t *size)
 {
-	AUTO_FREE char *text = xmalloc(ARGUMENT_BYTES_MAX);
-	ssize_t size = pread(fd, text, ARGUMENT_BYTES_MAX, 0);
-	return size > 0 && memmem(text, (size_t)size, word, strlen(word));
+	char *bytes = xmalloc(ARGUMENT_BYTES_MAX + 1);
+	ssize_t got = pread(fd, bytes, ARGUMENT_BYTES_MAX, 0);
+	*size = got > 0 ? (size_t)got : 0;
+	bytes[*size] = '\0';
+	return bytes;
 }
 
-static bool was_started_with(int32_t pid, const char *file, const char *word)
+/* Adds those of the file's texts that begin so. */
+static void add_texts(byte_vector *all, int32_t pid, const char *file, const char *beginning)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, file);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return mentions(fd, word);
+	size_t size;
+	AUTO_FREE char *texts = read_start(fd, &size);
+	for (const char *text = texts; text < texts + size; text += strlen(text) + 1)
+		if (starts_with(text, beginning)) {
+			vector_push(all, ' ');
+			vector_append(all, text, strlen(text));
+		}
+}
+
+char *jit_writer_flags(const struct jit_writer *writer)
+{
+	byte_vector all = { 0 };
+	bool is_jvm = writer->runtime == RUNTIME_JVM;
+	add_texts(&all, writer->pid, "environ", is_jvm ? "JAVA_TOOL_OPTIONS=" : "NODE_OPTIONS=");
+	if (is_jvm)
+		add_texts(&all, writer->pid, "environ", "JDK_JAVA_OPTIONS=");
+	add_texts(&all, writer->pid, "cmdline", "");
+	if (is_jvm)
+		add_texts(&all, writer->pid, "environ", "_JAVA_OPTIONS=");
+	vector_push(&all, '\0');
+	return (char *)all.items;
 }
 
 /* The file that jstat reads. It has the flags that came from a file or through JNI, too. */
@@ -81,18 +120,48 @@ static int open_jvm_statistics(int32_t pid)
 	return open_regular(path, O_NOFOLLOW);
 }
 
+/* A value follows its name after a little padding, and ends at a NUL. */
+char *jit_writer_statistic(const struct jit_writer *writer, const char *name)
+{
+	AUTO_CLOSE int fd = open_jvm_statistics(writer->pid);
+	size_t size;
+	AUTO_FREE char *bytes = read_start(fd, &size);
+	const char *value = memmem(bytes, size, name, strlen(name) + 1);
+	if (!value)
+		return NULL;
+	value += strlen(name);
+	for (int left = STATISTIC_PADDING_MAX; left && !*value && value < bytes + size; left--)
+		value++;
+	return xstrdup(value);
+}
+
+/* Its sign where it stands last, or else 0. */
+static char sign_of_flag(const char *flags, const char *name)
+{
+	char sign = 0;
+	for (const char *at = flags; at && (at = strstr(at, name)); at++)
+		if (at > flags && (at[-1] == '+' || at[-1] == '-'))
+			sign = at[-1];
+	return sign;
+}
+
 bool jit_writer_learn_flags(struct jit_writer *writer, uint64_t now_ns)
 {
-	static const char flag[] = "-XX:+PreserveFramePointer";
+	static const char flag[] = "PreserveFramePointer";
 	if (now_ns < writer->ask_again_ns)
 		return writer->ask_again_ns == UINT64_MAX;
 	AUTO_CLOSE int fd = open_jvm_statistics(writer->pid);
-	bool has_started = fd < 0 || mentions(fd, "sun.rt.javaCommand") ||
-			   clock_ns(CLOCK_REALTIME) > writer->began_unix_ns + JVM_START_NS_MAX;
-	writer->keeps_frame_pointers = mentions(fd, flag) ||
-				       was_started_with(writer->pid, "cmdline", flag) ||
-				       was_started_with(writer->pid, "environ", flag);
-	bool is_known = has_started || writer->keeps_frame_pointers;
+	AUTO_FREE char *command = jit_writer_statistic(writer, "sun.rt.javaCommand");
+	bool is_known = fd < 0 || command ||
+			clock_ns(CLOCK_REALTIME) > writer->began_unix_ns + JVM_START_NS_MAX;
+	AUTO_FREE char *given = jit_writer_flags(writer);
+	AUTO_FREE char *taken = jit_writer_statistic(writer, "java.rt.vmArgs");
+	AUTO_FREE char *filed = jit_writer_statistic(writer, "java.rt.vmFlags");
+	/* The statistics have every flag in its order, unless they had to cut the list short. */
+	char sign = sign_of_flag(taken, flag), given_sign = sign_of_flag(given, flag);
+	if (!sign || (given_sign && strlen(taken) >= STATISTIC_BYTES_MAX))
+		sign = given_sign;
+	writer->keeps_frame_pointers = (sign ?: sign_of_flag(filed, flag)) == '+';
 	writer->ask_again_ns = is_known ? UINT64_MAX : monotonic_ns() + JVM_START_POLL_NS;
 	return is_known;
 }
@@ -110,7 +179,7 @@ void jit_writer_init(struct jit_writer *writer, int32_t pid, uint64_t seen_ns)
 		subtract_or_zero(clock_ns(CLOCK_REALTIME), age_ns + FILE_TIME_SLACK_NS);
 	if (!writer->start_ticks)
 		return;
-	read_ids(writer);
+	jit_writer_update(writer);
 	writer->folder = hold_foreign_folder(pid);
 }
 
@@ -123,9 +192,8 @@ static bool is_trusted(struct jit_writer *writer, uid_t owner)
 {
 	if (!owner || owner == geteuid())
 		return true;
-	/* A server may give up root after it has begun to generate code. */
 	if (owner != writer->user && writer->start_ticks)
-		read_ids(writer);
+		jit_writer_update(writer);
 	return owner == writer->user;
 }
 
@@ -188,4 +256,70 @@ int jit_writer_open_map(struct jit_writer *writer, struct stat *status, char **p
 		return take_fd(&fd);
 	*problem = xasprintf("the JIT map %s was not read: %s", name, objection);
 	return -1;
+}
+
+int jit_writer_open_folder(const struct jit_writer *writer)
+{
+	return writer->folder >= 0 ? fcntl(writer->folder, F_DUPFD_CLOEXEC, 0)
+				   : open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool is_same_file(const char *path, const char *other_path)
+{
+	struct stat one, other;
+	return stat(path, &one) == 0 && stat(other_path, &other) == 0 &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+bool jit_writer_has_folder(const struct jit_writer *writer, int folder)
+{
+	/* Where /tmp is a link, it leads to the same place only from the same root. */
+	AUTO_CLOSE int its = open_its_folder(writer->pid);
+	AUTO_FREE char *root = xasprintf("/proc/%d/root", writer->pid);
+	AUTO_FREE char *mounts = xasprintf("/proc/%d/ns/mnt", writer->pid);
+	if (its < 0)
+		return writer->folder < 0 && is_same_file(root, "/") &&
+		       is_same_file(mounts, "/proc/self/ns/mnt");
+	struct stat theirs, ours;
+	return fstat(its, &theirs) == 0 && fstat(folder, &ours) == 0 &&
+	       theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+}
+
+bool jit_writer_create(const struct jit_writer *writer, int folder, const char *name)
+{
+	AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
+	if (fd < 0)
+		return false;
+	if (fchmod(fd, S_IRUSR | S_IWUSR) == 0 && fchown(fd, writer->user, (gid_t)-1) == 0)
+		return true;
+	unlinkat(folder, name, 0);
+	return false;
+}
+
+bool jit_writer_reserve_map(struct jit_writer *writer)
+{
+	AUTO_FREE char *name = xasprintf("perf-%d.map", writer->inner_pid);
+	AUTO_CLOSE int folder = jit_writer_open_folder(writer);
+	if (!jit_writer_has_folder(writer, folder))
+		return false;
+	if (jit_writer_create(writer, folder, name))
+		return writer->made_map = true;
+	AUTO_FREE char *held = xasprintf("/proc/self/fd/%d/%s", folder, name);
+	AUTO_CLOSE int fd = open_regular(held, O_NOFOLLOW);
+	struct stat status;
+	if (fstat(fd, &status) != 0 || status.st_uid != writer->user || status.st_nlink > 1 ||
+	    !(status.st_mode & S_IWUSR))
+		return false;
+	writer->made_map |= timespec_to_ns(status.st_mtim) < writer->began_unix_ns;
+	return !writer->made_map || fchmod(fd, S_IRUSR | S_IWUSR) == 0;
+}
+
+void jit_writer_remove_map(struct jit_writer *writer)
+{
+	AUTO_FREE char *name = xasprintf("perf-%d.map", writer->inner_pid);
+	AUTO_CLOSE int folder = jit_writer_open_folder(writer);
+	struct stat status;
+	if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode) &&
+	    !objection_to(writer, &status))
+		unlinkat(folder, name, 0);
 }

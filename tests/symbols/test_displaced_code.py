@@ -67,6 +67,8 @@ def test_a_map_that_comes_after_the_recording(workload):
             os.chown(listing, 0, -1)
             program.kill()
             program.wait()
+            assert count_of(report(), EVENT, symbol="late") == 2000
+            os.utime(listing, (0, time.time() - 3600))
             assert not count_of(report(), EVENT, symbol="late")
         finally:
             listing.unlink()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import LEADSAMP, SANITIZERS, TESTS, leadsamp, report, script, share_of
-from running import started
+from running import started, until
 
 BOTH = "70000000 10 first\n70000100 10 second\n"
 NAMED = {"first": 1000, "second": 3000}
@@ -194,7 +194,7 @@ def stacks_in(name):
 @pytest.mark.peers
 def test_node_is_told_its_flag():
     hint = hint_in(time_in("node", TESTS / "workloads" / "hot.js"))
-    assert "run node with --perf-basic-prof" in hint
+    assert "--runtimes" in hint and "run node with --perf-basic-prof" in hint
 
 
 @pytest.mark.peers
@@ -236,11 +236,33 @@ def test_a_jvm_without_frame_pointers_has_its_stacks_marked_as_cut(java):
     assert all(row["truncated"] and len(row["stack"]) == 1 for row in stacks_in("hotLoop"))
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_the_trampolines_of_python_are_stepped_through(workload, way):
+@pytest.mark.parametrize("way, listed", [*((way, "early") for way in WAYS), ("-g", "late")])
+def test_the_trampolines_of_python_are_stepped_through(workload, way, listed):
     """Debian 12's Python is too old to make them, so the workload makes the same code."""
     shutil.copy(workload("trampoline.c"), "python3")
-    time_in("./python3", flags=[way])
+    time_in("./python3", listed, flags=[way])
     for row in stacks_in("evaluate"):
         assert row["stack"][1] == "py::fib:a.py" and "main" in row["stack"], row
         assert not row.get("truncated")
+
+
+@pytest.mark.parametrize("mode", ["moved", "parent-lists", "child-lists"])
+def test_code_that_is_not_where_its_process_first_had_and_listed_it(workload, mode):
+    faults, hint = faults_of(workload("generating.c"), mode)
+    # Shared code faults once more, where the child first fetches it.
+    assert list(faults) == ["generated"] and faults["generated"] in (1000, 1001) and not hint
+
+
+def test_moved_code_that_is_listed_after_it_ran(workload):
+    with started(LEADSAMP, "record", "-e", "page-faults:u", "-c", 1, "-m", 1024,
+                 workload("generating.c"), "moved-late") as recorder:
+        until(lambda: '"[anon]"' in leadsamp("report", "--format", "json", status=None).stdout)
+        recorder.communicate("\n", timeout=30)
+    assert generated_faults(report()) == {"generated": 1000}
+
+
+def test_each_function_of_one_place_has_its_own_fault_and_no_other_is_stored(workload):
+    faults, _ = faults_of(workload("generating.c"), "dump", 120_000, 20)
+    assert faults == {f"f{number}": 1 for number in range(0, 120_000, 20)}
+    stored = [row for row in script("--raw") if row["kind"] == "function"]
+    assert 6000 < len(stored) < 2 * 6000 + 200

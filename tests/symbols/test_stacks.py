@@ -73,8 +73,9 @@ def on_arm64(guest):
     command = "leadsamp record -e cycles -c 200003 --call-graph dwarf -- unwound {} 1000"
     scripts = {mode: command.format(mode) for mode in MODES}
     scripts["default"] = "leadsamp record -c 200003 -- unwound syscall 1000"
-    scripts["python"] = """cp $(which trampoline) python3
-        leadsamp record -e cycles -c 2000003 --call-graph dwarf -- ./python3"""
+    for listed in "early", "late":
+        scripts[listed] = f"""cp $(which trampoline) python3
+            leadsamp record -e cycles -c 2000003 --call-graph dwarf -- ./python3 {listed}"""
     return guest.run(scripts, [BARE, "trampoline.c"])
 
 
@@ -90,8 +91,9 @@ def test_the_default_stacks_are_whole_on_arm64(on_arm64):
 
 
 @pytest.mark.guest
-def test_the_trampolines_of_python_on_arm64(on_arm64):
-    rows = samples_in(on_arm64["python"].expect().folder / "leadsamp.data")
+@pytest.mark.parametrize("listed", ["early", "late"])
+def test_the_trampolines_of_python_on_arm64(on_arm64, listed):
+    rows = samples_in(on_arm64[listed].expect().folder / "leadsamp.data")
     stacks = {tuple(row["stack"][:4]) for row in rows if row["symbol"] == "evaluate"}
     assert stacks == {("evaluate", "py::fib:a.py", "enter", "main")}
 
