@@ -60,12 +60,13 @@ struct heap_rate {
 
 struct heap_table {
 	/* Set by the recorder. The stub is called with a block's place and its `born_ns`. */
-	uint64_t pid_namespace;
+	uint64_t pid_namespace, time_namespace, started_ns;
 	uint64_t stub_address, stub_offset; /* the first is 0 if no stacks are wanted */
 	uint64_t samples_in_ring; /* how many it holds; 0 is any number */
 	uint64_t drained_samples;
 
 	_Alignas(128) uint64_t samples;
+	uint64_t cpu_ns; /* of the threads that allocate */
 	struct heap_rate rates[HEAP_CLASSES];
 	uint64_t stray_counts[HEAP_MEASURES]; /* of threads that have no entry */
 	uint64_t dropped_samples; /* for lack of room */
@@ -82,9 +83,14 @@ static inline unsigned heap_class(uint64_t size)
 }
 
 /* With this much added, the small blocks of a class get enough samples to be counted well. */
+static inline uint64_t heap_cost_of_each(unsigned class)
+{
+	return UINT64_C(64) << 4 * class;
+}
+
 static inline uint64_t heap_cost(uint64_t size)
 {
-	return size + (UINT64_C(64) << 4 * heap_class(size));
+	return size + heap_cost_of_each(heap_class(size));
 }
 
 #define HEAP_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)

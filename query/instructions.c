@@ -156,9 +156,7 @@ struct enclosing_frame {
 static bool has_own_samples(const struct profile *profile, const struct profile_row *row)
 {
 	for (size_t event = 0; event < profile->events.count; event++)
-		if (row->amounts[event].samples &&
-		    profile->events.items[event].kind != EVENT_KIND_DURATION &&
-		    !profile->events.items[event].derived)
+		if (row->amounts[event].samples && profile->events.items[event].has_counter)
 			return true;
 	return false;
 }
@@ -240,7 +238,9 @@ static void narrow_total(struct code_listing *listing, const struct profile *add
 		event->sampled = total[i].count;
 		event->gap = event->tail = 0;
 		memset(event->gap_by_cause, 0, sizeof(event->gap_by_cause));
-		if (event->leader == i && event->has_counter)
+		if (profile->events.items[profile->main_event].is_weighed
+			    ? i == profile->main_event
+			    : event->leader == i && event->has_counter)
 			profile->samples += total[i].samples;
 	}
 }

@@ -72,6 +72,11 @@ static int compare_amounts(const struct profile *profile, const struct amount *a
 			   const struct amount *b)
 {
 	int order = compare_counts(profile, profile->main_event, a, b);
+	/* In a table of the heap, those that allocate come before those that only ran. */
+	const struct profile_event *events = profile->events.items;
+	for (size_t i = 0;
+	     !order && events[profile->main_event].is_weighed && i < profile->events.count; i++)
+		order = events[i].is_weighed ? compare_counts(profile, i, a, b) : 0;
 	for (size_t event = 0; !order && event < profile->events.count; event++)
 		order = compare_counts(profile, event, a, b);
 	return order;

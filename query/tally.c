@@ -306,6 +306,6 @@ void tally_add_scaled(struct tally *tally, const struct tally *other, const stru
 		unsigned __int128 variance = bucket_variance(other, bucket);
 		add_variance(&tally->sums.items[first_sum + 2],
 			     is_held ? variance
-				     : (variance >> 16) * (uint64_t)(kept * kept * 0x1p16));
+				     : (unsigned __int128)((double)variance * kept * kept));
 	}
 }

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/map.h"
 #include "query/replay/call_selection.h"
+#include "query/replay/peak.h"
 #include "query/replay/walk.h"
 
 #include <stdio.h>
@@ -81,7 +82,8 @@ static void print_description(struct dump *dump)
 			     { "call_graph", text_value(call_graph_name(run->call_graph)) },
 			     { "unix_ns", NUMBER_VALUE(run->start_unix_ns) }));
 	vector_for_each(event, &run->events)
-		print_event(dump, event);
+		if (!is_peak_event(dump->printer->replay, (uint32_t)(event - run->events.items)))
+			print_event(dump, event);
 	vector_for_each(field, &run->fields)
 		print_record(dump, record_of(dump, "field"),
 			     DETAILS({ "name", text_value(field->name) },

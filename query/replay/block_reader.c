@@ -120,7 +120,7 @@ static struct error *load_stored(struct block_reader *reader, size_t index, stru
 		TRY(blame_chunk(replay, source->chunk, load_block(reader, source->chunk, block)));
 	else
 		make_damage_gap(source, block);
-	if (event && event == replay->peak.event)
+	if (is_peak_event(replay, event))
 		make_peak_rows(replay, block);
 	place_switch_tails(&replay->description, block);
 	if (source->path_blocks.count) {

@@ -157,6 +157,11 @@ struct error *replay_add_peak(struct replay *replay)
 	return search(replay, NULL);
 }
 
+bool is_peak_event(const struct replay *replay, uint32_t event)
+{
+	return event && event == replay->peak.event;
+}
+
 void make_peak_rows(const struct replay *replay, struct block *block)
 {
 	size_t kept = 0;

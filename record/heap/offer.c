@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "record/heap/library.h"
 #include "record/markers/stub.h"
@@ -38,6 +39,8 @@ struct error *heap_offer_init(struct heap_offer *offer)
 	TRY(place_sampler(&sampler));
 	TRY(make_table(offer, &file));
 	offer->table->pid_namespace = space.st_ino;
+	offer->table->time_namespace = stat("/proc/self/ns/time", &space) ? 0 : space.st_ino;
+	offer->table->started_ns = monotonic_ns();
 	const char *others = getenv("LD_PRELOAD") ?: "";
 	AUTO_FREE char *preload = xasprintf("%s%s%s", sampler, *others ? ":" : "", others);
 	AUTO_FREE char *table =

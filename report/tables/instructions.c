@@ -145,7 +145,8 @@ static void add_counts(const struct tabulation *at, const struct amount *amounts
 		AUTO_FREE char *text = describe_exact_count(event, count, true);
 		if (count)
 			table_addf(at->table, count > whole / HOT_PARTS ? STYLE_RED : STYLE_GREEN,
-				   "%s %*s", text, SHARE_WIDTH, format_share(count, whole).text);
+				   "%s%s %*s", event->is_weighed && amounts[i].variance ? "~" : "",
+				   text, SHARE_WIDTH, format_share(count, whole).text);
 		else
 			table_add(at->table, STYLE_DIM, amounts && event->unavailable ? "-" : "");
 		has_any |= count;

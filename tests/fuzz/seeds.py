@@ -203,6 +203,15 @@ def go_table():
         yield struct.pack("<IHBB8Q", magic, 0, 1, 8, 1, 1, 0, *starts) + b"".join(parts) + record
 
 
+def heap_table():
+    """A thread, and blocks of which every other one is freed."""
+    thread = struct.pack("<10Q2Q2i2I", 900, 90000, *[0] * 8, 1, 0, 1, 1, 2, 0).ljust(256, b"\0")
+    yield thread + b"".join(
+        struct.pack("<8QIH2xI4x", 16 * n, 100, 10000, 100 * n, 10000 * n, n, n, 50 * (n % 2),
+                    0, 1, 2)
+        for n in range(1, 9))
+
+
 def jit_dump():
     """Lines, a function, and its move."""
     bodies = [(2, struct.pack("<3Q2I", 0x1000, 1, 0x1000, 7, 0) + b"a.js\0"),

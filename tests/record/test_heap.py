@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -12,6 +13,7 @@ import pytest
 
 from harness import (LEADSAMP, TESTS, count_of, event_of, finding_codes, intervals, leadsamp,
                      refusal, report, script)
+from screen import on_screen
 
 MIB = 1 << 20
 HEAP_EVENTS = "allocations", "allocated-bytes", "live-bytes"
@@ -51,7 +53,8 @@ def message_of(result, code):
 
 
 def own_counts(output):
-    return {tid: counts for tid, *counts in (map(int, line.split()) for line in output.splitlines())}
+    lines = (map(int, line.split()) for line in output.splitlines())
+    return {tid: counts for tid, *counts in lines}
 
 
 @pytest.mark.threads
@@ -86,7 +89,7 @@ def test_an_ordinary_user_finds_a_leak(heap, nobody):
 
 @pytest.mark.unsanitized
 def test_leaks_are_within_their_stated_error(heap):
-    """At 19 in 20, over 12 misses of 60 come once in 100,000 runs."""
+    """Chance gives about 2 misses of 60, and over 9 once in some thousands of runs."""
     misses, margins = 0, []
     for seed in range(20):
         record(heap, "leaks", seed, flags=["-e", "task-clock"])
@@ -97,7 +100,7 @@ def test_leaks_are_within_their_stated_error(heap):
             row = row_of(result, site)
             misses += abs(row["counts"]["live-bytes"] - size) > row["margins"]["live-bytes"]
             margins.append(row["margins"]["live-bytes"] / size)
-    assert misses <= 12 and sorted(margins)[len(margins) // 2] < 0.3
+    assert misses <= 9 and sorted(margins)[len(margins) // 2] < 0.3
 
 
 def test_lost_records_make_no_false_leak(heap):
@@ -149,7 +152,17 @@ def test_live_and_peak_bytes_by_stack_and_over_time(phases):
     stacks = leadsamp("report", "--format", "folded").stdout.splitlines()
     assert len(stacks) == 1 and stacks[0].endswith(f";build {64 * MIB}") and ";main;" in stacks[0]
     assert "of peak-bytes is in build" in " ".join(leadsamp("report").stdout.split())
+    listed = json.loads(leadsamp("annotate", "keep", "--format", "json").stdout)["rows"]
+    assert [row["instruction"].split()[0] in ("call", "bl") for row in listed
+            if row["counts"]["live-bytes"]] == [True]
     assert "184467" not in leadsamp("check").stdout.replace(",", "")
+
+
+def test_top_keeps_what_is_held_while_other_counts_fade(heap):
+    with on_screen("top", "--heap", "--", "sh", "-c", f"{heap} phases; sleep 60") as screen:
+        screen.shows(" keep")
+        text = screen.shows(lambda text: " 0 allocations" in text and " keep" in text)
+    assert re.search(r"^ *(8,388,608|~?8\.\d\d MB) .* keep", text, re.M), text
 
 
 def test_stat_shows_the_heap_fall(heap):
@@ -163,7 +176,7 @@ def test_the_peak_leaves_out_processes_that_have_ended(heap):
     record("sh", "-c", f"{heap} leaks 1; {heap} leaks 2; {heap} leaks 3; true")
     result = report("--sort", "pid")
     leakers = [row for row in result["rows"] if row["counts"]["live-bytes"] > 10 * MIB]
-    assert len(leakers) == 3 and [row["counts"]["peak-bytes"] > 0 for row in leakers].count(True) == 1
+    assert sorted(row["counts"]["peak-bytes"] > 0 for row in leakers) == [False, False, True]
     other = report("--pid", leakers[-1]["pid"])
     assert totals(other)["peak-bytes"] >= totals(other)["live-bytes"] > 0
 

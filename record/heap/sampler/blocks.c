@@ -5,15 +5,19 @@
 
 /* All arithmetic is in integers, as the program may watch the flags of its floating point. */
 enum {
-	HALF_LIFE_NS = 500000000,
+	HALF_LIFE_NS = 1000000000,
+	LOOK_NS = 5000000,
+	COSTS_PER_REVIEW = 1024,
+	CPUS_MAX = 4,
+	IDLE_SLOWDOWN = 8,
 	FRACTION_BITS = 16,
 	LN_2 = 45426, /* with that many bits of fraction */
 	/* A small program has all its blocks sampled. */
 	CERTAIN_SAMPLES = 128,
 	/* The recent cost of a class is spread over so many samples, and more as it grows. */
 	SAMPLES_MIN = 16,
-	SAMPLES_MAX = 128,
-	COST_FOR_MORE_SAMPLES = 4096,
+	SAMPLES_MAX = 96,
+	COST_FOR_MORE_SAMPLES = 8192,
 	BLOCKS_PER_DOUBLING = 8192,
 	DOUBLINGS_IN_RING = 16,
 	DOUBLINGS_FOR_RING_MAX = 5, /* beyond that, a block with no stack is better than none */
@@ -41,6 +45,24 @@ static uint64_t draw_exponential(uint64_t mean)
 	}
 	uint64_t log2 = ((uint64_t)(zeros + 1) << FRACTION_BITS) - fraction;
 	return (uint64_t)((unsigned __int128)mean * log2 * LN_2 >> 2 * FRACTION_BITS);
+}
+
+/*
+ * The time by which rates are taken: mostly the CPU time of the threads that allocate, so that a
+ * workload which gets little of a CPU pays the same share of it. Many CPUs count as a few.
+ */
+static uint64_t work_time_ns(uint64_t wall_ns)
+{
+	if (wall_ns - this_thread.looked_ns > LOOK_NS) {
+		uint64_t cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+		if (this_thread.looked_ns && cpu_ns > this_thread.cpu_ns)
+			HEAP_ADD(heap_table->cpu_ns, cpu_ns - this_thread.cpu_ns);
+		this_thread.looked_ns = wall_ns;
+		this_thread.cpu_ns = cpu_ns;
+	}
+	uint64_t cpu_ns = HEAP_LOAD(heap_table->cpu_ns);
+	uint64_t most_ns = CPUS_MAX * (wall_ns - heap_table->started_ns);
+	return (cpu_ns < most_ns ? cpu_ns : most_ns) + wall_ns / IDLE_SLOWDOWN;
 }
 
 static uint64_t recent_cost(unsigned class, uint64_t time_ns)
@@ -80,21 +102,34 @@ static uint64_t choose_mean(unsigned class, uint64_t time_ns)
 		       : mean << doublings;
 }
 
+/* After a burst the mean is too long, so it is reviewed after some hundred small blocks. */
+static void count_down(unsigned class, uint64_t cost)
+{
+	struct countdown *countdown = &this_thread.countdowns[class];
+	uint64_t stride = countdown->cost_of_each * (COSTS_PER_REVIEW >> 2 * class);
+	countdown->left = (int64_t)(cost < stride ? cost : stride);
+	countdown->beyond = cost < stride ? 0 : cost - stride;
+}
+
 static void restart_countdown(unsigned class, uint64_t mean)
 {
-	this_thread.countdowns[class] = (struct countdown){ (int64_t)draw_exponential(mean), mean };
+	this_thread.countdowns[class].mean = mean;
+	count_down(class, draw_exponential(mean));
 }
 
 void start_countdown(unsigned class)
 {
-	restart_countdown(class, choose_mean(class, now_ns()));
+	this_thread.countdowns[class] =
+		(struct countdown){ .cost_of_each = heap_cost_of_each(class),
+				    .counts = this_thread.entry->counts[class] };
+	restart_countdown(class, choose_mean(class, work_time_ns(now_ns())));
 }
 
 bool attach_block(void *block, uint32_t place)
 {
 	size_t bucket = bucket_of(block);
 	for (unsigned way = 0; way < WAYS; way++) {
-		uint16_t bit = (uint16_t)(1U << way);
+		uint8_t bit = (uint8_t)(1U << way);
 		if (__atomic_fetch_or(&this_process->taken_ways[bucket], bit, __ATOMIC_ACQ_REL) &
 		    bit)
 			continue;
@@ -115,7 +150,7 @@ uint32_t detach_block(void *block)
 		    !__atomic_compare_exchange_n(slot, &place, 0, false, __ATOMIC_ACQ_REL,
 						 __ATOMIC_RELAXED))
 			continue;
-		__atomic_fetch_and(&this_process->taken_ways[bucket], (uint16_t) ~(1U << way),
+		__atomic_fetch_and(&this_process->taken_ways[bucket], (uint8_t) ~(1U << way),
 				   __ATOMIC_RELEASE);
 		return place;
 	}
@@ -158,26 +193,29 @@ static void sample_block(void *block, size_t size, uint64_t mean, uint64_t time_
 	HEAP_STORE(entry->trapped_ns, now_ns());
 }
 
-void review_block(void *block, size_t size)
+void *review_block(void *block, size_t size)
 {
 	unsigned class = heap_class(size);
 	struct countdown *countdown = &this_thread.countdowns[class];
 	uint64_t mean = countdown->mean;
-	if (countdown->left >= 0) {
-		/* The process has no memory, so it may start again at any time. */
-		uint64_t fitting = choose_mean(class, now_ns());
+	int64_t rest = countdown->left + (int64_t)countdown->beyond;
+	if (rest >= 0) {
+		count_down(class, (uint64_t)rest);
+		/* A Poisson process has no memory, so it may start again at any time. */
+		uint64_t fitting = choose_mean(class, work_time_ns(now_ns()));
 		if (fitting < mean / 2)
 			restart_countdown(class, fitting);
-		return;
+		return block;
 	}
 	int os_error = errno;
 	restart_countdown(class, mean);
-	uint64_t time_ns = now_ns(), cost = heap_cost(size);
+	uint64_t born_ns = now_ns(), time_ns = work_time_ns(born_ns), cost = heap_cost(size);
 	uint64_t stands_for = cost > mean ? cost + mean / 2 : mean + cost / 2;
 	HEAP_STORE(heap_table->rates[class].recent_cost, recent_cost(class, time_ns) + stands_for);
 	HEAP_STORE(heap_table->rates[class].time_ns, time_ns);
 	HEAP_ADD(heap_table->samples, 1);
 	restart_countdown(class, choose_mean(class, time_ns));
-	sample_block(block, size, mean, time_ns);
+	sample_block(block, size, mean, born_ns);
 	errno = os_error;
+	return block;
 }

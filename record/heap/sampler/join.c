@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -35,13 +34,6 @@ struct heap_table *heap_table;
 struct sampled_process *this_process = &no_process;
 __thread struct sampled_thread this_thread = { NOT_JOINED };
 void (*borrowed_stub)(uint64_t place, uint64_t born_ns);
-
-uint64_t now_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 uint32_t claim_entry(struct heap_pool *pool, uint32_t *states, size_t stride, uint32_t limit)
 {
@@ -134,13 +126,19 @@ static void map_table(void)
 	this_process = process;
 }
 
-/* In another namespace, its ids would mean other tasks to the recorder. */
+static bool is_in_namespace(const char *path, uint64_t inode)
+{
+	struct stat space;
+	return stat(path, &space) || space.st_ino == inode;
+}
+
+/* In another namespace, its ids and times would mean others to the recorder. */
 static void enter_process(void)
 {
 	int os_error = errno;
-	struct stat space;
-	bool is_known = heap_table && (stat("/proc/self/ns/pid", &space) ||
-				       space.st_ino == heap_table->pid_namespace);
+	bool is_known = heap_table &&
+			is_in_namespace("/proc/self/ns/pid", heap_table->pid_namespace) &&
+			is_in_namespace("/proc/self/ns/time", heap_table->time_namespace);
 	this_process->pid = is_known ? getpid() : LEFT_OUT;
 	errno = os_error;
 }
@@ -157,6 +155,7 @@ static bool claim_thread(void)
 				       .tid = (int32_t)syscall(SYS_gettid),
 				       .state = HEAP_CLAIMED };
 	HEAP_STORE(entry->state, HEAP_FILLED);
+	this_thread.looked_ns = 0;
 	this_thread.random = entry->started_ns ^ (uint64_t)entry->tid << 40;
 	for (unsigned class = 0; class < HEAP_CLASSES; class ++)
 		start_countdown(class);
@@ -164,7 +163,7 @@ static bool claim_thread(void)
 	return true;
 }
 
-bool join_table(void)
+static bool join_table(void)
 {
 	/* A sanitizer's runtime allocates before the C library has its environment. */
 	if (this_process->pid == LEFT_OUT || this_thread.is_joining || this_thread.is_muted ||
@@ -181,6 +180,17 @@ bool join_table(void)
 	HEAP_STORE(this_thread.is_joining, false);
 	errno = os_error;
 	return joined;
+}
+
+void *count_first_block(void *block, size_t size)
+{
+	if (join_table())
+		return count_in_entry(block, size);
+	if (heap_table && this_process->pid > 0 && !this_thread.is_muted) {
+		HEAP_ADD(heap_table->stray_counts[HEAP_ALLOCATIONS], 1);
+		HEAP_ADD(heap_table->stray_counts[HEAP_BYTES], size);
+	}
+	return block;
 }
 
 /* A program's own malloc comes before this one, and may or may not pass the call on. */

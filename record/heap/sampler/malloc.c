@@ -71,7 +71,10 @@ EXPORTED void *valloc(size_t size)
 	return ALLOCATE(valloc, size, size);
 }
 
-EXPORTED void *pvalloc(size_t size)
+/* musl declares none. */
+EXPORTED void *pvalloc(size_t size);
+
+void *pvalloc(size_t size)
 {
 	return ALLOCATE(pvalloc, size, size);
 }
@@ -87,12 +90,21 @@ EXPORTED int posix_memalign(void **result, size_t alignment, size_t size)
 	return failure;
 }
 
-EXPORTED void free(void *block)
+__attribute__((noinline)) static void free_with_care(void *block)
 {
 	if (!block || LACKS(free))
 		return;
 	count_free(block);
 	next.free(block);
+}
+
+/* The usual way needs no frame. */
+EXPORTED void free(void *block)
+{
+	if (RARELY(may_be_sampled(block) || !next.free))
+		free_with_care(block);
+	else
+		next.free(block);
 }
 
 /* It counts as a free and an allocation. If it fails, the old block stays. */
