@@ -40,6 +40,8 @@ bool finding_bears_on(const struct finding *finding, const struct query *query,
 	case FINDING_SHORT_TURNS:
 	case FINDING_UNREAD_WAITS:
 		return by_code;
+	case FINDING_UNSURE_MAPPING:
+		return sort->other_count || (query->filter && query->filter->conditions.count);
 	case FINDING_CUT_STACKS:
 		return view_has_stacks(&query->view) || filter_needs_stacks(query->filter);
 	case FINDING_INEXACT_CALLS:

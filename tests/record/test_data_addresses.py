@@ -89,7 +89,8 @@ def test_a_file_of_perf(workload, flags):
     result = touched("perf.data")
     assert_variables(result, program)
     assert count_of(result, "faults", symbol="in_file", mapping=f"{Path('file').resolve()}?") == 60
-    assert "unsure-mapping" in finding_codes(result)
+    assert "unsure-mapping" in leadsamp("report", "--sort", "mapping", "perf.data").stdout
+    assert "unsure-mapping" not in leadsamp("report", "perf.data").stdout
 
 
 def test_events_with_no_address_are_refused():
