@@ -8,6 +8,8 @@
 /* For all the JVMs that were asked, at the end of a recording or of a part. */
 static const uint64_t ANSWER_NS_MAX = 3 * NS_PER_S, PART_ANSWER_NS_MAX = NS_PER_S / 2;
 
+/* A process is dated early by up to so much. */
+static const uint64_t START_SLACK_NS = 30 * NS_PER_MS;
 static const uint64_t LOOK_PAUSE_NS_MAX = 2 * NS_PER_S;
 
 /* `survivors` is NULL before the end of the recording. */
@@ -38,16 +40,42 @@ void jit_deinit(struct jit *jit)
 	jit_commons_deinit(&jit->commons);
 }
 
+static uint64_t began_ns(const struct jit_writer *writer)
+{
+	uint64_t age_ns = subtract_or_zero(clock_ns(CLOCK_REALTIME), writer->began_unix_ns);
+	return MAX(subtract_or_zero(monotonic_ns(), age_ns), 1);
+}
+
+/* For a worker that was forked before the recording, and runs code that its parent listed. */
+static struct jit_heritage find_heritage(const struct jit *jit, const struct jit_writer *writer)
+{
+	int32_t parent = jit_writer_original(writer);
+	if (!parent)
+		return (struct jit_heritage){ 0 };
+	uint64_t fork_ns = began_ns(writer) + START_SLACK_NS;
+	vector_for_each(sibling, &jit->processes) {
+		struct jit_file *file = sibling->file->heritage.file;
+		if (file && file->writer.pid == parent && !jit_writer_is_gone(&file->writer))
+			return (struct jit_heritage){ file, fork_ns };
+	}
+	struct jit_file *file = xcalloc(1, sizeof(*file));
+	jit_writer_init(&file->writer, parent, monotonic_ns());
+	file->read_ns = began_ns(&file->writer);
+	return (struct jit_heritage){ file, fork_ns };
+}
+
 void jit_add(struct jit *jit, uint32_t object, int32_t pid, uint64_t seen_ns,
-	     struct jit_heritage heritage)
+	     struct jit_heritage heritage, bool is_old)
 {
 	struct jit_process *process = vector_extend(&jit->processes, 1);
 	*process = (struct jit_process){ object };
 	map_set(&jit->by_object, object, 0, (uint32_t)jit->processes.count - 1);
 	struct jit_file *file = process->file = jit_file_share(xcalloc(1, sizeof(*file)));
 	file->read_ns = seen_ns;
-	file->heritage = (struct jit_heritage){ jit_file_share(heritage.file), heritage.fork_ns };
 	jit_writer_init(&file->writer, pid, seen_ns);
+	if (!heritage.file && is_old)
+		heritage = find_heritage(jit, &file->writer);
+	file->heritage = (struct jit_heritage){ jit_file_share(heritage.file), heritage.fork_ns };
 	if (heritage.file)
 		vector_append(&file->shares, heritage.file->shares.items,
 			      heritage.file->shares.count);

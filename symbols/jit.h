@@ -25,9 +25,12 @@ struct jit {
 
 void jit_deinit(struct jit *jit);
 
-/* As early as can be, while /proc still describes it. See jit_writer_init() for `seen_ns`. */
+/*
+ * As early as can be, while /proc still describes it. See jit_writer_init() for `seen_ns`.
+ * `is_old` unless its exec was seen.
+ */
 void jit_add(struct jit *jit, uint32_t object, int32_t pid, uint64_t seen_ns,
-	     struct jit_heritage heritage);
+	     struct jit_heritage heritage, bool is_old);
 /* NULL once it is done with. The pointer holds until jit_add() or jit_report(). */
 struct jit_process *jit_find(const struct jit *jit, uint32_t object);
 /* Its pid now runs another program. */

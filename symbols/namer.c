@@ -154,7 +154,7 @@ static uint32_t anonymous_object(struct namer *namer, struct process *process)
 	process->anonymous = objects_add(&namer->objects, CODE_ANONYMOUS, "[anon]");
 	uint64_t ended_unix_ns = namer->objects.ended_unix_ns;
 	jit_add(&namer->jit, process->anonymous, process->pid, ended_unix_ns ? 0 : namer->now_ns,
-		process->heritage);
+		process->heritage, !process->exec_ns);
 	if (ended_unix_ns) {
 		struct jit_writer *writer = &namer_jit_file(namer, process->anonymous)->writer;
 		writer->ran_elsewhere = !namer->objects.ran_here;

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "ledger/account/unnamed.h"
+#include "symbols/jit.h"
 
 /* Readers say more. The recorder speaks up only for what spoils a profile. */
 static const double UNNAMED_PERCENT = 25, CUT_PERCENT = 20, INTERPRETED_PERCENT = 10;
@@ -95,13 +96,15 @@ void advise_on_code(const struct block_writer *block_writer, const struct stack_
 	if (!code->names_python &&
 	    block_writer->account.events.items[0].samples >= INTERPRETED_SAMPLES_MIN &&
 	    percent(code->interpreted, code->sampled) >= INTERPRETED_PERCENT)
-		findings_add(notes, FINDING_INTERPRETED,
-			     "%.1f%% of %s is in Python's interpreter; to name its functions, "
-			     "record with --runtimes, or run Python 3.12 or later with -X perf%s",
-			     percent(code->interpreted, code->sampled), event,
-			     call_graph_uses_dwarf(description->call_graph)
-				     ? ""
-				     : " and record with -g");
+		findings_add(
+			notes, FINDING_INTERPRETED,
+			"%.1f%% of %s is in Python's interpreter; to name its functions, "
+			"%srun Python 3.12 or later with -X perf%s",
+			percent(code->interpreted, code->sampled), event,
+			namer_jit(block_writer->namer)->policy.asks ? ""
+								    : "record with --runtimes, or ",
+			call_graph_uses_dwarf(description->call_graph) ? ""
+								       : " and record with -g");
 	advise_on_stacks(description, walker, notes);
 }
 

@@ -125,7 +125,10 @@ void succession_resolve(const struct succession *succession, const struct names 
 	size_t count = succession->code_by_object.count ? block->locations.count : 0;
 	for (uint32_t i = 1; i < count; i++) {
 		struct location *location = &block->locations.items[i];
-		const uint32_t *index = map_find(&succession->by_object, location->object, 0);
+		/* One with no function is a caller that the reader has no use for. */
+		const uint32_t *index =
+			location->function ? map_find(&succession->by_object, location->object, 0)
+					   : NULL;
 		if (!index || !succession->code_by_object.items[*index].is_dated)
 			continue;
 		/* The location itself keeps the function of the block's start. */

@@ -8,7 +8,13 @@
 #include <fcntl.h>
 
 enum {
-	START_TIME_FIELD = 22, /* of /proc/PID/stat */
+	/* Of /proc/PID/stat. */
+	PARENT_FIELD = 4,
+	FLAGS_FIELD = 9,
+	START_TIME_FIELD = 22,
+	STACK_FIELD = 28,
+	FORKED_WITHOUT_EXEC = 0x40,
+
 	ARGUMENT_BYTES_MAX = 1 << 18,
 	STATISTIC_PADDING_MAX = 8,
 	STATISTIC_BYTES_MAX = 1023,
@@ -20,13 +26,29 @@ static const uint64_t FILE_TIME_SLACK_NS = 20 * NS_PER_MS;
 
 static const uint64_t JVM_START_NS_MAX = 10 * NS_PER_S, JVM_START_POLL_NS = 5 * NS_PER_MS;
 
-static uint64_t read_start_ticks(int32_t pid)
+static uint64_t read_stat_field(int32_t pid, int wanted)
 {
 	AUTO_FREE char *text = read_text_file("/proc/%d/stat", pid);
 	const char *at = text ? strrchr(text, ')') : NULL;
-	for (int field = 2; at && field < START_TIME_FIELD; field++)
+	for (int field = 2; at && field < wanted; field++)
 		at = strchr(at + 1, ' ');
 	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static uint64_t read_start_ticks(int32_t pid)
+{
+	return read_stat_field(pid, START_TIME_FIELD);
+}
+
+/* A process that adopted it has its stack elsewhere. */
+int32_t jit_writer_original(const struct jit_writer *writer)
+{
+	if (!writer->start_ticks ||
+	    !(read_stat_field(writer->pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC))
+		return 0;
+	int32_t parent = (int32_t)read_stat_field(writer->pid, PARENT_FIELD);
+	uint64_t stack = read_stat_field(writer->pid, STACK_FIELD);
+	return stack && stack == read_stat_field(parent, STACK_FIELD) ? parent : 0;
 }
 
 /* The last number on that line of /proc/PID/status. */

@@ -28,6 +28,8 @@ void jit_writer_deinit(struct jit_writer *writer);
 
 /* A server may give up root after it has begun to generate code. */
 void jit_writer_update(struct jit_writer *writer);
+/* The living process that it is a fork of, if neither has called exec since; or 0. */
+int32_t jit_writer_original(const struct jit_writer *writer);
 /* A zombie is gone too. */
 bool jit_writer_is_gone(const struct jit_writer *writer);
 

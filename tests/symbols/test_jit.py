@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import LEADSAMP, SANITIZERS, TESTS, leadsamp, report, script, share_of
-from running import started, until
+from running import measuring, started, until
 
 BOTH = "70000000 10 first\n70000100 10 second\n"
 NAMED = {"first": 1000, "second": 3000}
@@ -251,6 +251,17 @@ def test_code_that_is_not_where_its_process_first_had_and_listed_it(workload, mo
     faults, hint = faults_of(workload("generating.c"), mode)
     # Shared code faults once more, where the child first fetches it.
     assert list(faults) == ["generated"] and faults["generated"] in (1000, 1001) and not hint
+
+
+def test_a_worker_that_was_forked_before_the_recording(workload):
+    with started(workload("generating.c"), "worker") as server:
+        pid = int(server.stdout.readline())
+        with measuring("record", "-e", "page-faults:u", "-c", 1, "-m", 1024, "-p", pid) as recorder:
+            print(file=server.stdin, flush=True)
+            until(lambda: "[anon]" in leadsamp("report", status=None).stdout)
+            server.communicate("\n", timeout=30)
+            assert recorder.wait(30) == 0
+    assert generated_faults(report()) in ({"generated": 1000}, {"generated": 1001})
 
 
 def test_moved_code_that_is_listed_after_it_ran(workload):

@@ -46,9 +46,9 @@ def java(classes, *flags):
 
 
 @contextlib.contextmanager
-def serving(*command):
+def serving(*command, **options):
     """A JVM that must end as if nothing had happened."""
-    with started(*command) as jvm:
+    with started(*command, **options) as jvm:
         assert jvm.stdout.readline() == "ready\n"
         yield jvm
         assert jvm.communicate("\n", timeout=60) == ("done\n", "") and jvm.returncode == 0
@@ -153,6 +153,16 @@ def test_a_running_jvm_has_its_names_after_it_has_gone(classes, flags):
             attach(jvm.pid)
             assert not files_of(jvm.pid)
     assert generated()[PRICE] > 0.8 and "reused-code" not in finding_codes(report())
+
+
+@slow
+@pytest.mark.peers
+def test_an_ordinary_user_asks_a_running_jvm(classes, nobody):
+    nobody.bring(classes / "Serving.class")
+    with serving(*java("."), **nobody.options) as jvm:
+        nobody.run(f"leadsamp record --runtimes -e task-clock:u --timeout 500ms -p {jvm.pid}")
+        assert not files_of(jvm.pid)
+    assert generated()[PRICE] > 0.8
 
 
 @slow

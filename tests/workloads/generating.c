@@ -3,6 +3,7 @@
  *
  * moved, moved-late: mremap() moves it, and it is listed before or after its 1,000 calls.
  * parent-lists, child-lists: it lies in shared memory, and the other of the two calls it.
+ * worker: a child calls what its parent listed, between two lines that it reads.
  * dump COUNT STEP: a jitdump lists that many functions in one place, of which each STEPth is
  * called.
  */
@@ -90,6 +91,20 @@ static void share(int child_lists)
 		wait(NULL);
 }
 
+static void fork_worker(void)
+{
+	char *code = generate(MAP_PRIVATE);
+	list(code);
+	if (fork()) {
+		wait(NULL);
+		return;
+	}
+	dprintf(STDOUT_FILENO, "%d\n", getpid());
+	getchar();
+	call(code, CALLS);
+	getchar();
+}
+
 static uint64_t now(void)
 {
 	struct timespec time;
@@ -127,6 +142,8 @@ int main(int count, char **arguments)
 {
 	if (count == 4)
 		reuse(strtol(arguments[2], NULL, 10), strtol(arguments[3], NULL, 10));
+	else if (!strcmp(arguments[1], "worker"))
+		fork_worker();
 	else if (strstr(arguments[1], "moved"))
 		move(!strstr(arguments[1], "late"));
 	else
