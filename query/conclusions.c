@@ -4,10 +4,9 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/files.h"
-#include "base/guest_names.h"
-#include "base/short_symbol.h"
 #include "query/replay/own_code.h"
 #include "query/replay/pattern.h"
+#include "query/spoken_names.h"
 
 #include <math.h>
 
@@ -29,7 +28,6 @@ enum {
 enum {
 	/* A caller's share of fewer samples is mostly chance. */
 	CALLER_SAMPLES_MIN = 10,
-	NAME_COLUMNS_MAX = 40,
 	/* A critical path that ran for less has too few samples to place that. */
 	PATH_RUNNING_MIN_NS = 50 * NS_PER_MS,
 };
@@ -170,24 +168,6 @@ static const struct hot_link *largest_link(const struct reasoning *reasoning,
 	return best;
 }
 
-static void say_name(struct output *text, const struct hot_function *function)
-{
-	if (!strcmp(function->symbol, "[unknown]")) {
-		output_printf(text, "unnamed code of %s", file_name(function->object));
-		return;
-	}
-	struct guest_name guest = guest_name_of(function->symbol);
-	if (guest.kind && !guest.name_length) {
-		output_string(text, "the function at ");
-		output_inert_within(text, file_name(guest.path), NAME_COLUMNS_MAX);
-		return;
-	}
-	AUTO_FREE char *name = guest.kind ? guest_short_name(guest, NAME_COLUMNS_MAX)
-					  : plain_symbol(function->symbol);
-	AUTO_FREE char *shorter = shorten_symbol(name, NAME_COLUMNS_MAX);
-	output_inert_within(text, shorter, NAME_COLUMNS_MAX);
-}
-
 /* A runtime's function that only wraps the program's lambda has a name that nobody wrote. */
 static void say_caller(struct output *text, const struct hot_function *function)
 {
@@ -290,11 +270,7 @@ static void say_callers(const struct reasoning *reasoning, const struct hot_func
 void conclusions_set_next(struct conclusions *conclusions, enum next_question next,
 			  const char *symbol)
 {
-	struct guest_name guest = guest_name_of(symbol);
-	/* The whole name is better where a script's first lines run, as every script has those. */
-	AUTO_FREE char *bare = guest.name_length && *guest.name != '<'
-				       ? guest_short_name(guest, NAME_COLUMNS_MAX)
-				       : bare_symbol(symbol);
+	AUTO_FREE char *bare = name_to_type(symbol);
 	conclusions->next = next;
 	conclusions->subject =
 		arena_strdup(&conclusions->arena, names_function(bare, symbol) ? bare : symbol);
