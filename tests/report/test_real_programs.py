@@ -75,7 +75,8 @@ def test_the_ten_hottest_agree_with_perf(program):
     for name in hottest:
         assert len(partners[name]) == 1, (name, partners[name])
         partner, = partners[name]
-        assert partner.startswith(plain[name]) or name.startswith("__") or partner in name
+        assert name.startswith("__") or any(twin.startswith(plain[name]) or twin in name
+                                            for twin in partner.split(" | "))
         assert_same_share(our_counts[partner], len(ours), their_counts[name], len(theirs), name)
     unnamed = sum(count for name, count in our_counts.items()
                   if re.search(r"^\[unknown\]$|\+0x\w+$", name))
