@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "base/files.h"
+#include "base/map.h"
 
 enum {
 	/* Headers before Linux 5.13 have no names for these. */
@@ -43,7 +44,7 @@ bool was_sent_by_sample(enum stop_by stop_by, int32_t tid, int number)
 	return info.si_code == (stop_by == STOP_BY_TRAP ? TRAP_BY_SAMPLE : POLL_IN);
 }
 
-bool read_stopped_position(int32_t tid, uint64_t *pc, uint64_t *sp)
+struct stopped_state read_stopped_state(int32_t tid)
 {
 	/* As struct user_regs_struct has them on the two machines whose stacks can be unwound. */
 #ifdef __x86_64__
@@ -60,15 +61,26 @@ bool read_stopped_position(int32_t tid, uint64_t *pc, uint64_t *sp)
 	uint64_t registers[34] = { 0 };
 	ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS,
 	       &(struct iovec){ registers, sizeof(registers) });
-	*pc = registers[PC];
-	*sp = registers[SP];
-	return *pc;
+	struct stopped_state state = { registers[PC], registers[SP] };
+	for (size_t i = 0; i < ARRAY_SIZE(registers); i++)
+		state.hash = hash_pair(state.hash, registers[i]);
+	return state;
+}
+
+/* `set` is as in /proc/TID/status. A thread that is gone has every signal in every set. */
+static bool is_in_set(int32_t tid, const char *set, int number)
+{
+	AUTO_FREE char *status = read_text_file("/proc/%d/status", tid);
+	const char *line = status ? strstr(status, set) : NULL;
+	return !line || strtoull(line + strlen(set), NULL, 16) >> (number - 1) & 1;
 }
 
 bool may_block_stop(enum stop_by stop_by, int32_t tid)
 {
-	AUTO_FREE char *status = read_text_file("/proc/%d/status", tid);
-	const char *line = status ? strstr(status, "\nSigBlk:") : NULL;
-	return !line ||
-	       strtoull(line + strlen("\nSigBlk:"), NULL, 16) >> (signal_of(stop_by) - 1) & 1;
+	return is_in_set(tid, "\nSigBlk:", signal_of(stop_by));
+}
+
+bool ignores_traps(int32_t tid)
+{
+	return is_in_set(tid, "\nSigIgn:", SIGTRAP);
 }

@@ -22,8 +22,14 @@ void ask_for_traps(struct perf_event_attr *attr, bool sends);
 /* For STOP_BY_ASYNC. False with errno set. */
 bool signal_at_samples(int fd, int32_t tid, bool sends);
 
+struct stopped_state {
+	uint64_t pc, sp; /* 0 if the thread is gone */
+	uint64_t hash; /* of all its general registers */
+};
+
 /* These two take a thread that is stopped under ptrace. */
 bool was_sent_by_sample(enum stop_by stop_by, int32_t tid, int number);
-bool read_stopped_position(int32_t tid, uint64_t *pc, uint64_t *sp);
-/* Also true if it is gone. */
+struct stopped_state read_stopped_state(int32_t tid);
+/* These are also true if it is gone. */
 bool may_block_stop(enum stop_by stop_by, int32_t tid);
+bool ignores_traps(int32_t tid);

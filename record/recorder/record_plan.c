@@ -293,6 +293,7 @@ struct error *plan_recording(struct plan *plan, const struct record_options *opt
 	TRY(plan->list.events.count ? try_events(plan, options) : try_defaults(plan, options));
 	if (plan_add_task_clock(plan))
 		TRY(event_list_set_periods(&plan->list, NULL, NULL) ?: try_groups(plan));
+	settle_interpreters(plan);
 	plan_settle(plan);
 	note_uncut_members(plan);
 	if (options->data_addresses)

@@ -119,6 +119,16 @@ static bool is_job_control(int number)
 	       number == SIGCONT;
 }
 
+/*
+ * A command ignores SIGTRAP only for our sake. The trap of a single step is forced on it, which
+ * brings back the default action.
+ */
+static bool should_die_of_trap(const struct follower *follower, int32_t tid)
+{
+	return follower->open_events->open_context.plan->stop_by == STOP_BY_TRAP &&
+	       ignores_traps(tid) && !ignores_traps(getpid());
+}
+
 bool follower_notice(struct follower *follower, int32_t tid, int status)
 {
 	if (!WIFSTOPPED(status)) {
@@ -136,6 +146,10 @@ bool follower_notice(struct follower *follower, int32_t tid, int status)
 	if (!event && interpreters_take_signal(follower->interpreters, tid, number))
 		number = 0;
 	note_miss(follower, TAKE(follower->interpreters->failure));
+	if (!event && number == SIGTRAP && should_die_of_trap(follower, tid)) {
+		ptrace(PTRACE_SINGLESTEP, tid, NULL, 0L);
+		return false;
+	}
 	/* LISTEN leaves it stopped until SIGCONT, as it would be without us. */
 	bool stopped = event == PTRACE_EVENT_STOP && number != SIGTRAP;
 	ptrace(stopped ? PTRACE_LISTEN : PTRACE_CONT, tid, NULL, event ? 0L : (long)number);

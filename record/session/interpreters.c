@@ -6,8 +6,13 @@
 #include "base/encode.h"
 #include "base/files.h"
 #include "ledger/transcribe/interpreted.h"
+#include "record/drain/awaited.h"
 #include "record/session/attributes.h"
 #include "symbols/jit/source_table.h"
+
+enum {
+	MUTED_NS = 200 * NS_PER_US,
+};
 
 /* Shared by the threads of a process. */
 struct interpreter {
@@ -22,6 +27,8 @@ struct interpreter_thread {
 	const struct channel *samples;
 	uint64_t read_position, read_ns; /* how far its ring had been written at its last reading */
 	struct python_thread python;
+	uint64_t registers_hash; /* at its last stop */
+	bool is_muted, has_blocked_stops;
 };
 
 static const struct plan *plan_of(const struct interpreters *interpreters)
@@ -70,6 +77,14 @@ void plan_interpreters(struct plan *plan)
 		plan_notice(plan,
 			    "counting user code alone: for the kernel's frames beside Python's, "
 			    "let leadsamp start the program, on Linux 6.12 or later");
+}
+
+void settle_interpreters(struct plan *plan)
+{
+	vector_for_each(event, &plan->list.events)
+		if (event->samples && !event->is_wait && !event->attr.exclude_kernel)
+			return;
+	plan->stop_by = plan->stop_by ? STOP_BY_ASYNC : STOP_NEVER;
 }
 
 static struct interpreter_thread *find_thread(const struct interpreters *interpreters, int32_t tid)
@@ -123,10 +138,26 @@ static bool is_python(struct interpreters *interpreters, int32_t pid, bool looks
 		(looks_at_maps && has_python(&interpreters->files, pid)));
 }
 
+static void refuse(struct interpreters *interpreters, int32_t pid, const char *reason)
+{
+	AUTO_FREE char *name = task_name(pid);
+	if (name && !interpreters->refusal)
+		interpreters->refusal =
+			xasprintf("the Python in %s (pid %d) has native frames alone, as %s", name,
+				  pid, reason);
+}
+
 static struct error *add_thread(struct interpreters *interpreters, int32_t pid, int32_t tid,
 				bool stops)
 {
 	const struct channel *samples;
+	if (stops && plan_of(interpreters)->stop_by == STOP_BY_TRAP &&
+	    !interpreter_of(interpreters, pid) && !ignores_traps(tid)) {
+		refuse(interpreters, pid,
+		       "it would die with a killed recorder, since it was started with SIGTRAP set "
+		       "back to its default; record user code alone, as with -e task-clock:u");
+		stops = false;
+	}
 	TRY(open_events_add_thread(interpreters->open_events, pid, tid, stops, &samples));
 	if (!stops || !samples)
 		return NULL;
@@ -210,12 +241,8 @@ static bool find_interpreter(struct interpreters *interpreters, struct interpret
 	remote_memory_begin(memory, thread->tid, &(u64_vector){ 0 });
 	AUTO_DESTROY(error) *error = python_layout_read(layout, memory, &interpreter->is_found);
 	interpreter->is_refused = error;
-	if (error && !interpreters->refusal) {
-		AUTO_FREE char *name = task_name(thread->pid);
-		interpreters->refusal = xasprintf("the Python in %s (pid %d) has native frames "
-						  "alone, as %s",
-						  name ?: "?", thread->pid, error->message);
-	}
+	if (error)
+		refuse(interpreters, thread->pid, error->message);
 	return interpreter->is_found;
 }
 
@@ -251,7 +278,7 @@ static void read_for_samples(struct interpreters *interpreters, struct interpret
 	uint64_t since_ns = thread->read_ns;
 	thread->read_position = ring_written(&thread->samples->ring);
 	thread->read_ns = header->until_ns = monotonic_ns();
-	if (!may_have_run && !pump_is_full(pump_of(interpreters)) &&
+	if (!may_have_run && !thread->is_muted && !pump_is_full(pump_of(interpreters)) &&
 	    read_frames(interpreters, thread))
 		send_frames(interpreters, thread->tid, since_ns, header);
 }
@@ -270,6 +297,14 @@ static void send_stop(struct interpreters *interpreters, const struct interprete
 	send(interpreters, RECORD_STOPPED, thread->tid, monotonic_ns(), &(byte_vector){ 0 });
 }
 
+/* Its samples do not stop it until the next interpreters_read_pending(). */
+static void mute(struct interpreters *interpreters, struct interpreter_thread *thread)
+{
+	open_events_allow_stops(interpreters->open_events, thread->samples, false);
+	thread->is_muted = true;
+	interpreters->unmute_ns = interpreters->unmute_ns ?: monotonic_ns() + MUTED_NS;
+}
+
 bool interpreters_take_signal(struct interpreters *interpreters, int32_t tid, int number)
 {
 	if (!was_sent_by_sample(plan_of(interpreters)->stop_by, tid, number))
@@ -278,9 +313,15 @@ bool interpreters_take_signal(struct interpreters *interpreters, int32_t tid, in
 	interpreters->stops++;
 	if (!thread || !thread->samples)
 		return true;
-	struct frames_header header = { 0 };
-	if (has_new_samples(thread) && read_stopped_position(tid, &header.pc, &header.sp))
-		read_for_samples(interpreters, thread, &header, false);
+	struct stopped_state state = read_stopped_state(tid);
+	if (has_new_samples(thread))
+		read_for_samples(interpreters, thread,
+				 &(struct frames_header){ .pc = state.pc, state.sp }, !state.pc);
+	/* The kernel gives up some page faults for a pending signal, and each retry would send one.
+	 */
+	if (plan_of(interpreters)->stop_by == STOP_BY_ASYNC && state.hash == thread->registers_hash)
+		mute(interpreters, thread);
+	thread->registers_hash = state.hash;
 	if (plan_of(interpreters)->off_cpu)
 		send_stop(interpreters, thread);
 	if (thread->interpreter->is_refused)
@@ -296,14 +337,32 @@ void interpreters_forget_ring(struct interpreters *interpreters, const struct ch
 			thread->samples = NULL;
 }
 
-/* Such a thread is in the kernel, and will stop before it runs any more of its own code. */
+/* It is in the kernel, and unless it blocks the signal, it stops before it runs any more code. */
+static void read_unstopped(struct interpreters *interpreters, struct interpreter_thread *thread)
+{
+	bool blocks = may_block_stop(plan_of(interpreters)->stop_by, thread->tid);
+	thread->has_blocked_stops |= blocks;
+	struct sleeping_call call = { 0 };
+	/* Where a running thread entered the kernel is not known, so its samples cannot be checked.
+	 */
+	bool is_trusted =
+		read_sleeping_call(thread->pid, thread->tid, &call) || !thread->has_blocked_stops;
+	read_for_samples(interpreters, thread, &(struct frames_header){ .pc = call.pc, call.sp },
+			 blocks || !is_trusted);
+}
+
 void interpreters_read_pending(struct interpreters *interpreters)
 {
-	enum stop_by stop_by = plan_of(interpreters)->stop_by;
-	vector_for_each(thread, &interpreters->threads)
-		if (thread->samples && has_new_samples(thread))
-			read_for_samples(interpreters, thread, &(struct frames_header){ 0 },
-					 may_block_stop(stop_by, thread->tid));
+	interpreters->unmute_ns = 0;
+	vector_for_each(thread, &interpreters->threads) {
+		if (thread->samples && thread->is_muted) {
+			open_events_allow_stops(interpreters->open_events, thread->samples, true);
+			read_for_samples(interpreters, thread, &(struct frames_header){ 0 }, true);
+		} else if (thread->samples && has_new_samples(thread)) {
+			read_unstopped(interpreters, thread);
+		}
+		thread->is_muted = false;
+	}
 }
 
 void interpreters_read_sleeper(void *context, int32_t tid, uint64_t asleep_since_ns)
@@ -315,14 +374,11 @@ void interpreters_read_sleeper(void *context, int32_t tid, uint64_t asleep_since
 			    &(struct frames_header){ .is_for_wait = true });
 }
 
-void interpreters_suspend(struct interpreters *interpreters, bool suspended)
+void interpreters_suspend(struct interpreters *interpreters)
 {
-	if (plan_of(interpreters)->stop_by != STOP_BY_ASYNC)
-		return;
-	open_events_allow_stops(interpreters->open_events, !suspended);
 	vector_for_each(thread, &interpreters->threads)
-		if (thread->samples && !suspended)
-			read_for_samples(interpreters, thread, &(struct frames_header){ 0 }, true);
+		if (thread->samples && plan_of(interpreters)->stop_by == STOP_BY_ASYNC)
+			mute(interpreters, thread);
 }
 
 void interpreters_remark(const struct interpreters *interpreters, struct findings *notes)

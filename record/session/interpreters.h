@@ -18,6 +18,7 @@ struct interpreters {
 	size_t functions_sent;
 	bool has_sent_stop_function;
 	uint64_t stops;
+	uint64_t unmute_ns; /* when interpreters_read_pending() is due; or 0 */
 	struct error *failure; /* the first, in opening a thread's events anew */
 	char *refusal; /* why some Python could not be read; or NULL */
 };
@@ -26,6 +27,8 @@ void interpreters_deinit(struct interpreters *interpreters);
 
 /* For `runtimes`, before the events are tried: decides whether and how threads are stopped. */
 void plan_interpreters(struct plan *plan);
+/* Once they are: events that leave the kernel out need no traps. */
+void settle_interpreters(struct plan *plan);
 
 /* In place of open_events_add_thread(). `is_attached` if it ran before it was followed. */
 struct error *interpreters_add_thread(struct interpreters *interpreters, int32_t pid, int32_t tid,
@@ -42,6 +45,6 @@ bool interpreters_take_signal(struct interpreters *interpreters, int32_t tid, in
 void interpreters_read_pending(struct interpreters *interpreters);
 /* For the stack of a thread that has slept since then. `context` is a struct interpreters. */
 void interpreters_read_sleeper(void *context, int32_t tid, uint64_t asleep_since_ns);
-/* While this process is suspended, no thread may wait for it. */
-void interpreters_suspend(struct interpreters *interpreters, bool suspended);
+/* Before this process is suspended, so that no thread waits for it meanwhile. */
+void interpreters_suspend(struct interpreters *interpreters);
 void interpreters_remark(const struct interpreters *interpreters, struct findings *notes);

@@ -355,13 +355,17 @@ const struct channel *open_events_samples_of(const struct open_events *open_even
 	return latest;
 }
 
-void open_events_allow_stops(const struct open_events *open_events, bool allowed)
+void open_events_allow_stops(const struct open_events *open_events, const struct channel *samples,
+			     bool allowed)
 {
-	vector_for_each(point, &open_events->points)
+	vector_for_each(point, &open_events->points) {
+		if (point->samples != samples)
+			continue;
 		vector_for_each(group, &point->groups)
 			vector_for_each(member, &group->members)
 				if (member->stops_thread)
 					signal_at_samples(member->fd, point->place.task, allowed);
+	}
 }
 
 void open_events_rename_thread(struct open_events *open_events, int32_t old_tid, int32_t new_tid)

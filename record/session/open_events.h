@@ -28,8 +28,9 @@ struct error *open_events_add_thread(struct open_events *open_events, int32_t pi
 				     bool stops, const struct channel **samples) MUST_USE;
 /* The ring of the thread that last had that id, or NULL. */
 const struct channel *open_events_samples_of(const struct open_events *open_events, int32_t tid);
-/* Of STOP_BY_ASYNC. */
-void open_events_allow_stops(const struct open_events *open_events, bool allowed);
+/* Of STOP_BY_ASYNC, for the thread with that ring. */
+void open_events_allow_stops(const struct open_events *open_events, const struct channel *samples,
+			     bool allowed);
 /* A thread that calls exec takes over the id of its process. */
 void open_events_rename_thread(struct open_events *open_events, int32_t old_tid, int32_t new_tid);
 /* Closes the attach point of a thread that has ended, which its ring tells by hanging up. */

@@ -331,8 +331,6 @@ static struct error *add_totals(struct session *session, uint64_t now_ns)
 
 static void drain(struct session *session, uint64_t now_ns)
 {
-	vector_for_each(channel, &session->watch.ended)
-		session->error = error_first(session->error, end_thread(session, *channel));
 	bool has_room = session->pump && !pump_is_full(session->pump);
 	session->rings_wait = session->pump && !has_room;
 	interpreters_read_pending(&session->interpreters);
@@ -386,13 +384,16 @@ bool session_wait(struct session *session, uint64_t until_ns)
 			MIN(MIN(until_ns, session->next_round_ns), next_deadline(session));
 		wake_ns = MIN(MIN(wake_ns, session->next_rotation_ns),
 			      off_cpu_deadline(&session->off_cpu));
+		wake_ns = MIN(wake_ns, session->interpreters.unmute_ns ?: FOREVER);
 		/* A ring that was left full wakes nobody again. */
 		if (session->wants_rotation || session->owes_ack || session->rings_wait)
 			wake_ns = MIN(wake_ns, monotonic_ns() + ACK_LOOK_NS);
 		bool signalled =
 			watch_sleep(&session->watch, &session->events, session->signals.fd,
 				    session->owes_ack ? NO_FD : session->control.fd, wake_ns);
-		/* A thread that is stopped for its frames comes first, and is no reason to drain.
+		vector_for_each(channel, &session->watch.ended)
+			session->error = error_first(session->error, end_thread(session, *channel));
+		/* A thread that is stopped for its frames comes next, and is no reason to drain.
 		 */
 		bool is_stop = signalled && session->plan.stop_by;
 		if (is_stop)

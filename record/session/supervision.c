@@ -72,9 +72,8 @@ void session_take_signals(struct session *session)
 	bool is_traced = measures_command(session) && plan_uses_ptrace(&session->plan);
 	if (session->asked_to_stop && (!is_traced || session->command_is_stopped)) {
 		session->asked_to_stop = false;
-		interpreters_suspend(&session->interpreters, true);
+		interpreters_suspend(&session->interpreters);
 		session_reap(session);
 		stop_with(session->command_runs ? session->workload.pid : 0);
-		interpreters_suspend(&session->interpreters, false);
 	}
 }

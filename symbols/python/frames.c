@@ -97,6 +97,8 @@ static bool add_frames_of_state(const struct walk *walk, uint64_t state)
 	if (!innermost || add_frames(walk, member(walk, innermost, C_FRAME_CURRENT), innermost))
 		return true;
 	/* The interpreter links its _PyCFrame a few instructions before it fills that in. */
+	if (walk->reader->frames.count > before + 1)
+		return false;
 	walk->reader->frames.count = before;
 	walk->memory->failed = false;
 	uint64_t outer = member(walk, innermost, C_FRAME_PREVIOUS);

@@ -12,7 +12,7 @@ enum {
 	FUNCTIONS_MAX = 1 << 20,
 	KNOWN_CODE_MAX = 1 << 16,
 	FIRST_ADDRESS = 0x1000,
-	/* From this version on, a code object holds a serial number. */
+	REREAD_BYTES_MAX = 2048,
 	NUMBERING_MINOR = 12,
 };
 
@@ -31,7 +31,6 @@ void python_functions_deinit(struct python_functions *functions)
 		vector_deinit(&function->stretches);
 	vector_deinit(&functions->all);
 	string_table_deinit(&functions->definitions);
-	string_table_deinit(&functions->names);
 	vector_deinit(&functions->text);
 }
 
@@ -149,9 +148,9 @@ static const struct python_function *read_function(struct python_functions *func
 	return vector_last(&functions->all);
 }
 
-/* A new code object may lie where a freed one did, and even point to the same places. */
-static uint64_t identify(struct python_functions *functions, const struct python_layout *layout,
-			 struct remote_memory *memory, uint64_t code)
+/* All that never changes in the object itself, which from 3.12 on includes a serial number. */
+static uint64_t identify(const struct python_layout *layout, struct remote_memory *memory,
+			 uint64_t code)
 {
 	const uint32_t *at = layout->offsets;
 	uint64_t words[512 / sizeof(uint64_t)], hash = 0;
@@ -159,10 +158,17 @@ static uint64_t identify(struct python_functions *functions, const struct python
 	remote_read(memory, code + at[OBJECT_END], words, count * sizeof(*words));
 	for (size_t i = 0; i < count; i++)
 		hash = hash_pair(hash, words[i]);
+	return hash;
+}
+
+/* A small one may lie where a freed one did, and even point to the same places. */
+static bool may_be_mistaken(const struct python_layout *layout, struct remote_memory *memory,
+			    uint64_t code)
+{
 	if (layout->minor >= NUMBERING_MINOR)
-		return hash;
-	read_name(&functions->text, layout, memory, code);
-	return hash_pair(hash, string_table_add(&functions->names, (char *)functions->text.items));
+		return false;
+	uint64_t table = remote_word(memory, code + layout->offsets[CODE_LINE_TABLE]);
+	return remote_word(memory, table + layout->offsets[OBJECT_END]) <= REREAD_BYTES_MAX;
 }
 
 const struct python_function *python_function_of(struct python_functions *functions,
@@ -173,7 +179,9 @@ const struct python_function *python_function_of(struct python_functions *functi
 	if (remote_word(memory, code + layout->offsets[OBJECT_TYPE]) !=
 	    layout->symbols[PYTHON_CODE_TYPE])
 		return NULL;
-	uint64_t identity = identify(functions, layout, memory, code);
+	if (may_be_mistaken(layout, memory, code))
+		return read_function(functions, layout, memory, code);
+	uint64_t identity = identify(layout, memory, code);
 	const uint32_t *number = map_find(known, code, identity);
 	if (number)
 		return &functions->all.items[*number];

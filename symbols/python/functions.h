@@ -22,7 +22,6 @@ struct python_function {
 struct python_functions {
 	VECTOR(struct python_function) all;
 	struct string_table definitions; /* numbered as `all` */
-	struct string_table names;
 	byte_vector text;
 };
 

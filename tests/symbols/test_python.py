@@ -176,13 +176,52 @@ def test_the_program_runs_on_if_the_recorder_is_killed(event):
     assert record(program, flags=["-e", event, "-c", "100us"], status=-9).stdout == "alive\n"
 
 
+@pytest.mark.parametrize("command", ["kill -TRAP $$; echo survived",
+                                     f"exec {PYTHON} -c 'import os; os.kill(os.getpid(), 5)'"])
+def test_a_trap_that_is_sent_still_kills(command):
+    done = leadsamp("record", "--runtimes", "prlimit", "--core=0", "sh", "-c", command, status=133)
+    assert not done.stdout
+
+
+def test_a_python_that_would_die_of_a_trap_is_not_sent_one():
+    leadsamp("record", "--runtimes", "env", "--default-signal", PYTHON, PLANTED, 0.1, 1)
+    assert any("task-clock:u" in finding["message"] for finding in report()["findings"])
+    leadsamp("record", "--runtimes", "-e", "task-clock:u", "env", "--default-signal", PYTHON,
+             PLANTED, 0.1, 1)
+    assert innermost()["often"]
+
+
+def test_every_page_fault_can_be_sampled_in_user_code():
+    def faults(*flags):
+        leadsamp("record", *flags, "-e", "page-faults:u", "-c", 1, PYTHON, "-S", "-c", "")
+        return report()["events"][0]["total"]
+
+    assert faults("--runtimes") < 1.5 * faults()
+
+
+def test_recompiled_code_has_its_own_lines():
+    record(write("again.py", """
+        for blank, count in [(1, 60000), (2, 180000)] * 25:
+            scope = {"count": count}
+            exec("def made():" + "\\n" * blank + " for _ in range(count): pass", scope)
+            scope["made"]()
+            scope.clear()
+        """), flags=["-c", "270us"])
+    result = report("--own-code", "--sort", "srcline")
+    less, more = (count_of(result, "task-clock", srcline=f"<string>:{n}") for n in (2, 3))
+    assert more / (more + less) == pytest.approx(0.75, abs=0.1)
+
+
 def test_a_thread_that_blocks_the_signal_gets_no_late_frames():
     record(write("blocks.py", """
         import signal, time
         def deaf(until):
             while time.process_time() < until: pass
         def afterwards():
+            if round % 2:
+                signal.sigtimedwait(signal.valid_signals(), 0)
             signal.pthread_sigmask(signal.SIG_SETMASK, [])
+            time.sleep(0.06)
         for round in range(1, 11):
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
             deaf(round * 0.03)
