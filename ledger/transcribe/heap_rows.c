@@ -45,6 +45,9 @@ void feed_heap_stack(struct transcriber *transcriber, const struct counter *coun
 	namer_reach_time(transcriber->namer, record->time_ns);
 	struct stack stack =
 		from_caller_on(locate_stack(&transcriber->walker, &counter->layout, record));
+	if (counter->stops_thread)
+		stack = interpreted_splice(&transcriber->interpreted, &transcriber->walker, record,
+					   stack);
 	heap_take_stack(transcriber->heap, registers.values[argument_register(machine, 0)],
 			registers.values[argument_register(machine, 1)], &origin, &stack);
 }

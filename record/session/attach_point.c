@@ -65,6 +65,8 @@ static struct error *open_failure(const char *name, const struct perf_event_attr
 static bool can_stop(const struct plan *plan, const struct perf_event_attr *attr,
 		     const struct member *member)
 {
+	if (member->role == COUNTER_HEAP)
+		return true;
 	return member->role == COUNTER_EVENT && attr->sample_period &&
 	       !happens_at_switches(&plan->list.events.items[member->event]) &&
 	       (plan->stop_by == STOP_BY_TRAP || attr->exclude_kernel);

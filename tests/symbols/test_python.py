@@ -1,5 +1,6 @@
 """Python's frames with no flag of Python's, on Debian's python3."""
 
+import json
 import os
 import signal
 import subprocess
@@ -59,6 +60,22 @@ def test_a_running_program_is_attached_to_and_left_running():
             stop(recorder, signal.SIGINT)
         step(process)
     assert innermost()["handle"] > 30
+
+
+@pytest.mark.parametrize("clock", ["task-clock", "task-clock:u"])
+def test_the_heap_by_python_function(clock):
+    program = write("leaks.py", """
+        kept = []
+        def keeps(): kept.append(bytes(100000))
+        def drops(): bytes(100000)
+        for _ in range(1000): keeps(), drops()
+        __import__("os")._exit(0)
+        """)
+    record(program, flags=["--heap", "-e", clock])
+    result = json.loads(leadsamp("report", "--own-code", "--format", "json").stdout)
+    keeps, drops = (count_of(result, "live-bytes", symbol=f"py::{name}:{program}")
+                    for name in ("keeps", "drops"))
+    assert keeps == pytest.approx(1e8, rel=0.4) and not drops
 
 
 def test_forks_execs_and_a_namespace_of_pids():
