@@ -208,6 +208,20 @@ static void add_variance(uint64_t *words, unsigned __int128 more)
 	memcpy(words, &variance, sizeof(variance));
 }
 
+/*
+ * A slice that has passed seldom gets more, and a visitor joins equal sums itself. So the map need
+ * not outgrow the cache.
+ */
+static void forget_past_slices(struct tally *tally, struct slices slices, const struct block *block)
+{
+	const size_t cached_keys = 1 << 14;
+	uint64_t slice = block->rows.count ? slice_at(slices, block->rows.items->time_ns) : 0;
+	if (tally->bucket_by_key.count < cached_keys || slice <= tally->forgotten_until)
+		return;
+	map_clear(&tally->bucket_by_key);
+	tally->forgotten_until = slice;
+}
+
 void tally_add_block(struct tally *tally, const struct group_by *group_by,
 		     const struct description *description, const struct block *block)
 {
@@ -216,6 +230,8 @@ void tally_add_block(struct tally *tally, const struct group_by *group_by,
 	const bool is_wait = event_is_duration(description, block->event);
 	enter_block(tally, group_by, block);
 	tally->waits.slices = slices;
+	if (group_by->streams && group_by->slice_ns && !is_wait)
+		forget_past_slices(tally, slices, block);
 	if (group_by->slice_ns && is_wait)
 		spread_waits(tally, group_by, block);
 	/* Locals, since a store to a sum might otherwise change any of these. */

@@ -44,6 +44,7 @@ struct tally {
 	/* There may be millions of values with one bucket each, which then need no map. */
 	u32_vector first_bucket_by_values; /* from 1 */
 	struct map bucket_by_key; /* the others */
+	uint64_t forgotten_until; /* the slice at which that was last emptied */
 	struct string_table tasks; /* each a struct task_slice */
 	struct string_table stacks; /* each an array of sites, the outermost first; 0 is empty */
 	struct string_table

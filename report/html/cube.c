@@ -88,7 +88,7 @@ static void merge_cells(struct cube *cube)
 				continue;
 			}
 			list[kept] = list[at];
-			list[kept++].first_sum = cells->sums.count;
+			list[kept++].first_sum = (uint32_t)cells->sums.count;
 			vector_append(&cells->sums, sums, width);
 		}
 	}
@@ -100,7 +100,9 @@ void cube_add(struct cube *cube, struct cell cell, uint64_t readouts, const uint
 	struct cells *cells = &cube->cells;
 	if (cells->list.count > 2 * MAX(cells->merged, (size_t)CELLS_MAX))
 		merge_cells(cube);
-	cell.first_sum = cells->sums.count;
+	if (cells->sums.count > UINT32_MAX - GROUP_EVENTS_MAX)
+		out_of_memory();
+	cell.first_sum = (uint32_t)cells->sums.count;
 	vector_push(&cells->list, cell);
 	vector_push(&cells->sums, readouts);
 	vector_append(&cells->sums, counts, cube_series_width(cube, cell.series));

@@ -18,7 +18,7 @@ struct cell {
 	uint32_t leaf; /* of the table's profile */
 	uint16_t slice;
 	uint8_t code; /* see cell_code() */
-	size_t first_sum; /* the number of readouts, then a count for each column of the series */
+	uint32_t first_sum; /* the number of readouts, then a count for each column of the series */
 };
 
 struct cells {

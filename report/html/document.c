@@ -13,11 +13,12 @@ EMBED(page_shared_script,
       PART("dom.js") PART("numbers.js") PART("names.js") PART("choices.js") PART("table.js")
 	      PART("shell.js") PART("flame_layout.js") PART("flame.js"));
 EMBED(page_report_script,
-      PART("trees.js") PART("facets.js") PART("cube.js") PART("ratios.js") PART("search.js")
-	      PART("lanes.js") PART("task_lanes.js") PART("timeline.js") PART("flame_colours.js")
-		      PART("report_flame.js") PART("rows.js") PART("groups.js") PART("function.js")
-			      PART("ledger.js") PART("spans.js") PART("time_plot.js")
-				      PART("waits.js") PART("calls.js") PART("report.js"));
+      PART("trees.js") PART("facets.js") PART("columns.js") PART("cube.js") PART("ratios.js")
+	      PART("search.js") PART("lanes.js") PART("task_lanes.js") PART("timeline.js")
+		      PART("flame_colours.js") PART("report_flame.js") PART("rows.js")
+			      PART("groups.js") PART("function.js") PART("ledger.js")
+				      PART("spans.js") PART("time_plot.js") PART("waits.js")
+					      PART("calls.js") PART("report.js"));
 EMBED(page_comparison_script,
       PART("changes.js") PART("work.js") PART("change_flame.js") PART("comparison.js"));
 
@@ -49,25 +50,42 @@ static void output_base64(struct output *output, const uint8_t *bytes, size_t si
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 	for (size_t at = 0; at < size; at += 3) {
 		size_t length = MIN(size - at, 3);
-		uint32_t bits = 0;
-		for (size_t i = 0; i < length; i++)
-			bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-		char *text = memset(output_claim(output, 4), '=', 4);
-		for (size_t i = 0; i <= length; i++)
-			text[i] = digits[bits >> (18 - 6 * i) & 63];
+		uint32_t bits = (uint32_t)(bytes[at] << 16 | (length > 1 ? bytes[at + 1] << 8 : 0) |
+					   (length > 2 ? bytes[at + 2] : 0));
+		char *text = output_claim(output, 4);
+		text[0] = digits[bits >> 18];
+		text[1] = digits[bits >> 12 & 63];
+		text[2] = (char)(length > 1 ? digits[bits >> 6 & 63] : '=');
+		text[3] = (char)(length > 2 ? digits[bits & 63] : '=');
 	}
+}
+
+static void attach(struct output *output, const char *name, const void *bytes, size_t size,
+		   int strategy)
+{
+	const int memory_level = 8;
+	z_stream stream = { .next_in = (Bytef *)bytes, .avail_in = (uInt)size };
+	if (size > INT32_MAX || deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS,
+					     memory_level, strategy) != Z_OK)
+		out_of_memory();
+	stream.avail_out = (uInt)deflateBound(&stream, size);
+	AUTO_FREE uint8_t *packed = stream.next_out = xmalloc(stream.avail_out);
+	/* With that much room, nothing can go wrong. */
+	deflate(&stream, Z_FINISH);
+	deflateEnd(&stream);
+	output_printf(output, "<script type=\"application/zlib\" id=\"data-%s\">", name);
+	output_base64(output, packed, stream.total_out);
+	output_string(output, "</script>\n");
 }
 
 void document_attach(struct output *output, const char *name, const void *bytes, size_t size)
 {
-	uLongf packed_size = compressBound(size);
-	AUTO_FREE uint8_t *packed = xmalloc(packed_size);
-	/* With that much room, nothing else can go wrong. */
-	if (compress2(packed, &packed_size, bytes, size, Z_BEST_SPEED) != Z_OK)
-		out_of_memory();
-	output_printf(output, "<script type=\"application/zlib\" id=\"data-%s\">", name);
-	output_base64(output, packed, packed_size);
-	output_string(output, "</script>\n");
+	attach(output, name, bytes, size, Z_DEFAULT_STRATEGY);
+}
+
+void document_attach_numbers(struct output *output, const char *name, const byte_vector *bytes)
+{
+	attach(output, name, bytes->items, bytes->count, Z_RLE);
 }
 
 void document_end(struct output *output, enum page_kind kind)

@@ -7,15 +7,12 @@ enum {
 	LINE_BYTES_MAX = 200,
 };
 
-struct error *ask_for_lines(struct dataset *dataset, const struct query *query,
-			    struct profile *lines)
+struct query query_for_lines(const struct query *query)
 {
-	return dataset_ask(dataset,
-			   &(struct query){ query->filter,
-					    { { FIELD_SYMBOL, FIELD_OBJECT, FIELD_SRCLINE }, 3 },
-					    .view.inlined = query->view.inlined,
-					    .event = query->event },
-			   lines);
+	return (struct query){ query->filter,
+			       { { FIELD_SYMBOL, FIELD_OBJECT, FIELD_SRCLINE }, 3 },
+			       .view.inlined = query->view.inlined,
+			       .event = query->event };
 }
 
 static int compare_paths(const void *left, const void *right)

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/data_writer.h"
-#include "query/dataset.h"
+#include "query/query.h"
 
-/* With no rows if an input is a pipe, which cannot be read again. */
-struct error *ask_for_lines(struct dataset *dataset, const struct query *query,
-			    struct profile *lines) MUST_USE;
+struct query query_for_lines(const struct query *query);
+/* `lines` is its answer, or all zeros for a pipe, which cannot be read again. */
 void write_lines(struct data_writer *facts, const struct profile *lines);

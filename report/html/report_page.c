@@ -43,6 +43,9 @@ static void write_events(struct data_writer *facts, const struct profile *profil
 		write_real(facts, "placedBy", (int32_t)event->placed_by);
 		write_number(facts, "partOf", event->part_of);
 		write_flag(facts, "isWait", event->kind == EVENT_KIND_DURATION);
+		write_flag(facts, "isLevel", event->kind == EVENT_KIND_SIGNED);
+		write_flag(facts, "isPeak", !strcmp(event->name, PEAK_BYTES));
+		write_flag(facts, "isPath", !strcmp(event->name, CRITICAL_TIME));
 		write_flag(facts, "throttled",
 			   is_much_throttled(event->throttled, event->coverage));
 		write_flag(facts, "lacksChunks", event_lacks_own_chunks(profile, event));
@@ -122,25 +125,62 @@ static void write_series(struct data_writer *facts, const struct cube *cube)
 	close_list(facts);
 }
 
-static void encode_cells(byte_vector *bytes, const struct cube *cube, const struct profile *profile)
+/* Small differences of either sign take one byte. */
+static void encode_signed(byte_vector *bytes, int64_t value)
+{
+	encode_varint(bytes, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+}
+
+/* Where the cells are, with all of one kind of number together, as that packs best. */
+static void encode_places(byte_vector *bytes, const struct cube *cube,
+			  const struct profile *profile)
 {
 	const struct cells *cells = &cube->cells;
-	encode_varint(bytes, cells->list.count);
-	encode_varint(bytes, cells->sums.count);
-	uint32_t slice = 0, node = 0;
+	size_t at = 0;
+	for (uint32_t slice = 0; slice < cube_slices(cube); slice++) {
+		while (at < cells->list.count && cells->list.items[at].slice == slice)
+			at++;
+		encode_varint(bytes, at);
+	}
+	int64_t last = 0;
 	vector_for_each(cell, &cells->list) {
-		encode_varint(bytes, cell->slice - slice);
-		encode_varint(bytes, cell->node - (cell->slice == slice ? node : 0));
+		encode_signed(bytes, cell->node - last);
+		last = cell->node;
+	}
+	last = 0;
+	vector_for_each(cell, &cells->list) {
+		encode_signed(bytes, cell->facet - last);
+		last = cell->facet;
+	}
+	AUTO_FREE uint32_t *row_by_node = xcalloc(cube->tree.nodes.count, sizeof(*row_by_node));
+	vector_for_each(cell, &cells->list) {
 		/* A cell with no row holds nothing. */
 		uint32_t row = profile->row_by_leaf.items[cell->leaf];
-		encode_varint(bytes, row == UINT32_MAX ? 0 : row);
-		encode_varint(bytes, cell->facet);
-		encode_varint(bytes, cell->series);
-		encode_varint(bytes, cell->code);
-		for (uint32_t i = 0; i <= cube_series_width(cube, cell->series); i++)
-			encode_varint(bytes, cells->sums.items[cell->first_sum + i]);
-		slice = cell->slice;
-		node = cell->node;
+		row = row == UINT32_MAX ? 0 : row;
+		encode_varint(bytes, row == row_by_node[cell->node] ? 0 : row + 1);
+		row_by_node[cell->node] = row;
+	}
+	vector_for_each(cell, &cells->list)
+		encode_varint(bytes, (uint64_t)cell->series << 8 | cell->code);
+}
+
+static void encode_sums(byte_vector *bytes, const struct cube *cube, const struct profile *profile)
+{
+	for (uint32_t column = 0, has_more = true; has_more; column++) {
+		has_more = false;
+		vector_for_each(cell, &cube->cells.list) {
+			uint32_t width = cube_series_width(cube, cell->series);
+			has_more |= column < width;
+			if (column > width)
+				continue;
+			uint64_t sum = cube->cells.sums.items[cell->first_sum + column];
+			uint32_t event =
+				column ? cube_series(cube, cell->series)[column - 1].event : 0;
+			if (column && profile->events.items[event].kind == EVENT_KIND_SIGNED)
+				encode_signed(bytes, (int64_t)sum);
+			else
+				encode_varint(bytes, sum);
+		}
 	}
 }
 
@@ -148,8 +188,9 @@ static void attach_cube(struct output *output, const struct profile *profile, st
 {
 	AUTO_VECTOR byte_vector bytes = { 0 };
 	encode_nodes(&bytes, &cube->tree);
-	encode_cells(&bytes, cube, profile);
-	document_attach(output, "cube", bytes.items, bytes.count);
+	encode_places(&bytes, cube, profile);
+	encode_sums(&bytes, cube, profile);
+	document_attach_numbers(output, "cube", &bytes);
 }
 
 void print_profile_html(const struct profile *profile, struct cube *cube,

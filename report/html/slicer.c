@@ -207,19 +207,26 @@ static bool visits_by(void *context, const struct replay *replay, enum field fie
 }
 
 /* The sentences are those of the text, so they come from the query that it asks. */
-static struct error *conclude(struct dataset *dataset, struct query query,
-			      struct conclusions *conclusions)
+static struct error *read_again(struct dataset *dataset, const struct query *query,
+				struct cube *cube)
 {
 	CLEANUP(hot_code_deinit) struct hot_code hot_code = { 0 };
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
-	if (query.view.root || !hot_code_suits(&query.sort))
-		return NULL;
-	query.hot_code = &hot_code;
-	query.ranks_waits = true;
-	TRY(dataset_ask(dataset, &query, &profile));
-	conclude_profile(&profile, &hot_code, conclusions);
-	conclusions->subject = NULL;
-	return NULL;
+	CLEANUP(profile_deinit) struct profile opening = { 0 };
+	struct query queries[] = { *query, query_for_lines(query) };
+	queries[0].hot_code = &hot_code;
+	queries[0].ranks_waits = true;
+	bool has_sentences = !query->view.root && hot_code_suits(&query->sort);
+	/* Else the lines would lose idle threads, or stacks and blends would go by line. */
+	bool can_share = has_sentences && !cube->has_path && !query->event &&
+			 !view_has_stacks(&query->view) && !filter_is_active(query->filter);
+	if (has_sentences) {
+		TRY(dataset_ask_together(dataset, queries,
+					 (struct profile *[]){ &opening, &cube->lines },
+					 1 + can_share));
+		conclude_profile(&opening, &hot_code, &cube->conclusions);
+		cube->conclusions.subject = NULL;
+	}
+	return can_share ? NULL : dataset_ask(dataset, &queries[1], &cube->lines);
 }
 
 static bool can_be_read_again(const struct profile *profile)
@@ -263,8 +270,5 @@ struct error *slice_dataset(struct dataset *dataset, size_t recordings, const st
 	AUTO_FREE uint32_t *node_by_leaf = nodes_add(cube, &tree, profile);
 	cube_finish(cube, node_by_leaf);
 	spell_command(cube, queries[0], profile);
-	if (!can_be_read_again(profile))
-		return NULL;
-	TRY(conclude(dataset, *query, &cube->conclusions));
-	return ask_for_lines(dataset, query, &cube->lines);
+	return can_be_read_again(profile) ? read_again(dataset, query, cube) : NULL;
 }

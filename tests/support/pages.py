@@ -24,7 +24,8 @@ def expected_row(result, row):
     cells = {**row["metrics"], **row["counts"]}
     cells.update({f"~{name}": count for name, count in row.get("estimates", {}).items()})
     counted = [event["name"] for event in result["events"] if event["total"] is not None]
-    main = next((name for name in ("critical-time", "thread-time") if name in counted), counted[0])
+    mains = "critical-time", "thread-time", "peak-bytes", *counted
+    main = next(name for name in mains if name in counted)
     return {**cells, "samples": row["samples"][main]}
 
 

@@ -118,7 +118,7 @@ class CallExplanation {
 		this.functions = new Table("call-functions", /** @type {Column<{label: Label, counts: number[]}>[]} */ ([
 			{ title: "symbol", style: "text wide", cell: ({ label: [name, object] }) => span("",
 				html("span", { class: "name clipped", title: inert(name || "") }, fitToCell(name || "")),
-				object && objectName(object)) },
+				object && span("aside", objectName(object))) },
 			...this.events.map((event) => ({
 				title: events[event].name,
 				key: (/** @type {{counts: number[]}} */ { counts }) => counts[event],

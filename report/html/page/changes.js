@@ -47,15 +47,16 @@ function contrastColumns(facts) {
 	const difference = (/** @type {Contrast} */ row) => (["\u2212", "", "+"][Math.sign(differenceOf(row)) + 1] || "") +
 		formatCount(eventCalled(facts, row.event), Math.abs(differenceOf(row)));
 	return [
-		mean("base"),
-		mean("new"),
-		{ title: "difference", key: differenceOf, cell: (row) => span(row.verdict, difference(row)) },
 		{
 			title: "change",
 			key: (row) => orNaN(row.change),
 			cell: (row) => html("b", { class: row.verdict },
-				datum(orNaN(row.change), row.change === null ? row.new ? "new" : "" : formatChange(row.change))),
+				datum(orNaN(row.change), row.change === null ? row.new ? "new" : "" : formatChange(row.change)),
+				row.verdict === "unclear" && (orNaN(row.low) > 0 || orNaN(row.high) < 0) && "?"),
 		},
+		mean("base"),
+		mean("new"),
+		{ title: "difference", key: differenceOf, cell: (row) => span(row.verdict, difference(row)) },
 		{ title: "half \u2190 \u2192 double", style: "centred aside", cell: whisker },
 		{ title: "95% interval", key: (row) => orNaN(row.low), cell: intervalCell },
 		{

@@ -1,5 +1,5 @@
 /* The low bits of a cell's code; the cause is above them. */
-const SAMPLE = 0, GAP = 1, KIND_BITS = 3, HAS_TASK = 4, CAUSE_SHIFT = 3;
+const SAMPLE = 0, GAP = 1, TAIL = 2, KIND_BITS = 3, HAS_TASK = 4, CAUSE_SHIFT = 3;
 
 /** @param {Amounts} amounts @param {number} index @returns {Amount} */
 function amountAt({ counts, samples, estimates }, index) {
@@ -30,9 +30,8 @@ class Cube {
 		this.slices = facts.gapCauses.length;
 		this.whole = { from: 0, to: this.slices };
 		this.tree = readTree(next);
-		const cells = next();
-		this.sums = new Float64Array(next());
-		this.firstSums = new Uint32Array(cells);
+		this.firstCells = new Uint32Array(this.slices + 1).map((_, slice) => slice && next());
+		const cells = this.firstCells[this.slices];
 		this.nodes = new Uint32Array(cells);
 		this.rows = new Uint32Array(cells);
 		this.series = new Uint32Array(cells);
@@ -41,16 +40,9 @@ class Cube {
 		this.marks = new Uint32Array(cells);
 		/** @type {number[]} */
 		this.codes = [];
-		this.firstCells = new Uint32Array(this.slices + 1).fill(cells);
-		this.readCells(next);
-		/** For each event, where each series has it: itself, or the parts that it is the sum of. */
-		this.terms = facts.events.map(({ unavailable }, event) => facts.series.map((columns) =>
-			columns.flatMap((column, place) => {
-				const part = facts.events[column.event], isPart = event > 0 && part.partOf === event;
-				// A wait is no sample of the sum that it is part of.
-				return !unavailable && (column.event === event || isPart)
-					? { place: place + 1, factor: column.factor, hasSamples: !(isPart && part.isWait) } : [];
-			})));
+		this.readPlaces(next);
+		this.columns = readColumns(this, next);
+		this.tailed = this.findTailed();
 		this.narrowing = new Narrowing(facts, false);
 		this.passes = this.narrowing.passes();
 		this.byMark = this.allByMark = this.sumByMark();
@@ -63,36 +55,38 @@ class Cube {
 		this.byMark = narrowing.isActive ? this.sumByMark() : this.allByMark;
 	}
 
+	/** The facets in which a leader read a task's last counts. */
+	findTailed() {
+		const { marks, codes, series, facets, facts } = this, tailed = new Set();
+		const isTail = codes.map((code) => (code & (KIND_BITS | HAS_TASK)) === (TAIL | HAS_TASK));
+		const leads = facts.series.map(([first]) => first && facts.events[first.event].leader === first.event);
+		for (let cell = 0; cell < marks.length; cell++)
+			if (isTail[marks[cell] % codes.length] && leads[series[cell]]) tailed.add(facets[cell]);
+		return /** @type {number[]} */ ([...tailed]);
+	}
+
 	sumByMark() {
 		return this.sum(this.whole, this.slices * this.codes.length, this.marks);
 	}
 
 	/** @param {() => number} next */
-	readCells(next) {
-		const { nodes, rows, facets, series, marks, firstSums, sums, codes } = this;
-		const widths = this.facts.series.map(({ length }) => length), places = new Int16Array(256).fill(-1);
-		let slice = 0, node = 0, sum = 0;
-		this.firstCells[0] = 0;
+	readPlaces(next) {
+		const { nodes, rows, facets, series, marks, codes, firstCells } = this;
+		const rowByNode = new Uint32Array(this.tree.parents.length), places = new Int16Array(256).fill(-1);
+		for (const column of [nodes, facets])
+			for (let cell = 0, last = 0; cell < nodes.length; cell++) column[cell] = last += signed(next());
 		for (let cell = 0; cell < nodes.length; cell++) {
-			for (let skipped = next(); skipped; skipped--) {
-				this.firstCells[++slice] = cell;
-				node = 0;
-			}
-			nodes[cell] = node += next();
-			rows[cell] = next();
-			facets[cell] = next();
-			series[cell] = next();
-			const code = next();
+			const row = next();
+			rows[cell] = row ? rowByNode[nodes[cell]] = row - 1 : rowByNode[nodes[cell]];
+		}
+		for (let cell = 0; cell < nodes.length; cell++) {
+			const both = next(), code = both & 255;
 			if (places[code] < 0) places[code] = codes.push(code) - 1;
 			marks[cell] = places[code];
-			firstSums[cell] = sum;
-			for (let left = widths[series[cell]]; left >= 0; left--) sums[sum++] = next();
-			// From here on, that is the number of its samples.
-			if ((code & KIND_BITS) !== SAMPLE) sums[firstSums[cell]] = 0;
+			series[cell] = both >>> 8;
 		}
-		for (slice = 0; slice < this.slices; slice++)
-			for (let cell = this.firstCells[slice]; cell < this.firstCells[slice + 1]; cell++)
-				marks[cell] += slice * codes.length;
+		for (let slice = 0, cell = 0; slice < this.slices; slice++)
+			for (; cell < firstCells[slice + 1]; cell++) marks[cell] += slice * codes.length;
 	}
 
 	/**
@@ -100,40 +94,73 @@ class Cube {
 	 * @param {number} event @param {(facet: number, slice: number, count: number) => void} take
 	 */
 	visit(event, take) {
-		const { firstCells, firstSums, facets, series, sums } = this, terms = this.terms[event];
-		for (let slice = 0, cell = 0; slice < this.slices; slice++)
-			for (; cell < firstCells[slice + 1]; cell++)
-				for (const { place } of terms[series[cell]]) take(facets[cell], slice, sums[firstSums[cell] + place]);
+		const { facets } = this, { cells, values, firsts } = this.columns[event].counts;
+		for (let slice = 0, at = 0; slice < this.slices; slice++)
+			for (; at < firsts[slice + 1]; at++) take(facets[cells[at]], slice, values[at]);
 	}
 
 	/**
-	 * For each event. All are summed in one pass, as a click has a tenth of a second for several.
+	 * The command would find another peak, or trace the path of each call of a region, and sums cannot.
+	 * @param {number} event @param {Stretch} stretch
+	 */
+	withholds(event, { from, to }) {
+		const { facts, narrowing } = this;
+		return facts.events[event].isPeak ? to - from < this.slices || narrowing.isActive
+			: facts.events[event].isPath && narrowing.conditions.some(({ field }) => field.name === "region");
+	}
+
+	/**
+	 * For each event. Events that share a column share its sums.
 	 * @param {Stretch} stretch @param {number} size above every group @param {Uint32Array} groups by cell
 	 * @returns {Amounts[]}
 	 */
 	sum(stretch, size, groups) {
-		const all = this.terms.map((bySeries) => {
-			const counts = new Float64Array(size), isExact = bySeries.flat().every(({ factor }) => factor === 1);
-			return { counts, samples: new Float64Array(size), estimates: isExact ? counts : new Float64Array(size) };
+		/** @type {Map<CellColumn, Float64Array>} */
+		const known = new Map();
+		return this.facts.events.map(({ isLevel }, event) => {
+			const [counts, samples, estimates] = Object.values(this.columns[event]).map((column) => {
+				const sums = known.get(column) || new Float64Array(size);
+				if (this.withholds(event, stretch)) sums.fill(NaN);
+				else if (!known.has(column)) this.add(sums, column, isLevel ? 0 : stretch.from, stretch.to, groups);
+				known.set(column, sums);
+				return sums;
+			});
+			return { counts, samples, estimates };
 		});
-		const plans = this.facts.series.map((_, one) =>
-			this.terms.flatMap((bySeries, event) => bySeries[one].map(({ place, factor, hasSamples }) => {
-				const { counts, samples, estimates } = all[event];
-				return { place, factor, hasSamples, counts, samples, estimates };
-			})));
-		const { passes, facets, series, firstSums, sums } = this, end = this.firstCells[stretch.to];
-		for (let cell = this.firstCells[stretch.from]; cell < end; cell++) {
-			if (!passes[facets[cell]]) continue;
-			const plan = plans[series[cell]], first = firstSums[cell], group = groups[cell], samples = sums[first];
-			for (let step = 0; step < plan.length; step++) {
-				const to = plan[step], count = sums[first + to.place];
-				if (to.hasSamples) to.samples[group] += samples;
-				if (!count) continue;
-				to.counts[group] += count;
-				if (to.estimates !== to.counts) to.estimates[group] += count * to.factor;
-			}
-		}
-		return all;
+	}
+
+	/**
+	 * @param {Float64Array} sums @param {CellColumn} column @param {number} from @param {number} to
+	 * @param {Uint32Array} groups
+	 */
+	add(sums, { cells, values, firsts }, from, to, groups) {
+		const { passes, facets } = this, end = firsts[to];
+		for (let at = firsts[from]; at < end; at++)
+			if (passes[facets[cells[at]]]) sums[groups[cells[at]]] += values[at];
+	}
+
+	/**
+	 * One event's, as `report --time` gives it.
+	 * @param {number} event @param {Stretch} stretch
+	 */
+	accountOf(event, { from, to }) {
+		const account = this.account(this.byMark[event], { from: this.facts.events[event].isLevel ? 0 : from, to });
+		return this.withholds(event, { from, to })
+			? { ...account, count: NaN, samples: NaN, sampled: NaN, gap: NaN, tail: NaN } : account;
+	}
+
+	/**
+	 * For each slice. A level is that at its end.
+	 * @param {number} event
+	 */
+	accountsBySlice(event) {
+		const { isLevel } = this.facts.events[event];
+		const slices = this.facts.gapCauses.map((_, from) => isLevel
+			? this.account(this.byMark[event], { from, to: from + 1 }) : this.accountOf(event, { from, to: from + 1 }));
+		for (let slice = 1; isLevel && slice < slices.length; slice++)
+			for (const part of /** @type {const} */ (["count", "samples", "estimate", "sampled", "gap", "tail"]))
+				slices[slice][part] += slices[slice - 1][part];
+		return slices;
 	}
 
 	/** @param {Amounts} byMark @param {Stretch} stretch @returns {Account} */

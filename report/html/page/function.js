@@ -77,7 +77,8 @@ class FunctionCard {
 			if (hasOwn(parent)) add(below, NO_LABEL, node, -1);
 			recurses = recurses || (within[node] === 2 && hasOwn(node));
 		}
-		const all = whole.get(NO_LABEL) || sums.map(() => 0), main = facts.mainEvent, about = facts.report.events[main];
+		const all = whole.get(NO_LABEL) || sums.map(() => 0), main = period.mainEvent, about =
+			facts.report.events[main];
 		/** @type {(id: string, title: string, rest: string, found: Map<number, number[]>) => Child} */
 		const side = (id, title, rest, found) => (facts.rooted || id) === id && this.table(id, [{
 			title,

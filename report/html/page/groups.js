@@ -2,8 +2,10 @@
 class GroupCard {
 	/** @param {Period} period */
 	constructor({ facts }) {
-		const varies = (/** @type {FacetField} */ field) => new Set(field.byFacet).size > 1;
 		const tellsLess = (/** @type {FacetField} */ field) => ["cpu", "pid", "ppid", "tid"].includes(field.name);
+		// That some counts have no task is no reason to list the one task that there is.
+		const varies = (/** @type {FacetField} */ field) =>
+			new Set(tellsLess(field) || field.name === "comm" ? field.byFacet.filter(Boolean) : field.byFacet).size > 1;
 		this.fields = facts.facetFields.filter(varies);
 		const usual = this.fields.find((field) => !tellsLess(field) && field.values.length > 2) || this.fields[0];
 		this.menu = new Menu("Field", "group", this.fields.map(({ name }, i) => [i, name]), this.fields.indexOf(usual),
@@ -26,6 +28,7 @@ class GroupCard {
 		const index = this.menu.read(), field = this.fields[index], { name } = field;
 		const rows = this.rows[index] = this.rows[index] || new Rows(period, {
 			key: "groups",
+			field,
 			fields: [name],
 			rows: field.values.map((value) => ({ [name]: value, blended: false, metrics: {} })),
 			sums: (chosen) => chosen.byValue(field),

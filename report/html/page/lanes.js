@@ -25,12 +25,34 @@ function lanePlot(slices, scale, shapes) {
 		span("key", scale));
 }
 
+/**
+ * For values that do not add up over time, and may be below 0.
+ * @param {number[]} values @param {(value: number) => string} format @param {string} style
+ */
+function levelPlot(values, format, style, whyNone = "") {
+	const known = values.filter((value) => !Number.isNaN(value));
+	const top = Math.max(0, ...known), bottom = Math.min(0, ...known);
+	const yOf = (/** @type {number} */ value) => top > bottom ? 100 * (top - value) / (top - bottom) : 100;
+	const scale = (bottom ? `${format(bottom)} to ` : "") + format(top);
+	return lanePlot(values.length, known.length ? scale : whyNone, [skyline(style, values, yOf)]);
+}
+
 /** @param {Cube} cube @param {number} index @param {Account[]} slices @returns {Lane} */
 function eventLane(cube, index, slices) {
-	const event = cube.facts.report.events[index], { unavailable } = cube.facts.events[index];
+	const event = cube.facts.report.events[index], { unavailable, isLevel, isPeak } = cube.facts.events[index];
+	const over = (/** @type {Period} */ period) => countDatum(event, period.accounts[index].count);
 	if (unavailable) {
 		const plot = lanePlot(cube.slices, "", []), nothing = () => datum(NaN, "unavailable");
 		return { name: event.name, plot, at: nothing, over: nothing };
+	}
+	if (isPeak || cube.withholds(index, cube.whole)) {
+		const plot = lanePlot(cube.slices, isPeak ? "known for the whole page only" : "run the command for this", []);
+		return { name: event.name, plot, at: () => datum(NaN, "\u2013"), over };
+	}
+	const at = (/** @type {number} */ slice) => countDatum(event, slices[slice].count);
+	if (isLevel) {
+		const plot = levelPlot(slices.map(({ count }) => count), (count) => formatCount(event, count), "sampled");
+		return { name: event.name, plot, at, over };
 	}
 	/* A gap or a tail lands in one slice however long it took, and must not flatten the rest. */
 	const most = Math.max(...slices.map((slice) => slice.count));
@@ -45,8 +67,8 @@ function eventLane(cube, index, slices) {
 			skyline("sampled", slices.map((slice) => slice.sampled), yOf),
 			svg("path", { class: "cut", d: cuts.join("") }),
 		]),
-		at: (slice) => countDatum(event, slices[slice].count),
-		over: (period) => countDatum(event, period.accounts[index].count),
+		at,
+		over,
 	};
 }
 
@@ -59,14 +81,10 @@ function metricLane(cube, metric, byEvent) {
 	const values = facts.gapCauses.map((_, slice) =>
 		isSound(slice) ? evaluateMetric(facts, metric, (event) => byEvent[event][slice]) : NaN);
 	const whyNone = throttled ? "no ratio: an event was throttled" : "no slice has enough for this ratio";
-	const known = values.filter((value) => !Number.isNaN(value));
-	const top = Math.max(0, ...known), bottom = Math.min(0, ...known);
-	const yOf = (/** @type {number} */ value) => top > bottom ? 100 * (top - value) / (top - bottom) : 100;
-	const scale = (bottom ? `${formatMetric(metric, bottom)} to ` : "") + formatMetric(metric, top);
 	const show = (/** @type {number} */ value) => datum(value, formatMetric(metric, value));
 	return {
 		name: metric.name,
-		plot: lanePlot(cube.slices, known.length ? scale : whyNone, [skyline("metric", values, yOf)]),
+		plot: levelPlot(values, (value) => formatMetric(metric, value), "metric", whyNone),
 		at: (slice) => show(values[slice]),
 		over: (period) => show(period.totalMetric(metric)),
 	};

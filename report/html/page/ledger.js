@@ -18,10 +18,10 @@ class Ledger {
 			column("total", (event, { count }) => html("b", {}, countDatum(report.events[event], count))),
 			...PARTS.map((part) => column(part, (event, account) => span("",
 				countDatum(report.events[event], account[part]), shareBar(account[part], account.count)))),
-			column("samples", (_, { samples }) => datum(samples, grouped(samples))),
+			column("samples", (_, { samples }) => samplesDatum(samples)),
 			column("coverage", (event) => {
 				const coverage = orNaN(report.events[event].coverage);
-				return datum(coverage, formatShare(coverage, 1) || "unknown");
+				return datum(coverage, formatShare(Math.min(coverage, 1), 1) || "unknown");
 			}),
 			column("total from", (event) => this.period.isWhole ? report.events[event].total_source : "readouts"),
 			{ title: "gap causes", style: "text", cell: (event) => this.causes(event) },

@@ -31,12 +31,14 @@ function formatDuration(ns) {
 	return scaled(ns, [" ns", " \u00b5s", " ms", " s"]);
 }
 
-/** @param {Quantity} event @param {number} count */
+/** @param {Quantity} event @param {number} count @returns {string} */
 function formatCount(event, count) {
 	const value = count * (event.scale || 1);
 	if (Number.isNaN(value)) return "\u2013";
 	if (!value) return "0";
+	if (value < 0) return `\u2212${formatCount(event, -count)}`;
 	if (event.unit === "ns") return formatDuration(value);
+	if (event.unit === "bytes" || event.unit === "B") return scaled(value, [" B", " kB", " MB", " GB", " TB"]);
 	const unit = event.unit && ` ${inert(event.unit)}`;
 	if (value < 100 && !Number.isInteger(value)) return Number(value.toPrecision(3)) + unit;
 	return (value < 1e6 ? grouped(value) : scaled(value, ["", "k", "M", "G", "T", "P", "E"])) + unit;
@@ -44,8 +46,9 @@ function formatCount(event, count) {
 
 /** @param {number} part @param {number} whole */
 function formatShare(part, whole) {
-	if (!part || !whole) return "";
-	if (part >= whole) return "100%";
+	// Of a level, which may be below 0, a part can be more than the whole.
+	if (!(part > 0 && part <= whole)) return "";
+	if (part === whole) return "100%";
 	const tenths = Math.min(Math.round(1000 * part / whole), 999);
 	return tenths ? `${(tenths / 10).toFixed(1)}%` : "<0.1%";
 }
@@ -79,6 +82,11 @@ function countDatum(event, count) {
 function countAndShare(event, count, whole) {
 	const share = formatShare(count, whole);
 	return span("", html("b", {}, countDatum(event, count)), share && ` (${share})`);
+}
+
+/** @param {number} samples */
+function samplesDatum(samples) {
+	return datum(samples, Number.isNaN(samples) ? "\u2013" : grouped(samples));
 }
 
 /** @param {number} ns from the start of the recording */

@@ -74,7 +74,11 @@ class Period {
 		this.isAllTime = stretch.to - stretch.from === cube.slices;
 		this.isTimed = !this.isAllTime || cube.facts.from > 0 || cube.facts.limit > 0;
 		this.isWhole = this.isAllTime && !this.narrowing.isActive;
-		this.accounts = cube.byMark.map((amounts) => cube.account(amounts, stretch));
+		this.isFiltered = !this.isWhole || this.isTimed || cube.facts.someTasks || cube.facts.lacksCode;
+		const standIn = cube.facts.events[cube.facts.mainEvent].isPeak ? "live-bytes" : "thread-time";
+		this.mainEvent = cube.withholds(cube.facts.mainEvent, stretch)
+			? Math.max(cube.facts.report.events.findIndex(({ name }) => name === standIn), 0) : cube.facts.mainEvent;
+		this.accounts = cube.facts.events.map((_, event) => cube.accountOf(event, stretch));
 		/** @type {WeakMap<object, Amounts[]>} */
 		this.sums = new WeakMap();
 		this.rules = new Map(this.facts.metrics.map((metric) => [metric, this.rule(metric)]));
@@ -121,11 +125,12 @@ class Period {
 	 */
 	byNode(tree) {
 		const { cube } = this, { ends, parents } = tree;
-		return this.remember(tree, () => cube.sum(this.stretch, parents.length,
-			ends ? cube.nodes.map((node) => ends[node]) : cube.nodes).map((amounts) => {
-			for (const values of new Set(Object.values(amounts))) addToCallers(values, tree);
-			return amounts;
-		}));
+		return this.remember(tree, () => {
+			const all = cube.sum(this.stretch, parents.length,
+				ends ? cube.nodes.map((node) => ends[node]) : cube.nodes);
+			for (const values of new Set(all.flatMap(Object.values))) addToCallers(values, tree);
+			return all;
+		});
 	}
 
 	/** @param {number} event */
@@ -138,7 +143,7 @@ class Period {
 	/** @param {Metric} metric */
 	rule(metric) {
 		const events = eventsOf(metric);
-		const placed = events.filter((event) => this.accounts[event].count)
+		const placed = events.filter((event) => this.accounts[event].count && !this.facts.events[event].isLevel)
 			.map((event) => 1 - this.accounts[event].tail / this.accounts[event].count);
 		return {
 			events,
@@ -150,18 +155,32 @@ class Period {
 	}
 
 	/**
+	 * As is_whole(): whether some tasks apart have all of their count of an event.
+	 * @param {number} event @param {Amount} amount @param {Group} group
+	 */
+	isAllOfTasks(event, { count, samples }, { field, value }) {
+		const { facts, cube } = this, total = this.accounts[event];
+		const isKernels = !this.isFiltered && facts.report.events[event].total_source === "kernel";
+		if (this.isTimed || (isKernels && field.name === "file")) return !this.isTimed;
+		return cube.tailed.some((facet) => cube.passes[facet] && field.byFacet[facet] === value) &&
+			(!samples || (isKernels && total.count - total.ofTasks <= Math.floor(count / facts.samplesMin)));
+	}
+
+	/**
 	 * NaN where the samples cannot bear it.
 	 * @param {Metric} metric @param {(event: number) => Amount} amountOf
-	 * @param {"code" | "rest" | "tasks" | "group"} wanted as enum ratio_scope; the last is some tasks apart
+	 * @param {"code" | "rest" | "tasks" | Group} wanted as enum ratio_scope, or some tasks apart
 	 */
 	metric(metric, amountOf, wanted) {
-		const scope = wanted === "group" ? "tasks" : wanted, isByTask = wanted === "group" || this.narrowing.isActive;
+		const group = typeof wanted === "object" && wanted, scope = group ? "tasks" : wanted;
+		const isByTask = (group && group.field.name !== "file") || this.narrowing.isActive;
 		const { events, oneSeries, oneGroup, lacksChunks, tailsAreAlike } = this.rules.get(metric) || this.rule(metric);
 		const isCode = scope === "code" || (scope === "tasks" && this.facts.lacksCode);
 		const follows = this.facts.followsLeaders && !(this.facts.membersOverrun && isByTask);
-		const together = scope === "tasks" && !isCode && follows ? oneGroup : oneSeries;
+		const together = scope === "tasks" && !isCode && follows && this.isFiltered ? oneGroup : oneSeries;
 		if (mixesThrottled(this.facts, events) && !(together && isCode)) return NaN;
-		const exact = events.length < 2 || (together && !isCode);
+		const exact = events.length < 2 || (together && !isCode) ||
+			(group && !isCode && events.every((event) => this.isAllOfTasks(event, amountOf(event), group)));
 		const sound = exact || (events.every((event) => amountOf(event).samples >= this.facts.samplesMin) &&
 			(together || (!lacksChunks && ((scope === "tasks" && !isCode) || tailsAreAlike))));
 		return sound ? evaluateMetric(this.facts, metric, amountOf) : NaN;

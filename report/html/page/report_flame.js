@@ -1,5 +1,15 @@
 const BY_OBJECT = -1;
 
+/**
+ * No frame has a width below 0, so only the stacks that hold something are drawn.
+ * @param {Float64Array} counts by node, with its callees @param {Tree} tree
+ */
+function widthsOfLevel(counts, tree) {
+	const own = counts.slice();
+	for (let node = 1; node < own.length; node++) own[tree.parents[node]] -= counts[node];
+	return addToCallers(own.map((count) => Math.max(count, 0)), tree);
+}
+
 /** The flame graph of a report: its call tree from either end, by any event, in any metric's colours. */
 class FlameCard {
 	/** @param {Period} period */
@@ -41,9 +51,10 @@ class FlameCard {
 
 	/** @param {Period} period @param {Search | null} search */
 	show(period, search) {
+		this.menus[0].usual = period.mainEvent;
 		const { facts, cube } = period, [event, colour, up] = this.menus.map((menu) => menu.read());
 		const layout = this.layouts[up] = this.layouts[up] || new FlameLayout(this.names, upwardTree(cube));
-		const { tree } = layout, metric = facts.metrics[colour];
+		const { tree } = layout, metric = facts.metrics[colour], counted = period.byNode(tree)[event].counts;
 		Object.assign(this, { period, layout });
 		this.cut.textContent = tree.depthMax < Infinity ? ` Only ${tree.depthMax} levels of callers are shown.` : "";
 		const counts = search && search.counts(event, period);
@@ -51,7 +62,7 @@ class FlameCard {
 			", with callees ", this.describeCount(event, counts.inclusive)]);
 		this.flame.show({
 			layout,
-			counts: period.byNode(tree)[event].counts,
+			counts: facts.events[event].isLevel ? widthsOfLevel(counted, tree) : counted,
 			found: search && search.labels,
 			lit: search && search.lit(tree),
 			describe: (node) => this.describe(node),
@@ -80,9 +91,11 @@ class FlameCard {
 	/** @param {Metric} metric @param {number} node */
 	value(metric, node) {
 		if (!node) return this.period.totalMetric(metric);
-		const kind = this.label(node)[2], isRest = kind === GAP_FRAME || kind === TAIL_FRAME;
+		const field = facetField(this.period.facts, "comm"), [name, , kind] = this.label(node);
+		const isRest = kind === GAP_FRAME || kind === TAIL_FRAME;
 		return this.period.metric(metric, (event) => amountAt(this.period.byNode(this.layout.tree)[event], node),
-			kind === TASK_FRAME && this.layout === this.layouts[0] ? "group" : isRest ? "rest" : "code");
+			kind === TASK_FRAME && this.layout === this.layouts[0] ? { field, value: field.values.indexOf(name) }
+				: isRest ? "rest" : "code");
 	}
 
 	/** @param {number} event @param {number} count */

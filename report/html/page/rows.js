@@ -24,7 +24,7 @@ class Rows {
 		this.period = period;
 		this.facts = facts;
 		this.grouping = grouping;
-		this.isReport = grouping.rows === facts.report.rows;
+		this.isReport = !grouping.field;
 		this.parts = facts.metrics.filter(({ part }) => part).sort((a, b) => a.part - b.part);
 		/** @type {Amounts[]} */
 		this.sums = [];
@@ -32,10 +32,12 @@ class Rows {
 		const columns = [
 			...grouping.fields.map((field, index) => this.fieldColumn(field, index === 0)),
 			...this.parts.length === TOPDOWN_PARTS ? [this.topdownColumn()] : [],
-			...events.flat(),
+			...events[facts.mainEvent],
+			...events.filter((_, event) => event !== facts.mainEvent).flat(),
 			...facts.metrics.map((metric) => this.metricColumn(metric)),
 		];
-		this.table = new Table(grouping.key, columns, columns.indexOf(events[facts.mainEvent][0]));
+		this.columnByEvent = events.map(([first]) => columns.indexOf(first));
+		this.table = new Table(grouping.key, columns);
 	}
 
 	/** @param {number} row @param {number} event */
@@ -53,7 +55,7 @@ class Rows {
 
 	/** @param {number} row */
 	scope(row) {
-		if (!this.isReport) return "group";
+		if (this.grouping.field) return { field: this.grouping.field, value: row };
 		if (!this.facts.byCode) return "tasks";
 		return this.facts.fields.some((field) => ["[gap]", "[tail]"].includes(this.text(row, field))) ? "rest" : "code";
 	}
@@ -90,7 +92,7 @@ class Rows {
 		const columns = [{
 			title: event.name,
 			key: (row) => of(row).count,
-			cell: (row) => html("span", { title: `${grouped(of(row).samples)} samples` },
+			cell: (row) => html("span", { title: `${samplesDatum(of(row).samples).textContent} samples` },
 				countDatum(event, of(row).count), shareBar(of(row).count, of(TOTAL_ROW).count)),
 		}];
 		if (event.estimate !== undefined) columns.push({
@@ -102,7 +104,7 @@ class Rows {
 			title: "samples",
 			style: "dim",
 			key: (row) => of(row).samples,
-			cell: (row) => datum(of(row).samples, grouped(of(row).samples)),
+			cell: (row) => samplesDatum(of(row).samples),
 		});
 		return columns;
 	}
@@ -137,6 +139,7 @@ class Rows {
 
 	/** @param {Period} period @param {boolean[] | null} found by row */
 	show(period, found) {
+		this.table.usual = this.columnByEvent[period.mainEvent];
 		this.sums = this.grouping.sums(period);
 		this.period = period;
 		this.table.show([...this.grouping.rows.keys()].filter((row) =>
@@ -167,6 +170,8 @@ class RowsCard {
 
 	notes() {
 		const { report, events, metrics, samplesMin } = this.facts;
+		const weighed = report.events.filter(({ margin }) => margin !== undefined);
+		const levels = report.events.filter((_, i) => events[i].isLevel && !events[i].isPeak);
 		const borrowers = report.events.filter((_, i) => events[i].placedBy !== i && !events[i].unavailable);
 		return [
 			this.facts.byCode && borrowers.length > 0 && `${inert(borrowers.map(({ name }) => name).join(", "))}: ` +
@@ -175,6 +180,10 @@ class RowsCard {
 				"blended: over the whole recording, these counts may have built up in other code.",
 			report.events.some((event) => event.estimate !== undefined) &&
 				"~: an estimate, as if the event had been counted all the time.",
+			levels.length > 0 && `${inert(levels.map(({ name }) => name).join(", "))}: ` +
+				"what is held at the end of the chosen time.",
+			weighed.length > 0 && `${inert(weighed.map(({ name }) => name).join(", "))}: the rows are estimates from ` +
+				"sampled blocks. The text of the command above has their margins.",
 			metrics.length > 0 && `\u2013: no ratio: an event has under ${samplesMin} samples, too much of it is ` +
 				"missing, throttled or in [tail], or the divisor is 0.",
 		];

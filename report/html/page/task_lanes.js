@@ -33,6 +33,7 @@ class TaskLanes {
 	/** @param {Cube} cube @param {Spans} spans @param {FacetField} field */
 	constructor(cube, spans, field) {
 		const { facts } = cube, names = facts.report.events.map(({ name }) => name);
+		const main = facts.events[facts.mainEvent];
 		this.cube = cube;
 		this.spans = spans;
 		this.field = field;
@@ -42,7 +43,7 @@ class TaskLanes {
 		this.layers = this.hasStates
 			? STATES.map(([name, style]) => /** @type {[number, string]} */
 				([names.findIndex((one) => one.startsWith(name)), style])).filter(([event]) => event >= 0)
-			: [[facts.mainEvent, this.isOfThreads ? "sampled" : "metric"]];
+			: [[main.isLevel || main.isPeak ? 0 : facts.mainEvent, this.isOfThreads ? "sampled" : "metric"]];
 		this.valuesByFacet = field.byFacet.map((_, facet) => valuesOf(field, facet));
 		const weights = new Float64Array(field.values.length);
 		cube.visit(this.layers[0][0], (facet, _, count) => {

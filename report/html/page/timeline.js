@@ -76,30 +76,27 @@ class Timeline {
 
 	/**
 	 * A slice is idle only if nothing at all ran in it, which a page made with filters cannot tell.
-	 * @param {Account[][]} byEvent
 	 */
-	findEmptiness(byEvent) {
+	findEmptiness() {
 		const { cube } = this, { facts } = cube, isFiltered = facts.someTasks || facts.lacksCode;
 		const quiet = isFiltered ? "nothing selected" : facts.tracksTime &&
 			facts.report.complete ? "idle" : "no readouts";
-		const isEmpty = (/** @type {Account} */ { count, samples }) => !count && !samples;
-		return facts.gapCauses.map((causes, from) => {
-			if (causes || facts.off[from] || !byEvent.every((slices) => isEmpty(slices[from]))) return "";
-			return cube.allByMark.every((amounts) => isEmpty(cube.account(amounts, { from, to: from + 1 })))
-				? quiet : "nothing selected";
-		});
+		/** @type {(byMark: Amounts[], from: number) => boolean} */
+		const isEmpty = (byMark, from) => byMark.map((amounts) => cube.account(amounts, { from, to: from + 1 }))
+			.every(({ count, samples }) => !count && !samples);
+		return facts.gapCauses.map((causes, slice) => causes || facts.off[slice] || !isEmpty(cube.byMark, slice) ? ""
+			: isEmpty(cube.allByMark, slice) ? quiet : "nothing selected");
 	}
 
 	drawLanes() {
 		const { cube } = this, { facts } = cube;
-		const byEvent = (this.byMark = cube.byMark).map((amounts) =>
-			facts.gapCauses.map((_, from) => cube.account(amounts, { from, to: from + 1 })));
+		const byEvent = (this.byMark = cube.byMark).map((_, event) => cube.accountsBySlice(event));
 		this.lanes = [
 			...byEvent.map((slices, event) => eventLane(cube, event, slices)),
 			...facts.metrics.map((metric) => metricLane(cube, metric, byEvent)),
 		];
 		this.totals = this.lanes.map(() => html("b"));
-		this.emptiness = this.findEmptiness(byEvent);
+		this.emptiness = this.findEmptiness();
 		const reasons = [...new Set(this.emptiness)].filter(Boolean);
 		const styleOf = (/** @type {string} */ why) => why === "nothing selected" ? "of-unselected" : "of-idle";
 		refill(this.names, this.lanes.map((lane, i) => html("div", { class: "lane-name" },

@@ -23,6 +23,7 @@ interface ReportEvent extends Quantity {
 	total_source: string;
 	coverage: number | null;
 	estimate?: number;
+	margin?: number;
 }
 interface ReportRow {
 	[field: string]: unknown;
@@ -71,6 +72,11 @@ interface Facts {
 	events: {
 		leader: number; isWait: boolean; placedBy: number; partOf: number; throttled: boolean; unavailable: string | null;
 		lacksChunks: boolean;
+		/* Its counts are changes, and a stretch has their sum since the start. */
+		isLevel: boolean;
+		/* A narrower page would have another peak, which this one cannot find. */
+		isPeak: boolean;
+		isPath: boolean;
 	}[];
 	metrics: Metric[];
 	samplesMin: number;
@@ -148,11 +154,14 @@ interface Span extends Times {
 	/* By event. */
 	counts: Map<number, number>;
 }
+type Group = { field: FacetField; value: number };
 type TaskLane = { lanes: TaskLanes; value: number };
 
 /* The rows of a table of counts. */
 interface Grouping {
 	key: string;
+	/* Unless they are the report's, the rows are its values. */
+	field?: FacetField;
 	fields: string[];
 	rows: ReportRow[];
 	sums(period: Period): Amounts[];
@@ -176,8 +185,10 @@ interface Picture {
 
 /* Slices, half-open. */
 type Stretch = { from: number; to: number };
-/* One event, by row, node or the like. Where nothing is estimated, the last is the first. */
+/* One event, by row, node or the like. Equal arrays may be one and the same. */
 type Amounts = { counts: Float64Array; samples: Float64Array; estimates: Float64Array };
+/* The cells that have a value, in order. `firsts` has where each slice begins. */
+type CellColumn = { cells: Uint32Array; values: Float64Array; firsts: Uint32Array };
 type Amount = { count: number; samples: number; estimate: number };
 interface Account extends Amount {
 	sampled: number;

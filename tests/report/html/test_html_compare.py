@@ -126,7 +126,7 @@ def test_the_graph_is_the_tree_for_every_event(browser):
     rows = answer_to(page, "flame-0", "compare")["results"][0]["rows"]
     for event in events:
         page.choose("#flame-0 select", event)
-        known = [[row[name] for name in ("depth", "symbol", "verdict", "base", "new", "change")]
+        known = [[row[name] for name in ("depth", "symbol", "verdict", "change", "base", "new")]
                  for row in rows if row["event"] == event and row["depth"] is not None]
         if event != "instructions":
             # Its frame is too narrow to draw until a search zooms to it.

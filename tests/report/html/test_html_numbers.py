@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import leadsamp, report, run, script
-from pages import assert_shows, flags_of
+from pages import assert_rows, assert_shows, flags_of
 from recording import READOUTS, Place, Recording, chunks
 from simulated import Simulation, flags_for
 
@@ -42,6 +42,12 @@ def varied(events, seed=1, samples=3000):
     return made
 
 
+def assert_groups(page, status):
+    if not page.of("#groups", "hidden"):
+        field = page.of("#groups select", "selectedOptions[0].text")
+        assert_rows(page, "groups", report(*flags_of(page, "groups"), status=status), [field])
+
+
 def assert_agrees(browser, *arguments, sort="symbol,object", time=(), status=0):
     arguments = "--sort", sort, *arguments
     page = browser.show("report", *arguments, *time, status=status)
@@ -49,6 +55,7 @@ def assert_agrees(browser, *arguments, sort="symbol,object", time=(), status=0):
     assert_shows(page, whole, sort.split(","))
     assert ([line["coverage"] for line in page.table("ledger")]
             == [event["coverage"] for event in whole["events"]])
+    assert_groups(page, status)
     spans = set()
     for start, end in STRETCHES:
         page.drag(max(start, 0.002), end)
@@ -70,6 +77,18 @@ def test_estimates_and_recordings_of_different_lengths(browser):
         made = varied("cycles,instructions", seed, samples)
         made.end(coverage={"cycles": 0.25 * seed, "instructions": 0.6}).write(f"{seed}.data")
     assert_agrees(browser, "1.data", "2.data", "3.data", *METRICS)
+
+
+@pytest.mark.parametrize("events", ["{cycles,instructions}", "cycles,instructions"])
+def test_a_group_with_few_samples_has_the_ratios_of_the_report(browser, events):
+    made = varied(events, samples=90)
+    made.sample("f0", [1000, 700][:1 + ("{" in events)], tid=80, comm="cut", cpu=5)
+    made.tail([900, 500][:1 + ("{" in events)], tid=81, comm="brief", cpu=6)
+    made.tail([500], event=1, tid=81, comm="brief", cpu=6)
+    made.end().write()
+    page = browser.show("report")
+    for view in "", "#threads=70,80,81", "#time=0-50":
+        assert_groups(page.open("page.html", view=view), 0)
 
 
 def test_filters_hold_within_the_page(browser):

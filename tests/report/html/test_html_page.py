@@ -402,6 +402,8 @@ def test_a_finger_on_a_phone(browser, turns):
     page = browser.show("report", width=390)
     assert page.evaluate("""[...document.querySelectorAll("[data-tid]")].slice(2)
         .every((name) => name.scrollWidth <= name.clientWidth)""")
+    page.of("#rows .scroller", "scrollTo(500, 0)")
+    assert page.of("#rows td", "getBoundingClientRect().left") > 0
     page.touch(".plot", 0.2, by=(60, 50))
     assert page.text("#scope b") == "Whole recording"
     page.touch(".plot", 0.2, by=(60, 5))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import leadsamp, report, script
+from harness import event_of, leadsamp, report, script
 from pages import assert_call, assert_report_page, assert_rows, flags_of
 from recording import Recording
 
@@ -45,6 +45,10 @@ def test_a_slow_call_is_explained_by_its_wait_and_that_by_its_waker(browser):
     assert "region == \"order\"" in flags_of(page)
     assert page.table("rows")[0]["task-clock"] == 20 * MS
     assert_report_page(page)
+    page = browser.show("report", "--critical-path", view="#time=3-40")
+    assert_report_page(page)
+    page.click("[data-field=region]")
+    assert page.table("rows")[0]["critical-time"] is None
 
 
 def test_the_path_crosses_to_the_waker_and_waits_in_a_row_are_parted(browser):
@@ -121,3 +125,24 @@ def test_system_calls_have_their_fields(browser):
     assert (sorted((row["length"], row["errno"]) for row in page.table("calls"))
             == sorted((call["duration_ns"], call.get("errno") or "")
                       for call in script("--syscalls", "--where", "syscall == openat")))
+
+
+def test_live_bytes_are_a_level_over_time(browser, workload):
+    leadsamp("record", "--heap", "--", workload("heap.c"), "phases")
+    page = browser.show("report")
+    assert_report_page(page)
+    levels = []
+    for across in range(5, 100, 10):
+        page.mouse("Moved", ".plot", across / 100)
+        levels.append(page.evaluate("""+[...document.querySelectorAll("#timeline .readout > span")]
+            .find((one) => one.textContent.startsWith("live-bytes")).lastChild.lastChild.value"""))
+    assert max(levels) > 48 << 20 and 0 <= min(levels) and levels[-1] < 12 << 20
+    page.drag(0.3, 0.45)
+    result = report(*flags_of(page))
+    total, *rows = page.table("rows")
+    assert total["peak-bytes"] is None
+    assert page.of("select[name=width]", "selectedOptions[0].text") == "live-bytes"
+    assert total["live-bytes"] == event_of(result, "live-bytes")["total"]
+    assert ({row["symbol"]: row["live-bytes"] for row in rows if row["live-bytes"]}
+            == {row["symbol"]: row["counts"]["live-bytes"] for row in result["rows"]
+                if row["counts"]["live-bytes"]})

@@ -13,7 +13,7 @@ from recording import Recording
 from simulated import NAMES, Simulation
 
 pytestmark = [pytest.mark.peers, pytest.mark.unsanitized]
-ROUNDS, STEPS = 3, 6
+ROUNDS, STEPS = 2, 8
 
 # It marks one of the things that a selector finds, and gives its height, or 0 if there is none.
 MARK = """((selector, luck) => {
