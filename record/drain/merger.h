@@ -34,7 +34,8 @@ static inline size_t run_next_size(const struct record_run *run)
  * Starts to load what follows the next record, of `size`, from `fetched` on, and returns how far it
  * came. Another thread wrote it, and an unwinder that waits for each word is slow.
  */
-static inline size_t run_fetch_ahead(const struct record_run *run, size_t fetched, size_t size)
+static inline __attribute__((always_inline)) size_t run_fetch_ahead(const struct record_run *run,
+								    size_t fetched, size_t size)
 {
 	for (size_t end = MIN(run->at + size + 2048, run->bytes.count); fetched < end;
 	     fetched += CACHE_LINE_BYTES)

@@ -81,7 +81,7 @@ struct error *share_samples(struct merger *merger, uint64_t horizon_ns, bool *sh
 	const struct sink *sink = merger->sink;
 	*shared = false;
 	bool in_turns = sink->sharing && sink->sharing->needs_turns(sink->context);
-	if (!sink->sharing || (in_turns && merger->workers == 1))
+	if (!sink->sharing)
 		return NULL;
 	struct sharing_job job = { merger, horizon_ns };
 	vector_for_each(run, &merger->heap)

@@ -6,10 +6,11 @@
 
 enum {
 	/* The last slice is fed while most workers idle, and each one costs a wake-up. */
-	SLICES_MAX = 12,
+	SLICES_MAX = 6,
 	SLICE_BYTES_MIN = 128 << 10,
 	BATCHES_PER_WORKER = 24,
-	TURNS_AHEAD = 6,
+	TURNS_AHEAD = 4,
+	TURN_BYTES_FETCHED = 512,
 };
 
 /* The record follows, as far as it is in use, and then what the sink has prepared. */
@@ -109,9 +110,12 @@ static void prepare_slice(struct slice_job *job, size_t worker)
 	       batch = count / job->workers / BATCHES_PER_WORKER + 1;
 	tray->room.count = tray->turns.count = 0;
 	for (size_t first; (first = atomic_fetch_add(&job->next, batch)) < count;)
-		for (size_t at = first; at < MIN(first + batch, count) && !tray->error; at++)
+		for (size_t at = first; at < MIN(first + batch, count) && !tray->error; at++) {
+			if (at + 1 < MIN(first + batch, count))
+				run_fetch_ahead(&runs[at + 1], runs[at + 1].at, 0);
 			if (runs[at].time_ns < job->until_ns && runs[at].at < runs[at].bytes.count)
 				prepare_run(job, worker, &runs[at]);
+		}
 	/* The sink may copy the last record whole. */
 	vector_reserve(&tray->room, tray->room.count + sizeof(struct kernel_record));
 	vector_reserve(&tray->turns, 2 * tray->turns.count);
@@ -131,6 +135,29 @@ static bool comes_first(const struct tray *a, const struct tray *b)
 		       : turn_at(a, a->next)->serial < turn_at(b, b->next)->serial;
 }
 
+static inline __attribute__((always_inline)) void fetch(const void *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)bytes + at);
+}
+
+/* Turns hop from ring to ring, and mostly another core has had their bytes. */
+static inline __attribute__((always_inline)) void fetch_ahead(const struct tray *tray)
+{
+	if (tray->end - tray->next <= 2 * (ptrdiff_t)TURNS_AHEAD)
+		return;
+	fetch(turn_at(tray, tray->next + 2 * (ptrdiff_t)TURNS_AHEAD), TURN_BYTES_FETCHED);
+	const struct turn *soon = turn_at(tray, tray->next + TURNS_AHEAD);
+	const struct kernel_record *record = (const void *)(soon + 1);
+	if (!soon->counter)
+		return;
+	fetch(soon->counter, sizeof(*soon->counter) + sizeof(struct value_order));
+	if (record->type != PERF_RECORD_SAMPLE)
+		return;
+	fetch(record->sample.raw, record->sample.raw ? 2 * CACHE_LINE_BYTES : 0);
+	fetch(record->sample.registers, record->sample.registers ? 2 * CACHE_LINE_BYTES : 0);
+}
+
 static struct error *feed_slice(const struct slice_job *job, size_t slice)
 {
 	const struct sink *sink = job->merger->sink;
@@ -144,11 +171,7 @@ static struct error *feed_slice(const struct slice_job *job, size_t slice)
 		if (!first)
 			return NULL;
 		const struct turn *turn = turn_at(first, first->next++);
-		if (first->end - first->next > TURNS_AHEAD) {
-			const char *later = (const char *)turn_at(first, first->next + TURNS_AHEAD);
-			for (size_t line = 0; line < 8; line++)
-				__builtin_prefetch(later + line * CACHE_LINE_BYTES);
-		}
+		fetch_ahead(first);
 		struct kernel_record *record = (void *)(turn + 1);
 		if (!turn->counter)
 			sink->ring_was_full(sink->context, turn->ring);

@@ -24,8 +24,7 @@ print(time.perf_counter() - start)
 
 NAPS = """
 import ast, time
-with open(ast.__file__) as file:
-    text = file.read().split("\\n\\n\\n")[1]
+text = "def f(a): return [a * {b: -c for b in a} for c in range(9)]\\n" * 2
 while True:
     ast.dump(ast.parse(text))
     time.sleep(1e-5)
