@@ -42,7 +42,6 @@ void feed_heap_stack(struct transcriber *transcriber, const struct counter *coun
 	struct origin origin = { 0, record->pid, record->tid, record->cpu,
 				 .region = regions_current(&transcriber->regions, record->tid) };
 	name_task(transcriber, &origin);
-	namer_reach_time(transcriber->namer, record->time_ns);
 	struct stack stack =
 		from_caller_on(locate_stack(&transcriber->walker, &counter->layout, record));
 	if (counter->stops_thread)

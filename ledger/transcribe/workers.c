@@ -42,7 +42,7 @@ void workers_deinit(struct transcriber *transcriber)
 bool transcriber_needs_turns(const struct transcriber *transcriber)
 {
 	return transcriber->description->call_kinds.count || transcriber->data_addresses ||
-	       description_has_waits(transcriber->description);
+	       transcriber->heap || description_has_waits(transcriber->description);
 }
 
 void transcriber_begin_sharing(struct transcriber *transcriber, size_t workers)

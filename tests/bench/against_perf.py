@@ -56,18 +56,26 @@ def start_up(_):
             f"{theirs / ours:.1f}", target)
 
 
-def sizes(scale):
-    for name, program, flags, target in (
-            ("flat, cc1plus", programs.compiler, [], 2),
-            ("frame pointers, node", programs.node, ["--call-graph=fp"], 3),
-            ("DWARF, python3", programs.python, ["--call-graph=dwarf"], 20)):
-        pair = record_both(program, int(400_000 * scale), 100_000, *flags, "-z")
-        ours, theirs = (made.size / made.samples for made in pair)
-        row(f"bytes a sample, {name}; perf `-z`", f"{ours:.1f}", f"{theirs:.1f}",
-            f"{theirs / ours:.1f}", target)
-        ours, theirs = (made.cpu * 1e9 / made.samples for made in pair)
-        row("the recorder's CPU time a sample, the same", f"{ours:,.0f} ns", f"{theirs:,.0f} ns",
-            f"{theirs / ours:.2f}", 2 if program is programs.python else 1)
+def compare_recorders(name, program, flags, scale, size_target, time_target):
+    pair = record_both(program, int(400_000 * scale), 100_000, *flags, "-z")
+    ours, theirs = (made.size / made.samples for made in pair)
+    row(f"bytes a sample, {name}; perf `-z`", f"{ours:.1f}", f"{theirs:.1f}",
+        f"{theirs / ours:.1f}", size_target)
+    ours, theirs = (made.cpu * 1e9 / made.samples for made in pair)
+    row("the recorder's CPU time a sample, the same", f"{ours:,.0f} ns", f"{theirs:,.0f} ns",
+        f"{theirs / ours:.2f}", time_target)
+
+
+def flat_recorder(scale):
+    compare_recorders("flat, cc1plus", programs.compiler, [], scale, 2, 2)
+
+
+def fp_recorder(scale):
+    compare_recorders("frame pointers, node", programs.node, ["--call-graph=fp"], scale, 3, 1.5)
+
+
+def dwarf_recorder(scale):
+    compare_recorders("DWARF, python3", programs.python, ["--call-graph=dwarf"], scale, 20, 4)
 
 
 def slowdown(scale):
@@ -169,8 +177,8 @@ def use_backported_perf(folder):
 
 def main():
     parts = {part.__name__: part for part in
-             (start_up, sizes, slowdown, losses, flat_readers, graph_readers, dwarf_readers,
-              source_readers)}
+             (start_up, flat_recorder, fp_recorder, dwarf_recorder, slowdown, losses, flat_readers,
+              graph_readers, dwarf_readers, source_readers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--scale", type=float, default=1, help="of the numbers of samples")
