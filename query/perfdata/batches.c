@@ -94,7 +94,7 @@ static struct error *use_batch(struct relay *relay, struct batch batch)
 		AUTO_DESTROY(error) *malformed = kernel_record_decode(
 			&file->events.items[event].layout, sorted->bytes, sorted->size, &record);
 		CLEANUP(unlock)
-		pthread_mutex_t *held =
+		__attribute__((unused)) pthread_mutex_t *held =
 			record.type == PERF_RECORD_SAMPLE ? NULL : lock(&relay->catching_up);
 		TRY(user.use(user.context, sorted, malformed ? NULL : &record));
 	}
@@ -109,7 +109,7 @@ struct shift {
 /* Also when memory runs out, so that the other does not wait for ever. */
 static void shift_end(const struct shift *shift)
 {
-	CLEANUP(unlock) pthread_mutex_t *held = lock(&shift->relay->lock);
+	CLEANUP(unlock) __attribute__((unused)) pthread_mutex_t *held = lock(&shift->relay->lock);
 	shift->relay->has_stopped[shift->worker] = true;
 	pthread_cond_signal(&shift->relay->changed);
 }
@@ -121,7 +121,8 @@ static bool must_wait(const struct relay *relay, size_t worker)
 
 static bool catch_up(struct relay *relay, size_t worker)
 {
-	CLEANUP(unlock) pthread_mutex_t *held = worker ? lock(&relay->catching_up) : NULL;
+	CLEANUP(unlock)
+	__attribute__((unused)) pthread_mutex_t *held = worker ? lock(&relay->catching_up) : NULL;
 	return relay->user.catch_up(relay->user.context, worker);
 }
 
@@ -130,7 +131,7 @@ static struct batch *next_batch(struct relay *relay, size_t worker, bool had_one
 {
 	uint64_t *count = worker ? &relay->filled : &relay->used;
 	{
-		CLEANUP(unlock) pthread_mutex_t *held = lock(&relay->lock);
+		CLEANUP(unlock) __attribute__((unused)) pthread_mutex_t *held = lock(&relay->lock);
 		*count += had_one;
 		/* Waking a thread is dear, so it is left until there is much to do. */
 		if (relay->filled - relay->used == BATCHES / 2)
@@ -142,7 +143,7 @@ static struct batch *next_batch(struct relay *relay, size_t worker, bool had_one
 	}
 	if (!catch_up(relay, worker))
 		return NULL;
-	CLEANUP(unlock) pthread_mutex_t *held = lock(&relay->lock);
+	CLEANUP(unlock) __attribute__((unused)) pthread_mutex_t *held = lock(&relay->lock);
 	while (must_wait(relay, worker) && !relay->has_stopped[!worker])
 		pthread_cond_wait(&relay->changed, &relay->lock);
 	return must_wait(relay, worker) ? NULL : &relay->batches[*count % BATCHES];
@@ -151,7 +152,7 @@ static struct batch *next_batch(struct relay *relay, size_t worker, bool had_one
 static void work(void *context, size_t worker)
 {
 	struct relay *relay = context;
-	CLEANUP(shift_end) struct shift shift = { relay, worker };
+	CLEANUP(shift_end) __attribute__((unused)) struct shift shift = { relay, worker };
 	bool goes_on = true;
 	for (struct batch *batch = next_batch(relay, worker, false); batch && goes_on;
 	     batch = next_batch(relay, worker, true))
