@@ -14,6 +14,7 @@ enum {
 	SURVEY_NS_MIN = 10 * NS_PER_MS,
 	/* What the C library takes for a program whose own heap lies elsewhere. */
 	INCIDENTAL_BYTES = 1 << 20,
+	INCIDENTAL_BLOCKS = 10000,
 	NOTABLE_TAIL_PARTS = 4,
 	SIZE_BITS_MAX = 52,
 };
@@ -86,7 +87,7 @@ static void store(struct heap *heap, enum heap_event event, struct readout reado
 void heap_store_tail(struct heap *heap, enum heap_event event, uint64_t time_ns,
 		     const struct origin *origin, uint64_t count)
 {
-	heap->tail_bytes += event == (enum heap_event)HEAP_BYTES ? count : 0;
+	heap->tails[event] += count;
 	if (count)
 		store(heap, event,
 		      (struct readout){ READOUT_TAIL, .time_ns = time_ns, *origin, &count },
@@ -243,8 +244,11 @@ static void weigh_new_blocks(struct heap *heap)
 		if (block != vector_last(&fresh) && batch_of(block[1]) == batch_of(*block))
 			continue;
 		struct thread_mirror *thread = &heap->threads.items[(*block)->thread];
-		weigh_blocks(&thread->classes[heap_class((*block)->weighed.size)], batch.items,
-			     batch.count);
+		unsigned class = heap_class((*block)->weighed.size);
+		if (thread->ended_ns || thread->gone_ns)
+			memcpy(thread->classes[class].at_end, entry_of(heap, thread)->counts[class],
+			       sizeof(thread->classes->at_end));
+		weigh_blocks(&thread->classes[class], batch.items, batch.count);
 		batch.count = 0;
 	}
 }
@@ -360,6 +364,23 @@ void heap_advance(struct heap *heap, uint64_t time_ns)
 	heap->stored_until_ns = time_ns;
 }
 
+static void remark_on_tails(struct heap *heap)
+{
+	static const uint64_t least[HEAP_MEASURES] = { INCIDENTAL_BLOCKS, INCIDENTAL_BYTES };
+	for (int measure = HEAP_MEASURES; measure--;) {
+		uint64_t tail = heap->tails[measure], total = heap->totals[measure];
+		if (tail <= MAX(total / NOTABLE_TAIL_PARTS, least[measure]))
+			continue;
+		findings_add(
+			&heap->findings, FINDING_ROUGH_HEAP,
+			"tasks were too short for the heap's samples, so %.0f%% of %s is in "
+			"[tail], and functions have too little. Counts by task are exact; record "
+			"one of the programs alone",
+			100 * (double)tail / (double)total, heap_event_names[measure]);
+		return;
+	}
+}
+
 void heap_finish(struct heap *heap, uint64_t end_ns)
 {
 	heap->end_ns = end_ns;
@@ -369,15 +390,8 @@ void heap_finish(struct heap *heap, uint64_t end_ns)
 		findings_add(&heap->findings, FINDING_ROUGH_HEAP,
 			     "%s sampled blocks found no room, so " LIVE_BYTES " is too low",
 			     format_count(dropped).text);
-	uint64_t bytes = heap->totals[HEAP_BYTES];
-	if (heap->sink.store &&
-	    heap->tail_bytes > MAX(bytes / NOTABLE_TAIL_PARTS, INCIDENTAL_BYTES))
-		findings_add(
-			&heap->findings, FINDING_ROUGH_HEAP,
-			"tasks were too short for the heap's samples, so %.0f%% of " ALLOCATED_BYTES
-			" is in [tail], and functions have too little. Counts by task are "
-			"exact; record one of the programs alone",
-			100 * (double)heap->tail_bytes / (double)bytes);
+	if (heap->sink.store)
+		remark_on_tails(heap);
 }
 
 void heap_fill_totals(const struct heap *heap, struct event_total *totals)

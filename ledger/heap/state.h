@@ -56,7 +56,7 @@ struct heap {
 	VECTOR(struct thread_mirror) threads;
 	VECTOR(struct block_mirror) blocks;
 	uint64_t stored_until_ns, end_ns, next_survey_ns; /* the second is 0 until the finish */
-	uint64_t totals[HEAP_EVENTS], tail_bytes, strays[HEAP_MEASURES];
+	uint64_t totals[HEAP_EVENTS], tails[HEAP_EVENTS], strays[HEAP_MEASURES];
 	double live_variance;
 	struct findings findings;
 

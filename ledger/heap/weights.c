@@ -9,6 +9,8 @@
 static const double SAMPLES_TO_SCALE = 6;
 /* A count that is further off than so many standard errors is of other work than the samples. */
 static const double ERRORS_TO_SCALE = 3;
+/* What was left over goes to later samples little by little, if it is worth only so many. */
+static const double SAMPLES_LEFT_OVER = 8, CATCHING_UP = 1.25;
 static const double WEIGHT_MAX = 0x1p52;
 
 static uint64_t own_part(const struct weighed_block *block, enum heap_measure measure)
@@ -42,8 +44,12 @@ static void weigh(struct class_account *account, struct weighed_block *const *bl
 	double exact = (double)subtract_or_zero(reached - before, own);
 	bool scales = expected * expected >= SAMPLES_TO_SCALE * squares &&
 		      fabs(exact - expected) <= ERRORS_TO_SCALE * sqrt(squares);
-	uint64_t room = subtract_or_zero(reached, account->booked[measure]);
-	double shared = fmin(scales ? exact : expected, (double)subtract_or_zero(room, own));
+	uint64_t room =
+		subtract_or_zero(MAX(reached, account->at_end[measure]), account->booked[measure]);
+	double spare = (double)subtract_or_zero(room, own), shared = scales ? exact : expected;
+	if (!scales && spare - expected <= SAMPLES_LEFT_OVER * expected / (double)count)
+		shared *= CATCHING_UP;
+	shared = fmin(shared, spare);
 	double due = 0, given = 0;
 	for (size_t i = 0; i < count; i++) {
 		double part = unsampled_part(blocks[i], measure);

@@ -13,6 +13,7 @@ struct weighed_block {
 /* Of one class of one thread. All zeros is a new one. */
 struct class_account {
 	uint64_t at_last_sample[HEAP_MEASURES]; /* its exact counts then */
+	uint64_t at_end[HEAP_MEASURES]; /* its last counts; 0 while the thread runs */
 	uint64_t booked[HEAP_MEASURES]; /* in samples and tails */
 };
 

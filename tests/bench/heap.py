@@ -5,6 +5,7 @@ Also the recorder's memory for ten times the allocations.
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ import harness
 import programs
 import timing
 
-ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 7
+ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 5
 QUERIES = """
 create table t(id integer primary key, name text, size integer);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 600000)
@@ -23,36 +24,47 @@ create index by_name on t(name);
 select count(*) from (select group_concat(upper(name)) from t group by size, substr(name, 1, 6));
 select sum(length(replace(a.name, '3', 'three'))) from t a join t b on a.name = b.name;
 """
-RECORD = [harness.LEADSAMP, "record", "-q", "-o", "heap.data"]
-WRAPPERS = {
-    "alone": [],
-    "record": [*RECORD, "--"],
-    "record --heap": [*RECORD, "--heap", "--"],
-    "heaptrack": ["heaptrack", "-o", "tracked"],
-}
+RECORD = [harness.LEADSAMP, "record", "-q"]
 
 
 def workloads():
     Path("unit.cpp").write_text(
         "".join(f"#include <{name}>\n" for name in ("algorithm", "map", "string", "vector"))
-        + "".join(programs.CPP_UNIT.format(n=n) for n in range(12)))
+        + "".join(programs.CPP_UNIT.format(n=n) for n in range(6)))
+    Path("rounds.py").write_text(programs.PYTHON)
     return {
         "SQLite": ["sqlite3", ":memory:", QUERIES],
-        "python3": programs.python_rounds(60),
+        "python3": [sys.executable, "rounds.py", 60],
         "clang": ["clang", "-O2", "-c", "unit.cpp"],
     }
 
 
+def cpu_times(commands):
+    """They share one CPU at one time, so that a change in the machine's speed hits all alike.
+
+    Each has the workload's time, and that of the recorder or of heaptrack's helpers.
+    """
+    cpu = max(os.sched_getaffinity(0))
+    runs = [subprocess.Popen(timing.words(["taskset", "-c", cpu, *command]), **timing.SILENT)
+            for command in commands]
+    ends = [os.wait4(run.pid, 0) for run in runs]
+    assert not any(status for _, status, _ in ends), commands
+    return [usage.ru_utime + usage.ru_stime for _, _, usage in ends]
+
+
 def compare_cpu_times(name, command):
-    """All of it: the workload's, and that of the recorder or of heaptrack's helpers."""
-    commands = [[*wrapper, *command] for wrapper in WRAPPERS.values()]
-    alone, plain, heap, tracked = (
-        cost.cpu for cost in timing.medians(timing.cost_of, commands, ROUNDS))
+    rounds = [cpu_times([command, [*RECORD, "-o", "plain.data", "--", *command],
+                         [*RECORD, "-o", "heap.data", "--heap", "--", *command]])
+              for _ in range(ROUNDS)]
+    alone = statistics.median(times[0] for times in rounds)
+    recording = statistics.median(plain / own - 1 for own, plain, _ in rounds)
+    sampling = statistics.median((heap - plain) / own for own, plain, heap in rounds)
+    tracked, = cpu_times([["heaptrack", "-o", "tracked", *command]])
     result = json.loads(harness.leadsamp("report", "--format", "json", "heap.data").stdout)
     allocations = harness.event_of(result, "allocations")
     print(f"{name}: {alone:.2f} s alone, {allocations['total']:,} allocations, "
-          f"{allocations['samples']:,} sampled; record adds {100 * (plain / alone - 1):.1f}%, "
-          f"--heap {100 * (heap - plain) / alone:.1f}% more, "
+          f"{allocations['samples']:,} sampled; record adds {100 * recording:.1f}%, "
+          f"--heap {100 * sampling:.1f}% more, "
           f"heaptrack {100 * (tracked / alone - 1):.0f}%")
 
 

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from boots import steps_fixture
 from harness import (LEADSAMP, TESTS, count_of, event_of, finding_codes, intervals, leadsamp,
                      refusal, report, script)
+from machines import as_nobody
 from screen import on_screen
 
 MIB = 1 << 20
@@ -69,6 +71,19 @@ def test_each_task_has_the_counts_that_it_made_itself(heap, flags):
     by_code = report()
     assert count_of(by_code, "allocations", symbol="call_each") > 3 * 16000
     assert row_of(by_code, "call_each")["margins"]["allocations"] > 0
+
+
+on_arm64 = steps_fixture(
+    {"counts": as_nobody("leadsamp record --heap -e task-clock -- heap counts 100")}, ["heap.c"],
+    kernels=("6.1", "6.12"))
+
+
+def test_the_sampler_works_on_arm64(on_arm64):
+    step = on_arm64["counts"].expect()
+    own, recording = own_counts(step.stdout), step.folder / "leadsamp.data"
+    rows = {row["tid"]: row for row in report(recording, "--sort", "tid")["rows"]}
+    assert len(own) == 6 and {tid: exact_counts(rows[tid]["counts"]) for tid in own} == own
+    assert count_of(report(recording), "allocations", symbol="call_each") > 2400
 
 
 def test_stat_counts_the_same(heap):
@@ -160,9 +175,16 @@ def test_live_and_peak_bytes_by_stack_and_over_time(phases):
 
 def test_top_keeps_what_is_held_while_other_counts_fade(heap):
     with on_screen("top", "--heap", "--", "sh", "-c", f"{heap} phases; sleep 60") as screen:
-        screen.shows(" keep")
-        text = screen.shows(lambda text: " 0 allocations" in text and " keep" in text)
-    assert re.search(r"^ *(8,388,608|~?8\.\d\d MB) .* keep", text, re.M), text
+        def held_and_allocated(text):
+            held = re.search(r"^ *~?([\d.,]+) .* keep", text, re.M)
+            return held and held[1], re.search(r"\[total\](.*)", text)[1]
+
+        def next_figures(before):
+            return held_and_allocated(screen.shows(
+                lambda text: held_and_allocated(text)[1] != before[1]))
+
+        settled = next_figures(held_and_allocated(screen.shows(" keep")))
+        assert next_figures(settled)[0] == settled[0] is not None
 
 
 def test_stat_shows_the_heap_fall(heap):

@@ -146,7 +146,7 @@ static volatile sig_atomic_t handled;
 static void handle(int number)
 {
 	(void)number;
-	free(kept(malloc(24)));
+	free(kept(malloc(24))); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
 	handled++;
 }
 

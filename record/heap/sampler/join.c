@@ -176,7 +176,7 @@ static bool join_table(void)
 	if (!this_process->pid)
 		enter_process();
 	/* The child of a vfork has its parent's thread, and would leave it a dead entry. */
-	bool joined = this_process->pid == getpid() && claim_thread();
+	bool joined = heap_table && this_process->pid == getpid() && claim_thread();
 	HEAP_STORE(this_thread.is_joining, false);
 	errno = os_error;
 	return joined;
