@@ -18,8 +18,8 @@ enum {
 struct data_addresses {
 	struct transcriber *transcriber;
 	uint32_t field;
-	uint64_t began_unix_ns; /* a file with no build id that is newer may not be the one that ran
-				 */
+	/* A file with no build id that is newer may not be the one that ran. */
+	uint64_t began_unix_ns;
 	struct data_maps maps;
 	struct variable_names variables;
 	struct map by_object; /* to a place in `parts` */
@@ -33,7 +33,7 @@ struct data_addresses *data_addresses_create(struct transcriber *transcriber)
 {
 	if (!description_has_data_addresses(transcriber->description))
 		return NULL;
-	struct data_addresses *addresses = xcalloc(1, sizeof(*addresses));
+	AUTO_DESTROY(data_addresses) *addresses = xcalloc(1, sizeof(*addresses));
 	addresses->transcriber = transcriber;
 	addresses->field = description_find_field(transcriber->description, data_field.name);
 	addresses->began_unix_ns = clock_ns(CLOCK_REALTIME);
@@ -41,7 +41,7 @@ struct data_addresses *data_addresses_create(struct transcriber *transcriber)
 	output_init(&addresses->data, OUTPUT_TO_MEMORY, NULL);
 	output_init(&addresses->mapping, OUTPUT_TO_MEMORY, NULL);
 	namer_keep_variables(transcriber->namer);
-	return addresses;
+	return TAKE(addresses);
 }
 
 static void close_parts(struct data_addresses *addresses)

@@ -15,6 +15,7 @@ struct shared_worker {
 static void add_worker(struct transcriber *transcriber)
 {
 	const struct description *description = transcriber->description;
+	vector_reserve(&transcriber->workers, transcriber->workers.count + 1);
 	struct shared_worker *shared = xcalloc(1, sizeof(*shared));
 	bool is_first = !transcriber->workers.count;
 	vector_push(&transcriber->workers, shared);

@@ -96,8 +96,9 @@ struct signature read_signature(const struct elf_file *file, const char *path, u
 	if (error || !files.dwarf || !elf_file_address(file, offset, &search.address))
 		return signature;
 	Dwarf_Die root;
-	for (Dwarf_CU *unit = NULL; !search.is_found && !dwarf_get_units(files.dwarf, unit, &unit,
-									 NULL, NULL, &root, NULL);)
+	for (Dwarf_CU *unit = NULL;
+	     !search.is_found &&
+	     CHECK_MEMORY(!dwarf_get_units(files.dwarf, unit, &unit, NULL, NULL, &root, NULL));)
 		if (dwarf_haspc(&root, search.address) > 0)
 			dwarf_getfuncs(&root, try_function, &search, 0);
 	if (!search.is_found)

@@ -24,13 +24,13 @@ struct variable_parts {
 
 struct variable_parts *variable_parts_create(const struct source_build *build)
 {
-	struct variable_parts *parts = xcalloc(1, sizeof(*parts));
+	AUTO_DESTROY(variable_parts) *parts = xcalloc(1, sizeof(*parts));
 	struct source_build local = *build;
 	local.asks_no_server = true;
 	AUTO_DESTROY(error) *problem = dwarf_files_open(&parts->files, &local);
 	if (!problem && parts->files.dwarf && parts->files.program.elf.code.count)
 		parts->entries_left = ENTRIES_MAX;
-	return parts;
+	return TAKE(parts);
 }
 
 void variable_parts_destroy(struct variable_parts *parts)
@@ -87,8 +87,8 @@ static Dwarf_Die *find_variable(struct variable_parts *parts, uint64_t start)
 	const uint32_t *place;
 	while (!(place = map_find(&parts->by_start, start, 0)) && parts->entries_left) {
 		Dwarf_Die root;
-		if (dwarf_get_units(parts->files.dwarf, parts->unit, &parts->unit, NULL, NULL,
-				    &root, NULL))
+		if (!CHECK_MEMORY(!dwarf_get_units(parts->files.dwarf, parts->unit, &parts->unit,
+						   NULL, NULL, &root, NULL)))
 			parts->entries_left = 0;
 		else if (root.addr)
 			add_variables(parts, &root, 0);
