@@ -327,7 +327,7 @@ static enum column column_of_counts(const struct profile_event *event)
 
 static bool counts_bytes(const struct profile_event *event)
 {
-	return !strcasecmp(event->unit, "bytes") && event->scale == 1;
+	return !strcmp(event->unit, BYTES_UNIT) && event->scale == 1;
 }
 
 static void write_pid(struct data_writer *json, const struct timeline_process *process)

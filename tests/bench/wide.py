@@ -1,21 +1,24 @@
 """Every reader on five kinds of recording, each small and at ten times the size.
 
 A cell has the CPU time and the memory for the large one, and how many times the small one's CPU
-time that is. The exports aim at no more than twice the time of `script --format jsonl`.
+time that is. The exports aim at twice the time of `script --format jsonl`, and a key at 50 ms.
 """
 
 import argparse
 import contextlib
 import os
+import pty
 import re
+import select
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import default_stacks
 import programs
-from harness import BUILD, LEADSAMP, ROOT, compile_workload, leadsamp
+from harness import BUILD, LEADSAMP, ROOT, compile_workload, leadsamp, run
 from peers import ARROW_PACKAGES, conda_environment
 from timing import SILENT, cost_of, words
 
@@ -27,12 +30,22 @@ public class Busy {
     }
 }
 """
-PYTHON = "import sys, leadsamp, pyarrow; pyarrow.table(leadsamp.open(sys.argv[1]).{})"
+# It prints its own CPU time, as the imports take longer than the reading.
+PYTHON = """
+import sys, time, leadsamp, pyarrow
+pyarrow.table({{"first": [0]}})
+start = time.process_time()
+pyarrow.table(leadsamp.open(sys.argv[1]).{})
+print(time.process_time() - start)
+"""
+KEYS = {"H": "u", "f": "u", "t": "u", "+": "+", "\r": "u", "a": "u", "T": "u", "C": "C", "E": "u"}
 LINES = "--format jsonl"
 FINDINGS = 4
-# With the recordings that it is for, where it is not for all.
+SAMPLED = "build", "jvm", "threads", "perf_dwarf"
+ALL = *SAMPLED, "calls"
+# With the recordings that it is for, where it is not for all that have samples.
 READERS = {
-    "report": (), "report --children": (), "report --tree": (), "report --callers main": (),
+    "report": (), "report --children": (), "report --tree": (), "report --callers main": ("build",),
     "report --sort tid,symbol --format csv": (), "report --sort time --format json": (),
     "report --own-code": (), "report --processes": ("build",),
     "report --waits": ("threads",), "report --locks": ("threads",),
@@ -40,7 +53,7 @@ READERS = {
     "script --syscalls": ("calls",), f"script --syscalls {LINES}": ("calls",),
     "script --syscalls --format csv": ("calls",),
     "report --format folded": (), "report --format pprof": (), "report --format html": (),
-    "report --format firefox": (), "report --format trace": (), "check": (),
+    "report --format firefox": ALL, "report --format trace": ALL, "check": (),
     "script": (), "script --format csv": (), f"script {LINES}": (), "script --format perf": (),
     "script --symbols *a*": (), "script --every 10ms": (), "script --raw": (), "compare @": (),
     "readouts()": (), "report(children=True)": (),
@@ -88,20 +101,46 @@ def rows_in(path):
     return leadsamp("script", *flags, "-F", "tid", "--format", "csv", path).stdout.count("\n") - 1
 
 
-def command_for(reader, path):
-    if reader.endswith(")"):
-        return ["env", f"PYTHONPATH={ROOT / 'python'}", f"LD_LIBRARY_PATH={BUILD}",
-                conda_environment(*ARROW_PACKAGES) / "bin/python", "-B", "-c",
-                PYTHON.format(reader), path]
-    return [LEADSAMP, *reader.replace("@", str(path)).split(), path]
+def cost_of_reader(reader, path):
+    if not reader.endswith(")"):
+        return cost_of([LEADSAMP, *reader.replace("@", str(path)).split(), path], (0, FINDINGS))
+    command = ["env", f"PYTHONPATH={ROOT / 'python'}", f"LD_LIBRARY_PATH={BUILD}",
+               conda_environment(*ARROW_PACKAGES) / "bin/python", "-B", "-c",
+               PYTHON.format(reader), path]
+    return cost_of(command)._replace(cpu=float(run(*command)))
+
+
+def cost_of_keys(path):
+    """The CPU time of each key of browse, on the third row. Another key then goes back."""
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([LEADSAMP, "browse", path], env={**os.environ, "TERM": "xterm"},
+                          preexec_fn=lambda: os.login_tty(theirs)) as browser:
+        def cpu():
+            return time.clock_gettime(~browser.pid << 3 | 2)
+
+        def press(keys):
+            start, before = cpu(), None
+            os.write(ours, keys.encode())
+            select.select([ours], [], [], 60)
+            while before != cpu() or ") S " not in Path(f"/proc/{browser.pid}/stat").read_text():
+                assert browser.poll() is None
+                before = cpu()
+                while select.select([ours], [], [], 0.2)[0]:
+                    os.read(ours, 1 << 16)
+            return cpu() - start
+
+        press("")
+        press("jj")
+        costs = [(press(key), press(back))[0] for key, back in KEYS.items()]
+        os.write(ours, b"q")
+    os.close(ours)
+    os.close(theirs)
+    return costs
 
 
 def cell(reader, paths, turns):
     """The least of some turns is the least disturbed."""
-    if "--callers" in reader and leadsamp(*reader.split(), paths[0], status=None).returncode:
-        return ""
-    statuses = (0, FINDINGS) if reader == "check" else (0,)
-    costs = [[cost_of(command_for(reader, path), statuses) for _ in range(turns)] for path in paths]
+    costs = [[cost_of_reader(reader, path) for _ in range(turns)] for path in paths]
     if None in sum(costs, []):
         return "over the cap"
     small, large = (min(each, key=lambda cost: cost.cpu) for each in costs)
@@ -127,8 +166,14 @@ def main():
         for reader, wanted in READERS.items():
             if re.search(options.readers, reader):
                 print(f"| `{reader}` |", " | ".join(
-                    cell(reader, paths, options.turns) if name in (wanted or files) else ""
+                    cell(reader, paths, options.turns) if name in (wanted or SAMPLED) else ""
                     for name, paths in files.items()), "|")
+        if re.search(options.readers, "browse"):
+            costs = [cost_of_keys(paths[1]) if name in SAMPLED else [None] * len(KEYS)
+                     for name, paths in files.items()]
+            for key, row in zip(KEYS, zip(*costs)):
+                print(f"| `browse`, {key.strip() or 'Enter'} |",
+                      *(f"{cost * 1e3:.0f} ms |" if cost else "|" for cost in row))
 
 
 if __name__ == "__main__":

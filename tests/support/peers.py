@@ -14,7 +14,7 @@ from skips import NO_MICROMAMBA
 # Read now, as some tests move HOME.
 ENVIRONMENT = dict(os.environ)
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "leadsamp-tests"
-NODE = "nodejs=26"
+NODE = "nodejs=24"
 ARROW_PACKAGES = "python=3.12", "pyspark", "pyarrow", "pandas", "python-duckdb", "matplotlib-base"
 
 

@@ -119,3 +119,12 @@ def test_columns_that_outgrow_memory_come_back_whole(workload):
 @pytest.mark.parametrize("flags", ["--sort comm", "--tree", "--inline", "--limit 3", "--waits"])
 def test_flags_for_rows_are_refused(flags):
     assert "timeline" in refusal("report", "--format", "trace", *flags.split(), sleeper(), status=2)
+
+
+def test_the_heap_is_a_level_in_bytes(workload):
+    leadsamp("record", "--heap", "--", workload("heap.c"), "leaks", 1)
+    check_against_report(event="live-bytes")
+    profile = exported("firefox", "--event", "live-bytes")
+    assert profile["threads"][0]["samples"]["weightType"] == "bytes"
+    assert {"live-bytes": "Memory", "allocated-bytes": "Events"}.items() <= {
+        counter["name"]: counter["category"] for counter in profile["counters"]}.items()
