@@ -33,6 +33,7 @@ struct readout_cursor {
 	bool started, leaders_noted, finished;
 	struct block_reader *reader;
 	struct read_ahead *ahead; /* or NULL */
+	bool selects_ahead; /* its thread then owns the account, until the last block */
 	struct account account;
 	size_t first_call;
 	turn_vector waiting; /* the entries, by the times at which they must be open */
@@ -278,14 +279,33 @@ static void line_up_blocks(struct readout_cursor *cursor)
 		time_entries(cursor);
 }
 
+static struct account *account_for(struct readout_cursor *cursor, size_t entry)
+{
+	return is_for_account(cursor, scan_event(cursor->replay, entry)) ? &cursor->account : NULL;
+}
+
+static struct error *load_and_select(void *context, struct block_reader *reader, size_t entry,
+				     struct block *block)
+{
+	struct readout_cursor *cursor = context;
+	TRY(scan_load(cursor->replay, reader, NULL, entry, account_for(cursor, entry), block));
+	scan_select(cursor->replay, reader, account_for(cursor, entry), block);
+	return NULL;
+}
+
 static void begin_reading_ahead(struct readout_cursor *cursor)
 {
 	AUTO_VECTOR u32_vector stored = { 0 };
 	vector_for_each(turn, &cursor->waiting)
 		if (turn->index < replay_block_count(cursor->replay))
 			vector_push(&stored, (uint32_t)turn->index);
+	/* Placing keeps to the caller's thread, and so do patterns. */
+	bool selects = !cursor->members && !filter_is_by_code(&cursor->filter) &&
+		       !filter_needs_stacks(&cursor->filter);
 	if (threads_worth_using(stored.count) > 1)
-		cursor->ahead = read_ahead_create(cursor->replay, &cursor->filter, &stored);
+		cursor->ahead = read_ahead_create(cursor->replay, &cursor->filter, &stored,
+						  selects ? load_and_select : NULL, cursor);
+	cursor->selects_ahead = cursor->ahead && selects;
 }
 
 /* In order of time, a member's row may come before the leader's that holds its counts. */
@@ -355,13 +375,14 @@ static struct error *read_entry(struct readout_cursor *cursor, struct open_block
 		return block_reader_read_calls(cursor->reader, open->entry - cursor->first_call,
 					       block);
 	uint32_t event = scan_event(cursor->replay, open->entry);
-	struct account *account = is_for_account(cursor, event) ? &cursor->account : NULL;
+	struct account *account = cursor->selects_ahead ? NULL : account_for(cursor, open->entry);
 	open->roles = roles_of(cursor, event);
 	open->only_remainder = readout_cursor_series(cursor, event) != event;
 	TRY(scan_load(cursor->replay, cursor->reader, cursor->ahead, open->entry, account, block));
 	if (is_for_placing(cursor, event))
 		scan_place(cursor->replay, cursor->members, open->entry, block);
-	scan_select(cursor->replay, cursor->reader, account, block);
+	if (!cursor->selects_ahead)
+		scan_select(cursor->replay, cursor->reader, account, block);
 	open->measured = clear_members(cursor, block);
 	/* What is left of a member is known only at the end, and must not turn the time back. */
 	if (comes_last(cursor, event) ||

@@ -16,6 +16,8 @@ struct loaded_block {
 struct read_ahead {
 	struct thread_pool *pool;
 	struct block_reader *reader;
+	block_loader *load;
+	void *context;
 	u32_vector indexes;
 	size_t taken, first_loading;
 	struct loaded_block slots[2 * BATCH_BLOCKS];
@@ -28,19 +30,23 @@ static void load_batch(void *context, size_t worker)
 	size_t end = MIN(ahead->first_loading + BATCH_BLOCKS, ahead->indexes.count);
 	for (size_t at = ahead->first_loading; at < end; at++) {
 		struct loaded_block *slot = &ahead->slots[at % ARRAY_SIZE(ahead->slots)];
-		slot->error =
-			block_reader_load(ahead->reader, ahead->indexes.items[at], &slot->block);
+		uint32_t index = ahead->indexes.items[at];
+		slot->error = ahead->load ? ahead->load(ahead->context, ahead->reader, index,
+							&slot->block)
+					  : block_reader_load(ahead->reader, index, &slot->block);
 	}
 }
 
 struct read_ahead *read_ahead_create(const struct replay *replay, const struct filter *filter,
-				     const u32_vector *indexes)
+				     const u32_vector *indexes, block_loader *load, void *context)
 {
 	AUTO_DESTROY(read_ahead) *ahead = xcalloc(1, sizeof(*ahead));
 	ahead->pool = thread_pool_create();
 	if (thread_pool_grow(ahead->pool, 2) < 2)
 		return NULL;
 	ahead->reader = block_reader_create(replay, filter);
+	ahead->load = load;
+	ahead->context = context;
 	vector_append(&ahead->indexes, indexes->items, indexes->count);
 	thread_pool_start(ahead->pool, load_batch, ahead);
 	return TAKE(ahead);

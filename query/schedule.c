@@ -336,9 +336,10 @@ static struct error *read_blocks(struct schedule_reader *reader)
 		    !is_path_event(reader->replay, event))
 			vector_push(&wanted, i);
 	}
-	AUTO_DESTROY(read_ahead) *ahead = threads_worth_using(wanted.count) > 1
-						  ? read_ahead_create(reader->replay, NULL, &wanted)
-						  : NULL;
+	AUTO_DESTROY(read_ahead) *ahead =
+		threads_worth_using(wanted.count) > 1
+			? read_ahead_create(reader->replay, NULL, &wanted, NULL, NULL)
+			: NULL;
 	vector_for_each(index, &wanted) {
 		reader->block_index = *index;
 		TRY(scan_load(reader->replay, blocks, ahead, *index, NULL, &reader->block));

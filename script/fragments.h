@@ -37,5 +37,13 @@ static inline struct output *fragments_find(struct fragments *fragments, uint64_
 
 static inline void output_fragment(struct output *output, const struct output *text)
 {
-	output_bytes(output, text->buffer.items, text->buffer.count);
+	/* A copy of a fixed size needs no call. */
+	const size_t short_bytes = 64, size = text->buffer.count;
+	if (size > short_bytes || text->buffer.capacity < short_bytes) {
+		output_bytes(output, text->buffer.items, size);
+		return;
+	}
+	char *at = output_room(output, short_bytes);
+	memcpy(at, text->buffer.items, short_bytes);
+	output_keep(output, at + size);
 }

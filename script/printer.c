@@ -106,8 +106,8 @@ void printer_deinit(struct printer *printer)
 	arena_deinit(&printer->arena);
 }
 
-static void print_cached(struct printer *printer, struct field_group *group,
-			 const struct line *line)
+static inline void print_cached(struct printer *printer, struct field_group *group,
+				const struct line *line)
 {
 	bool fresh;
 	struct output *text =
