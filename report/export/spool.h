@@ -31,7 +31,7 @@ void spool_spill(struct spool *spool);
 
 static inline void spool_add(struct spool *spool, uint32_t list, const void *item, size_t size)
 {
-	const size_t bytes_held_max = 8 << 20;
+	const size_t bytes_held_max = 4 << 20;
 	byte_vector *latest = &spool->lists.items[list].latest;
 	vector_append(latest, (const uint8_t *)item, size);
 	/* A CPU sees no pattern in the writes to a thousand lists. */

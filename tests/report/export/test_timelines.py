@@ -107,7 +107,7 @@ def test_hostile_names_stay_text():
 
 
 def test_columns_that_outgrow_memory_come_back_whole(workload):
-    leadsamp("record", "-e", "page-faults", "-c", 1, workload("faults.c"), 400_000)
+    leadsamp("record", "-e", "page-faults", "-c", 1, workload("faults.c"), 200_000)
     assert firefox_weights(exported("firefox")) == {
         (row["symbol"],): row["counts"]["page-faults"] for row in report("--sort", "symbol")["rows"]
         if row["counts"]["page-faults"]}
