@@ -182,6 +182,14 @@ bool jit_note_hit(struct jit *jit, uint32_t object, struct jit_hit hit)
 static char *problem_of(const struct jit_process *process)
 {
 	const char *obstacle = process->requests.jvm.obstacle;
+	enum runtime runtime = process->file->writer.runtime;
+	/* To offer --runtimes to one who gave it would lead in a circle. A JVM is asked anyway. */
+	if (process->requests.lost_its_flags && runtime != RUNTIME_JVM &&
+	    !process->file->lines.all.count)
+		return xasprintf(
+			"it is generated code, and the command replaced %s, which held the "
+			"flags of --runtimes; have it add to that variable",
+			runtime_flags(runtime)->variable);
 	if (!obstacle || (process->requests.is_flagged && process->file->lines.all.count))
 		return jit_file_problem(process->file);
 	return xasprintf("the JVM was to write its JIT map, but %s; a new start under --runtimes "

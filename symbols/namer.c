@@ -239,7 +239,13 @@ uint32_t namer_map(struct namer *namer, const struct mapping *mapping)
 		process->moved_text = text;
 	if (is_jit_dump(mapping->path))
 		follow_dump(namer, process, mapping);
-	return range.object == ANONYMOUS ? map_generated(namer, process, mapping) : range.object;
+	if (range.object == ANONYMOUS)
+		return map_generated(namer, process, mapping);
+	/* node opens its map even if it generates nothing, as under --jitless. */
+	if (namer->jit.policy.flagged >> RUNTIME_NODE & 1 && !process->anonymous &&
+	    jit_runtime_in(&namer->jit, &namer->objects, range.object) == RUNTIME_NODE)
+		jit_set_runtime(&namer->jit, anonymous_object(namer, process), RUNTIME_NODE);
+	return range.object;
 }
 
 bool namer_exceeds(struct namer *namer, size_t maps_max)

@@ -20,10 +20,22 @@ static const uint64_t PAUSE_NS_PER_LINE = 200 * NS_PER_US;
 static const uint64_t FLAGGED_GRACE_NS = 2 * NS_PER_S;
 
 enum {
+	EXEC_MS_MAX = 100,
 	SETTLE_MS = 20,
 	SWEEP_LOOKS = 500,
 	SWEEP_LOOK_MS = 20,
 };
+
+/* The kernel reports a program's mapping a moment before /proc has its arguments. */
+static char *await_flags(const struct jit_writer *writer)
+{
+	for (int waited_ms = 0;; waited_ms++, poll(NULL, 0, 1)) {
+		char *flags = jit_writer_flags(writer);
+		if (*flags || waited_ms == EXEC_MS_MAX || jit_writer_is_gone(writer))
+			return flags;
+		free(flags);
+	}
+}
 
 void jit_requests_begin(struct jit_requests *requests, struct jit_writer *writer,
 			struct jit_policy policy)
@@ -31,12 +43,14 @@ void jit_requests_begin(struct jit_requests *requests, struct jit_writer *writer
 	if (!policy.asks || requests->seen_ns || !runtime_flags(writer->runtime))
 		return;
 	requests->seen_ns = monotonic_ns();
-	AUTO_FREE char *flags = jit_writer_flags(writer);
+	AUTO_FREE char *flags = await_flags(writer);
 	const char *ours = strstr(flags, runtime_flags(writer->runtime)->map);
-	requests->is_flagged = (policy.flagged >> writer->runtime & 1) && (ours || !*flags);
+	bool was_offered = policy.flagged >> writer->runtime & 1;
+	requests->is_flagged = was_offered && (ours || !*flags);
 	requests->jvm.listens_for_us = requests->is_flagged && writer->runtime == RUNTIME_JVM;
 	requests->wants_its_map =
 		count_map_flags(runtime_flags(writer->runtime), flags) > requests->is_flagged;
+	requests->lost_its_flags = was_offered && !requests->is_flagged && !requests->wants_its_map;
 	/* The names of a program's functions and files are no business of other users. */
 	writer->made_map = requests->is_flagged && !requests->wants_its_map;
 	if (writer->made_map && !jit_writer_is_gone(writer))

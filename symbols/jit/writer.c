@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 
 enum {
 	/* Of /proc/PID/stat. */
@@ -82,15 +83,20 @@ static int open_its_folder(int32_t pid)
 	return open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
+/* An empty path stands for the descriptor itself. */
+static bool is_same_file(int fd, const char *path, int other_fd, const char *other_path)
+{
+	struct stat one, other;
+	return fstatat(fd, path, &one, AT_EMPTY_PATH) == 0 &&
+	       fstatat(other_fd, other_path, &other, AT_EMPTY_PATH) == 0 &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 /* A container's /tmp goes with its last process, just when the JVM has written its map. */
 static int hold_foreign_folder(int32_t pid)
 {
 	AUTO_CLOSE int folder = open_its_folder(pid);
-	struct stat theirs, ours;
-	if (fstat(folder, &theirs) == 0 && stat("/tmp", &ours) == 0 &&
-	    theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
-		return -1;
-	return take_fd(&folder);
+	return is_same_file(folder, "", AT_FDCWD, "/tmp") ? -1 : take_fd(&folder);
 }
 
 /* Its start, with a NUL after it. */
@@ -286,13 +292,6 @@ int jit_writer_open_folder(const struct jit_writer *writer)
 				   : open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-static bool is_same_file(const char *path, const char *other_path)
-{
-	struct stat one, other;
-	return stat(path, &one) == 0 && stat(other_path, &other) == 0 &&
-	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
 bool jit_writer_has_folder(const struct jit_writer *writer, int folder)
 {
 	/* Where /tmp is a link, it leads to the same place only from the same root. */
@@ -300,22 +299,24 @@ bool jit_writer_has_folder(const struct jit_writer *writer, int folder)
 	AUTO_FREE char *root = xasprintf("/proc/%d/root", writer->pid);
 	AUTO_FREE char *mounts = xasprintf("/proc/%d/ns/mnt", writer->pid);
 	if (its < 0)
-		return writer->folder < 0 && is_same_file(root, "/") &&
-		       is_same_file(mounts, "/proc/self/ns/mnt");
-	struct stat theirs, ours;
-	return fstat(its, &theirs) == 0 && fstat(folder, &ours) == 0 &&
-	       theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+		return writer->folder < 0 && is_same_file(AT_FDCWD, root, AT_FDCWD, "/") &&
+		       is_same_file(AT_FDCWD, mounts, AT_FDCWD, "/proc/self/ns/mnt");
+	return is_same_file(its, "", folder, "");
 }
 
 bool jit_writer_create(const struct jit_writer *writer, int folder, const char *name)
 {
-	AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
+	/* node aborts if it cannot open its map, so the file gets its name only when it is ready.
+	 */
+	AUTO_FREE char *draft = xasprintf(".leadsamp-%d-%" PRIx64, getpid(), monotonic_ns());
+	AUTO_CLOSE int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
 	if (fd < 0)
 		return false;
-	if (fchmod(fd, S_IRUSR | S_IWUSR) == 0 && fchown(fd, writer->user, (gid_t)-1) == 0)
-		return true;
-	unlinkat(folder, name, 0);
-	return false;
+	bool is_made = fchmod(fd, S_IRUSR | S_IWUSR) == 0 &&
+		       fchown(fd, writer->user, (gid_t)-1) == 0 &&
+		       linkat(folder, draft, folder, name, 0) == 0;
+	unlinkat(folder, draft, 0);
+	return is_made;
 }
 
 bool jit_writer_reserve_map(struct jit_writer *writer)

@@ -103,6 +103,26 @@ def test_node_as_a_command():
 
 
 @pytest.mark.peers
+def test_a_node_that_generates_no_code_leaves_no_map():
+    Path("start").write_text("exec node --jitless -p process.pid")
+    assert not files_of(int(leadsamp("record", "--runtimes", *EVENT, "sh", "start").stdout))
+
+
+@pytest.mark.peers
+def test_node_runs_where_no_map_can_be_written():
+    shell = 'mount --bind /tmp /tmp; mount -o remount,bind,ro /tmp; exec "$@"'
+    said = run("unshare", "--mount", "sh", "-ec", shell, "sh", LEADSAMP, "record", "--runtimes",
+               *EVENT, "node", "-p", "6 * 7")
+    assert said == "42\n"
+
+
+@pytest.mark.peers
+def test_a_command_that_replaces_the_flags_is_told_so():
+    leadsamp("record", "--runtimes", *EVENT, "env", "NODE_OPTIONS=--no-warnings", "node", HOT_JS)
+    assert "replaced NODE_OPTIONS" in messages()
+
+
+@pytest.mark.peers
 def test_files_that_the_user_asked_node_for_stay():
     said = leadsamp("record", "--runtimes", "node", "--perf-basic-prof", "-p", "process.pid").stdout
     Path(f"/tmp/perf-{int(said)}.map").unlink()
