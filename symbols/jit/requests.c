@@ -71,11 +71,23 @@ static bool is_due(const struct jit_requests *requests, const struct jit_file *f
 	return now_ns >= requests->asked_ns + MAX(pause_ns, file->line_count * PAUSE_NS_PER_LINE);
 }
 
+static void look_for_filed_flags(struct jit_requests *requests, const struct jit_writer *writer)
+{
+	if (requests->knows_all_flags)
+		return;
+	AUTO_FREE char *taken = jit_writer_statistic(writer, "java.rt.vmArgs");
+	/* One that keeps no statistics is not searched for ever. */
+	requests->knows_all_flags = (taken && *taken) || requests->asked_ns;
+	requests->wants_its_map |=
+		taken && count_map_flags(runtime_flags(RUNTIME_JVM), taken) > requests->is_flagged;
+}
+
 void jit_requests_make(struct jit_requests *requests, struct jit_file *file, struct jit_hits *hits,
 		       enum jit_urgency urgency)
 {
 	if (!requests->seen_ns || file->writer.runtime != RUNTIME_JVM || file->closed)
 		return;
+	look_for_filed_flags(requests, &file->writer);
 	jvm_await(&requests->jvm, &file->writer, 0);
 	uint64_t now_ns = monotonic_ns();
 	if (!hits->was_hit || jvm_is_asked(&requests->jvm) ||

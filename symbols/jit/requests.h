@@ -16,6 +16,7 @@ struct jit_requests {
 	uint64_t seen_ns, asked_ns, pause_ns;
 	int log_folder; /* once it was seen: where node began, or -1 */
 	bool is_flagged, wants_its_map;
+	bool knows_all_flags; /* of a JVM, which may have taken some from a file */
 	bool lost_its_flags; /* the command was given them, but did not pass them on */
 };
 

@@ -157,6 +157,19 @@ def test_the_jvm_as_a_command(classes, ending):
 
 @slow
 @pytest.mark.peers
+def test_a_map_that_a_file_of_flags_asked_for_stays(classes):
+    Path("flags").write_text("-XX:+DumpPerfMapAtExit")
+    with started(LEADSAMP, "record", "-q", "--runtimes", *EVENT, "sh", "-c", 'echo $$; exec "$@"',
+                 "sh", *java(classes, "@flags")) as recorder:
+        pid = int(recorder.stdout.readline())
+        assert recorder.stdout.readline() == "ready\n"
+        until(lambda: PRICE in leadsamp("report", status=None).stdout)
+        recorder.communicate("\n", timeout=60)
+    Path(f"/tmp/perf-{pid}.map").unlink()
+
+
+@slow
+@pytest.mark.peers
 def test_a_jvm_whose_user_took_the_frame_pointers_away_again(classes):
     command = java(classes, "-XX:-PreserveFramePointer")
     leadsamp("record", "--runtimes", *EVENT, *command, input="\n")
