@@ -72,7 +72,8 @@ const struct command annotate_command = {
 	.details =
 		"The program must be the same build, and still be where it ran or under --symfs. "
 		"It may be stripped, and for x86-64 or arm64. The kernel is read from "
-		"/proc/kcore or its vmlinux, and generated code from its jitdump file.",
+		"/proc/kcore or its vmlinux, and generated code from its jitdump file. "
+		"Python, and generated code whose file is gone, show their source lines alone.",
 	.flag_sets =
 		(const struct flag_set[]){
 			{ annotate_flags },

@@ -69,7 +69,8 @@ static bool names_any(const struct source *source, const char *typed, names_code
 		struct code_site site = sites_get(sites, i);
 		if (site.inlined &&
 		    names(typed, site.inlined,
-			  replay_object(replay, replay_function(replay, site.function)->object)))
+			  replay_object(replay,
+					replay_function(replay, site_function(site))->object)))
 			return true;
 	}
 	return false;

@@ -280,11 +280,16 @@ static void choose_next(const struct reasoning *reasoning, const struct hot_func
 {
 	bool is_in_itself = !reaches(in_system_callees(reasoning, function),
 				     charged(reasoning, function), MOST);
+	/* What a runtime does for a line is the cost of that line. */
+	is_in_itself |= function->has_recorded_lines && reasoning->profile->hides_system_code;
+	bool is_worth_listing =
+		is_in_itself && reasoning->measure == HOT_WORK && !reasoning->profile->view.inlined;
 	if (!strcmp(function->symbol, "[unknown]"))
 		reasoning->conclusions->next = NEXT_CHECK;
-	else if (is_in_itself && reasoning->measure == HOT_WORK &&
-		 !reasoning->profile->view.inlined && *function->object == '/')
+	else if (is_worth_listing && hot_code_can_list(reasoning->hot, function))
 		conclusions_set_next(reasoning->conclusions, NEXT_ANNOTATE, function->symbol);
+	else if (is_worth_listing && function->has_recorded_lines)
+		conclusions_set_next(reasoning->conclusions, NEXT_LINES, function->symbol);
 	else if (reasoning->hot->has_stacks)
 		conclusions_set_next(reasoning->conclusions, NEXT_CALLERS, function->symbol);
 }

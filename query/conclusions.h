@@ -18,6 +18,7 @@ enum next_question {
 	NEXT_SYSCALL_FILES,
 	NEXT_SYSCALL_ROWS,
 	NEXT_ANNOTATE,
+	NEXT_LINES, /* the same, for code that may be gone or inlined */
 	NEXT_CALLERS,
 	NEXT_CALLEES,
 	/* These take the place of the filter's regions. */

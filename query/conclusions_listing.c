@@ -33,7 +33,8 @@ void conclude_listing(const struct code_listing *listing, struct conclusions *co
 			hottest = at;
 		}
 	}
-	if (!hottest || most <= whole / HOT_LINE_PARTS)
+	if (!hottest || most <= whole / HOT_LINE_PARTS ||
+	    (function->has_lines_alone && !hottest->source_file))
 		return;
 	/* Only the whole is 100%. */
 	int percent = (int)proportion(100, most, whole);

@@ -2,21 +2,19 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
+#include "query/recorded_program.h"
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/elf_functions.h"
-#include "symbols/elf/past_file.h"
 #include "symbols/elf/roots.h"
 #include "symbols/jit/dump.h"
 #include "symbols/jit/dump_code.h"
-#include "symbols/jit/source_table.h"
 #include "symbols/unwind/cfi.h"
 #include "symbols/vdso.h"
 
 #include <inttypes.h>
 
-enum {
-	FUNCTION_MIB_MAX = 16,
-};
+const char REGENERATED_CODE[] =
+	"it was generated more than once in that place, so its counts are of different code";
 
 struct code_origin code_origin_of(const struct replay *replay, uint32_t function,
 				  struct arena *arena)
@@ -54,6 +52,7 @@ void function_code_close(struct function_code *code)
 	cfi_destroy(code->vdso);
 	running_kernel_deinit(&code->kernel);
 	vector_deinit(&code->frames);
+	vector_deinit(&code->stretches);
 }
 
 static bool read_from_file(struct function_code *code, const struct source_build *build)
@@ -68,14 +67,12 @@ static bool read_from_file(struct function_code *code, const struct source_build
 
 static const char *open_program(struct function_code *code, const struct code_origin *origin)
 {
-	const struct source_build *build = &origin->build;
-	if (!recorded_file_open(&code->file, build->path, &build->id, build->pid))
-		return "the file is gone, or is no longer the build that was recorded; if it ran "
-		       "under another root, name that with --symfs";
-	if (!build->id.size && code->file.changed_ns > build->ran_unix_ns)
-		return "the file has no build id, and has changed since the recording began";
 	code->offset = origin->function.start;
-	return read_from_file(code, build) ? NULL : "the file has no code there";
+	const char *problem =
+		recorded_program_open(&code->file, &origin->build, code->offset, code->bytes.count);
+	if (problem)
+		return problem;
+	return read_from_file(code, &origin->build) ? NULL : "the file has no code there";
 }
 
 /* The kernel patches itself as it starts, so its memory is truer than its file. */
@@ -116,19 +113,6 @@ static const char *open_vdso(struct function_code *code, const struct code_origi
 	return NULL;
 }
 
-static void spread_lines(struct function_code *code, const struct function_record *function)
-{
-	vector_resize(&code->frames, function->size);
-	struct source_frame *frames = code->frames.items;
-	struct cursor table = cursor_over(function->source ?: "", function->source_size);
-	for (struct source_stretch stretch = { 0 }; source_table_next(&table, &stretch);)
-		if (stretch.offset < function->size)
-			frames[stretch.offset] =
-				(struct source_frame){ NULL, stretch.file, stretch.line };
-	for (size_t i = 1; i < function->size; i++)
-		frames[i] = frames[i].file ? frames[i] : frames[i - 1];
-}
-
 /* A forked process runs its parent's code, so every dump is searched. */
 static const char *open_generated(struct function_code *code, const struct code_origin *origin,
 				  const jit_dump_files *dumps)
@@ -136,6 +120,8 @@ static const char *open_generated(struct function_code *code, const struct code_
 	const struct function_record *function = &origin->function;
 	struct dumped_code found = { function->name, function->start, function->size };
 	found.bytes = code->bytes.items;
+	source_table_read(cursor_over(function->source ?: "", function->source_size),
+			  &code->stretches);
 	vector_for_each(dump, dumps) {
 		AUTO_CLOSE int fd = open_under_roots(dump->path, dump->pid);
 		found.ended_ns = dump->ended_ns;
@@ -148,7 +134,6 @@ static const char *open_generated(struct function_code *code, const struct code_
 		return found.is_ambiguous ? REGENERATED_CODE
 					  : "its jitdump file is gone, or no longer has it";
 	code->code.elf_machine = found.elf_machine;
-	spread_lines(code, function);
 	return NULL;
 }
 
@@ -157,8 +142,8 @@ const char *function_code_open(struct function_code *code, const struct code_ori
 {
 	*code = (struct function_code){ origin, .file.fd = -1 };
 	uint64_t size = origin->function.size;
-	if (!size || size > FUNCTION_MIB_MAX << 20)
-		return size ? "it is over the limit of 16 MiB" : "its extent is unknown";
+	if (code_size_problem(size))
+		return code_size_problem(size);
 	vector_resize(&code->bytes, size);
 	code->code = (struct machine_code){ 0, code->bytes.items, size, origin->function.start };
 	switch (origin->kind) {
@@ -225,8 +210,10 @@ const char *function_code_name(struct function_code *code, uint64_t address, str
 struct source_frame function_code_line(struct function_code *code, uint64_t address)
 {
 	uint64_t within = address - code->code.address;
-	if (!code->lines)
-		return code->frames.count ? code->frames.items[within] : (struct source_frame){ 0 };
+	if (!code->lines) {
+		struct source_stretch stretch = source_stretch_at(&code->stretches, within);
+		return (struct source_frame){ NULL, stretch.file, stretch.line };
+	}
 	source_lines_find(code->lines, code->offset + within, false, &code->frames);
 	return *code->frames.items;
 }

@@ -3,11 +3,11 @@
 
 #include "query/replay/replay.h"
 #include "symbols/disassembly.h"
+#include "symbols/jit/source_table.h"
 #include "symbols/kernel_code.h"
 #include "symbols/source/lines.h"
 
-#define REGENERATED_CODE                                                                           \
-	"it was generated more than once in that place, so its counts are of different code"
+extern const char REGENERATED_CODE[];
 
 struct jit_dump_file {
 	const char *path;
@@ -41,7 +41,8 @@ struct function_code {
 	struct source_lines *lines; /* NULL with no file */
 	struct cfi *vdso;
 	struct running_kernel kernel;
-	source_frames frames; /* of generated code, one for each byte */
+	source_frames frames;
+	source_stretches stretches; /* of generated code, even if its bytes are gone */
 };
 
 /* Why it cannot, as a clause; or NULL. `code` needs function_code_close() either way. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/guest_names.h"
 #include "query/answer.h"
+#include "query/recorded_program.h"
 #include "query/replay/own_code.h"
 
 enum {
@@ -17,6 +18,9 @@ void hot_code_deinit(struct hot_code *hot)
 	vector_deinit(&hot->links);
 	map_deinit(&hot->function_by_name);
 	map_deinit(&hot->link_by_key);
+	vector_deinit(&hot->programs);
+	map_deinit(&hot->program_by_path);
+	map_deinit(&hot->objects_met);
 	vector_deinit(&hot->sites);
 }
 
@@ -92,6 +96,34 @@ static void meet_source(struct hot_code *hot, const struct profile *profile,
 	vector_resize(&hot->sites, sites_count(&source->sums->sites));
 }
 
+/* `path` is the profile's text. */
+static void meet_program(struct hot_code *hot, const struct replay *replay, uint32_t object,
+			 const char *path)
+{
+	if (map_find(&hot->objects_met, object, hot->sources))
+		return;
+	map_set(&hot->objects_met, object, hot->sources, true);
+	struct source_build build = replay_build(replay, object);
+	build.path = path;
+	uint32_t index = *map_insert(&hot->program_by_path, (uintptr_t)path, 0,
+				     (uint32_t)hot->programs.count);
+	if (index == hot->programs.count)
+		vector_push(&hot->programs, build);
+	else if (!same_build_id(&hot->programs.items[index].id, &build.id))
+		hot->programs.items[index].path = NULL;
+}
+
+bool hot_code_can_list(const struct hot_code *hot, const struct hot_function *function)
+{
+	const uint32_t *index = map_find(&hot->program_by_path, (uintptr_t)function->object, 0);
+	/* A JIT, or two runs of Python, may have put different code of one name in one place. */
+	if (!index)
+		return function->has_recorded_lines && hot->sources == 1 &&
+		       guest_name_of(function->symbol).kind == GUEST_PYTHON;
+	const struct source_build *build = &hot->programs.items[*index];
+	return build->path && recorded_program_has(build, function->start, function->size);
+}
+
 static struct hot_site name_site(struct answer *answer, const struct source *source,
 				 uint32_t number)
 {
@@ -105,7 +137,12 @@ static struct hot_site name_site(struct answer *answer, const struct source *sou
 	struct hot_function function = { profile_keep(answer->profile, symbol),
 					 profile_keep(answer->profile, object->path),
 					 is_own_code(symbol, object),
-					 record->unnamed && !site.inlined };
+					 record->unnamed && !site.inlined,
+					 record->source_size,
+					 record->start,
+					 record->size };
+	if (object->kind == OBJECT_FILE)
+		meet_program(hot, source->replay, record->object, function.object);
 	uint64_t twin =
 		site.inlined ? 0 : twins_place(&answer->twins, source->replay, site.function);
 	/* node has a name for each way in which it compiled one function. */

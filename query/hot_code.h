@@ -5,6 +5,7 @@
 #pragma once
 
 #include "query/profile.h"
+#include "symbols/source/lines.h"
 
 struct answer;
 struct bucket;
@@ -25,6 +26,8 @@ struct hot_amount {
 struct hot_function {
 	const char *symbol, *object; /* the profile's text */
 	bool is_own, is_unnamed;
+	bool has_recorded_lines;
+	uint64_t start, size;
 	/* Of system code, only what no function of the program's own called. */
 	struct hot_amount charged[HOT_MEASURES];
 	uint64_t inclusive[HOT_MEASURES];
@@ -62,8 +65,9 @@ struct hot_code {
 	VECTOR(struct hot_function) functions;
 	VECTOR(struct hot_link) links;
 	bool has_stacks;
+	VECTOR(struct source_build) programs; /* one of which several builds ran has no path */
 
-	struct map function_by_name, link_by_key;
+	struct map function_by_name, link_by_key, program_by_path, objects_met;
 	size_t sources; /* the last is the one of `sites` */
 	VECTOR(struct hot_site) sites;
 	uint64_t stacks;
@@ -76,6 +80,8 @@ bool hot_code_suits(const struct sort *sort);
 uint32_t hot_code_stride(const struct replay *replay);
 /* After the query: scales estimates so that they add up to what was sampled. */
 void hot_code_settle(struct hot_code *hot);
+/* Whether annotate is sure to show it now. */
+bool hot_code_can_list(const struct hot_code *hot, const struct hot_function *function);
 /* `amount` is that of one event in a bucket that the filters pass. */
 void hot_code_add(struct answer *answer, const struct source *source, const struct tally *tally,
 		  const struct bucket *bucket, uint32_t event, struct hot_amount amount);

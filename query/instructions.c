@@ -4,16 +4,25 @@
 #include "base/short_symbol.h"
 #include "base/spelling.h"
 #include "query/replay/pattern.h"
+#include "query/sites.h"
 
 void code_listing_deinit(struct code_listing *listing)
 {
-	vector_for_each(function, &listing->functions)
+	vector_for_each(function, &listing->functions) {
 		vector_deinit(&function->instructions);
+		vector_deinit(&function->stretches);
+	}
 	vector_deinit(&listing->functions);
 	vector_deinit(&listing->names_met);
 	vector_deinit(&listing->dumps);
 	profile_deinit(&listing->profile);
 	arena_deinit(&listing->arena);
+}
+
+static bool has_same_lines(const struct function_record *a, const struct function_record *b)
+{
+	return a->source_size == b->source_size &&
+	       (!a->source_size || !memcmp(a->source, b->source, a->source_size));
 }
 
 /* Counts are told apart by name and address alone, so code that shares both is listed once. */
@@ -24,7 +33,8 @@ static bool absorb(struct listed_function *known, const struct listed_function *
 	if (known->symbol != other->symbol || known->start >= other->start + other->size ||
 	    other->start >= known->start + known->size)
 		return false;
-	if (known->start != other->start || known->size != other->size)
+	if (known->start != other->start || known->size != other->size ||
+	    !has_same_lines(&known->origin.function, &other->origin.function))
 		known->problem = REGENERATED_CODE;
 	uint64_t end = MAX(known->start + known->size, other->start + other->size);
 	known->start = MIN(known->start, other->start);
@@ -40,6 +50,7 @@ static struct error *meet_function(struct code_listing *listing, struct replay *
 		profile_keep(&listing->profile, replay_symbol(replay, number)),
 		.start = record->start,
 		.size = record->size,
+		.built = record->source_size ? sources_trusted_until(replay) : 0,
 		.origin = code_origin_of(replay, number, &listing->arena),
 	};
 	function.object = profile_keep(&listing->profile, function.origin.build.path);
@@ -81,6 +92,35 @@ static struct amount *new_amounts(struct code_listing *listing)
 	return (void *)(memory + -(uintptr_t)memory % _Alignof(struct amount));
 }
 
+static int compare_lines(const void *left, const void *right)
+{
+	const struct counted_instruction *a = left, *b = right;
+	return strcmp(a->source_file ?: "", b->source_file ?: "") ?: COMPARE(a->line, b->line);
+}
+
+/* Each line once, in the order of its file, and a row for the code that comes before any. */
+static void list_lines(struct code_listing *listing, struct listed_function *function,
+		       const source_stretches *stretches)
+{
+	function->has_lines_alone = true;
+	AUTO_VECTOR VECTOR(struct counted_instruction) lines = { 0 };
+	if (stretches->items->offset)
+		vector_push(&lines, (struct counted_instruction){ 0 });
+	vector_for_each(given, stretches) {
+		struct source_stretch stretch = *given;
+		stretch.file = profile_keep(&listing->profile, stretch.file);
+		vector_push(&function->stretches, stretch);
+		vector_push(&lines, (struct counted_instruction){ .source_file = stretch.file,
+								  .line = stretch.line });
+	}
+	vector_sort(&lines, compare_lines);
+	vector_for_each(line, &lines)
+		if (line == lines.items || compare_lines(line - 1, line)) {
+			line->amounts = new_amounts(listing);
+			vector_push(&function->instructions, *line);
+		}
+}
+
 /* Why it cannot, or NULL. */
 static const char *read_instructions(struct code_listing *listing, struct listed_function *function,
 				     const u64_vector *ran)
@@ -88,6 +128,10 @@ static const char *read_instructions(struct code_listing *listing, struct listed
 	CLEANUP(function_code_close) struct function_code code;
 	const char *problem =
 		function_code_open(&code, &function->origin, &listing->dumps, &listing->arena);
+	if (problem && problem != REGENERATED_CODE && code.stretches.count) {
+		list_lines(listing, function, &code.stretches);
+		return NULL;
+	}
 	if (problem)
 		return problem;
 	AUTO_VECTOR instruction_vector instructions = { 0 };
@@ -104,7 +148,7 @@ static const char *read_instructions(struct code_listing *listing, struct listed
 				    profile_keep(&listing->profile, line.file), line.line,
 				    new_amounts(listing) });
 	}
-	function->built = code.lines ? source_lines_built(code.lines) : 0;
+	function->built = code.lines ? source_lines_built(code.lines) : function->built;
 	if (code.lines && source_lines_problem(code.lines))
 		findings_add(&listing->profile.findings, FINDING_NO_SOURCE,
 			     "there are no source lines in %s: %s", function->object,
@@ -140,10 +184,14 @@ static void take_amounts(const struct profile *profile, struct amount *sums,
 
 static struct amount *amounts_at(const struct listed_function *function, uint64_t offset)
 {
-	uint64_t address = function->instructions.items->instruction.address + offset;
-	const struct counted_instruction *found =
-		bsearch(&address, function->instructions.items, function->instructions.count,
-			sizeof(*found), compare_offset);
+	const struct counted_instruction *all = function->instructions.items, *found;
+	uint64_t address = all->instruction.address + offset;
+	struct source_stretch stretch = source_stretch_at(&function->stretches, offset);
+	struct counted_instruction line = { .source_file = stretch.file, .line = stretch.line };
+	found = function->has_lines_alone ? bsearch(&line, all, function->instructions.count,
+						    sizeof(*all), compare_lines)
+					  : bsearch(&address, all, function->instructions.count,
+						    sizeof(*all), compare_offset);
 	return found->amounts;
 }
 
@@ -309,7 +357,7 @@ struct error *code_listing_ask(struct code_listing *listing, struct dataset *dat
 			return NULL;
 	const struct listed_function *first = listing->functions.items;
 	return error_failure(
-		"cannot show the instructions of %s in %s: %s. 'report --sort address' "
-		"has its counts",
-		first->symbol, first->object, first->problem);
+		"cannot show the instructions of %s in %s: %s. 'report --sort %s' has its counts",
+		first->symbol, first->object, first->problem,
+		first->origin.function.source_size ? "srcline" : "address");
 }

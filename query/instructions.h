@@ -4,6 +4,7 @@
 #include "query/dataset.h"
 #include "query/function_code.h"
 
+/* Of a function that has lines alone it is one of those, and its instruction is all zeros. */
 struct counted_instruction {
 	struct instruction instruction; /* at its address in the file, as objdump has it */
 	const char
@@ -15,13 +16,15 @@ struct counted_instruction {
 
 struct listed_function {
 	const char *symbol, *object;
-	const char *problem; /* why it has no instructions, or NULL */
+	const char *problem; /* why it has no instructions and no lines, or NULL */
+	bool has_lines_alone;
 	uint64_t start, size; /* in its file */
 	time_t built; /* when that was written, or 0 */
 	bool blended; /* as its row is */
 	bool has_twin; /* its row is told apart by its start */
 	struct amount *amounts;
 	VECTOR(struct counted_instruction) instructions;
+	source_stretches stretches; /* with lines alone; the files are the profile's text */
 	struct code_origin origin;
 };
 

@@ -110,12 +110,16 @@ static struct judged name_site(struct grouping *grouping, struct code_site site)
 	struct answer *answer = grouping->answer;
 	struct profile *profile = answer->profile;
 	struct replay *replay = grouping->source->replay;
-	if (!site.function)
+	uint32_t number = site_function(site);
+	if (!number)
 		return judge(grouping, answer_mark(answer, NAME_OF_OTHER, row_key_unknown()), NULL,
 			     NULL);
-	const struct function_record *function = replay_function(replay, site.function);
+	const struct function_record *function = replay_function(replay, number);
 	const struct object_record *object = replay_object(replay, function->object);
-	const char *symbol = site.inlined ?: replay_symbol(replay, site.function);
+	const char *symbol = site.inlined ?: replay_symbol(replay, number);
+	if (!site.function)
+		return judge(grouping, answer_mark(answer, NAME_OF_OTHER, row_key_unknown()),
+			     symbol, object);
 	struct row_key key = key_of_site(
 		profile, &(struct subject){ replay, &site, .scratch = &grouping->arena });
 	key.offset = key.address ? site.offset : 0;

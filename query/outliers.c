@@ -260,7 +260,7 @@ static void say_cause(const struct outliers *outliers, double whole, const char 
 		conclusions_set_next(conclusions,
 				     profile->view.children ? NEXT_CALLEES
 				     : has_stacks	    ? NEXT_CALLERS
-							    : NEXT_ANNOTATE,
+							    : NEXT_LINES,
 				     row->key->symbol);
 }
 

@@ -1,5 +1,6 @@
 #include "query/sites.h"
 
+#include "base/clock.h"
 #include "query/replay/pattern.h"
 #include "symbols/jit/source_table.h"
 
@@ -95,6 +96,11 @@ static bool is_wanted(struct sites *sites, uint32_t function, const char *inline
 	return *verdict;
 }
 
+time_t sources_trusted_until(const struct replay *replay)
+{
+	return (time_t)(replay_description(replay)->start_unix_ns / NS_PER_S);
+}
+
 static void add_line(struct sites *sites, const struct source_lines *lines,
 		     const struct source_frame *frame, struct code_site *site)
 {
@@ -102,7 +108,8 @@ static void add_line(struct sites *sites, const struct source_lines *lines,
 		return;
 	AUTO_FREE char *text = xasprintf("%s:%u", frame->file, frame->line);
 	site->srcline = sites_keep(sites, text);
-	site->built = lines ? (uint32_t)source_lines_built(lines) : 0;
+	site->built = (uint32_t)(lines ? source_lines_built(lines)
+				       : sources_trusted_until(sites->replay));
 	site->start_line = frame->start_line;
 }
 
@@ -110,7 +117,7 @@ static uint32_t look_up(struct sites *sites, const struct location *location)
 {
 	const struct group_by *group_by = sites->group_by;
 	if (!group_by->inlined && !is_wanted(sites, location->function, NULL))
-		return add_site(sites, (struct code_site){ 0 });
+		return add_site(sites, (struct code_site){ .offset = location->function });
 	struct source_lines *lines =
 		group_by_needs_source(group_by) ? lines_of(sites, location->object) : NULL;
 	source_frames *frames = &sites->frames;
@@ -130,7 +137,7 @@ static uint32_t look_up(struct sites *sites, const struct location *location)
 	uint32_t number = 0;
 	for (size_t i = frames->count; i-- > innermost;) {
 		const struct source_frame *frame = &frames->items[i];
-		struct code_site site = { .outer = number };
+		struct code_site site = { 0, number, frame->inlined, .offset = location->function };
 		if (is_wanted(sites, location->function, frame->inlined)) {
 			site = (struct code_site){ location->function, number, frame->inlined };
 			site.offset = group_by_has(group_by, FIELD_ADDRESS) ? location->offset : 0;

@@ -31,6 +31,14 @@ static inline const char *sites_keep(struct sites *sites, const char *text)
 	return string_table_get(&sites->text, string_table_add(&sites->text, text));
 }
 
+/* Filters must still know what --annotate leaves aside, so its unused offset holds its function. */
+static inline uint32_t site_function(struct code_site site)
+{
+	return site.function ?: (uint32_t)site.offset;
+}
+
+/* Generated code has no file that was built, so a script written after this may have changed. */
+time_t sources_trusted_until(const struct replay *replay);
 /* Gives each location its innermost site. With group_by_has_sites(), for one thread at a time. */
 void sites_number_block(struct sites *sites, const struct block *block,
 			u32_vector *site_by_location);

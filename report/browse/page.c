@@ -263,7 +263,7 @@ static struct error *make_code(struct page_builder *builder, bool children)
 	builder->page->first_line = tabulate_instructions(&listing, &table);
 	take_table(builder, &table, true);
 	add_line(builder->page, "");
-	print_prose(&builder->memory, STYLE_DIM, SKID_NOTE);
+	print_prose(&builder->memory, STYLE_DIM, listing_note(&listing));
 	print_legend(&listing.profile, &builder->memory);
 	take_lines(builder);
 	return NULL;

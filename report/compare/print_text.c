@@ -154,8 +154,8 @@ static char *command_to_look(struct query query, const struct digest *digest,
 	bool is_function = cause && cause->symbol && cause->object;
 	if (is_function && comparison->has_stacks)
 		conclusions_set_next(&conclusions, NEXT_CALLERS, cause->symbol);
-	else if (is_function && *cause->object == '/' && !query.view.inlined)
-		conclusions_set_next(&conclusions, NEXT_ANNOTATE, cause->symbol);
+	else if (is_function && *cause->object == '/')
+		conclusions_set_next(&conclusions, NEXT_LINES, cause->symbol);
 	else if (cause && comparison->by_call && cause->key->region)
 		conclusions =
 			(struct conclusions){ .next = NEXT_REGION, .subject = cause->key->region };

@@ -1,6 +1,7 @@
 #include "report/tables/command_line.h"
 
 #include "base/escape.h"
+#include "symbols/elf/roots.h"
 
 #include <inttypes.h>
 
@@ -138,6 +139,7 @@ char *command_for(const struct query *query, const struct profile *profile, cons
 	else
 		add_rows(&line, query);
 	add_choices(&line, query);
+	add_flag(&line, "--symfs", chosen_symfs());
 	add_inputs(&line, profile);
 	return xstrdup(output_text(&line));
 }
@@ -153,6 +155,7 @@ char *next_command(const struct query *query, const struct profile *profile,
 		[NEXT_TIME] = "report --sort time",
 		[NEXT_CRITICAL_PATH] = "report",
 		[NEXT_ANNOTATE] = "annotate",
+		[NEXT_LINES] = "report --annotate",
 		[NEXT_CALLERS] = "report --callers",
 		[NEXT_CALLEES] = "report --callees",
 		[NEXT_REGION] = "report --region",
@@ -183,6 +186,7 @@ char *next_command(const struct query *query, const struct profile *profile,
 		add_flag(&line, "--event", query->event);
 		add_filter(&line, &filter);
 	}
+	add_flag(&line, "--symfs", chosen_symfs());
 	if (profile->sources.count > INPUTS_SPELLED_MAX)
 		output_string(&line, " FILE...");
 	else if (profile->sources.count > 1 ||

@@ -17,8 +17,24 @@ enum {
 	ROWS_WANTED = 8,
 };
 
-const char SKID_NOTE[] = "A sample tends to land just after the instruction that caused it, so "
-			 "look at the line above a hot one. Shares are of the function.";
+static bool has_lines_alone(const struct code_listing *listing)
+{
+	vector_for_each(function, &listing->functions)
+		if (!function->has_lines_alone && !function->problem)
+			return false;
+	return true;
+}
+
+const char *listing_note(const struct code_listing *listing)
+{
+	if (!has_lines_alone(listing))
+		return "A sample tends to land just after the instruction that caused it, so look "
+		       "at the line above a hot one. Shares are of the function.";
+	if (listing->profile.view.children || listing->profile.hides_system_code)
+		return "This code has no instructions to show. Shares are of the function.";
+	return "This code has no instructions to show. Shares are of the function, without what "
+	       "its runtime did for it; --own-code adds that.";
+}
 
 struct loop {
 	size_t top, bottom;
@@ -186,6 +202,24 @@ static void add_source(struct tabulation *at, const struct counted_instruction *
 		   arena_printf(arena, "%s:%u  %s", file_name(path), instruction->line, text));
 }
 
+/* It keeps its indentation, which in Python is its structure. */
+static void add_line(struct tabulation *at, const struct counted_instruction *line)
+{
+	struct table *table = at->table;
+	const char *path = line->source_file, *text = "[no line]";
+	time_t built = at->function->built;
+	if (path) {
+		text = source_text_fetch(&at->source, path, line->line, built, &table->arena);
+		if (!text || !*text)
+			text = source_text_quote(&at->source, path, line->line, built,
+						 &table->arena);
+	}
+	table_add(table, STYLE_DIM,
+		  path ? arena_printf(&table->arena, "%s:%u", file_name(path), line->line) : "");
+	table_add(table, STYLE_DIM, "");
+	table_add(table, STYLE_PLAIN, text);
+}
+
 static const char *text_of(const struct counted_instruction *at, struct arena *arena)
 {
 	return at->target ? arena_printf(arena, "%s <%s>", at->instruction.text, at->target)
@@ -208,14 +242,19 @@ static void add_function(struct tabulation *at, size_t *hottest, uint64_t *most)
 	size_t empty = draw_loops(function, margins);
 	vector_for_each(line, &function->instructions) {
 		size_t index = (size_t)(line - function->instructions.items);
-		if (line->source_file && (!index || line[-1].source_file != line->source_file ||
-					  line[-1].line != line->line))
+		if (line->source_file && !function->has_lines_alone &&
+		    (!index || line[-1].source_file != line->source_file ||
+		     line[-1].line != line->line))
 			add_source(at, line, margins[index] + empty);
 		if (line->amounts[at->profile->main_event].count > *most) {
 			*most = line->amounts[at->profile->main_event].count;
 			*hottest = table->cells.count / table->columns.count;
 		}
 		add_counts(at, line->amounts);
+		if (function->has_lines_alone) {
+			add_line(at, line);
+			continue;
+		}
 		table_addf(table, STYLE_DIM, "%" PRIx64, line->instruction.address);
 		table_add(table, STYLE_DIM, margins[index] + empty);
 		table_addf(table, STYLE_PLAIN, "  %s", text_of(line, &table->arena));
@@ -237,9 +276,9 @@ size_t tabulate_instructions(const struct code_listing *listing, struct table *t
 	if (profile->blend_remedy)
 		table_add_column(table, "", COLUMN_WORD);
 	table->yields_to_text = 2;
-	table_add_column(table, "address", COLUMN_NUMBER);
+	table_add_column(table, has_lines_alone(listing) ? "srcline" : "address", COLUMN_NUMBER);
 	table_add_column(table, "", COLUMN_WORD);
-	table_add_column(table, "instruction", COLUMN_TEXT);
+	table_add_column(table, has_lines_alone(listing) ? "source" : "instruction", COLUMN_TEXT);
 	struct tabulation at = { profile, table };
 	size_t hottest = 0;
 	uint64_t most = 0;
@@ -255,6 +294,7 @@ size_t tabulate_instructions(const struct code_listing *listing, struct table *t
 struct listing_view {
 	struct table table;
 	size_t hottest;
+	const char *note;
 };
 
 static void print_rows(const struct report *report, size_t rows, struct destination *destination)
@@ -266,7 +306,7 @@ static void print_rows(const struct report *report, size_t rows, struct destinat
 	table_print_rows(&view->table, MIN(subtract_or_zero(view->hottest, rows / 2), all - rows),
 			 rows, destination);
 	output_char(&destination->output, '\n');
-	print_prose(destination, STYLE_DIM, SKID_NOTE);
+	print_prose(destination, STYLE_DIM, view->note);
 	print_legend(report->profile, destination);
 	CLEANUP(output_deinit) struct output omitted;
 	output_init(&omitted, OUTPUT_TO_MEMORY, NULL);
@@ -279,7 +319,7 @@ void print_instructions_text(const struct query *query, const struct code_listin
 			     struct destination *destination)
 {
 	const struct profile *profile = &listing->profile;
-	struct listing_view view = { 0 };
+	struct listing_view view = { .note = listing_note(listing) };
 	view.hottest = tabulate_instructions(listing, &view.table);
 	vector_for_each(column, &view.table.columns)
 		column->place = column->kind == COLUMN_NUMBER && column->dispensable;
@@ -305,19 +345,18 @@ static void write_instruction(struct data_writer *writer, const struct profile *
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	const struct instruction *instruction = &at->instruction;
-	uint64_t offset =
-		function->problem
-			? 0
-			: instruction->address - function->instructions.items->instruction.address;
+	bool has_address = instruction->text;
+	uint64_t offset = has_address ? instruction->address -
+						function->instructions.items->instruction.address
+				      : 0;
 	open_object(writer, NULL);
 	write_text(writer, "symbol", function->symbol);
 	write_text(writer, "object", function->object);
 	write_text(writer, "address",
-		   function->problem
-			   ? NULL
-			   : arena_printf(&arena, "%s+0x%" PRIx64, function->symbol, offset));
+		   has_address ? arena_printf(&arena, "%s+0x%" PRIx64, function->symbol, offset)
+			       : NULL);
 	write_value(writer, "file_address",
-		    function->problem ? NULL_VALUE : ADDRESS_VALUE(instruction->address));
+		    has_address ? ADDRESS_VALUE(instruction->address) : NULL_VALUE);
 	write_text(writer, "instruction", text_of(at, &arena));
 	write_text(writer, "srcline",
 		   at->source_file ? arena_printf(&arena, "%s:%u", at->source_file, at->line)
@@ -349,7 +388,7 @@ void print_instructions_data(const struct code_listing *listing, enum data_forma
 	struct data_writer writer = data_writer_to(&destination->output, format);
 	if (wants_header(&writer))
 		write_instruction(
-			&writer, profile, &(struct listed_function){ .problem = "" },
+			&writer, profile, &(struct listed_function){ 0 },
 			&(struct counted_instruction){ .amounts = profile->total.amounts });
 	if (format != DATA_CSV) {
 		open_object(&writer, NULL);

@@ -5,7 +5,8 @@
 #include "query/instructions.h"
 #include "report/tables/print.h"
 
-extern const char SKID_NOTE[];
+/* How to read it. */
+const char *listing_note(const struct code_listing *listing);
 
 /* Returns the row of the table that has most of the main event. */
 size_t tabulate_instructions(const struct code_listing *listing, struct table *table);

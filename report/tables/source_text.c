@@ -8,11 +8,15 @@
 
 enum {
 	SOURCE_MIB_MAX = 64,
+	FILES_KEPT = 8,
 	TAB_COLUMNS = 4,
 };
 
 void source_text_deinit(struct source_text *text)
 {
+	if (text->earlier)
+		source_text_deinit(text->earlier);
+	free(text->earlier);
 	free(text->bytes);
 	free(text->path);
 	free(text->problem);
@@ -58,12 +62,30 @@ static const char *source_text_line(const struct source_text *text, uint32_t lin
 	return copy.count ? arena_copy(arena, copy.items, copy.count) : "";
 }
 
+/* Inlined code goes back and forth between a few files, and each may be large. */
+static void turn_to(struct source_text *text, const char *path)
+{
+	struct source_text **link = &text->earlier;
+	for (int kept = 2; kept < FILES_KEPT && *link && strcmp((*link)->path, path) != 0; kept++)
+		link = &(*link)->earlier;
+	struct source_text *slot = *link ?: xcalloc(1, sizeof(*slot)), wanted = *slot;
+	*link = TAKE(wanted.earlier);
+	*slot = *text;
+	*text = wanted;
+	if (text->path && strcmp(text->path, path) != 0) {
+		source_text_deinit(text);
+		*text = (struct source_text){ 0 };
+	}
+	text->earlier = slot;
+}
+
 const char *source_text_fetch(struct source_text *text, const char *path, uint32_t line,
 			      time_t built, struct arena *arena)
 {
-	if (!text->path || strcmp(text->path, path) != 0) {
-		source_text_deinit(text);
-		*text = (struct source_text){ .path = xstrdup(path) };
+	if (text->path && strcmp(text->path, path) != 0)
+		turn_to(text, path);
+	if (!text->path) {
+		text->path = xstrdup(path);
 		AUTO_DESTROY(error) *error = source_text_read(text, path);
 		text->problem = error ? xstrdup(error->message) : NULL;
 	}

@@ -11,6 +11,7 @@ struct source_text {
 	char *bytes, *path, *problem; /* the last two after source_text_fetch() */
 	string_vector lines;
 	time_t written;
+	struct source_text *earlier; /* the file that was fetched before this one, or NULL */
 };
 
 void source_text_deinit(struct source_text *text);

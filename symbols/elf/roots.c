@@ -9,6 +9,11 @@ void choose_symfs(const char *folder)
 	symfs = folder;
 }
 
+const char *chosen_symfs(void)
+{
+	return symfs;
+}
+
 void add_places_of(const char *path, int32_t pid, struct arena *arena, string_vector *places)
 {
 	if (symfs && *path == '/')

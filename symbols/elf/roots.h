@@ -5,6 +5,7 @@
 
 /* For all readers of this process, before any begins. `folder` must last, and may be NULL. */
 void choose_symfs(const char *folder);
+const char *chosen_symfs(void);
 /*
  * Adds the places where `path` may be, the likeliest first: under that folder, under the root of
  * process `pid` (unless 0), and as it is.

@@ -11,10 +11,15 @@ struct source_stretch {
 	uint64_t offset;
 	const char *file;
 	uint32_t line;
+	uint32_t number; /* in the table */
 };
 
+typedef VECTOR(struct source_stretch) source_stretches;
+
 void source_table_add(byte_vector *table, uint64_t offset, uint32_t line, const char *file);
-/* Steps from a stretch of all zeros through each in turn. */
-bool source_table_next(struct cursor *table, struct source_stretch *stretch);
+/* For many questions: all of it, by offset. The files lie in the table. */
+void source_table_read(struct cursor table, source_stretches *stretches);
+/* Of those, the one that holds the offset; all zeros if none does. */
+struct source_stretch source_stretch_at(const source_stretches *stretches, uint64_t offset);
 /* The file at that offset, which lies in the table; NULL if it has none. */
 const char *source_table_find(struct cursor table, uint64_t offset, uint32_t *line);

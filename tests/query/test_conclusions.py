@@ -47,7 +47,7 @@ def test_it_names_the_hottest_function_and_its_callers():
     shop().end().write()
     assert opening() == (
         "50% of the CPU time is in digest, called from validate (60%) and parse (40%).")
-    assert next_command() == ["annotate", "digest"]
+    assert next_command() == ["report", "--callers", "digest"]
 
 
 def test_library_calls_count_for_their_caller_and_the_next_command_shows_that():
@@ -87,7 +87,7 @@ def test_few_samples_carry_no_conclusion(most, rest, lost):
 def test_few_samples_can_show_a_majority():
     made_of((88, "digest main"), (4, "parse main")).end().write()
     assert opening() == "With 88 of 92 samples, most of the CPU time is in digest."
-    assert next_command() == ["annotate", "digest"]
+    assert next_command() == ["report", "--callers", "digest"]
     assert "few-samples" not in leadsamp("report").stdout
     assert "few-samples" in leadsamp("check").stdout
 

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import struct
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,11 @@ from running import started
 
 def rows_of(*arguments):
     return json.loads(leadsamp("annotate", "--format", "json", *arguments).stdout)["rows"]
+
+
+def extent_of(function, program):
+    found = re.search(rf"(\w+) (\w+) [tT] {function}$", run("nm", "-S", program), re.M)
+    return int(found[1], 16), int(found[2], 16)
 
 
 def hottest_line(*arguments):
@@ -55,6 +62,50 @@ def test_symfs_names_the_root_of_a_chroot(workload, recorder):
     assert "folder" in refusal("report", "--symfs", "root/app", status=2)
 
 
+def test_annotate_is_suggested_only_while_it_works(workload):
+    Path("root").mkdir()
+    program = shutil.copy(workload("divide.c", "-Wl,--build-id=0x" + "07" * 20), "root/app")
+    start, size = extent_of("divide", program)
+    made = Recording(call_graph=1)
+    made.object("/app", build_id=bytes([7] * 20))
+    for _ in range(200):
+        made.sample(made.function("divide", "/app", start, size), [1_000_003])
+    made.end().write()
+    for flags, command in ([], "report"), (["--symfs", "root"], "annotate"):
+        hint = shlex.split(leadsamp("report", *flags).stdout.splitlines()[-1])[2:]
+        assert hint[0] == command and "divide" in leadsamp(*hint).stdout
+
+
+def test_an_old_file_with_no_build_id_must_have_the_function(workload):
+    Path("srv").mkdir()
+    Path("image").mkdir()
+    shutil.copy(workload("divide.c", "-Wl,--build-id=none", "-O0"), "srv/app")
+    shutil.copy(workload("divide.c", "-Wl,--build-id=none"), "image/app")
+    Path("root" + os.getcwd()).mkdir(parents=True)
+    Path("root" + os.getcwd(), "srv").symlink_to(os.path.abspath("image"))
+    leadsamp("record", "-e", "task-clock", "-c", "200us", "unshare", "-m", "sh", "-c",
+             f"mount --bind image srv && exec srv/app {2 * 10**7}")
+    assert "no such function" in refusal("annotate", "divide", status=1)
+    assert rows_of("--symfs", "root", "divide")
+
+
+def test_each_line_is_quoted_from_its_own_file_however_they_alternate():
+    order = [0, 1, 0, 2, 1, *range(12), *range(11, -1, -1), 5, 0]
+    for number in range(12):
+        Path(f"{number}.h").write_text(f"text of {number}\n")
+    Path("app.s").write_text(
+        "".join(f'.file {number + 1} "{number}.h"\n' for number in range(12))
+        + ".globl main\n.type main, %function\nmain:\n"
+        + "".join(f".loc {number + 1} 1\nnop\n" for number in order) + ".size main, .-main\n")
+    run("cc", "-Wl,-z,noexecstack,--build-id=0x" + "07" * 20, "-o", "app", "app.s")
+    made = Recording("cycles")
+    made.object(os.path.abspath("app"), build_id=bytes([7] * 20))
+    made.sample(made.function("main", os.path.abspath("app"), *extent_of("main", "app")), [1])
+    made.end().write()
+    quotes = re.findall(r"(\d+)\.h:1  text of (\d+)", leadsamp("annotate", "main").stdout)
+    assert quotes == [(str(number),) * 2 for number, _ in groupby(order)]
+
+
 def test_the_vdso_has_instructions():
     Path("clock.c").write_text("#include <time.h>\nint main(void) { struct timespec now; for (int i"
                                " = 0; i < 2000000; i++) clock_gettime(CLOCK_MONOTONIC, &now); }")
@@ -69,8 +120,7 @@ def test_the_vdso_has_instructions():
 def test_the_kernel_is_read_from_a_vmlinux_of_its_build(workload):
     Path("debug").mkdir()
     shutil.copy(workload("divide.c", "-no-pie", "-Wl,--build-id=0x" + "07" * 20), "debug/vmlinux")
-    start, size = (int(number, 16) for number in re.search(
-        r"(\w+) (\w+) t often", run("nm", "-S", "debug/vmlinux")).groups())
+    start, size = extent_of("often", "debug/vmlinux")
     for name, slide, build in (("same", 0, 7), ("rebuilt", 0, 8), ("misplaced", 16, 7)):
         made = Recording("cycles")
         made.object("[kernel]", "kernel", build_id=bytes([build] * 20))

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from call_graphs import paths
-from harness import TESTS, compile_workload, leadsamp, refusal, report, run, share_of
+from harness import TESTS, compile_workload, count_of, leadsamp, refusal, report, run, share_of
 from hostile import ACTIVE, printed
 from programs import build_id, functions, record_at
 from recording import Recording
@@ -249,6 +249,18 @@ def test_annotate_takes_names_as_they_are_typed(typed, found):
         made.sample(name, [1_000_000])
     rows = report("--annotate", typed, made.end().write())["rows"]
     assert {row["symbol"] for row in rows if row["object"]} == found
+
+
+@pytest.mark.parametrize("flags, count", [
+    (["--own-code"], 7), (["--hide", "memcpy"], 7), (["--focus", "load"], 1),
+    (["--ignore", "load"], 2), (["--inline", "--own-code"], 7)])
+def test_annotate_lets_filters_see_the_other_functions(flags, count):
+    made = Recording("cycles", call_graph=1)
+    made.sample("parse", [1], ["load", "main"])
+    made.sample("parse", [2], ["main"])
+    made.sample(made.function("memcpy", "/usr/lib/libc.so.6"), [4], ["parse", "main"])
+    result = report("--annotate", "parse", *flags, made.end().write())
+    assert count_of(result, "cycles", symbol="parse") == count
 
 
 def test_annotate_points_to_children_for_a_function_with_no_samples():

@@ -80,6 +80,8 @@ def test_a_jitdump_gives_names_and_lines():
     assert re.search(r"mul.*split\.js:[345],", listed)
     for dump in Path().glob("jit-*.dump"):
         dump.unlink()
+    listed = leadsamp("annotate", "--format", "csv", report()["rows"][0]["symbol"]).stdout
+    assert re.search(r",,,.*split\.js:[345],", listed) and "mul" not in listed
     hottest = report("--sort", "symbol,srcline")["rows"][0]
     assert "leaf" in hottest["symbol"] and re.search(r"split\.js:[345]$", hottest["srcline"])
 

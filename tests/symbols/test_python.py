@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 from collections import Counter
@@ -30,6 +32,32 @@ def test_time_and_faults_by_function_and_by_line():
     check_planted()
     in_kernel = [row for row in python_samples() if row["object"] == "[kernel]"]
     assert any(python_frames(row)[0] == "touch_many" for row in in_kernel)
+
+
+def test_annotate_shows_a_functions_lines():
+    program = write("lines.py", """
+        import time
+        def spin():
+            while time.process_time() < 0.2:
+                for i in range(9000): i * i
+        spin()
+        """)
+    record(program, flags=["-e", "task-clock", "-c", "1ms"])
+    for flags in [], ["--own-code"]:
+        by_line = report("--sort", "symbol,srcline", *flags)
+        rows = json.loads(leadsamp("annotate", "--format", "json", "spin", *flags).stdout)["rows"]
+        assert [row["srcline"] for row in rows if not row["srcline"].endswith(":0")] == [
+            f"{program}:{line}" for line in (2, 3, 4)]
+        for row in rows:
+            assert row["instruction"] is None and row["counts"]["task-clock"] == count_of(
+                by_line, "task-clock", symbol=row["symbol"], srcline=row["srcline"])
+    hint = shlex.split(leadsamp("report", "--own-code").stdout.splitlines()[-1])[2:]
+    assert hint == ["annotate", "spin", "--own-code"]
+    assert re.search(r"% +lines.py:4 {10,}for i in range", leadsamp(*hint).stdout)
+    os.utime(program, (2**31, 2**31))
+    for flags in [], ["--inline"]:
+        text = leadsamp("report", "--annotate", "spin", *flags).stdout
+        assert "source is newer" in text and "range" not in text
 
 
 def test_the_same_for_an_ordinary_user_in_a_virtual_environment(nobody):

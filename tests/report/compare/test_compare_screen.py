@@ -58,6 +58,12 @@ def test_the_next_command_looks_at_the_cause_where_it_is_larger_and_with_the_fil
     assert " load " in leadsamp(*command).stdout
 
 
+def test_the_next_command_runs_though_the_program_has_been_replaced():
+    _, command = said(set_of("base", (["parse"], [MS])), set_of("new", (["parse"], [4 * MS])))
+    assert command[:3] == ["report", "--annotate", "parse"]
+    assert " parse" in leadsamp(*command).stdout
+
+
 def test_single_runs_claim_nothing_and_are_to_be_repeated():
     for name, count in ("old", MS), ("new", 9 * MS):
         made = Recording(command=f"./{name} x")
