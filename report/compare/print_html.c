@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/escape.h"
+#include "query/ratios.h"
 #include "report/compare/digest.h"
 #include "report/compare/print.h"
 #include "report/html/document.h"
@@ -85,6 +86,35 @@ static char *command_of(const struct comparison_request *request)
 	return xstrdup(output_text(&line));
 }
 
+/*
+ * Of a huge tree, it drops what is too narrow to draw and leads to no clear change. That comes
+ * after the verdicts, which depend on how many rows were tested. Returns whether it dropped any.
+ */
+static bool drop_narrow_rows(struct pairing *pairing)
+{
+	const size_t rows_max = 20000;
+	const double narrowest_share = 0.0002;
+	struct compared_row *rows = pairing->rows.items;
+	size_t count = pairing->rows.count, first = count;
+	for (size_t at = count; count > rows_max && at-- > 0;) {
+		const struct compared_row *row = &rows[at], *total = rows;
+		while (total->event != row->event)
+			total++;
+		bool has_callee = first < count && rows[first].event == row->event &&
+				  rows[first].depth > row->depth;
+		if (!row->key || has_callee || row->event->is_metric ||
+		    row->contrast.verdict != VERDICT_UNCLEAR ||
+		    !is_below_limit(row->contrast.base + row->contrast.new,
+				    total->contrast.base + total->contrast.new, narrowest_share))
+			rows[--first] = *row;
+	}
+	if (first == count)
+		return false;
+	pairing->rows.count -= first;
+	memmove(rows, rows + first, pairing->rows.count * sizeof(*rows));
+	return first;
+}
+
 void comparison_page_deinit(struct comparison_page *page)
 {
 	comparison_deinit(&page->tree);
@@ -100,14 +130,16 @@ struct error *comparison_page_build(struct comparison_request request,
 	page->calls = request.by_call ? request.query.filter->calls : NULL;
 	if (request.by_call || !comparison->has_stacks || request.query.view.tree)
 		return NULL;
-	/* No row is folded for the graph's sake, as the verdicts depend on how many there are. */
 	request.query.sort = SORT_BY_FUNCTION;
 	request.query.view.tree = true;
 	request.query.view.children = false;
 	request.query.view.limit = 0;
 	request.work_event = NULL;
 	page->tree_command = command_of(&request);
-	return comparison_build(&request, &page->tree);
+	TRY(comparison_build(&request, &page->tree));
+	vector_for_each(pairing, &page->tree.pairings)
+		page->is_thinned |= drop_narrow_rows(pairing);
+	return NULL;
 }
 
 static void write_view(struct data_writer *facts, const struct comparison *comparison,
@@ -115,6 +147,7 @@ static void write_view(struct data_writer *facts, const struct comparison *compa
 {
 	write_text(facts, "command", page->command);
 	write_text(facts, "treeCommand", page->tree_command);
+	write_flag(facts, "isThinned", page->is_thinned);
 	write_text(facts, "calls", page->calls);
 	write_flag(facts, "isTree", comparison->view.tree);
 	write_flag(facts, "children", comparison->view.children);

@@ -7,6 +7,7 @@
 /* What a page shows beside its comparison. All zeros is an empty one. */
 struct comparison_page {
 	struct comparison tree; /* for the flame graph, unless the comparison is a tree itself */
+	bool is_thinned; /* it lacks its narrowest rows */
 	char *command, *tree_command; /* that print the same numbers */
 	const char *calls; /* their kind, if the rows are calls */
 };

@@ -58,6 +58,7 @@ class ChangeFlameCard {
 		this.widths = span("");
 		this.node = card(key, "Where it changed", [this.flame.reset, this.menu.node], this.flame.node,
 			note(facts.upward ? "Below a function are its callers. " : "Callers are on top. ", this.widths,
+				facts.isThinned && " The narrowest frames with no clear change are left out.",
 				` Click a frame to zoom. ${FLAME_KEYS} `,
 				html("code", { class: "command" }, inert(facts.treeCommand || facts.command))));
 		this.node.hidden = !this.events.length;

@@ -244,6 +244,8 @@ interface ComparisonFacts {
 	treeCommand: string | null;
 	/* The kind of call that the rows are. */
 	calls: string | null;
+	/* `tree` lacks its narrowest rows. */
+	isThinned: boolean;
 	isTree: boolean;
 	children: boolean;
 	upward: boolean;

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from comparing import compare, probable_sets, unbounded_sets
+from comparing import compare, probable_sets, unbounded_sets, write_set
 from harness import leadsamp
 from hostile import inert
 from pages import answer_to, flags_of
@@ -162,3 +162,20 @@ def test_a_gate_that_cannot_tell_does_not_look_passed(browser):
     looks = [browser.show("compare", "--fail-over", 5, *pair).of(".gate", "className")
              for pair in (sets, unbounded_sets())]
     assert looks == ["gate passed", "gate undecided"]
+
+
+def test_a_huge_tree_loses_its_narrowest_frames_and_keeps_its_figures(browser):
+    for side in 1, 2:
+        made = Recording("page-faults", call_graph=1)
+        made.events[0].period = 1
+        for number in range(210):
+            made.sample("leaf", [1], [*["recurse"] * 99, f"entry{number}"])
+        for _ in range(4000 + 2000 * side):
+            made.sample("wide", [1], ["main"])
+        write_set(f"{side}", [made.end()] * 2)
+    page = browser.show("compare", 1, 2)
+    kept = page.evaluate("loadFacts().then((facts) => facts.tree.results[0].rows)")
+    assert [row["symbol"] for row in kept if row["depth"] is not None] == ["main", "wide"]
+    rows = compare("--tree", 1, 2)["results"][0]["rows"]
+    assert all(row in rows for row in kept)
+    assert "left out" in page.text("#flame-0 .note")
