@@ -17,6 +17,9 @@ enum {
 	/* The recent cost of a class is spread over so many samples, and more as it grows. */
 	SAMPLES_MIN = 16,
 	SAMPLES_MAX = 96,
+	/* A short run gets close estimates, and a long one a low cost. */
+	EARLY_SAMPLES = 768,
+	LATER_SAMPLES_MAX = 48,
 	COST_FOR_MORE_SAMPLES = 8192,
 	BLOCKS_PER_DOUBLING = 8192,
 	DOUBLINGS_IN_RING = 16,
@@ -93,9 +96,11 @@ static uint64_t doublings_for_room(void)
 static uint64_t choose_mean(unsigned class, uint64_t time_ns)
 {
 	uint64_t cost = recent_cost(class, time_ns), samples = SAMPLES_MIN;
-	while (samples < SAMPLES_MAX && samples * samples * COST_FOR_MORE_SAMPLES < cost)
+	uint64_t taken = HEAP_LOAD(heap_table->samples);
+	uint64_t most = taken < EARLY_SAMPLES ? SAMPLES_MAX : LATER_SAMPLES_MAX;
+	while (samples < most && samples * samples * COST_FOR_MORE_SAMPLES < cost)
 		samples += SAMPLES_MIN / 2;
-	uint64_t mean = HEAP_LOAD(heap_table->samples) < CERTAIN_SAMPLES ? 1 : cost / samples + 1;
+	uint64_t mean = taken < CERTAIN_SAMPLES ? 1 : cost / samples + 1;
 	uint64_t doublings = doublings_for_room();
 	return doublings >= MEAN_BITS_MAX || mean >> (MEAN_BITS_MAX - doublings)
 		       ? UINT64_C(1) << MEAN_BITS_MAX
