@@ -9,7 +9,6 @@
  *	alone		checks errno, and allocates in a signal handler
  *	outlive		allocates, waits for a line, allocates, and runs itself as `churn`
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
