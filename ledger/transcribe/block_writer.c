@@ -32,6 +32,14 @@ void block_writer_init(struct block_writer *block_writer, const struct descripti
 		block_builder_init(vector_extend(&block_writer->calls, 1), kind->event,
 				   readout_width(description, kind->event) + 1);
 	thread_blocks_init(&block_writer->thread_blocks, description);
+	vector_resize(&block_writer->orders, description->events.count);
+	struct block_order *orders = block_writer->orders.items;
+	for (uint32_t event = 0; event < description->events.count; event++) {
+		uint32_t leader = description->events.items[event].leader;
+		if (event_placed_by(description, event) != leader)
+			block_writer->keeps_order = orders[leader].matters = orders[event].matters =
+				true;
+	}
 }
 
 void block_writer_deinit(struct block_writer *block_writer)
@@ -47,6 +55,7 @@ void block_writer_deinit(struct block_writer *block_writer)
 	vector_for_each(block, &block_writer->spare)
 		block_deinit(block);
 	vector_deinit(&block_writer->spare);
+	vector_deinit(&block_writer->orders);
 	vector_for_each(object, &block_writer->objects)
 		met_functions_deinit(&object->functions);
 	vector_deinit(&block_writer->objects);
@@ -298,6 +307,8 @@ static struct error *end_block(struct block_writer *block_writer,
 		set_aside(block_writer, builder, kind);
 	if (!builder->block.rows.count)
 		return NULL;
+	/* Those are older. */
+	TRY(block_writer_write_aside(block_writer, thread_blocks));
 	TRY(write_block(block_writer, &thread_blocks->packer, &builder->block, kind));
 	block_builder_clear(builder);
 	return NULL;
@@ -311,19 +322,31 @@ void block_writer_set_all_aside(struct block_writer *block_writer)
 		set_aside(block_writer, &block_writer->calls.items[kind], kind);
 }
 
-/* Hands in the block that was written, if any, for the next. False if there is none. */
+/*
+ * Hands in the block that was written, if any, for the next. False if there is none. One that must
+ * not overtake another is left to the thread that is writing that.
+ */
 static bool trade_block(struct block_writer *block_writer, struct full_block *full)
 {
 	HOLD_NAMER(block_writer->namer);
-	if (full->block.rows.count)
+	struct block_order *orders = block_writer->orders.items;
+	if (full->block.rows.count) {
+		orders[full->block.event].is_being_written = false;
 		vector_push(&block_writer->spare, full->block);
+	}
 	*full = (struct full_block){ 0 };
-	if (!block_writer->aside.count)
-		return false;
-	*full = block_writer->aside.items[0];
-	memmove(block_writer->aside.items, block_writer->aside.items + 1,
-		--block_writer->aside.count * sizeof(*full));
-	return true;
+	vector_for_each(next, &block_writer->aside) {
+		struct block_order *order = &orders[next->block.event];
+		if (order->matters && order->is_being_written)
+			continue;
+		order->is_being_written = true;
+		*full = *next;
+		memmove(next, next + 1,
+			(size_t)(vector_last(&block_writer->aside) - next) * sizeof(*next));
+		block_writer->aside.count--;
+		return true;
+	}
+	return false;
 }
 
 static void full_block_deinit(struct full_block *full)

@@ -35,6 +35,11 @@ struct full_block {
 	uint32_t kind; /* of its calls; NOT_DECLARED for readouts */
 };
 
+/* Readers match a member's samples with its leader's readouts in the order of the file. */
+struct block_order {
+	bool matters, is_being_written;
+};
+
 struct block_writer {
 	struct writer *writer; /* not owned, nor is the namer */
 	struct namer *namer;
@@ -47,6 +52,8 @@ struct block_writer {
 	bool sets_aside;
 	VECTOR(struct full_block) aside; /* under the namer's lock, as are the spare ones */
 	VECTOR(struct block) spare;
+	VECTOR(struct block_order) orders; /* by event */
+	bool keeps_order; /* for any of them */
 	VECTOR(struct stored_object) objects; /* from number 1 on */
 };
 

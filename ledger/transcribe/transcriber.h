@@ -99,7 +99,7 @@ void transcriber_keep_from(struct transcriber *transcriber, uint64_t time_ns);
 uint64_t transcriber_kept_from(const struct transcriber *transcriber);
 
 /* These are the functions of a struct sharing_sink. */
-bool transcriber_needs_turns(const struct transcriber *transcriber);
+bool transcriber_needs_turns(const struct transcriber *transcriber, size_t workers);
 void transcriber_begin_sharing(struct transcriber *transcriber, size_t workers);
 bool transcriber_feed_shared(struct transcriber *transcriber, size_t number,
 			     const struct counter *counter, const struct kernel_record *record);

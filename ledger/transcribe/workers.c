@@ -40,10 +40,12 @@ void workers_deinit(struct transcriber *transcriber)
 	vector_deinit(&transcriber->workers);
 }
 
-bool transcriber_needs_turns(const struct transcriber *transcriber)
+/* A ring passes from worker to worker, so several that make rows would mix up its order. */
+bool transcriber_needs_turns(const struct transcriber *transcriber, size_t workers)
 {
 	return transcriber->description->call_kinds.count || transcriber->data_addresses ||
-	       transcriber->heap || description_has_waits(transcriber->description);
+	       transcriber->heap || description_has_waits(transcriber->description) ||
+	       (transcriber->block_writer.keeps_order && workers > 1);
 }
 
 void transcriber_begin_sharing(struct transcriber *transcriber, size_t workers)
@@ -51,7 +53,8 @@ void transcriber_begin_sharing(struct transcriber *transcriber, size_t workers)
 	while (transcriber->workers.count < workers)
 		add_worker(transcriber);
 	transcriber->block_writer.sets_aside =
-		(transcriber_needs_turns(transcriber) || transcriber->looks_back) && workers > 1;
+		(transcriber_needs_turns(transcriber, workers) || transcriber->looks_back) &&
+		workers > 1;
 	vector_for_each(shared, &transcriber->workers) {
 		ledger_branch((*shared)->worker.ledger, transcriber->ledger);
 		(*shared)->worker.admitted.counter = NULL;
@@ -134,7 +137,7 @@ bool transcriber_write_shared(struct transcriber *transcriber, size_t number)
 
 void transcriber_begin_flush(struct transcriber *transcriber)
 {
-	if (transcriber_needs_turns(transcriber))
+	if (transcriber_needs_turns(transcriber, transcriber->workers.count))
 		block_writer_set_all_aside(&transcriber->block_writer);
 }
 

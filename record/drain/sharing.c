@@ -80,9 +80,9 @@ struct error *share_samples(struct merger *merger, uint64_t horizon_ns, bool *sh
 {
 	const struct sink *sink = merger->sink;
 	*shared = false;
-	bool in_turns = sink->sharing && sink->sharing->needs_turns(sink->context);
 	if (!sink->sharing)
 		return NULL;
+	bool in_turns = sink->sharing->needs_turns(sink->context, merger->workers);
 	struct sharing_job job = { merger, horizon_ns };
 	vector_for_each(run, &merger->heap)
 		if (!may_share(run, in_turns))

@@ -6,7 +6,7 @@
 /* For a sink that can use several threads. Those with a `worker` are called on that one's. */
 struct sharing_sink {
 	/* Whether it is fed as in turns.h, and not as in sharing.h. */
-	bool (*needs_turns)(void *context);
+	bool (*needs_turns)(void *context, size_t workers);
 	void (*begin)(void *context, size_t workers);
 	/* False leaves the record, and what follows it, for the sink's own `feed`. */
 	bool (*feed)(void *context, size_t worker, const struct counter *counter,

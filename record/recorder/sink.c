@@ -38,9 +38,9 @@ static struct error *begin_stretch(void *context, const struct summary *so_far)
 	return transcriber_begin_stretch(transcriber_of(context), so_far);
 }
 
-static bool needs_turns(void *context)
+static bool needs_turns(void *context, size_t workers)
 {
-	return transcriber_needs_turns(transcriber_of(context));
+	return transcriber_needs_turns(transcriber_of(context), workers);
 }
 
 static void begin_sharing(void *context, size_t workers)

@@ -1,5 +1,5 @@
 /*
- * many_cpus CPUS RECORDS CALL-GRAPH[+waits][+calls] WORKERS,... COMMAND...
+ * many_cpus CPUS RECORDS CALL-GRAPH[+waits][+calls][+members] WORKERS,... COMMAND...
  *
  * Records a command with one thread, and keeps what its rings held. Then, for each number of
  * workers, it deals that out to CPUS threads, each with its own rings and RECORDS at 1 kHz, passes
@@ -238,7 +238,9 @@ int main(int argc, char **argv)
 {
 	if (argc < 6)
 		return 2;
-	const char *events = "{task-clock,page-faults,context-switches,cpu-migrations}:S";
+	const char *events = strstr(argv[3], "+members")
+				     ? "{task-clock,page-faults/period=10/}"
+				     : "{task-clock,page-faults,context-switches,cpu-migrations}:S";
 	struct record_options options = { { .command = argv + 5, .per_thread = true },
 					  { &events, 1 },
 					  .count = "100us",
@@ -247,7 +249,7 @@ int main(int argc, char **argv)
 					  .stack_bytes = 8192,
 					  .syscalls = strstr(argv[3], "+calls") ? "" : NULL,
 					  .off_cpu = strstr(argv[3], "+waits") };
-	takes_turns = options.syscalls || options.off_cpu;
+	takes_turns = options.syscalls || options.off_cpu || strstr(argv[3], "+members");
 	cpus = (uint32_t)strtoul(argv[1], NULL, 10);
 	each = strtoul(argv[2], NULL, 10);
 	worker_counts = argv[4];

@@ -34,6 +34,16 @@ def test_any_number_of_workers_gives_the_same_waits_and_calls(kind, flags, event
     assert others == [one, one]
 
 
+def test_any_number_of_workers_places_a_members_samples_at_the_same_times():
+    run(BUILD / "tests/record/many_cpus", 48, 400, "0+members", "1,2,5", sys.executable, "-Sc",
+        "for _ in range(4): sum(range(10**6)); b'x' * (40 << 20)")
+    # The harness puts the records an hour after the start.
+    one, *others = (report("--sort", "tid,symbol", "--time", "3600.1s,3600.2s", f"{workers}.data")
+                    for workers in (1, 2, 5))
+    assert count_of(one, "page-faults")
+    assert [other["rows"] for other in others] == [one["rows"]] * 2
+
+
 @pytest.mark.parametrize("flags", [[], ["--per-thread"], ["-g"]])
 def test_every_fault_is_counted_once(workload, flags):
     program = workload("faults.c")
