@@ -197,7 +197,8 @@ const char *function_code_name(struct function_code *code, uint64_t address, str
 	if (address && is_within(code, address))
 		found = code->origin->kind == OBJECT_ANONYMOUS ? NULL : &itself;
 	else if (address && file->elf && elf_file_place(file, address, &offset))
-		found = function_table_find(&code->table, offset);
+		found = function_table_whole(&code->table,
+					     function_table_find(&code->table, offset));
 	else if (address && !file->elf && code->kernel.symbols)
 		found = running_kernel_function(&code->kernel, address);
 	if (!found || !found->name)

@@ -462,6 +462,11 @@ const struct code_object *namer_object(const struct namer *namer, uint32_t objec
 	return &objects_get(&namer->objects, object)->shown;
 }
 
+const struct function_table *namer_functions(struct namer *namer, uint32_t object)
+{
+	return objects_functions(&namer->objects, object);
+}
+
 static struct function *find_function(struct namer *namer, struct code_address address)
 {
 	if (!address.object)
@@ -477,7 +482,8 @@ struct code_function namer_function(struct namer *namer, struct code_address add
 	struct function *found = find_function(namer, address);
 	if (!found)
 		return (struct code_function){ 0 };
-	struct code_function function = { found->start, found->size, found->name, !found->name };
+	struct code_function function = { found->start, found->size, found->name, !found->name,
+					  found->whole };
 	if (function.unnamed) {
 		free(namer->made_name);
 		function.name = namer->made_name = xasprintf(
@@ -538,8 +544,9 @@ const struct function *namer_variable(struct namer *namer, int32_t pid, uint64_t
 	if (place->object == ANONYMOUS)
 		return NULL;
 	objects_functions(&namer->objects, place->object);
-	return function_table_find(&objects_get(&namer->objects, place->object)->variables,
-				   place->offset);
+	const struct function_table *table =
+		&objects_get(&namer->objects, place->object)->variables;
+	return function_table_whole(table, function_table_find(table, place->offset));
 }
 
 void namer_keep_cfi(struct namer *namer)

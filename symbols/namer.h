@@ -100,6 +100,7 @@ struct jit *namer_jit(struct namer *namer);
 bool namer_holds_v8(struct namer *namer, uint32_t object);
 /* What is known of the process that generated an object's code, or NULL. */
 struct jit_file *namer_jit_file(struct namer *namer, uint32_t object);
+const struct function_table *namer_functions(struct namer *namer, uint32_t object);
 /* As the table has it, or NULL. The pointer holds until the next call. */
 const struct function *namer_peek_function(struct namer *namer, struct code_address address);
 

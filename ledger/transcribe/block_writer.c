@@ -135,8 +135,8 @@ static uint64_t first_event_count(const struct block *block, size_t row)
 /* When each location was in a stack, and what it counted as the innermost. */
 static struct jit_hit *find_hits(const struct block *block)
 {
-	struct jit_hit *hits = xcalloc(block->locations.count, sizeof(*hits));
 	AUTO_FREE struct time_span *by_frame = xcalloc(block->frames.count + 1, sizeof(*by_frame));
+	struct jit_hit *hits = xcalloc(block->locations.count, sizeof(*hits));
 	for (size_t i = 0; i < block->rows.count; i++) {
 		const struct row *row = &block->rows.items[i];
 		struct time_span moment = { row->time_ns, row->time_ns };
@@ -171,23 +171,41 @@ static void note_each_hit(struct jit *jit, const struct block *block, const bool
 	}
 }
 
-/* Stores the function when it is first met. NULL if there is none. */
-static const struct met_function *meet_function(struct block_writer *block_writer,
-						struct code_address address)
+/* All at once and in their order, as the later record holds where two overlap. */
+static struct error *store_nested(struct block_writer *block_writer, uint32_t object)
+{
+	struct stored_object *stored = &block_writer->objects.items[object - 1];
+	if (stored->has_nested)
+		return NULL;
+	stored->has_nested = true;
+	vector_for_each(whole, &namer_functions(block_writer->namer, object)->nested) {
+		struct function_record record = { object, whole->start, whole->size, whole->name };
+		writer_add_function(block_writer->writer, &record);
+		TRY(make_room(block_writer));
+	}
+	return NULL;
+}
+
+/* Stores the function when it is first met. `*function` is NULL if there is none. */
+static struct error *meet_function(struct block_writer *block_writer, struct code_address address,
+				   const struct met_function **function)
 {
 	struct met_functions *met = &block_writer->objects.items[address.object - 1].functions;
-	const struct met_function *known = met_functions_find(met, address.offset);
-	if (known)
-		return known;
+	*function = met_functions_find(met, address.offset);
+	if (*function)
+		return NULL;
 	struct code_function found = namer_function(block_writer->namer, address);
 	store_changed_problem(block_writer, address.object);
 	if (!found.name)
 		return NULL;
+	*function = met_functions_add(met, (struct met_function){ found.start, (uint32_t)found.size,
+								  found.unnamed,
+								  interprets_python(found.name) });
+	if (found.is_nested)
+		return store_nested(block_writer, address.object);
 	struct function_record record = record_of(address.object, found);
 	writer_add_function(block_writer->writer, &record);
-	return met_functions_add(met, (struct met_function){ found.start, (uint32_t)found.size,
-							     found.unnamed,
-							     interprets_python(found.name) });
+	return NULL;
 }
 
 /* Stores the names of the block's code, and tallies what has none. */
@@ -215,8 +233,9 @@ static struct error *name_code(struct block_writer *block_writer, const struct b
 			changes[i] = true;
 			continue;
 		}
-		const struct met_function *function =
-			address.object ? meet_function(block_writer, address) : NULL;
+		const struct met_function *function = NULL;
+		if (address.object)
+			TRY(meet_function(block_writer, address, &function));
 		TRY(make_room(block_writer));
 		if (!hits[i].count || block_writer->keeps_no_account)
 			continue;

@@ -28,6 +28,7 @@ void thread_blocks_deinit(struct thread_blocks *thread_blocks);
 struct stored_object {
 	const char *problem; /* as it was written */
 	struct met_functions functions;
+	bool has_nested; /* its nested functions are written */
 };
 
 struct full_block {

@@ -41,6 +41,12 @@ struct source_build replay_build(const struct replay *replay, uint32_t object)
 	return build;
 }
 
+static void add_named(struct names *names, uint32_t object, const struct function *function)
+{
+	names_add_function(names, &(struct function_record){ object, function->start,
+							     function->size, function->name });
+}
+
 static void name_from_debug_file(struct names *names, const struct source_build *build,
 				 const u32_vector *unnamed)
 {
@@ -53,16 +59,16 @@ static void name_from_debug_file(struct names *names, const struct source_build 
 	elf_read_functions(&file.elf, build->path, build->pid, &table);
 	if (mapped_file_check(&file))
 		return;
+	vector_for_each(whole, &table.nested)
+		add_named(names, names->functions.items[*unnamed->items].object, whole);
 	vector_for_each(index, unnamed) {
 		struct function_record old = names->functions.items[*index];
 		for (const struct function *at = function_table_find(&table, old.start);
 		     at && at < table.functions.items + table.functions.count &&
 		     at->start < old.start + old.size;
 		     at++)
-			if (at->name)
-				names_add_function(names,
-						   &(struct function_record){ old.object, at->start,
-									      at->size, at->name });
+			if (at->name && !at->whole)
+				add_named(names, old.object, at);
 	}
 }
 

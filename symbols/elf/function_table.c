@@ -5,10 +5,15 @@
 #include "base/radix.h"
 #include "symbols/elf/twins.h"
 
+struct open_claim {
+	struct claim claim;
+	uint32_t whole; /* as in struct function */
+};
+
 /* A sweep from low offsets to high ones, in which the innermost claim gets each stretch. */
 struct sweep {
 	struct function_table *table;
-	claim_vector open; /* the claims that hold `at`, the innermost last */
+	VECTOR(struct open_claim) open; /* the claims that hold `at`, the innermost last */
 	uint64_t at;
 	struct claim last; /* of the last stretch */
 };
@@ -16,6 +21,7 @@ struct sweep {
 void function_table_deinit(struct function_table *table)
 {
 	vector_deinit(&table->functions);
+	vector_deinit(&table->nested);
 	arena_deinit(&table->names);
 	*table = (struct function_table){ 0 };
 }
@@ -66,11 +72,12 @@ static uint64_t end_of(const struct claim *claim)
 }
 
 /* The sweep also halts at claims that come to nothing, and those must split no function. */
-static void give_stretch(struct sweep *sweep, const struct claim *claim, uint64_t end)
+static void give_stretch(struct sweep *sweep, const struct open_claim *open, uint64_t end)
 {
-	const struct claim *last = &sweep->last;
+	const struct claim *claim = &open->claim, *last = &sweep->last;
 	if (last->start != claim->start || last->size != claim->size || last->name != claim->name)
-		vector_push(&sweep->table->functions, (struct function){ sweep->at, claim->name });
+		vector_push(&sweep->table->functions,
+			    (struct function){ sweep->at, claim->name, .whole = open->whole });
 	vector_last(&sweep->table->functions)->size += (uint32_t)(end - sweep->at);
 	sweep->last = *claim;
 	sweep->at = end;
@@ -79,10 +86,10 @@ static void give_stretch(struct sweep *sweep, const struct claim *claim, uint64_
 static void sweep_to(struct sweep *sweep, uint64_t limit)
 {
 	for (; sweep->open.count; sweep->open.count--) {
-		const struct claim *claim = vector_last(&sweep->open);
+		const struct claim *claim = &vector_last(&sweep->open)->claim;
 		uint64_t end = MIN(end_of(claim), limit);
 		if (end > sweep->at)
-			give_stretch(sweep, claim, end);
+			give_stretch(sweep, vector_last(&sweep->open), end);
 		if (end_of(claim) > limit)
 			break;
 	}
@@ -131,6 +138,19 @@ static bool is_outranked(const struct claim *claim, const struct claim *outer)
 	       (claim->size == outer->size || claim->evidence == EVIDENCE_LABEL);
 }
 
+static void add_nested(struct sweep *sweep, struct open_claim *open)
+{
+	if (open->whole)
+		return;
+	const struct claim *claim = &open->claim;
+	struct function_table *table = sweep->table;
+	vector_push(&table->nested, (struct function){ claim->start, claim->name, claim->size });
+	open->whole = (uint32_t)table->nested.count;
+	/* The outer one may have had its first stretch. Each claim has its own copy of a name. */
+	if (sweep->last.name == claim->name)
+		vector_last(&table->functions)->whole = open->whole;
+}
+
 static void sweep_deinit(struct sweep *sweep)
 {
 	vector_deinit(&sweep->open);
@@ -146,7 +166,8 @@ void function_table_settle(struct function_table *table, claim_vector *claims)
 		if (end_of(&claim) <= claim.start)
 			continue;
 		sweep_to(&sweep, claim.start);
-		const struct claim *outer = sweep.open.count ? vector_last(&sweep.open) : NULL;
+		const struct claim *outer =
+			sweep.open.count ? &vector_last(&sweep.open)->claim : NULL;
 		if (outer && is_outranked(&claim, outer))
 			continue;
 		if (claim.evidence == EVIDENCE_LABEL) {
@@ -156,9 +177,20 @@ void function_table_settle(struct function_table *table, claim_vector *claims)
 		}
 		if (claim.name)
 			claim.name = name_with_twins(next, count_aliases(next, end), &table->names);
-		vector_push(&sweep.open, claim);
+		struct open_claim open = { claim };
+		if (outer && outer->name && claim.name) {
+			add_nested(&sweep, vector_last(&sweep.open));
+			add_nested(&sweep, &open);
+		}
+		vector_push(&sweep.open, open);
 	}
 	sweep_to(&sweep, UINT64_MAX);
+}
+
+const struct function *function_table_whole(const struct function_table *table,
+					    const struct function *stretch)
+{
+	return stretch && stretch->whole ? &table->nested.items[stretch->whole - 1] : stretch;
 }
 
 struct function *function_table_find(const struct function_table *table, uint64_t offset)

@@ -7,11 +7,14 @@ struct function {
 	uint64_t start;
 	const char *name; /* NULL where only the range is known */
 	uint32_t size;
+	uint32_t whole; /* if it is a stretch of one of the table's `nested`, which one, from 1 */
 };
 
 /* All zeros is an empty table. */
 struct function_table {
 	VECTOR(struct function) functions;
+	/* Those that overlap, whole and by their starts. The last that holds a place has it. */
+	VECTOR(struct function) nested;
 	struct arena names;
 };
 
@@ -51,6 +54,10 @@ void function_table_settle(struct function_table *table, claim_vector *claims);
 
 /* NULL if no function holds the offset. */
 struct function *function_table_find(const struct function_table *table, uint64_t offset);
+
+/* The function of which this is a stretch. */
+const struct function *function_table_whole(const struct function_table *table,
+					    const struct function *stretch);
 
 /* Below 0 if people would sooner know the code by the name of `a` than by that of `b`. */
 int compare_aliases(const struct claim *a, const struct claim *b);

@@ -7,6 +7,7 @@ struct code_function {
 	uint64_t start, size; /* in the object's offsets. An object's functions do not overlap */
 	const char *name; /* mangled; it holds until the next call */
 	bool unnamed; /* only the range is known, and `name` is FILENAME+0xSTART */
+	bool is_nested; /* it is a stretch of one of its table's `nested` */
 };
 
 struct generated_function {

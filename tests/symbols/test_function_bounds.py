@@ -48,6 +48,44 @@ def test_labels_split_no_function():
     """) == ["bare", "framed", "helper", "nasm", "sized"]
 
 
+NESTED = """
+    .macro function name, size; .globl \\name; .type \\name, %function; .size \\name, \\size
+    \\name:; .endm
+    function outer, 64; .cfi_startproc; .skip 8; function middle, 24; .skip 8; function inner, 4
+    .skip 32; function across, 24; .skip 24; .cfi_endproc
+"""
+NESTED_SAMPLES = [("across", 6), ("inner", 1), ("middle", 5), ("outer", 6)]
+
+
+def test_a_function_inside_another_splits_none():
+    assert link_assembly(NESTED) == [name for name, _ in NESTED_SAMPLES]
+    assert sorted((row["symbol"], row["samples"]["cpu-clock"])
+                  for row in report("perf.data")["rows"]) == NESTED_SAMPLES
+
+
+@pytest.mark.parametrize("debug_file_is_late", [False, True])
+def test_a_recording_keeps_such_a_function_whole(debug_file_is_late):
+    Path("nest.c").write_text("""
+        static volatile char pages[20][1 << 16] __attribute__((aligned(1 << 16)));
+        static void outer(void) {
+            for (int i = 0; i < 10; i++) pages[i][0] = 1;
+            __asm__(".type inner, %function; inner: nop; .size inner, .-inner");
+            for (int i = 10; i < 20; i++) pages[i][0] = 1;
+        }
+        int main(void) { outer(); }
+    """)
+    run("cc", "-Wl,--build-id", "nest.c", "-o", "app")
+    run("objcopy", "--only-keep-debug", "app", "app.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
+    if debug_file_is_late:
+        os.rename("app.debug", "hidden")
+    leadsamp("record", "-e", "page-faults:u/name=faults/", "-c", 1, "./app")
+    if debug_file_is_late:
+        os.rename("hidden", "app.debug")
+    assert [row["counts"]["faults"] for row in report()["rows"]
+            if row["symbol"].startswith("outer")] == [20]
+
+
 def test_aliases_are_one_function_and_twins_are_not():
     groups = [["read", "__read", "read64", "read.localalias"], ["_ZN4CartC1Ev", "_ZN4CartC2Ev"],
               ["sum", "sum_orders"], ["_Z3getIiEvv", "_Z3getIjEvv"],

@@ -15,6 +15,9 @@ static struct row {
 	} value;
 } table[40] __attribute__((aligned(PAGE)));
 
+/* A variable inside another must not cost the rest of that its members. */
+__asm__(".type inside, %object; .set inside, table + 100; .size inside, 8");
+
 struct {
 	long reads, writes;
 } totals;
