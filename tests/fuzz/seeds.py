@@ -170,6 +170,12 @@ def compiled(*commands):
         return Path(folder, "made").read_bytes()
 
 
+def elf_names():
+    source = shlex.quote(str(Path(__file__).resolve().parents[1] / "workloads" / "touching.c"))
+    for flags in "-g", "-gdwarf-4 -Wl,-z,now", "-s":
+        yield compiled(f"cc -O2 -D_GNU_SOURCE {flags} -Wl,-z,noseparate-code -o made {source}")
+
+
 def static_probes():
     yield b"8@%rdi -4@-12(%rbp) 1@%r9b -4@$-7 8@8+total(%rip) 8f@%xmm0 4@(%rax,%rbx,4)"
     yield b"8@x0 -4@[sp, 12] 2@[x29] 4@5"
