@@ -45,8 +45,8 @@ struct perf_part {
 struct perf_file {
 	int fd;
 	struct perf_section data;
-	VECTOR(struct perf_part)
-		parts; /* the first is this file, and any others are its folder's */
+	/* The first is this file, and any others are its folder's. */
+	VECTOR(struct perf_part) parts;
 	uint64_t modified_unix_ns;
 	bool piped; /* what describes it arrives as records */
 	bool unfinished; /* perf was killed, or the file was cut */
