@@ -43,7 +43,7 @@ static void visit_amounts(struct batch_stream *stream, const struct profile_row 
 		((struct report_stream *)stream->own)->all_bits |=
 			events[i].kind == EVENT_KIND_SIGNED ? 0 : row->amounts[i].count;
 		COLUMN_ADD(next_column(stream, TYPE_INT64, prefixes[0], events[i].name), int64_t,
-			   row->amounts[i].count, events[i].unavailable);
+			   row->amounts[i].count, row_lacks_count(profile, row, i));
 	}
 	for (size_t i = 0; i < profile->events.count; i++)
 		if (events[i].estimated)
@@ -52,7 +52,7 @@ static void visit_amounts(struct batch_stream *stream, const struct profile_row 
 	for (uint32_t i = 0; i < profile->events.count; i++)
 		if (events[i].is_weighed && !events[i].unavailable)
 			COLUMN_ADD(next_column(stream, TYPE_REAL, prefixes[4], events[i].name),
-				   double, row_error(profile, row, i), false);
+				   double, row_error(profile, row, i), row->is_unseen);
 	vector_for_each(metric, &profile->metrics) {
 		double value = row_metric(profile, row, metric);
 		COLUMN_ADD(next_column(stream, TYPE_REAL, prefixes[2], metric->name), double, value,

@@ -12,6 +12,7 @@
 #include "query/longest_waits.h"
 #include "query/replay/truncated_stacks.h"
 #include "query/sampling_error.h"
+#include "query/unseen.h"
 
 enum {
 	/* Beyond one stack in this many, cut ones are worth a finding. */
@@ -284,6 +285,7 @@ struct error *answer_finish(struct answer *answer)
 {
 	struct profile *profile = answer->profile;
 	const struct filter *filter = answer->query->filter;
+	unseen_mark(answer);
 	TRY(events_settle_main(profile, answer->query->event != NULL));
 	profile->lacks_code = filter_is_by_code(filter);
 	profile->keeps_tasks_whole = filter_keeps_tasks_whole(filter);

@@ -29,6 +29,7 @@ struct leaf {
 	uint32_t frame;
 	uint8_t kind, cause;
 	bool has_tail; /* of a known task */
+	bool is_unseen; /* see unseen.h */
 };
 
 struct recent_row {

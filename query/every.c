@@ -47,6 +47,7 @@ struct every {
 	uint64_t last_ns; /* of that series' last readout */
 	struct histogram periods; /* of the leader's samples, in the step's unit */
 	bool had_idle_row;
+	bool met_unseen_heap, met_heap; /* see unseen.h */
 	VECTOR(struct early_sums) early; /* by event; for rows by time */
 	uint64_t rows;
 };
@@ -171,9 +172,19 @@ static uint32_t take_hottest(struct heat *heat)
 	return hottest;
 }
 
+static void hide_unseen_heap(const struct every *every, struct interval_span *span)
+{
+	const struct description *description = every->description;
+	for (uint32_t i = 0; every->met_unseen_heap && i < description->events.count; i++)
+		if (event_is_weighed(description, i) &&
+		    !event_unavailable(description, replay_status(every->replay), i))
+			span->amounts.items[i].coverage = every->met_heap;
+}
+
 static struct interval close_span(struct every *every, struct interval_span *span, uint64_t to_ns,
 				  enum interval_state if_empty)
 {
+	hide_unseen_heap(every, span);
 	struct interval interval = {
 		.elapsed_ns = to_ns,
 		.interval_ns = to_ns - span->from_ns,
@@ -300,8 +311,14 @@ static void add_readout(struct every *every, const struct row_ref *ref)
 {
 	uint64_t time_ns = subtract_or_zero(ref->row->time_ns, every->description->start_ns);
 	time_ns = MAX(MIN(time_ns, every->step.to_ns), MAX(every->last_ns, every->row.from_ns));
+	bool is_of_heap = event_is_weighed(every->description, ref->block->event);
+	if (is_of_heap && ref->row->cause == GAP_UNCOUNTED) {
+		every->met_unseen_heap = true;
+		return;
+	}
 	add_counts(every, &every->total, ref, ref->counts);
 	(every->step.by_work ? add_by_work : add_by_time)(every, ref, time_ns);
+	every->met_heap |= is_of_heap;
 	if (ref->block->event == every->series)
 		every->last_ns = time_ns;
 }

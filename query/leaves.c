@@ -318,6 +318,8 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 	uint64_t samples = bucket->kind == READOUT_SAMPLE ? sum.readouts : 0;
 	uint32_t leaf = leaf_of(grouping, bucket, task);
 	answer->leaves.items[leaf].has_tail |= series->leads && whose->has_task && bucket->has_tail;
+	answer->leaves.items[leaf].is_unseen |=
+		series->is_weighed && bucket->cause == GAP_UNCOUNTED;
 	struct amount *amounts = leaf_amounts(answer, leaf);
 	bool left_out = answer->leaves.items[leaf].frame == FRAME_LEFT_OUT;
 

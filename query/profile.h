@@ -31,6 +31,7 @@ struct profile_row {
 	struct amount *inclusive; /* the same with its callees; NULL unless the view has stacks */
 	uint32_t depth; /* in a tree, the number of its callers */
 	bool has_tail; /* of a known task */
+	bool is_unseen; /* its tasks allocated where that cannot be counted */
 	bool blended; /* its counts of :S members may have built up in other code */
 };
 
@@ -228,6 +229,15 @@ static inline bool is_sparse_member(const struct profile *profile, uint32_t inde
 	uint64_t samples = profile->total.amounts[index].samples;
 	return event->leader != index && event->placed_by == index && samples &&
 	       samples < METRIC_SAMPLES_MIN && event->sampled > samples;
+}
+
+/* Whether it has no count of the event to show, not even 0. */
+static inline bool row_lacks_count(const struct profile *profile, const struct profile_row *row,
+				   size_t index)
+{
+	const struct profile_event *event = &profile->events.items[index];
+	return event->unavailable ||
+	       (row->is_unseen && event->is_weighed && !row->amounts[index].count);
 }
 
 static inline bool view_has_stacks(const struct view *view)

@@ -177,7 +177,7 @@ static struct term term_in_row(const void *context, uint32_t index)
 					  (profile->filtered || profile->cut_in_time)
 				  ? event->leader
 				  : event->placed_by,
-		.unavailable = event->unavailable,
+		.unavailable = row_lacks_count(profile, at->row, index),
 		.estimated = event->estimated,
 		.throttled = is_much_throttled(event->throttled, event->coverage),
 		/* A level needs no samples to be known at the end of a stretch. */

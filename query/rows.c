@@ -254,6 +254,7 @@ static void sum_rows(struct table_work *work)
 		struct profile_row *row = &profile->rows.items[work->moved_to.items[index]];
 		amounts_add(row->amounts, leaf_amounts(answer, i), events);
 		row->has_tail |= answer->leaves.items[i].has_tail;
+		row->is_unseen |= answer->leaves.items[i].is_unseen;
 		row->blended |= profile->rows.items[index].blended;
 	}
 	sum_inclusive(work);

@@ -34,17 +34,34 @@ static bool is_exact(const struct profile *profile, const struct row_key *key, u
 	       profile->keeps_tasks_whole && (!key || sort_keeps_tasks_whole(&profile->sort));
 }
 
+/*
+ * A sample stands for no more than its thread allocated. In a short thread that may be just itself,
+ * so it has no variance, though other threads' blocks from the same code went unsampled.
+ */
+static bool may_lack_blocks(const struct profile *profile, const struct profile_row *row,
+			    uint32_t index)
+{
+	const struct profile_event *events = profile->events.items;
+	if (!row->amounts[index].samples)
+		return false;
+	for (size_t i = 0; i < profile->events.count; i++)
+		if (events[i].is_weighed && row->amounts[i].variance)
+			return true;
+	return events[index].tail > events[index].sampled;
+}
+
 double row_error(const struct profile *profile, const struct profile_row *row, uint32_t index)
 {
 	const struct profile_event *event = &profile->events.items[index];
 	const struct amount *amount = &row->amounts[index];
-	if (!event->is_weighed || event->unavailable)
+	if (!event->is_weighed || event->unavailable || row->is_unseen)
 		return NAN;
 	if (is_exact(profile, row->key, index))
 		return 0;
 	double error = STANDARD_ERRORS * sqrt(variance_as_real(amount->variance));
 	/* Some of what is in [tail] was the row's. */
-	if (error > 0 && event->sampled && event->kind != EVENT_KIND_SIGNED && row->key)
+	if (event->sampled && event->kind != EVENT_KIND_SIGNED && row->key &&
+	    (error > 0 || may_lack_blocks(profile, row, index)))
 		error += (double)amount->count * (double)event->tail / (double)event->sampled;
 	return ceil(error);
 }

@@ -94,6 +94,14 @@ void heap_store_tail(struct heap *heap, enum heap_event event, uint64_t time_ns,
 		      &(struct stack){ 0 });
 }
 
+void heap_store_unseen(struct heap *heap, uint64_t time_ns, const struct origin *origin)
+{
+	uint64_t none = 0;
+	store(heap, HEAP_LIVE,
+	      (struct readout){ READOUT_GAP, GAP_UNCOUNTED, 0, time_ns, *origin, &none },
+	      &(struct stack){ 0 });
+}
+
 static void store_block(struct heap *heap, enum heap_event event, uint64_t time_ns,
 			const struct block_mirror *block, uint64_t count)
 {

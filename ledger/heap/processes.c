@@ -52,6 +52,16 @@ static void name_process(const struct heap *heap, struct heap_process *process)
 	heap_name(heap, &process->origin);
 }
 
+static void mark_if_unseen(struct heap *heap, const struct heap_process *process, int32_t tid,
+			   uint64_t time_ns)
+{
+	if (!program_is_unseen(process) || (process->ended_ns && tid == process->pid))
+		return;
+	struct origin origin = { 0, process->pid, tid, UNKNOWN_ID };
+	heap_name(heap, &origin);
+	heap_store_unseen(heap, time_ns, &origin);
+}
+
 static void store_size(struct heap *heap, struct heap_process *process, uint64_t time_ns,
 		       uint64_t bytes)
 {
@@ -69,8 +79,10 @@ static void store_readings(struct heap *heap, uint64_t time_ns)
 	     taken++) {
 		const struct resident_reading *reading = &heap->readings.items[taken];
 		struct heap_process *process = heap_find_process(heap, reading->pid);
-		if (process && !process->has_last_size)
-			store_size(heap, process, reading->time_ns, reading->bytes);
+		if (!process || process->has_last_size)
+			continue;
+		store_size(heap, process, reading->time_ns, reading->bytes);
+		mark_if_unseen(heap, process, process->pid, reading->time_ns);
 	}
 	if (taken)
 		memmove(heap->readings.items, heap->readings.items + taken,
@@ -81,8 +93,10 @@ static void begin_program(struct heap *heap, const struct kernel_record *record,
 {
 	struct heap_process *process = get_process(heap, record->pid);
 	judge_program(heap, process);
-	if (is_exec)
+	if (is_exec) {
+		mark_if_unseen(heap, process, process->pid, record->time_ns);
 		store_size(heap, process, record->time_ns, 0);
+	}
 	*process = (struct heap_process){ record->pid, .exec_ns = is_exec ? record->time_ns : 0,
 					  .started_ns = record->time_ns, .awaits_map = is_exec };
 	if (is_exec)
@@ -96,15 +110,22 @@ void heap_processes_follow(struct heap *heap, const struct kernel_record *record
 	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		begin_program(heap, record, true);
 	} else if (record->type == PERF_RECORD_FORK && record->pid != record->parent.pid) {
+		const struct heap_process *parent = heap_find_process(heap, record->parent.pid);
+		bool is_unseen = parent && program_is_unseen(parent);
 		begin_program(heap, record, false);
+		get_process(heap, record->pid)->is_unseen = is_unseen;
 	} else if (record->type == PERF_RECORD_MMAP && process && process->awaits_map &&
 		   record->map.executable && *record->map.path == '/') {
 		process->awaits_map = false;
 		process->traits = program_traits(heap, record);
+		mark_if_unseen(heap, process, record->pid, record->time_ns);
 	} else if (record->type == PERF_RECORD_EXIT && process && record->tid == record->pid) {
 		judge_program(heap, process);
+		mark_if_unseen(heap, process, record->tid, record->time_ns);
 		name_process(heap, process);
 		process->ended_ns = record->time_ns;
+	} else if (record->type == PERF_RECORD_EXIT && process) {
+		mark_if_unseen(heap, process, record->tid, record->time_ns);
 	}
 }
 

@@ -1,4 +1,5 @@
 /* Finds the programs whose heap the sampler cannot see. */
+#include "base/files.h"
 #include "ledger/heap/state.h"
 #include "symbols/elf/mapped_file.h"
 
@@ -55,7 +56,9 @@ static uint32_t inspect(const struct kernel_record *record)
 	CLEANUP(mapped_file_close) struct mapped_file file;
 	if (mapped_file_open(&file, &mapping))
 		return 0;
-	return (has_loader(&file.elf) ? 0 : PROGRAM_IS_STATIC) |
+	/* The loader itself may be run, with a program as its argument. */
+	bool is_dynamic = has_loader(&file.elf) || starts_with(file_name(map->path), "ld-");
+	return (is_dynamic ? 0 : PROGRAM_IS_STATIC) |
 	       (elf_file_section(&file.elf, ".go.buildinfo").handle ? PROGRAM_IS_GO : 0) |
 	       (has_other_allocator(&file.elf) ? PROGRAM_HAS_ALLOCATOR : 0);
 }
@@ -86,6 +89,12 @@ static const char *why_unseen(const struct heap_process *process)
 		       : NULL;
 }
 
+bool program_is_unseen(const struct heap_process *process)
+{
+	return process->is_unseen ||
+	       ((process->traits || process->is_bypassed) && why_unseen(process));
+}
+
 void judge_program(struct heap *heap, struct heap_process *process)
 {
 	if (!process->exec_ns)
@@ -95,6 +104,7 @@ void judge_program(struct heap *heap, struct heap_process *process)
 	process->exec_ns = 0;
 	const char *why = why_unseen(process);
 	heap->saw_whole_program |= !why;
+	process->is_unseen = why && !is_in_doubt;
 	size_t reports = heap->reported.strings.count;
 	if (!why || is_in_doubt || reports == REPORTS_MAX)
 		return;

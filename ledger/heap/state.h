@@ -38,6 +38,7 @@ struct heap_process {
 	uint64_t exec_ns; /* 0 once it is known whether the program's heap is seen */
 	uint64_t started_ns, ended_ns, gone_ns; /* as of a thread */
 	bool awaits_map, has_sampler, is_bypassed, has_last_size;
+	bool is_unseen; /* as judged, here or in the process that it is a fork of */
 	uint32_t traits; /* enum program_trait */
 	uint64_t resident_bytes; /* as stored */
 	struct origin origin; /* as last named */
@@ -71,6 +72,8 @@ struct heap {
 
 void heap_store_tail(struct heap *heap, enum heap_event event, uint64_t time_ns,
 		     const struct origin *origin, uint64_t count);
+/* An empty gap says that a task's counts are not 0. As live bytes, it holds for later times too. */
+void heap_store_unseen(struct heap *heap, uint64_t time_ns, const struct origin *origin);
 void heap_name(const struct heap *heap, struct origin *origin);
 bool task_is_gone(int32_t pid, int32_t tid);
 
@@ -93,5 +96,7 @@ enum program_trait {
 
 /* Of the file that a record of a map names. */
 uint32_t program_traits(struct heap *heap, const struct kernel_record *record);
+/* Whether it is known by now that some of its heap is in no count. */
+bool program_is_unseen(const struct heap_process *process);
 /* Says what cannot be seen of the program's heap, if anything. */
 void judge_program(struct heap *heap, struct heap_process *process);

@@ -42,7 +42,8 @@ static const char go_functions[] =
 
 const struct runtime runtimes[] = {
 	/* C, wherever its libraries were installed. */
-	{ .objects = "libc.so*|libc-2*|libc.musl*|ld-linux*|ld-musl*|ld-2*|libm.so*|libm-2*|"
+	{ .objects = "leadsamp-heap-*.so|"
+		     "libc.so*|libc-2*|libc.musl*|ld-linux*|ld-musl*|ld-2*|libm.so*|libm-2*|"
 		     "libpthread*|libgcc_s*|libgomp*|libomp*|libgfortran*|libasan*|libtsan*",
 	  .functions = "_start|_init|_fini|*@plt" },
 	{ .functions = c_library_functions,

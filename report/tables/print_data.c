@@ -35,7 +35,10 @@ static void write_amounts(struct data_writer *writer, const struct profile *prof
 	const struct profile_event *events = profile->events.items;
 	open_group(writer, keys->counts, keys->labels);
 	for (size_t i = 0; i < profile->events.count; i++)
-		write_value(writer, events[i].name, count_value(&events[i], row->amounts[i].count));
+		write_value(writer, events[i].name,
+			    row_lacks_count(profile, row, i)
+				    ? NULL_VALUE
+				    : count_value(&events[i], row->amounts[i].count));
 	close_group(writer);
 	open_group(writer, keys->estimates, GROUP_OPTIONAL);
 	for (size_t i = 0; i < profile->events.count; i++)

@@ -265,7 +265,7 @@ static void add_count(const struct column_layout *layout, const struct profile_r
 {
 	const struct profile *profile = layout->profile;
 	const struct profile_event *event = &profile->events.items[index];
-	if (event->unavailable) {
+	if (row_lacks_count(profile, row, index)) {
 		table_add(layout->table, row->key ? STYLE_DIM : STYLE_YELLOW,
 			  row->key ? "-" : "unavailable");
 		return;
@@ -278,9 +278,10 @@ static void add_count(const struct column_layout *layout, const struct profile_r
 	enum style style = !row->key ? STYLE_BOLD : has_share ? heat(count, total) : STYLE_PLAIN;
 	struct short_text share = format_share(count, has_share ? total : 0);
 	bool is_estimate = row_error(profile, row, index) > 0;
+	bool is_part = row->is_unseen && event->is_weighed;
 	AUTO_FREE char *figure =
 		describe_exact_count(event, count, is_estimate || layout->detail != DETAIL_FULL);
-	AUTO_FREE char *text = xasprintf("%s%s", is_estimate ? "~" : "", figure);
+	AUTO_FREE char *text = xasprintf("%s%s", is_part ? ">" : is_estimate ? "~" : "", figure);
 	if (layout->detail != DETAIL_SHARES || index == profile->main_event)
 		table_addf(layout->table, style, "%s %*s", text,
 			   SHARE_WIDTH + (layout->detail == DETAIL_FULL), share.text);
@@ -449,6 +450,7 @@ static void line_up_rest(const struct profile *profile, size_t first, struct lin
 		for (size_t event = 0; event < profile->events.count; event++)
 			amount_add(&rest->amounts[event], &row->amounts[event]);
 		rest->has_tail |= row->has_tail;
+		rest->is_unseen |= row->is_unseen;
 	}
 	vector_push(&lineup->entries, (struct entry){ rest });
 }

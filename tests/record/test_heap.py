@@ -275,6 +275,37 @@ def test_a_heap_that_cannot_be_seen_is_no_zero(workload, flag, cause):
     assert total["counts"]["allocations"] is None and cause in message_of(total, "unseen-heap")
     record("sh", "-c", f"{program} churn 1000; true")
     assert message_of(report(), "unseen-heap").startswith("heap ")
+    by_comm = {row["comm"]: row["counts"] for row in report("--sort", "comm")["rows"]}
+    assert [by_comm["heap"][name] for name in HEAP_EVENTS] == [None] * 3
+    assert by_comm["sh"]["allocations"] > 0
+    assert re.search(r"^ +- +heap ", leadsamp("report", "--sort", "comm").stdout, re.M)
+    assert totals(report("--comm", "heap"))["allocations"] is None
+    every = leadsamp("script", "--comm", "heap", "--every", "1s", "--format", "jsonl")
+    rows, total = intervals(every.stdout)
+    assert [row["counts"]["allocations"] for row in (rows[-1], total)] == [None, None]
+
+
+def test_the_threads_and_forks_of_an_unseen_program_are_no_zero(workload):
+    program = workload("heap.c", "-fno-builtin", "-static")
+    own = own_counts(record("sh", "-c", f"{program} counts 10; true").stdout)
+    rows = {row["tid"]: row for row in report("--sort", "tid")["rows"]}
+    assert len(own) == 6 and {rows[tid]["counts"]["allocated-bytes"] for tid in own} == {None}
+    # This shell allocates between its fork and its exec.
+    record("bash", "-c", f"{program} churn 10; true")
+    assert re.search(r" >\d", leadsamp("report", "--sort", "pid").stdout)
+
+
+def test_a_sample_of_a_short_thread_is_not_called_exact(workload):
+    record(workload("heap_threads.c"), flags=["-e", "task-clock"])
+    row = row_of(report(), "keep_one")
+    assert row["counts"]["allocations"] < 500 and row["margins"]["allocations"] > 0
+
+
+def test_the_sampler_is_not_own_code(heap):
+    record(heap, "churn", 1000000)
+    for flags, is_shown in ([], True), (["--own-code"], False):
+        objects = {row["object"] or "" for row in report(*flags)["rows"]}
+        assert any("leadsamp-heap-" in name for name in objects) == is_shown
 
 
 def test_a_cleared_environment_is_reported(heap):

@@ -48,7 +48,10 @@ def report(*arguments, **options):
     for event in result["events"]:
         if event["total"] is not None:
             assert event["sampled"] + event["gap"] + event["tail"] == event["total"]
-            assert sum(row["counts"][event["name"]] for row in result["rows"]) == event["total"]
+            counts = [row["counts"][event["name"]] for row in result["rows"]]
+            if "unseen-heap" in finding_codes(result):
+                counts = [count or 0 for count in counts]
+            assert sum(counts) == event["total"]
     return result
 
 
