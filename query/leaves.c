@@ -446,7 +446,7 @@ static void join_waits(struct grouping *grouping, struct spread *joined)
 					    first);
 		vector_push(&into, first);
 	}
-	spread_merge(joined, &tally->waits, into.items);
+	spread_merge(joined, &tally->waits, into.items, into.count);
 }
 
 static struct error *add_waits(struct grouping *grouping)
@@ -460,9 +460,13 @@ static struct error *add_waits(struct grouping *grouping)
 	bool by_time = sort_has(&answer->profile->sort, FIELD_TIME);
 	if (by_time)
 		TRY(check_table_size(sums, events));
+	uint32_t series = UINT32_MAX, task_of_series = 0;
 	for (struct slice_sum sum; spread_next(&joined, &sum);) {
 		const struct bucket *bucket = &tally->buckets.items[sum.series];
-		uint32_t task = task_of(grouping, bucket);
+		if (sum.series != series)
+			task_of_series = task_of(grouping, bucket);
+		series = sum.series;
+		uint32_t task = task_of_series;
 		if (by_time && task != grouping->other_task) {
 			struct row_key key = *key_at(&answer->tasks, task);
 			key.time_ns += (int64_t)(sum.slice * grouping->source->slice_ns);

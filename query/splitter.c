@@ -49,26 +49,61 @@ void spread_add_wait(struct spread *spread, uint32_t series, uint64_t end_ns, ui
 		   first < last ? UINT64_MAX : 0);
 }
 
-void spread_merge(struct spread *spread, const struct spread *other, const uint32_t *into)
+void spread_merge(struct spread *spread, const struct spread *other, const uint32_t *into,
+		  size_t count)
 {
+	AUTO_FREE bool *is_joined = xcalloc(count + 1, sizeof(*is_joined));
+	for (size_t series = 0; series < count; series++)
+		if (into[series] != series && into[series] != UINT32_MAX)
+			is_joined[into[series]] = true;
 	vector_for_each(change, &other->changes) {
 		struct slice_sum sum = change->sum;
 		sum.series = into[sum.series];
-		if (sum.series != UINT32_MAX)
+		if (sum.series == UINT32_MAX)
+			continue;
+		/* The changes of a series that stays alone are distinct, and need no map. */
+		if (is_joined[sum.series])
 			add_change(spread, sum, change->covering);
+		else
+			vector_push(&spread->changes, *change);
 	}
 }
 
-static int compare_changes(const void *left, const void *right)
+static int compare_slices(const void *left, const void *right)
 {
-	const struct slice_sum *a = left, *b = right;
-	return COMPARE(a->series, b->series) ?: COMPARE(a->slice, b->slice);
+	return COMPARE(((const struct slice_sum *)left)->slice,
+		       ((const struct slice_sum *)right)->slice);
+}
+
+/* Each moves straight to its series, since most series have few changes. */
+static void sort_changes(struct spread *spread)
+{
+	size_t count = 1;
+	vector_for_each(change, &spread->changes)
+		count = MAX(count, (size_t)change->sum.series + 1);
+	/* For each series, where its next change goes. */
+	AUTO_FREE uint32_t *next = xcalloc(count + 1, sizeof(*next));
+	vector_for_each(change, &spread->changes)
+		next[change->sum.series + 1]++;
+	for (size_t series = 1; series < count; series++)
+		next[series] += next[series - 1];
+	typeof(spread->changes) sorted = { 0 };
+	vector_extend(&sorted, spread->changes.count);
+	vector_for_each(change, &spread->changes)
+		sorted.items[next[change->sum.series]++] = *change;
+	vector_deinit(&spread->changes);
+	spread->changes = sorted;
+	for (size_t series = 0, first = 0; series < count; first = next[series++])
+		if (next[series] - first > 1)
+			qsort(sorted.items + first, next[series] - first, sizeof(*sorted.items),
+			      compare_slices);
 }
 
 uint64_t spread_finish(struct spread *spread)
 {
 	map_deinit(&spread->by_slice);
-	vector_sort(&spread->changes, compare_changes);
+	if (spread->changes.count)
+		sort_changes(spread);
 	uint64_t sums = 0, covering = 0;
 	vector_for_each(change, &spread->changes) {
 		covering += change->covering;

@@ -69,8 +69,12 @@ void spread_add(struct spread *spread, uint32_t series, uint64_t time_ns, uint64
 /* Each slice gets the part of the wait that passed in it, and the last one its `readouts`. */
 void spread_add_wait(struct spread *spread, uint32_t series, uint64_t end_ns, uint64_t length_ns,
 		     uint64_t readouts);
-/* Adds series i of `other` to series `into[i]`, unless that is UINT32_MAX. */
-void spread_merge(struct spread *spread, const struct spread *other, const uint32_t *into);
+/*
+ * The only addition to `spread`. Each series i of the `count` in `other` goes to series `into[i]`,
+ * which is one of those, unless that is UINT32_MAX.
+ */
+void spread_merge(struct spread *spread, const struct spread *other, const uint32_t *into,
+		  size_t count);
 
 /* After the last addition. Returns how many sums there are, or UINT64_MAX if more. */
 uint64_t spread_finish(struct spread *spread);
