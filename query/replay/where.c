@@ -91,14 +91,26 @@ static void list_values(struct condition *condition, bool is_quoted, struct aren
 					      ids.count };
 }
 
+/* What its quotes enclose, where two of them stand for one. NULL if that is not all of it. */
+static const char *unquote(const char *quoted, struct arena *arena)
+{
+	char *text = arena_alloc(arena, strlen(quoted)), *end = text;
+	for (const char *at = quoted + 1; *at; *end++ = *at++)
+		if (*at == *quoted && *++at != *quoted) {
+			*end = '\0';
+			return *at ? NULL : text;
+		}
+	return NULL;
+}
+
 static void parse_value(struct condition *condition, const char *text, struct arena *arena)
 {
 	const char *value = condition->value = keep_trimmed(arena, text, strlen(text));
 	bool is_quoted = *value == '"' || *value == '\'';
-	const char *end = is_quoted ? strchr(value + 1, *value) : NULL;
+	const char *enclosed = is_quoted ? unquote(value, arena) : NULL;
 	const char *joint = find_joint(value);
-	if (end && !end[1])
-		condition->value = arena_copy(arena, value + 1, (size_t)(end - value - 1));
+	if (enclosed)
+		condition->value = enclosed;
 	else if (joint && strpbrk(joint, "|o"))
 		condition->problem =
 			"it has several conditions, and there is no 'or'; list one "
@@ -108,7 +120,8 @@ static void parse_value(struct condition *condition, const char *text, struct ar
 		condition->problem = "it has several conditions; give --where once for each, or "
 				     "put a value that has such words in quotes";
 	else if (is_quoted)
-		condition->problem = "its quotes do not enclose the whole value";
+		condition->problem = "its quotes do not enclose the whole value; within them, "
+				     "write such a quote twice";
 	else if (!*value)
 		condition->problem = "a value must follow the operator; write \"\" for empty text";
 	else if (strchr(OPERATOR_CHARACTERS, *text) ||

@@ -198,13 +198,17 @@ static void write_condition(struct data_writer *facts, const char *name, struct 
 	CLEANUP(output_deinit) struct output condition, word CLEANUP(output_deinit);
 	output_init(&condition, OUTPUT_TO_MEMORY, NULL);
 	output_init(&word, OUTPUT_TO_MEMORY, NULL);
-	const char *quote = value.type != VALUE_TEXT	? ""
-			    : !strchr(value.text, '"')	? "\""
-			    : !strchr(value.text, '\'') ? "'"
-							: "";
-	output_printf(&condition, "%s == %s", name, quote);
-	output_plain_value(&condition, value_is_known(value) ? value : TEXT_VALUE("[unknown]"));
-	output_string(&condition, value.type == VALUE_DURATION ? "ns" : quote);
+	output_printf(&condition, "%s == ", name);
+	if (value.type == VALUE_TEXT) {
+		output_char(&condition, '"');
+		for (const char *at = value.text; *at; at++)
+			output_string(&condition, *at == '"' ? "\"\"" : (char[]){ *at, '\0' });
+		output_char(&condition, '"');
+	} else {
+		output_plain_value(&condition,
+				   value_is_known(value) ? value : TEXT_VALUE("[unknown]"));
+		output_string(&condition, value.type == VALUE_DURATION ? "ns" : "");
+	}
 	output_shell_word(&word, output_text(&condition));
 	write_text(facts, NULL, output_text(&word));
 }
@@ -213,23 +217,32 @@ static void write_condition(struct data_writer *facts, const char *name, struct 
 static void write_nests(struct data_writer *facts, const struct facets *facets,
 			const struct facet_field *field)
 {
+	/* Nests may be far more than names, so each pair of names is matched only once. */
+	size_t count = field->values.strings.count;
+	AUTO_FREE u32_vector *patterns_by_name = xcalloc(count, sizeof(*patterns_by_name));
+	for (uint32_t name = 1; name < count; name++)
+		for (uint32_t value = 1; value < count; value++)
+			if (names_frame(value_at(field, value).text, value_at(field, name).text,
+					NULL))
+				vector_push(&patterns_by_name[name], value);
+	AUTO_FREE uint32_t *last_nest = xcalloc(count, sizeof(*last_nest)); /* from 1 */
 	open_list(facts, "nests");
 	for (uint32_t nest = 0; nest < facets->nests.strings.count; nest++) {
 		struct path names = path_at(&facets->nests, nest);
 		open_list(facts, NULL);
 		if (!names.count || !names.items[0])
 			write_number(facts, NULL, 0);
-		for (uint32_t value = 1; value < field->values.strings.count; value++) {
-			bool passes = false;
-			for (size_t i = 0; i < names.count && !passes; i++)
-				passes = names_frame(value_at(field, value).text,
-						     value_at(field, names.items[i]).text, NULL);
-			if (passes)
-				write_number(facts, NULL, value);
-		}
+		for (size_t i = 0; i < names.count; i++)
+			vector_for_each(value, &patterns_by_name[names.items[i]]) {
+				if (last_nest[*value] != nest + 1)
+					write_number(facts, NULL, *value);
+				last_nest[*value] = nest + 1;
+			}
 		close_list(facts);
 	}
 	close_list(facts);
+	for (size_t name = 0; name < count; name++)
+		vector_deinit(&patterns_by_name[name]);
 }
 
 static void write_column(struct data_writer *facts, const char *key, const struct facets *facets,

@@ -305,3 +305,15 @@ def test_advice_in_a_page_has_no_arguments_either():
     assert "hunter2" in str(report()["findings"])
     assert not has_secret("report", "--format", "html")
     assert not has_secret("compare", "--format", "html", "leadsamp.data", "leadsamp.data")
+
+
+def test_within_quotes_two_stand_for_one():
+    made = Recording("cycles", fields={"path": "text"})
+    for power, path in enumerate(['"it\'s",7', "7", '"']):
+        made.sample("f", [1 << power], values={"path": path})
+    made.end().write()
+    for typed, total in ('"""it\'s"",7"', 1), ("'\"it''s\",7'", 1), ('""""', 4), ('""', 0):
+        rows = report("--where", f"path == {typed}")["rows"]
+        assert sum(row["counts"]["cycles"] for row in rows) == total
+    for typed in '"', '"""', '"a"b"':
+        assert "twice" in refusal("report", "--where", f"path == {typed}", status=2)

@@ -125,26 +125,28 @@ class CallExplanation {
 				cell: (/** @type {{counts: number[]}} */ { counts }) => countDatum(events[event], counts[event]),
 			})),
 		]), -1, FIRST_SPANS);
+		this.roughly = note("The median is that of an even sample of the calls of this name.");
 		this.empty = note("No sample fell within it, and it did not wait.");
 		this.sampled = html("div", {}, this.flame.node, fill(this.functions.node, { id: "call-functions" }, []));
 		this.command = html("code", { class: "command" });
 		this.node = card("call", "The chosen call",
 			[this.flame.reset, button("Close", () => choices.change({ call: "", "call.zoom": "" }))],
-			this.about, fill(this.counts.node, { id: "call-counts" }, []), this.empty, this.sampled,
+			this.about, fill(this.counts.node, { id: "call-counts" }, []), this.roughly, this.empty, this.sampled,
 			note("The functions come from the samples and waits of its thread. A sample stands for a period. ",
 				this.command));
 	}
 
 	/** @param {Span} call */
-	exactCounts(call) {
+	showCounts(call) {
 		const { facts, calls } = this.spans;
 		const usual = calls.filter(({ series, marks }) => series === call.series && marks & IS_TYPICAL);
+		this.roughly.hidden = usual.length === facts.spanSeries[call.series].count;
 		/** @type {(event: Quantity, of: (one: Span) => number) => {event: Quantity, count: number, median: number}} */
 		const row = (event, of) => ({ event, count: of(call),
 			median: orNaN(Float64Array.from(usual, of).sort()[Math.ceil(usual.length / 2) - 1]) });
-		return [row({ name: "length", unit: "ns" }, ({ length }) => length),
+		this.counts.show([row({ name: "length", unit: "ns" }, ({ length }) => length),
 			...[...call.counts.keys()].filter((event) => !facts.events[event].unavailable)
-				.map((event) => row(facts.report.events[event], ({ counts }) => orNaN(counts.get(event))))];
+				.map((event) => row(facts.report.events[event], ({ counts }) => orNaN(counts.get(event))))]);
 	}
 
 	/** @param {Period} period @param {Pattern | null} pattern @param {Span | undefined} call */
@@ -170,7 +172,7 @@ class CallExplanation {
 		}
 		for (const values of [counts, ...byNode]) addToCallers(values, stacks);
 		refill(this.about, [...spans.describe(call), call.stack > 0 && spans.placeOf(call)]);
-		this.counts.show(this.exactCounts(call));
+		this.showCounts(call);
 		this.functions.show([...rows.values()].sort((a, b) => b.weight - a.weight));
 		this.empty.hidden = !(this.sampled.hidden = !pieces.length);
 		const file = facts.facetFields.find(({ name }) => name === "file");

@@ -83,7 +83,7 @@ def test_a_declared_field_groups_and_filters_unless_it_has_too_many_values(brows
     made = Recording("cycles", fields={"path": "text", "ret": "integer", "slot": "address"},
                      processes=True)
     job = made.process(70, "app --token=secret", ppid=1)
-    paths = ["/a,b", "it's", 'say "x"', "7", None]
+    paths = ["/a,b", "it's", '"it\'s",7', "7", None]
     for number in range(1200):
         made.sample(f"f{number % 7}", [number], process=job,
                     values={"path": paths[number % 5], "ret": number % 3 - 1, "slot": number})
@@ -110,12 +110,29 @@ def test_of_too_many_calls_and_waits_the_longest_are_kept(browser):
     made.end().write()
     page = browser.show("report", view="#call=5")
     assert_call(page)
+    assert "even sample" in page.of("#call", "innerText")
     page.click("#call .heading button:last-child")
     assert "longest 20,000 of 20,500 waits" in page.text("#waits")
     assert "of 20,501" in page.text("#calls")
     assert [page.numbers(f"#{card} tbody")[0] for card in ("waits", "calls")] == [21_499, 21_500]
     page.choose("#calls select", "rare")
     assert [row["length"] for row in page.table("calls")] == [1]
+    page.click("#calls td button")
+    assert "even sample" not in page.of("#call", "innerText")
+
+
+def test_a_region_holds_those_within_it_and_those_that_its_name_matches(browser):
+    made = Recording("cycles", regions=True)
+    for power, region in enumerate(["a", "a/b", "a/b/a", "b", "ab", "a*", "c/ab", None]):
+        made.sample("f", [1000 << power], region=region)
+    made.end().write()
+    page = browser.show("report")
+    page.choose("#groups select", "region")
+    for name, thousands in ("a", 7), ("b", 14), ("ab", 80), ("a*", 119):
+        page.click(f'#groups button[title="{name}"]')
+        assert page.table("rows")[0]["cycles"] == 1000 * thousands
+        assert_rows(page, "rows", report(*flags_of(page)), ["symbol", "object"])
+        page.click(".chip")
 
 
 def test_system_calls_have_their_fields(browser):
