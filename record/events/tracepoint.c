@@ -10,6 +10,10 @@
 #include <linux/mount.h>
 #include <sys/syscall.h>
 
+enum {
+	READINGS_MAX = 5,
+};
+
 static const char NO_TRACEFS[] =
 	"tracepoints are listed in /sys/kernel/tracing, which this user cannot read; run as root";
 
@@ -92,11 +96,24 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+/* The kernel finds its place again for each page, and skips a name if a probe went meanwhile. */
+static char *read_available_events(const char *root)
+{
+	char *names = NULL;
+	for (int readings = 0; readings < READINGS_MAX; readings++) {
+		AUTO_FREE char *earlier = names;
+		names = read_text_file("%s/../available_events", root);
+		if (!names || (earlier && !strcmp(earlier, names)))
+			break;
+	}
+	return names;
+}
+
 void catalog_tracepoints(struct catalog *catalog)
 {
 	AUTO_CLOSE int mount = -1;
 	const char *root = find_tracefs(&catalog->arena, &mount);
-	AUTO_FREE char *names = root ? read_text_file("%s/../available_events", root) : NULL;
+	AUTO_FREE char *names = root ? read_available_events(root) : NULL;
 	AUTO_VECTOR string_vector sorted = { 0 };
 	for (char *rest = names, *name; (name = strsep(&rest, "\n"));)
 		/* Another recorder could not remove a probe of its own that we held open. */
