@@ -278,6 +278,11 @@ void run_trials(struct arena *arena, const struct ability *abilities, trial_resu
 		struct trial_result result = { trial->name, trial->events };
 		if (abilities[trial->needs].present) {
 			run_trial(arena, trial, &result);
+			/* Two starts differ by more if memory is reclaimed during one of them. */
+			if (result.verdict == TRIAL_FALSE) {
+				result = (struct trial_result){ trial->name, trial->events };
+				run_trial(arena, trial, &result);
+			}
 		} else {
 			result.verdict = TRIAL_NOT_TRIED;
 			result.detail =

@@ -28,7 +28,9 @@ def read(text):
 
 
 def check(status=0):
-    return read(leadsamp(*CHECK.split()[1:], status=status).stdout)
+    done = leadsamp(*CHECK.split()[1:], status=None)
+    assert done.returncode == status, done.stdout
+    return read(done.stdout)
 
 
 def assert_true(verdicts, names):
