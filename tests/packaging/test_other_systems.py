@@ -2,6 +2,7 @@
 
 import getpass
 import re
+import shlex
 import zlib
 from pathlib import Path
 
@@ -29,6 +30,15 @@ def test_libibertys_headers_may_lie_in_no_folder_of_their_own():
 def from_make(variable):
     return run("make", "-sC", ROOT, "--no-print-directory", "--eval",
                f"shown: ; @:$(info $({variable}))", "shown").split()
+
+
+@pytest.mark.quick
+def test_a_machine_with_no_packages_is_offered_all_that_the_build_needs():
+    words = shlex.split(run("make", "-snC", ROOT, "deps", "DEPS_GOALS=all", "INSTALLED=", "SUDO=",
+                            "APT_GET=apt-get").splitlines()[0])
+    offered = set(words[words.index("--no-install-recommends") + 1:])
+    assert offered == set(from_make("apt_build")) - {"libzydis-dev"} | {
+        "?exact-name(libzydis-dev)?architecture(native)"}
 
 
 def unpack_debian_11(root):
