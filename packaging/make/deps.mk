@@ -40,7 +40,7 @@ AS_PROFILER = $(if $(filter deps,$(MAKECMDGOALS)),$(SUDO))
 INSTALLED = $(shell dpkg-query -Wf '$${db:Status-Status}:$${Package}\n' | sed -n 's/^installed://p')
 MISSING = $(filter-out $(INSTALLED),$(call packages,apt))
 # Older releases lack Zydis, and the build can do without it. A pattern may match nothing.
-ZYDIS_IF_ANY := '?exact-name(libzydis-dev)?architecture(native)'
+ZYDIS_IF_ANY = '?exact-name(libzydis-dev)?architecture($(shell dpkg --print-architecture))'
 OFFERED = $(MISSING:libzydis-dev=$(ZYDIS_IF_ANY))
 
 .PHONY: deps

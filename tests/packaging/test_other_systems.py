@@ -2,7 +2,6 @@
 
 import getpass
 import re
-import shlex
 import zlib
 from pathlib import Path
 
@@ -32,13 +31,13 @@ def from_make(variable):
                f"shown: ; @:$(info $({variable}))", "shown").split()
 
 
-@pytest.mark.quick
-def test_a_machine_with_no_packages_is_offered_all_that_the_build_needs():
-    words = shlex.split(run("make", "-snC", ROOT, "deps", "DEPS_GOALS=all", "INSTALLED=", "SUDO=",
-                            "APT_GET=apt-get").splitlines()[0])
-    offered = set(words[words.index("--no-install-recommends") + 1:])
-    assert offered == set(from_make("apt_build")) - {"libzydis-dev"} | {
-        "?exact-name(libzydis-dev)?architecture(native)"}
+@pytest.mark.peers
+@pytest.mark.unsanitized
+def test_a_machine_with_no_packages_gets_all_that_the_build_needs():
+    plan = run("make", "-sC", ROOT, "deps", "DEPS_GOALS=all", "INSTALLED=",
+               "APT_GET=f() { [ $$1 = update ] || apt-get -s -oDir::State::status=/dev/null "
+               '"$$@"; }; f')
+    assert set(from_make("apt_build")) <= set(re.findall(r"^Inst (\S+)", plan, re.MULTILINE))
 
 
 def unpack_debian_11(root):
