@@ -133,13 +133,21 @@ struct open_file *descriptors_find(struct descriptors *descriptors, struct descr
 	return file && file->name ? file : NULL;
 }
 
+static bool read_target(struct descriptor_use use, int32_t tid, char *target)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/fd/%d", use.pid, tid, (int)use.fd);
+	ssize_t length = !proc_has_our_pids() ? 0 : readlink(path, target, PATH_BYTES_MAX);
+	target[MAX(length, (ssize_t)0)] = '\0';
+	return *target;
+}
+
 static struct open_file *read_link(struct descriptors *descriptors, struct descriptor_use use,
 				   const char *rough_name)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/fd/%d", use.pid, use.tid, (int)use.fd);
 	char target[PATH_BYTES_MAX + 1];
-	ssize_t length = !proc_has_our_pids() ? 0 : readlink(path, target, PATH_BYTES_MAX);
-	target[MAX(length, (ssize_t)0)] = '\0';
+	/* The file may outlive the thread that used it. */
+	if (!read_target(use, use.tid, target) && use.tid != use.pid)
+		read_target(use, use.pid, target);
 	const char *socket = starts_with(target, "socket:[")
 				     ? socket_list_find(&descriptors->sockets, use.pid,
 							strtoull(strchr(target, '[') + 1, NULL, 10))

@@ -8,10 +8,6 @@
 
 EMBED(syscall_lines, FILE_AT("ledger/transcribe/syscall_table.txt"));
 
-enum {
-	FIRST_RESTART_ERROR = 512,
-};
-
 static enum syscall_role role_named(const char *name)
 {
 	static const char *const names[SYSCALL_ROLES] = {
@@ -77,7 +73,7 @@ const char *errno_name(uint64_t number)
 	/* The program sees none of these: the kernel repeats the call, or makes it EINTR. */
 	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
 						"ENOIOCTLCMD", "ERESTART_RESTARTBLOCK" };
-	if (number - FIRST_RESTART_ERROR < ARRAY_SIZE(restarts))
-		return restarts[number - FIRST_RESTART_ERROR];
+	if (number - ERESTARTSYS < ARRAY_SIZE(restarts))
+		return restarts[number - ERESTARTSYS];
 	return number < ARRAY_SIZE(errno_names) ? errno_names[number] : NULL;
 }

@@ -8,6 +8,7 @@ enum {
 	SYSCALL_NAME_BYTES = 32,
 	SYSCALL_ARGUMENTS = 6,
 	ERRNO_MAX = 4095,
+	ERESTARTSYS = 512, /* the first of those that only the kernel knows */
 };
 
 enum syscall_role {

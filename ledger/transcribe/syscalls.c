@@ -6,6 +6,7 @@
 #include "format/trace_fields.h"
 #include "ledger/transcribe/counters.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
@@ -230,14 +231,24 @@ static void look_up(struct syscalls *syscalls, struct calling_thread *thread,
 		set_file(thread, open_file_share(file));
 }
 
+/* Other errors may come before the kernel has looked at the descriptor. */
+static bool shows_it_was_open(int64_t result)
+{
+	static const int errors[] = { EAGAIN,	    EINTR,	ERESTARTSYS, ENOTTY,	 EIO,
+				      ENOSPC,	    EDQUOT,	EPIPE,	     ESPIPE,	 ENOTCONN,
+				      ECONNREFUSED, ECONNRESET, ETIMEDOUT,   EINPROGRESS };
+	for (size_t i = 0; i < ARRAY_SIZE(errors) && result < 0; i++)
+		if (result == -errors[i])
+			return true;
+	return result >= 0;
+}
+
 static void leave_call(struct syscalls *syscalls, struct calling_thread *thread,
 		       const struct kernel_record *record, int64_t result)
 {
 	const struct syscall *call = call_of(syscalls, thread);
 	bool tracks = syscalls->plan->tracks_descriptors;
-	/* Other errors may come before the kernel has looked at the descriptor. */
-	bool was_open = result >= 0 || result == -EAGAIN || result == -EINTR || result == -ENOTTY;
-	if (tracks && was_open && call->role != SYSCALL_CLOSE)
+	if (tracks && shows_it_was_open(result) && call->role != SYSCALL_CLOSE)
 		look_up(syscalls, thread, use_of(record, fd_of(call, thread)), thread->entered_ns);
 	if (syscall_takes_path(call))
 		apply_path(call, thread);
@@ -438,6 +449,9 @@ void syscalls_follow(struct syscalls *syscalls, const struct kernel_record *reco
 	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_UNTHROTTLE ||
 	    (record->type == RECORD_SWITCHED && (!record->amount || syscalls->has_begun)))
 		syscalls_forget(syscalls, record->time_ns, record->time_ns);
+	/* After a pause, a thread may be in another call than the last that it entered. */
+	while (record->type == RECORD_SWITCHED && syscalls->threads.count)
+		remove_thread(syscalls, syscalls->threads.items->tid);
 	if (record->type == PERF_RECORD_THROTTLE)
 		syscalls_forget(syscalls, record->time_ns, record->time_ns + LONGEST_TICK_NS);
 	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)

@@ -13,11 +13,6 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_ "
 
-enum {
-	/* The kernel takes 45 ms to remove each tracepoint. */
-	DETAILS_MAX = 16,
-};
-
 static struct perf_event_attr every_hit(const char *format)
 {
 	return (struct perf_event_attr){ PERF_TYPE_TRACEPOINT, .config = tracepoint_id(format),
@@ -80,6 +75,7 @@ static const char *filter_for(const struct syscall_plan *plan, struct arena *are
 	return plan->takes_all ? NULL : filter + strlen("||");
 }
 
+/* The kernel takes 45 ms to remove each tracepoint, so few are taken that were not named. */
 static bool wants_path(const struct syscall_plan *plan, const struct syscall *call)
 {
 	static const char *const usual[] = { "newfstatat", "statx", "access", "execve" };
@@ -92,19 +88,24 @@ static bool wants_path(const struct syscall_plan *plan, const struct syscall *ca
 }
 
 struct detail_list {
-	struct syscall_detail *details;
-	const char *formats[DETAILS_MAX];
-	size_t count;
+	VECTOR(struct syscall_detail) details;
+	string_vector formats;
 };
+
+static void detail_list_deinit(struct detail_list *list)
+{
+	vector_deinit(&list->details);
+	vector_deinit(&list->formats);
+}
 
 static void add_detail(struct markers *markers, struct detail_list *list,
 		       struct syscall_detail detail, const char *format, const char *filter)
 {
-	if (!*format || list->count == DETAILS_MAX)
+	if (!*format)
 		return;
 	detail.id = tracepoint_id(format);
-	list->details[list->count] = detail;
-	list->formats[list->count++] = format;
+	vector_push(&list->details, detail);
+	vector_push(&list->formats, format);
 	vector_push(&markers->details,
 		    (struct marker_event){ .attr = every_hit(format), .filter = filter });
 }
@@ -112,7 +113,7 @@ static void add_detail(struct markers *markers, struct detail_list *list,
 static struct error *add_details(struct markers *markers, struct syscall_plan *plan)
 {
 	struct arena *arena = &markers->arena;
-	struct detail_list list = { arena_alloc(arena, DETAILS_MAX * sizeof(*list.details)) };
+	CLEANUP(detail_list_deinit) struct detail_list list = { 0 };
 	if (plan->tracks_descriptors) {
 		add_detail(markers, &list, (struct syscall_detail){ DETAIL_NEW_TASK },
 			   tracepoint_format(arena, "task/task_newtask"), NULL);
@@ -136,12 +137,15 @@ static struct error *add_details(struct markers *markers, struct syscall_plan *p
 				   (struct syscall_detail){ DETAIL_PATH, .call = call }, format,
 				   NULL);
 	}
-	struct trace_layout *layouts = arena_alloc(arena, list.count * sizeof(*layouts));
-	for (size_t i = 0; i < list.count; i++)
-		list.details[i].layout = &layouts[i];
-	plan->details = list.details;
-	plan->detail_count = list.count;
-	return trace_layouts_parse(list.formats, list.count, arena, layouts);
+	size_t count = plan->detail_count = list.details.count;
+	struct trace_layout *layouts = arena_alloc(arena, count * sizeof(*layouts));
+	struct syscall_detail *details = arena_alloc(arena, count * sizeof(*details));
+	for (size_t i = 0; i < count; i++) {
+		details[i] = list.details.items[i];
+		details[i].layout = &layouts[i];
+	}
+	plan->details = details;
+	return trace_layouts_parse(list.formats.items, count, arena, layouts);
 }
 
 static void declare_syscalls(struct syscall_plan *plan, struct description *description)

@@ -143,6 +143,62 @@ def test_what_a_running_process_had_open_is_named_unless_it_is_replaced_first():
     assert all(row["duration_ns"] is None for row in rows if row["syscall"] == "read")
 
 
+BRIEF = """
+import _thread, os, time
+old, full = os.open('size1', os.O_WRONLY | os.O_CREAT), os.open('/dev/full', os.O_WRONLY)
+print(flush=True), input()
+_thread.start_new_thread(os.write, (old, b'x'))
+try:
+    os.write(full, b'x')
+except OSError:
+    time.sleep(.5), os.write(old, b'x')
+print('done', flush=True), input()
+"""
+
+
+def test_a_file_is_named_though_its_first_user_is_gone_or_every_call_fails():
+    with started(sys.executable, "-Sc", BRIEF) as process:
+        process.stdout.readline()
+        with measuring("record", "--syscalls=write", "-p", process.pid) as recorder:
+            step(process)
+            stop(recorder, SIGINT)
+    assert Counter(row["path"] for row in calls() if row["fd"] != 1) == {
+        os.path.abspath("size1"): 2, "/dev/full": 1}
+
+
+PAUSED = """
+import os, socket
+server = socket.create_server(('127.0.0.1', 0))
+print(os.getpid(), server.getsockname()[1], flush=True)
+accepted = server.accept()
+os.write(1, b'\\n'), os.read(0, 1), os.write(1, b'done\\n')
+"""
+
+
+def test_a_call_that_ends_after_a_pause_is_not_taken_for_one_that_began_before():
+    os.mkfifo("ctl"), os.mkfifo("ack")
+    with open("ctl", "r+b", 0) as control, open("ack", "r+b", 0) as answers, measuring(
+            "record", "--syscalls", "--control", "fifo:ctl,ack", sys.executable, "-Sc",
+            PAUSED) as recorder:
+        pid, port = map(int, recorder.stdout.readline().split())
+
+        def tell_once_asleep(command):
+            until(lambda: ") S " in Path(f"/proc/{pid}/stat").read_text())
+            control.write(command)
+            answers.read(5)
+
+        tell_once_asleep(b"disable\n")
+        socket.create_connection(("127.0.0.1", port)).close()
+        recorder.stdout.readline()
+        tell_once_asleep(b"enable\n")
+        step(recorder)
+        assert recorder.wait(30) == 0
+    rows = calls()
+    assert [row["syscall"] for row in rows if row["duration_ns"] is None][-2:] == [
+        "accept4", "read"]
+    assert not any("accepted" in (row["path"] or "") for row in rows)
+
+
 def test_the_proc_of_another_namespace_gives_no_name():
     """The command's pid is also that of a process outside, which has a file open as 9."""
     outside = 'mount -t proc none /proc; exec 9>outside; for i in $(seq 40); do sleep 9 & done; '
@@ -228,6 +284,15 @@ def test_hardware_counts_of_calls(runs):
 def test_a_kernel_that_gives_no_paths_still_names_what_stays_open(runs):
     names = named_writes(calls(runs["pass"].expect().folder / "leadsamp.data"))
     assert all(names[2]) and all(names[10]) and all(names[11])
+
+
+newest = steps_fixture({"all": "ip link set lo up; leadsamp record --syscalls='*' syscalls pass"},
+                       ["syscalls.c"], kernels=["sid"])
+
+
+def test_every_call_that_is_chosen_has_its_path_however_many_are(newest):
+    rows = calls(newest["all"].expect().folder / "leadsamp.data")
+    assert [row["path"] for row in rows if row["syscall"] == "openat"].count("closed") == 2
 
 
 NGINX = """
