@@ -243,6 +243,10 @@ static void decode_body(struct cursor *cursor, const struct kernel_layout *layou
 		record->parent.tid = (int32_t)cursor_u32(cursor);
 		record->time_ns = record->time_ns ?: cursor_u64(cursor);
 		break;
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		(void)cursor_u32(cursor);
+		record->other_tid = (int32_t)cursor_u32(cursor);
+		break;
 	case PERF_RECORD_LOST:
 		record->id = cursor_u64(cursor);
 		record->lost = cursor_u64(cursor);

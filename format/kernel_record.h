@@ -97,6 +97,7 @@ struct kernel_record {
 			const uint8_t *bytes;
 			size_t size;
 		} made; /* of an interpreter's frames or function */
+		int32_t other_tid; /* of a switch on a whole CPU */
 		uint64_t lost;
 		uint64_t amount; /* of a type that only the recorder makes */
 	};

@@ -12,6 +12,7 @@ enum {
 	NOTABLE_QUEUE_NS = 10 * NS_PER_MS,
 	NOTABLE_ESTIMATE_PARTS = 100,
 	DEAD_IN_GENERATION = 1 << 14,
+	CPUS_MAX = 1 << 16,
 };
 
 enum state {
@@ -44,6 +45,12 @@ struct waiter {
 	bool hidden_is_known;
 	int64_t own_hidden_ns; /* the part of `blocked_ns` that was a wait for a CPU */
 	uint64_t blocked_ns;
+};
+
+/* The last switch out on a CPU. */
+struct handover {
+	uint64_t time_ns;
+	int32_t next_tid;
 };
 
 void wait_list_fields(struct description *description, struct event *event)
@@ -83,6 +90,7 @@ void waits_deinit(struct waits *waits)
 	map_deinit(&waits->by_tid);
 	map_deinit(&waits->dead[0]);
 	map_deinit(&waits->dead[1]);
+	vector_deinit(&waits->handovers);
 	locks_deinit(&waits->locks);
 }
 
@@ -245,14 +253,31 @@ static void wake(struct waits *waits, struct waiter *waiter, int32_t waker, uint
 	waiter->kind = WAIT_RUNNABLE;
 }
 
+/* A CPU's clock runs on through a switch, so one thread's run begins where the other's ends. */
+static uint64_t time_of_switch(struct waits *waits, const struct kernel_record *record)
+{
+	if (record->type != PERF_RECORD_SWITCH_CPU_WIDE || (uint32_t)record->cpu >= CPUS_MAX)
+		return record->time_ns;
+	if ((size_t)record->cpu >= waits->handovers.count)
+		vector_resize(&waits->handovers, (size_t)record->cpu + 1);
+	struct handover last = waits->handovers.items[record->cpu];
+	bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+	waits->handovers.items[record->cpu] =
+		(struct handover){ record->time_ns, leaves ? record->other_tid : 0 };
+	return !leaves && last.next_tid == record->tid && last.time_ns > waits->unseen_until_ns
+		       ? last.time_ns
+		       : record->time_ns;
+}
+
 static void feed_switch(struct waits *waits, const struct counter *counter,
 			const struct kernel_record *record)
 {
-	if (is_dead(waits, record->tid))
+	uint64_t time_ns = time_of_switch(waits, record);
+	if (record->tid <= 0 || is_dead(waits, record->tid))
 		return;
 	struct waiter *waiter = waiter_of(waits, record->tid);
 	bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	overlap_end_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
+	overlap_end_run(&waits->overlap, &waiter->runs_since_ns, time_ns);
 	if (leaves && counter->role == COUNTER_WAITS) {
 		begin_wait(waits, waiter, record,
 			   record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
@@ -261,12 +286,11 @@ static void feed_switch(struct waits *waits, const struct counter *counter,
 	if (!leaves && waiter->state == WAITING) {
 		if (waiter->kind == WAIT_BLOCKED && waiter->woken_early)
 			wake(waits, waiter, waiter->early_waker, waiter->from_ns);
-		uint64_t length_ns = subtract_or_zero(record->time_ns, waiter->from_ns);
-		hand_out(waits, waiter, record->time_ns - overlap_take(&waits->overlap, length_ns),
-			 false);
+		uint64_t length_ns = subtract_or_zero(time_ns, waiter->from_ns);
+		hand_out(waits, waiter, time_ns - overlap_take(&waits->overlap, length_ns), false);
 	}
 	if (!leaves && counter->role == COUNTER_WAITS)
-		overlap_begin_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
+		overlap_begin_run(&waits->overlap, &waiter->runs_since_ns, time_ns);
 	end_wait(waiter, RUNNING);
 }
 
@@ -384,8 +408,11 @@ static void feed_mark(struct waits *waits, const struct kernel_record *record)
 		overlap_end_run(&waits->overlap, &waiter->runs_since_ns, record->time_ns);
 		end_wait(waiter, UNSEEN);
 	}
+	if (record->type != RECORD_WAITS_END)
+		return;
+	waits->handovers.count = 0;
 	/* While nothing is recorded, their ids may go to new threads. */
-	for (size_t i = 0; i < ARRAY_SIZE(waits->dead) && record->type == RECORD_WAITS_END; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(waits->dead); i++)
 		map_clear(&waits->dead[i]);
 }
 
@@ -395,8 +422,7 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 	switch (record->type) {
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (record->tid > 0)
-			feed_switch(waits, counter, record);
+		feed_switch(waits, counter, record);
 		break;
 	case PERF_RECORD_SAMPLE:
 		feed_waking(waits, counter->waking, record);

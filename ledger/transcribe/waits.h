@@ -67,6 +67,7 @@ struct waits {
 	VECTOR(struct waiter) waiters; /* the living */
 	struct map by_tid;
 	struct map dead[2]; /* the latest, and those before; a whole CPU still sees them leave */
+	VECTOR(struct handover) handovers; /* by CPU */
 	uint64_t unseen_until_ns; /* switches may be missing until then */
 	uint64_t blocked_ns, estimated_ns; /* the second: of that, with an estimated stack */
 	int64_t hidden_ns; /* of that: in run queues, by the scheduler's own sums */

@@ -169,7 +169,7 @@ static void gate_sampling(struct off_cpu *off_cpu, uint64_t now_ns)
 	off_cpu->window_switches = sleepers->switches;
 }
 
-/* See overlap.h. On whole CPUs the clock counts idle time too, and so tells nothing. */
+/* See overlap.h. The clock of a whole CPU never stops, unless it is that of a cgroup. */
 static void read_clock(struct off_cpu *off_cpu)
 {
 	const struct open_context *open_context = &off_cpu->open_events->open_context;
@@ -177,7 +177,7 @@ static void read_clock(struct off_cpu *off_cpu)
 	uint64_t began_ns = monotonic_ns();
 	if (began_ns < off_cpu->next_clock_ns ||
 	    off_cpu->sleepers.switches < off_cpu->next_clock_switches ||
-	    plan->target->kind == TARGET_CPUS ||
+	    (plan->target->kind == TARGET_CPUS && plan->target->cgroup_fd == NO_FD) ||
 	    off_cpu->open_events->points.count > CLOCK_POINTS_MAX)
 		return;
 	AUTO_FREE struct event_total *totals = xcalloc(plan->list.events.count, sizeof(*totals));

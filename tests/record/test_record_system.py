@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import finding_codes, intervals, leadsamp, refusal, report, script
-from running import measuring, started, step, stop
+from harness import event_of, finding_codes, intervals, leadsamp, refusal, report, script
+from running import measuring, started, step, stop, until
 
 EVENTS = ("-e", "{task-clock,page-faults}:S")
 TRUTH = {"old-1": 10_000, "old-2": 20_000, "new-3": 30_000}
@@ -97,6 +97,24 @@ def test_tasks_that_switch_between_samples_have_true_shares(workload, cgroup, ev
     assert placed.get("[tail]", 0) < 0.05 * both
     assert sum(line["counts"][name] for line in script() if line["symbol"] == "first") == \
         placed["first"]
+
+
+@pytest.mark.parametrize("outsider", [False, True])
+def test_no_moment_of_a_switch_is_counted_twice_in_a_cgroup(workload, cgroup, outsider):
+    """The two processes switch to each other, and the second may be outside the cgroup."""
+    with started(workload("ping_pong.c"), 10**9) as target:
+        children = Path(f"/proc/{target.pid}/task/{target.pid}/children")
+        until(children.read_text)
+        child = int(children.read_text())
+        try:
+            for pid in [target.pid] + [child] * (not outsider):
+                (cgroup / "cgroup.procs").write_text(str(pid))
+            leadsamp("record", "--off-cpu", "-m", "32M", "-G", cgroup.name, "sleep", 0.3)
+        finally:
+            os.kill(child, signal.SIGKILL)
+    until(lambda: not (cgroup / "cgroup.procs").read_text())
+    result = report("--tid", target.pid, "--time", "50ms,250ms")
+    assert event_of(result, "thread-time")["total"] == pytest.approx(200e6, rel=0.03)
 
 
 def test_whole_cpus_miss_no_task_whose_maps_they_lack(cgroup):

@@ -160,13 +160,16 @@ def test_an_uninterruptible_wait_has_the_kernels_reason(workload, switchers):
     assert not any("schedule" in frame for row in rows for frame in row["stack"])
 
 
-def test_no_moment_of_a_switch_is_counted_twice(run):
-    threads = json_lines(run("leadsamp record --off-cpu -- sleepy bounce 20000"))
-    result = report("--sort", "tid")
-    journal = [row for row in script("--raw") if row["kind"] in ("fork", "exit")]
+def assert_time_is_life(threads, path="leadsamp.data", error=0.03):
+    result = report("--sort", "tid", path)
+    journal = [row for row in script("--raw", path) if row["kind"] in ("fork", "exit")]
     for thread in threads:
         born, died = sorted(row["time_ns"] for row in journal if row["tid"] == thread["tid"])
-        assert count_of(result, THREAD, tid=thread["tid"]) == pytest.approx(died - born, rel=0.03)
+        assert count_of(result, THREAD, tid=thread["tid"]) == pytest.approx(died - born, rel=error)
+
+
+def test_no_moment_of_a_switch_is_counted_twice(run):
+    assert_time_is_life(json_lines(run("leadsamp record --off-cpu -- sleepy bounce 20000")))
 
 
 def test_the_wait_for_a_cpu_is_split_off_or_else_is_a_finding(run):
@@ -349,6 +352,7 @@ in_guest = steps_fixture({
     "system": f"{RECORD} -a -- sleepy places 200",
     "cuts": "leadsamp record -a -e '{task-clock,context-switches/period=1/},{cpu-clock,faults}'"
             " -- sleepy bounce 500",
+    "bounce": "leadsamp record --off-cpu -a -m 4M -- sleepy bounce 1000",
     "cgroup": f"""
         mkdir /groups; mount -t cgroup2 none /groups; mkdir /groups/waits
         echo +pids >/groups/cgroup.subtree_control
@@ -363,6 +367,11 @@ def test_on_each_kernel_beside_hardware_counters(in_guest, way):
     path = step.folder / "leadsamp.data"
     assert_places_have_their_time(threads_of(step.stdout), path)
     assert event_of(report(path), "instructions")["total"]
+
+
+def test_no_moment_of_a_switch_is_counted_twice_on_whole_cpus(in_guest):
+    step = in_guest["bounce"].expect()
+    assert_time_is_life(json_lines(step.stdout), step.folder / "leadsamp.data", 0.005)
 
 
 def test_events_that_sample_the_same_switch_keep_their_own_counts(in_guest):
