@@ -54,6 +54,8 @@ static struct error *flush(struct transcriber *transcriber, bool last)
 
 struct error *transcriber_flush(struct transcriber *transcriber)
 {
+	call_queue_release(&transcriber->regions.queue);
+	syscalls_release(&transcriber->syscalls, 0, true);
 	return flush(transcriber, false);
 }
 

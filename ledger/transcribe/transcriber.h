@@ -57,7 +57,7 @@ void transcriber_add_untimed_loss(struct transcriber *transcriber, uint64_t samp
 void transcriber_note(struct transcriber *transcriber, enum finding_kind kind, const char *format,
 		      ...) PRINTF_LIKE(3, 4);
 
-/* Writes all that is held, names first. */
+/* After the last record: writes all that is held, names first. */
 struct error *transcriber_flush(struct transcriber *transcriber) MUST_USE;
 /* The same, when all that happened before that time has been fed. */
 struct error *transcriber_end_round(struct transcriber *transcriber, uint64_t time_ns) MUST_USE;
