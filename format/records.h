@@ -264,6 +264,9 @@ enum wait_clip {
 	ROW_CONTINUES = 1 << 2,
 	/* Nor is this: a member's piece that its leader has only in a readout with no task. */
 	ROW_OF_REMAINDER = 1 << 3,
+	/* Nor this, as no wait is a member: it is the sum of several pieces, and ends with the
+	 * last. */
+	WAIT_IS_JOINED = ROW_OF_REMAINDER,
 };
 
 /* One stream's counts since its previous readout. */

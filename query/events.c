@@ -129,7 +129,7 @@ struct error *events_adopt(struct profile *profile, const struct description *de
 			    });
 	}
 	/* Who asked for the heap wants to know who holds it. */
-	for (uint32_t i = 0; i < description->events.count; i++)
+	for (uint32_t i = 0; i < description->events.count && !query->explains_time; i++)
 		if (profile->events.items[i].is_weighed && !description->is_part &&
 		    profile->events.items[i].kind == EVENT_KIND_SIGNED)
 			profile->main_event = i;

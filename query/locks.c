@@ -131,7 +131,8 @@ static void add_wait(struct lock_reader *reader, struct value lock_name, const s
 	lock->is_mutex |= wait_is_for_mutex(wait);
 	lock->waits += !wait->goes_on || wait == vector_last(&thread->waits);
 	lock->blocked_ns += *ref->counts;
-	lock->longest_ns = MAX(lock->longest_ns, *ref->counts);
+	if (!(ref->row->clipped & WAIT_IS_JOINED))
+		lock->longest_ns = MAX(lock->longest_ns, *ref->counts);
 	add_function(reader, lock, LOCK_WAITED_IN,
 		     own_function(reader->replay, ref->block, ref->row, &reader->own_by_function),
 		     *ref->counts);

@@ -197,7 +197,7 @@ static struct error *read_waits(struct wait_search *search, wait_visitor *visit,
 			map_clear(&search->refused_us_by_stack);
 		search->block = ref.block;
 		search->block_serial = ref.block_serial;
-		if (ref.origin->tid == UNKNOWN_ID)
+		if (ref.origin->tid == UNKNOWN_ID || ref.row->clipped & WAIT_IS_JOINED)
 			continue;
 		struct extent extent = join_pieces(search, ref.row, *ref.counts);
 		if (extent.to_ns != extent.from_ns)

@@ -30,9 +30,7 @@ static void count_call(void *context, const struct subject *call)
 {
 	const struct call_count *count = context;
 	struct class_of_calls *class = count->class;
-	const struct filter *filter = count->source->filter;
-	if (!filter_accepts_origin(filter, call->origin) ||
-	    !filter_accepts_time(filter, call->elapsed_ns))
+	if (!filter_accepts_origin(count->source->filter, call->origin))
 		return;
 	class->calls++;
 	class->length_ns += call->counts[call->block->width - 1];
@@ -104,9 +102,12 @@ double outlier_mean(const struct outliers *outliers, const struct outlier_row *r
 		    enum call_class class, size_t event)
 {
 	uint64_t calls = outliers->classes[class].calls;
-	return calls && !outliers_profile(outliers)->events.items[event].unavailable
-		       ? (double)row->amounts[class][event].count / (double)calls
-		       : NAN;
+	uint64_t count = row->amounts[class][event].count;
+	const struct profile_event *of = &outliers_profile(outliers)->events.items[event];
+	if (!calls || of->unavailable)
+		return NAN;
+	return (of->kind == EVENT_KIND_SIGNED ? (double)(int64_t)count : (double)count) /
+	       (double)calls;
 }
 
 double outlier_waiting(const struct outliers *outliers, const struct outlier_row *row)
@@ -335,9 +336,12 @@ struct error *outliers_find(struct outliers *outliers, struct dataset *dataset,
 		if (!calls->filter.slow.typed)
 			calls->filter.slow = (struct slowness){ "p99", .top_ppm = MILLION / 100 };
 		calls->filter.slow.takes_the_rest = class == CALLS_REST;
+		/* A mean needs all the samples of the calls that it counts, and no others. */
+		calls->filter.slow.takes_whole_calls = true;
 		struct query asked = *query;
 		asked.filter = &calls->filter;
 		asked.view.limit = 0;
+		asked.explains_time = true;
 		asked.examine = count_calls;
 		asked.context = calls;
 		if (class == CALLS_SLOW)

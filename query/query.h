@@ -59,6 +59,7 @@ struct query {
 	bool ranks_waits; /* then: those on the critical path come first, which takes another */
 	uint32_t waits_wanted; /* then: so many, however alike; or 0 for a few of each kind */
 	bool is_for_sharing; /* so no command has its arguments, unless the sort has cmdline */
+	bool explains_time; /* so the heap orders the rows only if `event` names it */
 	bool warns_of_truncated_stacks; /* for a view that has no row to show them */
 
 	/* The rest is optional. */

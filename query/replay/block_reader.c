@@ -219,6 +219,11 @@ void replay_finish_account(const struct replay *replay, const struct filter *fil
 			     "%s of the calls to select by had no known length, so the filter "
 			     "passes over them; 'report --regions' or 'report --syscalls' says why",
 			     format_count(selection->inexact_calls).text);
+	if (selection && selection->has_joined_pieces)
+		findings_add(&account->findings, FINDING_JOINED_WAITS,
+			     "the calls cut the waits into over a million pieces, so some rows are "
+			     "the sum of neighbouring pieces, at the time of the last. Totals are "
+			     "exact, and the longest waits are real; --tid or --time gives fewer");
 	diagnose_unnamed(account, &replay->recording_status,
 			 (struct object_source){ replay, get_object }, notable_percent);
 }

@@ -5,6 +5,8 @@
 #include "query/replay/internal.h"
 #include "query/replay/pattern.h"
 
+#include <inttypes.h>
+
 enum {
 	/* Idle threads times calls can be billions. Past this, a block's neighbouring pieces join.
 	 */
@@ -192,9 +194,17 @@ static struct error *find_bounds(struct call_walk walk)
 	return NULL;
 }
 
+static bool is_within_times(const struct filter *filter, const struct subject *call)
+{
+	return filter_accepts_time(filter, subtract_or_zero(call->elapsed_ns, length_of(call))) &&
+	       filter_accepts_time(filter, call->elapsed_ns);
+}
+
 static bool has_wanted_length(const struct call_selection *selection, const struct filter *filter,
 			      const struct subject *call)
 {
+	if (filter->slow.takes_whole_calls && !is_within_times(filter, call))
+		return false;
 	uint64_t bound_ns = filter->slow.bound_ns;
 	if (filter->slow.top_ppm) {
 		const uint32_t *name =
@@ -340,6 +350,8 @@ const struct call_selection *call_selection_for(const struct replay *replay,
 	spell_texts(&question, &texts);
 	spell_texts(&question, &filter->regions);
 	spell_texts(&question, &filter->during);
+	if (filter->slow.takes_whole_calls)
+		output_printf(&question, "%" PRIu64 "-%" PRIu64, filter->from_ns, filter->to_ns);
 	vector_for_each(known, &replay->call_selections)
 		if (!strcmp((*known)->question, output_text(&question)))
 			return *known;
@@ -382,6 +394,38 @@ static struct call_span span_of_wait(const struct block *block, size_t index)
 				   row->time_ns };
 }
 
+/* Adds the selected pieces of `rest`, a part of that wait, with up to `most` in one row. */
+static void add_pieces(const span_sets *sets, const struct block *block, size_t index,
+		       struct call_span rest, uint64_t most, struct block *cut)
+{
+	uint64_t from_ns = span_of_wait(block, index).from_ns;
+	for (struct pieces pieces; (pieces = take_selected_pieces(sets, &rest, most)).count;) {
+		vector_push(&cut->rows, block->rows.items[index]);
+		vector_push(&cut->counts, pieces.length_ns);
+		clip_row(vector_last(&cut->rows), pieces.last_from_ns > from_ns, pieces.to_ns);
+		vector_last(&cut->rows)->clipped |= pieces.count > 1 ? WAIT_IS_JOINED : 0;
+	}
+}
+
+/* A wait with no more than its share of the rows keeps them all, and any keeps its longest. */
+static void join_pieces(const span_sets *sets, const struct block *block, uint64_t count,
+			struct block *cut)
+{
+	uint64_t share = 1 + WAIT_PIECES_MAX / block->rows.count;
+	for (size_t i = 0; i < block->rows.count; i++) {
+		struct call_span whole = span_of_wait(block, i), rest = whole;
+		struct pieces all = take_selected_pieces(sets, &rest, UINT64_MAX);
+		const uint64_t bounds_ns[] = { whole.from_ns, all.longest_from_ns,
+					       all.longest_to_ns, whole.to_ns };
+		uint64_t most = 1 + MIN(count / WAIT_PIECES_MAX, all.count / share);
+		for (size_t at = 1; all.count && at < ARRAY_SIZE(bounds_ns); at++)
+			add_pieces(
+				sets, block, i,
+				(struct call_span){ whole.tid, bounds_ns[at - 1], bounds_ns[at] },
+				most, cut);
+	}
+}
+
 void call_selection_cut_waits(const struct filter *filter, struct block *block)
 {
 	const struct critical_path *path = replay_critical_path(filter->replay);
@@ -393,19 +437,13 @@ void call_selection_cut_waits(const struct filter *filter, struct block *block)
 		struct call_span rest = span_of_wait(block, i);
 		count += take_selected_pieces(sets, &rest, UINT64_MAX).count;
 	}
-	uint64_t joined_max = 1 + count / WAIT_PIECES_MAX;
 	CLEANUP(block_deinit) struct block cut = { 0 };
-	for (size_t i = 0; i < block->rows.count; i++) {
-		const struct call_span whole = span_of_wait(block, i);
-		struct call_span rest = whole;
-		for (struct pieces pieces;
-		     (pieces = take_selected_pieces(sets, &rest, joined_max)).count;) {
-			vector_push(&cut.rows, block->rows.items[i]);
-			vector_push(&cut.counts, pieces.length_ns);
-			clip_row(vector_last(&cut.rows), pieces.last_from_ns > whole.from_ns,
-				 pieces.to_ns);
-		}
+	if (count > WAIT_PIECES_MAX) {
+		join_pieces(sets, block, count, &cut);
+		((struct call_selection *)filter->selection)->has_joined_pieces = true;
 	}
+	for (size_t i = 0; count <= WAIT_PIECES_MAX && i < block->rows.count; i++)
+		add_pieces(sets, block, i, span_of_wait(block, i), 1, &cut);
 	block_keep_rows(block, 0);
 	vector_append(&block->rows, cut.rows.items, cut.rows.count);
 	vector_append(&block->counts, cut.counts.items, cut.counts.count);

@@ -8,6 +8,8 @@
 #include "query/replay/call_spans.h"
 #include "query/replay/filter.h"
 
+#include <stdatomic.h>
+
 struct call_selection {
 	char *question; /* the flags that it was made for */
 	struct error *error; /* why it could not be made; it then selects nothing */
@@ -23,6 +25,7 @@ struct call_selection {
 	struct string_table names;
 	u64_vector bounds_ns;
 	uint64_t inexact_calls; /* that might have been selected, had their lengths been known */
+	atomic_bool has_joined_pieces; /* of some wait; any reader may set it */
 };
 
 void call_selection_destroy(struct call_selection *selection);

@@ -83,8 +83,14 @@ static void take_piece(struct pieces *pieces, struct call_span *rest, uint64_t f
 		       uint64_t to_ns)
 {
 	rest->from_ns = to_ns = MIN(to_ns, rest->to_ns);
-	*pieces = (struct pieces){ pieces->count + 1, pieces->length_ns + to_ns - from_ns, from_ns,
-				   to_ns };
+	pieces->count++;
+	pieces->length_ns += to_ns - from_ns;
+	pieces->last_from_ns = from_ns;
+	pieces->to_ns = to_ns;
+	if (to_ns - from_ns <= pieces->longest_to_ns - pieces->longest_from_ns)
+		return;
+	pieces->longest_from_ns = from_ns;
+	pieces->longest_to_ns = to_ns;
 }
 
 /* An idle thread's wait has a piece for each call of --during, so those take no search. */

@@ -37,6 +37,7 @@ struct stretch stretch_around(const span_sets *sets, int32_t tid, uint64_t time_
 struct pieces {
 	uint64_t count, length_ns;
 	uint64_t last_from_ns, to_ns;
+	uint64_t longest_from_ns, longest_to_ns;
 };
 
 /* Takes up to `most` from the beginning of `rest`. */

@@ -130,12 +130,12 @@ struct filter filter_settle(const struct filter *filter, const struct replay *re
 	if (settled.to_counts_back)
 		settled.to_ns = MAX(subtract_or_zero(length_ns, settled.to_ns), 1);
 	settled.from_counts_back = settled.to_counts_back = false;
-	if (settled.replay != replay)
-		settled.selection = call_selection_for(replay, &settled);
 	settled.replay = replay;
 	make_tests(&settled);
 	if (settled.to_ns)
 		settled.from_ns = MIN(settled.from_ns, settled.to_ns);
+	if (!filter || filter->replay != replay)
+		settled.selection = call_selection_for(replay, &settled);
 	return settled;
 }
 

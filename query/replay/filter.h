@@ -15,6 +15,7 @@ struct slowness {
 	uint64_t bound_ns;
 	uint32_t top_ppm; /* unless 0, in place of the bound: this share of each name's calls */
 	bool takes_the_rest; /* the others are selected */
+	bool takes_whole_calls; /* neither has a call that the filter's times would cut */
 };
 
 struct filter {

@@ -8,7 +8,7 @@ import pytest
 
 from comparing import compare
 from harness import count_of, event_of, finding_codes, leadsamp, refusal, report, script
-from recording import START_NS, Recording
+from recording import SIGNED, START_NS, Recording
 
 pytestmark = pytest.mark.quick
 MS = 1_000_000
@@ -135,6 +135,30 @@ def test_the_means_are_of_the_calls_that_pass_the_other_filters():
     result = outliers("--tid", 71, "--slower-than", "10ms")
     assert (result["slow"]["calls"], result["rest"]["calls"]) == (2, 18)
     assert [row["excess"]["task-clock"] for row in result["rows"]] == [20 * MS, 0]
+
+
+@pytest.mark.parametrize("window", [["--time", "15ms,80ms"],
+                                    ["--where", "time > 15ms", "--where", "time < 80ms"]])
+def test_the_means_are_of_the_calls_that_lie_wholly_within_the_times(window):
+    made = Recording(regions=True, call_graph=1)
+    for number in range(20):
+        request(made, {"parse": 2, "rehash": 20 * (number % 5 == 0)})
+    made.end().write()
+    result = outliers(*window, "--slower-than", "10ms")
+    assert (result["slow"]["calls"], result["rest"]["calls"]) == (1, 8)
+    assert [row["excess"]["task-clock"] for row in result["rows"]] == [20 * MS, 0]
+
+
+def test_a_level_that_falls_in_slow_calls_has_a_negative_mean():
+    made = Recording("task-clock,level", regions=True, call_graph=1)
+    made.events[1].flags |= SIGNED
+    made.sample("fill", [900], event="level")
+    for ms in 1, 1, 30:
+        made.sample("purge", [-ms % 2**64], event="level", region="request", time=made.now + 2)
+        made.call("request", [0], ms * MS, time=made.now + ms * MS - 1)
+    made.sums[1, 1] %= 2**64
+    made.end().write()
+    assert outliers("--event", "level")["rows"][0]["excess"]["level"] == -29
 
 
 @pytest.fixture
@@ -303,4 +327,8 @@ def test_idle_threads_have_their_exact_time_during_many_calls():
     for tid in range(100, 500):
         made.wait("idle", 3000 * 1000 - 100, tid=tid, time=3000 * 1000 - 100)
     made.end().write()
-    assert event_of(report("--during", "request"), "blocked-time")["total"] == 400 * (900_000 - 100)
+    result = report("--during", "request")
+    assert event_of(result, "blocked-time")["total"] == 400 * (900_000 - 100)
+    assert {wait["duration_ns"] for wait in result["longest_waits"]} == {300}
+    assert "joined-waits" in finding_codes(result)
+    assert "joined-waits" not in finding_codes(report("--during", "request", "--tid", 100))

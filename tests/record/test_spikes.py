@@ -2,11 +2,14 @@
 
 import json
 import re
+import time
 from pathlib import Path
+from signal import SIGINT
 
 import pytest
 
 from harness import count_of, event_of, leadsamp, refusal, report, script
+from running import measuring, started, stop, until
 
 MS = 1_000_000
 
@@ -29,6 +32,11 @@ def test_outliers_puts_a_cause_of_under_a_tenth_first(workload, mode, flags, eve
     first = result["rows"][0]
     assert first["symbol"] == cause and first["rest"][event] == 0
     assert first["excess"][event] * result["slow"]["calls"] == pytest.approx(3 * 18 * MS, rel=0.3)
+
+
+def test_outliers_explains_time_though_the_heap_was_recorded(workload):
+    leadsamp("record", "--regions", "--heap", "--", workload("spikes.c"), "work", 110, 30)
+    assert "the mean task-clock of one call" in leadsamp("report", "--outliers", "request").stdout
 
 
 @pytest.mark.threads
@@ -62,6 +70,19 @@ def test_the_closing_line_says_how_much_was_kept(workload, flags):
                     6, 100)
     kept = re.search(r"(?:all|the last) (\S+ m?s) are", " ".join(done.stderr.split()))[1]
     assert f"covers {kept} " in leadsamp("report", "--regions").stdout
+
+
+def test_a_slow_call_just_before_the_end_makes_a_snapshot():
+    """Its file's name is then still unconfirmed, which holds the call back."""
+    with started("cat") as cat, measuring("record", "--syscalls=read", "--last", "1s",
+                                          "--snapshot-over", "200ms", "-p", cat.pid) as recorder:
+        for seconds in 0, 0.3:
+            time.sleep(seconds)
+            print(file=cat.stdin, flush=True)
+            cat.stdout.readline()
+            until(lambda: ") S " in Path(f"/proc/{cat.pid}/stat").read_text())
+        stop(recorder, SIGINT)
+    assert snapshots() and script("--syscalls", "--slower-than", "200ms", snapshots()[-1])
 
 
 def test_quick_calls_make_no_snapshot(workload):
