@@ -81,7 +81,10 @@ struct reading throttle_reading_of(const struct description *description,
 				   const struct kernel_record *record)
 {
 	struct reading reading = reading_of(counter, record);
-	reading.event = event_placed_by(description, counter->event);
+	/* From Linux 6.16 on the head logs the throttles of its whole group. */
+	reading.event = counter->is_head && counter->role == COUNTER_EVENT
+				? description->events.items[counter->event].leader
+				: event_placed_by(description, counter->event);
 	reading.of_sibling = counter->is_sibling;
 	/* The record's stream id is the head's own. */
 	if (reading.event != counter->event)

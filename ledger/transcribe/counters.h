@@ -54,7 +54,7 @@ struct counter {
 	int32_t cpu; /* the one that it is bound to, or UNKNOWN_ID */
 	uint64_t opened_ns; /* 0 if unknown */
 	bool inherited;
-	bool is_sibling; /* another counter heads its group in the kernel */
+	bool is_head, is_sibling; /* in the kernel's group; neither, if that is not known */
 	bool exits_reported; /* READ records will come for the tasks of this group */
 	bool fires_at_switches;
 	bool stops_thread; /* at each sample, for an interpreter's frames */

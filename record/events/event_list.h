@@ -19,6 +19,7 @@ struct event_spec {
 	bool reads_only_by_leader; /* its group was written with :S */
 	bool period_given; /* by a term, -c or -F */
 	bool period_lengthened; /* the default was, for a low limit on the rate of samples */
+	bool needs_tick; /* so it is opened as its group's head: see choose_head() */
 	bool from_metric_set; /* its name= then says what it counts */
 	bool scope_given; /* :u or :k was typed */
 	bool hardware; /* needs a counter of a PMU, so it can be multiplexed */
@@ -75,7 +76,7 @@ uint32_t event_list_group_end(const struct event_list *list, uint32_t leader);
 /* Intel's counter of slots must head its group, though it cannot sample. Its shares need it. */
 bool is_slots(const char *spelling);
 bool is_share_of_slots(const char *spelling);
-/* The event that is opened as the group's `nth`, from 0: `slots` first, and the rest in order. */
+/* The event that is opened as the group's `nth`, from 0: its head first, and the rest in order. */
 uint32_t event_list_opened(const struct event_list *list, uint32_t leader, uint32_t nth);
 
 /*

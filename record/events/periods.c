@@ -239,6 +239,24 @@ static void relieve_slots(struct event_list *list, uint32_t index)
 	events[other].samples = false;
 }
 
+/*
+ * After a burst, the kernel's frequency mode guesses a far too long period. Only the tick corrects
+ * that, and only for the head of a group, so a member's period would stay and keep step with loops.
+ * The tick ends throttles too, so a leader that may be throttled remains the head.
+ */
+void choose_head(struct event_list *list, uint32_t leader)
+{
+	struct event_spec *events = list->events.items;
+	uint32_t end = event_list_group_end(list, leader);
+	bool may_yield = is_clock(&events[leader]) &&
+			 events[leader].attr.sample_period >= shortest_safe_period_ns();
+	for (uint32_t index = leader; index < end; index++)
+		may_yield &= !events[index].hardware;
+	for (struct event_spec *event = events + leader; event < events + end; event++)
+		event->needs_tick = may_yield && event->samples && event->attr.freq &&
+				    counts_faults(&event->attr);
+}
+
 struct error *event_list_set_periods(struct event_list *list, const char *count,
 				     const char *frequency)
 {

@@ -105,6 +105,7 @@ static struct error *join(struct attach_point *point, struct open_context *open_
 		.cpu = point->place.cpu,
 		.opened_ns = monotonic_ns(),
 		.inherited = attr.inherit,
+		.is_head = group->members.count == 1,
 		.is_sibling = group->members.count > 1,
 		.exits_reported = open_context->exits_pages,
 		.fires_at_switches = counts_switches(&attr),

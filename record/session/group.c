@@ -26,8 +26,10 @@ bool group_join(struct group *group, const struct perf_event_attr *attr, struct 
 		open_event(attr, place, group->members.count ? group->members.items->fd : NO_FD);
 	if (member.fd < 0)
 		return false;
-	if (!group->members.count)
+	if (!group->members.count || attr->read_format & ~group->read_format & PERF_FORMAT_GROUP) {
+		group->read_fd = member.fd;
 		group->read_format = attr->read_format;
+	}
 	vector_push(&group->members, member);
 	uint64_t *id = &vector_last(&group->members)->id;
 	if (ioctl(member.fd, PERF_EVENT_IOC_ID, id) < 0)
@@ -51,7 +53,7 @@ struct error *group_read(const struct group *group, struct kernel_values *values
 {
 	uint8_t bytes[sizeof(*values)];
 	for (uint64_t give_up_ns = 0;; sched_yield()) {
-		ssize_t size = read(group->members.items->fd, bytes, sizeof(bytes));
+		ssize_t size = read(group->read_fd, bytes, sizeof(bytes));
 		if (size >= 0)
 			return kernel_values_decode(group->read_format, bytes, (size_t)size,
 						    values);

@@ -17,6 +17,8 @@ struct member {
 /* All zeros is an empty one. The first member leads. */
 struct group {
 	VECTOR(struct member) members;
+	/* Of the first member that reads the whole group, which the head need not do. */
+	int read_fd;
 	uint64_t read_format;
 	bool is_twin; /* of the group before it, for another kind of core */
 };

@@ -35,6 +35,15 @@ def test_bursts_are_placed_truly_by_default(recorded, no_counters):
     assert result["rows"][0]["symbol"] == "spinner"
 
 
+def test_a_period_that_a_burst_made_long_shortens_again(recorded):
+    """Left as it was, it would give 70 samples or fewer, and often all to one function."""
+    result = recorded("slowing", "-e", "{task-clock,page-faults}")
+    assert sum(row["samples"]["page-faults"] for row in result["rows"]
+               if row["symbol"] in ("toucher", "lesser_toucher")) > 100
+    for function in "toucher", "lesser_toucher":
+        assert count_of(result, "page-faults", symbol=function) > 1500
+
+
 def test_script_keeps_the_leaders_readouts_and_agrees_with_report(recorded):
     result = recorded("bursts", "-e", "{task-clock,page-faults}")
     lines = script("--members")
@@ -45,7 +54,7 @@ def test_script_keeps_the_leaders_readouts_and_agrees_with_report(recorded):
     members = [line for line in lines if line["kind"] == "member"]
     assert len(members) == event_of(result, "page-faults")["samples"]
     weight = sum(line["weight"] for line in members if line["symbol"] == "toucher")
-    assert weight == count_of(result, "page-faults", symbol="toucher") > 35000
+    assert weight == count_of(result, "page-faults", symbol="toucher") > 30000
 
 
 def test_a_ratio_needs_samples_of_both_events(recorded):

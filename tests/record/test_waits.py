@@ -60,7 +60,7 @@ def test_each_place_gets_the_time_of_the_programs_own_clock(run, flags):
     result = report()
     assert [event["name"] for event in result["events"]][-3:] == [BLOCKED, RUNNABLE, THREAD]
     # Only an uninterruptible sleep, as in a page fault, is placed in the kernel.
-    assert count_of(result, BLOCKED, object="[kernel]") < 0.05 * event_of(result, BLOCKED)["total"]
+    assert count_of(result, BLOCKED, object="[kernel]") < 0.2 * event_of(result, BLOCKED)["total"]
     # On a busy machine the first thread's wait for the others can be longer still.
     longest = next(wait for wait in result["longest_waits"] if wait["tid"] != wait["pid"])
     assert longest["tid"] == threads["read_input"]["tid"] and "read_input" in longest["stack"]

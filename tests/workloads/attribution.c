@@ -27,6 +27,11 @@ NAMED void lesser_toucher(int faults)
 	touch(faults);
 }
 
+NAMED void third_toucher(int faults)
+{
+	touch(faults);
+}
+
 NAMED void spinner(uint64_t turns)
 {
 	spin(turns);
@@ -72,6 +77,29 @@ static void in_bursts(uint64_t turns_per_us)
 	}
 }
 
+/* A period that suits the burst lasts for many ticks in what follows. */
+static void slow_down(uint64_t turns_per_us)
+{
+	for (int round = 0; round < 10; round++) {
+		make_room(PAGES);
+		third_toucher(PAGES);
+	}
+	for (int round = 0; round < 4000; round++) {
+		make_room(2);
+		toucher(1);
+		spinner(200 * turns_per_us);
+		lesser_toucher(1);
+	}
+}
+
+static void rarely(uint64_t turns_per_us)
+{
+	for (int round = 0; round < 100; round++) {
+		toucher(2);
+		spinner(2000 * turns_per_us);
+	}
+}
+
 static void in_phases(uint64_t turns_per_us)
 {
 	for (int phase = 0; phase < 2; phase++) {
@@ -94,6 +122,10 @@ int main(int argc, char **argv)
 	uint64_t turns_per_us = calibrate();
 	if (!strcmp(argv[1], "bursts"))
 		in_bursts(turns_per_us);
+	else if (!strcmp(argv[1], "slowing"))
+		slow_down(turns_per_us);
+	else if (!strcmp(argv[1], "rare"))
+		rarely(turns_per_us);
 	else if (!strcmp(argv[1], "phases"))
 		in_phases(turns_per_us);
 	else

@@ -21,7 +21,9 @@ def test_each_event_samples_itself_and_functions_get_their_names(tasks):
     leadsamp("record", "-e", "{task-clock,page-faults}", tasks, "workers")
     result = report()
     assert "no-group-reads" in finding_codes(result) and "lost" not in finding_codes(result)
-    assert count_of(result, "page-faults", symbol="work") == pytest.approx(100_000, rel=0.05)
+    # Each thread leaves a period unsampled on each CPU, and the kernel's first ones are long.
+    placed, tail = (count_of(result, "page-faults", symbol=name) for name in ("work", "[tail]"))
+    assert placed > tail and placed + tail == pytest.approx(100_000, rel=0.05)
     assert event_of(result, "page-faults")["total"] == pytest.approx(100_000, abs=500)
 
 

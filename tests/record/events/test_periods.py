@@ -88,13 +88,12 @@ def test_the_default_group_as_an_ordinary_user(no_counters, workload, nobody):
 
 
 def test_a_few_faults_are_placed(workload):
-    """The median of five, as the kernel sets each period by how fast the last faults came."""
+    """The median of five, as the burst of a program's start can set one long period."""
     counts = []
     for _ in range(5):
-        leadsamp("record", "-e", "{task-clock,page-faults}", workload("rhythm.c"), "faults",
-                 "1:60:1")
-        counts.append(count_of(report(), "page-faults", symbol="first"))
-    assert 30 <= sorted(counts)[2] <= 90
+        leadsamp("record", "-e", "{task-clock,page-faults}", workload("attribution.c"), "rare")
+        counts.append(count_of(report(), "page-faults", symbol="toucher"))
+    assert 60 <= sorted(counts)[2] <= 250
 
 
 @pytest.mark.parametrize("flags", [["--call-graph", "none"], ["-g"], ["--call-graph", "fp"]])
