@@ -193,12 +193,6 @@ void output_csv_cell(struct output *output, const char *text)
 		output_char(output, '"');
 }
 
-void output_csv_number(struct output *output, double value)
-{
-	if (isfinite(value))
-		output_keep(output, put_significant(output_room(output, DIGITS_ROOM), value, 15));
-}
-
 static bool is_inert(const char *text)
 {
 	for (; *text; text += next_character(text).length)

@@ -23,8 +23,6 @@ void output_csv_cell(struct output *output, const char *text);
 bool spreadsheet_would_run(const char *cell);
 /* One item of a list, between the quotes of a cell. A `separator` in it becomes \xNN. */
 void output_csv_item(struct output *output, const char *text, char separator);
-/* Empty for NaN and the infinities. */
-void output_csv_number(struct output *output, double value);
 
 /* Adds a word to the command line that `text` holds, quoted for a shell if need be. */
 void output_shell_word(struct output *text, const char *word);

@@ -99,6 +99,17 @@ void split_list(struct arena *arena, const char *text, const char *separators, s
 	}
 }
 
+bool has_word(const char *list, const char *word)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	AUTO_VECTOR string_vector words = { 0 };
+	split_list(&arena, list, " ", &words);
+	vector_for_each(listed, &words)
+		if (same_spelling(*listed, word))
+			return true;
+	return false;
+}
+
 struct error *refuse_typeset(const char *word, bool at_start)
 {
 	static const struct {

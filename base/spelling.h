@@ -15,6 +15,8 @@ char *trimmed_copy(const char *text, size_t length);
 /* Adds the trimmed parts of `text` that are not empty; they live in `arena`. */
 void split_list(struct arena *arena, const char *text, const char *separators,
 		string_vector *parts);
+/* Whether a list with spaces between its words has this one. */
+bool has_word(const char *list, const char *word);
 
 /* Names a typeset dash or quote. With `at_start`, only the first character is looked at. */
 struct error *refuse_typeset(const char *word, bool at_start) MUST_USE;

@@ -165,8 +165,9 @@ void progress_deinit(struct progress *progress)
 		progress->drawn_ns = 0;
 }
 
-void progress_update(struct progress *progress, uint64_t done, uint64_t total)
+void progress_update(void *context, uint64_t done, uint64_t total)
 {
+	struct progress *progress = context;
 	if (!progress->enabled || !total)
 		return;
 	uint64_t now_ns = monotonic_ns(), spent_ns = now_ns - progress->started_ns;

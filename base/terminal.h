@@ -54,4 +54,5 @@ struct progress {
 void progress_init(struct progress *progress, const char *label);
 /* Wipes the bar. */
 void progress_deinit(struct progress *progress);
-void progress_update(struct progress *progress, uint64_t done, uint64_t total);
+/* It is a callback, and its context is the struct progress. */
+void progress_update(void *context, uint64_t done, uint64_t total);

@@ -7,11 +7,10 @@
 struct error *parse_count(const char *text, uint64_t *count) MUST_USE;
 /* 500us, 0.5ms, 2s, 1min. A bare number is in units of `bare_ns`; 0 refuses any but zero. */
 struct error *parse_duration(const char *text, uint64_t bare_ns, uint64_t *ns) MUST_USE;
-
-/* Returned by value, so that a call can stand among the arguments of printf. */
 /* Sets one of the two. As in perf, 100M is 100 * 2^20 bytes and 100m is minutes. */
 struct error *parse_size_or_duration(const char *text, uint64_t *bytes, uint64_t *ns) MUST_USE;
 
+/* Returned by value, so that a call can stand among the arguments of printf. */
 struct short_text {
 	char text[32];
 };

@@ -85,11 +85,6 @@ static struct error *settle(struct batch_options *options)
 	return NULL;
 }
 
-static void show_progress(void *progress, uint64_t done, uint64_t total)
-{
-	progress_update(progress, done, total);
-}
-
 static struct error *run_with_progress(struct batch batch, bool quiet,
 				       struct batch_outcome *outcome)
 {
@@ -97,7 +92,7 @@ static struct error *run_with_progress(struct batch batch, bool quiet,
 	progress_init(&progress, "recording");
 	if (!quiet) {
 		batch.notice = say_notice;
-		batch.advance = show_progress;
+		batch.advance = progress_update;
 		batch.context = &progress;
 	}
 	return batch_run(&batch, outcome);

@@ -76,11 +76,6 @@ static struct error *parse_every(const char *text, struct arena *arena,
 	return request->work_step ? NULL : error_usage("the count must be above 0");
 }
 
-static void show_progress(void *progress, uint64_t done, uint64_t total)
-{
-	progress_update(progress, done, total);
-}
-
 static struct error *build(struct compare_options *options, struct comparison *comparison,
 			   struct comparison_page *page)
 {
@@ -91,7 +86,7 @@ static struct error *build(struct compare_options *options, struct comparison *c
 		.events = &options->events,
 		.limit = NAN,
 		.by_call = rows_are_calls(&options->rows),
-		.advance = show_progress,
+		.advance = progress_update,
 		.context = &progress,
 	};
 	TRY(row_options_finish(&options->rows, &options->reader, NULL, &request.query));

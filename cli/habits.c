@@ -211,17 +211,6 @@ static const struct {
 };
 /* clang-format on */
 
-bool has_word(const char *list, const char *word)
-{
-	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	AUTO_VECTOR string_vector words = { 0 };
-	split_list(&arena, list, " ", &words);
-	vector_for_each(listed, &words)
-		if (same_spelling(*listed, word))
-			return true;
-	return false;
-}
-
 const char *advice_for_command(const char *name, const char *subcommand)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(perf_commands); i++) {

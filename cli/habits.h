@@ -24,9 +24,6 @@ struct habit {
 /* Up to one with no commands. */
 extern const struct habit habits[];
 
-/* Whether a list with spaces between its words has this one. */
-bool has_word(const char *list, const char *word);
-
 /* For a command of perf's, with its subcommand or NULL: the leadsamp way, or NULL if unknown. */
 const char *advice_for_command(const char *name, const char *subcommand);
 /* Our name for a kind of event that `perf list` abbreviates; else the pattern itself. */

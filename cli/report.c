@@ -84,11 +84,6 @@ static void report_options_deinit(struct report_options *options)
 	vector_deinit(&options->rows.sort);
 }
 
-static void show_progress(void *progress, uint64_t done, uint64_t total)
-{
-	progress_update(progress, done, total);
-}
-
 static struct error *choose_annotated(struct report_options *options)
 {
 	struct row_options *rows = &options->rows;
@@ -225,7 +220,7 @@ static struct error *build(struct report_options *options, struct result *result
 		query.hot_code = &result->hot_code;
 	query.ranks_waits = query.lists_waits && (options->waits || options->format == FORMAT_TEXT);
 	result->query = query;
-	query.advance = show_progress;
+	query.advance = progress_update;
 	query.progress = &progress;
 	AUTO_DESTROY(dataset) *dataset = query.view.annotated && has_stream(&options->reader.inputs)
 						 ? dataset_open(&options->reader.inputs)

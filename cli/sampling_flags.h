@@ -1,4 +1,4 @@
-/* The flags that say how to sample, for `record` and `batch`. */
+/* The flags that say how to sample, for each command that records. */
 #pragma once
 
 #include "cli/command.h"

@@ -80,7 +80,7 @@ static int await_recorder(const struct recorder_process *recorder)
 	int status = 0;
 	close(recorder->stream);
 	waitpid(recorder->pid, &status, 0);
-	return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+	return shell_status(status);
 }
 
 static struct error *print_lines(const struct trace_options *options, struct replay *replay,

@@ -209,13 +209,6 @@ struct error *writer_write_packed(struct writer *writer, struct packer *packer)
 	return write_packed(writer, packer);
 }
 
-struct error *writer_write_block(struct writer *writer, const struct block *block)
-{
-	TRY(writer_flush(writer));
-	block_encode(block, &writer->scratch);
-	return write_chunk(writer, CHUNK_READOUTS, block->event, &writer->scratch);
-}
-
 struct error *writer_end_round(struct writer *writer, uint64_t time_ns,
 			       const struct summary *so_far)
 {

@@ -46,14 +46,13 @@ void writer_add_journal(struct writer *writer, const struct journal_entry *entry
 bool writer_is_full(const struct writer *writer);
 struct error *writer_flush(struct writer *writer) MUST_USE;
 
-/* These flush first. The block is from a block_builder, after block_sort_locations(). */
-struct error *writer_write_block(struct writer *writer, const struct block *block) MUST_USE;
 /*
- * The same in two steps, of which any thread may take the first at any time. `kind` is that of the
- * block's calls, or NOT_DECLARED for readouts.
+ * Any thread may pack a block at any time. It is from a block_builder, after block_sort_locations().
+ * `kind` is that of its calls, or NOT_DECLARED for readouts.
  */
 struct error *writer_pack_block(const struct writer *writer, struct packer *packer,
 				const struct block *block, uint32_t kind) MUST_USE;
+/* It flushes first. */
 struct error *writer_write_packed(struct writer *writer, struct packer *packer) MUST_USE;
 /* All that happened before that time has been given. */
 struct error *writer_end_round(struct writer *writer, uint64_t time_ns,

@@ -98,7 +98,6 @@ uint32_t answer_row(struct answer *answer, uint32_t task, uint32_t code);
 uint32_t answer_other_row(struct answer *answer);
 struct error *rows_make(struct answer *answer) MUST_USE;
 int rows_compare(const void *left, const void *right, void *profile);
-bool amounts_hold_any(const struct profile *profile, const struct amount *amounts);
 /* Whether --percent-limit moves it to [other]. */
 bool row_is_below_limit(const struct profile *profile, const struct profile_row *row);
 

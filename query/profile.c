@@ -92,6 +92,14 @@ uint64_t profile_path_ns(const struct profile *profile)
 	return ns;
 }
 
+bool amounts_hold_any(const struct profile *profile, const struct amount *amounts)
+{
+	for (size_t event = 0; event < profile->events.count; event++)
+		if (amounts[event].count || amounts[event].samples)
+			return true;
+	return false;
+}
+
 uint64_t profile_duration_ns(const struct profile *profile)
 {
 	uint64_t duration_ns = 0;

@@ -162,6 +162,9 @@ struct profile {
 
 void profile_deinit(struct profile *profile);
 
+/* Whether there is a count or a sample of some event. */
+bool amounts_hold_any(const struct profile *profile, const struct amount *amounts);
+
 /* The sum over the recordings. */
 uint64_t profile_duration_ns(const struct profile *profile);
 /* NULL unless all the recordings have the same. */

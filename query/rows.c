@@ -134,14 +134,6 @@ static void sort_rows(struct profile *profile, row_vector *rows)
 	}
 }
 
-bool amounts_hold_any(const struct profile *profile, const struct amount *amounts)
-{
-	for (size_t event = 0; event < profile->events.count; event++)
-		if (amounts[event].count || amounts[event].samples)
-			return true;
-	return false;
-}
-
 bool row_is_below_limit(const struct profile *profile, const struct profile_row *row)
 {
 	bool is_small = row->key->kind == READOUT_SAMPLE && profile->view.least_share > 0;

@@ -26,7 +26,7 @@ struct round {
 	uint64_t horizon_ns;
 	size_t size_bytes;
 	struct summary so_far; /* at its end; mostly it has no totals */
-	bool is_truncated;
+	bool rotates;
 	bool flushes;
 	bool is_urgent; /* it holds more than samples, such as a map whose file must be opened */
 };
@@ -110,7 +110,7 @@ static struct error *deliver(struct pump *pump, struct round *round)
 	TRY(merger_advance(&pump->merger, round->horizon_ns));
 	if (round->so_far.totals.count) {
 		share_flush(&pump->merger);
-		return (round->is_truncated ? sink->cut : sink->begin_stretch)(sink->context,
+		return (round->rotates ? sink->cut : sink->begin_stretch)(sink->context,
 									       &round->so_far);
 	}
 	if (!round->flushes || !sink->flush)
@@ -154,7 +154,7 @@ static void *deliver_all(void *context)
 			note_work(pump, began_ns);
 			pump->failed = pump->error != NULL;
 			pump->queued_bytes -= round->size_bytes;
-			pump->queued_rotations -= round->is_truncated;
+			pump->queued_rotations -= round->rotates;
 			last = round->horizon_ns == last_horizon;
 			round_deinit(round);
 		}
@@ -233,11 +233,11 @@ void pump_add_run(struct pump *pump, struct record_run run)
 		execs_read(&pump->execs, add_run, pump);
 }
 
-void pump_add_totals(struct pump *pump, struct summary so_far, bool is_truncated)
+void pump_add_totals(struct pump *pump, struct summary so_far, bool rotates)
 {
 	pump->open.so_far = so_far;
-	pump->open.is_truncated = is_truncated;
-	pump->queued_rotations += is_truncated;
+	pump->open.rotates = rotates;
+	pump->queued_rotations += rotates;
 }
 
 void pump_send(struct pump *pump, uint64_t horizon_ns)

@@ -26,7 +26,7 @@ void pump_add_counter(struct pump *pump, const struct counter *counter);
 void pump_add_run(struct pump *pump, struct record_run run);
 /* At the round's horizon, the sink makes a cut or else begins a stretch. It takes over the totals.
  */
-void pump_add_totals(struct pump *pump, struct summary so_far, bool is_truncated);
+void pump_add_totals(struct pump *pump, struct summary so_far, bool rotates);
 /* See merger_advance() for the horizon. */
 void pump_send(struct pump *pump, uint64_t horizon_ns);
 

@@ -83,13 +83,7 @@ static bool is_column(const char *name)
 	for (enum field field = 0; field < FIELDS_BUILT_IN; field++)
 		if (same_spelling(built_in_fields[field].spec.name, name))
 			return true;
-	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	AUTO_VECTOR string_vector words = { 0 };
-	split_list(&arena, columns, " ", &words);
-	vector_for_each(word, &words)
-		if (same_spelling(*word, name))
-			return true;
-	return false;
+	return has_word(columns, name);
 }
 
 static bool is_shown(const struct metric *metric)

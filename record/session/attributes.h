@@ -42,9 +42,9 @@ struct perf_event_attr reference_attributes(const struct plan *plan);
 /* Owns a ring, and wakes its reader after this many bytes. */
 struct perf_event_attr ring_owner_attributes(uint64_t wake_bytes);
 
-/* No record in a ring of samples is longer, but for its copy of the stack. */
 /* Whether it counts, among other things, each stop of a traced thread. */
 bool happens_at_switches(const struct event_spec *event);
+/* No record in a ring of samples is longer, but for its copy of the stack. */
 uint64_t sample_bytes_max(const struct plan *plan);
 /* With -g, a small ring gets shorter copies of the stack, so that it loses no samples. */
 void fit_stack_copy(const struct plan *plan, uint64_t ring_bytes, struct perf_event_attr *attr);

@@ -53,7 +53,7 @@ int parent_await(struct parent *parent, pid_t child)
 	for (int number; (number = sigtimedwait(&parent->awaited, &info, &at_once)) > 0;)
 		if (number != SIGCHLD)
 			parent->interruption = status_of_signal(&info);
-	return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+	return shell_status(status);
 }
 
 void *share_memory(size_t size)

@@ -87,8 +87,7 @@ static void enable(struct trial_events *events, bool on)
 
 static int compare_ns(const void *a, const void *b)
 {
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* How much more `measure` gives with the events on than off. */

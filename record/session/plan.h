@@ -63,7 +63,7 @@ struct plan {
 	struct description description; /* its events are numbered as in `list` */
 	struct findings notes; /* for the recording */
 	string_vector notices; /* for the user, before the start */
-	uint64_t overloads; /* the rounds of 50 ms in which the sink had no room for samples */
+	uint64_t overloads; /* the rounds in which the sink had no room for samples */
 };
 
 /* `target` must outlive the plan. plan_deinit() is safe after an error too. */

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include "base/error.h"
 #include "record/session/bystanders.h"
@@ -13,6 +14,12 @@ enum {
 	/* Or'ed with such a status if that was Ctrl-C. exit() drops it; see pass_on_interrupt(). */
 	BY_CTRL_C = 1 << 8,
 };
+
+/* What a shell makes of the status of a child that has ended. */
+static inline int shell_status(int status)
+{
+	return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+}
 
 struct signals {
 	int fd; /* readable while one is waiting */

@@ -32,7 +32,7 @@ void session_reap(struct session *session)
 			continue;
 		session->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 		session->exit_status =
-			WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+			shell_status(status);
 		session->over = true;
 	}
 }

@@ -119,7 +119,7 @@ static void await_recorder(struct live *live)
 	int status;
 	if (live->recorder && waitpid(live->recorder, &status, 0) > 0)
 		live->exit_status =
-			WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
+			shell_status(status);
 	live->recorder = 0;
 	while (take_message(live))
 		continue;

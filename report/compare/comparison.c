@@ -41,7 +41,6 @@ static struct error *read_variants(struct comparison_builder *builder)
 				request->advance(request->context, ++done, all->count);
 		}
 		map_deinit(&set->interval_sum_by_key);
-		set->interval_sum_by_key = (struct map){ 0 };
 	}
 	return NULL;
 }

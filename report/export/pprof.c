@@ -204,23 +204,12 @@ static void put_heading(struct pprof *pprof)
 	put_type(pprof, "samples", "count");
 	put_number(&pprof->pending, PROFILE_DEFAULT_TYPE,
 		   string_of(pprof, profile->events.items[profile->main_event].name));
-	uint64_t duration_ns = 0;
-	vector_for_each(source, &profile->sources)
-		duration_ns += source->duration_ns;
 	put_number(&pprof->pending, PROFILE_TIME, profile->sources.items[0].start_unix_ns);
-	put_number(&pprof->pending, PROFILE_DURATION, duration_ns);
+	put_number(&pprof->pending, PROFILE_DURATION, profile_duration_ns(profile));
 	vector_for_each(finding, &profile->findings.list) {
 		AUTO_FREE char *comment = xasprintf("%s: %s", finding->code, finding->message);
 		put_number(&pprof->pending, PROFILE_COMMENT, string_of(pprof, comment));
 	}
-}
-
-static bool has_own_counts(const struct profile *profile, const struct profile_row *row)
-{
-	for (size_t event = 0; event < profile->events.count; event++)
-		if (row->amounts[event].count || row->amounts[event].samples)
-			return true;
-	return false;
 }
 
 void print_profile_pprof(const struct profile *profile, struct destination *destination)
@@ -239,7 +228,7 @@ void print_profile_pprof(const struct profile *profile, struct destination *dest
 	{
 		vector_resize(&pprof.path, row->depth);
 		vector_push(&pprof.path, location_of(&pprof, row->key));
-		if (has_own_counts(profile, row))
+		if (amounts_hold_any(profile, row->amounts))
 			put_sample(&pprof, row);
 		if (pprof.pending.count > PENDING_BYTES_MAX)
 			gzip_drain(&pprof.gzip, &pprof.pending);

@@ -3,6 +3,8 @@
 #include "format/block_builder.h"
 #include "format/block_codec.h"
 #include "format/expansion.h"
+#include "format/packer.h"
+#include "format/schema.h"
 #include "format/writer.h"
 #include "query/replay/replay.h"
 #include "tests/support/checks.h"
@@ -30,7 +32,9 @@ static void write_monotony(struct writer *writer)
 				  &(struct stack){ locations, STACK_DEPTH_MAX });
 	block_sort_locations(&builder.block);
 	for (int i = 0; i < BLOCKS; i++)
-		assert_ok(writer_write_block(writer, &builder.block));
+		CLEANUP(packer_deinit) struct packer packer = { 0 };
+assert_ok(writer_pack_block(writer, &packer, &builder.block, NOT_DECLARED));
+assert_ok(writer_write_packed(writer, &packer));
 }
 
 TEST(a_monotonous_recording_opens)

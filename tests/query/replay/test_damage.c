@@ -3,6 +3,8 @@
 #include "format/block_builder.h"
 #include "format/block_codec.h"
 #include "format/chunk_index.h"
+#include "format/packer.h"
+#include "format/schema.h"
 #include "format/writer.h"
 #include "query/replay/replay.h"
 #include "tests/support/checks.h"
@@ -40,7 +42,9 @@ static void write_round(struct writer *writer, uint32_t round)
 		block_builder_add(&builder, &readout, &(struct stack){ &location, 1 });
 	}
 	block_sort_locations(&builder.block);
-	assert_ok(writer_write_block(writer, &builder.block));
+	CLEANUP(packer_deinit) struct packer packer = { 0 };
+assert_ok(writer_pack_block(writer, &packer, &builder.block, NOT_DECLARED));
+assert_ok(writer_write_packed(writer, &packer));
 }
 
 static void file_init(struct file *file)
