@@ -47,9 +47,10 @@ const struct habit habits[] = {
 		"--off-cpu measures each wait; -e context-switches -c 1 samples each switch" },
 	{ RECORDERS, "--all-cgroups --namespaces", HABIT_REFUSE,
 		"a sample holds its task, but no cgroup or namespace; -G records one cgroup" },
-	{ RECORDERS, "-d --data -W --weight --phys-data --data-page-size --code-page-size "
-		"--transaction -I --intr-regs --user-regs", HABIT_REFUSE,
-		PERF_ONLY("keep data addresses, latencies or registers") },
+	{ "batch top", "-d --data", HABIT_REFUSE, "'leadsamp record -d' names the data of page faults" },
+	{ RECORDERS, "-W --weight --phys-data --data-page-size --code-page-size --transaction -I "
+		"--intr-regs --user-regs", HABIT_REFUSE,
+		PERF_ONLY("record latencies, physical addresses or registers") },
 	{ RECORDERS, "-b --branch-any -j --branch-filter", HABIT_REFUSE,
 		"there are no branch stacks; for callers, use -g" },
 	{ RECORDERS, "-S --snapshot --aux-sample --kcore", HABIT_REFUSE,
@@ -107,7 +108,6 @@ const struct habit habits[] = {
 	{ "report", "-D --dump-raw-trace --disable-order --mmaps --tasks", HABIT_REFUSE,
 		"use 'leadsamp script --raw'" },
 	{ "report", "--samples", HABIT_REFUSE, "'leadsamp script' prints each sample" },
-	{ "report", "--time-quantum", HABIT_REFUSE, "use 'leadsamp script --every 100ms'" },
 	{ "report", "--tui", HABIT_REFUSE, "'leadsamp browse' is the browser for a terminal" },
 	{ "report", "--gtk", HABIT_REFUSE, FLAME_GRAPH },
 	{ "report", "--stdio-color", HABIT_REFUSE,
@@ -117,9 +117,10 @@ const struct habit habits[] = {
 		"readers then show them unasked" },
 	{ "report", "--disassembler-style --asm-raw --objdump --prefix --prefix-strip",
 		HABIT_REFUSE, "'leadsamp annotate FUNCTION' needs no such setting" },
-	{ "report", "-b --branch-stack --branch-history --total-cycles --mem-mode --raw-trace "
-		"--show-ref-call-graph", HABIT_REFUSE,
-		PERF_ONLY("decode branch stacks, data addresses or the fields of tracepoints") },
+	{ "report", "--mem-mode", HABIT_REFUSE, "use --sort data,mapping, or source for 'perf mem'" },
+	{ "report", "--raw-trace", HABIT_REFUSE, "--sort takes the fields of tracepoints by name" },
+	{ "report", "-b --branch-stack --branch-history --total-cycles --show-ref-call-graph",
+		HABIT_REFUSE, PERF_ONLY("decode branch stacks") },
 
 	{ "script", "-a --all-cpus --no-inline", HABIT_ACCEPT },
 	{ "script", "--header", HABIT_NOTE,
@@ -139,10 +140,10 @@ const struct habit habits[] = {
 	{ "script", "--per-event-dump", HABIT_REFUSE,
 		"use --format perf -F EVENT -o FILE for each event" },
 	{ "script", "-s --script -g --gen-script -l --list --dlfilter --dlarg --list-dlfilters "
-		"-S --symbols --dsos --addr-range --graph-function --stop-bt --deltatime",
+		"--addr-range --graph-function --stop-bt --deltatime",
 		HABIT_REFUSE, "pipe --format jsonl, or --format csv, into a program of your own" },
 	{ "script", "--call-trace --call-ret-trace --insn-trace --xed --max-blocks -L --Latency",
-		HABIT_REFUSE, PERF_ONLY("decode hardware traces or the fields of tracepoints") },
+		HABIT_REFUSE, PERF_ONLY("decode hardware traces") },
 	{ "script", "--guest-code --guestkallsyms --guestmodules --guestmount --guestvmlinux",
 		HABIT_REFUSE, "to name the code of a virtual machine, record inside it" },
 
@@ -201,8 +202,8 @@ static const struct {
 		"'leadsamp record -g --off-cpu -- COMMAND' shows who waits for a lock, and for how "
 		"long; as root, -e lock:contention_begin -c 1 samples the kernel's own locks" },
 	{ "mem c2c", NULL,
-		"leadsamp keeps no data addresses, but shows the code behind any event that "
-		"'leadsamp list cache' finds on this machine" },
+		"'leadsamp record -d' names the data of page faults and watchpoints, and "
+		"'leadsamp report --sort data,source' reads the files of 'perf mem'" },
 	{ "timechart", NULL, "'leadsamp report --format html -o profile.html' has a timeline" },
 	{ "test", NULL, "'leadsamp check --machine' tests the counts on this machine" },
 	{ "config", NULL, "leadsamp has flags, and no file of settings" },

@@ -6,7 +6,7 @@
 typedef VECTOR(int32_t) id_vector;
 
 bool id_vector_holds(const id_vector *ids, int32_t id);
-/* Adds the ids that are not there yet. */
+/* It adds the id unless that is there already. */
 void id_vector_add(id_vector *ids, int32_t id);
 
 void list_processes(id_vector *pids);

@@ -40,7 +40,7 @@ struct error *listing_add_probes(struct listing *listing, const char *path,
 				 const string_vector *patterns) MUST_USE;
 
 bool listing_matches(const string_vector *patterns, const struct known_event *known);
-/* `can_count` may be NULL. */
+/* The set is left out unless `can_count` accepts each of its events. */
 struct error *listing_add_set(struct listing *listing, const struct metric_set *set,
 			      bool (*can_count)(void *context, const char *event), void *context)
 	MUST_USE;
