@@ -51,13 +51,13 @@ static struct error *run_known_work(const char *work_text, const char *amount_te
 	do_known_work((enum known_work)work, amount);
 }
 
-static struct error *check_machine(const struct check_options *options, char **operands,
+static struct error *check_machine(struct check_options *options, char **operands,
 				   int *status)
 {
-	const struct reader_options *reader = &options->reader;
-	if (*operands || reader->inputs.count || reader->typed.time || reader->typed.pids.count ||
-	    reader->typed.tids.count || filter_is_active(&reader->filter) ||
-	    reader->typed.cpus.count || reader->typed.comms.count)
+	struct reader_options *reader = &options->reader;
+	TRY(filter_parse(&reader->typed, &reader->arena, &reader->filter));
+	if (*operands || reader->inputs.count || filter_is_active(&reader->filter) ||
+	    filter_needs_stacks(&reader->filter) || reader->filter.critical_path)
 		return error_usage("--machine reads no recording, so it takes no file or filter");
 	CLEANUP(machine_check_deinit) struct machine_check check = { 0 };
 	machine_check_run(&check);

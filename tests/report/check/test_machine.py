@@ -86,7 +86,8 @@ def test_in_a_container_that_forbids_a_call(workload, call, lack, status):
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize("more", [["run.data"], ["-i", "run.data"], ["--pid", 1]])
+@pytest.mark.parametrize("more", [["run.data"], ["-i", "run.data"], ["--pid", 1],
+                                  ["--time", "1s,2s"], ["--symbols", "main"], ["--own-code"]])
 def test_it_takes_no_recording(more):
     assert "no file" in refusal("check", "--machine", *more, status=2)
 
