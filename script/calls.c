@@ -93,7 +93,8 @@ static void write_stack(struct data_writer *writer, const struct subject *subjec
 		output_init(&text, OUTPUT_TO_MEMORY, NULL);
 		for_each_frame(frame, subject) {
 			output_repeat(&text, ';', text.buffer.count > 0);
-			output_string(&text, name_of(subject, frame));
+			for (const char *at = name_of(subject, frame); *at; at++)
+				output_string(&text, *at == ';' ? "\\x3b" : (char[]){ *at, '\0' });
 		}
 		write_value(writer, "stack", text_value(output_text(&text)));
 	} else {

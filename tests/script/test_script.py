@@ -194,6 +194,14 @@ def test_metrics_are_worked_out_for_each_row():
     assert words(*metric, "-F", "ipc,mine") == [["ipc", "mine"], ["1.50", "2.00"], ["0.00", "-"]]
 
 
+def test_a_name_adds_no_frame_to_the_stack_of_a_call():
+    made = Recording(call_graph=1, regions=True, call_fields={"url": "text"})
+    made.call_kinds["syscall"] = []
+    made.call(None, [1], 1, kind="syscall", stack=["a;b", "main"])
+    made.end().write()
+    assert [row["stack"] for row in table("--syscalls")] == [r"a\x3bb;main"]
+
+
 def test_stacks_run_from_the_inside_out():
     made = Recording(call_graph=1)
     made.sample("parse", [1], callers=["load", "main"])

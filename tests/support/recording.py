@@ -274,14 +274,14 @@ class Recording:
         return self.regions[path] if path else 0
 
     def call(self, region, counts, length_ns, cause=None, recursive=False, time=None, values=(),
-             kind="region", **origin):
+             kind="region", stack=(), **origin):
         """It ends at its time. With a cause it is inexact."""
         self.now = self.now + length_ns if time is None else time
         code = KINDS.index("gap" if cause else "tail") + 4 * CAUSES.index(cause) + 64 * recursive
         origin = self.origin(None, region=region, **origin)
         calls = self.calls.setdefault(list(self.call_kinds).index(kind), [])
-        calls.append(Row(code, START_NS + self.now, origin, [], [*counts, length_ns],
-                         self.numbered(values)))
+        calls.append(Row(code, START_NS + self.now, origin, list(map(self.function, stack)),
+                         [*counts, length_ns], self.numbered(values)))
         if len(calls) == ROWS_MAX:
             self.flush()
 
@@ -328,7 +328,7 @@ class Recording:
         for event, rows in self.rows.items():
             self.chunk(READOUTS, encode_rows(rows, self.biases), event, [row.time for row in rows])
         for kind, rows in self.calls.items():
-            self.chunk(CALLS, encode_rows(rows, {}), kind, [row.time for row in rows])
+            self.chunk(CALLS, encode_rows(rows, self.biases), kind, [row.time for row in rows])
         self.names, self.entries, self.rows, self.calls = [], [], {}, {}
 
     def end(self, totals=(), coverage=1.0, throttled_ns=0, known=True, wall_ns=None, status=0):
