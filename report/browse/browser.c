@@ -467,7 +467,9 @@ struct error *browse(struct dataset *dataset, const struct question *first, stru
 	for (;;) {
 		size_t room = draw(&browser);
 		int key;
-		while ((key = screen_wait(live ? live_fd(live) : -1)) == KEY_NONE && live) {
+		/* Once the target has ended, another update would only make its counts fade. */
+		while ((key = screen_wait(live ? live_fd(live) : -1)) == KEY_NONE && live &&
+		       live_fd(live) >= 0) {
 			TRY(follow_live(&browser));
 			if (browser.is_stale)
 				break;

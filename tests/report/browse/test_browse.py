@@ -198,7 +198,14 @@ def test_top_freezes_saves_and_outlives_its_target(told):
         screen.press("p")
         screen.shows("second_phase")
         told.send_signal(signal.SIGUSR1)
-        assert "second_phase" in screen.shows("has ended")
+        last = screen.shows(lambda text: "has ended" in text and "q quit" in text)
+        assert "second_phase" in last
+        # Here the signal cannot stop it, but only wakes it.
+        screen.press("C-z")
+        screen.press("?")
+        screen.shows("these keys")
+        screen.press("u")
+        screen.shows(last.__eq__)
         screen.press("q")
         screen.shows(BACK)
 
