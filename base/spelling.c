@@ -88,6 +88,12 @@ char *trimmed_copy(const char *text, size_t length)
 	return xstrndup(text, length);
 }
 
+const char *keep_trimmed(struct arena *arena, const char *text, size_t length)
+{
+	AUTO_FREE char *trimmed = trimmed_copy(text, length);
+	return arena_strdup(arena, trimmed);
+}
+
 void split_list(struct arena *arena, const char *text, const char *separators, string_vector *parts)
 {
 	while (*text) {

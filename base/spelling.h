@@ -12,6 +12,7 @@ char *suggest_spelling(const char *typed, const string_vector *known);
 
 /* A copy without the white space at either end. */
 char *trimmed_copy(const char *text, size_t length);
+const char *keep_trimmed(struct arena *arena, const char *text, size_t length);
 /* Adds the trimmed parts of `text` that are not empty; they live in `arena`. */
 void split_list(struct arena *arena, const char *text, const char *separators,
 		string_vector *parts);

@@ -51,8 +51,7 @@ static struct error *run_known_work(const char *work_text, const char *amount_te
 	do_known_work((enum known_work)work, amount);
 }
 
-static struct error *check_machine(struct check_options *options, char **operands,
-				   int *status)
+static struct error *check_machine(struct check_options *options, char **operands, int *status)
 {
 	struct reader_options *reader = &options->reader;
 	TRY(filter_parse(&reader->typed, &reader->arena, &reader->filter));

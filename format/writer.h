@@ -47,8 +47,8 @@ bool writer_is_full(const struct writer *writer);
 struct error *writer_flush(struct writer *writer) MUST_USE;
 
 /*
- * Any thread may pack a block at any time. It is from a block_builder, after block_sort_locations().
- * `kind` is that of its calls, or NOT_DECLARED for readouts.
+ * Any thread may pack a block at any time. It is from a block_builder, after
+ * block_sort_locations(). `kind` is that of its calls, or NOT_DECLARED for readouts.
  */
 struct error *writer_pack_block(const struct writer *writer, struct packer *packer,
 				const struct block *block, uint32_t kind) MUST_USE;

@@ -32,12 +32,6 @@ static const struct {
 	{ "~", RELATION_PATTERN | RELATION_EQUAL },
 };
 
-static const char *keep_trimmed(struct arena *arena, const char *text, size_t length)
-{
-	AUTO_FREE char *trimmed = trimmed_copy(text, length);
-	return arena_strdup(arena, trimmed);
-}
-
 /* As a value, "a && pid == 7" would match nothing, and nobody would learn why. */
 static const char *find_joint(const char *value)
 {

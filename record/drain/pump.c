@@ -111,7 +111,7 @@ static struct error *deliver(struct pump *pump, struct round *round)
 	if (round->so_far.totals.count) {
 		share_flush(&pump->merger);
 		return (round->rotates ? sink->cut : sink->begin_stretch)(sink->context,
-									       &round->so_far);
+									  &round->so_far);
 	}
 	if (!round->flushes || !sink->flush)
 		return NULL;

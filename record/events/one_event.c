@@ -71,12 +71,6 @@ static const char *find_modifiers(const char *name)
 	return is_native_mask(name) ? NULL : colon;
 }
 
-static const char *keep_trimmed(struct arena *arena, const char *text, size_t length)
-{
-	AUTO_FREE char *trimmed = trimmed_copy(text, length);
-	return arena_strdup(arena, trimmed);
-}
-
 static struct error *split_event(struct arena *arena, const char *text, struct event_parts *parts)
 {
 	const char *opening = find_terms(text), *after = "";

@@ -7,12 +7,6 @@
 
 #include <errno.h>
 
-static const char *trimmed(struct arena *arena, const char *text, size_t length)
-{
-	AUTO_FREE char *copy = trimmed_copy(text, length);
-	return arena_strdup(arena, copy);
-}
-
 static void move_to_arena(struct arena *arena, u64_vector *places, const u64_vector *from)
 {
 	*places = (u64_vector){ arena_alloc(arena, (from->count + 1) * sizeof(uint64_t)),
@@ -29,8 +23,8 @@ struct error *probed_function_find(struct arena *arena, const char *text,
 	if (!colon || colon == text || !colon[1])
 		return error_usage("write FILE:FUNCTION, such as ./app:parse; not '%s'", text);
 	struct probed_function *function = arena_alloc(arena, sizeof(*function));
-	function->path = trimmed(arena, text, (size_t)(colon - text));
-	function->name = trimmed(arena, colon + 1, strlen(colon + 1));
+	function->path = keep_trimmed(arena, text, (size_t)(colon - text));
+	function->name = keep_trimmed(arena, colon + 1, strlen(colon + 1));
 	if (access(function->path, F_OK))
 		return error_from_errno(errno, "cannot open %s", function->path);
 	TRY(elf_find_function(function->path, function->name, &function->found));
@@ -125,9 +119,9 @@ struct error *user_probe_find_static(struct arena *arena, const char *text,
 		return error_usage(
 			"write a static probe as usdt:FILE:PROVIDER:NAME; 'leadsamp list "
 			"./FILE' shows those of a file");
-	const char *path = trimmed(arena, text, (size_t)(first - text)),
-		   *provider = trimmed(arena, first + 1, (size_t)(second - first - 1)),
-		   *name = trimmed(arena, second + 1, strlen(second + 1));
+	const char *path = keep_trimmed(arena, text, (size_t)(first - text)),
+		   *provider = keep_trimmed(arena, first + 1, (size_t)(second - first - 1)),
+		   *name = keep_trimmed(arena, second + 1, strlen(second + 1));
 	AUTO_VECTOR static_probe_vector notes = { 0 };
 	TRY(read_static_probes(arena, path, &notes));
 	struct user_probe *probe = user_probe_at(arena, NULL, path, NULL, 0);

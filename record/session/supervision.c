@@ -31,8 +31,7 @@ void session_reap(struct session *session)
 		if (session->over)
 			continue;
 		session->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-		session->exit_status =
-			shell_status(status);
+		session->exit_status = shell_status(status);
 		session->over = true;
 	}
 }

@@ -118,8 +118,7 @@ static void await_recorder(struct live *live)
 {
 	int status;
 	if (live->recorder && waitpid(live->recorder, &status, 0) > 0)
-		live->exit_status =
-			shell_status(status);
+		live->exit_status = shell_status(status);
 	live->recorder = 0;
 	while (take_message(live))
 		continue;

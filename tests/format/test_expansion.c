@@ -33,8 +33,8 @@ static void write_monotony(struct writer *writer)
 	block_sort_locations(&builder.block);
 	for (int i = 0; i < BLOCKS; i++)
 		CLEANUP(packer_deinit) struct packer packer = { 0 };
-assert_ok(writer_pack_block(writer, &packer, &builder.block, NOT_DECLARED));
-assert_ok(writer_write_packed(writer, &packer));
+	assert_ok(writer_pack_block(writer, &packer, &builder.block, NOT_DECLARED));
+	assert_ok(writer_write_packed(writer, &packer));
 }
 
 TEST(a_monotonous_recording_opens)

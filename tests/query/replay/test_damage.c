@@ -43,8 +43,8 @@ static void write_round(struct writer *writer, uint32_t round)
 	}
 	block_sort_locations(&builder.block);
 	CLEANUP(packer_deinit) struct packer packer = { 0 };
-assert_ok(writer_pack_block(writer, &packer, &builder.block, NOT_DECLARED));
-assert_ok(writer_write_packed(writer, &packer));
+	assert_ok(writer_pack_block(writer, &packer, &builder.block, NOT_DECLARED));
+	assert_ok(writer_write_packed(writer, &packer));
 }
 
 static void file_init(struct file *file)
