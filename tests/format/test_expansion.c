@@ -31,10 +31,11 @@ static void write_monotony(struct writer *writer)
 		block_builder_add(&builder, &(struct readout){ .counts = (uint64_t[]){ 1 } },
 				  &(struct stack){ locations, STACK_DEPTH_MAX });
 	block_sort_locations(&builder.block);
-	for (int i = 0; i < BLOCKS; i++)
-		CLEANUP(packer_deinit) struct packer packer = { 0 };
-	assert_ok(writer_pack_block(writer, &packer, &builder.block, NOT_DECLARED));
-	assert_ok(writer_write_packed(writer, &packer));
+	CLEANUP(packer_deinit) struct packer packer = { 0 };
+	for (int i = 0; i < BLOCKS; i++) {
+		assert_ok(writer_pack_block(writer, &packer, &builder.block, NOT_DECLARED));
+		assert_ok(writer_write_packed(writer, &packer));
+	}
 }
 
 TEST(a_monotonous_recording_opens)
