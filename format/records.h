@@ -196,6 +196,13 @@ static inline bool event_is_duration(const struct description *description, uint
 	return event_kind(&description->events.items[event]) == EVENT_KIND_DURATION;
 }
 
+/* No process has a resident size of 0. That level says that none ran, or none had been read yet. */
+static inline bool event_lacks_zero(const struct description *description, uint32_t event)
+{
+	return !description->is_part &&
+	       !strcmp(description->events.items[event].name, RESIDENT_BYTES);
+}
+
 /* A weighed event has no members. */
 static inline bool event_is_weighed(const struct description *description, uint32_t event)
 {

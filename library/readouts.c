@@ -220,7 +220,8 @@ static struct error *fill_readouts(struct batch_stream *stream)
 		add_code(stream->replay, own, &ref);
 		for (uint32_t i = 0; i < description->events.count; i++) {
 			uint32_t place = i - ref.first_event;
-			bool is_held = !member && place < ref.width && !own->unavailable[i];
+			bool is_held = !member && place < ref.width && !own->unavailable[i] &&
+				       !row_ref_is_unseen(description, &ref);
 			uint64_t count = is_held ? ref.counts[place] : 0;
 			COLUMN_ADD(own->counts[i], int64_t, count, !is_held);
 			all_bits |= event_kind(&events[i]) == EVENT_KIND_SIGNED ? 0 : count;

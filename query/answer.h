@@ -89,6 +89,12 @@ static inline const struct row_key *key_at(const struct string_table *keys, uint
 	return (const void *)string_table_get(keys, number);
 }
 
+/* A level that is 0 at the end was not so in every slice that a visitor gets. */
+static inline bool keeps_empty_rows(const struct answer *answer)
+{
+	return answer->query->visit;
+}
+
 /* limit.c: which entries of the tally's `values` cannot be among the first rows. It may be NULL. */
 bool *find_minor_values(const struct answer *answer, const struct source *source,
 			const struct tally *tally);

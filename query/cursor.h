@@ -59,6 +59,13 @@ static inline bool row_ref_measures(const struct row_ref *ref, uint32_t event)
 	return column < ref->width && ref->measured >> column & 1;
 }
 
+/* It says only that its task's heap cannot be seen, and has no count. See unseen.h. */
+static inline bool row_ref_is_unseen(const struct description *description,
+				     const struct row_ref *ref)
+{
+	return ref->row->cause == GAP_UNCOUNTED && event_is_weighed(description, ref->block->event);
+}
+
 /* Of an event that it measures. */
 static inline uint64_t row_ref_count(const struct row_ref *ref, uint32_t event)
 {

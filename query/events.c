@@ -123,6 +123,8 @@ struct error *events_adopt(struct profile *profile, const struct description *de
 				    .placed_by = event_placed_by(description, i),
 				    .kind = event_kind(event),
 				    .is_weighed = event_is_weighed(description, i),
+				    .lacks_zero = event_lacks_zero(description, i) &&
+						  !sort_has(&query->sort, FIELD_TIME),
 				    .has_counter = event_has_counter(event),
 				    .coverage = 1,
 				    .total_from_kernel = !profile->filtered,

@@ -311,14 +311,13 @@ static void add_readout(struct every *every, const struct row_ref *ref)
 {
 	uint64_t time_ns = subtract_or_zero(ref->row->time_ns, every->description->start_ns);
 	time_ns = MAX(MIN(time_ns, every->step.to_ns), MAX(every->last_ns, every->row.from_ns));
-	bool is_of_heap = event_is_weighed(every->description, ref->block->event);
-	if (is_of_heap && ref->row->cause == GAP_UNCOUNTED) {
+	if (row_ref_is_unseen(every->description, ref)) {
 		every->met_unseen_heap = true;
 		return;
 	}
 	add_counts(every, &every->total, ref, ref->counts);
 	(every->step.by_work ? add_by_work : add_by_time)(every, ref, time_ns);
-	every->met_heap |= is_of_heap;
+	every->met_heap |= event_is_weighed(every->description, ref->block->event);
 	if (ref->block->event == every->series)
 		every->last_ns = time_ns;
 }

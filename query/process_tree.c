@@ -101,6 +101,7 @@ static void take_counts(struct process_tree *tree)
 			tree, value_is_known(number) ? counted->key->file : NULL, number.number);
 		amounts_add(row->amounts, counted->amounts, profile->events.count);
 		row->is_shown = true;
+		row->is_unseen |= counted->is_unseen;
 		/* The largest comes first. */
 		row->comm = row->comm ?: counted->key->comm;
 	}
@@ -159,9 +160,11 @@ void process_tree_finish(struct process_tree *tree)
 	struct process_row *other = row_of(tree, NULL, 1);
 	other->is_other = true;
 	other->cmdline = TEXT_VALUE(NAME_OF_OTHER);
-	for (size_t i = tree->limit; i < tree->order.count; i++)
-		amounts_add(other->amounts, tree->all.items[tree->order.items[i]].amounts,
-			    tree->profile->events.count);
+	for (size_t i = tree->limit; i < tree->order.count; i++) {
+		const struct process_row *row = &tree->all.items[tree->order.items[i]];
+		amounts_add(other->amounts, row->amounts, tree->profile->events.count);
+		other->is_unseen |= row->is_unseen;
+	}
 	tree->order.count = tree->limit;
 	vector_push(&tree->order, (uint32_t)(other - tree->all.items));
 }

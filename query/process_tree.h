@@ -15,6 +15,7 @@ struct process_row {
 	uint32_t parent; /* its place in `all`, from 1; or 0 */
 	uint32_t depth;
 	bool is_other, is_shown;
+	bool is_unseen; /* as of a row of a profile */
 };
 
 /* All zeros is an empty one. Its text lives in the profile. */

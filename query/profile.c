@@ -44,6 +44,7 @@ const struct profile_row *profile_next_row(const struct profile *profile, struct
 		.amounts = profile->inclusive.items, /* a tree's first are zeros */
 		.inclusive = branch->last.inclusive,
 		.depth = branch->last.depth - (branch->length - cursor->step),
+		.is_unseen = branch->last.is_unseen,
 	};
 	return &cursor->row;
 }

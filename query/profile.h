@@ -63,6 +63,7 @@ struct profile_event {
 	bool total_from_kernel;
 	bool estimated; /* it counted for only part of the time */
 	bool is_weighed; /* see sampling_error.h */
+	bool lacks_zero; /* see event_lacks_zero(); its rows are levels, and not changes */
 	bool has_counter;
 	bool throttled;
 	bool is_misplaced; /* see struct event_account */
@@ -234,13 +235,20 @@ static inline bool is_sparse_member(const struct profile *profile, uint32_t inde
 	       samples < METRIC_SAMPLES_MIN && event->sampled > samples;
 }
 
+/* Whether its tasks had more of the event than could be counted. */
+static inline bool row_has_part(const struct profile *profile, const struct profile_row *row,
+				size_t index)
+{
+	return row->is_unseen && profile->events.items[index].is_weighed;
+}
+
 /* Whether it has no count of the event to show, not even 0. */
 static inline bool row_lacks_count(const struct profile *profile, const struct profile_row *row,
 				   size_t index)
 {
 	const struct profile_event *event = &profile->events.items[index];
-	return event->unavailable ||
-	       (row->is_unseen && event->is_weighed && !row->amounts[index].count);
+	return event->unavailable || (!row->amounts[index].count &&
+				      (event->lacks_zero || row_has_part(profile, row, index)));
 }
 
 static inline bool view_has_stacks(const struct view *view)

@@ -214,6 +214,7 @@ static void sum_inclusive(struct table_work *work)
 			if (credited[row] != *last)
 				amounts_add(profile->inclusive.items + row * events, sum, events);
 			credited[row] = *last;
+			profile->rows.items[row].is_unseen |= any->is_unseen;
 		}
 		for (uint32_t leaf = *last; leaf; leaf = earlier[leaf - 1]) {
 			uint32_t row = moved_to[work->row_by_leaf.items[leaf - 1]];
@@ -258,8 +259,14 @@ static void order_rows(const struct table_work *work)
 	struct profile *profile = work->answer->profile;
 	size_t kept = 0, events = profile->events.count;
 	AUTO_FREE uint32_t *places = xcalloc(profile->rows.count, sizeof(*places)); /* from 1 */
+	AUTO_FREE bool *is_wanted = xcalloc(profile->rows.count, sizeof(*is_wanted));
+	for (size_t leaf = 0; keeps_empty_rows(work->answer) && leaf < work->row_by_leaf.count;
+	     leaf++)
+		if (work->row_by_leaf.items[leaf] != UINT32_MAX)
+			is_wanted[work->moved_to.items[work->row_by_leaf.items[leaf]]] = true;
 	vector_for_each(row, &profile->rows)
-		if (amounts_hold_any(profile, row->inclusive ?: row->amounts))
+		if (is_wanted[row - profile->rows.items] ||
+		    amounts_hold_any(profile, row->inclusive ?: row->amounts))
 			profile->rows.items[kept++] = *row;
 	profile->rows.count = kept;
 	sort_rows(profile, &profile->rows);

@@ -276,7 +276,7 @@ static void add_readout(struct walk *walk, uint32_t thread, const struct row_ref
 	} else if (ref->row->kind == READOUT_GAP) {
 		begin_mark(walk, ref, "gap", "[gap]", description->events.count + ref->first_event);
 		add_fields(walk, ref, (struct field_list){ 0 });
-		add_counts(walk, ref, true);
+		add_counts(walk, ref, !row_ref_is_unseen(description, ref));
 		give_mark(walk, thread);
 	}
 	for (uint32_t i = 0; ref->role != ROW_OF_WEIGHT && i < ref->width; i++) {

@@ -20,6 +20,7 @@ struct tree_node {
 	uint32_t own, inclusive; /* sets of amounts; set 0 is zeros */
 	uint32_t first_callee, callees; /* in `callees` */
 	uint32_t branch;
+	bool is_unseen;
 };
 
 struct tree {
@@ -186,10 +187,13 @@ static void adopt_callees(struct tree *tree, uint32_t index, size_t first)
 		uint32_t callee = tree->pending.items[i], set = tree->nodes.items[callee].inclusive;
 		add_to_set(tree, &node.inclusive, set, NULL);
 		struct profile_row row = first_row(tree, callee);
-		if (row_is_below_limit(tree->profile, &row) && (index || !tree->profile->view.root))
+		if (row_is_below_limit(tree->profile, &row) &&
+		    (index || !tree->profile->view.root)) {
 			add_to_set(tree, &other.own, set, NULL);
-		else
+			other.is_unseen |= tree->nodes.items[callee].is_unseen;
+		} else {
 			vector_push(&tree->callees, callee);
+		}
 	}
 	tree->pending.count = first;
 	if (other.own) {
@@ -212,6 +216,8 @@ static uint32_t grow(struct tree *tree, uint32_t list, struct tree_node node)
 {
 	uint32_t index = (uint32_t)tree->nodes.count;
 	size_t first = tree->pending.count;
+	/* All the stacks of a node are of one task, but for those of node 0. */
+	node.is_unseen = index && tree->answer->leaves.items[node.stack].is_unseen;
 	vector_push(&tree->nodes, node);
 	split(tree, list, node.to, index);
 	for (size_t i = first; i < tree->pending.count; i++) {
@@ -265,6 +271,7 @@ static struct error *list_callees(struct tree *tree, const struct tree_node *cal
 		branch.last.amounts = set_at(tree, node->own);
 		branch.last.inclusive = set_at(tree, node->inclusive);
 		branch.last.depth = node->to - 1;
+		branch.last.is_unseen = node->is_unseen;
 		branch.last.blended &= node->own != 0;
 		vector_push(&profile->branches, branch);
 		node->branch = (uint32_t)profile->branches.count;
@@ -283,7 +290,9 @@ struct error *tree_make(struct answer *answer)
 	bool by_object = sort_naming_field(&profile->sort) == FIELD_OBJECT;
 	uint32_t list = 0;
 	for (uint32_t i = 0; i < answer->leaves.count; i++) {
-		if (!amounts_hold_any(profile, leaf_amounts(answer, i)))
+		if (answer->leaves.items[i].frame == FRAME_LEFT_OUT ||
+		    !(keeps_empty_rows(answer) ||
+		      amounts_hold_any(profile, leaf_amounts(answer, i))))
 			continue;
 		if (by_object)
 			join_repeats(answer, &answer->leaves.items[i], &frames);

@@ -43,7 +43,9 @@ static struct error *print_readouts(struct printer *printer, struct findings *fi
 			break;
 		}
 		line.counts = line.ref.counts;
-		if (request->cumulative)
+		if (row_ref_is_unseen(description, &line.ref))
+			line.counts = NULL;
+		else if (request->cumulative)
 			accumulate(&sums, &line);
 		printer_line(printer, &line);
 	}

@@ -41,15 +41,8 @@ static struct heap_process *get_process(struct heap *heap, int32_t pid)
 				     (uint32_t)heap->processes.count);
 	if (place == heap->processes.count)
 		vector_push(&heap->processes, (struct heap_process){ pid });
+	heap->command_pid = heap->command_pid ?: pid;
 	return &heap->processes.items[place];
-}
-
-static void name_process(const struct heap *heap, struct heap_process *process)
-{
-	if (process->ended_ns)
-		return;
-	process->origin = (struct origin){ 0, process->pid, process->pid, UNKNOWN_ID };
-	heap_name(heap, &process->origin);
 }
 
 static void mark_if_unseen(struct heap *heap, const struct heap_process *process, int32_t tid,
@@ -62,14 +55,36 @@ static void mark_if_unseen(struct heap *heap, const struct heap_process *process
 	heap_store_unseen(heap, time_ns, &origin);
 }
 
+static void drop_size(struct heap *heap, struct heap_process *process, uint64_t time_ns)
+{
+	heap_store_tail(heap, HEAP_RESIDENT, time_ns, &process->origin, -process->resident_bytes);
+	process->resident_bytes = 0;
+}
+
 static void store_size(struct heap *heap, struct heap_process *process, uint64_t time_ns,
 		       uint64_t bytes)
 {
-	name_process(heap, process);
+	if (!process->ended_ns) {
+		struct origin origin = { 0, process->pid, process->pid, UNKNOWN_ID };
+		heap_name(heap, &origin);
+		/* Else each of its names would hold a part of its size. */
+		if (strncmp(origin.comm, process->origin.comm, COMM_BYTES) != 0)
+			drop_size(heap, process, time_ns);
+		process->origin = origin;
+	}
 	heap_store_tail(heap, HEAP_RESIDENT, time_ns, &process->origin,
 			bytes - process->resident_bytes);
 	process->resident_bytes = bytes;
 	heap->saw_resident_size |= bytes;
+}
+
+/* The recording ends with the command, so that keeps its last size. */
+static void end_size(struct heap *heap, struct heap_process *process, uint64_t time_ns)
+{
+	if (process->pid == heap->command_pid)
+		return;
+	drop_size(heap, process, time_ns);
+	process->has_last_size = true;
 }
 
 static void store_readings(struct heap *heap, uint64_t time_ns)
@@ -93,14 +108,29 @@ static void begin_program(struct heap *heap, const struct kernel_record *record,
 {
 	struct heap_process *process = get_process(heap, record->pid);
 	judge_program(heap, process);
-	if (is_exec) {
+	if (is_exec)
 		mark_if_unseen(heap, process, process->pid, record->time_ns);
-		store_size(heap, process, record->time_ns, 0);
-	}
+	drop_size(heap, process, record->time_ns);
 	*process = (struct heap_process){ record->pid, .exec_ns = is_exec ? record->time_ns : 0,
 					  .started_ns = record->time_ns, .awaits_map = is_exec };
 	if (is_exec)
 		snprintf(process->comm, COMM_BYTES, "%s", record->comm);
+}
+
+static void end_thread(struct heap *heap, struct heap_process *process,
+		       const struct kernel_record *record)
+{
+	if (record->tid == record->pid)
+		judge_program(heap, process);
+	mark_if_unseen(heap, process, record->tid, record->time_ns);
+	if (record->tid == record->pid) {
+		store_size(heap, process, record->time_ns, process->resident_bytes);
+		process->ended_ns = record->time_ns;
+	}
+	if (process->threads)
+		process->threads--;
+	else
+		end_size(heap, process, record->time_ns);
 }
 
 void heap_processes_follow(struct heap *heap, const struct kernel_record *record)
@@ -114,18 +144,15 @@ void heap_processes_follow(struct heap *heap, const struct kernel_record *record
 		bool is_unseen = parent && program_is_unseen(parent);
 		begin_program(heap, record, false);
 		get_process(heap, record->pid)->is_unseen = is_unseen;
+	} else if (record->type == PERF_RECORD_FORK && process) {
+		process->threads++;
 	} else if (record->type == PERF_RECORD_MMAP && process && process->awaits_map &&
 		   record->map.executable && *record->map.path == '/') {
 		process->awaits_map = false;
 		process->traits = program_traits(heap, record);
 		mark_if_unseen(heap, process, record->pid, record->time_ns);
-	} else if (record->type == PERF_RECORD_EXIT && process && record->tid == record->pid) {
-		judge_program(heap, process);
-		mark_if_unseen(heap, process, record->tid, record->time_ns);
-		name_process(heap, process);
-		process->ended_ns = record->time_ns;
 	} else if (record->type == PERF_RECORD_EXIT && process) {
-		mark_if_unseen(heap, process, record->tid, record->time_ns);
+		end_thread(heap, process, record);
 	}
 }
 
@@ -175,6 +202,7 @@ void heap_processes_advance(struct heap *heap, uint64_t time_ns)
 			judge_program(heap, process);
 		if (!is_over)
 			continue;
+		end_size(heap, process, process->gone_ns);
 		map_remove(&heap->process_by_pid, (uint32_t)process->pid, 0);
 		*process = heap->processes.items[--heap->processes.count];
 		if (place < heap->processes.count)

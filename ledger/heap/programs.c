@@ -100,7 +100,8 @@ void judge_program(struct heap *heap, struct heap_process *process)
 	if (!process->exec_ns)
 		return;
 	/* With records lost, the sampler's entry may have been booked to an earlier program. */
-	bool is_in_doubt = !process->has_sampler && process->exec_ns <= heap->lost_until_ns;
+	bool is_in_doubt = !process->has_sampler && !(process->traits & PROGRAM_IS_STATIC) &&
+			   process->exec_ns <= heap->lost_until_ns;
 	process->exec_ns = 0;
 	const char *why = why_unseen(process);
 	heap->saw_whole_program |= !why;

@@ -40,6 +40,7 @@ struct heap_process {
 	bool awaits_map, has_sampler, is_bypassed, has_last_size;
 	bool is_unseen; /* as judged, here or in the process that it is a fork of */
 	uint32_t traits; /* enum program_trait */
+	uint32_t threads; /* beyond one */
 	uint64_t resident_bytes; /* as stored */
 	struct origin origin; /* as last named */
 };
@@ -63,6 +64,7 @@ struct heap {
 
 	VECTOR(struct heap_process) processes;
 	struct map process_by_pid;
+	int32_t command_pid; /* the first process; or 0 */
 	VECTOR(struct resident_reading) readings; /* in time order, and not yet stored */
 	struct string_table inspected, reported; /* files; and the findings so far */
 	u32_vector traits_by_file;

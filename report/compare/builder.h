@@ -24,6 +24,7 @@ struct run_event {
 struct share {
 	uint32_t code, event;
 	struct measurement measured;
+	bool is_unknown; /* it has no count, and that is not 0 */
 };
 
 struct run {

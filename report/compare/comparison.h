@@ -17,6 +17,7 @@ struct compared_event {
 			 */
 	bool borrows_samples; /* its functions are those that another event's samples fell in */
 	bool is_metric;
+	bool is_level; /* it is held, so no stretch of the work has a share of it */
 };
 
 struct compared_row {

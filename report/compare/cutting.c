@@ -81,7 +81,8 @@ static void hold_readout(struct cutter *cutter, const struct row_ref *ref)
 	for (uint32_t column = 0; column < ref->width; column++) {
 		uint32_t place = open->places[ref->first_event + column];
 		if (!ref->counts[column] || place == NO_EVENT ||
-		    place == cutter->builder->work_event)
+		    place == cutter->builder->work_event ||
+		    cutter->builder->comparison->events.items[place].is_level)
 			continue;
 		hold(cutter,
 		     inventory_code_at(&cutter->builder->inventory, open->replay,

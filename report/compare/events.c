@@ -29,6 +29,10 @@ static struct error *choose_work(struct comparison_builder *builder)
 		   &builder->work_event));
 	comparison->work = &comparison->events.items[builder->work_event];
 	comparison->work_step = request->work_step;
+	if (comparison->work->is_level)
+		return error_usage("--every: %s rises and falls, so it measures no work; choose a "
+				   "count, such as " ALLOCATIONS,
+				   comparison->work->name);
 	if (request->work_step_is_duration && strcmp(comparison->work->unit, "ns") != 0)
 		return error_usage("--every: %s is not a clock; give a count, such as 100M",
 				   comparison->work->name);
@@ -40,9 +44,10 @@ struct error *adopt_events(struct comparison_builder *builder, const struct prof
 	struct comparison *comparison = builder->comparison;
 	vector_for_each(event, &first->events)
 		vector_push(&comparison->events,
-			    (struct compared_event){ comparison_keep(comparison, event->name),
-						     comparison_keep(comparison, event->unit),
-						     event->scale });
+			    (struct compared_event){
+				    comparison_keep(comparison, event->name),
+				    comparison_keep(comparison, event->unit), event->scale,
+				    .is_level = event->kind == EVENT_KIND_SIGNED });
 	builder->main_event =
 		first->events.items[first->main_event].derived ? first->main_event : 0;
 	builder->wall_event = (uint32_t)comparison->events.count;

@@ -123,7 +123,8 @@ void compare_intervals(struct comparison_builder *builder, const struct run_line
 	size_t count = MAX(count_intervals(builder, base), count_intervals(builder, set));
 	uint64_t step = comparison->work_step;
 	vector_for_each(event, events) {
-		if (*event == builder->work_event || comparison->events.items[*event].is_metric)
+		if (*event == builder->work_event || comparison->events.items[*event].is_metric ||
+		    comparison->events.items[*event].is_level)
 			continue;
 		struct compared_interval *intervals = vector_extend(&pairing->intervals, count);
 		for (size_t i = 0; i < count; i++)

@@ -13,6 +13,7 @@ struct function_count {
 	uint32_t code; /* the last one seen, if possible in a new run; it gives the path */
 	bool code_is_new;
 	bool is_sum; /* of several pieces of code in some run */
+	bool is_unknown; /* in some run */
 	struct quantity quantity;
 	/* Of the round at hand, where several pieces of code may be one function. */
 	bool present[2];
@@ -52,6 +53,7 @@ static void add_run(struct function_counts *cells, const struct inventory *inven
 			vector_push(touched, index);
 		if (!cell->present[side])
 			cell->measured[side] = (struct measurement){ 0 };
+		cell->is_unknown |= share->is_unknown;
 		cell->is_sum |= cell->present[side];
 		cell->present[side] = true;
 		if (function == own && side >= cell->code_is_new)
@@ -244,7 +246,7 @@ static void add_rows(struct comparison_builder *builder, const struct run_lineup
 					   (double)(design.runs[0] + design.runs[1]) ||
 				   cell->is_sum);
 		struct design own = design;
-		if (cell->event != event || is_unknown ||
+		if (cell->event != event || is_unknown || cell->is_unknown ||
 		    (builder->request->by_call && !keep_runs_with_calls(builder, cell, &own)))
 			continue;
 		cell->row = row_of(builder, cell, &own);

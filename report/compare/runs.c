@@ -180,11 +180,13 @@ static void keep_shares(struct comparison_builder *builder, const struct run_rea
 		*vector_last(&callers) = code;
 		for (uint32_t i = 0; i < reading->places.count; i++) {
 			uint32_t place = reading->places.items[i];
-			if (place != NO_EVENT && row.amounts[i].count)
-				vector_push(&shares,
-					    (struct share){
-						    code, place,
-						    measure_amount(reading, run, row.amounts, i) });
+			bool is_unknown = row_has_part(&reading->profile, &row, i) &&
+					  row_lacks_count(&reading->profile, &row, i);
+			if (place != NO_EVENT && (row.amounts[i].count || is_unknown))
+				vector_push(&shares, (struct share){ code, place,
+								     measure_amount(reading, run,
+										    row.amounts, i),
+								     is_unknown });
 		}
 		for (uint32_t i = builder->wall_event + 1; i < builder->comparison->events.count;
 		     i++) {

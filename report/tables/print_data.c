@@ -114,7 +114,10 @@ static void write_event(struct data_writer *writer, const struct profile *profil
 	if (event->scale != 1 || (*event->unit && strcmp(event->unit, "ns") != 0))
 		write_value(writer, "scale", EXACT_VALUE(event->scale));
 	write_value(writer, "samples", count_value(event, total->samples));
-	write_value(writer, "total", count_value(event, total->count));
+	write_value(writer, "total",
+		    row_lacks_count(profile, &profile->total, index)
+			    ? NULL_VALUE
+			    : count_value(event, total->count));
 	write_text(writer, "total_source", event->total_from_kernel ? "kernel" : "readouts");
 	write_value(writer, "sampled", count_value(event, event->sampled));
 	write_value(writer, "gap", count_value(event, event->gap));

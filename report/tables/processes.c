@@ -22,25 +22,30 @@ static void add_columns(struct table *table, const struct profile *profile)
 }
 
 static void add_count(struct table *table, enum style style, const struct profile *profile,
-		      const struct amount *amounts, size_t index)
+		      const struct process_row *process, size_t index)
 {
+	const struct profile_row row = { NULL, process->amounts, .is_unseen = process->is_unseen };
 	const struct profile_event *event = &profile->events.items[index];
-	AUTO_FREE char *count = describe_exact_count(event, amounts[index].count, false);
-	table_add(table, style, event->unavailable ? "n/a" : count);
+	AUTO_FREE char *count = describe_exact_count(event, row.amounts[index].count, false);
+	if (row_lacks_count(profile, &row, index))
+		table_add(table, style, event->unavailable ? "n/a" : "-");
+	else
+		table_addf(table, style, "%s%s", row_has_part(profile, &row, index) ? ">" : "",
+			   count);
 }
 
 static void add_row(struct table *table, enum style style, const struct profile *profile,
 		    const struct process_row *row)
 {
 	uint32_t main_event = profile->main_event;
-	add_count(table, style, profile, row->amounts, main_event);
+	add_count(table, style, profile, row, main_event);
 	table_add(table, style,
 		  format_share(row->amounts[main_event].count,
 			       profile->total.amounts[main_event].count)
 			  .text);
 	for (size_t i = 0; i < profile->events.count; i++)
 		if (i != main_event)
-			add_count(table, style, profile, row->amounts, i);
+			add_count(table, style, profile, row, i);
 	table_add(table, style,
 		  row->start_ns == NOT_SEEN ? "" : format_duration(row->start_ns).text);
 	table_add(table, style,
@@ -109,7 +114,8 @@ static void write_process(struct data_writer *writer, const struct profile *prof
 	if (profile->sources.count > 1)
 		write_text(writer, "file", row->path);
 	const struct row_key key = row_key_unknown();
-	write_own_amounts(writer, profile, &(struct profile_row){ &key, row->amounts });
+	write_own_amounts(writer, profile,
+			  &(struct profile_row){ &key, row->amounts, .is_unseen = row->is_unseen });
 	close_object(writer);
 }
 

@@ -266,8 +266,9 @@ static void add_count(const struct column_layout *layout, const struct profile_r
 	const struct profile *profile = layout->profile;
 	const struct profile_event *event = &profile->events.items[index];
 	if (row_lacks_count(profile, row, index)) {
-		table_add(layout->table, row->key ? STYLE_DIM : STYLE_YELLOW,
-			  row->key ? "-" : "unavailable");
+		bool says_why = !row->key && event->unavailable;
+		table_add(layout->table, says_why ? STYLE_YELLOW : STYLE_DIM,
+			  says_why ? "unavailable" : "-");
 		return;
 	}
 	uint64_t count = row->amounts[index].count, total = profile->total.amounts[index].count;
@@ -278,7 +279,7 @@ static void add_count(const struct column_layout *layout, const struct profile_r
 	enum style style = !row->key ? STYLE_BOLD : has_share ? heat(count, total) : STYLE_PLAIN;
 	struct short_text share = format_share(count, has_share ? total : 0);
 	bool is_estimate = row_error(profile, row, index) > 0;
-	bool is_part = row->is_unseen && event->is_weighed;
+	bool is_part = row_has_part(profile, row, index);
 	AUTO_FREE char *figure =
 		describe_exact_count(event, count, is_estimate || layout->detail != DETAIL_FULL);
 	AUTO_FREE char *text = xasprintf("%s%s", is_part ? ">" : is_estimate ? "~" : "", figure);

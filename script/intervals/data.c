@@ -39,7 +39,7 @@ static void write_levels(struct interval_printer *printer, const struct interval
 		uint64_t level = is_total ? amounts[i].count : printer->levels.items[i];
 		if (amounts[i].is_signed)
 			write_value(&printer->writer, printer->events[i].name,
-				    is_counted(&amounts[i])
+				    is_counted(&amounts[i]) && has_level(printer, i, level)
 					    ? count_as_value(EVENT_KIND_SIGNED, level)
 					    : NULL_VALUE);
 	}

@@ -56,3 +56,8 @@ struct short_text format_in_unit(const struct event *event, double count);
 
 void print_text_total(struct interval_printer *printer, const struct interval *total,
 		      const struct findings *findings);
+
+static inline bool has_level(const struct interval_printer *printer, uint32_t event, uint64_t level)
+{
+	return level || !event_lacks_zero(printer->layout.description, event);
+}

@@ -61,7 +61,8 @@ void sparklines_add(struct interval_printer *printer, const struct interval *row
 				amount->is_signed
 					? (double)(int64_t)printer->levels.items[event] * slots
 					: estimate_of(amount) * share;
-			if (is_counted(amount))
+			if (is_counted(amount) &&
+			    has_level(printer, (uint32_t)event, printer->levels.items[event]))
 				add_sum(&sparklines->sums.items[bucket * events + event],
 					(struct sparkline_sum){ part, slots });
 		}

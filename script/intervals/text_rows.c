@@ -69,7 +69,10 @@ static char *put_in_unit(char *at, const struct event *event, double count)
 /* A person wants to see how much is held, rather than how that changed. */
 static char *put_level(const struct interval_line *line, char *at, const struct event *event)
 {
-	uint64_t level = line->printer->levels.items[event - line->printer->events];
+	uint32_t index = (uint32_t)(event - line->printer->events);
+	uint64_t level = line->printer->levels.items[index];
+	if (!has_level(line->printer, index, level))
+		return stpcpy(at, "-");
 	return level > INT64_MAX ? put_in_unit(stpcpy(at, "-"), event, (double)-level)
 				 : put_in_unit(at, event, (double)level);
 }

@@ -48,7 +48,7 @@ static void print_event(struct interval_printer *printer, const struct interval 
 	const struct event *event = &printer->events[index];
 	const struct interval_amount *amount = &total->amounts[index];
 	double count = count_as_real(event_kind(event), amount->count);
-	if (!is_counted(amount)) {
+	if (!is_counted(amount) || !has_level(printer, index, amount->count)) {
 		print_value(output, "unavailable", event->name);
 		return;
 	}

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from boots import steps_fixture
+from comparing import compare
 from harness import (LEADSAMP, TESTS, count_of, event_of, finding_codes, intervals, leadsamp,
                      refusal, report, script)
 from machines import as_nobody
@@ -191,7 +192,7 @@ def test_stat_shows_the_heap_fall(heap):
     _, rows, total = stat(heap, "phases", flags=["-I", "20ms"])
     assert total["counts"]["live-bytes"] == 8 * MIB
     assert max(row["levels"]["live-bytes"] for row in rows) > 8 * MIB
-    assert max(row["levels"]["resident-bytes"] for row in rows) > 32 * MIB
+    assert max(row["levels"]["resident-bytes"] or 0 for row in rows) > 32 * MIB
 
 
 def test_the_peak_leaves_out_processes_that_have_ended(heap):
@@ -283,6 +284,43 @@ def test_a_heap_that_cannot_be_seen_is_no_zero(workload, flag, cause):
     every = leadsamp("script", "--comm", "heap", "--every", "1s", "--format", "jsonl")
     rows, total = intervals(every.stdout)
     assert [row["counts"]["allocations"] for row in (rows[-1], total)] == [None, None]
+
+
+def test_an_unseen_child_is_no_zero_in_any_view(workload):
+    static, seen = (workload("heap.c", "-fno-builtin", *flags) for flags in (["-static"], []))
+    record("sh", "-c", f"{seen} churn 300000; true", flags=["-o", "seen.data"])
+    record("sh", "-c", f"{static} churn 300000; true")
+    for view in ["--tree"], ["--tree", "--percent-limit", 30], ["--children"]:
+        result = json.loads(leadsamp("report", "--format", "json", "--sort", "comm,symbol",
+                                     *view).stdout)
+        assert {row[part]["allocations"] for row in result["rows"] if row["comm"] == "heap"
+                for part in ("counts", "inclusive")} == {None}
+    # The shell may have allocated in the child, before its exec.
+    child = report("--processes")["rows"][-1]
+    assert child["counts"]["live-bytes"] != 0 and child["margins"]["allocations"] is None
+    assert re.search(r"^ +[->].* churn", leadsamp("report", "--processes").stdout, re.M)
+    assert {line["counts"]["live-bytes"] for line in script("--comm", "heap")
+            if "live-bytes" in line["counts"]} == {None}
+    assert '"live-bytes":0' not in leadsamp("report", "--format", "trace").stdout
+    rows = compare("--sort", "comm", "seen.data", "leadsamp.data")["results"][0]["rows"]
+    assert {row["comm"] for row in rows if row["event"] == "allocations"} == {None, "sh"}
+
+
+def test_the_resident_size_is_that_of_processes_that_run(heap):
+    record("sh", "-c", f"{heap} phases; {heap} churn 1; true")
+    result = report("--sort", "comm")
+    sizes = {row["comm"]: row["counts"]["resident-bytes"] for row in result["rows"]}
+    assert sizes["heap"] is None and 0 < sizes["sh"] == totals(result)["resident-bytes"] < 8 * MIB
+    rows, _ = intervals(leadsamp("script", "--every", "50us", "--format", "jsonl").stdout)
+    levels = [row["levels"]["resident-bytes"] for row in rows]
+    assert levels[0] is None and 0 not in levels and max(filter(None, levels)) > 32 * MIB
+    assert totals(report("--time", ",1us"))["resident-bytes"] is None
+
+    # What is held is no share of the work.
+    cut = compare("--every", "allocations=20", "leadsamp.data", "leadsamp.data")["results"][0]
+    assert 0 < max(at["base"] for at in cut["intervals"]) < 1 << 40
+    assert "measures no work" in refusal("compare", "--every", "live-bytes=1M",
+                                         "leadsamp.data", "leadsamp.data", status=2)
 
 
 def test_the_threads_and_forks_of_an_unseen_program_are_no_zero(workload):

@@ -49,7 +49,7 @@ def report(*arguments, **options):
         if event["total"] is not None:
             assert event["sampled"] + event["gap"] + event["tail"] == event["total"]
             counts = [row["counts"][event["name"]] for row in result["rows"]]
-            if "unseen-heap" in finding_codes(result):
+            if "unseen-heap" in finding_codes(result) or event["name"] == "resident-bytes":
                 counts = [count or 0 for count in counts]
             assert sum(counts) == event["total"]
     return result
