@@ -13,12 +13,12 @@ EMBED(page_shared_script,
       PART("dom.js") PART("numbers.js") PART("names.js") PART("choices.js") PART("table.js")
 	      PART("shell.js") PART("flame_layout.js") PART("flame.js"));
 EMBED(page_report_script,
-      PART("trees.js") PART("facets.js") PART("columns.js") PART("cube.js") PART("ratios.js")
-	      PART("search.js") PART("lanes.js") PART("task_lanes.js") PART("timeline.js")
-		      PART("flame_colours.js") PART("report_flame.js") PART("rows.js")
-			      PART("groups.js") PART("function.js") PART("ledger.js")
-				      PART("spans.js") PART("time_plot.js") PART("waits.js")
-					      PART("calls.js") PART("report.js"));
+      PART("trees.js") PART("facets.js") PART("columns.js") PART("unseen.js") PART("cube.js")
+	      PART("ratios.js") PART("search.js") PART("lanes.js") PART("task_lanes.js")
+		      PART("timeline.js") PART("flame_colours.js") PART("report_flame.js")
+			      PART("rows.js") PART("groups.js") PART("function.js")
+				      PART("ledger.js") PART("spans.js") PART("time_plot.js")
+					      PART("waits.js") PART("calls.js") PART("report.js"));
 EMBED(page_comparison_script,
       PART("changes.js") PART("work.js") PART("change_flame.js") PART("comparison.js"));
 

@@ -1,5 +1,6 @@
 #include "report/html/facets.h"
 
+#include "base/arithmetic.h"
 #include "base/escape.h"
 #include "format/schema.h"
 #include "query/replay/pattern.h"
@@ -84,12 +85,12 @@ bool facets_choose(struct facets *facets, const struct replay *replay, enum fiel
 {
 	const struct description *description = replay_description(replay);
 	const struct field_spec *spec = field_spec(description, field);
-	if (!facets->recordings && facets->fields.count < FACET_FIELDS_MAX &&
-	    is_offered(facets, description, field)) {
+	if (!facets->recordings && is_offered(facets, description, field)) {
 		struct facet_field added = { keep_text(facets, spec->name), spec->type };
-		added.is_left_out = field >= FIELDS_BUILT_IN &&
-				    !field_is_of_origin(description, field) &&
-				    !has_few_values(replay, field);
+		added.is_left_out =
+			facets->fields.count >= FACET_FIELDS_MAX ||
+			(field >= FIELDS_BUILT_IN && !field_is_of_origin(description, field) &&
+			 !has_few_values(replay, field));
 		vector_push(&facets->fields, added);
 		string_table_add_bytes(&vector_last(&facets->fields)->values,
 				       &(struct kept_value){ 0 }, sizeof(struct kept_value));
@@ -147,12 +148,18 @@ static uint32_t number_nest(struct facets *facets, struct facet_field *field, ui
 	return string_table_add_bytes(&facets->nests, names.items, names.count * sizeof(uint32_t));
 }
 
+/* Any further fields are left out, and are kept only to be named. */
+static size_t tuple_fields(const struct facets *facets)
+{
+	return MIN(facets->fields.count, (size_t)FACET_FIELDS_MAX);
+}
+
 /* `of_rows` is NULL if the subject has its row. */
 static uint32_t number_facet(struct facets *facets, const struct subject *subject,
 			     const struct value *of_rows)
 {
 	uint32_t tuple[FACET_FIELDS_MAX + 1] = { 0 };
-	size_t count = facets->fields.count;
+	size_t count = tuple_fields(facets);
 	for (size_t i = 0; i < count; i++) {
 		struct facet_field *field = &facets->fields.items[i];
 		if (field->is_left_out)
@@ -269,7 +276,7 @@ static void write_field(struct data_writer *facts, const struct facets *facets,
 	close_list(facts);
 	write_column(facts, "byFacet", facets, (size_t)(field - facets->fields.items));
 	if (field->field == FIELD_REGION) {
-		write_column(facts, "nestByFacet", facets, facets->fields.count);
+		write_column(facts, "nestByFacet", facets, tuple_fields(facets));
 		write_nests(facts, facets, field);
 	}
 	close_object(facts);

@@ -27,6 +27,11 @@ static void write_sources(struct data_writer *facts, const struct profile *profi
 	for (size_t i = 0; profile->has_twins && i < profile->rows.count; i++)
 		write_number(facts, NULL, profile->rows.items[i].key->twin);
 	close_list(facts);
+	open_list(facts, "unseenRows");
+	for (size_t i = 0; i < profile->rows.count; i++)
+		if (profile->rows.items[i].is_unseen)
+			write_number(facts, NULL, i);
+	close_list(facts);
 	write_flag(facts, "byCode", sort_is_by_code(&profile->sort));
 	write_flag(facts, "lacksCode", profile->lacks_code);
 	write_flag(facts, "membersOverrun", profile->members_overrun);
@@ -44,6 +49,8 @@ static void write_events(struct data_writer *facts, const struct profile *profil
 		write_number(facts, "partOf", event->part_of);
 		write_flag(facts, "isWait", event->kind == EVENT_KIND_DURATION);
 		write_flag(facts, "isLevel", event->kind == EVENT_KIND_SIGNED);
+		write_flag(facts, "isWeighed", event->is_weighed);
+		write_flag(facts, "lacksZero", event->lacks_zero);
 		write_flag(facts, "isPeak", !strcmp(event->name, PEAK_BYTES));
 		write_flag(facts, "isPath", !strcmp(event->name, CRITICAL_TIME));
 		write_flag(facts, "throttled",

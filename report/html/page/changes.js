@@ -75,14 +75,22 @@ function isTotal(row) {
 }
 
 /** @param {ComparisonFacts} facts @param {Change} row */
-function rowName(facts, row) {
+function nameParts(facts, row) {
 	const others = facts.fields.filter((field) => !["symbol", "object"].includes(field)).map((field) => row[field]);
-	return [row.symbol, ...others].filter((text) => text !== null).join(" ") || fileName(row.object || "[unknown]");
+	// The rows of `facts.tree` lack those other fields.
+	return [row.symbol ?? (row.object && fileName(row.object)), ...others]
+		.filter((part) => part !== null && part !== undefined).map(String);
+}
+
+/** @param {ComparisonFacts} facts @param {Change} row */
+function rowName(facts, row) {
+	return nameParts(facts, row).join(" ") || "[unknown]";
 }
 
 /** @param {ComparisonFacts} facts @param {Change} row @param {Pattern} pattern */
 function rowFits(facts, row, pattern) {
-	return pattern.fitsLabel([rowName(facts, row), row.object, USER_FRAME, 0, 0]);
+	return [rowName(facts, row), ...nameParts(facts, row)].some((name) =>
+		pattern.fitsLabel([name, row.object, USER_FRAME, 0, 0]));
 }
 
 /**

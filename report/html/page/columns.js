@@ -50,12 +50,13 @@ function readColumns(cube, next) {
 	const { events, series } = cube.facts, read = readSums(cube, next);
 	/** @type {Map<string, CellColumn>} */
 	const known = new Map();
-	return events.map(({ unavailable, isLevel, isPeak }, event) => {
+	return events.map(({ unavailable, isLevel, isPeak, isWeighed }, event) => {
 		// It is in a series itself, or the parts that it is the sum of are.
 		const parts = series.map((all) => all.map((part, place) => ({ ...part, place: place + 1 })).filter((part) =>
 			!unavailable && (part.event === event || (event > 0 && events[part.event].partOf === event))));
 		const column = (/** @type {(part: typeof parts[0][0]) => [number, number][]} */ termsOf) => {
-			const terms = parts.map((all) => all.flatMap(termsOf)), key = JSON.stringify([terms, isLevel, isPeak]);
+			const terms = parts.map((all) => all.flatMap(termsOf));
+			const key = JSON.stringify([terms, isLevel, isPeak, isWeighed]);
 			const made = known.get(key) || makeColumn(cube, read, terms);
 			known.set(key, made);
 			return made;

@@ -45,14 +45,18 @@ class Cube {
 		this.tailed = this.findTailed();
 		this.narrowing = new Narrowing(facts, false);
 		this.passes = this.narrowing.passes();
+		this.unseen = new UnseenHeap(this);
 		this.byMark = this.allByMark = this.sumByMark();
+		this.unseen.follow(this.byMark);
 	}
 
 	/** @param {Narrowing} narrowing */
 	narrow(narrowing) {
 		this.narrowing = narrowing;
 		this.passes = narrowing.passes();
+		this.unseen.forget();
 		this.byMark = narrowing.isActive ? this.sumByMark() : this.allByMark;
+		this.unseen.follow(this.byMark);
 	}
 
 	/** The facets in which a leader read a task's last counts. */
@@ -101,10 +105,12 @@ class Cube {
 
 	/**
 	 * The command would find another peak, or trace the path of each call of a region, and sums cannot.
+	 * Or it would have no counts of the heap.
 	 * @param {number} event @param {Stretch} stretch
 	 */
 	withholds(event, { from, to }) {
 		const { facts, narrowing } = this;
+		if (facts.events[event].isWeighed && this.unseen.isAll({ from, to })) return true;
 		return facts.events[event].isPeak ? to - from < this.slices || narrowing.isActive
 			: facts.events[event].isPath && narrowing.conditions.some(({ field }) => field.name === "region");
 	}
@@ -145,8 +151,14 @@ class Cube {
 	 */
 	accountOf(event, { from, to }) {
 		const account = this.account(this.byMark[event], { from: this.facts.events[event].isLevel ? 0 : from, to });
-		return this.withholds(event, { from, to })
-			? { ...account, count: NaN, samples: NaN, sampled: NaN, gap: NaN, tail: NaN } : account;
+		return this.shown(event, { from, to }, account);
+	}
+
+	/** @param {number} event @param {Stretch} stretch @param {Account} account @returns {Account} */
+	shown(event, stretch, account) {
+		return this.withholds(event, stretch)
+			? { ...account, count: NaN, estimate: NaN, samples: NaN, sampled: NaN, gap: NaN, tail: NaN }
+			: { ...account, ...knownAmount(this.facts, event, account) };
 	}
 
 	/**
@@ -155,12 +167,11 @@ class Cube {
 	 */
 	accountsBySlice(event) {
 		const { isLevel } = this.facts.events[event];
-		const slices = this.facts.gapCauses.map((_, from) => isLevel
-			? this.account(this.byMark[event], { from, to: from + 1 }) : this.accountOf(event, { from, to: from + 1 }));
+		const slices = this.facts.gapCauses.map((_, from) => this.account(this.byMark[event], { from, to: from + 1 }));
 		for (let slice = 1; isLevel && slice < slices.length; slice++)
 			for (const part of /** @type {const} */ (["count", "samples", "estimate", "sampled", "gap", "tail"]))
 				slices[slice][part] += slices[slice - 1][part];
-		return slices;
+		return slices.map((account, from) => this.shown(event, { from, to: from + 1 }, account));
 	}
 
 	/** @param {Amounts} byMark @param {Stretch} stretch @returns {Account} */

@@ -34,7 +34,8 @@ class FunctionCard {
 				title: about.name,
 				key: (/** @type {Row} */ row) => row.counts[event],
 				cell: (/** @type {Row} */ { counts }) =>
-					span("", countDatum(about, counts[event]), shareBar(counts[event], whole[event])),
+					span("", countDatum(about, knownCount(this.facts, event, counts[event])),
+						shareBar(counts[event], whole[event])),
 			};
 		})], names.length);
 		table.show(rows.filter(({ counts }) => counts.some(Boolean)));

@@ -39,14 +39,17 @@ function levelPlot(values, format, style, whyNone = "") {
 
 /** @param {Cube} cube @param {number} index @param {Account[]} slices @returns {Lane} */
 function eventLane(cube, index, slices) {
-	const event = cube.facts.report.events[index], { unavailable, isLevel, isPeak } = cube.facts.events[index];
+	const event = cube.facts.report.events[index];
+	const { unavailable, isLevel, isPeak, isWeighed } = cube.facts.events[index];
 	const over = (/** @type {Period} */ period) => countDatum(event, period.accounts[index].count);
 	if (unavailable) {
 		const plot = lanePlot(cube.slices, "", []), nothing = () => datum(NaN, "unavailable");
 		return { name: event.name, plot, at: nothing, over: nothing };
 	}
 	if (isPeak || cube.withholds(index, cube.whole)) {
-		const plot = lanePlot(cube.slices, isPeak ? "known for the whole page only" : "run the command for this", []);
+		const why = isPeak ? "known for the whole page only"
+			: isWeighed ? "the heap of these tasks cannot be seen" : "run the command for this";
+		const plot = lanePlot(cube.slices, why, []);
 		return { name: event.name, plot, at: () => datum(NaN, "\u2013"), over };
 	}
 	const at = (/** @type {number} */ slice) => countDatum(event, slices[slice].count);
@@ -55,8 +58,8 @@ function eventLane(cube, index, slices) {
 		return { name: event.name, plot, at, over };
 	}
 	/* A gap or a tail lands in one slice however long it took, and must not flatten the rest. */
-	const most = Math.max(...slices.map((slice) => slice.count));
-	const top = Math.min(most, HEADROOM * Math.max(...slices.map((slice) => slice.sampled))) || most;
+	const most = Math.max(...slices.map((slice) => slice.count || 0));
+	const top = Math.min(most, HEADROOM * Math.max(...slices.map((slice) => slice.sampled || 0))) || most;
 	const yOf = (/** @type {number} */ count) => 100 - 100 * Math.min(count / top || 0, 1);
 	const cuts = slices.map(({ count }, slice) => count > top ? `M${slice} 0h1v8h-1z` : "");
 	return {

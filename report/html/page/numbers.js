@@ -74,7 +74,9 @@ function datum(value, text) {
 function countDatum(event, count) {
 	const node = datum(count, formatCount(event, count));
 	const about = Number.isSafeInteger(count) ? "" : "about ";
-	if (count) node.title = about + grouped(count) + (event.unit === "ns" ? " ns" : "");
+	// A mean or a ratio may be mostly fraction.
+	const digits = Math.abs(count) < 1000 ? Number(count.toPrecision(6)) : grouped(count);
+	if (count) node.title = about + digits + (event.unit === "ns" ? " ns" : "");
 	return node;
 }
 

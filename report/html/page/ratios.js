@@ -76,8 +76,8 @@ class Period {
 		this.isWhole = this.isAllTime && !this.narrowing.isActive;
 		this.isFiltered = !this.isWhole || this.isTimed || cube.facts.someTasks || cube.facts.lacksCode;
 		const standIn = cube.facts.events[cube.facts.mainEvent].isPeak ? "live-bytes" : "thread-time";
-		this.mainEvent = cube.withholds(cube.facts.mainEvent, stretch)
-			? Math.max(cube.facts.report.events.findIndex(({ name }) => name === standIn), 0) : cube.facts.mainEvent;
+		this.mainEvent = [cube.facts.mainEvent, cube.facts.report.events.findIndex(({ name }) => name === standIn)]
+			.find((event) => event >= 0 && !cube.withholds(event, stretch)) || 0;
 		this.accounts = cube.facts.events.map((_, event) => cube.accountOf(event, stretch));
 		/** @type {WeakMap<object, Amounts[]>} */
 		this.sums = new WeakMap();

@@ -19,6 +19,8 @@ class FlameCard {
 		this.names = facts.labels.map(frameName);
 		this.layouts = [new FlameLayout(this.names, cube.tree)];
 		this.layout = this.layouts[0];
+		/** By node: whether it has tasks whose heap cannot be seen. */
+		this.unseen = new Float64Array();
 		this.colours = new FlameColours(facts.labels, report.rows);
 		this.blended = new Set(report.rows.filter((row) => row.blended).map((row) => row.symbol));
 		this.flame = new Flame("zoom", (node) => {
@@ -55,7 +57,7 @@ class FlameCard {
 		const { facts, cube } = period, [event, colour, up] = this.menus.map((menu) => menu.read());
 		const layout = this.layouts[up] = this.layouts[up] || new FlameLayout(this.names, upwardTree(cube));
 		const { tree } = layout, metric = facts.metrics[colour], counted = period.byNode(tree)[event].counts;
-		Object.assign(this, { period, layout });
+		Object.assign(this, { period, layout, unseen: cube.unseen.nodes(tree, period.stretch) });
 		this.cut.textContent = tree.depthMax < Infinity ? ` Only ${tree.depthMax} levels of callers are shown.` : "";
 		const counts = search && search.counts(event, period);
 		refill(this.found, !counts ? [] : ["found: own ", this.describeCount(event, counts.own),
@@ -93,21 +95,25 @@ class FlameCard {
 		if (!node) return this.period.totalMetric(metric);
 		const field = facetField(this.period.facts, "comm"), [name, , kind] = this.label(node);
 		const isRest = kind === GAP_FRAME || kind === TAIL_FRAME;
-		return this.period.metric(metric, (event) => amountAt(this.period.byNode(this.layout.tree)[event], node),
+		const sums = this.period.byNode(this.layout.tree);
+		return this.period.metric(metric,
+			(event) => knownAmount(this.period.facts, event, amountAt(sums[event], node), this.unseen[node] > 0),
 			kind === TASK_FRAME && this.layout === this.layouts[0] ? { field, value: field.values.indexOf(name) }
 				: isRest ? "rest" : "code");
 	}
 
 	/** @param {number} event @param {number} count */
-	describeCount(event, count) {
-		return countAndShare(this.period.facts.report.events[event], count, this.period.accounts[event].count);
+	describeCount(event, count, isUnseen = false) {
+		const { facts, accounts } = this.period, known = knownCount(facts, event, count, isUnseen);
+		return span("", partMark(facts, event, count, isUnseen),
+			countAndShare(facts.report.events[event], known, accounts[event].count));
 	}
 
 	/** @param {number} node */
 	describe(node) {
 		const { facts } = this.period, label = this.label(node), sums = this.period.byNode(this.layout.tree);
 		const counts = facts.report.events.map(({ name }, event) => !facts.events[event].unavailable &&
-			span("", `${inert(name)} `, this.describeCount(event, sums[event].counts[node])));
+			span("", `${inert(name)} `, this.describeCount(event, sums[event].counts[node], this.unseen[node] > 0)));
 		const metrics = facts.metrics.map((metric) => {
 			const value = this.value(metric, node);
 			return span("", `${inert(metric.name)} `, html("b", {}, datum(value, formatMetric(metric, value))));

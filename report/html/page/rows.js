@@ -28,6 +28,8 @@ class Rows {
 		this.parts = facts.metrics.filter(({ part }) => part).sort((a, b) => a.part - b.part);
 		/** @type {Amounts[]} */
 		this.sums = [];
+		/** @type {Set<number>} the rows with tasks whose heap cannot be seen */
+		this.unseen = new Set();
 		const events = facts.events.map((_, event) => this.eventColumns(event));
 		const columns = [
 			...grouping.fields.map((field, index) => this.fieldColumn(field, index === 0)),
@@ -42,7 +44,17 @@ class Rows {
 
 	/** @param {number} row @param {number} event */
 	amount(row, event) {
-		return row === TOTAL_ROW ? this.period.accounts[event] : amountAt(this.sums[event], row);
+		return row === TOTAL_ROW ? this.period.accounts[event]
+			: knownAmount(this.facts, event, amountAt(this.sums[event], row), this.unseen.has(row));
+	}
+
+	/** @param {Period} period */
+	findUnseen({ facts, stretch: { to }, cube: { unseen, passes } }) {
+		const { field } = this.grouping;
+		if (!field) return new Set(unseen.first < to ? facts.unseenRows : []);
+		// A file is no task, so it is marked only if it has no other heap.
+		return new Set([...unseen.values(field, to, passes)].filter((row) => field.name !== "file" ||
+			!this.sums.some(({ counts }, event) => facts.events[event].isWeighed && counts[row])));
 	}
 
 	/** @param {number} row @param {string} field */
@@ -93,6 +105,7 @@ class Rows {
 			title: event.name,
 			key: (row) => of(row).count,
 			cell: (row) => html("span", { title: `${samplesDatum(of(row).samples).textContent} samples` },
+				partMark(this.facts, index, of(row).count, this.unseen.has(row)),
 				countDatum(event, of(row).count), shareBar(of(row).count, of(TOTAL_ROW).count)),
 		}];
 		if (event.estimate !== undefined) columns.push({
@@ -142,6 +155,7 @@ class Rows {
 		this.table.usual = this.columnByEvent[period.mainEvent];
 		this.sums = this.grouping.sums(period);
 		this.period = period;
+		this.unseen = this.findUnseen(period);
 		this.table.show([...this.grouping.rows.keys()].filter((row) =>
 			this.sums.some(({ counts, samples }) => counts[row] || samples[row]) && (!found || found[row])), TOTAL_ROW);
 	}
@@ -184,6 +198,7 @@ class RowsCard {
 				"what is held at the end of the chosen time.",
 			weighed.length > 0 && `${inert(weighed.map(({ name }) => name).join(", "))}: the rows are estimates from ` +
 				"sampled blocks. The text of the command above has their margins.",
+			this.facts.unseenRows.length > 0 && "\u2013 or > in those: some of the row's heap cannot be seen.",
 			metrics.length > 0 && `\u2013: no ratio: an event has under ${samplesMin} samples, too much of it is ` +
 				"missing, throttled or in [tail], or the divisor is 0.",
 		];

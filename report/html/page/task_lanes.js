@@ -112,9 +112,11 @@ class TaskLanes {
 
 	/** @param {number} value @param {number} slice */
 	describe(value, slice) {
-		const { events } = this.cube.facts.report, sums = this.sums.get(value) || [];
+		const { facts, unseen } = this.cube, { events } = facts.report, sums = this.sums.get(value) || [];
+		const isUnseen = unseen.values(this.field, slice + 1).has(value);
 		return [html("b", {}, this.nameOf(value)), ...this.layers.map(([event], layer) =>
-			span("", `${inert(events[event].name)} `, html("b", {}, countDatum(events[event], sums[layer][slice]))))];
+			span("", `${inert(events[event].name)} `,
+				html("b", {}, countDatum(events[event], knownCount(facts, event, sums[layer][slice], isUnseen)))))];
 	}
 
 	/**

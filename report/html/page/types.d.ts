@@ -74,6 +74,10 @@ interface Facts {
 		lacksChunks: boolean;
 		/* Its counts are changes, and a stretch has their sum since the start. */
 		isLevel: boolean;
+		/* It is of the heap, and sampled by bytes. */
+		isWeighed: boolean;
+		/* A sum of 0 is no count. */
+		lacksZero: boolean;
 		/* A narrower page would have another peak, which this one cannot find. */
 		isPeak: boolean;
 		isPath: boolean;
@@ -96,6 +100,8 @@ interface Facts {
 	rooted: "callers" | "callees" | null;
 	/* By row, as in a label; empty if there are none. */
 	twins: number[];
+	/* Those with tasks whose heap cannot be seen. */
+	unseenRows: number[];
 	labels: Label[];
 	facetCount: number;
 	/* They always include comm, pid, tid and cpu. */

@@ -157,6 +157,20 @@ def test_the_labels_say_what_the_rows_are(browser):
     assert answer_to(page, "scope", "compare") == compare("--regions", "1.data", "2.data")
 
 
+def test_rows_of_several_fields_have_their_names_and_are_found_by_each(browser):
+    sets = tree_sets()
+    page = browser.show("compare", "--sort", "comm,symbol", *sets, view='#search="grown"')
+    assert [row["function, comm"] for row in page.table("functions-0")] == ["grown app"]
+    page.click("input")
+    page.of("input", "select()")
+    page.press(*'"grown"')
+    assert page.text("#flame-0 .zoomed b") == "grown"
+    page = browser.show("compare", "--sort", "comm,object", "--event", "rate",
+                        "--metric", "rate=instructions/cycles", *sets)
+    assert [row["comm, object"] for row in page.table("functions-0")] == ["app app"]
+    assert page.of("#totals-0 tbody td:nth-child(3) data", "title").startswith("about 0.0")
+
+
 def test_a_gate_that_cannot_tell_does_not_look_passed(browser):
     sets = variant("a", 1), variant("b", 1)
     looks = [browser.show("compare", "--fail-over", 5, *pair).of(".gate", "className")

@@ -144,6 +144,49 @@ def test_system_calls_have_their_fields(browser):
                       for call in script("--syscalls", "--where", "syscall == openat")))
 
 
+def test_fields_beyond_the_limit_are_named(browser):
+    made = Recording("cycles", processes=True, regions=True)
+    names = [f"tag{number}" for number in range(40)]
+    made.declare(dict.fromkeys(names, "integer"), "process")
+    made.sample("work", [1], process=made.process(70, **dict.fromkeys(names, 1)), region="order")
+    made.end().write()
+    page = browser.show("report")
+    offered = page.evaluate("loadFacts().then((facts) => facts.facetFields.map(({name}) => name))")
+    left_out = [name for name in names if name not in offered]
+    assert left_out and f"no room for {', '.join(left_out)}." in page.text("#groups")
+
+
+def test_an_unseen_heap_and_an_unread_size_are_no_zero(browser, workload):
+    def column(rows, event):
+        return {row["comm"] or "[unknown]": row.get("counts", row)[event] for row in rows}
+
+    program = workload("heap.c", "-fno-builtin", "-static")
+    # With every fault sampled, the child's [tail] holds nothing in the end.
+    leadsamp("record", "--heap", "-e", "page-faults", "-c", 1, "-m", 1024, "--",
+             "sh", "-c", f"{program} phases; true")
+    page = browser.show("report", "--sort", "comm,symbol")
+    for stretch in None, (0.002, 0.45):
+        if stretch:
+            page.drag(*stretch)
+        page.choose("#groups select", "comm")
+        rows = report(*flags_of(page, "groups"))["rows"]
+        for event in "allocations", "live-bytes", "resident-bytes":
+            assert column(page.table("groups")[1:], event) == column(rows, event)
+        assert column(rows, "allocations")["heap"] is None
+        assert ({(row["comm"], row["symbol"]): (row["allocations"], row["resident-bytes"])
+                 for row in page.table("rows")[1:]}
+                == {(row["comm"], row["symbol"]):
+                    (row["counts"]["allocations"], row["counts"]["resident-bytes"])
+                    for row in report(*flags_of(page))["rows"]})
+    page.choose("select[name=width]", "page-faults")
+    page.click("#flame canvas", 0.1, 30)
+    assert page.text("#flame .zoomed b") == "heap"
+    assert "allocations –" in page.text("#flame .zoomed")
+    page.click('#groups button[title="heap"]')
+    total = page.table("rows")[0]
+    assert total["allocations"] is total["live-bytes"] is None and total["page-faults"] > 0
+
+
 def test_live_bytes_are_a_level_over_time(browser, workload):
     leadsamp("record", "--heap", "--", workload("heap.c"), "phases")
     page = browser.show("report")
