@@ -1,4 +1,5 @@
 /* Gives the sums of one recording their names, applies the filters, and adds them to the leaves. */
+#include "base/arithmetic.h"
 #include "query/answer.h"
 #include "query/events.h"
 #include "query/hot_code.h"
@@ -12,6 +13,8 @@
 
 enum {
 	NO_TASK = UINT32_MAX,
+	BUCKETS_AT_ONCE = 32,
+	CACHE_LINE_BYTES = 64,
 };
 
 /* What the query makes of a site. */
@@ -238,6 +241,11 @@ static struct filtered_stack filter_stack(struct grouping *grouping, const struc
 	return stack_add_frame(callers->stack, site->frame, site->verdicts);
 }
 
+static uint64_t start_of_key(const struct leaf *leaf)
+{
+	return (uint64_t)leaf->task << 32 | leaf->frame;
+}
+
 static uint64_t rest_of_key(const struct leaf *leaf)
 {
 	return (uint64_t)leaf->callers << 32 | (uint32_t)leaf->kind << 8 | leaf->cause;
@@ -257,8 +265,8 @@ static uint32_t number_leaf(struct answer *answer, struct leaf wanted)
 	const struct leaf *known = &answer->leaves.items[*first - 1];
 	if (known->frame == wanted.frame && rest_of_key(known) == rest_of_key(&wanted))
 		return *first - 1;
-	return *map_insert(&answer->leaf_by_key, (uint64_t)wanted.task << 32 | wanted.frame,
-			   rest_of_key(&wanted), fresh);
+	return *map_insert(&answer->leaf_by_key, start_of_key(&wanted), rest_of_key(&wanted),
+			   fresh);
 }
 
 static uint32_t answer_leaf(struct answer *answer, struct leaf wanted)
@@ -272,7 +280,7 @@ static uint32_t answer_leaf(struct answer *answer, struct leaf wanted)
 	return leaf;
 }
 
-static uint32_t leaf_of(struct grouping *grouping, const struct bucket *bucket, uint32_t task)
+static struct leaf leaf_for(struct grouping *grouping, const struct bucket *bucket, uint32_t task)
 {
 	struct leaf leaf = { task, 0, FRAME_LEFT_OUT, bucket->kind, bucket->cause };
 	struct filtered_stack stack = grouping->no_frames;
@@ -283,7 +291,12 @@ static uint32_t leaf_of(struct grouping *grouping, const struct bucket *bucket, 
 		leaf.frame = stack.shown;
 	else
 		leaf.callers = 0;
-	return answer_leaf(grouping->answer, leaf);
+	return leaf;
+}
+
+static uint32_t leaf_of(struct grouping *grouping, const struct bucket *bucket, uint32_t task)
+{
+	return answer_leaf(grouping->answer, leaf_for(grouping, bucket, task));
 }
 
 static const struct event_series *series_of(struct grouping *grouping, uint32_t event)
@@ -308,7 +321,7 @@ static const struct event_series *series_of(struct grouping *grouping, uint32_t 
 }
 
 /* All of the bucket or, of waits, its part in one slice. */
-static void add_bucket(struct grouping *grouping, const struct bucket *bucket, uint32_t task,
+static void add_bucket(struct grouping *grouping, const struct bucket *bucket, uint32_t leaf,
 		       struct placed_sum sum)
 {
 	struct answer *answer = grouping->answer;
@@ -316,7 +329,6 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 	const struct event_series *series = series_of(grouping, bucket->event);
 	const struct task_slice *whose = tally_task(grouping->tally, bucket->task);
 	uint64_t samples = bucket->kind == READOUT_SAMPLE ? sum.readouts : 0;
-	uint32_t leaf = leaf_of(grouping, bucket, task);
 	answer->leaves.items[leaf].has_tail |= series->leads && whose->has_task && bucket->has_tail;
 	answer->leaves.items[leaf].is_unseen |=
 		series->is_weighed && bucket->cause == GAP_UNCOUNTED;
@@ -411,10 +423,10 @@ static uint32_t task_of(struct grouping *grouping, const struct bucket *bucket)
 		       : name_task(grouping, bucket->task, bucket->values);
 }
 
-static void add_whole_bucket(struct grouping *grouping, const struct bucket *bucket)
+static void add_whole_bucket(struct grouping *grouping, const struct bucket *bucket, uint32_t leaf)
 {
 	const struct tally *tally = grouping->tally;
-	add_bucket(grouping, bucket, task_of(grouping, bucket),
+	add_bucket(grouping, bucket, leaf,
 		   (struct placed_sum){ .slice = tally_task(tally, bucket->task)->slice,
 					.readouts = bucket_readouts(tally, bucket),
 					.counts = bucket_counts(tally, bucket) });
@@ -425,6 +437,39 @@ static bool is_spread(const struct grouping *grouping, const struct bucket *buck
 	const struct answer *answer = grouping->answer;
 	return event_is_duration(grouping->source->account->description, bucket->event) &&
 	       (answer->query->visit || sort_has(&answer->profile->sort, FIELD_TIME));
+}
+
+/* With many stacks, each step misses the cache, so it is taken for several buckets at a time. */
+static void add_whole_buckets(struct grouping *grouping, const struct bucket *first, size_t count)
+{
+	struct answer *answer = grouping->answer;
+	struct {
+		const struct bucket *bucket;
+		struct leaf wanted;
+		uint32_t leaf;
+	} batch[BUCKETS_AT_ONCE], *end = batch;
+	for (size_t i = 0; grouping->needs_callers && i < count; i++)
+		if (first[i].callers < grouping->by_stack.count)
+			__builtin_prefetch(&grouping->by_stack.items[first[i].callers]);
+	for (const struct bucket *bucket = first; bucket < first + count; bucket++) {
+		if (grouping->tasks.items[bucket->task] == NO_TASK || is_spread(grouping, bucket))
+			continue;
+		end->bucket = bucket;
+		end->wanted = leaf_for(grouping, bucket, task_of(grouping, bucket));
+		map_prefetch(&answer->leaf_by_key, start_of_key(&end->wanted),
+			     rest_of_key(&end->wanted));
+		end++;
+	}
+	size_t amounts_bytes = answer->profile->events.count * sizeof(struct amount);
+	for (typeof(end) at = batch; at < end; at++) {
+		at->leaf = answer_leaf(answer, at->wanted);
+		__builtin_prefetch(&answer->leaves.items[at->leaf]);
+		for (size_t line = 0; line < MIN(amounts_bytes, (size_t)4 * CACHE_LINE_BYTES);
+		     line += CACHE_LINE_BYTES)
+			__builtin_prefetch((const char *)leaf_amounts(answer, at->leaf) + line);
+	}
+	for (typeof(end) at = batch; at < end; at++)
+		add_whole_bucket(grouping, at->bucket, at->leaf);
 }
 
 /* Waits that make the same rows are joined before they are spread, so the work is that of the rows.
@@ -472,7 +517,7 @@ static struct error *add_waits(struct grouping *grouping)
 			key.time_ns += (int64_t)(sum.slice * grouping->source->slice_ns);
 			task = string_table_add_bytes(&answer->tasks, &key, sizeof(key));
 		}
-		add_bucket(grouping, bucket, task,
+		add_bucket(grouping, bucket, leaf_of(grouping, bucket, task),
 			   (struct placed_sum){ .slice = sum.slice,
 						.readouts = sum.readouts,
 						.counts = &sum.count });
@@ -495,9 +540,9 @@ static struct error *add_tally(struct grouping *grouping, const struct tally *ta
 	struct row_key other = row_key_unknown();
 	other.is_other = true;
 	grouping->other_task = grouping->is_minor ? keep_task(answer, other) : NO_TASK;
-	vector_for_each(bucket, &tally->buckets) {
-		if (grouping->tasks.items[bucket->task] != NO_TASK && !is_spread(grouping, bucket))
-			add_whole_bucket(grouping, bucket);
+	for (size_t first = 0; first < tally->buckets.count; first += BUCKETS_AT_ONCE) {
+		add_whole_buckets(grouping, tally->buckets.items + first,
+				  MIN(tally->buckets.count - first, (size_t)BUCKETS_AT_ONCE));
 		if (!table_is_within_limit(answer->leaves.count, events))
 			return check_table_size(answer->leaves.count, events);
 	}
