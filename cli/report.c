@@ -230,8 +230,8 @@ static struct error *build(struct report_options *options, struct result *result
 	if (result->has_listing)
 		return NULL;
 	return options->format == FORMAT_HTML
-		       ? slice_dataset(dataset, options->reader.inputs.count, &query,
-				       &result->profile, &result->cube)
+		       ? slice_dataset(dataset, &options->reader.inputs, &query, &result->profile,
+				       &result->cube)
 		       : dataset_ask(dataset, &query, &result->profile);
 }
 

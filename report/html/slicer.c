@@ -1,10 +1,9 @@
 #include "report/html/slicer.h"
 
 #include "base/arithmetic.h"
-#include "base/files.h"
 #include "base/spelling.h"
-#include "report/html/lines.h"
 #include "report/html/nodes.h"
+#include "report/html/second_reading.h"
 #include "report/tables/command_line.h"
 
 enum {
@@ -29,7 +28,7 @@ struct long_gap {
 struct slicer {
 	struct cube *cube;
 	struct profile *profile; /* the table's, which keeps the texts */
-	size_t expected; /* recordings */
+	struct second_reading *second;
 	uint32_t recordings;
 	/* For the recording at hand. */
 	u32_vector series_by_event; /* from 1; 0 until it is met */
@@ -181,8 +180,7 @@ static struct error *begin_recording(void *context, const struct source *source)
 				   "--time from their start");
 	mark_long_gaps(slicer);
 	slicer_deinit(slicer);
-	*slicer =
-		(struct slicer){ cube, slicer->profile, slicer->expected, slicer->recordings + 1 };
+	*slicer = (struct slicer){ cube, slicer->profile, slicer->second, slicer->recordings + 1 };
 	cube->from_ns = filter->from_ns;
 	cube->to_ns = filter->to_ns;
 	cube->some_tasks = filter_is_by_task(filter);
@@ -196,9 +194,13 @@ static struct error *begin_recording(void *context, const struct source *source)
 	const struct critical_path *path = replay_critical_path(source->replay);
 	cube->has_path |= path != NULL;
 	cube->has_whole_path |= path && !path->busiest_tid;
+	size_t expected = slicer->second->paths->count;
+	/* What is left to do has one thread. */
+	if (slicer->recordings == expected)
+		second_reading_start(slicer->second);
 	return spans_gather(&cube->spans,
 			    &(struct span_source){ source, slicer->profile, &cube->facets,
-						   slicer->recordings - 1, slicer->expected });
+						   slicer->recordings - 1, expected });
 }
 
 static bool visits_by(void *context, const struct replay *replay, enum field field)
@@ -206,46 +208,16 @@ static bool visits_by(void *context, const struct replay *replay, enum field fie
 	return facets_choose(&((struct slicer *)context)->cube->facets, replay, field);
 }
 
-/* The sentences are those of the text, so they come from the query that it asks. */
-static struct error *read_again(struct dataset *dataset, const struct query *query,
-				struct cube *cube)
-{
-	CLEANUP(hot_code_deinit) struct hot_code hot_code = { 0 };
-	CLEANUP(profile_deinit) struct profile opening = { 0 };
-	struct query queries[] = { *query, query_for_lines(query) };
-	queries[0].hot_code = &hot_code;
-	queries[0].ranks_waits = true;
-	bool has_sentences = !query->view.root && hot_code_suits(&query->sort);
-	/* Else the lines would lose idle threads, or stacks and blends would go by line. */
-	bool can_share = has_sentences && !cube->has_path && !query->event &&
-			 !view_has_stacks(&query->view) && !filter_is_active(query->filter);
-	if (has_sentences) {
-		TRY(dataset_ask_together(dataset, queries,
-					 (struct profile *[]){ &opening, &cube->lines },
-					 1 + can_share));
-		conclude_profile(&opening, &hot_code, &cube->conclusions);
-		cube->conclusions.subject = NULL;
-	}
-	return can_share ? NULL : dataset_ask(dataset, &queries[1], &cube->lines);
-}
-
-static bool can_be_read_again(const struct profile *profile)
-{
-	vector_for_each(source, &profile->sources)
-		if (!strcmp(source->path, STANDARD_INPUT_NAME) || is_fifo(source->path))
-			return false;
-	return true;
-}
-
-struct error *slice_dataset(struct dataset *dataset, size_t recordings, const struct query *query,
-			    struct profile *profile, struct cube *cube)
+struct error *slice_dataset(struct dataset *dataset, const string_vector *paths,
+			    const struct query *query, struct profile *profile, struct cube *cube)
 {
 	if (sort_has(&query->sort, FIELD_TIME))
 		return error_usage("--sort time: the page has a timeline in its place");
-	CLEANUP(slicer_deinit) struct slicer slicer = { cube, profile, recordings };
+	CLEANUP(second_reading_deinit) struct second_reading second = { paths, query, cube };
+	CLEANUP(slicer_deinit) struct slicer slicer = { cube, profile, &second };
 	frame_tree_init(&cube->tree);
 	cube->facets.sort = &query->sort;
-	cube->facets.has_files = recordings > 1;
+	cube->facets.has_files = paths->count > 1;
 	struct query queries[] = { *query, *query };
 	queries[0].view = (struct view){ .inlined = query->view.inlined,
 					 .least_share = query->view.least_share,
@@ -270,5 +242,5 @@ struct error *slice_dataset(struct dataset *dataset, size_t recordings, const st
 	AUTO_FREE uint32_t *node_by_leaf = nodes_add(cube, &tree, profile);
 	cube_finish(cube, node_by_leaf);
 	spell_command(cube, queries[0], profile);
-	return can_be_read_again(profile) ? read_again(dataset, query, cube) : NULL;
+	return second_reading_finish(&second);
 }
