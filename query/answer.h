@@ -30,6 +30,7 @@ struct leaf {
 	uint8_t kind, cause;
 	bool has_tail; /* of a known task */
 	bool is_unseen; /* see unseen.h */
+	bool has_seen_program; /* some readout is of a process that has no such mark */
 };
 
 struct recent_row {

@@ -65,6 +65,10 @@ void group_by_add_query(struct group_by *group_by, const struct query *query,
 	}
 	if (sort_is_by_code(sort) || filter_is_by_code(&filter))
 		group_by->fields |= 1 << FIELD_SYMBOL;
+	/* So that the code of a program whose heap cannot be seen is known; see unseen.h. */
+	for (uint32_t event = 0; event < replay_description(replay)->events.count; event++)
+		if (event_is_weighed(replay_description(replay), event))
+			group_by->fields |= 1 << FIELD_PROCESS;
 	/* These come with the function and the recording. */
 	group_by->fields &= ~(1U << FIELD_OBJECT | 1U << FIELD_FILE);
 	group_by->stacks |= view_has_stacks(&query->view) ||

@@ -8,6 +8,7 @@
 #include "query/replay/pattern.h"
 #include "query/replay/stack_filter.h"
 #include "query/table_limit.h"
+#include "query/unseen.h"
 
 #include <math.h>
 
@@ -50,6 +51,7 @@ struct grouping {
 	VECTOR(struct judged) by_site;
 	struct event_series **series_by_event;
 	struct arena arena;
+	struct map unseen_processes;
 	/* For the tally at hand. */
 	const struct tally *tally;
 	u32_vector tasks, frames;
@@ -62,6 +64,7 @@ static void grouping_deinit(struct grouping *grouping)
 {
 	vector_deinit(&grouping->by_site);
 	arena_deinit(&grouping->arena);
+	map_deinit(&grouping->unseen_processes);
 	vector_deinit(&grouping->tasks);
 	vector_deinit(&grouping->frames);
 	vector_deinit(&grouping->by_stack);
@@ -332,6 +335,8 @@ static void add_bucket(struct grouping *grouping, const struct bucket *bucket, u
 	answer->leaves.items[leaf].has_tail |= series->leads && whose->has_task && bucket->has_tail;
 	answer->leaves.items[leaf].is_unseen |=
 		series->is_weighed && bucket->cause == GAP_UNCOUNTED;
+	answer->leaves.items[leaf].has_seen_program |=
+		!map_find(&grouping->unseen_processes, whose->origin.process, 0);
 	struct amount *amounts = leaf_amounts(answer, leaf);
 	bool left_out = answer->leaves.items[leaf].frame == FRAME_LEFT_OUT;
 
@@ -570,6 +575,7 @@ struct error *leaves_add(struct answer *answer, const struct source *source, boo
 								 << FRAME_CODE_SHIFT);
 	key.is_truncated = true;
 	grouping.cut = judge(&grouping, answer_mark(answer, NAME_OF_TRUNCATED, key), NULL, NULL);
+	unseen_find_processes(sums, &grouping.unseen_processes);
 	vector_resize(&grouping.by_site, sites_count(&sums->sites));
 	grouping.series_by_event =
 		arena_alloc(&grouping.arena, profile->events.count * sizeof(void *));

@@ -4,6 +4,7 @@
 #include "query/answer.h"
 #include "query/ratios.h"
 #include "query/table_limit.h"
+#include "query/unseen.h"
 
 static uint32_t add_row(struct answer *answer, const struct row_key *key, uint32_t code)
 {
@@ -204,8 +205,11 @@ static void sum_inclusive(struct table_work *work)
 	AUTO_FREE struct amount *sum = xcalloc(events, sizeof(*sum));
 	vector_for_each(last, &work->families) {
 		memset(sum, 0, events * sizeof(*sum));
-		for (uint32_t leaf = *last; leaf; leaf = earlier[leaf - 1])
+		bool is_unseen = false;
+		for (uint32_t leaf = *last; leaf; leaf = earlier[leaf - 1]) {
 			amounts_add(sum, leaf_amounts(answer, leaf - 1), events);
+			is_unseen |= answer->leaves.items[leaf - 1].is_unseen;
+		}
 		const struct leaf *any = &answer->leaves.items[*last - 1];
 		struct path callers = path_at(&answer->paths, any->callers);
 		for (size_t depth = 0; depth < callers.count; depth++) {
@@ -214,7 +218,7 @@ static void sum_inclusive(struct table_work *work)
 			if (credited[row] != *last)
 				amounts_add(profile->inclusive.items + row * events, sum, events);
 			credited[row] = *last;
-			profile->rows.items[row].is_unseen |= any->is_unseen;
+			profile->rows.items[row].is_unseen |= is_unseen;
 		}
 		for (uint32_t leaf = *last; leaf; leaf = earlier[leaf - 1]) {
 			uint32_t row = moved_to[work->row_by_leaf.items[leaf - 1]];
@@ -251,6 +255,8 @@ static void sum_rows(struct table_work *work)
 		row->blended |= profile->rows.items[index].blended;
 	}
 	sum_inclusive(work);
+	vector_for_each(row, &profile->rows)
+		unseen_settle_row(profile, row);
 }
 
 /* Drops the rows that hold nothing, and orders the rest. */

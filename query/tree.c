@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "query/answer.h"
 #include "query/table_limit.h"
+#include "query/unseen.h"
 
 /* The frames of a leaf, in the order of the tree. */
 struct leaf_stack {
@@ -121,6 +122,8 @@ static void split(struct tree *tree, uint32_t list, uint32_t depth, uint32_t nod
 		next = stack->next;
 		if (stack->length == depth) {
 			stack->node = node;
+			tree->nodes.items[node].is_unseen |=
+				tree->answer->leaves.items[list - 1].is_unseen;
 			add_to_set(tree, &tree->nodes.items[node].own, 0,
 				   leaf_amounts(tree->answer, list - 1));
 			continue;
@@ -186,6 +189,7 @@ static void adopt_callees(struct tree *tree, uint32_t index, size_t first)
 	for (size_t i = first; i < tree->pending.count; i++) {
 		uint32_t callee = tree->pending.items[i], set = tree->nodes.items[callee].inclusive;
 		add_to_set(tree, &node.inclusive, set, NULL);
+		node.is_unseen |= tree->nodes.items[callee].is_unseen;
 		struct profile_row row = first_row(tree, callee);
 		if (row_is_below_limit(tree->profile, &row) &&
 		    (index || !tree->profile->view.root)) {
@@ -216,8 +220,6 @@ static uint32_t grow(struct tree *tree, uint32_t list, struct tree_node node)
 {
 	uint32_t index = (uint32_t)tree->nodes.count;
 	size_t first = tree->pending.count;
-	/* All the stacks of a node are of one task, but for those of node 0. */
-	node.is_unseen = index && tree->answer->leaves.items[node.stack].is_unseen;
 	vector_push(&tree->nodes, node);
 	split(tree, list, node.to, index);
 	for (size_t i = first; i < tree->pending.count; i++) {
@@ -272,6 +274,7 @@ static struct error *list_callees(struct tree *tree, const struct tree_node *cal
 		branch.last.inclusive = set_at(tree, node->inclusive);
 		branch.last.depth = node->to - 1;
 		branch.last.is_unseen = node->is_unseen;
+		unseen_settle_row(profile, &branch.last);
 		branch.last.blended &= node->own != 0;
 		vector_push(&profile->branches, branch);
 		node->branch = (uint32_t)profile->branches.count;

@@ -295,6 +295,12 @@ def test_an_unseen_child_is_no_zero_in_any_view(workload):
                                      *view).stdout)
         assert {row[part]["allocations"] for row in result["rows"] if row["comm"] == "heap"
                 for part in ("counts", "inclusive")} == {None}
+    for view in [], ["--tree"], ["--children"]:
+        rows = json.loads(leadsamp("report", "--format", "json", *view).stdout)["rows"]
+        assert {row["counts"]["allocations"] for row in rows
+                if row["object"] == str(static)} == {None}
+        assert all(row["margins"]["allocations"] is not None for row in rows
+                   if row["counts"]["allocations"])
     # The shell may have allocated in the child, before its exec.
     child = report("--processes")["rows"][-1]
     assert child["counts"]["live-bytes"] != 0 and child["margins"]["allocations"] is None

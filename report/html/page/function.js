@@ -17,6 +17,8 @@ class FunctionCard {
 		this.select = select;
 		this.events = [...facts.events.keys()].filter((event) => !facts.events[event].unavailable)
 			.sort((a, b) => Number(b === facts.mainEvent) - Number(a === facts.mainEvent));
+		/** Whether the function ran only where the heap cannot be seen. */
+		this.isUnseen = false;
 		this.body = html("div");
 		this.name = html("b", { class: "name" });
 		this.node = card("function", "Function", [button("Close", () => select(choiceOf("")))], this.name, this.body);
@@ -28,13 +30,14 @@ class FunctionCard {
 	 * @param {string} id @param {Column<Row>[]} names @param {Row[]} rows @param {number[]} whole
 	 */
 	table(id, names, rows, whole) {
+		const { facts, isUnseen } = this;
 		const table = new Table(id, [...names, ...this.events.map((event) => {
 			const about = this.facts.report.events[event];
 			return {
 				title: about.name,
 				key: (/** @type {Row} */ row) => row.counts[event],
 				cell: (/** @type {Row} */ { counts }) =>
-					span("", countDatum(about, knownCount(this.facts, event, counts[event])),
+					span("", countDatum(about, knownCount(facts, event, counts[event], isUnseen)),
 						shareBar(counts[event], whole[event])),
 			};
 		})], names.length);
@@ -90,7 +93,8 @@ class FunctionCard {
 		}], [...found].map(([label, counts]) => ({ label: facts.labels[label], counts })), all);
 		return [
 			html("div", { class: "readout" }, span("", `${inert(about.name)} with callees `,
-				countAndShare(about, all[main], period.accounts[main].count), " of the total.")),
+				countAndShare(about, knownCount(facts, main, all[main], this.isUnseen), period.accounts[main].count),
+				" of the total.")),
 			html("div", { class: "pair" }, side("callers", "called by", "[none]", facts.rooted ? below : above),
 				side("callees", "calls", "[own]", below)),
 			note("Shares are of the function with its callees.", recurses &&
@@ -127,6 +131,7 @@ class FunctionCard {
 		const { facts } = this;
 		const chosen = facts.labels.map(([symbol, object, kind, twin]) =>
 			kind < TASK_FRAME && isChosen(symbol, object, twin));
+		this.isUnseen = period.cube.unseen.hasAllOf(period, chosen);
 		const labels = facts.labels.filter((_, label) => chosen[label]);
 		const lines = facts.lines.filter(({ symbol, object, twin }) => isChosen(symbol, object, twin));
 		const { size } = new Set([...labels.map(([, object, , twin]) => `${twin} ${object}`),

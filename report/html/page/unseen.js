@@ -89,4 +89,16 @@ class UnseenHeap {
 				marked[tree.ends ? tree.ends[nodes[cell]] : nodes[cell]] = 1;
 		return values.size ? addToCallers(marked, tree).fill(0, 0, 1) : marked;
 	}
+
+	/**
+	 * Whether a function ran in no other command.
+	 * @param {Period} period @param {boolean[]} chosen by label
+	 */
+	hasAllOf(period, chosen) {
+		if (this.first >= period.stretch.to) return false;
+		const { tree } = this.cube, sums = period.byNode(tree);
+		const marks = this.nodes(tree, period.stretch).filter((_, node) =>
+			chosen[tree.labels[node]] && sums.some(({ counts }) => counts[node]));
+		return marks.length > 0 && marks.every(Boolean);
+	}
 }

@@ -182,6 +182,8 @@ def test_an_unseen_heap_and_an_unread_size_are_no_zero(browser, workload):
     page.click("#flame canvas", 0.1, 30)
     assert page.text("#flame .zoomed b") == "heap"
     assert "allocations –" in page.text("#flame .zoomed")
+    page.click("#flame canvas", 0.1, 50)
+    assert {row["allocations"] for row in page.table("callees")} == {None}
     page.click('#groups button[title="heap"]')
     total = page.table("rows")[0]
     assert total["allocations"] is total["live-bytes"] is None and total["page-faults"] > 0
