@@ -3,8 +3,11 @@
 import contextlib
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
 from against_perf import record
@@ -12,7 +15,8 @@ from browser import Browser
 from harness import LEADSAMP, ROOT
 from timing import cost_of, medians
 
-SAMPLES, PERIOD_NS, ROUNDS = 1_000_000, 140_000, 5
+SAMPLES, PERIOD_NS, ROUNDS = 1_000_000, 80_000, 3
+FOLDERS, TARGETS_AT_ONCE = ("base", "format", "query", "script"), 12
 CLICKS = {"frame": ("#flame canvas", 0.1, 90), "function": ("#rows td button", 0.5, 10),
           "thread": ("[data-field=tid]", 0.5, 10), "command": ("#groups td button", 0.5, 10)}
 # From the release of the button until the frame that shows the answer has been painted.
@@ -21,9 +25,18 @@ TIME_CLICKS = """addEventListener("pointerup", ({ timeStamp }) => window.took = 
         resolve(performance.now() - timeStamp)))), true)"""
 
 
-def build(_):
-    """This project's own, which takes about as long as is asked for."""
-    return ["make", "-sj2", "-C", ROOT, f"BUILD={Path('built').resolve()}", "all"]
+def build(seconds):
+    return [sys.executable, "-B", __file__, seconds]
+
+
+def compile_for(seconds):
+    """This project's own files, until that has taken so much CPU time on any machine."""
+    built = Path("built").resolve()
+    targets = cycle(built / source.relative_to(ROOT).with_suffix(".o") for folder in FOLDERS
+                    for source in sorted((ROOT / folder).glob("*.c")))
+    while os.times().children_user + os.times().children_system < seconds:
+        subprocess.run(["make", "-sBj2", "-C", ROOT, "CC=cc", f"BUILD={built}",
+                        *islice(targets, TARGETS_AT_ONCE)], check=True)
 
 
 def use(path):
@@ -58,4 +71,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    compile_for(float(sys.argv[1])) if sys.argv[1:] else main()
