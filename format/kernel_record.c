@@ -166,17 +166,27 @@ static void decode_sample(struct cursor *cursor, const struct kernel_layout *lay
 		move_to_user_code(layout, record);
 }
 
+/* A size, and that many bytes padded with zeros. */
+static bool decode_build_id(struct cursor *cursor, struct kernel_map *map)
+{
+	static const uint8_t padding[BUILD_ID_BYTES_MAX];
+	uint32_t size = cursor_u32(cursor);
+	const uint8_t *bytes = cursor_bytes(cursor, BUILD_ID_BYTES_MAX);
+	if (!bytes || !size || size > BUILD_ID_BYTES_MAX ||
+	    memcmp(bytes + size, padding, BUILD_ID_BYTES_MAX - size) != 0)
+		return false;
+	memcpy(map->build_id, bytes, size);
+	map->build_id_size = (uint8_t)size;
+	return true;
+}
+
+/* Once any tool's event has been given a map's build id, the flag is set for all later events. */
 static void decode_file_identity(struct cursor *cursor, uint16_t misc, struct kernel_map *map)
 {
-	if (misc & MISC_MMAP_BUILD_ID) {
-		uint8_t size = (uint8_t)cursor_u32(cursor);
-		const uint8_t *bytes = cursor_bytes(cursor, BUILD_ID_BYTES_MAX);
-		if (bytes && size <= BUILD_ID_BYTES_MAX) {
-			memcpy(map->build_id, bytes, size);
-			map->build_id_size = size;
-		}
+	struct cursor start = *cursor;
+	if (misc & MISC_MMAP_BUILD_ID && decode_build_id(cursor, map))
 		return;
-	}
+	*cursor = start;
 	map->major = cursor_u32(cursor);
 	map->minor = cursor_u32(cursor);
 	map->inode = cursor_u64(cursor);

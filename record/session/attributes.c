@@ -208,7 +208,8 @@ struct perf_event_attr side_band_attributes(const struct plan *plan)
 	attr.disabled = true;
 	attr.inherit = plan->attach_mode != ATTACH_PER_CPU;
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
-	if (plan->features.build_ids)
+	/* A CPU's event hears of a map first, and its request would spoil the records of others. */
+	if (plan->features.build_ids && plan->attach_mode != ATTACH_PER_CPU)
 		ask_for_build_ids(&attr);
 	if (plan->data_addresses)
 		ask_for_data_maps(plan, &attr);

@@ -103,6 +103,10 @@ TEST(a_map_has_an_inode_or_a_build_id)
 
 	words[0] = HEADER(PERF_RECORD_MMAP2, 1 << 14);
 	decode(&LAYOUT, words, sizeof(words), &record);
+	assert_true(record.map.inode == 77 && record.map.build_id_size == 0);
+
+	words[6] = 0;
+	decode(&LAYOUT, words, sizeof(words), &record);
 	assert_true(record.map.inode == 0 && record.map.build_id_size == 4);
 	assert_memory_equal(record.map.build_id, "\xaa\xbb\xcc\xdd", 4);
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import event_of, finding_codes, intervals, leadsamp, refusal, report, script
+from harness import event_of, finding_codes, intervals, leadsamp, refusal, report, run, script
 from running import measuring, started, step, stop, until
 
 EVENTS = ("-e", "{task-clock,page-faults}:S")
@@ -60,6 +60,17 @@ def in_cgroup(cgroup, *command):
     """For a shell."""
     words = " ".join(map(str, command))
     return f"sh -c 'echo $$ >{cgroup}/cgroup.procs; exec taskset -c {CPU} {words}'"
+
+
+def test_a_perf_that_records_meanwhile_is_not_harmed(workload, cgroup):
+    """Its maps would claim a build id where they hold an inode, and it would crash."""
+    perf = in_cgroup(cgroup, "perf record -q -N --no-bpf-event -o perf.data -e page-faults -c 97",
+                     workload("faults.c"), 10_000)
+    leadsamp("record", *EVENTS, "-G", cgroup.name, "--", "sh", "-c", perf)
+    maps = run("perf", "script", "--show-mmap-events", "-F", "ip").splitlines()
+    assert [" <" in line for line in maps if line.endswith("/faults")] == [False]
+    assert report("perf.data")["rows"][0]["symbol"] == "main"
+    assert "main" in {row["symbol"] for row in report()["rows"]}
 
 
 def test_dead_threads_keep_their_counts_though_the_kernel_gives_no_ids(workload, cgroup):
