@@ -42,6 +42,7 @@ void answer_deinit(struct answer *answer)
 	string_table_deinit(&answer->paths);
 	vector_deinit(&answer->leaves);
 	vector_deinit(&answer->first_leaf_by_task);
+	vector_deinit(&answer->first_leaf_by_path);
 	map_deinit(&answer->leaf_by_key);
 	vector_deinit(&answer->amounts);
 	map_deinit(&answer->row_by_key);

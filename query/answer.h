@@ -46,8 +46,8 @@ struct answer {
 	struct string_table tasks, codes;
 	struct string_table paths; /* each an array of frames, the outermost first; 0 is empty */
 	VECTOR(struct leaf) leaves;
-	/* A field may make millions of tasks with one leaf each, which then need no map. */
-	u32_vector first_leaf_by_task; /* from 1 */
+	/* Millions of tasks or of paths may have one leaf each, which then need no map. */
+	u32_vector first_leaf_by_task, first_leaf_by_path; /* from 1 */
 	struct map leaf_by_key; /* the others */
 	amount_vector amounts; /* for each leaf and event */
 

@@ -257,16 +257,20 @@ static uint64_t rest_of_key(const struct leaf *leaf)
 /* The next number if it is new. */
 static uint32_t number_leaf(struct answer *answer, struct leaf wanted)
 {
-	if (wanted.task >= answer->first_leaf_by_task.count)
-		vector_resize(&answer->first_leaf_by_task, answer->tasks.strings.count);
-	uint32_t *first = &answer->first_leaf_by_task.items[wanted.task];
+	u32_vector *firsts =
+		wanted.callers ? &answer->first_leaf_by_path : &answer->first_leaf_by_task;
+	uint32_t place = wanted.callers ?: wanted.task;
+	if (place >= firsts->count)
+		vector_resize(firsts, (size_t)place + 1);
+	uint32_t *first = &firsts->items[place];
 	uint32_t fresh = (uint32_t)answer->leaves.count;
 	if (!*first) {
 		*first = fresh + 1;
 		return fresh;
 	}
 	const struct leaf *known = &answer->leaves.items[*first - 1];
-	if (known->frame == wanted.frame && rest_of_key(known) == rest_of_key(&wanted))
+	if (known->task == wanted.task && known->frame == wanted.frame &&
+	    rest_of_key(known) == rest_of_key(&wanted))
 		return *first - 1;
 	return *map_insert(&answer->leaf_by_key, start_of_key(&wanted), rest_of_key(&wanted),
 			   fresh);

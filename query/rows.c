@@ -170,6 +170,8 @@ static struct error *find_rows(struct table_work *work)
 	struct answer *answer = work->answer;
 	struct profile *profile = answer->profile;
 	CLEANUP(map_deinit) struct map family_by_callers = { 0 };
+	/* Most paths have one family, which then needs no map. These count from 1. */
+	AUTO_FREE uint32_t *first_by_path = xcalloc(answer->paths.strings.count, sizeof(uint32_t));
 	vector_resize(&work->earlier_by_leaf, profile->view.children ? answer->leaves.count : 0);
 	for (uint32_t i = 0; i < answer->leaves.count; i++) {
 		const struct leaf *leaf = &answer->leaves.items[i];
@@ -179,8 +181,14 @@ static struct error *find_rows(struct table_work *work)
 					: answer_row(answer, leaf->task, frame_code(leaf->frame)));
 		if (is_left_out || !profile->view.children)
 			continue;
-		uint32_t family = *map_insert(&family_by_callers, leaf->task, leaf->callers,
-					      (uint32_t)work->families.count);
+		uint32_t family = (uint32_t)work->families.count,
+			 *first = &first_by_path[leaf->callers];
+		*first = *first ?: family + 1;
+		if (*first > family ||
+		    answer->leaves.items[work->families.items[*first - 1] - 1].task == leaf->task)
+			family = *first - 1;
+		else
+			family = *map_insert(&family_by_callers, leaf->task, leaf->callers, family);
 		if (family == work->families.count) {
 			vector_push(&work->families, 0);
 			struct path callers = path_at(&answer->paths, leaf->callers);
@@ -210,13 +218,17 @@ static void sum_inclusive(struct table_work *work)
 			amounts_add(sum, leaf_amounts(answer, leaf - 1), events);
 			is_unseen |= answer->leaves.items[leaf - 1].is_unseen;
 		}
+		/* Most stacks have counts of the first event alone. */
+		size_t held = events;
+		while (held && !memcmp(&sum[held - 1], &(struct amount){ 0 }, sizeof(*sum)))
+			held--;
 		const struct leaf *any = &answer->leaves.items[*last - 1];
 		struct path callers = path_at(&answer->paths, any->callers);
 		for (size_t depth = 0; depth < callers.count; depth++) {
 			uint32_t row = moved_to[answer_row(answer, any->task,
 							   frame_code(callers.items[depth]))];
 			if (credited[row] != *last)
-				amounts_add(profile->inclusive.items + row * events, sum, events);
+				amounts_add(profile->inclusive.items + row * events, sum, held);
 			credited[row] = *last;
 			profile->rows.items[row].is_unseen |= is_unseen;
 		}
