@@ -140,7 +140,8 @@ static struct judged name_site(struct grouping *grouping, struct code_site site)
 	if (key.srcline && site.start_line)
 		map_set(&profile->start_line_by_code, (uintptr_t)key.symbol, (uintptr_t)key.srcline,
 			site.start_line);
-	if (profile->view.tree && key.symbol && !is_own_code(symbol, object))
+	if (profile->view.tree && !answer->query->shows_every_frame && key.symbol &&
+	    !is_own_code(symbol, object))
 		map_set(&profile->system_code, (uintptr_t)key.symbol, (uintptr_t)key.object, true);
 	if (profile->view.root)
 		vector_push(&answer->functions_met, profile_keep(profile, symbol));

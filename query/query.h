@@ -61,6 +61,7 @@ struct query {
 	bool is_for_sharing; /* so no command has its arguments, unless the sort has cmdline */
 	bool explains_time; /* so the heap orders the rows only if `event` names it */
 	bool warns_of_truncated_stacks; /* for a view that has no row to show them */
+	bool shows_every_frame; /* of a tree, so the profile needs no `system_code` */
 
 	/* The rest is optional. */
 	void (*advance)(void *progress, uint64_t done, uint64_t total);

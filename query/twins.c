@@ -6,9 +6,10 @@ void twins_deinit(struct twins *twins)
 	vector_for_each(starts, &twins->starts)
 		vector_deinit(starts);
 	vector_deinit(&twins->starts);
+	vector_deinit(&twins->place_by_function);
 }
 
-uint32_t twins_place(struct twins *twins, const struct replay *replay, uint32_t function)
+static uint32_t find_place(struct twins *twins, const struct replay *replay, uint32_t function)
 {
 	const struct function_record *record = replay_function(replay, function);
 	const struct object_record *object = replay_object(replay, record->object);
@@ -36,6 +37,12 @@ uint32_t twins_place(struct twins *twins, const struct replay *replay, uint32_t 
 	return place;
 }
 
+uint32_t twins_place(struct twins *twins, const struct replay *replay, uint32_t function)
+{
+	return function < twins->place_by_function.count ? twins->place_by_function.items[function]
+							 : find_place(twins, replay, function);
+}
+
 static int compare_starts(const void *left, const void *right, void *replay)
 {
 	return COMPARE(replay_function(replay, *(const uint32_t *)left)->start,
@@ -50,6 +57,7 @@ void twins_meet(struct twins *twins, const struct replay *replay)
 	for (uint32_t function = 1; function < replay_function_count(replay); function++)
 		vector_push(&functions, function);
 	qsort_r(functions.items, functions.count, sizeof(uint32_t), compare_starts, (void *)replay);
+	vector_resize(&twins->place_by_function, replay_function_count(replay));
 	vector_for_each(function, &functions)
-		twins_place(twins, replay, *function);
+		twins->place_by_function.items[*function] = find_place(twins, replay, *function);
 }

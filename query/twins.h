@@ -13,6 +13,7 @@ struct twins {
 	struct string_table names; /* each with its build's id */
 	VECTOR(u64_vector) starts; /* for each name, in the order met */
 	uint64_t recordings;
+	u32_vector place_by_function; /* of the recording last met */
 };
 
 void twins_deinit(struct twins *twins);

@@ -61,6 +61,7 @@ struct error *answers_get(struct answers *answers, struct query query, struct ke
 	AUTO_DESTROY(kept_answer) *answer = xcalloc(1, sizeof(*answer));
 	answer->query = TAKE(text);
 	answer->page = answers->page;
+	query.shows_every_frame = true;
 	query.examine = note_stacks;
 	query.context = answer;
 	TRY(dataset_ask(answers->dataset, &query, &answer->profile));
