@@ -36,7 +36,7 @@ test-peers: test-programs
 
 WITH_SANITIZERS = $(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)'
 sanitized-program: | $(filter deps,$(MAKECMDGOALS))
-	$(WITH_SANITIZERS) test-programs
+	+$(WITH_SANITIZERS) test-programs
 
 # A sanitizer's own exit status is 1, which some tests expect of leadsamp. An abort, none does.
 test-sanitized: sanitized-program
