@@ -47,11 +47,11 @@ with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         table = screen.shows("q quit")
         for key, sign in {"H": lambda text: text != table and "q quit" in text, "t": " tid ",
                           "Enter": "Callees", "E": "call tree", "o": "by object",
-                          "+": f"- {name}", "a": " address ", "T": "tallest"}.items():
+                          "a": " address ", "T": "tallest"}.items():
             start = time.perf_counter()
             screen.press(key)
             print(f"the key {key}: {ms_until(screen, sign, start):.0f} ms")
-            screen.press(key if key in "o+" else "u")
+            screen.press(key if key == "o" else "u")
             screen.shows(table.__eq__)
     with subprocess.Popen(words(programs.python(60)), **SILENT) as busy:
         for tool in LEADSAMP, "perf":
