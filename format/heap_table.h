@@ -39,8 +39,8 @@ struct heap_thread {
 	uint64_t started_ns;
 	uint64_t last_resident_bytes; /* of its process, if this thread ended that; else 0 */
 	int32_t pid, tid;
-	uint32_t state;
 	uint32_t is_bypassed; /* the program has a malloc of its own */
+	uint32_t state;
 };
 
 /* A sampled block. It was picked with the chance 1 - exp(-heap_cost(size) / mean). */

@@ -181,14 +181,10 @@ static void sample_block(void *block, size_t size, uint64_t mean, uint64_t time_
 	}
 	struct heap_block *entry = &heap_table->blocks[place];
 	const uint64_t *counts = this_thread.entry->counts[heap_class(size)];
-	*entry = (struct heap_block){ (uintptr_t)block,
-				      size,
-				      mean,
-				      { counts[HEAP_ALLOCATIONS], counts[HEAP_BYTES] },
-				      time_ns,
-				      .thread = (uint32_t)(this_thread.entry - heap_table->threads),
-				      .calls_stub = borrowed_stub != NULL,
-				      .state = HEAP_CLAIMED };
+	FILL_ENTRY(entry, (uintptr_t)block, size, mean,
+		   { counts[HEAP_ALLOCATIONS], counts[HEAP_BYTES] }, time_ns,
+		   .thread = (uint32_t)(this_thread.entry - heap_table->threads),
+		   .calls_stub = borrowed_stub != NULL);
 	/* A block whose free would be missed must not pass for a leak. */
 	if (!attach_block(block, place + 1))
 		entry->freed_ns = time_ns;

@@ -150,10 +150,8 @@ static bool claim_thread(void)
 	if (place == HEAP_THREADS_MAX)
 		return false;
 	struct heap_thread *entry = this_thread.entry = &heap_table->threads[place];
-	*entry = (struct heap_thread){ .started_ns = now_ns(),
-				       .pid = this_process->pid,
-				       .tid = (int32_t)syscall(SYS_gettid),
-				       .state = HEAP_CLAIMED };
+	FILL_ENTRY(entry, .started_ns = now_ns(), .pid = this_process->pid,
+		   .tid = (int32_t)syscall(SYS_gettid));
 	HEAP_STORE(entry->state, HEAP_FILLED);
 	this_thread.looked_ns = 0;
 	this_thread.random = entry->started_ns ^ (uint64_t)entry->tid << 40;

@@ -53,6 +53,10 @@ extern void (*borrowed_stub)(uint64_t place, uint64_t born_ns); /* or NULL */
 
 /* A vacant entry's place, or `limit`. `states` is that of the first, and `stride` their size. */
 uint32_t claim_entry(struct heap_pool *pool, uint32_t *states, size_t stride, uint32_t limit);
+/* All but `state`, which comes last. An assignment would zero that first, and so make it vacant. */
+#define FILL_ENTRY(entry, ...)                                                                     \
+	__builtin_memcpy(entry, &(__typeof__(*(entry))){ __VA_ARGS__ },                            \
+			 offsetof(__typeof__(*(entry)), state))
 /* Of a thread that has no entry yet. */
 void *count_first_block(void *block, size_t size);
 const char *own_path(void);
