@@ -28,11 +28,14 @@ def marked(result, field="symbol"):
 
 
 def test_bursts_are_placed_truly_by_default(recorded, no_counters):
-    result = recorded("bursts")
-    assert share_of(result, "page-faults", symbol="toucher") == pytest.approx(80, abs=3)
-    assert share_of(result, "page-faults", symbol="lesser_toucher") == pytest.approx(20, abs=3)
-    assert count_of(result, "page-faults", symbol="spinner") == 0
-    assert result["rows"][0]["symbol"] == "spinner"
+    """A run has 600 samples, and the first on each CPU may weigh a tenth of all."""
+    results = [recorded("bursts") for _ in range(3)]
+    for function, truth in ("toucher", 80), ("lesser_toucher", 20):
+        shares = sorted(share_of(result, "page-faults", symbol=function) for result in results)
+        assert shares[1] == pytest.approx(truth, abs=6)
+    for result in results:
+        assert count_of(result, "page-faults", symbol="spinner") == 0
+        assert result["rows"][0]["symbol"] == "spinner"
 
 
 def test_a_period_that_a_burst_made_long_shortens_again(recorded):

@@ -8,6 +8,7 @@ import base64
 import json
 import os
 import subprocess
+import time
 import sys
 from pathlib import Path
 
@@ -194,6 +195,9 @@ class Browser(Page):
         for step in range(9 if any(by) else 1):
             self.call("Input.dispatchTouchEvent", type="touchMove" if step else "touchStart",
                       touchPoints=[{"x": x + by[0] * step / 8, "y": y + by[1] * step / 8}])
+        # A finger that leaves in motion starts a fling, and the next tap would only stop that.
+        if any(by):
+            time.sleep(0.2)
         self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
         self.evaluate(DRAWN)
 
