@@ -4,6 +4,11 @@
 #include "query/dataset.h"
 #include "report/html/lines.h"
 
+enum {
+	/* Sums grow with the events, and two readings at once would double the most memory. */
+	EVENTS_AT_ONCE_MAX = 64,
+};
+
 void second_reading_deinit(struct second_reading *reading)
 {
 	thread_pool_destroy(reading->pool);
@@ -42,21 +47,22 @@ static void work(void *context, size_t worker)
 	reading->error = read_again(reading->paths, reading->query, reading->cube);
 }
 
-void second_reading_start(struct second_reading *reading)
+void second_reading_start(struct second_reading *reading, size_t events)
 {
 	vector_for_each(path, reading->paths)
 		if (!strcmp(*path, "-") || is_fifo(*path))
 			return;
 	reading->pool = thread_pool_create();
-	if (thread_pool_grow(reading->pool, 2) == 2)
+	reading->is_put_off = events > EVENTS_AT_ONCE_MAX || thread_pool_grow(reading->pool, 2) < 2;
+	if (!reading->is_put_off)
 		thread_pool_start(reading->pool, work, reading);
-	else
-		work(reading, 0);
 }
 
 struct error *second_reading_finish(struct second_reading *reading)
 {
-	if (reading->pool)
+	if (reading->is_put_off)
+		work(reading, 0);
+	else if (reading->pool)
 		thread_pool_wait(reading->pool);
 	return TAKE(reading->error);
 }

@@ -10,6 +10,7 @@ struct second_reading {
 	const struct query *query;
 	struct cube *cube; /* it reads `has_path`, and fills `conclusions` and `lines` */
 	struct thread_pool *pool;
+	bool is_put_off; /* until the finish */
 	struct error *error;
 };
 
@@ -17,5 +18,5 @@ struct second_reading {
 void second_reading_deinit(struct second_reading *reading);
 
 /* Once `has_path` is settled. A pipe is not read again. */
-void second_reading_start(struct second_reading *reading);
+void second_reading_start(struct second_reading *reading, size_t events);
 struct error *second_reading_finish(struct second_reading *reading) MUST_USE;

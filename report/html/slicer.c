@@ -197,7 +197,7 @@ static struct error *begin_recording(void *context, const struct source *source)
 	size_t expected = slicer->second->paths->count;
 	/* What is left to do has one thread. */
 	if (slicer->recordings == expected)
-		second_reading_start(slicer->second);
+		second_reading_start(slicer->second, description->events.count);
 	return spans_gather(&cube->spans,
 			    &(struct span_source){ source, slicer->profile, &cube->facets,
 						   slicer->recordings - 1, expected });

@@ -214,7 +214,8 @@ def test_a_command_that_passes_nothing_on_has_its_waits(run, flags):
     run(f"leadsamp record --off-cpu {flags} -- sleepy settle 200")
     longest = report()["longest_waits"][0]
     assert longest["event"] == BLOCKED and not longest["unfinished"]
-    assert longest["began_earlier"] or longest["duration_ns"] >= 200 * MS
+    # The sleep's timer starts a little before the thread leaves its CPU.
+    assert longest["began_earlier"] or longest["duration_ns"] >= 195 * MS
     assert "settle" in longest["stack"]
 
 
@@ -284,7 +285,7 @@ def test_the_exports_have_the_waits(settled):
     folded = dict(line.rsplit(" ", 1) for line in leadsamp("report", "--format", "folded")
                   .stdout.splitlines())
     assert sum(map(int, folded.values())) == event_of(report(), THREAD)["total"]
-    assert sum(int(count) for stack, count in folded.items() if ";settle;" in stack) >= 400 * MS
+    assert sum(int(count) for stack, count in folded.items() if ";settle;" in stack) >= 395 * MS
     text = leadsamp("report").stdout
     assert "nanosleep < settle < main" in text[text.index("The longest waits"):]
     assert "--off-cpu" in refusal("stat", "-E", "1M", "--off-cpu", "true", status=125)
