@@ -33,6 +33,7 @@ def perf_says(*words):
 
 
 @pytest.mark.parametrize("command", ["record", "report", "script", "stat", "list"])
+@pytest.mark.unsanitized
 def test_each_flag_of_perf_is_known(command):
     found = re.findall(r"^    (?:(-\w)\b,?)? *(--[\w-]+)?", perf_says(command, "-h"), re.M)
     flags = {flag for pair in found for flag in pair if flag}

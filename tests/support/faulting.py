@@ -18,7 +18,7 @@ ALLOCATE, WRITE, READ = range(3)
 PLAN = struct.Struct("7q")  # of workloads/faulty.c
 AT_ONCE = 4
 # Every so many allocations is spoiled. A sanitized program takes far longer to start and to end.
-STEP = 23 if SANITIZERS else int(os.environ.get("FAULT_STEP", 7))
+STEP = 47 if SANITIZERS else int(os.environ.get("FAULT_STEP", 7))
 # The sanitizer aborts if it cannot allocate for a new thread. And if its last realloc() fails,
 # glibc 2.36's vasprintf() ends a text of 100 bytes in the padding of its block. While it
 # unwinds, GCC's may also trip over the marks of a frame that is gone, with a variable of its own.

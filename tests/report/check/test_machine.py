@@ -62,6 +62,7 @@ def test_the_text_fits_a_bug_report():
     ("boastful", "has a wrong total"), ("forgetful", "more in its samples"),
     ("deaf", "has no samples"),
 ])
+@pytest.mark.unsanitized
 def test_a_falsified_count_fails(workload, monkeypatch, fault, complaint):
     pretend(fault, workload, monkeypatch)
     text = " ".join(leadsamp("check", "--machine", status=4).stdout.split())
