@@ -321,8 +321,8 @@ def test_nginxs_time_is_given_by_file_and_socket():
         try:
             for _ in range(200):
                 assert len(direct.open(f"http://127.0.0.1:{port}/page.html").read()) == 1000
-                # Where the kernel names no file, the recorder must find it still open.
-                time.sleep(1)
+            # Where the kernel names no file, the recorder must find it still open.
+            time.sleep(1)
         finally:
             os.kill(int(Path("nginx.pid").read_text()), SIGQUIT)
         assert recorder.wait(60) == 0
