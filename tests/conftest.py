@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -57,8 +58,10 @@ def pytest_collection_modifyitems(items):
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call():
     """A test that hangs fails where it stands, and the others still run."""
-    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
-    signal.alarm(TEST_SECONDS_MAX)
+    # On a busy machine, xdist may run a worker's tests in a thread that can take no signal.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+        signal.alarm(TEST_SECONDS_MAX)
     yield
     signal.alarm(0)
 
