@@ -106,8 +106,7 @@ double outlier_mean(const struct outliers *outliers, const struct outlier_row *r
 	const struct profile_event *of = &outliers_profile(outliers)->events.items[event];
 	if (!calls || of->unavailable)
 		return NAN;
-	return (of->kind == EVENT_KIND_SIGNED ? (double)(int64_t)count : (double)count) /
-	       (double)calls;
+	return count_as_real(of->kind, count) / (double)calls;
 }
 
 double outlier_waiting(const struct outliers *outliers, const struct outlier_row *row)
