@@ -59,7 +59,7 @@ uint32_t event_list_opened(const struct event_list *list, uint32_t leader, uint3
 {
 	for (uint32_t head = leader; head < event_list_group_end(list, leader); head++) {
 		const struct event_spec *event = &list->events.items[head];
-		bool heads = event->needs_tick || (event->spelling && is_slots(event->spelling));
+		bool heads = event->may_head || (event->spelling && is_slots(event->spelling));
 		if (heads && !event->unavailable)
 			return !nth ? head : leader + nth - (leader + nth <= head);
 	}

@@ -19,7 +19,7 @@ struct event_spec {
 	bool reads_only_by_leader; /* its group was written with :S */
 	bool period_given; /* by a term, -c or -F */
 	bool period_lengthened; /* the default was, for a low limit on the rate of samples */
-	bool needs_tick; /* so it is opened as its group's head: see choose_head() */
+	bool needs_tick, may_head; /* see mark_tick_needs() */
 	bool from_metric_set; /* its name= then says what it counts */
 	bool scope_given; /* :u or :k was typed */
 	bool hardware; /* needs a counter of a PMU, so it can be multiplexed */

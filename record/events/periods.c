@@ -239,22 +239,38 @@ static void relieve_slots(struct event_list *list, uint32_t index)
 	events[other].samples = false;
 }
 
+/* Other software events overflow once for each hit, which the kernel never throttles. */
+static bool may_be_stopped(const struct event_spec *event)
+{
+	if (event->hardware)
+		return true;
+	if (!event->samples)
+		return false;
+	return is_clock(event) ? event->attr.sample_period < shortest_safe_period_ns()
+			       : starts_with(event->name, "sched:sched_stat_");
+}
+
 /*
  * After a burst, the kernel's frequency mode guesses a far too long period. Only the tick corrects
  * that, and only for the head of a group, so a member's period would stay and keep step with loops.
- * The tick ends throttles too, so a leader that may be throttled remains the head.
+ * Faults can take the head's place from a clock. Any other member samples through a copy outside
+ * the group. Neither is safe where the group may be throttled or multiplexed: the tick ends only a
+ * head's throttle, and a copy would count on while the group stood still.
  */
-void choose_head(struct event_list *list, uint32_t leader)
+void mark_tick_needs(struct event_list *list, uint32_t leader)
 {
-	struct event_spec *events = list->events.items;
-	uint32_t end = event_list_group_end(list, leader);
-	bool may_yield = is_clock(&events[leader]) &&
-			 events[leader].attr.sample_period >= shortest_safe_period_ns();
-	for (uint32_t index = leader; index < end; index++)
-		may_yield &= !events[index].hardware;
-	for (struct event_spec *event = events + leader; event < events + end; event++)
-		event->needs_tick = may_yield && event->samples && event->attr.freq &&
-				    counts_faults(&event->attr);
+	struct event_spec *first = list->events.items + leader;
+	struct event_spec *end = list->events.items + event_list_group_end(list, leader);
+	bool always_runs = true;
+	for (const struct event_spec *event = first; event < end; event++)
+		always_runs &= !may_be_stopped(event);
+	for (struct event_spec *event = first + 1; event < end; event++) {
+		/* A copy of a watchpoint would take one of the CPU's few registers. */
+		event->needs_tick = always_runs && event->samples && event->attr.freq &&
+				    event->attr.type != PERF_TYPE_BREAKPOINT;
+		event->may_head =
+			event->needs_tick && is_clock(first) && counts_faults(&event->attr);
+	}
 }
 
 struct error *event_list_set_periods(struct event_list *list, const char *count,

@@ -22,8 +22,8 @@ uint64_t safe_period(const char *spelling, bool clock);
 /* The least that keeps a clock to that quarter. */
 uint64_t shortest_safe_period_ns(void);
 
-/* Marks the member, if any, that must head this group in the kernel for its period to vary. */
-void choose_head(struct event_list *list, uint32_t leader);
+/* Marks the members of this group whose periods vary only if the kernel's tick reaches them. */
+void mark_tick_needs(struct event_list *list, uint32_t leader);
 
 /* The samples a second that a busy CPU may give. It is 0 for a default that keeps them few. */
 uint64_t dense_sample_hz(const struct event_spec *event);

@@ -34,6 +34,9 @@ void attach_point_deinit(struct attach_point *point)
 	vector_for_each(group, &point->groups)
 		group_deinit(group);
 	vector_deinit(&point->groups);
+	vector_for_each(sampler, &point->samplers)
+		group_deinit(sampler);
+	vector_deinit(&point->samplers);
 	group_deinit(&point->reference);
 	group_deinit(&point->side_band);
 	group_deinit(&point->waits);
@@ -105,7 +108,7 @@ static struct error *join(struct attach_point *point, struct open_context *open_
 		.cpu = point->place.cpu,
 		.opened_ns = monotonic_ns(),
 		.inherited = attr.inherit,
-		.is_head = group->members.count == 1,
+		.is_head = group->members.count == 1 && !member.samples_apart,
 		.is_sibling = group->members.count > 1,
 		.exits_reported = open_context->exits_pages,
 		.fires_at_switches = counts_switches(&attr),
@@ -169,6 +172,27 @@ static bool counts_on(const struct event_spec *event, int32_t cpu)
 	       (cpu == ANY_CPU || cpu_list_holds(event->cpus, cpu));
 }
 
+/*
+ * A copy starts a moment after its group, so its count may lag. Where the group is read between the
+ * copy's samples, each such reading would take that lag from the next sample.
+ */
+static bool can_sample_apart(const struct plan *plan)
+{
+	return !cuts_at_switches(plan) && !plan->markers.events.count;
+}
+
+static struct error *open_sampler(struct attach_point *point, struct open_context *open_context,
+				  struct perf_event_attr attr, struct member member)
+{
+	attr.disabled = true;
+	attr.enable_on_exec = open_context->start_at_exec;
+	attr.read_format |= group_read_format(open_context->plan) & FORMAT_LOST;
+	member.channel = point->samples;
+	member.samples_apart = true;
+	vector_push(&point->samplers, (struct group){ 0 });
+	return join(point, open_context, vector_last(&point->samplers), attr, member);
+}
+
 static struct error *open_group(struct attach_point *point, struct open_context *open_context,
 				uint32_t leader, const struct core_kind *kind, bool is_twin)
 {
@@ -178,22 +202,24 @@ static struct error *open_group(struct attach_point *point, struct open_context 
 	open_context->instances_made++;
 	for (uint32_t nth = 0; nth < event_list_group_end(&plan->list, leader) - leader; nth++) {
 		uint32_t index = event_list_opened(&plan->list, leader, nth);
-		if (!counts_on(&plan->list.events.items[index], point->place.cpu))
+		const struct event_spec *event = &plan->list.events.items[index];
+		if (!counts_on(event, point->place.cpu))
 			continue;
 		struct perf_event_attr attr = event_attributes(plan, index, kind);
+		struct member member = { .role = COUNTER_EVENT, index, .filter = event->filter };
 		/* This need not be the list's first: the small cores of a hybrid CPU lack slots. */
 		bool is_head = !group->members.count;
+		if (event->needs_tick && attr.freq && !is_head && can_sample_apart(plan)) {
+			TRY(open_sampler(point, open_context, attr, member));
+			attr = counting_attributes(plan, index, kind);
+		}
 		attr.disabled = is_head;
 		attr.enable_on_exec = is_head && open_context->start_at_exec;
 		/* From Linux 6.16 on the head logs the group's throttles, even if it never samples.
 		 */
 		bool writes = attr.sample_period || (is_head && plan->purpose != PURPOSE_TOTALS);
-		struct channel *channel = writes ? point->samples : NULL;
-		TRY(join(point, open_context, group, attr,
-			 (struct member){ .role = COUNTER_EVENT,
-					  index,
-					  channel,
-					  .filter = plan->list.events.items[index].filter }));
+		member.channel = writes ? point->samples : NULL;
+		TRY(join(point, open_context, group, attr, member));
 	}
 	return join_helpers(point, open_context, group);
 }
@@ -346,6 +372,14 @@ struct error *attach_point_open_wakings(struct attach_point *point,
 		    (struct member){ .role = COUNTER_WAKINGS, .channel = switches });
 }
 
+/* They run within the groups' time: full coverage then reads as full, and no copy runs ahead. */
+static void enable_followers(const struct attach_point *point, bool enabled)
+{
+	vector_for_each(sampler, &point->samplers)
+		group_enable(sampler, enabled);
+	group_enable(&point->reference, enabled);
+}
+
 void attach_point_enable(const struct attach_point *point, bool enabled)
 {
 	group_enable(&point->syscall_details, enabled);
@@ -353,13 +387,12 @@ void attach_point_enable(const struct attach_point *point, bool enabled)
 	group_enable(&point->wait_stacks, enabled);
 	group_enable(&point->kernel_waits, enabled);
 	group_enable(&point->waits, enabled);
-	/* The reference runs within the groups' time, so that full coverage reads as full. */
 	if (!enabled)
-		group_enable(&point->reference, false);
+		enable_followers(point, false);
 	vector_for_each(group, &point->groups)
 		group_enable(group, enabled);
 	if (enabled)
-		group_enable(&point->reference, true);
+		enable_followers(point, true);
 }
 
 /* An event of one kind of core is not expected to run on another. */
@@ -409,6 +442,16 @@ struct error *attach_point_read(const struct attach_point *point, const struct p
 	return NULL;
 }
 
+static struct error *count_losses(const struct group *group)
+{
+	struct kernel_values values;
+	if (!group->members.count)
+		return NULL;
+	TRY(group_read(group, &values));
+	group_count_losses(group, &values);
+	return NULL;
+}
+
 struct error *attach_point_conclude(const struct attach_point *point,
 				    const struct open_context *open_context)
 {
@@ -416,12 +459,10 @@ struct error *attach_point_conclude(const struct attach_point *point,
 	const struct group *helpers[] = { &point->side_band,	   &point->waits,
 					  &point->kernel_waits,	   &point->wait_stacks,
 					  &point->syscall_details, &point->heap_stacks };
-	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++) {
-		if (!helpers[i]->members.count)
-			continue;
-		TRY(group_read(helpers[i], &record.values));
-		group_count_losses(helpers[i], &record.values);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++)
+		TRY(count_losses(helpers[i]));
+	vector_for_each(sampler, &point->samplers)
+		TRY(count_losses(sampler));
 	record.pid = point->pid;
 	record.tid = point->pid == UNKNOWN_ID ? UNKNOWN_ID : point->place.task;
 	vector_for_each(group, &point->groups) {

@@ -28,6 +28,7 @@ struct attach_point {
 	struct channel *samples; /* not owned */
 	bool stops; /* its samples stop its thread, as far as they can */
 	VECTOR(struct group) groups;
+	VECTOR(struct group) samplers; /* each a lone copy of a member, which samples for it */
 	struct group reference, side_band;
 	struct group waits; /* task switches or, on a whole CPU, perhaps wake-ups */
 	struct group wait_stacks, kernel_waits, syscall_details, heap_stacks;

@@ -131,16 +131,26 @@ struct perf_event_attr attributes_on_kind(const struct event_spec *event,
 	return attr;
 }
 
-struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
-					const struct core_kind *kind)
+struct perf_event_attr counting_attributes(const struct plan *plan, uint32_t index,
+					   const struct core_kind *kind)
 {
 	const struct event_spec *event = &plan->list.events.items[index];
 	struct perf_event_attr attr = with_common(plan, attributes_on_kind(event, kind));
 	attr.disabled = event_list_opened(&plan->list, event->leader, 0) == index;
-	if (plan->purpose == PURPOSE_TOTALS || !event->samples) {
-		attr.sample_period = attr.freq = attr.precise_ip = 0;
+	attr.sample_period = attr.freq = attr.precise_ip = 0;
+	return attr;
+}
+
+struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
+					const struct core_kind *kind)
+{
+	const struct event_spec *event = &plan->list.events.items[index];
+	struct perf_event_attr attr = counting_attributes(plan, index, kind);
+	if (plan->purpose == PURPOSE_TOTALS || !event->samples)
 		return attr;
-	}
+	attr.sample_period = event->attr.sample_period;
+	attr.freq = event->attr.freq;
+	attr.precise_ip = event->attr.precise_ip;
 	/* With a fixed period, this field would make a software event sample every count. */
 	if (attr.freq || (event->format && attr.sample_period == 1))
 		attr.sample_type |= PERF_SAMPLE_PERIOD;

@@ -16,6 +16,9 @@ void probe_core_kinds(struct arena *arena, core_kinds *kinds);
 /* `kind` is the kind of core that a hybrid CPU's group is for, or NULL. */
 struct perf_event_attr attributes_on_kind(const struct event_spec *event,
 					  const struct core_kind *kind);
+struct perf_event_attr counting_attributes(const struct plan *plan, uint32_t index,
+					   const struct core_kind *kind);
+/* The same, with samples if the event takes any. */
 struct perf_event_attr event_attributes(const struct plan *plan, uint32_t index,
 					const struct core_kind *kind);
 /* The last member of an inherited group, which writes the group's values when a task exits. */

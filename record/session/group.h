@@ -12,6 +12,7 @@ struct member {
 	const struct marker *marker; /* with COUNTER_MARKER */
 	const char *filter; /* the kernel's, for a tracepoint; or NULL */
 	bool stops_thread;
+	bool samples_apart; /* for a member of another group */
 };
 
 /* All zeros is an empty one. The first member leads. */

@@ -250,8 +250,10 @@ static struct error *with_remedy(struct error *error, const struct open_events *
 		return error;
 	const struct plan *plan = open_events->open_context.plan;
 	size_t each = 4; /* the side band, the reference and two rings */
-	for (uint32_t index = 0; index < plan->list.events.count; index++)
-		each += plan->list.events.items[index].leader == index ? 3 : 1;
+	for (uint32_t index = 0; index < plan->list.events.count; index++) {
+		const struct event_spec *event = &plan->list.events.items[index];
+		each += event->leader == index ? 3 : 1 + event->needs_tick;
+	}
 	AUTO_FREE char *growth = xasprintf(" so far, and %zu for each further thread", each);
 	struct rlimit limit;
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -355,6 +357,13 @@ const struct channel *open_events_samples_of(const struct open_events *open_even
 	return latest;
 }
 
+static void allow_stops(const struct group *group, int32_t tid, bool allowed)
+{
+	vector_for_each(member, &group->members)
+		if (member->stops_thread)
+			signal_at_samples(member->fd, tid, allowed);
+}
+
 void open_events_allow_stops(const struct open_events *open_events, const struct channel *samples,
 			     bool allowed)
 {
@@ -362,9 +371,9 @@ void open_events_allow_stops(const struct open_events *open_events, const struct
 		if (point->samples != samples)
 			continue;
 		vector_for_each(group, &point->groups)
-			vector_for_each(member, &group->members)
-				if (member->stops_thread)
-					signal_at_samples(member->fd, point->place.task, allowed);
+			allow_stops(group, point->place.task, allowed);
+		vector_for_each(sampler, &point->samplers)
+			allow_stops(sampler, point->place.task, allowed);
 	}
 }
 

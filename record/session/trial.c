@@ -177,7 +177,7 @@ static struct error *try_event(struct trial *trial, uint32_t index)
 		return error_append(error_from_errno(os_error, "cannot open %s", event->name),
 				    "; raise the limit with 'ulimit -n'");
 	/* A member that cannot sample, as msr/tsc/ cannot, is read by its leader's samples. */
-	if ((trial->fds.count || event->needs_tick) && event->samples && !event->attr.precise_ip &&
+	if ((trial->fds.count || event->may_head) && event->samples && !event->attr.precise_ip &&
 	    !opens_alone(trial, index)) {
 		event->samples = false;
 		if (join(trial, index))
@@ -374,7 +374,7 @@ struct error *plan_try(struct plan *plan)
 	plan_tie_native_events(plan);
 	for (uint32_t leader = 0, end; leader < plan->list.events.count; leader = end) {
 		end = event_list_group_end(&plan->list, leader);
-		choose_head(&plan->list, leader);
+		mark_tick_needs(&plan->list, leader);
 		TRY(try_group(plan, leader, end));
 	}
 	vector_for_each(event, &plan->list.events)

@@ -47,6 +47,18 @@ def test_a_period_that_a_burst_made_long_shortens_again(recorded):
         assert count_of(result, "page-faults", symbol=function) > 1500
 
 
+@pytest.mark.parametrize("flags", [[], ["--per-thread"], ["-g", "-e", "{page-faults,cs}"]])
+def test_so_does_that_of_switches(workload, no_counters, flags):
+    """They cannot head their group. Left as it was, their period would often give 70 samples."""
+    leadsamp("record", *flags, "--", workload("slowing_naps.c"))
+    result = report("--children")
+    naps = [row for row in result["rows"] if row["symbol"] in ("first_nap", "second_nap")]
+    assert sum(row["inclusive_samples"]["context-switches"] for row in naps) > 400
+    assert min(row["inclusive"]["context-switches"] for row in naps) > 800 and len(naps) == 2
+    assert event_of(result, "context-switches")["tail"] < 100
+    assert "inconsistent" not in finding_codes(result)
+
+
 def test_script_keeps_the_leaders_readouts_and_agrees_with_report(recorded):
     result = recorded("bursts", "-e", "{task-clock,page-faults}")
     lines = script("--members")
