@@ -70,7 +70,9 @@ def test_each_task_has_the_counts_that_it_made_itself(heap, flags):
     assert {rows[tid]["counts"]["live-bytes"] for tid in own} == {0}
     assert {rows[tid]["margins"]["allocations"] for tid in own} == {0}
     by_code = report()
-    assert count_of(by_code, "allocations", symbol="call_each") > 3 * 16000
+    # Chance decides how much of each task comes after its last sample.
+    sampled = event_of(by_code, "allocations")["sampled"]
+    assert count_of(by_code, "allocations", symbol="call_each") > 0.9 * sampled > 16000
     assert row_of(by_code, "call_each")["margins"]["allocations"] > 0
 
 

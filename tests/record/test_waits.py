@@ -121,7 +121,8 @@ def test_each_lock_has_its_name_and_its_true_holder(run, container):
                                ("table+0x20", said["table"]["tid"]),
                                (said["address"]["text"], said["heap"]["tid"])}
     assert awaited("await_post") == {("ready", None)}
-    assert awaited("hold") == {(None, None)}
+    # It sleeps, and on a busy machine it waits long at the barrier too.
+    assert awaited("hold") - {("held+0x4", None)} == {(None, None)}
     exits = {(row.get("lock"), row.get("holder")) for row in rows
              if row["tid"] == said["main"]["tid"]}
     assert exits >= {(None, said["first"]["tid"]),

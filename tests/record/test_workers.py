@@ -13,13 +13,18 @@ from harness import BUILD, LEADSAMP, count_of, finding_codes, leadsamp, report, 
 pytestmark = pytest.mark.threads
 
 
+def without_marks(rows):
+    """Blends are judged from runs within a block, and workers end their blocks at other points."""
+    return [{**row, "blended": None} for row in rows]
+
+
 @pytest.mark.parametrize("call_graph", [0, 1, 2], ids=["flat", "fp", "dwarf"])
 def test_any_number_of_workers_gives_the_same_sums(workload, call_graph):
     run(BUILD / "tests/record/many_cpus", 32, 200, call_graph, "1,2,5", workload("divide.c"), 10**7)
     one, *others = (report("--tree", "--sort", "cpu,tid,symbol", f"{workers}.data")["rows"]
                     for workers in (1, 2, 5))
     assert sum(row["samples"]["task-clock"] for row in one) > 32 * 190
-    assert others == [one, one]
+    assert [without_marks(rows) for rows in others] == [without_marks(one)] * 2
 
 
 NAPS = "import time\nfor _ in range(300): sum(range(3000)); time.sleep(1e-5)"
@@ -41,7 +46,7 @@ def test_any_number_of_workers_places_a_members_samples_at_the_same_times():
     one, *others = (report("--sort", "tid,symbol", "--time", "3600.1s,3600.2s", f"{workers}.data")
                     for workers in (1, 2, 5))
     assert count_of(one, "page-faults")
-    assert [other["rows"] for other in others] == [one["rows"]] * 2
+    assert [without_marks(other["rows"]) for other in others] == [without_marks(one["rows"])] * 2
 
 
 @pytest.mark.parametrize("flags", [[], ["--per-thread"], ["-g"]])

@@ -202,8 +202,8 @@ def test_top_freezes_saves_and_outlives_its_target(told):
         assert "second_phase" in last
         # Here the signal cannot stop it, but only wakes it.
         screen.press("C-z")
-        screen.press("?")
-        screen.shows("these keys")
+        # On waking, ncurses drops the keys that were typed meanwhile.
+        screen.shows(lambda text: "these keys" in text or screen.press("?"))
         screen.press("u")
         screen.shows(last.__eq__)
         screen.press("q")
