@@ -17,6 +17,7 @@ from boots import Boots
 from browser import Browser
 from machines import Guest, Host, host_has_counters
 from peers import conda_environment
+from trials import Trials
 from users import Nobody, usual_paranoid_level
 
 TEST_SECONDS_MAX = 600 + int(os.environ.get("LOAD_SECONDS", 0))
@@ -24,6 +25,13 @@ TEST_SECONDS_MAX = 600 + int(os.environ.get("LOAD_SECONDS", 0))
 
 def pytest_addoption(parser):
     parser.addoption("--strict-skips", action="store_true", help=skips.__doc__)
+    parser.addoption("--one-trial", action="store_true",
+                     help="fail a live measurement at its first miss")
+
+
+def pytest_configure(config):
+    if not config.option.one_trial:
+        config.pluginmanager.register(Trials())
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -9,8 +10,18 @@ TESTS = Path(__file__).resolve().parents[1]
 ROOT = TESTS.parent
 LEADSAMP = os.environ.get("LEADSAMP", str(ROOT / "build" / "leadsamp"))
 BUILD = Path(LEADSAMP).parent
+CRASH_SIGNALS = signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE
 # What a program needs in order to link against the library of this build.
 SANITIZERS = [flag for flag in (BUILD / "flags").read_text().split() if "-fsanitize=" in flag][:1]
+
+
+class Fault(AssertionError):
+    """A failure that no noise on the machine can explain."""
+
+
+def must_add_up(parts, total):
+    if sum(parts) != total:
+        raise Fault(f"{parts} add up to {sum(parts)}, and not to {total}")
 
 
 def run(*command, **options):
@@ -30,6 +41,8 @@ def leadsamp(*arguments, status=0, **options):
     """The finished process. It must exit with `status`, unless that is None."""
     options = {"encoding": "utf-8", "timeout": 120, "capture_output": True, **options}
     done = subprocess.run([LEADSAMP, *map(str, arguments)], **options)
+    if -done.returncode in CRASH_SIGNALS and status not in (None, done.returncode):
+        raise Fault(done.returncode, done.stderr)
     assert status is None or done.returncode == status, (done.returncode, done.stderr)
     return done
 
@@ -47,11 +60,11 @@ def report(*arguments, **options):
     result = json.loads(leadsamp("report", "--format", "json", *arguments, **options).stdout)
     for event in result["events"]:
         if event["total"] is not None:
-            assert event["sampled"] + event["gap"] + event["tail"] == event["total"]
+            must_add_up([event["sampled"], event["gap"], event["tail"]], event["total"])
             counts = [row["counts"][event["name"]] for row in result["rows"]]
             if "unseen-heap" in finding_codes(result) or event["name"] == "resident-bytes":
                 counts = [count or 0 for count in counts]
-            assert sum(counts) == event["total"]
+            must_add_up(counts, event["total"])
     return result
 
 
@@ -88,5 +101,6 @@ def intervals(text):
     *rows, total = json_lines(text)
     assert {row["kind"] for row in rows} <= {"interval"} and total["kind"] == "total"
     for event, count in total["counts"].items():
-        assert not rows or sum(row["counts"][event] or 0 for row in rows) == (count or 0)
+        if rows:
+            must_add_up([row["counts"][event] or 0 for row in rows], count or 0)
     return rows, total
