@@ -29,6 +29,12 @@ enum {
 /* What is left of the sums at each update, so that a new phase leads by the second. */
 static const double DECAY = 1.0 / 3;
 
+enum snapshot {
+	SNAPSHOT_NONE,
+	SNAPSHOT_TO_FILE,
+	SNAPSHOT_TO_MEMORY,
+};
+
 struct live {
 	pid_t recorder;
 	int messages; /* each is an enum error_code or a MESSAGE_ kind in a byte, and then text */
@@ -45,7 +51,9 @@ struct live {
 	char saved_path[MESSAGE_BYTES];
 	int past; /* a file in memory, which the recorder shares */
 	char past_path[sizeof("/proc/self/fd/-2147483648")];
-	bool awaits_past, has_past;
+	bool has_past;
+	/* Two signals that are sent at once arrive as one, so the second waits for an answer. */
+	enum snapshot asked, next;
 	struct error *failure;
 };
 
@@ -94,6 +102,28 @@ static _Noreturn void run_recorder(struct record_options options, bool is_quiet)
 	_exit(status);
 }
 
+static bool ask_for(struct live *live, enum snapshot snapshot)
+{
+	if (live->asked) {
+		live->next = snapshot == live->asked ? live->next : snapshot;
+		return true;
+	}
+	if (snapshot == SNAPSHOT_TO_MEMORY &&
+	    (ftruncate(live->past, 0) || lseek(live->past, 0, SEEK_SET) ||
+	     send(live->messages, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) < 1))
+		return false;
+	live->asked = kill(live->recorder, SIGUSR2) ? SNAPSHOT_NONE : snapshot;
+	return live->asked;
+}
+
+static void note_answer(struct live *live)
+{
+	enum snapshot next = live->next;
+	live->asked = live->next = SNAPSHOT_NONE;
+	if (next && live->recorder)
+		ask_for(live, next);
+}
+
 /* False if none is waiting. */
 static bool take_message(struct live *live)
 {
@@ -102,12 +132,14 @@ static bool take_message(struct live *live)
 	if (size < 1)
 		return false;
 	bytes[size] = '\0';
-	live->awaits_past = false;
+	/* A path follows the notice that answers for its snapshot. */
+	bool is_path = *bytes == (char)MESSAGE_SAVED;
+	if (!is_path)
+		note_answer(live);
 	if (*bytes == (char)MESSAGE_PAST) {
 		live->has_past = true;
 		return true;
 	}
-	bool is_path = *bytes == (char)MESSAGE_SAVED;
 	memcpy(is_path ? live->saved_path : live->message, bytes + 1, (size_t)size);
 	if (!is_path && *bytes != (char)MESSAGE_NOTICE && !live->failure)
 		live->failure = error_create((enum error_code) * bytes, "%s", live->message);
@@ -322,7 +354,7 @@ void live_freeze(struct live *live)
 void live_save(struct live *live)
 {
 	if (live->recorder)
-		kill(live->recorder, SIGUSR2);
+		ask_for(live, SNAPSHOT_TO_FILE);
 	else
 		strcpy(live->message, "Nothing can be saved now."); /* NOLINT: it fits */
 }
@@ -334,13 +366,8 @@ bool live_ask_for_past(struct live *live)
 		       "Its times are gone; s would have saved them."); /* NOLINT: it fits */
 		return false;
 	}
-	if (live->awaits_past)
-		return true;
 	live->has_past = false;
-	live->awaits_past = !ftruncate(live->past, 0) && !lseek(live->past, 0, SEEK_SET) &&
-			    send(live->messages, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 &&
-			    !kill(live->recorder, SIGUSR2);
-	return live->awaits_past;
+	return ask_for(live, SNAPSHOT_TO_MEMORY);
 }
 
 const char *live_past_path(const struct live *live)

@@ -210,6 +210,14 @@ def test_top_freezes_saves_and_outlives_its_target(told):
         screen.shows(BACK)
 
 
+@pytest.mark.parametrize("keys, shown", [("sT", "tallest"), ("Ts", "wrote")])
+def test_top_saves_though_times_are_asked_for_at_once(told, keys, shown):
+    with on_screen("top", "-e", "task-clock", "-d", "100ms", "-p", told.pid) as screen:
+        screen.shows("first_phase")
+        screen.press(keys)
+        screen.shows(lambda text: shown in text and os.path.exists("leadsamp.data.1"))
+
+
 def test_decay_is_fair_to_code_with_many_addresses(workload):
     with on_screen("top", "-e", "page-faults", "-c", 1, "-d", "500ms", "--",
                    workload("spread.c")) as screen:
