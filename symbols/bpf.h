@@ -12,7 +12,7 @@ struct bpf_function {
 	uint64_t loaded_ns, seen_ns; /* it was there between these */
 	uint32_t size, program;
 	uint32_t object; /* 0 before its first hit */
-	char name[48];
+	char name[64];
 };
 
 struct bpf_code {

@@ -85,7 +85,7 @@ void namer_reach_time(struct namer *namer, uint64_t time_ns)
 	namer->now_ns = MAX(namer->now_ns, time_ns);
 }
 
-static struct mapped_range region_of(struct namer *namer, const struct mapping *mapping)
+static struct mapped_range range_of(struct namer *namer, const struct mapping *mapping)
 {
 	struct mapped_range range = { mapping->start, mapping->start + mapping->size,
 				      .object = objects_identify(&namer->objects, mapping) };
@@ -106,7 +106,7 @@ static void take_snapshot(struct namer *namer, struct process *process)
 	uint64_t now_ns = monotonic_ns();
 	read_process_mappings(process->pid, &paths, &mappings);
 	vector_for_each(mapping, &mappings)
-		space_add(&process->snapshot, region_of(namer, mapping));
+		space_add(&process->snapshot, range_of(namer, mapping));
 	process->snapshot_ns = now_ns;
 }
 
@@ -223,7 +223,7 @@ static bool moves_code(const struct space *space, struct mapped_range range)
 uint32_t namer_map(struct namer *namer, const struct mapping *mapping)
 {
 	namer_reach_time(namer, mapping->time_ns);
-	struct mapped_range range = region_of(namer, mapping);
+	struct mapped_range range = range_of(namer, mapping);
 	struct process *process = process_of(namer, mapping->pid);
 	settle(namer, process);
 	bool has_no_file = range.object == ANONYMOUS ||

@@ -72,7 +72,7 @@ struct code_address namer_locate_user(struct namer *namer, int32_t pid, uint64_t
 /* The addresses that go as the one just located does, while the stamp stays. It may be empty. */
 struct mapped_range namer_last_range(const struct namer *namer);
 struct code_address namer_locate_kernel(struct namer *namer, uint64_t address);
-/* The same for the kernel's address that was just located, and the stamp of KERNEL_PID. */
+/* As namer_last_range(), for the kernel's address just located and the stamp of KERNEL_PID. */
 struct mapped_range namer_kernel_range(const struct namer *namer, uint64_t address,
 				       struct code_address found);
 /* Addresses that are the running kernel's own for good. More of them are known as time goes on. */
@@ -91,8 +91,8 @@ const struct code_object *namer_object(const struct namer *namer, uint32_t objec
 /* The function at the address, or one with no `name`. */
 struct code_function namer_function(struct namer *namer, struct code_address address);
 /*
- * In generated code there is never one, and the answers come from here, as the JIT maps give
- * them. Each hit so far must have been noted in namer_jit(). `last` if no more will be.
+ * namer_function() never names generated code; this does, as the JIT maps give it.
+ * Each hit so far must have been noted in namer_jit(). `last` if no more will be.
  */
 void namer_name_generated(struct namer *namer, bool last, struct generated_code *code);
 struct jit *namer_jit(struct namer *namer);

@@ -64,20 +64,20 @@ void processes_set_tasks(struct processes *processes, struct process *process, u
 void processes_map(struct processes *processes, struct process *process, struct mapped_range range)
 {
 	const struct space *old = process->space;
-	processes->regions_added += 1 + (old && old->owners > 1 ? old->range_count : 0);
+	processes->ranges_added += 1 + (old && old->owners > 1 ? old->range_count : 0);
 	space_add(&process->space, range);
 }
 
-bool processes_exceed(struct processes *processes, size_t regions_max)
+bool processes_exceed(struct processes *processes, size_t ranges_max)
 {
-	if (processes->regions_added < regions_max / 8)
+	if (processes->ranges_added < ranges_max / 8)
 		return false;
-	processes->regions_added = 0;
+	processes->ranges_added = 0;
 	size_t ranges = 0;
 	vector_for_each(process, &processes->all)
 		if (process->space)
 			ranges += process->space->range_count / process->space->owners;
-	return ranges > regions_max;
+	return ranges > ranges_max;
 }
 
 bool process_exists(int32_t pid)

@@ -25,7 +25,7 @@ struct processes {
 	struct map by_pid;
 	VECTOR(int32_t) leaving; /* a queue of those that may have ended, from `first_leaving` on */
 	size_t first_leaving;
-	size_t regions_added; /* since they were last counted */
+	size_t ranges_added; /* since they were last counted */
 };
 
 void processes_deinit(struct processes *processes);
@@ -41,7 +41,7 @@ void processes_expire(struct processes *processes);
 
 void processes_map(struct processes *processes, struct process *process, struct mapped_range range);
 /* Whether their spaces hold more ranges than that. It counts them only now and then. */
-bool processes_exceed(struct processes *processes, size_t regions_max);
+bool processes_exceed(struct processes *processes, size_t ranges_max);
 
 /* Starts it afresh in `space`, which it takes over. */
 void process_reset(struct process *process, struct space *space);

@@ -3,7 +3,7 @@
 #include "base/arithmetic.h"
 
 enum {
-	SLICE_REGIONS_MAX = 256,
+	SLICE_RANGES_MAX = 256,
 };
 
 struct space *space_copy(struct space *space)
@@ -163,7 +163,7 @@ void space_add(struct space **space, struct mapped_range range)
 	size_t before = slice->count;
 	put_into_slice(slice, range);
 	own->range_count = own->range_count + slice->count - before;
-	if (slice->count > SLICE_REGIONS_MAX)
+	if (slice->count > SLICE_RANGES_MAX)
 		split_slice(own, at);
 }
 

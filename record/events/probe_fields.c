@@ -158,6 +158,12 @@ static struct error *fetch_of_function(struct arena *arena, const struct probed_
 		return error_usage("a string of Go has no NUL at its end, so :str cannot read it");
 	*passed = request->is_result ? function->signature.result
 				     : function->signature.arguments[request->argument];
+	if (passed->kind == PASSED_ALTERED || function->signature.is_altered ||
+	    function->found.is_copy)
+		return error_usage("the compiler changed how %s is called, so its values cannot be "
+				   "found; give it __attribute__((noipa)), or with clang "
+				   "__attribute__((used, noinline))",
+				   function->name);
 	if (passed->kind == PASSED_OTHERWISE)
 		return error_usage(
 			"%s has no such %s that is a whole number or a pointer, and comes "

@@ -20,7 +20,7 @@ struct debug_file {
  */
 bool debug_file_open(struct debug_file *debug, const struct elf_file *file, const char *path,
 		     int32_t pid) MUST_USE;
-/* The same for a file that has the section, such as .debug_info. That one wants .symtab. */
+/* The same, for a file that has this section, such as .debug_info, rather than .symtab. */
 bool debug_file_open_with(struct debug_file *debug, const struct elf_file *file, const char *path,
 			  int32_t pid, const char *section) MUST_USE;
 /* Takes over `fd`, which may be -1. False if it is no ELF file. */

@@ -177,6 +177,12 @@ struct cursor elf_section_bytes(const struct elf_section *section)
 	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
 
+void elf_section_hide(struct elf_section *section)
+{
+	section->header.sh_type = SHT_NOBITS;
+	gelf_update_shdr(section->handle, &section->header);
+}
+
 /* libelf before 0.189 knows only zlib. */
 static bool unpack_zstd(struct elf_file *file, struct elf_section *section, uint64_t size)
 {

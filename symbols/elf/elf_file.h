@@ -54,3 +54,5 @@ const char *elf_file_string(const struct elf_file *file, size_t table, size_t of
 uint64_t elf_file_place(const struct elf_file *file, uint64_t address, uint64_t *offset);
 /* The other way. False if the offset is no code. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* libdw reads and inflates every section that it knows, unless the header says it is empty. */
+void elf_section_hide(struct elf_section *section);

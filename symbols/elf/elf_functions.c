@@ -40,16 +40,19 @@ static void symbols_init(struct symbols *symbols, const struct elf_file *file, c
 {
 	*symbols = (struct symbols){ .all.file = file, .debug.fd = -1 };
 	claim_symbols(&symbols->all, file, SHT_DYNSYM);
-	if (claim_symbols(&symbols->all, file, SHT_SYMTAB))
+	/* `strip -x` leaves a table without the local names, which only the debug file has. */
+	if (!elf_file_section(file, ".gnu_debuglink").handle &&
+	    claim_symbols(&symbols->all, file, SHT_SYMTAB))
 		return;
-	symbols->stripped = !debug_file_open(&symbols->debug, file, path, pid) ||
-			    !claim_symbols(&symbols->all, &symbols->debug.elf, SHT_SYMTAB);
-	if (!symbols->stripped && debug_file_has_changed(&symbols->debug)) {
-		symbols->stripped = true;
+	if (debug_file_open(&symbols->debug, file, path, pid) &&
+	    claim_symbols(&symbols->all, &symbols->debug.elf, SHT_SYMTAB)) {
+		if (!debug_file_has_changed(&symbols->debug))
+			return;
 		symbols->all.claims.count = 0;
 		map_clear(&symbols->all.resolvers);
 		claim_symbols(&symbols->all, file, SHT_DYNSYM);
 	}
+	symbols->stripped = !claim_symbols(&symbols->all, file, SHT_SYMTAB);
 	if (symbols->stripped)
 		claim_go_functions(&symbols->all);
 }
@@ -136,13 +139,19 @@ static bool is_old(const struct claim *claim)
 	return claim->binding == BINDING_OLD_VERSION;
 }
 
-static bool is_copy_of(const char *symbol, const char *original)
+/* Whether it begins with what a compiler adds to the name of a function's copy. */
+static bool marks_copy(const char *suffix)
 {
 	static const char *const marks[] = { ".constprop.", ".isra.", ".part.", ".specialized." };
-	for (size_t i = 0; i < ARRAY_SIZE(marks) && starts_with(symbol, original); i++)
-		if (starts_with(symbol + strlen(original), marks[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (starts_with(suffix, marks[i]))
 			return true;
 	return false;
+}
+
+static bool is_copy_of(const char *symbol, const char *original)
+{
+	return starts_with(symbol, original) && marks_copy(symbol + strlen(original));
 }
 
 static struct error *choose_function(const struct symbols *symbols, const char *path,
@@ -176,6 +185,7 @@ static struct error *choose_function(const struct symbols *symbols, const char *
 			name, path);
 	function->offset = found->start;
 	function->size = found->size;
+	function->is_copy = marks_copy(strchrnul(found->name, '.'));
 	function->has_copies = function->has_twins = false;
 	vector_for_each(claim, &symbols->all.claims) {
 		function->has_copies |= is_copy_of(claim->name, found->name);

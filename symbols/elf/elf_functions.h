@@ -18,6 +18,7 @@ struct found_function {
 	uint64_t offset, size;
 	uint16_t machine;
 	bool has_copies; /* that the compiler fitted to some of its callers */
+	bool is_copy; /* of that kind itself */
 	bool has_twins; /* other functions that share its code */
 };
 

@@ -118,7 +118,7 @@ static void bound_label(struct claim *label, const struct claim *next, const str
 		label->size = (uint32_t)MIN(label->size, next->start - label->start);
 }
 
-/* With itself. Labels at one place need not be of one function. */
+/* The count includes `first`. Labels at one place need not be of one function. */
 static size_t count_aliases(const struct claim *first, const struct claim *end)
 {
 	const struct claim *next = first + 1;

@@ -4,6 +4,8 @@
 #include "base/short_symbol.h"
 #include "symbols/elf/demangle.h"
 
+#include <ctype.h>
+
 enum {
 	/* Each is compared with those before it. A program may have thousands of empty ones. */
 	TWINS_MAX = 16,
@@ -41,6 +43,18 @@ static bool is_second_name(const struct claim *claim, const struct claim *best)
 	       (best->binding == BINDING_WEAK && !is_mangled(best->name));
 }
 
+/* Whether a number before `at` could be the length of an identifier that reaches it. */
+static bool may_be_in_identifier(const char *name, size_t at)
+{
+	for (size_t digit = 0; digit < at; digit++) {
+		char *end;
+		if (isdigit((uint8_t)name[digit]) &&
+		    strtoul(name + digit, &end, 10) > (size_t)(name + at - end))
+			return true;
+	}
+	return false;
+}
+
 /* As in _ZN4CartC1Ev and _ZN4CartC2Ev. They are many, and this spares demangling them. */
 static bool is_other_constructor(const char *a, const char *b)
 {
@@ -48,7 +62,7 @@ static bool is_other_constructor(const char *a, const char *b)
 	while (a[at] && a[at] == b[at])
 		at++;
 	return at && a[at] && strchr("CD", a[at - 1]) && strchr("012345", a[at]) &&
-	       !strcmp(a + at + 1, b + at + 1);
+	       !strcmp(a + at + 1, b + at + 1) && !may_be_in_identifier(a, at);
 }
 
 /* Some variants differ only in their mangled names. */

@@ -6,7 +6,7 @@
 
 #include "symbols/elf/function_table.h"
 
-/* Not so the several names of one function. */
+/* Whether two functions were folded into one. False for the aliases of one function. */
 bool are_twins(const struct claim *a, const struct claim *b);
 /* The name of the code that all these claim, the best alias first. It lives in `arena`. */
 const char *name_with_twins(const struct claim *claims, size_t count, struct arena *arena);

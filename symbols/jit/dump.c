@@ -91,7 +91,7 @@ static bool next_entry(struct cursor *entries, const char *own_path, struct sour
 	return !entries->failed;
 }
 
-static void convert_source(const struct jit_dump *dump, const struct jit_line *function,
+static void convert_source(struct jit_dump *dump, const struct jit_line *function,
 			   byte_vector *table)
 {
 	struct cursor entries = cursor_over(dump->source_record.items, dump->source_record.count);
@@ -100,7 +100,9 @@ static void convert_source(const struct jit_dump *dump, const struct jit_line *f
 	uint64_t count = cursor_u64(&entries), start = function->start;
 	/* V8 and LLVM add the ELF header that `perf inject` will put before the code. */
 	struct cursor first = entries;
-	if (dump->is_from_v8 || cursor_u64(&first) == start + ELF_HEADER_BYTES)
+	uint64_t first_at = cursor_u64(&first) - start;
+	dump->has_exact_addresses |= count && first_at < ELF_HEADER_BYTES;
+	if (dump->is_from_v8 || (!dump->has_exact_addresses && first_at == ELF_HEADER_BYTES))
 		start += ELF_HEADER_BYTES;
 	const char *file = "";
 	struct guest_name guest = guest_name_of(dump->is_from_v8 ? function->name : "");

@@ -10,6 +10,7 @@ struct jit_dump {
 	uint64_t offset; /* of the next record; 0 before the header */
 	const char *problem; /* why the rest is not read, or NULL */
 	bool has_own_clock, is_from_v8;
+	bool has_exact_addresses; /* some line lay where a writer that adds a header puts none */
 	/* These records come ahead of the function that they describe. */
 	byte_vector source_record, frame_table;
 };

@@ -18,7 +18,7 @@ struct jit_hits {
 	struct map by_code; /* an address, and the time at which the code there began */
 	struct generated_counts counts; /* at the last review */
 	bool misses; /* some hit had no line */
-	/* For the user to clear: that there was a hit, and a new one that had no line. */
+	/* That there was a hit, and a new one that had no line. Whoever reads these clears them. */
 	bool was_hit, was_missed;
 
 	struct map told; /* a function's start and serial, to its place in `told_since` */

@@ -63,17 +63,14 @@ static struct debug_file *find_dwarf(struct dwarf_files *files, const struct sou
 	return served && has_dwarf(separate) ? separate : NULL;
 }
 
-/* libdw reads and inflates every section that it knows, unless the header says it is empty. */
 static Dwarf *begin_for_lines(struct debug_file *file)
 {
 	static const char *const unused[] = { "debug_loc", "debug_mac", "debug_pub",
 					      "debug_frame" };
 	for (struct elf_section section = { 0 }; elf_file_next_section(&file->elf, &section);)
 		for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
-			if (strstr(section.name, unused[i])) {
-				section.header.sh_type = SHT_NOBITS;
-				gelf_update_shdr(section.handle, &section.header);
-			}
+			if (strstr(section.name, unused[i]))
+				elf_section_hide(&section);
 	/* libdw would take a section that it has no memory to inflate for a missing one. */
 	for (struct elf_section section = { 0 }; elf_file_next_section(&file->elf, &section);)
 		if (!elf_file_unpack(&file->elf, &section))

@@ -8,6 +8,7 @@
 #include "symbols/source/lines.h"
 #include "symbols/source/split_units.h"
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
 
 struct dwarf_files {
@@ -19,7 +20,7 @@ struct dwarf_files {
 	char *package_path; /* until it is first needed */
 	Dwarf *dwarf, *common_dwarf;
 	struct line_index index; /* if it has units, it stands in for `dwarf` */
-	struct go_table go; /* in place of `dwarf`, for Go that was linked without it */
+	struct go_table go; /* Go's own table, which is asked before `dwarf` */
 	bool lacks_go_calls; /* the inlined ones */
 	char *path; /* of the file that holds `dwarf`, with no links in it; or NULL */
 	time_t built;
@@ -38,3 +39,11 @@ bool dwarf_files_split_unit(struct dwarf_files *files, Dwarf_Die *skeleton,
 			    struct split_unit *unit);
 /* Also after a failed open. */
 void dwarf_files_close(struct dwarf_files *files);
+
+/* The entry's type, without its typedefs and qualifiers. */
+static inline bool find_type(Dwarf_Die *entry, Dwarf_Die *type)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &attribute), type) &&
+	       !dwarf_peel_type(type, type);
+}

@@ -5,5 +5,8 @@
 
 /* The entry that all the inlined copies of a function lead back to. */
 Dwarf_Die function_declaration(Dwarf_Die *call);
-/* As its symbol would read, demangled. `language` is a DW_LANG. The caller frees it. */
+/*
+ * As its symbol would read, demangled; but gcc's local C++ functions lack their parameters here.
+ * `language` is a DW_LANG. The caller frees it.
+ */
 char *function_name(Dwarf_Die *call, int language);

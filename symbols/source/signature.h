@@ -14,6 +14,7 @@ struct passed_value {
 		PASSED_INTEGER,
 		PASSED_POINTER,
 		PASSED_OTHERWISE, /* absent, a real number, a structure, or after a structure */
+		PASSED_ALTERED, /* the compiler may have dropped or moved it */
 	} kind;
 	int8_t size; /* in bytes, and negative if it is signed */
 	uint8_t slot; /* its place among the arguments that go in general registers */
@@ -22,6 +23,7 @@ struct passed_value {
 /* All zeros, without DWARF. */
 struct signature {
 	bool is_inlined; /* into some of its callers */
+	bool is_altered; /* the compiler changed how it is called, so nothing below holds */
 	struct passed_value arguments[SIGNATURE_ARGUMENTS_MAX], result;
 };
 

@@ -96,14 +96,6 @@ static Dwarf_Die *find_variable(struct variable_parts *parts, uint64_t start)
 	return place ? &parts->variables.items[*place] : NULL;
 }
 
-/* Without its typedefs and qualifiers. */
-static bool find_type(Dwarf_Die *entry, Dwarf_Die *type)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &attribute), type) &&
-	       !dwarf_peel_type(type, type);
-}
-
 static bool enter_element(Dwarf_Die *type, uint64_t *within, struct output *path)
 {
 	Dwarf_Die element, range;

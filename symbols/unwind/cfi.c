@@ -16,11 +16,16 @@ static bool begin_dwarf(struct cfi *cfi, const struct elf_file *file)
 	return dwarf_getcfi(cfi->dwarf);
 }
 
-static bool read_debug_frame(struct cfi *cfi, const struct elf_file *file)
+static bool read_debug_frame(struct cfi *cfi, struct elf_file *file)
 {
-	struct elf_section section = elf_file_section(file, ".debug_frame");
-	return section.handle && section.header.sh_type != SHT_NOBITS &&
-	       !elf_file_dwarf_is_oversized(file) && CHECK_MEMORY(begin_dwarf(cfi, file));
+	struct elf_section frames = elf_file_section(file, ".debug_frame");
+	if (!frames.handle || frames.header.sh_type == SHT_NOBITS ||
+	    elf_file_dwarf_is_oversized(file) || !elf_file_unpack(file, &frames))
+		return false;
+	for (struct elf_section other = { 0 }; elf_file_next_section(file, &other);)
+		if (other.handle != frames.handle && strstr(other.name, "debug_"))
+			elf_section_hide(&other);
+	return CHECK_MEMORY(begin_dwarf(cfi, file));
 }
 
 static void read_tables(struct cfi *cfi)
@@ -57,9 +62,7 @@ bool cfi_add_debug_file(struct cfi *cfi, const char *path, int32_t pid)
 		close_debug_file(cfi);
 		return false;
 	}
-	elf_cntl(debug->elf.elf, ELF_C_FDDONE);
-	close_indirect(&debug->fd);
-	debug->fd = -1;
+	debug_file_let_go(debug);
 	return true;
 }
 
@@ -124,15 +127,11 @@ static bool find_in_table(Dwarf_CFI *table, const struct machine *machine, uint6
 bool cfi_find_rule(const struct cfi *cfi, const struct machine *machine, uint64_t offset,
 		   struct string_table *expressions, struct rule *rule)
 {
-	vector_for_each(segment, &cfi->file.code) {
-		uint64_t address = offset - segment->p_offset + segment->p_vaddr;
-		if (offset - segment->p_offset < segment->p_filesz &&
-		    (rule_from_go(rule, machine, &cfi->go, address) ||
-		     find_in_table(cfi->eh_frame, machine, address, expressions, rule) ||
-		     find_in_table(dwarf_getcfi(cfi->dwarf), machine, address, expressions, rule)))
-			return true;
-	}
-	return false;
+	uint64_t address;
+	return elf_file_address(&cfi->file, offset, &address) &&
+	       (rule_from_go(rule, machine, &cfi->go, address) ||
+		find_in_table(cfi->eh_frame, machine, address, expressions, rule) ||
+		find_in_table(dwarf_getcfi(cfi->dwarf), machine, address, expressions, rule));
 }
 
 /* libdw reads tables only out of ELF files. */

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from callers import calls_in, false_calls, user_stacks
-from harness import LEADSAMP, TESTS, finding_codes, leadsamp, refusal, report, run, script
+from harness import (LEADSAMP, SANITIZERS, TESTS, finding_codes, leadsamp, refusal, report, run,
+                     script)
 from running import started, until
 
 FRAMES_MAX = 1024
@@ -165,3 +166,15 @@ def test_the_kernels_work_between_two_programs_has_no_user_frame():
     leadsamp("record", "-g", "-e", "page-faults", "-c", 1, "--", "sh", "-c", "/bin/true; /bin/true")
     rows = [row for row in samples() if "load_elf_binary" in row["stack"]]
     assert rows and not any(row.get("truncated") or "[unknown]" in row["stack"] for row in rows)
+
+
+def test_tables_in_debug_frame_are_read_alone_and_under_zstd(workload):
+    shutil.copy(workload("unwound.c", "-O2", "-fomit-frame-pointer",
+                         "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"), "app")
+    run("objcopy", "--compress-debug-sections=zstd", "app")
+    Path("macros").write_bytes(bytes(100 << 20))
+    run("objcopy", "--add-section", ".debug_macro=macros", "app")
+    run("/usr/bin/time", "-f", "%M", "-o", "peak", LEADSAMP, "record", "./app", "spin", 5000)
+    rows = [row for row in samples() if row["symbol"] == "spin"]
+    assert rows and all("main" in row["stack"] for row in rows)
+    assert SANITIZERS or int(Path("peak").read_text()) < 80_000

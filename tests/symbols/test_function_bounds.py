@@ -89,10 +89,12 @@ def test_a_recording_keeps_such_a_function_whole(debug_file_is_late):
 def test_aliases_are_one_function_and_twins_are_not():
     groups = [["read", "__read", "read64", "read.localalias"], ["_ZN4CartC1Ev", "_ZN4CartC2Ev"],
               ["sum", "sum_orders"], ["_Z3getIiEvv", "_Z3getIjEvv"],
+              ["_ZN3app6scanD1Ev", "_ZN3app6scanD2Ev"],
               [f"empty{number:02}" for number in range(30)]]
     text = "".join("".join(f".globl {name}; .type {name}, %function; .size {name}, 8; {name}:\n"
                            for name in group) + ".skip 8\n" for group in groups)
-    assert link_assembly(text) == ["Cart::Cart()", " | ".join([*groups[-1][:16], "others"]),
+    assert link_assembly(text) == ["Cart::Cart()", "app::scanD1() | app::scanD2()",
+                                   " | ".join([*groups[-1][:16], "others"]),
                                    "get<int>() | get<unsigned int>()", "read", "sum | sum_orders"]
     for pattern in "sum", "sum_orders", "get<unsigned int>", "sum | sum_orders":
         assert count_of(report("--symbols", pattern, "perf.data"), "cpu-clock") == 2000

@@ -280,3 +280,12 @@ def test_rust(flags):
     source = TESTS / "workloads" / "names_mangled.rs"
     run("rustc", "-O", *flags, "--crate-name=app", source)
     assert share_of(time_in("./app"), "task-clock:u", symbol="app::shop::fill") > 30
+
+
+def test_a_table_without_local_names_is_filled_from_the_debug_file():
+    program = build("app", "hot")
+    run("objcopy", "--only-keep-debug", program, "app.debug")
+    run("objcopy", "--localize-symbol=hot", program)
+    run("objcopy", "--discard-all", "--strip-debug", "--add-gnu-debuglink=app.debug", program)
+    assert "main" in run("nm", program) and " hot" not in run("nm", program)
+    assert_hot(faults_in(program), "hot", program)
