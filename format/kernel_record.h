@@ -114,3 +114,8 @@ struct error *kernel_record_decode(const struct kernel_layout *layout, const voi
  */
 uint64_t kernel_record_id(const struct kernel_layout *layout, const void *bytes, size_t size);
 uint64_t kernel_record_time(const struct kernel_layout *layout, const void *bytes, size_t size);
+
+static inline bool record_is_exec(const struct kernel_record *record)
+{
+	return record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+}

@@ -91,7 +91,7 @@ static void find_overlap(struct profile *profile)
 		uint64_t from_ns = MAX(other->start_unix_ns, last->start_unix_ns);
 		uint64_t to_ns = MIN(other->start_unix_ns + other->duration_ns,
 				     last->start_unix_ns + last->duration_ns);
-		if (other->run_unix_ns == last->run_unix_ns && (other->is_part || last->is_part) &&
+		if (other->run_unix_ns && other->run_unix_ns == last->run_unix_ns &&
 		    from_ns < to_ns)
 			findings_add(&profile->findings, FINDING_OVERLAP,
 				     "%s and %s hold the same %s of one run, which is thus counted "

@@ -338,12 +338,34 @@ static uint64_t count_rows(const struct schedule *schedule)
 	return rows;
 }
 
-/* A call that lies within another of those chosen is explained with that one. */
+/* For each thread, where the call that was walked last began. */
+struct walked_calls {
+	struct map place_by_tid;
+	u64_vector from_ns;
+};
+
+static void walked_calls_deinit(struct walked_calls *walked)
+{
+	map_deinit(&walked->place_by_tid);
+	vector_deinit(&walked->from_ns);
+}
+
+static uint64_t *walked_from_ns(struct walked_calls *walked, int32_t tid)
+{
+	uint32_t place = *map_insert(&walked->place_by_tid, (uint32_t)tid, 0,
+				     (uint32_t)walked->from_ns.count);
+	if (place == walked->from_ns.count)
+		vector_push(&walked->from_ns, UINT64_MAX);
+	return &walked->from_ns.items[place];
+}
+
+/* The last to end comes first, so a call within another is explained with that one. */
 static struct error *walk_calls(struct tracer *tracer, const struct filter *regions)
 {
-	struct filter filter = replay_settle_filter(tracer->replay, regions);
+	struct filter filter = filter_settle(regions, tracer->replay);
 	AUTO_DESTROY(block_reader) *reader = block_reader_create(tracer->replay, &filter);
 	CLEANUP(block_deinit) struct block block = { 0 };
+	CLEANUP(walked_calls_deinit) struct walked_calls walked = { 0 };
 	uint64_t allowed = STRETCHES_SPARE + STRETCHES_PER_ROW * count_rows(&tracer->schedule);
 	for (size_t index = replay_call_block_count(tracer->replay); index-- > 0;) {
 		TRY(block_reader_read_calls(reader, index, &block));
@@ -351,17 +373,16 @@ static struct error *walk_calls(struct tracer *tracer, const struct filter *regi
 			const struct row *row = &block.rows.items[i];
 			struct origin origin = block.origins.items[row->origin];
 			tracer->region = origin.region;
-			origin.region = replay_region_parent(tracer->replay, origin.region);
+			uint64_t *walked_ns = walked_from_ns(&walked, origin.tid);
 			if (row->kind == READOUT_GAP || row->is_recursive ||
-			    !is_chosen(tracer, origin.tid, row->time_ns - 1) ||
-			    (origin.region && filter_accepts_origin(&filter, &origin) &&
-			     is_chosen(tracer, origin.tid, row->time_ns)))
+			    row->time_ns > *walked_ns ||
+			    !is_chosen(tracer, origin.tid, row->time_ns - 1))
 				continue;
 			allowed += STRETCHES_PER_ROW;
 			tracer->builder.path->is_too_long = tracer->builder.stretches > allowed;
 			if (tracer->builder.path->is_too_long)
 				return NULL;
-			uint64_t from_ns = subtract_or_zero(
+			uint64_t from_ns = *walked_ns = subtract_or_zero(
 				row->time_ns, block_counts(&block, i)[block.width - 1]);
 			tracer->thread = schedule_find(&tracer->schedule, origin.tid, row->time_ns);
 			if (tracer->thread)

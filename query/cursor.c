@@ -92,7 +92,7 @@ static int compare_entries(const void *left, const void *right)
 
 bool filter_sets_members_apart(const struct replay *replay, const struct filter *filter)
 {
-	struct filter settled = replay_settle_filter(replay, filter);
+	struct filter settled = filter_settle(filter, replay);
 	bool is_by_row = settled.test_count > settled.origin_tests;
 	for (size_t i = 0; i < settled.origin_tests; i++)
 		is_by_row |= settled.tests[i].field == FIELD_STREAM;
@@ -148,7 +148,7 @@ struct readout_cursor *readout_cursor_create(struct replay *replay,
 	cursor->replay = replay;
 	cursor->description = replay_description(replay);
 	cursor->request = *request;
-	cursor->filter = replay_settle_filter(replay, request->filter);
+	cursor->filter = filter_settle(request->filter, replay);
 	cursor->all_apart = filter_sets_members_apart(replay, &cursor->filter);
 	cursor->members_apart = cursor->all_apart || request->by_code;
 	cursor->remainders_apart =

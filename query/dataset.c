@@ -59,6 +59,7 @@ struct dataset *dataset_live(struct replay *replay, const struct query *finest)
 {
 	AUTO_DESTROY(dataset) *dataset = dataset_over(replay);
 	dataset->keeps = dataset->is_live = true;
+	replay_keep_few_processes(replay);
 	struct group_by group_by = { 0 };
 	group_by_add_query(&group_by, finest, replay);
 	widen_for_keeping(&group_by);
@@ -186,7 +187,7 @@ static struct error *ask_recording(struct asking *asking, struct recording *reco
 							       : PATH_UNUSED));
 	vector_for_each(answer, &asking->answers)
 		TRY(answer_meet(answer, recording->replay));
-	struct filter filter = replay_settle_filter(recording->replay, asking->first->filter);
+	struct filter filter = filter_settle(asking->first->filter, recording->replay);
 	struct sums *sums = NULL;
 	TRY(find_sums(asking, recording, &filter, &sums));
 	vector_for_each(answer, &asking->answers)

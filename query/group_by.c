@@ -48,7 +48,7 @@ void group_by_add_query(struct group_by *group_by, const struct query *query,
 			const struct replay *replay)
 {
 	const struct sort *sort = &query->sort;
-	struct filter filter = replay_settle_filter(replay, query->filter);
+	struct filter filter = filter_settle(query->filter, replay);
 	/* Of queries that share a reading, the first has its way. */
 	if (!group_by->fields) {
 		group_by->blends_by_object =

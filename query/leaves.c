@@ -411,7 +411,7 @@ static void choose_tasks(struct grouping *grouping, bool has_all_tasks)
 {
 	struct filter shorthands = *grouping->source->filter;
 	shorthands.conditions = (condition_vector){ 0 };
-	shorthands = replay_settle_filter(grouping->source->replay, &shorthands);
+	shorthands = filter_settle(&shorthands, grouping->source->replay);
 	bool has_values = grouping->source->sums->group_by.of_rows_count;
 	for (uint32_t i = 0; i < grouping->tally->tasks.strings.count; i++) {
 		bool passes =

@@ -5,8 +5,14 @@
 #include "query/wakers.h"
 
 enum {
-	/* Of a holder's waits, and of its samples. Many idle waiters may have one busy waker. */
+	/* Of a waker's waits, and of its samples. Many idle waiters may have one busy waker. */
 	ROWS_PER_WAIT_MAX = 4096,
+};
+
+/* A snapshot or a filter can cut one wait into several rows. */
+struct last_wait {
+	const struct thread_wait *wait;
+	uint64_t length_ns;
 };
 
 struct lock_reader {
@@ -15,6 +21,7 @@ struct lock_reader {
 	struct schedule schedule;
 	struct wakers wakers;
 	byte_vector own_by_function;
+	VECTOR(struct last_wait) last_waits; /* by thread of the schedule */
 };
 
 static void lock_reader_deinit(struct lock_reader *reader)
@@ -22,13 +29,16 @@ static void lock_reader_deinit(struct lock_reader *reader)
 	wakers_deinit(&reader->wakers);
 	schedule_deinit(&reader->schedule);
 	vector_deinit(&reader->own_by_function);
+	vector_deinit(&reader->last_waits);
 }
 
 void lock_table_deinit(struct lock_table *locks)
 {
-	vector_for_each(lock, &locks->rows)
+	vector_for_each(lock, &locks->rows) {
 		for (enum lock_list list = 0; list < LOCK_LISTS; list++)
 			vector_deinit(&lock->lists[list]);
+		vector_deinit(&lock->explained);
+	}
 	vector_deinit(&locks->rows);
 	map_deinit(&locks->row_by_name);
 	map_deinit(&locks->share_by_name);
@@ -57,18 +67,22 @@ static void add_function(struct lock_reader *reader, struct lock_row *lock, enum
 		  (struct lock_share){ replay_symbol(reader->replay, function), .ns = ns });
 }
 
-static void add_holding(struct lock_reader *reader, struct lock_row *lock,
+/* False if the holder took the lock only in the course of that time. */
+static bool add_holding(struct lock_reader *reader, struct lock_row *lock,
 			const struct thread *holder, const struct thread_wait *wait,
 			uint64_t from_ns, uint64_t to_ns)
 {
 	size_t end = waits_before(holder, to_ns);
-	for (size_t i = end; i-- > subtract_or_zero(end, ROWS_PER_WAIT_MAX) &&
-			     holder->waits.items[i].to_ns > from_ns;) {
+	size_t most = lock->is_mutex ? SIZE_MAX : ROWS_PER_WAIT_MAX;
+	bool is_whole = true;
+	for (size_t i = end;
+	     i-- > subtract_or_zero(end, most) && holder->waits.items[i].to_ns > from_ns;) {
 		const struct thread_wait *own = &holder->waits.items[i];
 		/* Until then it was waiting for the lock itself, and then for a CPU to take it. */
 		bool is_woken = i && !own->is_blocked && own[-1].to_ns == own->from_ns;
 		if (may_be_for_one_lock(own - is_woken, wait)) {
 			from_ns = MAX(from_ns, own->to_ns);
+			is_whole = false;
 			break;
 		}
 		const struct thread_readout *sample = sample_for_wait(holder, own);
@@ -76,21 +90,27 @@ static void add_holding(struct lock_reader *reader, struct lock_row *lock,
 			     subtract_or_zero(MIN(own->to_ns, to_ns), MAX(own->from_ns, from_ns)));
 	}
 	end = readouts_until(holder, to_ns);
-	for (size_t i = end; i-- > subtract_or_zero(end, ROWS_PER_WAIT_MAX) &&
-			     holder->readouts.items[i].time_ns > from_ns;)
+	for (size_t i = end;
+	     i-- > subtract_or_zero(end, most) && holder->readouts.items[i].time_ns > from_ns;)
 		add_function(reader, lock, LOCK_HELD_IN, holder->readouts.items[i].function,
 			     holder->readouts.items[i].count_ns);
 	add_share(reader->locks, lock, LOCK_HOLDERS,
 		  (struct lock_share){ *holder->origin.comm ? holder->origin.comm : NULL,
 				       holder->origin.tid, subtract_or_zero(to_ns, from_ns) });
+	return is_whole;
+}
+
+static uint64_t end_of_explained(const struct lock_row *lock)
+{
+	return lock->explained.count ? vector_last(&lock->explained)->to_ns : 0;
 }
 
 /* A wait for an unknown mutex may have been for this one, whose holder then changed. */
 static uint64_t explained_until(const struct lock_table *locks, const struct lock_row *lock)
 {
 	const uint32_t *unknown = map_find(&locks->row_by_name, 0, (uint32_t)lock->pid);
-	return MAX(lock->explained_until_ns,
-		   unknown && lock->is_mutex ? locks->rows.items[*unknown].explained_until_ns : 0);
+	return MAX(end_of_explained(lock),
+		   unknown && lock->is_mutex ? end_of_explained(&locks->rows.items[*unknown]) : 0);
 }
 
 static void add_holder(struct lock_reader *reader, struct lock_row *lock,
@@ -104,12 +124,41 @@ static void add_holder(struct lock_reader *reader, struct lock_row *lock,
 		to_ns = MIN(to_ns, wake_up.time_ns);
 	else
 		wake_up.waker = schedule_find(&reader->schedule, wait->holder, to_ns);
-	uint64_t from_ns = MAX(subtract_or_zero(ref->row->time_ns, *ref->counts),
-			       explained_until(reader->locks, lock));
-	if (!wake_up.waker || from_ns >= to_ns)
+	if (!wake_up.waker)
 		return;
-	add_holding(reader, lock, wake_up.waker, wait, from_ns, to_ns);
-	lock->explained_until_ns = to_ns;
+	uint64_t from_ns = subtract_or_zero(ref->row->time_ns, *ref->counts);
+	/* Unless the waker held it from the start, the earlier time was another holder's. */
+	if (wait->holder != wake_up.waker->origin.tid)
+		from_ns = MAX(from_ns, explained_until(reader->locks, lock));
+	if (from_ns >= to_ns)
+		return;
+	/* Shorter waits that ended meanwhile have explained parts of this one. */
+	struct call_span whole = { 0, from_ns, MAX(to_ns, end_of_explained(lock)) };
+	bool holds = true;
+	for (; end_of_explained(lock) > from_ns; lock->explained.count--) {
+		const struct call_span *done = vector_last(&lock->explained);
+		if (holds && done->to_ns < to_ns)
+			holds = add_holding(reader, lock, wake_up.waker, wait, done->to_ns, to_ns);
+		to_ns = MIN(to_ns, done->from_ns);
+	}
+	if (holds && from_ns < to_ns)
+		add_holding(reader, lock, wake_up.waker, wait, from_ns, to_ns);
+	whole.from_ns = MIN(from_ns, to_ns);
+	vector_push(&lock->explained, whole);
+}
+
+static void count_wait(struct last_wait *last, struct lock_row *lock,
+		       const struct thread_wait *wait, const struct row_ref *ref)
+{
+	bool continues = last->wait && last->wait + 1 == wait && last->wait->goes_on;
+	lock->waits += !continues && last->wait != wait;
+	lock->blocked_ns += *ref->counts;
+	bool is_uncut = *ref->counts == wait->to_ns - wait->from_ns;
+	*last = (struct last_wait){ wait,
+				    *ref->counts + (continues && is_uncut ? last->length_ns : 0) };
+	if (ref->row->clipped & WAIT_IS_JOINED)
+		last->length_ns = 0;
+	lock->longest_ns = MAX(lock->longest_ns, last->length_ns);
 }
 
 static void add_wait(struct lock_reader *reader, struct value lock_name, const struct row_ref *ref)
@@ -129,10 +178,8 @@ static void add_wait(struct lock_reader *reader, struct value lock_name, const s
 		vector_push(&locks->rows, (struct lock_row){ name, ref->origin->pid });
 	struct lock_row *lock = &locks->rows.items[index];
 	lock->is_mutex |= wait_is_for_mutex(wait);
-	lock->waits += !wait->goes_on || wait == vector_last(&thread->waits);
-	lock->blocked_ns += *ref->counts;
-	if (!(ref->row->clipped & WAIT_IS_JOINED))
-		lock->longest_ns = MAX(lock->longest_ns, *ref->counts);
+	count_wait(&reader->last_waits.items[thread - reader->schedule.threads.items], lock, wait,
+		   ref);
 	add_function(reader, lock, LOCK_WAITED_IN,
 		     own_function(reader->replay, ref->block, ref->row, &reader->own_by_function),
 		     *ref->counts);
@@ -152,7 +199,8 @@ static struct error *add_recording(void *locks, const struct source *source)
 	TRY(schedule_read(&reader.schedule, source->replay, true));
 	wakers_init(&reader.wakers, &reader.schedule);
 	vector_for_each(lock, &reader.locks->rows)
-		lock->explained_until_ns = 0;
+		lock->explained.count = 0;
+	vector_resize(&reader.last_waits, reader.schedule.threads.count);
 	AUTO_DESTROY(readout_cursor) *cursor = readout_cursor_create(
 		source->replay,
 		&(struct cursor_request){ source->filter, ROW_OF_WAIT, .skips_path = true });

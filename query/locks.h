@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/query.h"
+#include "query/replay/call_spans.h"
 
 enum lock_list {
 	LOCK_WAITED_IN, /* by the waiter's function */
@@ -22,7 +23,7 @@ struct lock_row {
 	bool is_mutex; /* any other futex has wakers in place of holders */
 	uint64_t waits, blocked_ns, longest_ns;
 	VECTOR(struct lock_share) lists[LOCK_LISTS]; /* the largest first */
-	uint64_t explained_until_ns; /* in the recording at hand */
+	VECTOR(struct call_span) explained; /* in the recording at hand; in order, and apart */
 };
 
 /* All zeros is an empty one. Its text is the profile's. */

@@ -329,6 +329,11 @@ static void conclude_outliers(const struct outliers *outliers, struct conclusion
 struct error *outliers_find(struct outliers *outliers, struct dataset *dataset,
 			    const struct query *query)
 {
+	/* Such a filter keeps a call by one rule, and its samples by another. */
+	if (query->filter->cpus.count || filter_tests_field(query->filter, FIELD_CPU) ||
+	    filter_tests_field(query->filter, FIELD_DURATION))
+		return error_usage("--outliers compares whole calls, so it cannot filter by CPU or "
+				   "duration; choose the slow calls with --slower-than");
 	for (enum call_class class = 0; class < CALL_CLASSES; class ++) {
 		struct class_of_calls *calls = &outliers->classes[class];
 		calls->filter = *query->filter;

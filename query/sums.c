@@ -94,6 +94,7 @@ static void add_block(struct sums *sums, size_t thread, const struct block *bloc
 
 void sums_add_arrived(struct sums *sums, const struct block *block)
 {
+	sums->arrived.forgets_streams = true;
 	account_add_block(&sums->arrived, block);
 	add_block(sums, 0, block, true);
 }
@@ -102,6 +103,7 @@ void sums_settle_arrived(struct sums *sums)
 {
 	account_deinit(&sums->account);
 	account_init(&sums->account, sums->arrived.description);
+	sums->account.forgets_streams = true;
 	account_merge(&sums->account, &sums->arrived);
 	replay_finish_account(sums->replay, NULL, &sums->account);
 }

@@ -204,7 +204,7 @@ void account_add_block(struct account *account, const struct block *block)
 	bool has_counter = event_has_counter(&account->description->events.items[block->event]);
 	if (has_counter && !account->description->call_kinds.count)
 		add_periods(account, block);
-	if (has_counter && !account->description->on_whole_cpus)
+	if (has_counter && !account->description->on_whole_cpus && !account->forgets_streams)
 		stream_sums_add_block(&account->events.items[block->event].streams, block);
 	lockstep_add_block(&account->events.items[block->event].lockstep, account->description,
 			   block);

@@ -160,7 +160,7 @@ const struct finding_traits finding_kinds[FINDING_KINDS] = {
 		"some waits were too short or too many to read each, and are placed by sampling",
 		"`--sort stack_estimated,symbol`" },
 	[FINDING_JOINED_WAITS] = { "joined-waits", SEVERITY_LIMIT, SUGGEST_NOTHING,
-		"a filter by calls cut the waits into over a million pieces, so some share a row",
+		"a filter by calls cut waits into so many pieces that some share a row, or one by duration met pieces",
 		"`--tid`, `--time`" },
 	[FINDING_UNSEEN_HEAP] = { "unseen-heap", SEVERITY_MISSING, SUGGEST_NOTHING,
 		"a program allocates where `--heap` cannot see it",

@@ -23,7 +23,7 @@ struct ledger_series {
 	uint64_t *sums; /* of all its readouts */
 	uint64_t open_ends; /* streams that had samples, and whose last values never came */
 	uint64_t throttled_ns, paused_ns; /* at most: by itself, and with its group for a member */
-	bool is_member; /* for the kernel, which may be so for a leader of the description */
+	bool is_member; /* it does not head the kernel's group, though it may be a leader */
 	bool ends_throttled;
 	uint64_t recent[RECENT_PERIODS], recent_count, median; /* of a clock's deltas */
 };
@@ -313,10 +313,10 @@ void ledger_branch(struct ledger *branch, struct ledger *trunk)
 }
 
 bool ledger_has_streams(const struct ledger *branch, const struct reading *reading,
-			bool is_truncated)
+			bool is_switch_read)
 {
 	const struct ledger_series *series = &branch->series.items[reading->event];
-	for (uint32_t i = 0; i < (is_truncated ? series->width : 1); i++)
+	for (uint32_t i = 0; i < (is_switch_read ? series->width : 1); i++)
 		if (series[i].event->flags & EVENT_SAMPLES &&
 		    !streams_find(&branch->trunk->streams, reading, reading->event + i))
 			return false;

@@ -42,7 +42,7 @@ DEFINE_AUTO_DESTROY(ledger)
  */
 void ledger_branch(struct ledger *branch, struct ledger *trunk);
 bool ledger_has_streams(const struct ledger *branch, const struct reading *reading,
-			bool is_truncated);
+			bool is_switch_read);
 void ledger_merge(struct ledger *trunk, struct ledger *branch);
 
 /* An overflow. It gives a sample, a gap, or a gap and then a sample. */
@@ -86,7 +86,7 @@ void ledger_write_off(struct ledger *ledger, const struct summary *summary,
  * the result is false.
  */
 bool ledger_finish(struct ledger *ledger, struct summary *summary);
-/* The part of that which fills in the throttled times, for totals in mid-run. */
+/* Fills in only the throttled times, for totals in mid-run. */
 void ledger_settle_throttles(const struct ledger *ledger, struct summary *summary);
-/* That, and the totals of the waits, which the kernel does not count. */
+/* Fills in those, and the totals of the waits, which the kernel does not count. */
 void ledger_complete_totals(const struct ledger *ledger, struct summary *summary);

@@ -291,6 +291,7 @@ static struct error *write_block(struct block_writer *block_writer, struct packe
 	/* Summed apart, as the other workers wait while the namer is held. */
 	CLEANUP(account_deinit) struct account account;
 	account_init(&account, block_writer->account.description);
+	account.forgets_streams = true;
 	if (kind == NOT_DECLARED)
 		place_switch_tails(block_writer->account.description, block);
 	if (kind == NOT_DECLARED && !block_writer->keeps_no_account)

@@ -26,7 +26,7 @@ struct block_reader *block_reader_create(const struct replay *replay, const stru
 {
 	AUTO_DESTROY(block_reader) *reader = xcalloc(1, sizeof(*reader));
 	reader->replay = replay;
-	reader->filter = replay_settle_filter(replay, filter);
+	reader->filter = filter_settle(filter, replay);
 	chunk_reader_init(&reader->chunks, replay->fd);
 	return TAKE(reader);
 }
@@ -145,9 +145,22 @@ struct error *block_reader_load(struct block_reader *reader, size_t index, struc
 	return filter_check(&reader->filter, &replay->description);
 }
 
+static void notice_cut_waits(const struct replay *replay, const struct block *block)
+{
+	const struct critical_path *path = replay_critical_path(replay);
+	if (!event_is_duration(&replay->description, block->event) ||
+	    (path && path->event == block->event))
+		return;
+	vector_for_each(row, &block->rows)
+		if (row->clipped & WAIT_BEGAN_EARLIER)
+			((struct replay *)replay)->judged_cut_wait = true;
+}
+
 void block_reader_select(struct block_reader *reader, struct account *account, struct block *block)
 {
 	const struct replay *replay = reader->replay;
+	if (filter_tests_field(&reader->filter, FIELD_DURATION))
+		notice_cut_waits(replay, block);
 	filter_block(&reader->filter, &replay->description, block);
 	if (account)
 		account_add_block(account, block);
@@ -220,10 +233,17 @@ void replay_finish_account(const struct replay *replay, const struct filter *fil
 			     "passes over them; 'report --regions' or 'report --syscalls' says why",
 			     format_count(selection->inexact_calls).text);
 	if (selection && selection->has_joined_pieces)
-		findings_add(&account->findings, FINDING_JOINED_WAITS,
-			     "the calls cut the waits into over a million pieces, so some rows are "
-			     "the sum of neighbouring pieces, at the time of the last. Totals are "
-			     "exact, and the longest waits are real; --tid or --time gives fewer");
+		findings_add(
+			&account->findings, FINDING_JOINED_WAITS,
+			"the calls cut the waits into too many pieces to hold, so some rows are "
+			"the sum of neighbouring pieces, at the time of the last. Totals are "
+			"exact, and the longest waits are real; --tid or --time gives fewer");
+	if (replay->judged_cut_wait && filter_tests_field(filter, FIELD_DURATION))
+		findings_add(
+			&account->findings, FINDING_JOINED_WAITS,
+			"some waits began before a snapshot or the recording did, and the filter "
+			"judges the duration of each piece; 'report --waits' without it joins "
+			"them");
 	diagnose_unnamed(account, &replay->recording_status,
 			 (struct object_source){ replay, get_object }, notable_percent);
 }

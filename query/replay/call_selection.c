@@ -8,9 +8,13 @@
 #include <inttypes.h>
 
 enum {
-	/* Idle threads times calls can be billions. Past this, a block's neighbouring pieces join.
+	/*
+	 * Idle threads times calls can be billions. Past these, neighbouring pieces join. A reader
+	 * that goes by time holds the pieces of all blocks at once.
 	 */
-	WAIT_PIECES_MAX = 1 << 20,
+	BLOCK_PIECES_MAX = 1 << 20,
+	ALL_PIECES_MAX = 2 << 20,
+	PIECES_FOR_EACH_WAIT_MIN = 4,
 };
 
 void call_selection_destroy(struct call_selection *selection)
@@ -360,6 +364,9 @@ const struct call_selection *call_selection_for(const struct replay *replay,
 	vector_push(&((struct replay *)replay)->call_selections, selection);
 	selection->question = xstrdup(output_text(&question));
 	selection->error = select_calls(replay, filter, selection);
+	for (size_t i = 0; i < replay_block_count(replay); i++)
+		selection->wait_blocks += event_is_duration(replay_description(replay),
+							    replay_block_info(replay, i)->event);
 	if (selection->error) {
 		selection->judges_rows = false;
 		vector_push(&selection->sets, (struct span_set){ 0 });
@@ -409,15 +416,15 @@ static void add_pieces(const span_sets *sets, const struct block *block, size_t 
 
 /* A wait with no more than its share of the rows keeps them all, and any keeps its longest. */
 static void join_pieces(const span_sets *sets, const struct block *block, uint64_t count,
-			struct block *cut)
+			uint64_t budget, struct block *cut)
 {
-	uint64_t share = 1 + WAIT_PIECES_MAX / block->rows.count;
+	uint64_t share = 1 + budget / block->rows.count;
 	for (size_t i = 0; i < block->rows.count; i++) {
 		struct call_span whole = span_of_wait(block, i), rest = whole;
 		struct pieces all = take_selected_pieces(sets, &rest, UINT64_MAX);
 		const uint64_t bounds_ns[] = { whole.from_ns, all.longest_from_ns,
 					       all.longest_to_ns, whole.to_ns };
-		uint64_t most = 1 + MIN(count / WAIT_PIECES_MAX, all.count / share);
+		uint64_t most = 1 + MIN(count / budget, all.count / share);
 		for (size_t at = 1; all.count && at < ARRAY_SIZE(bounds_ns); at++)
 			add_pieces(
 				sets, block, i,
@@ -438,11 +445,14 @@ void call_selection_cut_waits(const struct filter *filter, struct block *block)
 		count += take_selected_pieces(sets, &rest, UINT64_MAX).count;
 	}
 	CLEANUP(block_deinit) struct block cut = { 0 };
-	if (count > WAIT_PIECES_MAX) {
-		join_pieces(sets, block, count, &cut);
+	uint64_t share = ALL_PIECES_MAX / (filter->selection->wait_blocks ?: 1);
+	uint64_t budget = MAX(MIN(share, (uint64_t)BLOCK_PIECES_MAX),
+			      PIECES_FOR_EACH_WAIT_MIN * (uint64_t)block->rows.count);
+	if (count > budget) {
+		join_pieces(sets, block, count, budget, &cut);
 		((struct call_selection *)filter->selection)->has_joined_pieces = true;
 	}
-	for (size_t i = 0; count <= WAIT_PIECES_MAX && i < block->rows.count; i++)
+	for (size_t i = 0; count <= budget && i < block->rows.count; i++)
 		add_pieces(sets, block, i, span_of_wait(block, i), 1, &cut);
 	block_keep_rows(block, 0);
 	vector_append(&block->rows, cut.rows.items, cut.rows.count);

@@ -25,6 +25,7 @@ struct call_selection {
 	struct string_table names;
 	u64_vector bounds_ns;
 	uint64_t inexact_calls; /* that might have been selected, had their lengths been known */
+	uint64_t wait_blocks;
 	atomic_bool has_joined_pieces; /* of some wait; any reader may set it */
 };
 

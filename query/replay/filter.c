@@ -263,3 +263,11 @@ void filter_block(const struct filter *filter, const struct description *descrip
 	if (filter->selection && holds_waits)
 		call_selection_cut_waits(filter, block);
 }
+
+bool filter_tests_field(const struct filter *filter, enum field field)
+{
+	for (size_t i = 0; filter && i < filter->conditions.count; i++)
+		if (field_named(NULL, filter->conditions.items[i].field) == field)
+			return true;
+	return false;
+}

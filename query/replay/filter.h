@@ -64,6 +64,8 @@ bool filter_is_by_code(const struct filter *filter);
 bool filter_needs_stacks(const struct filter *filter);
 struct filter filter_without_code(const struct filter *filter); /* a shallow copy */
 struct filter filter_without_shorthands(const struct filter *filter); /* the same */
+/* Whether a condition of --where is about that field. `filter` may be NULL. */
+bool filter_tests_field(const struct filter *filter, enum field field);
 /* A shallow copy with both times from the recording's start, and tests for its fields. */
 struct filter filter_settle(const struct filter *filter, const struct replay *replay);
 /* An error unless each condition fits the recording. A settled filter lacks those that do not. */

@@ -43,6 +43,8 @@ struct replay {
 	} peak;
 	uint64_t end_ns;
 	_Atomic unsigned *unknown; /* enum unknown_part; the readers of blocks add to it */
+	_Atomic bool judged_cut_wait; /* by its duration; any reader may set it */
+	bool keeps_few_processes;
 	struct arena arena;
 };
 

@@ -86,6 +86,9 @@ void own_code_survey(struct names *names)
 	while (names->surveyed + 1 < names->functions.count) {
 		const struct function_record *function = &names->functions.items[++names->surveyed];
 		struct object_record *object = &names->objects.items[function->object];
+		/* A stub has the name of a function that is in another object. */
+		if (strstr(function->name, "@plt"))
+			continue;
 		for (size_t i = 0; i < runtime_count; i++) {
 			object->runtimes |= (uint32_t)matches_any(runtimes[i].signs, function->name)
 					    << i;

@@ -77,7 +77,7 @@ static struct change find_moment(const change_vector *changes)
 
 static struct error *search(struct replay *replay, const struct filter *filter)
 {
-	struct filter settled = replay_settle_filter(replay, filter);
+	struct filter settled = filter_settle(filter, replay);
 	uint64_t from_ns = replay->description.start_ns + settled.from_ns;
 	AUTO_DESTROY(block_reader) *reader = block_reader_create(replay, filter);
 	CLEANUP(block_deinit) struct block block = { 0 };

@@ -49,9 +49,17 @@ static struct error *keep_region(void *replay, const struct region_record *regio
 	return NULL;
 }
 
-static struct error *keep_process(void *replay, const struct process_record *process)
+void replay_keep_few_processes(struct replay *replay)
 {
-	process_index_add(&((struct replay *)replay)->processes, process);
+	replay->keeps_few_processes = true;
+}
+
+static struct error *keep_process(void *context, const struct process_record *process)
+{
+	const size_t few = 1024;
+	struct replay *replay = context;
+	if (!replay->keeps_few_processes || replay->processes.list.count < few)
+		process_index_add(&replay->processes, process);
 	return NULL;
 }
 
@@ -347,11 +355,6 @@ uint32_t replay_region_parent(const struct replay *replay, uint32_t region)
 const struct process_index *replay_processes(const struct replay *replay)
 {
 	return &replay->processes;
-}
-
-struct filter replay_settle_filter(const struct replay *replay, const struct filter *filter)
-{
-	return filter_settle(filter, replay);
 }
 
 static struct error *expect_named_region(const struct replay *replay, const string_vector *typed)

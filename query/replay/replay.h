@@ -44,8 +44,6 @@ static inline uint64_t replay_length_ns(const struct replay *replay)
 	return subtract_or_zero(replay_end_ns(replay), replay_description(replay)->start_ns);
 }
 
-/* A shallow copy for this recording, with both times from its start. NULL is no filter. */
-struct filter replay_settle_filter(const struct replay *replay, const struct filter *filter);
 struct error *replay_expect_calls(const struct replay *replay, const char *kind) MUST_USE;
 /* An error if it lacks a field, a region or the kind of call that the filter names. */
 struct error *replay_check_filter(const struct replay *replay, const struct filter *filter)
@@ -84,10 +82,7 @@ void block_reader_select(struct block_reader *reader, struct account *account, s
 void block_reader_account(struct block_reader *reader, const struct block *block,
 			  struct account *account);
 
-/*
- * The same for a block of calls, on which filters by code have no effect. One of another kind than
- * the filter's has no rows.
- */
+/* The same for a block of calls. One of another kind than the filter's has no rows. */
 struct error *block_reader_read_calls(struct block_reader *reader, size_t index,
 				      struct block *block) MUST_USE;
 
@@ -109,11 +104,13 @@ const char *replay_symbol(struct replay *replay, uint32_t function);
 /* Object 0, and one whose record was damaged, have the path [unknown]. */
 size_t replay_object_count(const struct replay *replay);
 const struct object_record *replay_object(const struct replay *replay, uint32_t object);
-/* NULL for 0, and for one whose record was damaged. */
 /* How to find that object's file again. */
 struct source_build replay_build(const struct replay *replay, uint32_t object);
 /* Whether it was made on this machine, since that last started. */
 bool replay_is_of_this_boot(const struct replay *replay);
+/* NULL for 0, and for one whose record was damaged. */
 const char *replay_region(const struct replay *replay, uint32_t region);
 uint32_t replay_region_parent(const struct replay *replay, uint32_t region);
 const struct process_index *replay_processes(const struct replay *replay);
+/* For a stream without end: only the first ones, which name the target, are kept. */
+void replay_keep_few_processes(struct replay *replay);

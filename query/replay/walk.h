@@ -6,7 +6,7 @@
 /* Any callback may be NULL. An error from one ends the walk. */
 struct walker {
 	void *context;
-	/* Before the chunk's contents. `type` is description, names, journal, readouts or end. */
+	/* Before the chunk's contents. `type` is from chunk_type_name(). */
 	struct error *(*chunk)(void *context, uint32_t sequence, const char *type, uint64_t offset,
 			       uint64_t size);
 	/* Bytes that were stepped over, or (with `size` 0) chunks that are missing. */

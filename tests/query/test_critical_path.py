@@ -420,3 +420,61 @@ def test_a_thread_that_the_path_cannot_clear_is_not_called_idle():
     made.block(72, "flush", 70, 100, "fsync")
     said = leadsamp("report", "--own-code", made.end().write()).stdout
     assert "flush" in said and "[idle]: 1 thread" in said and "70% of the other waiting" in said
+
+
+def locks(*flags):
+    return json.loads(leadsamp("report", "--locks", "--format", "json", *flags).stdout)["rows"]
+
+
+def holding(lock):
+    return {one["symbol"]: one["duration_ns"] / MS for one in lock["holding_functions"]}
+
+
+@pytest.mark.parametrize("other", ["big", None])
+def test_a_short_wait_hides_nothing_of_a_long_one(other):
+    made = Schedule()
+    made.fork(71, 0)
+    made.fork(72, 0)
+    made.work(MAIN, "slow", 0, 90)
+    made.work(MAIN, "quick", 90, 100)
+    made.block(72, "impatient", 91, 93, "pthread_mutex_lock", lock=other, holder=MAIN)
+    made.block(71, "victim", 0, 100, "pthread_mutex_lock", lock="big", holder=MAIN, waker=MAIN)
+    made.finish(101)
+    assert holding(locks()[0]) == {"slow": 90, "quick": 10}
+
+
+def test_all_that_a_busy_holder_did_counts():
+    made = Schedule()
+    made.fork(71, 0)
+    made.work(MAIN, "slow", 0, 5000)
+    made.work(MAIN, "quick", 5000, 9200)
+    made.block(71, "victim", 0, 9200, "pthread_mutex_lock", lock="big", holder=MAIN, waker=MAIN)
+    made.finish(9201)
+    assert holding(locks()[0]) == {"slow": 5000, "quick": 4200}
+
+
+def test_the_pieces_of_a_wait_are_one_wait():
+    made = Schedule(regions=True)
+    made.fork(71, 0)
+    for start in range(0, 100, 10):
+        made.work(MAIN, "work", start, start + 10)
+        made.call("request", [5 * MS], 5 * MS, time=(start + 10) * MS)
+    known = {"call": "pthread_mutex_lock", "lock": "big", "holder": MAIN}
+    made.block(71, "victim", 0, 40, goes_on=True, **known)
+    made.block(71, "victim", 40, 100, began_earlier=True, waker=MAIN, **known)
+    made.finish(101)
+    for flags in [], ["--during", "request"], ["--time", "10ms,30ms"]:
+        assert locks(*flags)[0]["waits"] == 1
+    assert locks()[0]["longest_ns"] == 100 * MS
+    assert "joined-waits" in finding_codes(report("--where", "duration > 70ms"))
+    assert "joined-waits" not in finding_codes(report("--where", "tid == 71"))
+
+
+def test_exact_calls_count_inside_one_that_never_ends():
+    made = Schedule(regions=True)
+    for end in range(10, 60, 10):
+        made.work(MAIN, "work", end - 2, end, region="outer/inner")
+        made.call("outer/inner", [2 * MS], 2 * MS, time=end * MS)
+    made.call("outer", [0], 0, cause="unpaired", time=60 * MS)
+    made.finish(60)
+    assert on_path("--region", "inner,outer") == on_path("--region", "inner") == {"work": 10}

@@ -46,6 +46,7 @@ def owner(name, path=APP, others=()):
     (False, "Eval:~ node:internal/main/run_main_module:1:1", "[anon]", []),
     (False, "JS:*'join node:path:1:1", "[anon]", []),
     (True, "read", APP, []),
+    (True, "__pyx_solve", APP, [("__memcpy_chk@plt",)]),
     (False, "read", APP, [("__libc_start_main",)]),
     (False, "_ZNSt6vectorIiSaIiEE9push_backERKi", APP, []),
     (True, "_Z4makeIiESt6vectorIT_SaIS1_EEv", APP, []),

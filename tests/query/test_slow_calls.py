@@ -3,11 +3,12 @@
 import csv
 import json
 import shlex
+import subprocess
 
 import pytest
 
 from comparing import compare
-from harness import count_of, event_of, finding_codes, leadsamp, refusal, report, script
+from harness import LEADSAMP, count_of, event_of, finding_codes, leadsamp, refusal, report, script
 from recording import SIGNED, START_NS, Recording
 
 pytestmark = pytest.mark.quick
@@ -332,3 +333,34 @@ def test_idle_threads_have_their_exact_time_during_many_calls():
     assert {wait["duration_ns"] for wait in result["longest_waits"]} == {300}
     assert "joined-waits" in finding_codes(result)
     assert "joined-waits" not in finding_codes(report("--during", "request", "--tid", 100))
+
+
+@pytest.mark.parametrize("flags", [["--cpu", 0], ["--where", "duration > 1ms"]])
+def test_outliers_refuses_a_filter_that_splits_calls(flags):
+    made = Recording(regions=True)
+    request(made, {"work": 2})
+    assert "whole calls" in refusal("report", "--outliers", "request", *flags, made.end().write(),
+                                    status=2)
+
+
+@pytest.mark.unsanitized
+def test_the_pieces_of_many_blocks_of_waits_fit_in_bounded_memory():
+    made = Recording(regions=True, waits=True)
+    for block in range(60):
+        for call in range(1, 301):
+            made.call("request", [0], 300, time=block * MS + call * 1000)
+        for tid in range(100, 500):
+            made.wait("idle", MS - 100, tid=tid, time=(block + 1) * MS)
+        made.flush()
+    made.end().write()
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", LEADSAMP, "script", "--during", "request",
+                           "-F", "tid"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                          check=True)
+    assert int(done.stderr.split()[-1]) < 200_000
+
+
+def test_a_recording_that_is_given_twice_is_said_to_be():
+    made = Recording(regions=True)
+    request(made, {"work": 2})
+    path = made.end().write()
+    assert "overlap" in finding_codes(report(path, path))
