@@ -153,7 +153,7 @@ static struct error *run_script(int argc, char **argv, int *status)
 	TRY(replay_find_peak(replay, filter));
 	TRY(critical_path_prepare(replay, filter, PATH_UNUSED));
 	TRY(replay_check_filter(replay, filter));
-	const struct filter settled = replay_settle_filter(replay, options.request.filter);
+	const struct filter settled = filter_settle(options.request.filter, replay);
 	options.request.filter = &settled;
 	TRY(print_recording(&options, replay));
 	const struct recording_status *recording_status = replay_status(replay);

@@ -173,8 +173,7 @@ void heap_follow(struct heap *heap, const struct kernel_record *record)
 		heap->lost_until_ns = record->time_ns;
 	if (record->type == PERF_RECORD_SAMPLE || record->pid <= 0)
 		return;
-	bool is_exec =
-		record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	bool is_exec = record_is_exec(record);
 	if (is_exec || record->type == PERF_RECORD_EXIT) {
 		open_new_threads(heap);
 		vector_for_each(thread, &heap->threads) {

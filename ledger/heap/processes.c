@@ -137,7 +137,7 @@ void heap_processes_follow(struct heap *heap, const struct kernel_record *record
 {
 	store_readings(heap, record->time_ns);
 	struct heap_process *process = heap_find_process(heap, record->pid);
-	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+	if (record_is_exec(record)) {
 		begin_program(heap, record, true);
 	} else if (record->type == PERF_RECORD_FORK && record->pid != record->parent.pid) {
 		const struct heap_process *parent = heap_find_process(heap, record->parent.pid);

@@ -49,12 +49,12 @@ struct counter {
 	uint64_t id;
 	enum counter_role role;
 	uint32_t event; /* for a helper in a group, the group's leader */
-	uint32_t instance; /* the same for all the counters that were opened as one group */
+	uint32_t instance; /* the same for a group's counters, and for its members' copies */
 	uint32_t ring; /* where that group's samples go, numbered from 0 */
 	int32_t cpu; /* the one that it is bound to, or UNKNOWN_ID */
 	uint64_t opened_ns; /* 0 if unknown */
 	bool inherited;
-	bool is_head, is_sibling; /* in the kernel's group; neither, if that is not known */
+	bool is_head, is_sibling; /* in the kernel's group; neither for a copy, or if unknown */
 	bool exits_reported; /* READ records will come for the tasks of this group */
 	bool fires_at_switches;
 	bool stops_thread; /* at each sample, for an interpreter's frames */

@@ -168,7 +168,7 @@ void data_maps_feed(struct data_maps *maps, const struct counter *counter,
 		if (process->doubted)
 			range.bias = 0; /* Its neighbours are not known. */
 		add_range(maps, process, range);
-	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+	} else if (record_is_exec(record)) {
 		struct process *process = process_of(maps, record->pid);
 		process_reset(process, NULL);
 		processes_set_tasks(&maps->processes, process, 1);

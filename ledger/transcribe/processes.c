@@ -277,8 +277,7 @@ void process_table_feed(struct process_table *table, const struct kernel_record 
 	if (table->ppid == NOT_DECLARED || record->pid <= 0)
 		return;
 	struct process_entry *entry = find_entry(table, record->pid);
-	bool is_exec =
-		record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	bool is_exec = record_is_exec(record);
 	if (record->type == PERF_RECORD_FORK && record->pid != record->parent.pid) {
 		feed_fork(table, record);
 	} else if (!entry && record->type == PERF_RECORD_COMM) {

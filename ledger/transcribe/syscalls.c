@@ -372,9 +372,10 @@ struct call_boundary syscalls_read_boundary(struct syscalls *syscalls, bool is_e
 	}
 	/* The return from a signal handler has no result: it puts back a register of the program's.
 	 */
-	if (!result || (int64_t)word_at(&sample->sample, plan->number_offset) >= 0)
+	if (!result || (int64_t)word_at(&sample->sample, plan->number_offset) >= 0) {
 		add_value(syscalls, &boundary, SYSCALL_FIELD_RET, SIGNED_VALUE(result));
-	add_value(syscalls, &boundary, SYSCALL_FIELD_ERRNO, error_of(syscalls, result));
+		add_value(syscalls, &boundary, SYSCALL_FIELD_ERRNO, error_of(syscalls, result));
+	}
 	add_value(syscalls, &boundary, SYSCALL_FIELD_PATH, path_of(thread->file));
 	return boundary;
 }
@@ -454,7 +455,7 @@ void syscalls_follow(struct syscalls *syscalls, const struct kernel_record *reco
 		remove_thread(syscalls, syscalls->threads.items->tid);
 	if (record->type == PERF_RECORD_THROTTLE)
 		syscalls_forget(syscalls, record->time_ns, record->time_ns + LONGEST_TICK_NS);
-	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (record_is_exec(record))
 		descriptors_exec(descriptors, record->pid, record->time_ns);
 	if (record->type == PERF_RECORD_EXIT)
 		remove_thread(syscalls, record->tid);

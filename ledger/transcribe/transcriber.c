@@ -216,7 +216,7 @@ static void feed_map(struct transcriber *transcriber, const struct kernel_record
 
 static void feed_comm(struct transcriber *transcriber, const struct kernel_record *record)
 {
-	bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	bool exec = record_is_exec(record);
 	tasks_rename(&transcriber->tasks, record->tid, record->comm);
 	if (exec) {
 		struct task *task = tasks_get(&transcriber->tasks, record->tid);

@@ -434,7 +434,7 @@ void waits_feed(struct waits *waits, const struct counter *counter,
 		feed_exit(waits, record->tid, record->time_ns);
 		break;
 	case PERF_RECORD_COMM:
-		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		if (record_is_exec(record))
 			feed_exec(waits, record);
 		break;
 	case RECORD_SWITCHES_UNSEEN:

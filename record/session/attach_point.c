@@ -174,11 +174,13 @@ static bool counts_on(const struct event_spec *event, int32_t cpu)
 
 /*
  * A copy starts a moment after its group, so its count may lag. Where the group is read between the
- * copy's samples, each such reading would take that lag from the next sample.
+ * copy's samples, each such reading would take that lag from the next sample. And a task that is
+ * born while --control switches them may inherit one of the two on, and the other off.
  */
 static bool can_sample_apart(const struct plan *plan)
 {
-	return !cuts_at_switches(plan) && !plan->markers.events.count;
+	return !cuts_at_switches(plan) && !plan->markers.events.count &&
+	       !(plan->attach_mode == ATTACH_INHERITED && plan->target->options->control);
 }
 
 static struct error *open_sampler(struct attach_point *point, struct open_context *open_context,
@@ -372,7 +374,7 @@ struct error *attach_point_open_wakings(struct attach_point *point,
 		    (struct member){ .role = COUNTER_WAKINGS, .channel = switches });
 }
 
-/* They run within the groups' time: full coverage then reads as full, and no copy runs ahead. */
+/* They run within the groups' time: full coverage then reads as full, and a copy lags. */
 static void enable_followers(const struct attach_point *point, bool enabled)
 {
 	vector_for_each(sampler, &point->samplers)
@@ -387,6 +389,11 @@ void attach_point_enable(const struct attach_point *point, bool enabled)
 	group_enable(&point->wait_stacks, enabled);
 	group_enable(&point->kernel_waits, enabled);
 	group_enable(&point->waits, enabled);
+	attach_point_enable_counts(point, enabled);
+}
+
+void attach_point_enable_counts(const struct attach_point *point, bool enabled)
+{
 	if (!enabled)
 		enable_followers(point, false);
 	vector_for_each(group, &point->groups)

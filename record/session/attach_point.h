@@ -53,6 +53,8 @@ struct error *attach_point_open_wakings(struct attach_point *point,
 struct error *ring_failure(void) RETURNS_ERROR;
 
 void attach_point_enable(const struct attach_point *point, bool enabled);
+/* The same for its events alone, without what watches waits, calls or the heap. */
+void attach_point_enable_counts(const struct attach_point *point, bool enabled);
 /* Adds its counts so far to `totals`, one for each event. */
 struct error *attach_point_read(const struct attach_point *point, const struct plan *plan,
 				struct event_total *totals) MUST_USE;

@@ -252,7 +252,7 @@ static struct error *with_remedy(struct error *error, const struct open_events *
 	size_t each = 4; /* the side band, the reference and two rings */
 	for (uint32_t index = 0; index < plan->list.events.count; index++) {
 		const struct event_spec *event = &plan->list.events.items[index];
-		each += event->leader == index ? 3 : 1 + event->needs_tick;
+		each += event->leader == index ? 3 : 1 + (event->needs_tick && !event->may_head);
 	}
 	AUTO_FREE char *growth = xasprintf(" so far, and %zu for each further thread", each);
 	struct rlimit limit;
@@ -433,8 +433,19 @@ uint64_t open_events_enable_side_band(const struct open_events *open_events)
 void open_events_enable(struct open_events *open_events, bool enabled)
 {
 	open_events->counting = enabled;
+	open_events->may_have_stragglers =
+		open_events->open_context.plan->attach_mode == ATTACH_INHERITED;
 	vector_for_each(point, &open_events->points)
 		attach_point_enable(point, enabled);
+}
+
+void open_events_catch_stragglers(struct open_events *open_events)
+{
+	if (!open_events->may_have_stragglers)
+		return;
+	open_events->may_have_stragglers = false;
+	vector_for_each(point, &open_events->points)
+		attach_point_enable_counts(point, open_events->counting);
 }
 
 void open_events_sample_switches(const struct open_events *open_events, bool uninterruptible,

@@ -9,7 +9,7 @@ struct open_events {
 	VECTOR(struct channel *) samples, side_bands, switches, wait_stacks; /* by CPU; not owned */
 	VECTOR(struct event_total) ended; /* of the threads whose attach points are closed */
 	uint32_t halvings; /* of the rings, to fit the lock limit */
-	bool counting;
+	bool counting, may_have_stragglers;
 };
 
 void open_events_init(struct open_events *open_events, const struct plan *plan, struct pump *pump);
@@ -42,6 +42,8 @@ uint64_t open_events_side_band_id(const struct open_events *open_events);
 /* It returns the same. */
 uint64_t open_events_enable_side_band(const struct open_events *open_events);
 void open_events_enable(struct open_events *open_events, bool enabled);
+/* A task that was being born at the last of those may have missed it, so it is told again. */
+void open_events_catch_stragglers(struct open_events *open_events);
 void open_events_sample_switches(const struct open_events *open_events, bool uninterruptible,
 				 bool enabled);
 void open_events_drain(struct open_events *open_events);

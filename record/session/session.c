@@ -232,7 +232,8 @@ struct error *session_start(struct session *session, const struct sink *sink)
 	else
 		set_start(session);
 	if (!sink && session->pump) {
-		wait_counts_init(&session->wait_counts, session->heap);
+		wait_counts_init(&session->wait_counts, session->heap,
+				 plan->attach_mode == ATTACH_PER_THREAD);
 		pump_start_in_place(session->pump, &session->wait_counts.sink);
 	}
 	uint64_t delay_ns = session->target.options->delay_ns;
@@ -331,6 +332,7 @@ static struct error *add_totals(struct session *session, uint64_t now_ns)
 
 static void drain(struct session *session, uint64_t now_ns)
 {
+	open_events_catch_stragglers(&session->events);
 	bool has_room = session->pump && !pump_is_full(session->pump);
 	session->rings_wait = session->pump && !has_room;
 	interpreters_read_pending(&session->interpreters);
@@ -452,8 +454,7 @@ struct error *session_read_threads(struct session *session)
 	settle_waits(session);
 	TRY(thread_list_read(&session->threads, &session->events));
 	vector_for_each(thread, &session->threads.threads)
-		wait_counts_of_thread(&session->wait_counts, &session->plan, thread->tid,
-				      thread->totals);
+		wait_counts_of_thread(&session->wait_counts, &session->plan, thread);
 	return NULL;
 }
 

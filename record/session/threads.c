@@ -8,6 +8,7 @@ void thread_list_deinit(struct thread_list *list)
 		free(thread->totals);
 	vector_deinit(&list->threads);
 	map_deinit(&list->by_ring);
+	map_deinit(&list->count_by_tid);
 }
 
 static bool is_thread(const struct attach_point *point)
@@ -30,6 +31,9 @@ static struct counted_thread *thread_of(struct thread_list *list,
 								     .taken = totals + events });
 	}
 	struct counted_thread *thread = &list->threads.items[place];
+	if (thread->tid != point->place.task)
+		thread->namesakes =
+			(*map_insert(&list->count_by_tid, (uint32_t)point->place.task, 0, 0))++;
 	thread->tid = point->place.task;
 	AUTO_FREE char *name = task_name(thread->tid);
 	if (name)

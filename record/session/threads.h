@@ -5,6 +5,7 @@
 
 struct counted_thread {
 	int32_t tid;
+	uint32_t namesakes; /* earlier threads with that id */
 	char comm[COMM_BYTES];
 	bool ended;
 	uint32_t ring; /* unlike the tid, it is never used again */
@@ -15,7 +16,7 @@ struct counted_thread {
 /* All zeros is an empty one. */
 struct thread_list {
 	VECTOR(struct counted_thread) threads;
-	struct map by_ring;
+	struct map by_ring, count_by_tid;
 };
 
 void thread_list_deinit(struct thread_list *list);

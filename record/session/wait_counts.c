@@ -1,12 +1,11 @@
 #include "record/session/wait_counts.h"
 
-enum place_kind {
+enum {
 	ON_CPU,
-	OF_THREAD,
+	OF_THREAD, /* plus the number of earlier threads with its id */
 };
 
-static void add_at(struct wait_counts *counts, enum place_kind kind, int32_t id,
-		   const struct wait *wait)
+static void add_at(struct wait_counts *counts, uint64_t kind, int32_t id, const struct wait *wait)
 {
 	uint32_t first =
 		*map_insert(&counts->by_place, kind, (uint32_t)id, (uint32_t)counts->sums_ns.count);
@@ -14,11 +13,15 @@ static void add_at(struct wait_counts *counts, enum place_kind kind, int32_t id,
 	counts->sums_ns.items[first + wait->kind] += wait->length_ns;
 }
 
-static void take_wait(void *counts, const struct wait *wait)
+static void take_wait(void *context, const struct wait *wait)
 {
+	struct wait_counts *counts = context;
 	add_at(counts, ON_CPU, ANY_CPU, wait);
 	add_at(counts, ON_CPU, wait->origin.cpu, wait);
-	add_at(counts, OF_THREAD, wait->origin.tid, wait);
+	if (!counts->by_thread)
+		return;
+	const uint32_t *exits = map_find(&counts->exits_by_tid, (uint32_t)wait->origin.tid, 0);
+	add_at(counts, OF_THREAD + (exits ? *exits : 0), wait->origin.tid, wait);
 }
 
 static void add_counter(void *counts, const struct counter *counter)
@@ -41,6 +44,8 @@ static struct error *feed(void *context, const struct counter *counter,
 		return NULL;
 	counts->lost |= record->type == PERF_RECORD_LOST;
 	waits_feed(&counts->waits, counter, record);
+	if (counts->by_thread && record->type == PERF_RECORD_EXIT)
+		++*map_insert(&counts->exits_by_tid, (uint32_t)record->tid, 0, 0);
 	return NULL;
 }
 
@@ -50,13 +55,14 @@ static struct error *advance_heap(void *counts, uint64_t time_ns)
 	return NULL;
 }
 
-void wait_counts_init(struct wait_counts *counts, struct heap *heap)
+void wait_counts_init(struct wait_counts *counts, struct heap *heap, bool by_thread)
 {
 	*counts = (struct wait_counts){
 		.sink = { counts, add_counter, find_counter, feed,
 			  .flush = heap ? advance_heap : NULL },
 		.waits = { take_wait, counts },
 		.heap = heap,
+		.by_thread = by_thread,
 	};
 }
 
@@ -65,10 +71,11 @@ void wait_counts_deinit(struct wait_counts *counts)
 	counters_deinit(&counts->counters);
 	waits_deinit(&counts->waits);
 	map_deinit(&counts->by_place);
+	map_deinit(&counts->exits_by_tid);
 	vector_deinit(&counts->sums_ns);
 }
 
-static void fill(const struct wait_counts *counts, const struct plan *plan, enum place_kind kind,
+static void fill(const struct wait_counts *counts, const struct plan *plan, uint64_t kind,
 		 int32_t id, struct event_total *totals)
 {
 	const uint32_t *first = map_find(&counts->by_place, kind, (uint32_t)id);
@@ -83,10 +90,10 @@ void wait_counts_on_cpu(const struct wait_counts *counts, const struct plan *pla
 	fill(counts, plan, ON_CPU, cpu, totals);
 }
 
-void wait_counts_of_thread(const struct wait_counts *counts, const struct plan *plan, int32_t tid,
-			   struct event_total *totals)
+void wait_counts_of_thread(const struct wait_counts *counts, const struct plan *plan,
+			   struct counted_thread *thread)
 {
-	fill(counts, plan, OF_THREAD, tid, totals);
+	fill(counts, plan, OF_THREAD + thread->namesakes, thread->tid, thread->totals);
 }
 
 void wait_counts_remark(const struct wait_counts *counts, struct findings *findings)

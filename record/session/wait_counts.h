@@ -4,7 +4,7 @@
 #include "ledger/heap/heap.h"
 #include "ledger/transcribe/waits.h"
 #include "record/drain/sink.h"
-#include "record/session/plan.h"
+#include "record/session/threads.h"
 
 struct wait_counts {
 	struct sink sink;
@@ -13,16 +13,17 @@ struct wait_counts {
 	struct heap *heap; /* or NULL; not owned */
 	struct map by_place; /* a CPU or a thread, to the first of its sums */
 	u64_vector sums_ns;
-	bool lost;
+	struct map exits_by_tid;
+	bool by_thread, lost;
 };
 
 /* It must not move afterwards. wait_counts_deinit() is safe on all zeros too. */
-void wait_counts_init(struct wait_counts *counts, struct heap *heap);
+void wait_counts_init(struct wait_counts *counts, struct heap *heap, bool by_thread);
 void wait_counts_deinit(struct wait_counts *counts);
 
 /* These set the last two of `totals`: for `cpu` or ANY_CPU, and for a thread. */
 void wait_counts_on_cpu(const struct wait_counts *counts, const struct plan *plan, int32_t cpu,
 			struct event_total *totals);
-void wait_counts_of_thread(const struct wait_counts *counts, const struct plan *plan, int32_t tid,
-			   struct event_total *totals);
+void wait_counts_of_thread(const struct wait_counts *counts, const struct plan *plan,
+			   struct counted_thread *thread);
 void wait_counts_remark(const struct wait_counts *counts, struct findings *findings);

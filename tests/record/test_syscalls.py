@@ -16,6 +16,7 @@ from signal import SIGINT, SIGQUIT
 import pytest
 
 from boots import steps_fixture
+import skips
 from harness import LEADSAMP, finding_codes, leadsamp, refusal, run, script
 from recording import chunks
 from running import measuring, started, step, stop, until
@@ -332,3 +333,21 @@ def test_nginxs_time_is_given_by_file_and_socket():
               ("writev", f"tcp accepted on 127.0.0.1:{port}")]
     for key in wanted + [("pread64", "page.html")] * kernel_names_files():
         assert rows[key]["calls"] == 200 and rows[key]["duration_ns"] > 0
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason=skips.NOT_X86)
+def test_a_return_from_a_handler_has_no_error():
+    Path("app.c").write_text("""
+        #include <signal.h>
+        #include <unistd.h>
+        static volatile int signals;
+        static void count(int number) { signals++; }
+        int main(void) {
+            signal(SIGALRM, count);
+            for (ualarm(2000, 2000); signals < 20;)
+                __asm__ volatile("mov $-2, %%rax; mov $100000, %%ecx; 1: loop 1b" ::: "rax", "rcx");
+        }""")
+    run("cc", "-O1", "-o", "app", "app.c")
+    leadsamp("record", "--syscalls", "./app")
+    returns = [row for row in calls() if row["syscall"] == "rt_sigreturn"]
+    assert len(returns) >= 20 and not any(row.get("errno") for row in returns)

@@ -3,11 +3,12 @@
 import collections
 import re
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import intervals, leadsamp
+from harness import LEADSAMP, intervals, leadsamp, run
 from running import measuring, started, step, stop
 
 STAT = "stat", "--per-thread", "-e", "page-faults,task-clock", "-o", "rows"
@@ -70,3 +71,26 @@ def test_csv_has_only_the_total():
     leadsamp(*STAT, "--format", "csv", "true")
     assert [line.split(",")[0] for line in Path("rows").read_text().splitlines()] == [
         "kind", "total"]
+
+
+SAME_ID_TWICE = """
+import os, threading, time
+for seconds in 0.3, 0.05:
+    with open("/proc/sys/kernel/ns_last_pid", "w") as last:
+        last.write("999")
+    thread = threading.Thread(target=time.sleep, args=[seconds])
+    thread.start()
+    while os.path.exists("/proc/self/task/1000"):
+        time.sleep(0.01)
+    time.sleep(0.1)
+"""
+
+
+def test_two_threads_with_one_id_each_have_their_own_waits():
+    """The ids are those of a namespace of the test's own."""
+    run("unshare", "-pf", "--mount-proc", LEADSAMP, *STAT, "--off-cpu", "--format", "jsonl",
+        sys.executable, "-c", SAME_ID_TWICE)
+    _, total = intervals(Path("rows").read_text())
+    short, long = sorted(thread["counts"]["blocked-time"] / 1e9 for thread in total["threads"]
+                         if thread["tid"] == 1000)
+    assert 0.04 < short < 0.25 < long
