@@ -118,7 +118,8 @@ def test_a_device_that_a_process_maps_as_code():
 
 def test_a_file_of_the_kernel_that_passes_for_regular(app):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as own:
-        path = f"/proc/{own.pid}/status"
+        # Not its status, which any `ps` on the machine would open.
+        path = f"/proc/{own.pid}/limits"
         os.symlink(path, "app.debug")
         with never_opened(path):
             leadsamp("record", "-o", "first.data", *EVERY_FAULT, app)

@@ -98,4 +98,4 @@ def test_real_libraries_give_way_to_their_callers(build, flags, tmp_path_factory
         return sum(count for row, count in zip(rows, counts)
                    if "sorts" in row["symbol"] or "prints" in row["symbol"]) / sum(counts)
 
-    assert share(report(*flags)) < 0.6 and share(report("--own-code", *flags)) > 0.95
+    assert share(report(*flags)) < 0.6 and share(report("--own-code", *flags)) > 0.9

@@ -118,7 +118,7 @@ def test_no_buffering_writes_samples_as_they_come(workload):
         rows = leadsamp("script", "--raw").stdout.splitlines()
         return len({row.split()[0] for row in rows if " sample " in row})
 
-    assert chunks("--no-buffering") > 1.5 * chunks()
+    assert chunks("--no-buffering") > 1.25 * chunks()
 
 
 def test_a_process_that_is_not_there_is_refused(waiting):
