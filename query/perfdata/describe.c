@@ -67,7 +67,7 @@ static struct event describe_event(const struct perf_file_event *given, struct a
 	const struct perf_event_attr *attr = &given->attr;
 	bool clock = is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
 		     is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
-	bool user_only = attr->exclude_kernel && !is_software(attr, PERF_COUNT_SW_DUMMY);
+	bool user_only = attr->exclude_kernel && !perf_is_dummy(attr);
 	return (struct event){
 		.name = given->name ?: name_from_attributes(arena, attr),
 		.unit = clock ? "ns" : given->unit ?: "",
@@ -87,7 +87,7 @@ static bool wants_data(const struct perf_file *file, const struct perf_event_att
 		return true;
 	vector_for_each(word, &file->arguments)
 		if (!strcmp(*word, "--data") ||
-		    (**word == '-' && (*word)[1 + strspn(*word + 1, "aBgNPqTz")] == 'd'))
+		    (**word == '-' && (*word)[1 + strspn(*word + 1, "abBginNPqRsTvWz")] == 'd'))
 			return true;
 	return false;
 }

@@ -89,3 +89,15 @@ static inline uint32_t perf_file_source(const struct perf_file *file, uint64_t i
 
 /* NULL if the file has none for that path. */
 const struct perf_build_id *perf_file_build_id(struct perf_file *file, const char *path);
+
+static inline bool perf_is_dummy(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+}
+
+/* By the `misc` of a record's header. */
+static inline bool perf_is_guest(unsigned misc)
+{
+	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}

@@ -17,7 +17,7 @@ static bool reads_group(const struct perf_event_attr *attr)
 /* Whether a later sample could still change its place. */
 static bool is_undecided(const struct perf_file_event *event)
 {
-	if (event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY)
+	if (perf_is_dummy(&event->attr))
 		return false;
 	return !event->has_samples && !(event->read_by && perf_never_samples(&event->attr));
 }

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "ledger/transcribe/transcriber.h"
+#include "query/perfdata/bases.h"
 #include "query/perfdata/batches.h"
 #include "query/perfdata/deferred.h"
 #include "query/perfdata/describe.h"
@@ -23,6 +24,9 @@ struct import {
 	struct transcriber *transcriber;
 	VECTOR(struct counter) counters; /* by source */
 	bool one_sampler; /* every sample is the first event's, whatever its id */
+	bool is_stretch; /* of a longer run, perhaps */
+	struct counter_bases bases;
+	struct map version_by_build; /* the inode and generation of its last map */
 	uint64_t now_ns;
 	uint64_t malformed, strays; /* records that were left out */
 	uint64_t lost_in_rings, lost_by_counters;
@@ -73,16 +77,36 @@ static void add_counters(struct import *import)
 	vector_for_each(counter, &import->counters)
 		transcriber_add_counter(import->transcriber, counter);
 	import->one_sampler = readout_width(import->description, 0) == file->events.count;
+	import->is_stretch = may_begin_in_mid_run(file);
+}
+
+/* perf lists one build id for each path: that of the file which lay there at the end. */
+static void notice_replacement(struct import *import, const struct perf_build_id *id,
+			       const struct kernel_map *map)
+{
+	uint32_t version = (uint32_t)(map->inode ^ map->generation);
+	uint32_t *last = map_insert(&import->version_by_build,
+				    (uint64_t)(id - import->file->build_ids.items), 0, version);
+	if (*last != version)
+		transcriber_note(import->transcriber, FINDING_NO_SYMBOLS,
+				 "%s was replaced during the recording, so its earlier samples may "
+				 "have wrong names; record with --buildid-mmap",
+				 map->path);
+	*last = version;
 }
 
 /* perf lists the build ids apart from the maps, unless it was given --buildid-mmap. */
-static void add_build_id(struct import *import, struct kernel_map *map)
+static void add_build_id(struct import *import, struct kernel_record *record)
 {
+	struct kernel_map *map = &record->map;
 	const struct perf_build_id *id = perf_file_build_id(
 		import->file,
 		starts_with(map->path, PERF_KERNEL_PATH) ? PERF_KERNEL_PATH : map->path);
 	if (!id || map->build_id_size)
 		return;
+	/* The maps that perf makes up have neither a time nor a generation. */
+	if (record->time_ns && map->inode && id->size)
+		notice_replacement(import, id, map);
 	memcpy(map->build_id, id->bytes, id->size);
 	map->build_id_size = id->size;
 }
@@ -96,24 +120,23 @@ static void map_bpf_program(struct import *import, struct kernel_record *record)
 	record->pid = UNKNOWN_ID;
 }
 
-static bool is_of_guest(const struct kernel_record *record)
-{
-	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
-}
-
 /* At its end, perf adds each counter's own sum of losses, with no time. The rings told of most. */
-static bool admit_loss(struct import *import, const struct kernel_record *record)
+static bool admit_loss(struct import *import, const struct sorted_record *sorted,
+		       const struct kernel_record *record)
 {
 	if (record->misc & MISC_LOST_BY_FILTER)
 		return false;
-	bool is_sum = !record->time_ns && import->description->start_ns;
+	struct perf_event_header header;
+	memcpy(&header, sorted->bytes, sizeof(header));
+	bool is_sum = !record->time_ns &&
+		      (import->description->start_ns || header.type == PERF_RECORD_LOST_SAMPLES);
 	*(is_sum ? &import->lost_by_counters : &import->lost_in_rings) += record->lost;
 	return !is_sum;
 }
 
 /* Whether to feed it. */
-static bool prepare(struct import *import, struct kernel_record *record, uint32_t *source)
+static bool prepare(struct import *import, const struct sorted_record *sorted,
+		    struct kernel_record *record, uint32_t *source)
 {
 	switch (record->type) {
 	case PERF_RECORD_FORK:
@@ -131,13 +154,13 @@ static bool prepare(struct import *import, struct kernel_record *record, uint32_
 		import->strays++;
 		return false;
 	case PERF_RECORD_MMAP:
-		add_build_id(import, &record->map);
-		return !is_of_guest(record);
+		add_build_id(import, record);
+		return !perf_is_guest(record->misc);
 	case PERF_RECORD_KSYMBOL:
 		map_bpf_program(import, record);
 		return true;
 	case PERF_RECORD_LOST:
-		return admit_loss(import, record);
+		return admit_loss(import, sorted, record);
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		*source = perf_file_source(import->file, record->id);
@@ -159,11 +182,19 @@ static struct error *feed_record(void *context, const struct sorted_record *sort
 		return NULL;
 	TRY(deferred_chains_join(&import->deferred, record));
 	uint32_t source = sorted->source;
-	if (!prepare(import, record, &source))
+	if (!prepare(import, sorted, record, &source))
 		return NULL;
+	const struct counter *counter = &import->counters.items[source];
+	if (import->is_stretch && record->type == PERF_RECORD_SAMPLE)
+		subtract_bases(
+			&import->bases, &record->values,
+			counter->inherited ? (uint32_t)record->tid : 0,
+			record->sample.period
+				?: event_fixed_period(
+					   &import->description->events.items[counter->event]));
 	record->time_ns = sorted->time_ns ?: import->now_ns;
 	import->now_ns = MAX(import->now_ns, record->time_ns);
-	return transcriber_feed(import->transcriber, &import->counters.items[source], record);
+	return transcriber_feed(import->transcriber, counter, record);
 }
 
 static bool write_blocks(void *context, size_t worker)
@@ -187,8 +218,7 @@ static void note_event(struct import *import, uint32_t index)
 {
 	const struct event *event = &import->description->events.items[index];
 	const struct perf_event_attr *attr = &import->file->events.items[index].attr;
-	if (!event->period ||
-	    (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY))
+	if (!event->period || perf_is_dummy(attr))
 		return;
 	if (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW &&
 	    !event->trace)
@@ -210,13 +240,22 @@ static void note_event(struct import *import, uint32_t index)
 			event->name);
 }
 
-/* What the first event's settings keep out of the file. */
+/* What perf's settings keep out of the file. */
 static void note_scope(struct import *import)
 {
 	const struct perf_event_attr *attr = &import->file->events.items->attr;
-	if (!(attr->sample_type & PERF_SAMPLE_TIME))
-		transcriber_note(import->transcriber, FINDING_UNTIMED,
-				 "the samples have no times, so all stand at 0; record with -T");
+	size_t sampling = 0, untimed = 0;
+	vector_for_each(event, &import->file->events) {
+		bool samples = event->attr.sample_period && !perf_is_dummy(&event->attr);
+		sampling += samples;
+		untimed += samples && !(event->attr.sample_type & PERF_SAMPLE_TIME);
+	}
+	if (untimed)
+		transcriber_note(
+			import->transcriber, FINDING_UNTIMED, "%s; record with -T",
+			untimed == sampling
+				? "the samples have no times, so all stand at 0"
+				: "some events' samples have no times, so theirs are wrong");
 	if (attr->write_backward)
 		transcriber_note(
 			import->transcriber, FINDING_LOST,
@@ -248,7 +287,12 @@ static void note_omissions(struct import *import, const struct perf_sorter *sort
 				 "samples of no event that the file describes were left out (%s); "
 				 "record again",
 				 format_count(import->strays).text);
-	if (import->lost_by_counters > import->lost_in_rings) {
+	if (import->lost_by_counters > import->lost_in_rings && import->is_stretch) {
+		transcriber_note(transcriber, FINDING_LOST,
+				 "the whole run lost %s samples, of which this file may lack more "
+				 "than it tells",
+				 format_count(import->lost_by_counters).text);
+	} else if (import->lost_by_counters > import->lost_in_rings) {
 		uint64_t untimed = import->lost_by_counters - import->lost_in_rings;
 		transcriber_add_untimed_loss(transcriber, untimed);
 		transcriber_note(
@@ -299,6 +343,8 @@ static void import_deinit(struct import *import)
 	transcriber_destroy(import->transcriber);
 	vector_deinit(&import->counters);
 	map_deinit(&import->unsampled_tasks);
+	map_deinit(&import->version_by_build);
+	counter_bases_deinit(&import->bases);
 	deferred_chains_deinit(&import->deferred);
 	free(import->program_path);
 }

@@ -91,16 +91,15 @@ static void read_build_id(struct perf_file *file, uint16_t misc, struct cursor *
 	cursor_bytes(body, sizeof(uint32_t)); /* the machine */
 	const uint8_t *field = cursor_bytes(body, BUILD_ID_FIELD_BYTES);
 	const char *path = cursor_string(body);
-	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	if (body->failed || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
-	    mode == PERF_RECORD_MISC_GUEST_USER)
+	if (body->failed || perf_is_guest(misc))
 		return;
 	struct perf_build_id id = { .size = misc & MISC_BUILD_ID_HAS_SIZE
 						    ? MIN(field[BUILD_ID_BYTES_MAX],
 							  BUILD_ID_BYTES_MAX)
 						    : unpadded_size(field) };
 	memcpy(id.bytes, field, id.size);
-	if (mode == PERF_RECORD_MISC_KERNEL && starts_with(file_name(path), "vmlinux"))
+	if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+	    starts_with(file_name(path), "vmlinux"))
 		path = PERF_KERNEL_PATH;
 	uint32_t number = string_table_add(&file->built_paths, path);
 	if (number == file->build_ids.count)

@@ -188,7 +188,10 @@ static struct error *read_one(struct perf_sorter *sorter)
 
 struct error *perf_sorter_start(struct perf_sorter *sorter, uint64_t *start_ns)
 {
-	bool timed = sorter->file->events.items->layout.sample_type & PERF_SAMPLE_TIME;
+	bool timed = false;
+	vector_for_each(event, &sorter->file->events)
+		timed |= event->layout.sample_type & PERF_SAMPLE_TIME &&
+			 (event == sorter->file->events.items || !perf_is_dummy(&event->attr));
 	while (timed && !sorter->ended && !sorter->safe_ns && sorter->held_bytes <= HELD_BYTES_MAX)
 		TRY(read_one(sorter));
 	*start_ns = sorter->oldest_ns;
