@@ -160,9 +160,9 @@ static struct error *fetch_of_function(struct arena *arena, const struct probed_
 				     : function->signature.arguments[request->argument];
 	if (passed->kind == PASSED_ALTERED || function->signature.is_altered ||
 	    function->found.is_copy)
-		return error_usage("the compiler changed how %s is called, so its values cannot be "
-				   "found; give it __attribute__((noipa)), or with clang "
-				   "__attribute__((used, noinline))",
+		return error_usage("the compiler may have changed how %s is called, so that value "
+				   "cannot be found; build its file with -O0, or with gcc give it "
+				   "__attribute__((noipa))",
 				   function->name);
 	if (passed->kind == PASSED_OTHERWISE)
 		return error_usage(

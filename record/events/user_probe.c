@@ -39,7 +39,8 @@ struct error *probed_function_find(struct arena *arena, const char *text,
 	AUTO_CLOSE int fd = open_regular(function->path, 0);
 	CLEANUP(elf_file_deinit) struct elf_file file = { 0 };
 	if (fd >= 0 && elf_file_init(&file, fd))
-		function->signature = read_signature(&file, function->path, function->found.offset);
+		function->signature = read_signature(&file, function->path, function->found.offset,
+						     function->found.is_local);
 	*result = function;
 	return NULL;
 }

@@ -185,6 +185,7 @@ static struct error *choose_function(const struct symbols *symbols, const char *
 			name, path);
 	function->offset = found->start;
 	function->size = found->size;
+	function->is_local = found->binding == BINDING_LOCAL;
 	function->is_copy = marks_copy(strchrnul(found->name, '.'));
 	function->has_copies = function->has_twins = false;
 	vector_for_each(claim, &symbols->all.claims) {

@@ -17,6 +17,7 @@ void elf_read_functions_at(const struct elf_file *file, const char *path, int32_
 struct found_function {
 	uint64_t offset, size;
 	uint16_t machine;
+	bool is_local;
 	bool has_copies; /* that the compiler fitted to some of its callers */
 	bool is_copy; /* of that kind itself */
 	bool has_twins; /* other functions that share its code */

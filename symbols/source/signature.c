@@ -1,6 +1,5 @@
 #include "symbols/source/signature.h"
 
-#include "base/files.h"
 #include "symbols/source/dwarf_files.h"
 #include "symbols/source/spans.h"
 
@@ -77,48 +76,77 @@ static bool departs_from_declaration(Dwarf_Die *function)
 		count_parameters(&origin) > count_parameters(function));
 }
 
-static void read_arguments(Dwarf_Die *function, bool is_x86, bool alters_in_place,
+/* What decides how a function's arguments are passed. */
+struct convention {
+	bool is_x86;
+	bool is_local; /* by its symbol, so that no other file can call it */
+	bool alters_in_place; /* as LLVM does; gcc gives a function that it alters a new name */
+};
+
+struct argument_list {
+	struct convention convention;
+	struct passed_value *arguments;
+	size_t count;
+	uint8_t slot;
+	bool is_lost, is_altered; /* from here on */
+};
+
+static void add_argument(struct argument_list *list, Dwarf_Die *parameter)
+{
+	if (dwarf_tag(parameter) != DW_TAG_formal_parameter ||
+	    list->count == SIGNATURE_ARGUMENTS_MAX)
+		return;
+	struct passed_value passed = passing_of(parameter);
+	list->is_lost |= passed.kind == PASSED_OTHERWISE && !is_real(parameter);
+	passed.slot = list->slot;
+	list->slot += passed.kind != PASSED_OTHERWISE;
+	/* Callers pass nothing for an idle argument. In a local function, the rest then move up. */
+	bool is_idle =
+		list->convention.alters_in_place && !dwarf_hasattr(parameter, DW_AT_location);
+	list->is_altered |= is_idle && list->convention.is_local;
+	if (is_idle || list->is_altered)
+		passed.kind = PASSED_ALTERED;
+	else if (list->is_lost)
+		passed.kind = PASSED_OTHERWISE;
+	list->arguments[list->count++] = passed;
+}
+
+static void read_arguments(Dwarf_Die *function, struct convention convention,
 			   struct signature *signature)
 {
-	Dwarf_Die child, type;
+	Dwarf_Die child, inner, type;
 	/* On x86-64, the address at which a large result is to go comes first. */
-	bool is_shifted = is_x86 && find_type(function, &type) &&
-			  signature->result.kind == PASSED_OTHERWISE && !is_real(function),
-	     is_lost = is_shifted && number_of(&type, DW_AT_byte_size) <= REGISTER_PAIR_BYTES;
-	size_t count = 0;
-	uint8_t slot = is_shifted;
-	bool is_local = !dwarf_hasattr_integrate(function, DW_AT_external), is_altered = false;
-	for (int end = dwarf_child(function, &child); !end && count < SIGNATURE_ARGUMENTS_MAX;
-	     end = dwarf_siblingof(&child, &child)) {
-		if (dwarf_tag(&child) == DW_TAG_unspecified_parameters ||
-		    dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
+	bool is_shifted = convention.is_x86 && find_type(function, &type) &&
+			  signature->result.kind == PASSED_OTHERWISE && !is_real(function);
+	struct argument_list list = { convention, signature->arguments, .slot = is_shifted,
+				      .is_lost = is_shifted && number_of(&type, DW_AT_byte_size) <=
+								       REGISTER_PAIR_BYTES };
+	for (int end = dwarf_child(function, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		/* Those that follow have no types, so each must be in the slot of its number. */
+		if (dwarf_tag(&child) == DW_TAG_unspecified_parameters && list.slot == list.count &&
+		    !list.is_lost && !list.is_altered)
 			return;
-		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
-			continue;
-		struct passed_value passed = passing_of(&child);
-		is_lost |= passed.kind == PASSED_OTHERWISE && !is_real(&child);
-		passed.slot = slot;
-		slot += passed.kind != PASSED_OTHERWISE;
-		/* clang drops a local function's idle arguments in place, and moves the rest up. */
-		is_altered |= is_local && alters_in_place && !dwarf_hasattr(&child, DW_AT_location);
-		passed.kind = is_altered ? PASSED_ALTERED
-			      : is_lost	 ? PASSED_OTHERWISE
-					 : passed.kind;
-		signature->arguments[count++] = passed;
+		add_argument(&list, &child);
+		if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
+			for (int last = dwarf_child(&child, &inner); !last;
+			     last = dwarf_siblingof(&inner, &inner))
+				add_argument(&list, &inner);
 	}
-	while (count < SIGNATURE_ARGUMENTS_MAX)
-		signature->arguments[count++].kind = PASSED_OTHERWISE;
+	while (list.count < SIGNATURE_ARGUMENTS_MAX)
+		signature->arguments[list.count++].kind = PASSED_OTHERWISE;
 }
 
-/* gcc gives a function that it has altered a new name. */
-static bool is_by_gcc(Dwarf_Die *unit)
+/* Before version 15, clang leaves no sign where it has dropped a result that no caller uses. */
+static bool may_lack_result(Dwarf_Die *function, const char *producer)
 {
-	Dwarf_Attribute attribute;
-	return starts_with(dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "",
-			   "GNU ");
+	static const char prefix[] = "clang version ";
+	const char *clang = strstr(producer, prefix);
+	bool is_optimized = dwarf_hasattr(function, DW_AT_call_all_calls) ||
+			    dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+	return clang && strtol(clang + strlen(prefix), NULL, 10) < 15 && is_optimized;
 }
 
-static void read_from_unit(Dwarf_Die *unit, Dwarf_Die *function, bool is_x86,
+static void read_from_unit(Dwarf_Die *unit, Dwarf_Die *function, struct convention convention,
 			   struct signature *signature)
 {
 	uint64_t inlining = number_of(function, DW_AT_inline);
@@ -127,14 +155,21 @@ static void read_from_unit(Dwarf_Die *unit, Dwarf_Die *function, bool is_x86,
 	uint64_t language = number_of(unit, DW_AT_language);
 	if (language == DW_LANG_Mips_Assembler || language == DW_LANG_Go)
 		return;
-	signature->is_altered = departs_from_declaration(function);
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "";
+	convention.alters_in_place = strstr(producer, "clang");
+	signature->is_altered = convention.alters_in_place && departs_from_declaration(function);
 	if (!dwarf_hasattr_integrate(function, DW_AT_type) && !count_parameters(function))
 		return;
 	signature->result = passing_of(function);
-	read_arguments(function, is_x86, !is_by_gcc(unit), signature);
+	read_arguments(function, convention, signature);
+	if (convention.is_local && signature->result.kind != PASSED_OTHERWISE &&
+	    may_lack_result(function, producer))
+		signature->result.kind = PASSED_ALTERED;
 }
 
-struct signature read_signature(const struct elf_file *file, const char *path, uint64_t offset)
+struct signature read_signature(const struct elf_file *file, const char *path, uint64_t offset,
+				bool is_local)
 {
 	struct signature signature = { 0 };
 	struct search search = { 0 };
@@ -158,7 +193,9 @@ struct signature read_signature(const struct elf_file *file, const char *path, u
 		}
 		dwarf_getfuncs(&root, try_function, &search, 0);
 		if (search.is_found)
-			read_from_unit(&root, &search.function, file->header.e_machine == EM_X86_64,
+			read_from_unit(&root, &search.function,
+				       (struct convention){ file->header.e_machine == EM_X86_64,
+							    is_local },
 				       &signature);
 	}
 	return signature;

@@ -29,5 +29,6 @@ struct signature {
 
 struct elf_file;
 
-/* `offset` is that of the function in the file. */
-struct signature read_signature(const struct elf_file *file, const char *path, uint64_t offset);
+/* `offset` is that of the function in the file, and `is_local` is its symbol's binding. */
+struct signature read_signature(const struct elf_file *file, const char *path, uint64_t offset,
+				bool is_local);

@@ -30,11 +30,22 @@ def values(function, fetch):
 def test_a_function_that_lost_an_argument_is_refused(compiler):
     build(IDLE_ARGUMENT, compiler, "-O2", "-g")
     name, = (word for word in run("nm", "app").split() if word.startswith("work"))
-    assert "the compiler changed" in refusal("record", f"--region=./app:{name}", "--field=id=arg1",
-                                             "./app", status=125)
-    cure = {"gcc": "noipa", "clang": "used, noinline"}[compiler]
-    build(IDLE_ARGUMENT.replace("noinline", cure), compiler, "-O2", "-g")
+    assert "changed how" in refusal("record", f"--region=./app:{name}", "--field=id=arg1", "./app",
+                                    status=125)
+    build(IDLE_ARGUMENT, compiler, "-O0", "-g")
     assert values("work", "arg1") == [101, 1]
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("flags, storage, fetch", [([], "", "arg0"), (["-flto"], "", "arg1"),
+                                                   ([], "static", "ret")])
+def test_what_clang_may_leave_out_is_refused(flags, storage, fetch):
+    build(SINK + storage + """ __attribute__((noinline)) long work(long idle, long id)
+        { sink = id; return 3 * id; }
+        int main(int count, char **words) { work(77, count); work(78, -count); }
+        """, "clang", "-O2", "-g", "-fuse-ld=lld", *flags)
+    assert "changed how" in refusal("record", "--region=./app:work", f"--field=value={fetch}",
+                                    "./app", status=125)
 
 
 @pytest.mark.parametrize("flags", [["-gsplit-dwarf"], ["-ffunction-sections", "-Wl,--gc-sections"]])
@@ -56,10 +67,12 @@ def test_an_inlined_call_is_no_sign_of_types():
     assert values("work", "arg0") == [101]
 
 
-def test_the_arguments_of_a_pack():
+def test_the_arguments_of_a_pack_and_of_a_destructor():
     build(SINK + """
-        template<class... All> __attribute__((noipa)) void work(int level, All... all)
+        template<class... All> __attribute__((noipa)) void work(double level, All... all)
         { sink += level; ((sink += all), ...); }
-        int main(int count, char **) { work(count, 41L + count, 7L); }
+        struct Cart { __attribute__((noipa)) ~Cart() { sink++; } };
+        int main(int count, char **) { Cart cart; work(count, 0.5, 41L + count, 7L); }
         """, "g++", "-std=c++17", "-O1", "-g", name="app.cc")
-    assert values("_Z4workIJllEEviDpT_", "arg1") == [42]
+    assert values("_Z4workIJdllEEvdDpT_", "arg2") == [42]
+    assert len(values("_ZN4CartD2Ev", "arg0")) == 1
