@@ -359,7 +359,7 @@ static uint64_t *walked_from_ns(struct walked_calls *walked, int32_t tid)
 	return &walked->from_ns.items[place];
 }
 
-/* The last to end comes first, so a call within another is explained with that one. */
+/* The last to end comes first, and explains any time that another call shares with it. */
 static struct error *walk_calls(struct tracer *tracer, const struct filter *regions)
 {
 	struct filter filter = filter_settle(regions, tracer->replay);
@@ -374,23 +374,24 @@ static struct error *walk_calls(struct tracer *tracer, const struct filter *regi
 			struct origin origin = block.origins.items[row->origin];
 			tracer->region = origin.region;
 			uint64_t *walked_ns = walked_from_ns(&walked, origin.tid);
-			if (row->kind == READOUT_GAP || row->is_recursive ||
-			    row->time_ns > *walked_ns ||
-			    !is_chosen(tracer, origin.tid, row->time_ns - 1))
+			uint64_t to_ns = MIN(row->time_ns, *walked_ns);
+			uint64_t from_ns = subtract_or_zero(
+				row->time_ns, block_counts(&block, i)[block.width - 1]);
+			if (row->kind == READOUT_GAP || from_ns >= to_ns ||
+			    !is_chosen(tracer, origin.tid, to_ns - 1))
 				continue;
 			allowed += STRETCHES_PER_ROW;
 			tracer->builder.path->is_too_long = tracer->builder.stretches > allowed;
 			if (tracer->builder.path->is_too_long)
 				return NULL;
-			uint64_t from_ns = *walked_ns = subtract_or_zero(
-				row->time_ns, block_counts(&block, i)[block.width - 1]);
+			*walked_ns = from_ns;
 			tracer->thread = schedule_find(&tracer->schedule, origin.tid, row->time_ns);
 			if (tracer->thread)
-				walk(tracer, from_ns, row->time_ns);
+				walk(tracer, from_ns, to_ns);
 			else
-				path_add_codeless(&tracer->builder, NULL, CODELESS_OUTSIDE,
-						  (struct path_span){ from_ns, row->time_ns,
-								      tracer->region });
+				path_add_codeless(
+					&tracer->builder, NULL, CODELESS_OUTSIDE,
+					(struct path_span){ from_ns, to_ns, tracer->region });
 		}
 	}
 	return NULL;

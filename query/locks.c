@@ -2,6 +2,7 @@
 
 #include "format/schema.h"
 #include "query/cursor.h"
+#include "query/hand_overs.h"
 #include "query/wakers.h"
 
 enum {
@@ -20,6 +21,7 @@ struct lock_reader {
 	struct replay *replay;
 	struct schedule schedule;
 	struct wakers wakers;
+	hand_over_vector hand_overs;
 	byte_vector own_by_function;
 	VECTOR(struct last_wait) last_waits; /* by thread of the schedule */
 };
@@ -27,6 +29,7 @@ struct lock_reader {
 static void lock_reader_deinit(struct lock_reader *reader)
 {
 	wakers_deinit(&reader->wakers);
+	vector_deinit(&reader->hand_overs);
 	schedule_deinit(&reader->schedule);
 	vector_deinit(&reader->own_by_function);
 	vector_deinit(&reader->last_waits);
@@ -42,6 +45,15 @@ void lock_table_deinit(struct lock_table *locks)
 	vector_deinit(&locks->rows);
 	map_deinit(&locks->row_by_name);
 	map_deinit(&locks->share_by_name);
+}
+
+uint64_t lock_list_whole_ns(const struct lock_row *lock, enum lock_list list)
+{
+	uint64_t sum_ns = 0;
+	vector_for_each(share, &lock->lists[list])
+		sum_ns += share->ns;
+	/* Somebody held a mutex throughout its longest wait. */
+	return MAX(sum_ns, lock->is_mutex ? lock->longest_ns : 0);
 }
 
 static void add_share(struct lock_table *locks, struct lock_row *lock, enum lock_list list,
@@ -127,8 +139,10 @@ static void add_holder(struct lock_reader *reader, struct lock_row *lock,
 	if (!wake_up.waker)
 		return;
 	uint64_t from_ns = subtract_or_zero(ref->row->time_ns, *ref->counts);
-	/* Unless the waker held it from the start, the earlier time was another holder's. */
-	if (wait->holder != wake_up.waker->origin.tid)
+	/* Earlier time was another holder's. With no waker, `holder` had it from the start. */
+	if (wait->waker && wait->lock && wait_is_for_mutex(wait))
+		from_ns = MAX(from_ns, last_hand_over_ns(&reader->hand_overs, thread, wait));
+	else if (wait->waker || wait->holder != wake_up.waker->origin.tid)
 		from_ns = MAX(from_ns, explained_until(reader->locks, lock));
 	if (from_ns >= to_ns)
 		return;
@@ -198,6 +212,7 @@ static struct error *add_recording(void *locks, const struct source *source)
 	CLEANUP(lock_reader_deinit) struct lock_reader reader = { locks, source->replay };
 	TRY(schedule_read(&reader.schedule, source->replay, true));
 	wakers_init(&reader.wakers, &reader.schedule);
+	find_hand_overs(&reader.schedule, &reader.hand_overs);
 	vector_for_each(lock, &reader.locks->rows)
 		lock->explained.count = 0;
 	vector_resize(&reader.last_waits, reader.schedule.threads.count);

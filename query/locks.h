@@ -33,6 +33,9 @@ struct lock_table {
 	struct map row_by_name, share_by_name;
 };
 
+/* What the shares of a list are parts of, with time whose holder is not known. */
+uint64_t lock_list_whole_ns(const struct lock_row *lock, enum lock_list list);
+
 void lock_table_deinit(struct lock_table *locks);
 /* Sets the query up to fill `locks`. After the answer, call lock_table_finish(). */
 void lock_table_prepare(struct lock_table *locks, struct query *query, struct profile *profile);

@@ -25,6 +25,7 @@ void open_context_remove_channel(struct open_context *open_context, struct chann
 struct attach_point {
 	struct place place;
 	int32_t pid; /* of a thread's own attach point, else UNKNOWN_ID */
+	int32_t former_tid; /* if an exec gave that thread the id of its process; else 0 */
 	struct channel *samples; /* not owned */
 	bool stops; /* its samples stop its thread, as far as they can */
 	VECTOR(struct group) groups;

@@ -380,8 +380,10 @@ void open_events_allow_stops(const struct open_events *open_events, const struct
 void open_events_rename_thread(struct open_events *open_events, int32_t old_tid, int32_t new_tid)
 {
 	vector_for_each(point, &open_events->points)
-		if (point->pid != UNKNOWN_ID && point->place.task == old_tid)
+		if (point->pid != UNKNOWN_ID && point->place.task == old_tid) {
+			point->former_tid = old_tid == new_tid ? point->former_tid : old_tid;
 			point->place.task = new_tid;
+		}
 }
 
 static struct error *end_thread(struct open_events *open_events, struct attach_point *point)

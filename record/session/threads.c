@@ -35,6 +35,7 @@ static struct counted_thread *thread_of(struct thread_list *list,
 		thread->namesakes =
 			(*map_insert(&list->count_by_tid, (uint32_t)point->place.task, 0, 0))++;
 	thread->tid = point->place.task;
+	thread->former_tid = point->former_tid;
 	AUTO_FREE char *name = task_name(thread->tid);
 	if (name)
 		snprintf(thread->comm, sizeof(thread->comm), "%s", name);

@@ -4,7 +4,7 @@
 #include "record/session/open_events.h"
 
 struct counted_thread {
-	int32_t tid;
+	int32_t tid, former_tid; /* as in its attach point */
 	uint32_t namesakes; /* earlier threads with that id */
 	char comm[COMM_BYTES];
 	bool ended;

@@ -13,15 +13,20 @@ static void add_at(struct wait_counts *counts, uint64_t kind, int32_t id, const 
 	counts->sums_ns.items[first + wait->kind] += wait->length_ns;
 }
 
+/* That of the thread which has the id now, or had it last and never ended under it. */
+static uint64_t kind_of_thread(const struct wait_counts *counts, int32_t tid)
+{
+	const uint32_t *exits = map_find(&counts->exits_by_tid, (uint32_t)tid, 0);
+	return OF_THREAD + (exits ? *exits : 0);
+}
+
 static void take_wait(void *context, const struct wait *wait)
 {
 	struct wait_counts *counts = context;
 	add_at(counts, ON_CPU, ANY_CPU, wait);
 	add_at(counts, ON_CPU, wait->origin.cpu, wait);
-	if (!counts->by_thread)
-		return;
-	const uint32_t *exits = map_find(&counts->exits_by_tid, (uint32_t)wait->origin.tid, 0);
-	add_at(counts, OF_THREAD + (exits ? *exits : 0), wait->origin.tid, wait);
+	if (counts->by_thread)
+		add_at(counts, kind_of_thread(counts, wait->origin.tid), wait->origin.tid, wait);
 }
 
 static void add_counter(void *counts, const struct counter *counter)
@@ -94,6 +99,12 @@ void wait_counts_of_thread(const struct wait_counts *counts, const struct plan *
 			   struct counted_thread *thread)
 {
 	fill(counts, plan, OF_THREAD + thread->namesakes, thread->tid, thread->totals);
+	const uint32_t *former =
+		map_find(&counts->by_place, kind_of_thread(counts, thread->former_tid),
+			 (uint32_t)thread->former_tid);
+	for (size_t i = 0; thread->former_tid && former && i < WAIT_KINDS; i++)
+		thread->totals[plan->list.events.count - WAIT_KINDS + i].count +=
+			counts->sums_ns.items[*former + i];
 }
 
 void wait_counts_remark(const struct wait_counts *counts, struct findings *findings)

@@ -16,9 +16,7 @@ static void add_largest(struct table *table, const struct lock_row *lock, enum l
 		table_add(table, STYLE_DIM, "[unknown]");
 		return;
 	}
-	uint64_t whole_ns = 0;
-	vector_for_each(share, &lock->lists[list])
-		whole_ns += share->ns;
+	uint64_t whole_ns = lock_list_whole_ns(lock, list);
 	AUTO_FREE char *name =
 		first->tid ? xasprintf("%d", first->tid)
 			   : shorten_symbol(first->name ?: "[gap]",

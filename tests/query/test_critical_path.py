@@ -478,3 +478,28 @@ def test_exact_calls_count_inside_one_that_never_ends():
     made.call("outer", [0], 0, cause="unpaired", time=60 * MS)
     made.finish(60)
     assert on_path("--region", "inner,outer") == on_path("--region", "inner") == {"work": 10}
+
+
+def test_calls_that_overlap_have_all_their_time_once():
+    made = Schedule(regions=True)
+    made.work(MAIN, "early", 0, 30, region="first")
+    made.call("first", [40 * MS], 40 * MS, time=40 * MS)
+    made.work(MAIN, "late", 30, 50, region="second")
+    made.call("second", [20 * MS], 20 * MS, time=50 * MS)
+    made.finish(60)
+    assert on_path("--region", "first,second") == {"early": 30, "late": 20}
+
+
+@pytest.mark.parametrize("ahead", ["big", None])
+def test_a_thread_that_barges_in_holds_the_lock_only_from_then(ahead):
+    made = Schedule()
+    for tid in 71, 72, 73:
+        made.fork(tid, 0)
+    made.work(MAIN, "hold", 0, 60)
+    made.work(73, "elsewhere", 0, 60)
+    made.work(73, "barge", 60, 70)
+    made.block(72, "ahead", 1, 60, "pthread_mutex_lock", lock=ahead, holder=MAIN, waker=MAIN)
+    made.block(71, "victim", 2, 70, "pthread_mutex_lock", lock="big", holder=73, waker=73)
+    made.finish(71)
+    assert holding(locks("--tid", "71")[0]) == {"barge": 10}
+    assert "barge (14%)" in leadsamp("report", "--locks", "--tid", 71).stdout

@@ -66,7 +66,7 @@ def test_a_perf_that_records_meanwhile_is_not_harmed(workload, cgroup):
     """Its maps would claim a build id where they hold an inode, and it would crash."""
     perf = in_cgroup(cgroup, "perf record -q -N --no-bpf-event -o perf.data -e page-faults -c 97",
                      workload("faults.c"), 10_000)
-    leadsamp("record", *EVENTS, "-G", cgroup.name, "--", "sh", "-c", perf)
+    leadsamp("record", "-e", "page-faults/period=97/", "-G", cgroup.name, "--", "sh", "-c", perf)
     maps = run("perf", "script", "--show-mmap-events", "-F", "ip").splitlines()
     assert [" <" in line for line in maps if line.endswith("/faults")] == [False]
     assert report("perf.data")["rows"][0]["symbol"] == "main"

@@ -169,6 +169,7 @@ def test_one_trouble_in_many_files_is_said_once():
     paths = []
     for run in range(5):
         made = Recording("r01c2,r02c2")
+        made.run[-1] += run * 10**9
         for _ in range(30):
             made.sample("parse", [100])
         paths.append(made.end(coverage=0.4 + run / 20).write(f"{run}.data"))

@@ -94,3 +94,16 @@ def test_two_threads_with_one_id_each_have_their_own_waits():
     short, long = sorted(thread["counts"]["blocked-time"] / 1e9 for thread in total["threads"]
                          if thread["tid"] == 1000)
     assert 0.04 < short < 0.25 < long
+
+
+def test_a_thread_keeps_its_waits_through_an_exec():
+    program = """if 1:
+        import os, threading, time
+        def work():
+            time.sleep(0.4)
+            os.execv("/bin/sleep", ["sleep", "0.2"])
+        threading.Thread(target=work).start()"""
+    leadsamp(*STAT, "--off-cpu", "--format", "jsonl", sys.executable, "-c", program)
+    _, total = intervals(Path("rows").read_text())
+    waits = sorted(thread["counts"]["blocked-time"] / 1e9 for thread in total["threads"])
+    assert len(waits) == 2 and waits[1] > 0.59 and waits[1] - waits[0] > 0.1
