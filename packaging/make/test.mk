@@ -27,12 +27,12 @@ test-quick: test-programs
 	@set -e; for program in $(filter-out $(BUILD)/tests/record/%,$(UNIT_TESTS)); do $$program; done
 	$(IN_PARALLEL) -m 'quick and not peers'
 
-TESTS ?= not guest and not peers
+TESTS ?= not guest and not peers and not large
 test: test-programs test-unit
 	$(AS_PROFILER) $(IN_PARALLEL) -m '$(TESTS)'
 
 test-peers: test-programs
-	$(AS_PROFILER) $(IN_PARALLEL) -m 'peers and not guest'
+	$(AS_PROFILER) $(IN_PARALLEL) -m '(peers or large) and not guest'
 
 WITH_SANITIZERS = $(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)'
 sanitized-program: | $(filter deps,$(MAKECMDGOALS))

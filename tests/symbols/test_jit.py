@@ -88,6 +88,7 @@ def test_code_keeps_its_name_when_later_code_takes_its_place(jitted):
         {"early": 4000}, "")
 
 
+@pytest.mark.large
 def test_a_map_that_is_rewritten_again_and_again_is_held_only_a_few_times(workload):
     """Only its first version names the code, and each has 8 MB of other names."""
     Path("given").write_text(BOTH)

@@ -82,6 +82,7 @@ def test_a_debug_file_that_only_its_checksum_proves(size, used):
 
 
 @pytest.mark.parametrize("size, used", [(256 << 20, True), ((256 << 20) + 1, False)])
+@pytest.mark.large
 def test_symbols_that_are_packed_into_the_program(size, used):
     program = build("-DLINGER_MS=400")
     run("objcopy", "--only-keep-debug", program, "symbols")

@@ -87,10 +87,12 @@ AT_THE_LIMIT = {
 
 
 @pytest.mark.parametrize("case", AT_THE_LIMIT)
+@pytest.mark.large
 def test_a_file_at_a_limit_is_read_within_the_caps(case):
     read_capped(AT_THE_LIMIT[case](), READERS + STACK_READERS, status=0)
 
 
+@pytest.mark.large
 def test_a_table_with_too_many_cells_is_refused():
     made = Recording(event_names(4096), call_graph=1)
     data = with_chunks(readouts(30_000, places=30_000), made=made, names=functions(30_000))
