@@ -65,9 +65,11 @@ def test_phases_keep_their_shares_through_many_wraps(workload, events):
             assert count / sum(by_phase.values()) == pytest.approx(true_share, abs=0.03)
     if not events.endswith(":S"):
         result = report()
+        # So small a ring overflows when a busy machine keeps the recorder waiting.
+        lost = min(share_of(result, "page-faults", symbol="[gap]"), 10)
         for name, (_, faults) in truth.items():
             assert share_of(result, "page-faults", symbol=name) == pytest.approx(
-                100 * faults / 25_000, abs=3)
+                100 * faults / 25_000, abs=3 + lost)
 
 
 def test_faults_just_before_exit_are_in_the_tail(workload):

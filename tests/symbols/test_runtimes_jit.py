@@ -59,6 +59,8 @@ def has_generated_code():
 
 
 def attach(pid, *flags):
+    # An earlier recording would end the wait at once.
+    Path("leadsamp.data").unlink(missing_ok=True)
     with measuring("record", "--runtimes", *EVENT, *flags, "-p", pid) as recorder:
         until(has_generated_code)
         stop(recorder, signal.SIGTERM)
