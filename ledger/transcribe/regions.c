@@ -397,6 +397,18 @@ static bool settle_owed_end(struct regions *regions, struct marked_thread *threa
 	return true;
 }
 
+static void take_stray_end(struct regions *regions, struct marked_thread *thread,
+			   const struct call_boundary *boundary, uint64_t time_ns)
+{
+	if (!thread->lost_some) {
+		hand_out_stray(regions, thread, boundary, time_ns, GAP_UNPAIRED);
+		return;
+	}
+	/* Its beginning may have been lost on another CPU, with the ends of the open calls. */
+	vector_for_each(open, &thread->open)
+		open->doubt = open->doubt ?: GAP_LOST;
+}
+
 static void end(struct regions *regions, struct marked_thread *thread,
 		const struct call_boundary *boundary, uint64_t time_ns)
 {
@@ -421,8 +433,8 @@ static void end(struct regions *regions, struct marked_thread *thread,
 		abandon(regions, owner, (size_t)(open - owner->open.items), time_ns, GAP_UNPAIRED);
 	else if (boundary->type == BOUNDARY_JUMP_OUT)
 		thread->idle_hits++;
-	else if (!settle_owed_end(regions, thread, key) && !thread->lost_some)
-		hand_out_stray(regions, thread, boundary, time_ns, GAP_UNPAIRED);
+	else if (!settle_owed_end(regions, thread, key))
+		take_stray_end(regions, thread, boundary, time_ns);
 }
 
 void regions_cross(struct regions *regions, const struct reading *reading,

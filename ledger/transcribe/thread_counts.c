@@ -41,10 +41,12 @@ bool thread_counts_advance(struct thread_counts *counts, uint32_t width,
 		last[i] = read->reading->values[i];
 	}
 	/* A copy is enabled wherever its thread runs. For the rest of that time, none counted. */
+	bool others_were_read = counts->running_ns != copy->all_running_ns;
+	/* With none, any slack could hide a short visit to a CPU whose records were all lost. */
+	uint64_t slack_ns = counts->is_switched_out && others_were_read ? SWITCH_SLACK_NS : 0;
 	counts->running_ns += subtract_or_zero(read->raw->running_ns, copy->running_ns);
 	counts->breaks += subtract_or_zero(read->raw->enabled_ns, copy->enabled_ns) >
-			  counts->running_ns - copy->all_running_ns +
-				  (counts->is_switched_out ? SWITCH_SLACK_NS : 0);
+			  counts->running_ns - copy->all_running_ns + slack_ns;
 	counts->is_switched_out = read->occasion == READ_AT_SWITCH;
 	uint64_t hits = subtract_or_zero(read->hits, copy->hits);
 	counts->hits += hits;

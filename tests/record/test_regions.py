@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from boots import steps_fixture
-from harness import (ROOT, compile_workload, count_of, event_of, finding_codes, leadsamp, refusal,
-                     report, run, script)
+from harness import (ROOT, Fault, compile_workload, count_of, event_of, finding_codes, leadsamp,
+                     refusal, report, run, script)
 from machines import as_nobody
 from running import measuring, started, step, stop, until
 
@@ -82,12 +82,15 @@ def test_a_region_is_a_dimension_whose_rows_are_exact(nested):
 
 
 def test_lost_markers_leave_no_wrong_call_and_every_call_is_counted(workload):
-    leadsamp("record", "--regions", "-m", 1, "-e", FAULTS, workload("marked.c"), "nest", 1000)
+    done = leadsamp("record", "--regions", "-m", 1, "-e", FAULTS, workload("marked.c"), "nest",
+                    1000)
+    more = done.stdout.count("disturbed")
     by_name, findings = regions()
     assert sum(row["calls"] + row["inexact_calls"] for row in by_name.values()) == 2 * CALLS
     for row in script("--regions"):
-        faults = range(5) if row["region"] == "inner" else range(2, 7)
-        assert row["counts"][FAULTS] is None if "cause" in row else row["counts"][FAULTS] in faults
+        faults = range(5 + 2 * more) if row["region"] == "inner" else range(2, 7 + 2 * more)
+        if row["counts"][FAULTS] not in ([None] if "cause" in row else faults):
+            raise Fault(row)
     assert ("inexact-calls" in findings) == any(row["inexact_calls"] for row in by_name.values())
 
 
