@@ -55,9 +55,11 @@ class Trials:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         before, fixtures = self.measurements, {(item.path, name) for name in item.fixturenames}
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
-        is_live = self.measurements > before or fixtures & self.measuring_fixtures
+        is_live = (self.measurements > before or fixtures & self.measuring_fixtures
+                   or item.get_closest_marker("guest"))
         for report in reports:
-            if (is_live and report.may_be_chance
+            # Once the run has failed, further trials would only take time.
+            if (is_live and report.may_be_chance and not item.session.testsfailed
                     and all(self.passes_afresh(item) for _ in range(FURTHER_TRIALS))):
                 # A report carries its attributes from a worker to the process that prints.
                 report.first_failure = report.longreprtext

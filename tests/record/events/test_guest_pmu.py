@@ -196,7 +196,8 @@ def test_default_events_on_a_tree_of_processes(runs):
     for program in "cc", "ld":
         for function, count in TRUTH.items():
             cycles = count_of(result, "cycles", comm=program, symbol=function)
-            assert cycles == pytest.approx(2 * count, rel=0.05)
+            # Each end of a function moves up to a period of 2.2 million.
+            assert cycles == pytest.approx(2 * count, abs=0.05 * 2 * count + 4.4e6)
 
 
 def test_leader_sampling_follows_threads_and_children(runs):
