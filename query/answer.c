@@ -140,7 +140,6 @@ struct error *answer_meet(struct answer *answer, const struct replay *replay)
 			    .length_ns = replay_length_ns(replay),
 			    .start_unix_ns = description->start_unix_ns,
 			    .run_unix_ns = description->start_unix_ns - description->part_from_ns,
-			    .is_part = description->is_part,
 		    });
 	find_overlap(profile);
 	const struct filter *filter = answer->query->filter;

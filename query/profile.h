@@ -76,7 +76,6 @@ struct profile_source {
 	uint64_t duration_ns, start_unix_ns;
 	uint64_t length_ns; /* with the time switched off, which the duration lacks */
 	uint64_t run_unix_ns; /* the start of the run, of which it may be a part */
-	bool is_part;
 };
 
 /* The longest waits are listed in this order first. */

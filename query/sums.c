@@ -14,6 +14,7 @@ struct sums *sums_create(struct replay *replay, const struct group_by *group_by,
 	pthread_mutex_init(&sums->naming, NULL);
 	account_init(&sums->account, replay_description(replay));
 	account_init(&sums->arrived, replay_description(replay));
+	sums->arrived.forgets_streams = true;
 	return TAKE(sums);
 }
 
@@ -94,7 +95,6 @@ static void add_block(struct sums *sums, size_t thread, const struct block *bloc
 
 void sums_add_arrived(struct sums *sums, const struct block *block)
 {
-	sums->arrived.forgets_streams = true;
 	account_add_block(&sums->arrived, block);
 	add_block(sums, 0, block, true);
 }

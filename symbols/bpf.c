@@ -52,8 +52,7 @@ static void add_program(struct bpf_code *code, uint32_t program)
 						 now_ns, sizes[i], program };
 		snprintf(function.name, sizeof(function.name), "bpf_prog_%016" PRIx64 "%s%.16s",
 			 be64toh(tag), *info.name ? "_" : "", info.name);
-		/* Only the kernel's list of symbols has the names of a program's other functions.
-		 */
+		/* Only kallsyms has the names of a program's other functions. */
 		if (i)
 			snprintf(strchr(function.name, '\0'), sizeof(".subprog255"), ".subprog%hhu",
 				 (uint8_t)i);

@@ -80,31 +80,36 @@ void wait_counts_deinit(struct wait_counts *counts)
 	vector_deinit(&counts->sums_ns);
 }
 
-static void fill(const struct wait_counts *counts, const struct plan *plan, uint64_t kind,
-		 int32_t id, struct event_total *totals)
+static uint64_t sum_at(const struct wait_counts *counts, uint64_t kind, int32_t id,
+		       size_t wait_kind)
 {
 	const uint32_t *first = map_find(&counts->by_place, kind, (uint32_t)id);
-	for (size_t i = 0; plan->off_cpu && i < WAIT_KINDS; i++)
-		totals[plan->list.events.count - WAIT_KINDS + i] =
-			(struct event_total){ true, first ? counts->sums_ns.items[*first + i] : 0 };
+	return first ? counts->sums_ns.items[*first + wait_kind] : 0;
+}
+
+static void set_total(const struct plan *plan, struct event_total *totals, size_t wait_kind,
+		      uint64_t ns)
+{
+	totals[plan->list.events.count - WAIT_KINDS + wait_kind] = (struct event_total){ true, ns };
 }
 
 void wait_counts_on_cpu(const struct wait_counts *counts, const struct plan *plan, int32_t cpu,
 			struct event_total *totals)
 {
-	fill(counts, plan, ON_CPU, cpu, totals);
+	for (size_t i = 0; plan->off_cpu && i < WAIT_KINDS; i++)
+		set_total(plan, totals, i, sum_at(counts, ON_CPU, cpu, i));
 }
 
 void wait_counts_of_thread(const struct wait_counts *counts, const struct plan *plan,
 			   struct counted_thread *thread)
 {
-	fill(counts, plan, OF_THREAD + thread->namesakes, thread->tid, thread->totals);
-	const uint32_t *former =
-		map_find(&counts->by_place, kind_of_thread(counts, thread->former_tid),
-			 (uint32_t)thread->former_tid);
-	for (size_t i = 0; thread->former_tid && former && i < WAIT_KINDS; i++)
-		thread->totals[plan->list.events.count - WAIT_KINDS + i].count +=
-			counts->sums_ns.items[*former + i];
+	int32_t former = thread->former_tid;
+	for (size_t i = 0; plan->off_cpu && i < WAIT_KINDS; i++) {
+		uint64_t ns = sum_at(counts, OF_THREAD + thread->namesakes, thread->tid, i);
+		if (former)
+			ns += sum_at(counts, kind_of_thread(counts, former), former, i);
+		set_total(plan, thread->totals, i, ns);
+	}
 }
 
 void wait_counts_remark(const struct wait_counts *counts, struct findings *findings)

@@ -193,7 +193,7 @@ def test_a_thread_that_happened_to_hold_a_mutex_has_only_that_wait(known):
     made.work(MAIN, "work", 100, 110)
     made.finish(110)
     assert on_path() == {"work": 106, "log": 4}
-    row, = json.loads(leadsamp("report", "--locks", "--format", "json").stdout)["rows"]
+    row, = locks()
     assert (row["lock"], row["holder"], row["held_in"]) == (known.get("lock"), 71, "log")
 
 
@@ -317,7 +317,7 @@ def test_a_report_of_a_convoy_leads_with_the_holder(as_root):
     assert lines[-1].endswith("report --own-code --critical-path")
     assert count_of(report(), "blocked-time", symbol="pthread_cond_wait") == 140 * MS
 
-    lock, other = json.loads(leadsamp("report", "--locks", "--format", "json").stdout)["rows"]
+    lock, other = locks()
     assert (lock["lock"], lock["waits"], lock["waited_in"]) == ("stock_lock", 11, "reserve")
     assert lock["counts"] == {"blocked-time": 200 * MS} and not other["mutex"]
     assert lock["holding_functions"] == [{"symbol": "notify", "duration_ns": 99 * MS},
